@@ -1,0 +1,1 @@
+//! Emulators to try and test Glebe against.

@@ -1,0 +1,1 @@
+//! Glebe's Terraform resources.

@@ -1,0 +1,1 @@
+//! The VM spec, its planner and its executor.

@@ -1,0 +1,3 @@
+//! The `glebe` binary.
+
+fn main() {}
