@@ -1,1 +1,33 @@
-//! The Terraform plugin protocol, version 6.
+//! Serves a provider to Terraform and OpenTofu over plugin protocol 6.
+//!
+//! Declare models with [`block!`], implement [`Provider`], [`Resource`] and [`DataSource`] on them, and hand
+//! those to a [`Server`]. `examples/toy.rs` is a whole provider.
+//!
+//! A call travels inwards through `transport` (socket and handshake), `grpc` (routing), `service` (messages,
+//! panics, what state survives a failure) and `lifecycle` (typed models).
+//! Nothing here knows what the resources are.
+
+mod attr;
+pub mod codec;
+mod context;
+mod diagnostic;
+mod grpc;
+mod lifecycle;
+#[doc(hidden)]
+pub mod macro_support;
+mod macros;
+mod proto;
+mod provider;
+pub mod schema;
+mod server;
+mod service;
+mod tls;
+mod transport;
+
+pub use attr::Attr;
+pub use codec::{Block, Codec};
+pub use context::{Checkpoint, Context};
+pub use diagnostic::{Diagnostic, Diagnostics, Path, Result, Severity};
+pub use provider::{DataSource, Provider, Resource};
+pub use server::{Server, launched_by_client};
+pub use transport::ServeError;

@@ -1,0 +1,79 @@
+//! What a handler is lent for the length of one call.
+
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio_util::sync::CancellationToken;
+
+use crate::codec::{Target, to_msgpack};
+use crate::{Block, Diagnostic, Diagnostics};
+
+/// The provider, the stop signal and the warnings of one call.
+pub struct Context<P> {
+    provider: Arc<P>,
+    stop: CancellationToken,
+    warnings: Mutex<Diagnostics>,
+}
+
+impl<P> Context<P> {
+    pub(crate) fn new(provider: Arc<P>, stop: CancellationToken) -> Self {
+        Self { provider, stop, warnings: Mutex::default() }
+    }
+
+    /// The provider.
+    pub fn provider(&self) -> &P {
+        &self.provider
+    }
+
+    /// Cancelled when the user interrupts the run. The client still waits for the answer and stores it, so end
+    /// waits at once but let a write in flight finish.
+    pub fn stop(&self) -> &CancellationToken {
+        &self.stop
+    }
+
+    /// Shows a warning, whether the call goes on to succeed or to fail.
+    pub fn warn(&self, warning: Diagnostic) {
+        lock(&self.warnings).push(warning);
+    }
+
+    pub(crate) fn take_warnings(&self) -> Diagnostics {
+        std::mem::take(&mut lock(&self.warnings))
+    }
+}
+
+/// The state to store if a create or an update fails or panics.
+#[derive(Clone)]
+pub struct Checkpoint<M> {
+    saved: SavedState,
+    model: PhantomData<fn(M)>,
+}
+
+impl<M: Block> Checkpoint<M> {
+    /// Replaces what was saved before. Unknowns are stored as nulls.
+    ///
+    /// Call it as soon as the object has an id. Nothing reaches the client until the call ends, so this does not
+    /// help if the process is killed.
+    pub fn save(&self, state: M) {
+        let encoded = to_msgpack(&state, Target::State);
+        *lock(&self.saved.0) = Some(encoded);
+    }
+}
+
+/// The framework's end of a [`Checkpoint`]. It is held outside the handler, so it outlives a panic.
+#[derive(Clone, Default)]
+pub(crate) struct SavedState(Arc<Mutex<Option<Vec<u8>>>>);
+
+impl SavedState {
+    pub(crate) fn checkpoint<M>(&self) -> Checkpoint<M> {
+        Checkpoint { saved: self.clone(), model: PhantomData }
+    }
+
+    pub(crate) fn take(&self) -> Option<Vec<u8>> {
+        lock(&self.0).take()
+    }
+}
+
+/// Each update under these locks is a single step, so a poisoned one still holds a sound value.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,226 @@
+//! Turns requests into typed calls of a [`Resource`] or a [`DataSource`], behind traits that hide the model's type.
+//!
+//! The client has one call for planning and one for applying; which values are null tells create, update and
+//! destroy apart. Panics, and the state that survives a failure, are left to [`crate::service`].
+
+use futures_util::future::BoxFuture;
+
+use crate::codec::{self, Target, Value, from_msgpack, to_msgpack};
+use crate::context::SavedState;
+use crate::macro_support::Members;
+use crate::proto::{ApplyRequest, DynamicValue, PlanRequest, UpgradeRequest, ValidateResourceRequest};
+use crate::schema::{BlockSchema, Mode, ResourceSchema};
+use crate::{Attr, Block, Context, DataSource, Diagnostic, Diagnostics, Path, Resource, Result};
+
+/// Marks private bytes as a replace note, since state taken over from another provider brings its own.
+const NOTE_PREFIX: &str = "replacing:";
+
+/// The future of a call that yields `T` or fails.
+type Call<'a, T> = BoxFuture<'a, Result<T>>;
+
+pub struct Plan {
+    pub state: DynamicValue,
+    /// If the client turns an update into a replacement, it sends these bytes with the create plan.
+    pub private: Vec<u8>,
+}
+
+/// A [`Resource`] with any model.
+pub trait AnyResource<P>: Send + Sync {
+    fn schema(&self) -> ResourceSchema;
+    fn validate(&self, request: &ValidateResourceRequest) -> Result<Diagnostics>;
+    fn upgrade(&self, request: &UpgradeRequest) -> Result<DynamicValue>;
+    fn read<'a>(&'a self, cx: &'a Context<P>, state: &'a DynamicValue) -> Call<'a, DynamicValue>;
+    fn plan<'a>(&'a self, cx: &'a Context<P>, request: &'a PlanRequest) -> Call<'a, Plan>;
+    fn apply<'a>(
+        &'a self,
+        cx: &'a Context<P>,
+        request: &'a ApplyRequest,
+        saved: &'a SavedState,
+    ) -> Call<'a, DynamicValue>;
+    fn import<'a>(&'a self, cx: &'a Context<P>, id: &'a str) -> Call<'a, DynamicValue>;
+}
+
+impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
+    fn schema(&self) -> ResourceSchema {
+        ResourceSchema { version: R::VERSION, block: R::Model::schema() }
+    }
+
+    fn validate(&self, request: &ValidateResourceRequest) -> Result<Diagnostics> {
+        let mut diagnostics = validate_with(&request.config, |config, found| Resource::validate(self, config, found))?;
+        if !request.client_capabilities.write_only_attributes_allowed {
+            let config = codec::parse(&request.config.msgpack)?;
+            refuse_write_only(&R::Model::schema(), &config, &Path(Vec::new()), &mut diagnostics);
+        }
+        Ok(diagnostics)
+    }
+
+    fn upgrade(&self, request: &UpgradeRequest) -> Result<DynamicValue> {
+        let unreadable = |detail: String| Diagnostic::error(format!("Cannot read the state of {}", R::NAME), detail);
+        if request.version > R::VERSION {
+            return Err(unreadable("A newer release of the provider wrote it. Upgrade the provider.".into()).into());
+        }
+        let mut stored = serde_json::from_slice(&request.raw_state.json)
+            .map_err(|error| unreadable(format!("It is not valid JSON: {error}.")))?;
+        if request.version < R::VERSION {
+            stored = Resource::upgrade(self, request.version, stored)?;
+        }
+        Ok(state(self.reopen(codec::from_json(&stored)?)))
+    }
+
+    fn read<'a>(&'a self, cx: &'a Context<P>, current: &'a DynamicValue) -> Call<'a, DynamicValue> {
+        Box::pin(async move { Ok(Resource::read(self, cx, decode(current)?).await?.map_or_else(null, state)) })
+    }
+
+    fn plan<'a>(&'a self, cx: &'a Context<P>, request: &'a PlanRequest) -> Call<'a, Plan> {
+        Box::pin(async move {
+            let (planned, note) = match (decode_nullable(&request.prior_state)?, decode_nullable(&request.config)?) {
+                (None, Some(config)) => {
+                    let private = str::from_utf8(&request.prior_private).unwrap_or_default();
+                    let replacing = private.strip_prefix(NOTE_PREFIX).map(str::to_owned);
+                    (Attr::Known(self.plan_create(cx, config, replacing).await?), None)
+                }
+                (Some(prior), Some(config)) => {
+                    let note = self.replace_note(&prior);
+                    (Attr::Known(self.plan_update(cx, prior, config).await?), note)
+                }
+                (Some(prior), None) => {
+                    self.plan_destroy(cx, prior).await?;
+                    (Attr::Null, None)
+                }
+                (None, None) => (Attr::Null, None),
+            };
+            let private = note.map(|note| format!("{NOTE_PREFIX}{note}").into_bytes()).unwrap_or_default();
+            Ok(Plan { state: to_msgpack(&planned, Target::Plan).into(), private })
+        })
+    }
+
+    fn apply<'a>(
+        &'a self,
+        cx: &'a Context<P>,
+        request: &'a ApplyRequest,
+        saved: &'a SavedState,
+    ) -> Call<'a, DynamicValue> {
+        Box::pin(async move {
+            let config = || decode(&request.config);
+            match (decode_nullable(&request.prior_state)?, decode_nullable(&request.planned_state)?) {
+                (None, Some(planned)) => self.create(cx, planned, config()?, saved.checkpoint()).await.map(state),
+                (Some(prior), Some(planned)) => {
+                    self.update(cx, prior, planned, config()?, saved.checkpoint()).await.map(state)
+                }
+                (Some(prior), None) => self.delete(cx, prior).await.map(|()| null()),
+                (None, None) => Ok(null()),
+            }
+        })
+    }
+
+    fn import<'a>(&'a self, cx: &'a Context<P>, id: &'a str) -> Call<'a, DynamicValue> {
+        Box::pin(async move { Resource::import(self, cx, id).await.map(state) })
+    }
+}
+
+/// A [`DataSource`] with any model.
+pub trait AnyDataSource<P>: Send + Sync {
+    fn schema(&self) -> BlockSchema;
+    fn validate(&self, config: &DynamicValue) -> Result<Diagnostics>;
+    fn read<'a>(&'a self, cx: &'a Context<P>, config: &'a DynamicValue) -> Call<'a, DynamicValue>;
+}
+
+impl<P: Send + Sync, D: DataSource<P>> AnyDataSource<P> for D {
+    fn schema(&self) -> BlockSchema {
+        D::Model::schema()
+    }
+
+    fn validate(&self, config: &DynamicValue) -> Result<Diagnostics> {
+        validate_with(config, |config, found| DataSource::validate(self, config, found))
+    }
+
+    fn read<'a>(&'a self, cx: &'a Context<P>, config: &'a DynamicValue) -> Call<'a, DynamicValue> {
+        Box::pin(async move { DataSource::read(self, cx, decode(config)?).await.map(state) })
+    }
+}
+
+/// Decodes a configuration and collects what `check` finds in it.
+pub fn validate_with<B: Block>(config: &DynamicValue, check: impl FnOnce(&B, &mut Diagnostics)) -> Result<Diagnostics> {
+    let mut diagnostics = Diagnostics::default();
+    check(&decode_nullable(config)?.unwrap_or_default(), &mut diagnostics);
+    Ok(diagnostics)
+}
+
+/// `None` for null. An unknown is an error: taking it for null would turn an update into a delete.
+pub fn decode_nullable<B: Block>(value: &DynamicValue) -> Result<Option<B>> {
+    match codec::parse(&value.msgpack)? {
+        Value::Nil => Ok(None),
+        value => Ok(Some(B::decode(&value)?)),
+    }
+}
+
+fn decode<B: Block>(value: &DynamicValue) -> Result<B> {
+    from_msgpack(&value.msgpack)
+}
+
+fn state(model: impl Block) -> DynamicValue {
+    to_msgpack(&model, Target::State).into()
+}
+
+fn null() -> DynamicValue {
+    to_msgpack(&Attr::<bool>::Null, Target::State).into()
+}
+
+/// A client that predates write-only arguments would save their values in its plan, then reject ours as invalid.
+fn refuse_write_only(schema: &BlockSchema, body: &Value<'_>, path: &Path, diagnostics: &mut Diagnostics) {
+    let Ok(members) = Members::of(body) else { return };
+    for attribute in &schema.attributes {
+        if attribute.mode == Mode::WriteOnly && *members.get(attribute.name) != Value::Nil {
+            let path = path.attr(attribute.name);
+            let detail = format!("`{path}` needs Terraform or OpenTofu 1.11 or later.");
+            diagnostics.push(Diagnostic::error("This client has no write-only arguments", detail).at(path));
+        }
+    }
+    for nested in &schema.blocks {
+        let path = path.attr(nested.name);
+        match members.get(nested.name) {
+            Value::Array(bodies) => {
+                for (index, body) in bodies.iter().enumerate() {
+                    refuse_write_only(&nested.block, body, &path.index(index), diagnostics);
+                }
+            }
+            body => refuse_write_only(&nested.block, body, &path, diagnostics),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    crate::block! {
+        struct Outer {
+            write_only unset: String,
+            block one: Inner,
+            blocks many: Inner,
+        }
+
+        struct Inner {
+            write_only secret: String,
+        }
+    }
+
+    #[test]
+    fn an_old_client_is_told_of_each_write_only_argument_in_use() {
+        let inner = |secret| Value::Map(vec![("secret".into(), secret)]);
+        let config = Value::Map(vec![
+            ("one".into(), inner("x".into())),
+            ("many".into(), Value::Array(vec![inner(Value::Nil), inner("y".into())])),
+        ]);
+        let mut diagnostics = Diagnostics::default();
+        refuse_write_only(&Outer::schema(), &config, &Path(Vec::new()), &mut diagnostics);
+        let paths: Vec<_> = diagnostics.into_iter().map(|found| found.path.unwrap().to_string()).collect();
+        assert_eq!(paths, ["one.secret", "many[1].secret"]);
+    }
+
+    #[test]
+    fn an_unknown_object_is_not_mistaken_for_an_absent_one() {
+        assert_eq!(decode_nullable::<Outer>(&null()), Ok(None));
+        assert!(decode_nullable::<Outer>(&to_msgpack(&Attr::<Outer>::Unknown, Target::Plan).into()).is_err());
+    }
+}

@@ -1,0 +1,166 @@
+//! Answers the provider's RPCs.
+//!
+//! Invariant: every failure, a panic included, is answered with diagnostics and the best state known. A gRPC error
+//! would make the client discard that state, and with it the id of an object that exists.
+//! Private bytes are never returned with state, so a replace note lives only as long as its plan.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use tokio_util::sync::CancellationToken;
+
+use crate::context::SavedState;
+use crate::lifecycle::{AnyDataSource, AnyResource, decode_nullable, validate_with};
+use crate::proto::{
+    self, ApplyRequest, ApplyResponse, ConfigureRequest, DataSourceRequest, DiagnosticsResponse, Empty, ImportRequest,
+    ImportResponse, ImportedResource, PlanRequest, PlanResponse, ReadRequest, StateResponse, UpgradeRequest,
+    ValidateProviderRequest, ValidateProviderResponse, ValidateResourceRequest,
+};
+use crate::schema::Schemas;
+use crate::{Block, Context, Diagnostic, Diagnostics, Provider, Result};
+
+pub struct Service<P> {
+    provider: Arc<P>,
+    pub resources: BTreeMap<&'static str, Box<dyn AnyResource<P>>>,
+    pub data_sources: BTreeMap<&'static str, Box<dyn AnyDataSource<P>>>,
+    stop: CancellationToken,
+}
+
+impl<P: Provider> Service<P> {
+    pub fn new(provider: P) -> Self {
+        Self {
+            provider: Arc::new(provider),
+            resources: BTreeMap::new(),
+            data_sources: BTreeMap::new(),
+            stop: CancellationToken::new(),
+        }
+    }
+
+    /// Built on demand: a process is asked at most once, and most are never asked.
+    pub fn schemas(&self) -> Schemas {
+        Schemas {
+            provider: P::Config::schema(),
+            resources: self.resources.iter().map(|(name, resource)| (*name, resource.schema())).collect(),
+            data_sources: self.data_sources.iter().map(|(name, source)| (*name, source.schema())).collect(),
+        }
+    }
+
+    pub fn stop(&self) -> Empty {
+        self.stop.cancel();
+        Empty {}
+    }
+
+    pub async fn validate_provider(&self, request: ValidateProviderRequest) -> ValidateProviderResponse {
+        let check = || validate_with(&request.config, |config, found| self.provider.validate(config, found));
+        ValidateProviderResponse { diagnostics: findings(check).await }
+    }
+
+    pub async fn configure(&self, request: ConfigureRequest) -> DiagnosticsResponse {
+        let call = async { self.provider.configure(decode_nullable(&request.config)?.unwrap_or_default()) };
+        let (_, diagnostics) = settle(&self.context(), call).await;
+        DiagnosticsResponse { diagnostics }
+    }
+
+    pub async fn validate_resource(&self, request: ValidateResourceRequest) -> DiagnosticsResponse {
+        DiagnosticsResponse { diagnostics: findings(|| self.resource(&request.type_name)?.validate(&request)).await }
+    }
+
+    pub async fn upgrade(&self, request: UpgradeRequest) -> StateResponse {
+        let call = async { self.resource(&request.type_name)?.upgrade(&request) };
+        let (state, diagnostics) = settle(&self.context(), call).await;
+        StateResponse { state, diagnostics }
+    }
+
+    pub async fn read(&self, request: ReadRequest) -> StateResponse {
+        let cx = self.context();
+        let call = async { self.resource(&request.type_name)?.read(&cx, &request.current_state).await };
+        let (state, diagnostics) = settle(&cx, call).await;
+        StateResponse { state: state.or(Some(request.current_state)), diagnostics }
+    }
+
+    pub async fn plan(&self, request: PlanRequest) -> PlanResponse {
+        let cx = self.context();
+        let call = async { self.resource(&request.type_name)?.plan(&cx, &request).await };
+        let (plan, diagnostics) = settle(&cx, call).await;
+        let (planned_state, private) = plan.map(|plan| (plan.state, plan.private)).unzip();
+        PlanResponse { planned_state, planned_private: private.unwrap_or_default(), diagnostics }
+    }
+
+    pub async fn apply(&self, request: ApplyRequest) -> ApplyResponse {
+        let (cx, saved) = (self.context(), SavedState::default());
+        let call = async { self.resource(&request.type_name)?.apply(&cx, &request, &saved).await };
+        let (state, diagnostics) = settle(&cx, call).await;
+        let new_state = state.or_else(|| saved.take().map(Into::into)).or(Some(request.prior_state));
+        ApplyResponse { new_state, diagnostics }
+    }
+
+    pub async fn import(&self, request: ImportRequest) -> ImportResponse {
+        let cx = self.context();
+        let call = async { self.resource(&request.type_name)?.import(&cx, &request.id).await };
+        let (state, diagnostics) = settle(&cx, call).await;
+        let imported = state.map(|state| ImportedResource { type_name: request.type_name, state: Some(state) });
+        ImportResponse { imported_resources: imported.into_iter().collect(), diagnostics }
+    }
+
+    pub async fn validate_data_source(&self, request: DataSourceRequest) -> DiagnosticsResponse {
+        let check = || self.data_source(&request.type_name)?.validate(&request.config);
+        DiagnosticsResponse { diagnostics: findings(check).await }
+    }
+
+    pub async fn read_data_source(&self, request: DataSourceRequest) -> StateResponse {
+        let cx = self.context();
+        let call = async { self.data_source(&request.type_name)?.read(&cx, &request.config).await };
+        let (state, diagnostics) = settle(&cx, call).await;
+        StateResponse { state, diagnostics }
+    }
+
+    /// The token is a child, so that a handler that cancels its own stops no other call.
+    fn context(&self) -> Context<P> {
+        Context::new(Arc::clone(&self.provider), self.stop.child_token())
+    }
+
+    fn resource(&self, name: &str) -> Result<&dyn AnyResource<P>> {
+        self.resources.get(name).map(Box::as_ref).ok_or_else(|| undeclared("resource", name))
+    }
+
+    fn data_source(&self, name: &str) -> Result<&dyn AnyDataSource<P>> {
+        self.data_sources.get(name).map(Box::as_ref).ok_or_else(|| undeclared("data source", name))
+    }
+}
+
+/// Runs a call to its end: its value if it succeeded, and all that it has to tell the user.
+async fn settle<P, T>(cx: &Context<P>, call: impl Future<Output = Result<T>>) -> (Option<T>, Vec<proto::Diagnostic>) {
+    let outcome = catch_panic(call).await;
+    let mut diagnostics = cx.take_warnings();
+    let value = outcome.map_err(|failure| diagnostics.extend(failure)).ok();
+    if value.is_none() && !diagnostics.has_errors() {
+        // The client would take the fallback state for a success.
+        diagnostics.push(Diagnostic::error("The provider failed without a reason", REPORT_BUG));
+    }
+    (value, diagnostics.into())
+}
+
+/// Runs a validation, whose findings and whose failure are both only diagnostics.
+async fn findings(check: impl FnOnce() -> Result<Diagnostics>) -> Vec<proto::Diagnostic> {
+    let (Ok(diagnostics) | Err(diagnostics)) = catch_panic(async { check() }).await;
+    diagnostics.into()
+}
+
+async fn catch_panic<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
+    AssertUnwindSafe(call).catch_unwind().await.unwrap_or_else(|payload| Err(panicked(payload.as_ref())))
+}
+
+const REPORT_BUG: &str = "This is a bug in the provider. Please report it.";
+
+fn panicked(payload: &(dyn Any + Send)) -> Diagnostics {
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    let message = formatted.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("(no message)");
+    Diagnostic::error("The provider panicked", format!("{message}\n\n{REPORT_BUG}")).into()
+}
+
+fn undeclared(kind: &str, name: &str) -> Diagnostics {
+    Diagnostic::error(format!("Unknown {kind} type"), format!("This provider has no {kind} `{name}`.")).into()
+}
