@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use crate::project::{Project, assert_contains, wait_until};
+use crate::project::{Project, assert_contains, eventually};
 
 crate::on_both_clients!(
     diagnostics_point_at_the_source_line,
@@ -12,6 +12,7 @@ crate::on_both_clients!(
     a_failed_update_stores_the_checkpoint_or_else_the_prior_state,
     a_replace_note_reaches_the_create_plan_but_never_state,
     an_interrupted_create_keeps_its_id,
+    hundreds_of_creates_run_at_once_and_all_keep_their_ids,
 );
 
 fn diagnostics_point_at_the_source_line(project: &Project) {
@@ -82,17 +83,30 @@ fn a_replace_note_reaches_the_create_plan_but_never_state(project: &Project) {
 fn an_interrupted_create_keeps_its_id(project: &Project) {
     project.declare_box("fault = \"hang\"");
     for signal in ["INT", "TERM"] {
-        let mut command = project.command("apply -auto-approve");
-        let client = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        wait_until("the create has begun", || project.path("boxes/a").exists());
-        let kill = format!("kill -s {signal} -- -{}", client.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-
-        let output = client.wait_with_output().unwrap();
-        assert_contains(&String::from_utf8_lossy(&output.stderr), "The box was interrupted");
+        assert_contains(&interrupt_creates(project, 1, signal), "The box was interrupted");
         assert_tainted_with_id(project);
         project.expect(0, "destroy -auto-approve");
     }
+}
+
+/// HTTP/2 servers commonly stop at 200 streams.
+fn hundreds_of_creates_run_at_once_and_all_keep_their_ids(project: &Project) {
+    project.write("main.tf", "resource \"toy_box\" \"a\" {\ncount = 210\nname = count.index\nfault = \"hang\"\n}");
+    interrupt_creates(project, 210, "INT");
+    assert_eq!(project.state()["resources"][0]["instances"].as_array().unwrap().len(), 210);
+}
+
+/// Applies, signals the client's process group once `count` creates are under way, and returns its stderr.
+fn interrupt_creates(project: &Project, count: usize, signal: &str) -> String {
+    let mut command = project.command(&format!("apply -auto-approve -parallelism={count}"));
+    let client = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let begun = || project.path("boxes").read_dir().map_or(0, Iterator::count);
+    let all_begun = eventually(|| begun() == count);
+    let kill = format!("kill -s {signal} -- -{}", client.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    let printed = String::from_utf8_lossy(&client.wait_with_output().unwrap().stderr).into_owned();
+    assert!(all_begun, "not all creates began:\n{printed}");
+    printed
 }
 
 #[track_caller]

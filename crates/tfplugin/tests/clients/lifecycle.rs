@@ -32,8 +32,8 @@ fn a_box_is_created_updated_refreshed_and_destroyed(project: &Project) {
     project.apply();
     assert_eq!(project.read("boxes/a"), "two");
     assert_eq!(project.stored_box()["attributes"]["size"], 9_007_199_254_740_993_i64);
-    // What `reopen` drops is not drift.
-    project.expect(0, "plan -refresh-only -detailed-exitcode");
+    // What `reopen` drops is not drift. Terraform 1.11 gives a detailed exit code of 2 even for equal states.
+    assert_contains(&project.expect(0, "plan -refresh-only"), "No changes.");
 
     project.write("boxes/a", "tampered");
     assert_contains(&project.expect(2, "plan -detailed-exitcode"), "\"tampered\" -> \"two\"");

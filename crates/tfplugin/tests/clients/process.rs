@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::project::{Project, assert_contains, toy_provider, wait_until};
+use crate::project::{Project, assert_contains, eventually, toy_provider};
 
 const COOKIE: (&str, &str) =
     ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
@@ -29,7 +29,9 @@ fn the_provider_exits_when_its_client_vanishes() {
     let socket = Path::new(handshake.split('|').nth(3).unwrap());
 
     drop(UnixStream::connect(socket).unwrap());
-    wait_until("the provider has exited", || provider.try_wait().unwrap().is_some());
+    if !eventually(|| provider.try_wait().unwrap().is_some()) {
+        provider.kill().unwrap();
+    }
     assert!(provider.wait().unwrap().success());
     assert!(!socket.parent().unwrap().exists());
 }

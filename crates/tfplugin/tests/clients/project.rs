@@ -36,12 +36,16 @@ pub fn toy_provider() -> PathBuf {
     toy
 }
 
-pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+/// Whether `condition` comes true within a minute. It does not panic, so that the caller can end its process first.
+pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     let deadline = Instant::now() + Duration::from_secs(60);
     while !condition() {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        if Instant::now() > deadline {
+            return false;
+        }
         thread::sleep(Duration::from_millis(10));
     }
+    true
 }
 
 pub struct Project {
