@@ -1,0 +1,41 @@
+# Chores. Missing tools are installed into .tools; see scripts/tool.sh and scripts/venv.sh.
+
+# Plain assignments rather than $(shell), so that a failed install stops the recipe.
+WITH_CLIENTS = GLEBE_TEST_TERRAFORM=$$(scripts/tool.sh terraform) && GLEBE_TEST_TOFU=$$(scripts/tool.sh tofu) && \
+	export GLEBE_TEST_TERRAFORM GLEBE_TEST_TOFU
+WITH_VENV = GLEBE_TEST_VENV=$$(scripts/venv.sh) && export GLEBE_TEST_VENV
+
+# Shell scripts are known by their suffix or their first line. This needs no git, so a source archive works too.
+SHELL_SCRIPTS = find . -type d \( -name target -o -name '.?*' ! -name .ci ! -name .github \) -prune -o -type f \
+	\( -name '*.sh' -o ! -name '*.*' -exec awk '{ shell = /^\#!.*[\/ ](ba)?sh( |$$)/; exit } END { exit !shell }' {} \; \) -print0
+
+# Keeps Terraform from asking its maker for the latest version.
+export CHECKPOINT_DISABLE = 1
+
+.PHONY: help test lint demo bench rust-components
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+
+test: lint ## Run every check and test, with both Terraform and OpenTofu
+	@$(WITH_CLIENTS) && $(WITH_VENV) && set -x && GLEBE_REQUIRE_TEST_TOOLS=1 cargo test --workspace --locked
+
+lint: rust-components ## Check formatting, lints and generated files
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo xtask codegen --check
+	cargo xtask docs --check
+	@shellcheck=$$(scripts/tool.sh shellcheck) && $(SHELL_SCRIPTS) | xargs -0 -t "$$shellcheck" --external-sources
+	@$(WITH_VENV) && PATH="$$GLEBE_TEST_VENV/bin:$$PATH" && set -x && \
+		ruff check --extend-exclude .tools,target . && ruff format --check --exclude .tools,target .
+
+demo: ## Take a tour against the lab's emulators
+	scripts/demo.sh
+
+bench: ## Measure a release build with both clients
+	cargo build --release --locked
+	@$(WITH_CLIENTS) && set -x && cargo xtask bench
+
+rust-components:
+	@cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+	@cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
