@@ -1,1 +1,20 @@
-//! What every part of Glebe shares.
+//! What every part of Glebe shares: impacts, errors, sizes, the retry loop, the waiter and profiles.
+//!
+//! Nothing here knows a platform.
+
+mod error;
+mod impact;
+pub mod profile;
+pub mod retry;
+mod run;
+mod size;
+pub mod text;
+mod wait;
+
+pub use error::{Error, ErrorKind, Result};
+pub use impact::Impact;
+pub use run::{Progress, Run};
+pub use secrecy::{ExposeSecret, SecretString};
+pub use size::{Size, SizeError};
+pub use tokio_util::sync::CancellationToken;
+pub use wait::{Poll, wait};

@@ -1,1 +1,34 @@
-//! The VM spec, its planner and its executor.
+//! A VM as one value, the pure planner that compares it with a spec, and the executor that closes the gap.
+//!
+//! Callers talk to a [`Site`]. A [`LocalSite`] is the planner and the executor over one [`Platform`].
+//! Nothing here knows HTTP, Terraform or any one platform.
+
+mod action;
+mod argument;
+pub mod catalog;
+pub mod disk;
+mod failure;
+mod keyword;
+mod local;
+mod machine;
+mod mark;
+mod ownership;
+pub mod plan;
+mod platform;
+mod rules;
+mod site;
+mod spec;
+
+pub use action::{Action, Attachment, DiskEdit, Labels, NewDisk, NewVm, NicEdit};
+pub use argument::{Argument, Subject};
+pub use catalog::{Catalog, Named, Reference};
+pub use failure::{Failure, Outcome, Problem};
+pub use keyword::{Backup, BootDevice, DiskBus, DiskFormat, Firmware, Keyword, NicModel, Power, Status};
+pub use local::LocalSite;
+pub use machine::{AttachedDisk, Disk, Hardware, Nic, Summary, Vm};
+pub use mark::{DiskMark, Mark, VmMark};
+pub use ownership::Claims;
+pub use platform::{Disks, Filter, Platform};
+pub use rules::{NameRule, Needs, Rules};
+pub use site::{Converged, Deletion, PowerRequest, Site, Witness};
+pub use spec::{CloudInit, DiskKey, DiskRemoval, DiskSpec, GuestNetwork, HardwareSpec, NicSpec, StaticAddress, VmSpec, Waits};

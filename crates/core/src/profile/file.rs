@@ -1,0 +1,249 @@
+//! Reads and edits `config.toml`.
+//!
+//! Invariant: no error quotes the file's values, because one of them is a password.
+
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use secrecy::ExposeSecret;
+use toml_edit::{Array, Document, DocumentMut, Item, Table, TableLike, value};
+
+use super::{Password, Profile};
+use crate::text::suggest;
+use crate::{Error, Result};
+
+const FILE_KEYS: [&str; 2] = ["default_profile", "profiles"];
+const PROFILE_KEYS: [&str; 7] = ["platform", "url", "username", "password", "password_command", "ca_file", "insecure"];
+
+/// The file of profiles.
+pub struct ConfigFile {
+    path: PathBuf,
+    document: DocumentMut,
+    default_name: Option<String>,
+    profiles: BTreeMap<String, Profile>,
+}
+
+impl ConfigFile {
+    /// Reads `GLEBE_CONFIG`, or else `~/.config/glebe/config.toml`. A missing file has no profiles.
+    pub fn load() -> Result<Self> {
+        let named = std::env::var_os("GLEBE_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let path = named.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".config/glebe/config.toml"));
+        let unreadable = || Error::invalid(format!("cannot read {}", path.display()));
+        let bytes = match std::fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            other => other.map_err(|error| unreadable().caused_by(error))?,
+        };
+        let text = String::from_utf8(bytes).map_err(|_| unreadable().with_hint("Save it as UTF-8."))?;
+        Self::parse(path, &text)
+    }
+
+    pub(super) fn parse(path: PathBuf, text: &str) -> Result<Self> {
+        let source = Source { path: &path, text: text.trim_start_matches('\u{feff}') };
+        let document = Document::parse(source.text.to_owned()).map_err(|error| {
+            source
+                .error(error.span(), error.message().trim())
+                .with_hint("The file must be TOML: put text in quotes, and text with backslashes in single quotes.")
+        })?;
+        let root = document.as_table();
+        source.check_keys(root, &FILE_KEYS)?;
+        let default_name = source.text_of(root, "default_profile")?;
+        let mut profiles = BTreeMap::new();
+        if let Some(item) = root.get("profiles") {
+            for (name, item) in source.table(item, "profiles")?.iter() {
+                profiles.insert(name.to_owned(), source.profile(source.table(item, name)?)?);
+            }
+        }
+        Ok(Self { document: document.into_mut(), path, default_name, profiles })
+    }
+
+    /// Where the file is, or would be.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The name of the profile to use when none is named.
+    pub fn default_name(&self) -> Option<&str> {
+        self.default_name.as_deref()
+    }
+
+    /// All profiles by name.
+    pub fn profiles(&self) -> &BTreeMap<String, Profile> {
+        &self.profiles
+    }
+
+    /// The profile of that name.
+    pub fn profile(&self, name: &str) -> Result<Profile> {
+        self.profiles.get(name).cloned().ok_or_else(|| {
+            let hint = if self.profiles.is_empty() {
+                "Make it with `glebe profile add`, or point GLEBE_CONFIG at the right file.".into()
+            } else {
+                suggest(name, self.profiles.keys().map(String::as_str))
+            };
+            Error::invalid(format!("there is no profile `{name}` in {}", self.path.display())).with_hint(hint)
+        })
+    }
+
+    /// Stores a profile, keeping the rest of the file and its comments. Only the owner can read the result.
+    pub fn save_profile(mut self, name: &str, profile: &Profile, as_default: bool) -> Result<()> {
+        if as_default {
+            self.document["default_profile"] = value(name);
+        }
+        let profiles = self.document.entry("profiles").or_insert_with(|| {
+            let mut table = Table::new();
+            table.set_implicit(true);
+            Item::Table(table)
+        });
+        if let Some(profiles) = profiles.as_table_like_mut() {
+            profiles.insert(name, Item::Table(to_table(profile)));
+        }
+        replace_file(&self.path, &self.document.to_string())
+            .map_err(|error| Error::invalid(format!("cannot write {}", self.path.display())).caused_by(error))
+    }
+}
+
+fn to_table(profile: &Profile) -> Table {
+    let password = profile.password.as_ref().map(|password| match password {
+        Password::Literal(password) => ("password", value(password.expose_secret())),
+        Password::Command(command) => ("password_command", value(command.iter().collect::<Array>())),
+    });
+    let entries = [
+        profile.platform.as_ref().map(|text| ("platform", value(text))),
+        profile.url.as_ref().map(|text| ("url", value(text))),
+        profile.username.as_ref().map(|text| ("username", value(text))),
+        password,
+        profile.ca_file.as_ref().map(|path| ("ca_file", value(path.to_string_lossy().as_ref()))),
+        profile.insecure.map(|flag| ("insecure", value(flag))),
+    ];
+    let mut table = Table::new();
+    for (key, item) in entries.into_iter().flatten() {
+        table.insert(key, item);
+    }
+    table
+}
+
+/// Writes beside the file and renames, so that an interruption cannot leave half of it.
+fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(())
+}
+
+/// The file's text, to turn spans into line numbers.
+struct Source<'a> {
+    path: &'a Path,
+    text: &'a str,
+}
+
+impl Source<'_> {
+    fn error(&self, span: Option<Range<usize>>, message: &str) -> Error {
+        let before = self.text.bytes().take(span.map_or(0, |span| span.start));
+        let line = before.filter(|&byte| byte == b'\n').count() + 1;
+        Error::invalid(format!("{}:{line}: {message}", self.path.display()))
+    }
+
+    fn check_keys(&self, table: &dyn TableLike, known: &[&str]) -> Result<()> {
+        match table.iter().find(|(key, _)| !known.contains(key)) {
+            None => Ok(()),
+            Some((key, _)) => Err(self
+                .error(table.key(key).and_then(toml_edit::Key::span), &format!("unknown key `{key}`"))
+                .with_hint(suggest(key, known.iter().copied()))),
+        }
+    }
+
+    fn table<'t>(&self, item: &'t Item, key: &str) -> Result<&'t dyn TableLike> {
+        let message = || format!("`{key}` must be a table, as in `[profiles.prod]`");
+        item.as_table_like().ok_or_else(|| self.error(item.span(), &message()))
+    }
+
+    fn field<T>(&self, table: &dyn TableLike, key: &str, kind: &str, read: fn(&Item) -> Option<T>) -> Result<Option<T>> {
+        let wrong_kind = |item: &Item| self.error(item.span(), &format!("`{key}` must be {kind}"));
+        table.get(key).map(|item| read(item).ok_or_else(|| wrong_kind(item))).transpose()
+    }
+
+    fn text_of(&self, table: &dyn TableLike, key: &str) -> Result<Option<String>> {
+        self.field(table, key, "text in quotes", |item| item.as_str().map(str::to_owned))
+    }
+
+    fn profile(&self, table: &dyn TableLike) -> Result<Profile> {
+        self.check_keys(table, &PROFILE_KEYS)?;
+        let words = |item: &Item| item.as_array()?.iter().map(|word| word.as_str().map(str::to_owned)).collect();
+        let command = self.field(table, "password_command", r#"a list, as in ["pass", "show", "engine"]"#, words)?;
+        let password = match (self.text_of(table, "password")?, command) {
+            (Some(_), Some(_)) => {
+                let span = table.get("password").and_then(Item::span);
+                return Err(self.error(span, "give `password` or `password_command`, not both"));
+            }
+            (Some(password), None) => Some(Password::Literal(password.into())),
+            (None, command) => command.map(Password::Command),
+        };
+        Ok(Profile {
+            platform: self.text_of(table, "platform")?,
+            url: self.text_of(table, "url")?,
+            username: self.text_of(table, "username")?,
+            password,
+            ca_file: self.text_of(table, "ca_file")?.map(|path| self.locate(&path)),
+            insecure: self.field(table, "insecure", "true or false", Item::as_bool)?,
+        })
+    }
+
+    /// A relative path starts at the file's folder, so that it means the same from every directory.
+    fn locate(&self, path: &str) -> PathBuf {
+        match (path.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => self.path.with_file_name("").join(path),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn a_windows_file_is_read_and_its_paths_start_beside_it() {
+        let text = "\u{feff}[profiles.a]\r\nca_file = 'ca.pem'\r\n";
+        let file = ConfigFile::parse("/etc/glebe/config.toml".into(), text).unwrap();
+        assert_eq!(file.profile("a").unwrap().ca_file, Some("/etc/glebe/ca.pem".into()));
+    }
+
+    #[test]
+    fn errors_give_the_line_and_never_the_password() {
+        let cases = [
+            ("password = s3cret", "c.toml:2: "),
+            ("password = 's3cret", "c.toml:2: "),
+            ("password = ['s3cret']", "c.toml:2: `password` must be text"),
+            ("pasword = 's3cret'", "c.toml:2: unknown key `pasword`"),
+            ("password_command = 'echo s3cret'", "c.toml:2: `password_command` must be a list"),
+            ("password = 's3cret'\npassword_command = ['x']", "c.toml:2: give `password` or"),
+        ];
+        for (line, start) in cases {
+            let error = ConfigFile::parse("c.toml".into(), &format!("[profiles.a]\n{line}\n")).err().unwrap();
+            assert!(error.chain().starts_with(start) && !format!("{error:?}").contains("s3cret"), "{error:?}");
+        }
+    }
+
+    #[test]
+    fn saving_keeps_comments_and_odd_text() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("new/config.toml");
+        let profile = Profile { username: Some("a\"b\n[c]".into()), ..Profile::default() };
+        let file = ConfigFile::parse(path.clone(), "# ours\n[profiles.a]\nurl = 'A'\n").unwrap();
+        file.save_profile("b.c", &profile, true).unwrap();
+
+        let text = std::fs::read_to_string(&path).unwrap();
+        let file = ConfigFile::parse(path.clone(), &text).unwrap();
+        assert!(text.contains("# ours"));
+        assert_eq!((file.default_name(), file.profiles().len()), (Some("b.c"), 2));
+        assert_eq!(file.profile("b.c").unwrap().username, profile.username);
+        assert_eq!(std::fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}

@@ -1,0 +1,113 @@
+//! Profiles: how to reach a site, shared by the CLI and the provider.
+//!
+//! Invariant: the environment never redirects a named profile, and never borrows a profile's password for another URL.
+
+mod file;
+mod password;
+
+use std::path::PathBuf;
+
+use secrecy::SecretString;
+
+pub use self::file::ConfigFile;
+use crate::{Error, Result};
+
+/// Connection settings from one source. Every field may be missing until the sources are layered.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// Which kind of site this is.
+    pub platform: Option<String>,
+    /// Where its API is.
+    pub url: Option<String>,
+    /// The account.
+    pub username: Option<String>,
+    /// The account's password.
+    pub password: Option<Password>,
+    /// The PEM file of the only certificate authorities to trust.
+    pub ca_file: Option<PathBuf>,
+    /// Whether to skip TLS verification.
+    pub insecure: Option<bool>,
+}
+
+/// A password, or the way to get it.
+#[derive(Clone, Debug)]
+pub enum Password {
+    /// The password itself.
+    Literal(SecretString),
+    /// A program and its arguments. The first line that it prints is the password.
+    Command(Vec<String>),
+}
+
+impl Profile {
+    /// These settings, with their gaps filled from `base`.
+    #[must_use]
+    pub fn over(self, base: Self) -> Self {
+        Self {
+            platform: self.platform.or(base.platform),
+            url: self.url.or(base.url),
+            username: self.username.or(base.username),
+            password: self.password.or(base.password),
+            ca_file: self.ca_file.or(base.ca_file),
+            insecure: self.insecure.or(base.insecure),
+        }
+    }
+}
+
+/// What the user said about the site to use.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// The profile that was named, if any.
+    pub name: Option<String>,
+    /// Arguments, which override every other source.
+    pub overrides: Profile,
+}
+
+impl Selection {
+    /// Layers the sources. `ambient` holds the platforms' own environment variables.
+    pub fn resolve(self, file: &ConfigFile, ambient: Profile) -> Result<Profile> {
+        if let Some(name) = &self.name {
+            return Ok(self.overrides.over(file.profile(name)?));
+        }
+        let default = match file.default_name() {
+            Some(name) => file.profile(name)?,
+            None => Profile::default(),
+        };
+        let points_elsewhere = ambient.url.is_some() && ambient.url != default.url;
+        let profile = self.overrides.over(if points_elsewhere { ambient } else { ambient.over(default) });
+        if profile.url.is_none() {
+            return Err(Error::invalid("no site is configured").with_hint(format!(
+                "Name a profile of {}, or make one with `glebe profile add`. To try Glebe without a site, run \
+                 `glebe lab up` and then `eval \"$(glebe lab env)\"`.",
+                file.path().display()
+            )));
+        }
+        Ok(profile)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(url: Option<&str>, username: Option<&str>) -> Profile {
+        Profile { url: url.map(Into::into), username: username.map(Into::into), ..Profile::default() }
+    }
+
+    #[test]
+    fn sources_are_layered_without_mixing_sites() {
+        let text = "default_profile = 'a'\n[profiles.a]\nurl = 'A'\nusername = 'a'\n[profiles.b]\nurl = 'B'\n";
+        let file = ConfigFile::parse("config.toml".into(), text).unwrap();
+        let none = || at(None, None);
+        let cases = [
+            ("default", None, none(), none(), ("A", Some("a"))),
+            ("named ignores the environment", Some("b"), none(), at(Some("E"), Some("e")), ("B", None)),
+            ("arguments win", Some("a"), at(Some("X"), None), none(), ("X", Some("a"))),
+            ("another URL borrows nothing", None, none(), at(Some("E"), None), ("E", None)),
+            ("the environment fills in", None, none(), at(None, Some("e")), ("A", Some("e"))),
+        ];
+        for (case, name, overrides, ambient, (url, username)) in cases {
+            let profile = Selection { name: name.map(Into::into), overrides }.resolve(&file, ambient).unwrap();
+            assert_eq!((profile.url.as_deref(), profile.username.as_deref()), (Some(url), username), "{case}");
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The limits of one piece of work: its deadline, its cancellation, and who watches it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::text::format_duration;
+use crate::{Error, ErrorKind, Result};
+
+/// Longer time limits are cut to this, so that adding one to the clock cannot overflow.
+const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// Told what a [`Run`] is doing, to show it to a person.
+pub trait Progress: Send + Sync {
+    /// The run is now doing this.
+    fn report(&self, activity: &str);
+}
+
+/// Passed to everything that talks to a platform. It ends waits and retries, never a request in flight.
+#[derive(Clone)]
+pub struct Run {
+    cancel: CancellationToken,
+    limit: Duration,
+    deadline: Instant,
+    progress: Option<Arc<dyn Progress>>,
+}
+
+impl Run {
+    /// A run that starts now and may take `limit`.
+    pub fn new(cancel: CancellationToken, limit: Duration) -> Self {
+        let limit = limit.min(LONGEST);
+        Self { cancel, limit, deadline: Instant::now() + limit, progress: None }
+    }
+
+    /// The same run, reporting to `progress`.
+    #[must_use]
+    pub fn watched_by(self, progress: Arc<dyn Progress>) -> Self {
+        Self { progress: Some(progress), ..self }
+    }
+
+    /// A part of this run with a time limit of its own, which starts now.
+    #[must_use]
+    pub fn with_limit(&self, limit: Duration) -> Self {
+        Self { progress: self.progress.clone(), ..Self::new(self.cancel.clone(), limit) }
+    }
+
+    /// A run for putting things back after this one has failed. It outlives this one's cancellation.
+    #[must_use]
+    pub fn for_cleanup(&self, limit: Duration) -> Self {
+        Self { progress: self.progress.clone(), ..Self::new(CancellationToken::new(), limit) }
+    }
+
+    /// Tells the watcher, if any, what is happening.
+    pub fn report(&self, activity: &str) {
+        if let Some(progress) = &self.progress {
+            progress.report(activity);
+        }
+    }
+
+    /// Fails once the user has asked to stop.
+    pub fn check_cancelled(&self) -> Result<()> {
+        if self.cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) }
+    }
+
+    /// Drives `work`, which must be safe to abandon, until it ends or the user asks to stop.
+    pub async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(cancelled()))
+    }
+
+    /// Sleeps for `pause`, or until the deadline if that is sooner. Fails if it had already passed.
+    pub(crate) async fn pause(&self, pause: Duration, waiting_for: &str) -> Result<()> {
+        let now = Instant::now();
+        if now >= self.deadline {
+            let limit = format_duration(self.limit);
+            return Err(Error::new(ErrorKind::TimedOut, format!("gave up after {limit} of waiting for {waiting_for}"))
+                .with_hint("The platform may still be at work. Run again, with a longer timeout if need be."));
+        }
+        let sleep = tokio::time::sleep_until(self.deadline.min(now + pause));
+        self.cancel.run_until_cancelled(sleep).await.ok_or_else(cancelled)
+    }
+}
+
+fn cancelled() -> Error {
+    Error::new(ErrorKind::Cancelled, "interrupted").with_hint("Run again to continue from here.")
+}
+
+/// Pauses that grow by half each time, with jitter so that parallel waits spread out.
+pub(crate) struct Pauses {
+    next: Duration,
+}
+
+impl Pauses {
+    /// Leaves room for the request itself within the 2 s in which finished work must be noticed.
+    const LONGEST: Duration = Duration::from_millis(1800);
+
+    pub(crate) fn starting_at(first: Duration) -> Self {
+        Self { next: first }
+    }
+
+    pub(crate) fn next(&mut self) -> Duration {
+        let pause = self.next.mul_f64(0.75 + fastrand::f64() / 4.0);
+        self.next = self.next.mul_f64(1.5).min(Self::LONGEST);
+        pause
+    }
+}

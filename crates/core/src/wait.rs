@@ -1,0 +1,104 @@
+//! The one waiter: polls a condition until it holds, the deadline passes or the run is cancelled.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::run::Pauses;
+use crate::{Result, Run};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+
+/// How long a wait rides out an outage. Long work should not fail because the platform blinked.
+const OUTAGE_PATIENCE: Duration = Duration::from_secs(15);
+
+/// What one look at a condition found.
+#[derive(Debug)]
+pub enum Poll<T> {
+    /// The wait is over.
+    Ready(T),
+    /// Not yet.
+    Pending,
+}
+
+impl Poll<()> {
+    /// Ready if `holds`.
+    pub fn when(holds: bool) -> Self {
+        if holds { Self::Ready(()) } else { Self::Pending }
+    }
+}
+
+/// Looks at once, then after growing pauses. `goal` completes the words "waiting for".
+pub async fn wait<T, Look>(run: &Run, goal: &str, mut look: impl FnMut() -> Look) -> Result<T>
+where
+    Look: Future<Output = Result<Poll<T>>>,
+{
+    let mut pauses = Pauses::starting_at(FIRST_PAUSE);
+    let mut last_answer = Instant::now();
+    loop {
+        match look().await {
+            Ok(Poll::Ready(value)) => return Ok(value),
+            Ok(Poll::Pending) => last_answer = Instant::now(),
+            Err(error) if error.kind().is_transport() && last_answer.elapsed() < OUTAGE_PATIENCE => {}
+            Err(error) => return Err(error),
+        }
+        run.report(&format!("waiting for {goal}"));
+        run.pause(pauses.next(), goal).await?;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::ready;
+
+    use super::*;
+    use crate::{CancellationToken, Error, ErrorKind};
+
+    fn run(seconds: u64) -> Run {
+        Run::new(CancellationToken::new(), Duration::from_secs(seconds))
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn pauses_have_a_floor_a_ceiling_and_a_deadline() {
+        let mut looks = Vec::new();
+        let error = wait(&run(600), "the disk", || {
+            looks.push(Instant::now());
+            ready(Ok(Poll::when(false)))
+        })
+        .await
+        .unwrap_err();
+
+        assert_eq!(error.to_string(), "gave up after 10m of waiting for the disk");
+        // The last pause is cut short by the deadline.
+        let pauses: Vec<_> = looks.windows(2).map(|pair| pair[1] - pair[0]).rev().skip(1).collect();
+        assert!(*pauses.iter().min().unwrap() >= Duration::from_millis(35));
+        assert!(*pauses.iter().max().unwrap() < Duration::from_secs(2));
+        assert!(looks.len() < 450, "{} looks", looks.len());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn cancellation_ends_a_pause_at_once() {
+        let cancel = CancellationToken::new();
+        let started = Instant::now();
+        let error = wait(&Run::new(cancel.clone(), Duration::MAX), "ever", || {
+            cancel.cancel();
+            ready(Ok(Poll::when(false)))
+        })
+        .await
+        .unwrap_err();
+        assert_eq!((error.kind(), started.elapsed()), (ErrorKind::Cancelled, Duration::ZERO));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_a_short_outage_is_ridden_out() {
+        for (outage, survives) in [(10, true), (60, false)] {
+            let back = Instant::now() + Duration::from_secs(outage);
+            let run = run(600);
+            let outcome = wait(&run, "it", || {
+                let down = Instant::now() < back;
+                ready(if down { Err(Error::new(ErrorKind::Unreachable, "down")) } else { Ok(Poll::Ready(())) })
+            });
+            assert_eq!(outcome.await.is_ok(), survives, "{outage} s");
+        }
+    }
+}

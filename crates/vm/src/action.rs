@@ -1,0 +1,184 @@
+//! The single operations that a platform performs. Every name in them is already resolved to an id.
+
+use std::time::Duration;
+
+use glebe_core::Size;
+
+use crate::catalog::Blueprint;
+use crate::{Backup, DiskBus, DiskFormat, DiskMark, Hardware, HardwareSpec, Named, NicModel, VmMark};
+
+/// One operation on an existing VM.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the variants describe their fields")]
+pub enum Action {
+    /// Changes settings that the guest does not see. What is staged stays staged.
+    Relabel(Labels),
+    /// Gives the guest `now` at once and `next` from its next boot. They are equal for a stopped VM.
+    SetHardware { now: Hardware, next: Hardware },
+    /// Moves a stopped VM to the cluster with this id.
+    ChangeCluster(String),
+    /// Makes a disk and attaches it. A disk that an earlier try made is used again.
+    CreateDisk(NewDisk, Attachment),
+    /// Attaches and plugs an existing disk.
+    AttachDisk { id: String, attachment: Attachment },
+    /// Changes an attached disk.
+    EditDisk { id: String, edit: DiskEdit },
+    /// Changes how an attached disk is connected.
+    Reconnect { id: String, bus: Option<DiskBus>, bootable: Option<bool> },
+    /// Shows an attached disk to the guest.
+    PlugDisk(String),
+    /// Detaches a disk and keeps it.
+    DetachDisk(String),
+    /// Deletes an attached disk.
+    DeleteDisk(String),
+    /// Adds and plugs a NIC.
+    AddNic { name: String, settings: NicEdit },
+    /// Changes a NIC.
+    EditNic { id: String, edit: NicEdit },
+    /// Shows a NIC to the guest, or takes it away.
+    PlugNic { id: String, plugged: bool },
+    /// Removes a NIC.
+    RemoveNic(String),
+    /// Starts or resumes the guest and waits until it runs.
+    Start,
+    /// Asks the guest to shut down and waits this long. It never cuts the power.
+    Shutdown(Duration),
+    /// Cuts the power.
+    PowerOff,
+    /// Restarts the guest gracefully, which applies what is staged.
+    Reboot,
+    /// Moves the running guest to the host with this id, or to one of the platform's choice.
+    Migrate(Option<String>),
+    /// Deletes the stopped VM and every disk still attached to it.
+    Delete,
+}
+
+impl Action {
+    /// Completes the words "failed while".
+    pub fn activity(&self) -> &'static str {
+        match self {
+            Self::Relabel(_) => "writing its settings",
+            Self::SetHardware { .. } => "changing its CPU, memory or boot settings",
+            Self::ChangeCluster(_) => "moving it to another cluster",
+            Self::CreateDisk(..) => "creating a disk",
+            Self::AttachDisk { .. } => "attaching a disk",
+            Self::EditDisk { edit, .. } => edit.activity(),
+            Self::Reconnect { .. } => "changing a disk's attachment",
+            Self::PlugDisk(_) => "plugging a disk",
+            Self::DetachDisk(_) => "detaching a disk",
+            Self::DeleteDisk(_) => "deleting a disk",
+            Self::AddNic { .. } => "adding a NIC",
+            Self::EditNic { .. } => "changing a NIC",
+            Self::PlugNic { plugged: true, .. } => "plugging a NIC",
+            Self::PlugNic { plugged: false, .. } => "unplugging a NIC",
+            Self::RemoveNic(_) => "removing a NIC",
+            Self::Start => "starting it",
+            Self::Shutdown(_) => "shutting it down",
+            Self::PowerOff => "powering it off",
+            Self::Reboot => "rebooting it",
+            Self::Migrate(_) => "migrating it",
+            Self::Delete => "deleting it",
+        }
+    }
+}
+
+/// Settings to write. Whatever is `None` stays.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[expect(missing_docs, reason = "the fields are those of `Vm`")]
+pub struct Labels {
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub comment: Option<String>,
+    pub mark: Option<Option<VmMark>>,
+    pub os_type: Option<String>,
+    pub high_availability: Option<bool>,
+    pub delete_protected: Option<bool>,
+}
+
+impl Labels {
+    /// Sets or clears the mark, and nothing else.
+    pub fn marking(mark: Option<VmMark>) -> Self {
+        Self { mark: Some(mark), ..Self::default() }
+    }
+}
+
+/// How a disk is to be connected.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Attachment {
+    /// How the guest sees it.
+    pub bus: DiskBus,
+    /// Whether the guest boots from it.
+    pub bootable: bool,
+}
+
+/// A change to a disk itself.
+#[derive(Clone, Debug, PartialEq)]
+pub enum DiskEdit {
+    /// Enlarges it.
+    Grow(Size),
+    /// Moves it to the storage with this id.
+    Move(String),
+    /// Switches the tracking of changed blocks.
+    SetBackup(Backup),
+    /// Gives it this alias.
+    Rename(String),
+    /// Writes its description and its mark.
+    Describe(String, Option<DiskMark>),
+}
+
+impl DiskEdit {
+    /// Completes the words "failed while".
+    pub fn activity(&self) -> &'static str {
+        match self {
+            Self::Grow(_) => "growing a disk",
+            Self::Move(_) => "moving a disk",
+            Self::SetBackup(_) | Self::Rename(_) | Self::Describe(..) => "writing a disk's settings",
+        }
+    }
+}
+
+/// A disk to make. The platform chooses what is `None`.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the fields are those of `Disk`")]
+pub struct NewDisk {
+    pub alias: String,
+    pub description: String,
+    pub mark: DiskMark,
+    pub size: Size,
+    pub storage: Named,
+    pub format: Option<DiskFormat>,
+    pub sparse: Option<bool>,
+    pub backup: Backup,
+}
+
+/// A NIC's settings to write. Whatever is `None` stays, or is chosen by the platform.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NicEdit {
+    /// The id of its profile, or none to disconnect it.
+    pub profile: Option<Option<String>>,
+    /// How the guest sees it.
+    pub model: Option<NicModel>,
+    /// Its MAC address.
+    pub mac: Option<String>,
+    /// Whether its link is up.
+    pub linked: Option<bool>,
+}
+
+/// A VM to make, stopped and not protected. The steps that follow complete it.
+#[derive(Debug)]
+pub struct NewVm<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// The mark that it must carry from the first moment.
+    pub mark: VmMark,
+    /// The id of its cluster.
+    pub cluster_id: &'a str,
+    /// What it is made from.
+    pub template: &'a Blueprint,
+    /// Whether its disks are layers on the template's.
+    pub thin: bool,
+    /// Its hardware. The platform derives or inherits the rest.
+    pub hardware: &'a HardwareSpec,
+    /// For each of the template's disks, in order, what its copy should be like.
+    pub disks: Vec<(Option<Named>, Option<Backup>)>,
+}

@@ -1,0 +1,103 @@
+//! Names for the parts of a spec, so that rules, changes and errors can point at one.
+
+/// One thing that a spec can say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is described by the spec's field of that name")]
+pub enum Argument {
+    Name,
+    Description,
+    Comment,
+    OsType,
+    HighAvailability,
+    DeleteProtected,
+    RebootProtected,
+    Power,
+    Cluster,
+    Template,
+    CloudInit,
+    CpuSockets,
+    CpuCores,
+    CpuThreads,
+    Memory,
+    MaximumMemory,
+    GuaranteedMemory,
+    Firmware,
+    BootOrder,
+    /// A disk as a whole: its making, attaching, detaching or deleting.
+    Disk,
+    DiskAlias,
+    DiskDescription,
+    DiskSize,
+    DiskStorage,
+    DiskBackup,
+    DiskFormat,
+    DiskSparse,
+    DiskBus,
+    DiskBootable,
+    /// A NIC as a whole.
+    Nic,
+    NicProfile,
+    NicModel,
+    NicMac,
+    NicLinked,
+}
+
+impl Argument {
+    /// The name under which users write it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Name => "name",
+            Self::Description | Self::DiskDescription => "description",
+            Self::Comment => "comment",
+            Self::OsType => "os_type",
+            Self::HighAvailability => "high_availability",
+            Self::DeleteProtected => "delete_protected",
+            Self::RebootProtected => "reboot_protected",
+            Self::Power => "power",
+            Self::Cluster => "cluster",
+            Self::Template => "template",
+            Self::CloudInit => "cloud_init",
+            Self::CpuSockets => "cpu_sockets",
+            Self::CpuCores => "cpu_cores",
+            Self::CpuThreads => "cpu_threads",
+            Self::Memory => "memory",
+            Self::MaximumMemory => "maximum_memory",
+            Self::GuaranteedMemory => "guaranteed_memory",
+            Self::Firmware => "firmware",
+            Self::BootOrder => "boot_order",
+            Self::Disk => "disk_attachment",
+            Self::DiskAlias => "alias",
+            Self::DiskSize => "size",
+            Self::DiskStorage => "storage_domain",
+            Self::DiskBackup => "backup",
+            Self::DiskFormat => "format",
+            Self::DiskSparse => "sparse",
+            Self::DiskBus | Self::NicModel => "interface",
+            Self::DiskBootable => "bootable",
+            Self::Nic => "nic",
+            Self::NicProfile => "vnic_profile",
+            Self::NicMac => "mac",
+            Self::NicLinked => "linked",
+        }
+    }
+
+    /// This argument of the device with that alias, id or name.
+    pub fn of(self, device: &str) -> Subject {
+        Subject { argument: self, device: Some(device.to_owned()) }
+    }
+}
+
+/// The place in a spec that a change or a problem is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subject {
+    /// Which argument.
+    pub argument: Argument,
+    /// For a device's argument, the key under which the device is declared.
+    pub device: Option<String>,
+}
+
+impl From<Argument> for Subject {
+    fn from(argument: Argument) -> Self {
+        Self { argument, device: None }
+    }
+}

@@ -1,0 +1,209 @@
+//! A disk that is a resource of its own: its spec, its plan, and the work on it.
+//!
+//! Invariant: such a disk never shrinks, is never replaced, and is not deleted while anything holds it.
+
+use glebe_core::text::quoted_list;
+use glebe_core::{Error, ErrorKind, Run, Size};
+
+use crate::local::{bind_storage, default_storage};
+use crate::plan::{Bindings, Change, check_description, check_size, disk_edits, reject_any, same_text};
+use crate::{
+    Argument, Backup, Disk, DiskEdit, DiskFormat, DiskKey, DiskMark, DiskSpec, Disks, Failure, NewDisk, Outcome, Problem,
+    Reference, Rules, Site,
+};
+
+/// What a user asks of a disk. Whatever is `None` is not managed.
+#[derive(Clone, Debug, Default)]
+#[expect(missing_docs, reason = "the fields are those of `Disk`")]
+pub struct Spec {
+    pub alias: Option<String>,
+    pub description: Option<String>,
+    pub size: Option<Size>,
+    pub storage: Option<Reference>,
+    pub backup: Option<Backup>,
+    pub format: Option<DiskFormat>,
+    pub sparse: Option<bool>,
+}
+
+/// The edits that bring a disk to its spec. All of them are live.
+pub fn plan(rules: &Rules, have: &Disk, spec: &Spec, bindings: &Bindings) -> Outcome<Vec<(DiskEdit, Change)>> {
+    let mut problems = check(rules, spec);
+    let fixed = [
+        (Argument::DiskFormat, spec.format.is_some_and(|format| Some(format) != have.format)),
+        (Argument::DiskSparse, spec.sparse.is_some_and(|sparse| Some(sparse) != have.sparse)),
+    ];
+    for (argument, _) in fixed.into_iter().filter(|&(_, differs)| differs) {
+        let message = format!("`{}` is fixed when a disk is made", argument.name());
+        problems.push(Problem::new(argument, message, "Remove the argument, or make another disk and copy the data."));
+    }
+    let as_on_a_vm = DiskSpec {
+        size: spec.size,
+        storage: spec.storage.clone(),
+        backup: spec.backup,
+        ..DiskSpec::new(DiskKey::Alias(have.alias.clone()))
+    };
+    let mut edits = Vec::new();
+    for edit in disk_edits(rules, have, &as_on_a_vm, bindings) {
+        edit.map_or_else(|problem| problems.push(problem), |edit| edits.push(edit));
+    }
+    if let Some(alias) = spec.alias.as_ref().filter(|alias| !same_text(alias, &have.alias)) {
+        let sentence = format!("alias from `{}` to `{alias}`", have.alias);
+        edits.push((DiskEdit::Rename(alias.clone()), Change::live(Argument::DiskAlias, sentence)));
+    }
+    let description = spec.description.as_ref().unwrap_or(&have.description);
+    let sentence = if have.mark == Some(DiskMark::Unfinished) {
+        Some("finish creating the disk".into())
+    } else {
+        (!same_text(description, &have.description)).then(|| format!("description from `{}` to `{description}`", have.description))
+    };
+    let describe = |sentence| (DiskEdit::Describe(description.clone(), None), Change::live(Argument::DiskDescription, sentence));
+    edits.extend(sentence.map(describe));
+    reject_any(problems).map(|()| edits)
+}
+
+fn check(rules: &Rules, spec: &Spec) -> Vec<Problem> {
+    let objection = spec.alias.as_ref().and_then(|alias| rules.disk_alias.objection(alias));
+    let alias = objection.map(|message| Problem::new(Argument::DiskAlias, message, "Choose another alias."));
+    let description = spec.description.as_ref().and_then(|text| check_description(rules, text, Argument::DiskDescription));
+    alias.into_iter().chain(description).collect()
+}
+
+/// The work on a site's disks.
+pub struct Store<'a> {
+    site: &'a dyn Site,
+    disks: &'a dyn Disks,
+    run: &'a Run,
+}
+
+impl<'a> Store<'a> {
+    /// The disks of `site`, if it has any apart from its VMs.
+    pub fn open(site: &'a dyn Site, run: &'a Run) -> Outcome<Self> {
+        let lacking = || format!("the platform `{}` has no disks apart from its VMs", site.rules().platform);
+        let disks = site.disks().ok_or_else(|| Problem::new(Argument::DiskAlias, lacking(), "Let the VM create it."))?;
+        Ok(Self { site, disks, run })
+    }
+
+    /// The disk with this id. `None` means that it certainly does not exist.
+    pub async fn get(&self, id: &str) -> Outcome<Option<Disk>> {
+        self.disks.get(self.run, id).await.map_err(Failure::during("reading it"))
+    }
+
+    /// The one disk with this id or alias.
+    pub async fn find(&self, id_or_alias: &str) -> Outcome<Disk> {
+        if let Some(disk) = self.get(id_or_alias).await? {
+            return Ok(disk);
+        }
+        let found = self.disks.find(self.run, id_or_alias).await.map_err(Failure::during("looking for it"))?;
+        let (message, hint) = match found.as_slice() {
+            [only] => return Ok(only.clone()),
+            [] => ("no disk has that alias or id".into(), "Check it on the platform.".into()),
+            several => (
+                format!("{} disks have that alias", several.len()),
+                format!("Choose one by its id: {}.", quoted_list(several.iter().map(|disk| &disk.id))),
+            ),
+        };
+        Err(Problem::new(Argument::DiskAlias, message, hint).into())
+    }
+
+    /// Checks as much of a new disk's spec as is given, and returns the unattached disks that have its alias.
+    pub async fn preview_creation(&self, spec: &Spec) -> Outcome<Vec<Disk>> {
+        let rules = self.site.rules();
+        let mut problems = check(rules, spec);
+        problems.extend(spec.size.and_then(|size| check_size(rules, size, Argument::DiskSize.into())));
+        if spec.format == Some(DiskFormat::Raw) && spec.backup == Some(Backup::Incremental) {
+            problems.push(Problem::new(Argument::DiskBackup, "incremental backup needs the `cow` format", "Leave `format` out."));
+        }
+        reject_any(problems)?;
+        self.bind(spec, None).await?;
+        let Some(alias) = &spec.alias else { return Ok(Vec::new()) };
+        self.disks.find_unattached(self.run, alias).await.map_err(Failure::during("checking its alias"))
+    }
+
+    /// The changes that bring `disk`, as observed earlier, to `spec`.
+    pub async fn preview(&self, disk: &Disk, spec: &Spec) -> Outcome<Vec<Change>> {
+        let edits = plan(self.site.rules(), disk, spec, &self.bind(spec, Some(disk)).await?)?;
+        Ok(edits.into_iter().map(|(_, change)| change).collect())
+    }
+
+    /// Makes a disk, or finishes the one that an earlier try left. `created` is told its id as early as possible.
+    pub async fn create(&self, spec: &Spec, created: &(dyn for<'id> Fn(&'id str) + Sync)) -> Outcome<Disk> {
+        let namesakes = self.preview_creation(spec).await?;
+        reject_any(namesakes.iter().filter_map(conflict).take(1).collect())?;
+        if let Some(earlier_try) = namesakes.first() {
+            created(&earlier_try.id);
+            return self.converge(&earlier_try.id, spec).await;
+        }
+        let storage = match self.bind(spec, None).await?.storage.into_values().next() {
+            Some(storage) => Some(storage),
+            None => default_storage(self.site.catalog(), self.run, None).await?,
+        };
+        let (Some(alias), Some(size), Some(storage)) = (spec.alias.clone(), spec.size, storage) else {
+            let message = "a new disk needs an alias, a size and, on a site with several data centers, a storage domain";
+            return Err(Problem::new(Argument::DiskStorage, message, "").into());
+        };
+        let (format, sparse, backup) = (spec.format, spec.sparse, spec.backup.unwrap_or(Backup::None));
+        let disk = NewDisk { alias, description: String::new(), mark: DiskMark::Unfinished, size, storage, format, sparse, backup };
+        let id = self.disks.create(self.run, &disk, created).await.map_err(Failure::during("allocating it"))?;
+        self.converge(&id, spec).await
+    }
+
+    /// Brings a disk to `spec`, reading it back after every edit.
+    pub async fn converge(&self, id: &str, spec: &Spec) -> Outcome<Disk> {
+        let mut done = Vec::new();
+        loop {
+            let gone = || Failure::during("reading it")(Error::new(ErrorKind::NotFound, "it no longer exists"));
+            let disk = self.get(id).await?.ok_or_else(gone)?;
+            let edits = plan(self.site.rules(), &disk, spec, &self.bind(spec, Some(&disk)).await?)?;
+            let Some((edit, change)) = edits.into_iter().next() else { return Ok(disk) };
+            let failure = |error| Failure::during(edit.activity())(error).about(Some(change.subject.argument.into()));
+            if done.contains(&edit) {
+                let message = format!("the platform reported success, but the change is not there: {}", change.sentence);
+                return Err(failure(Error::failed(message)));
+            }
+            self.run.check_cancelled().map_err(failure)?;
+            self.disks.edit(self.run, id, &edit).await.map_err(failure)?;
+            done.push(edit);
+        }
+    }
+
+    /// Deletes a disk. One that is gone already is no error.
+    pub async fn delete(&self, id: &str, protected: bool) -> Outcome<()> {
+        let Some(disk) = self.get(id).await? else { return Ok(()) };
+        check_deletion(&disk, protected)?;
+        let holders = self.disks.holders(self.run, id).await.map_err(Failure::during("checking what holds it"))?;
+        if !holders.is_empty() {
+            let hint = "Remove its `disk_attachment` block and apply that first, or detach it on the platform.";
+            return Err(Problem::new(Argument::DiskAlias, format!("it is still attached to {}", quoted_list(holders)), hint).into());
+        }
+        self.disks.delete(self.run, id).await.map_err(Failure::during("deleting it"))
+    }
+
+    async fn bind(&self, spec: &Spec, have: Option<&Disk>) -> Outcome<Bindings> {
+        let mut bindings = Bindings::default();
+        let is_there = |reference: &Reference| have.is_some_and(|disk| disk.storage.iter().any(|at| reference.matches(at)));
+        if let Some(reference) = spec.storage.as_ref().filter(|reference| !is_there(reference)) {
+            let storage = bind_storage(self.site.catalog(), self.run, reference, None, Argument::DiskStorage.into()).await?;
+            bindings.storage.insert(reference.clone(), storage);
+        }
+        Ok(bindings)
+    }
+}
+
+/// Why a new disk cannot share its alias with this unattached one, unless that is an earlier try at it.
+///
+/// The platform would allow it, but then a run that was killed before it could store the id would make a second disk.
+pub fn conflict(namesake: &Disk) -> Option<Problem> {
+    let Disk { id, alias, .. } = namesake;
+    (namesake.mark != Some(DiskMark::Unfinished)).then(|| {
+        Problem::new(
+            Argument::DiskAlias,
+            format!("an unattached disk `{alias}` already exists, with id {id}"),
+            format!("Choose another alias, or take that disk over:\n  terraform import <resource address> {id}"),
+        )
+    })
+}
+
+/// Refuses to delete a protected disk, unless it is half made and so was never handed to anyone.
+pub fn check_deletion(disk: &Disk, protected: bool) -> Outcome<()> {
+    if protected && disk.mark != Some(DiskMark::Unfinished) { Err(Problem::delete_protected().into()) } else { Ok(()) }
+}

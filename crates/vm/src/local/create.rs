@@ -1,0 +1,90 @@
+//! Brings a marked, stopped VM into being, or finds the one that an earlier try left.
+
+use glebe_core::Run;
+
+use super::LocalSite;
+use super::resolve::{LOOKING_UP, look_up, set_aside};
+use crate::catalog::{Blueprint, Cluster, Template, newest_versions};
+use crate::plan::{Bindings, Namesake, check_creation, new_vm, reject_any};
+use crate::{Argument, Failure, Outcome, Problem, Reference, Vm, VmMark, VmSpec, Witness};
+
+/// All that creation needs. A part is missing if the spec does not name it yet.
+#[derive(Default)]
+pub(super) struct Preparation {
+    pub(super) namesake: Option<Namesake>,
+    template: Option<Blueprint>,
+    bindings: Bindings,
+}
+
+impl LocalSite {
+    pub(super) async fn prepare_creation(&self, run: &Run, spec: &VmSpec) -> Outcome<Preparation> {
+        let mut problems = crate::plan::check(self.platform.rules(), spec);
+        let cluster = match &spec.cluster {
+            Some(reference) => set_aside(self.cluster(run, reference).await, &mut problems)?,
+            None => None,
+        };
+        let template = match &spec.template {
+            Some(reference) => set_aside(self.blueprint(run, reference, cluster.as_ref()).await, &mut problems)?,
+            None => None,
+        };
+        // Without the cluster a profile's name may be ambiguous, so the devices wait until it is known.
+        let Some(cluster) = cluster else { return reject_any(problems).map(|()| Preparation::default()) };
+        let bindings = set_aside(self.bind_devices(run, spec, Some(&cluster)).await, &mut problems)?;
+        reject_any(problems)?;
+
+        let bindings = bindings.unwrap_or_default();
+        if let Some(template) = &template {
+            check_creation(self.platform.rules(), spec, template, &bindings)?;
+        }
+        let mut namesake = None;
+        if let Some(name) = &spec.name
+            && let Some(found) = self.namesakes(run, name, &cluster).await?.first()
+            && let Some(vm) = self.platform.observe(run, &found.id).await.map_err(Failure::during("checking its name"))?
+        {
+            let resumable = self.is_earlier_try(run, &vm, spec).await?;
+            namesake = Some(if resumable { Namesake::Resumable(vm) } else { Namesake::Other(vm) });
+        }
+        Ok(Preparation { namesake, template, bindings })
+    }
+
+    pub(super) async fn create_or_resume(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<String> {
+        let Preparation { namesake, template, bindings } = self.prepare_creation(run, spec).await?;
+        match (namesake, &template, &bindings.cluster) {
+            (Some(Namesake::Resumable(vm)), ..) => {
+                witness.observed(&vm);
+                Ok(vm.id)
+            }
+            (Some(other), ..) => Err(other.conflict().into()),
+            (None, Some(template), Some(cluster)) if spec.name.is_some() => {
+                let creating = || Failure::during("copying its template");
+                run.check_cancelled().map_err(creating())?;
+                let request = new_vm(spec, template, &cluster.id, &bindings);
+                let created = self.platform.create(run, &request, &|id| witness.created(id)).await;
+                created.map_err(|error| creating()(error).about(Some(Argument::Template.into())))
+            }
+            (None, ..) => Err(Problem::new(Argument::Name, "a new VM needs a name, a cluster and a template", "").into()),
+        }
+    }
+
+    /// A name means the newest version; an id means exactly that version.
+    async fn blueprint(&self, run: &Run, reference: &Reference, cluster: Option<&Cluster>) -> Outcome<Blueprint> {
+        let catalog = self.platform.as_ref();
+        let data_center = cluster.map(|cluster| &cluster.data_center);
+        let usable = || async {
+            let mut templates: Vec<Template> = catalog.templates(run).await?;
+            templates.retain(|template| template.data_center.is_none() || data_center.is_none_or(|dc| template.data_center.as_ref() == Some(dc)));
+            Ok(if reference.id.is_some() { templates } else { newest_versions(&templates) })
+        };
+        let scope = data_center.map(|data_center| format!(" in data center `{}`", data_center.name)).unwrap_or_default();
+        let template = look_up(catalog, usable, reference, &scope, Argument::Template.into()).await?;
+        catalog.blueprint(run, &template.named.id).await.map_err(Failure::during(LOOKING_UP))
+    }
+
+    /// Any version of the template will do, since a newer one may have appeared since the first try.
+    async fn is_earlier_try(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<bool> {
+        let Some(VmMark::Unfinished { template_id, .. }) = &vm.mark else { return Ok(false) };
+        let Some(reference) = &spec.template else { return Ok(true) };
+        let templates = self.platform.templates(run).await.map_err(Failure::during(LOOKING_UP))?;
+        Ok(templates.iter().any(|template| template.named.id == *template_id && reference.matches(&template.named)))
+    }
+}

@@ -1,0 +1,179 @@
+//! The executor: observe, plan, guard, perform one step, and again until the plan is empty.
+//!
+//! Invariant: every step is judged against the VM as it is just before it, and every write is read back, because a
+//! step that did nothing shows up in the next plan. Resuming after a crash is therefore the ordinary path.
+
+use std::time::Duration;
+
+use glebe_core::{Error, ErrorKind, Poll, Run, wait};
+
+use super::LocalSite;
+use crate::plan::{Change, Step, plan, recovery};
+use crate::{Action, Converged, Failure, Outcome, Status, Vm, VmMark, VmSpec, Witness};
+
+/// Time to put things back after a failure, which may include a boot.
+const RECOVERY_LIMIT: Duration = Duration::from_secs(300);
+/// The same after Ctrl-C, where a slow exit invites a second one, which loses the result.
+const HASTY_RECOVERY_LIMIT: Duration = Duration::from_secs(3);
+
+/// What one run has done to a VM so far.
+#[derive(Default)]
+pub(super) struct History {
+    done: Vec<Action>,
+    failed: Option<Action>,
+}
+
+impl LocalSite {
+    pub(super) async fn execute(
+        &self,
+        run: &Run,
+        id: &str,
+        spec: &VmSpec,
+        announced: &[Change],
+        witness: &dyn Witness,
+    ) -> Outcome<Converged> {
+        let mut history = History::default();
+        let mut failure = match self.step_through(run, id, spec, announced, witness, &mut history).await {
+            Ok(converged) => return Ok(converged),
+            Err(failure) => failure,
+        };
+        if history.done.is_empty() && history.failed.is_none() {
+            return Err(failure);
+        }
+        let limit = if failure.is_cancellation() { HASTY_RECOVERY_LIMIT } else { RECOVERY_LIMIT };
+        let cleanup = run.for_cleanup(limit);
+        let recovered = tokio::time::timeout(limit, self.recover(&cleanup, id, &history, witness)).await;
+        let note = recovered.ok().unwrap_or_else(|| history.owes_a_start().then(|| STILL_DOWN.into()));
+        match &mut failure {
+            Failure::Step { aftermath, .. } => *aftermath = note,
+            Failure::Rejected(problems) => {
+                problems.iter_mut().zip(note).for_each(|(problem, note)| problem.hint = format!("{note} {}", problem.hint));
+            }
+        }
+        Err(failure)
+    }
+
+    async fn step_through(
+        &self,
+        run: &Run,
+        id: &str,
+        spec: &VmSpec,
+        announced: &[Change],
+        witness: &dyn Witness,
+        history: &mut History,
+    ) -> Outcome<Converged> {
+        let mut vm = self.observe(run, id).await?;
+        let bindings = self.bind(run, &vm, spec).await?;
+        let mut cloud_init = spec.cloud_init.as_ref();
+        let mut address_limit = spec.waits.address;
+        let mut address_missing = false;
+        let mut vetted = false;
+        loop {
+            witness.observed(&vm);
+            let plan = plan(self.platform.rules(), &vm, spec, &bindings)?;
+            let just_started = history.done.last() == Some(&Action::Start) || vm.is_unfinished();
+            if let Some(limit) = address_limit.take_if(|_| just_started && vm.status == Status::Running) {
+                // Before the last step, so that a VM whose wait is killed can still be resumed.
+                address_missing = !self.wait_for_address(&run.with_limit(limit), id).await?;
+            } else if let Some(step) = plan.steps.first() {
+                if vm.status.is_passing() {
+                    vm = self.settled(run, id).await?;
+                    continue;
+                }
+                plan.guard(announced)?;
+                if !std::mem::replace(&mut vetted, true) {
+                    self.vet(run, &vm, &plan).await?;
+                }
+                match cloud_init.take().filter(|_| vm.is_disposable()) {
+                    Some(cloud_init) => self.platform.initialize(run, &vm, cloud_init).await.map_err(|error| {
+                        Failure::during("storing its cloud-init")(error).about(Some(crate::Argument::CloudInit.into()))
+                    })?,
+                    None => self.take_step(run, &vm, step, history).await?,
+                }
+            } else {
+                return Ok(Converged { vm, address_missing });
+            }
+            vm = self.observe(run, id).await?;
+        }
+    }
+
+    /// Performs a step, unless it was performed before: then the platform's success was not one.
+    pub(super) async fn take_step(&self, run: &Run, vm: &Vm, step: &Step, history: &mut History) -> Outcome<()> {
+        let subject = step.changes.first().map(|change| change.subject.clone());
+        let failure = |error| Failure::during(step.action.activity())(error).about(subject.clone());
+        if history.done.contains(&step.action) {
+            let missing: Vec<_> = step.changes.iter().map(|change| format!(": {}", change.sentence)).collect();
+            let error = Error::failed(format!("the platform reported success, but the change is not there{}", missing.concat()));
+            return Err(failure(error.with_hint("Look at the platform's log, and at whatever else manages this VM.")));
+        }
+        run.check_cancelled().map_err(failure)?;
+        run.report(step.action.activity());
+        history.failed = Some(step.action.clone());
+        self.platform.perform(run, vm, &step.action).await.map_err(failure)?;
+        history.done.extend(history.failed.take());
+        Ok(())
+    }
+
+    /// Returns what the user must know about the VM's condition.
+    async fn recover(&self, run: &Run, id: &str, history: &History, witness: &dyn Witness) -> Option<String> {
+        let Ok(mut vm) = self.observe(run, id).await else { return history.owes_a_start().then(|| STILL_DOWN.into()) };
+        witness.observed(&vm);
+        let mut note = None;
+        for action in recovery(&vm, &history.done, history.failed.as_ref()) {
+            if let Err(error) = self.platform.perform(run, &vm, &action).await {
+                let owed = if action == Action::Start { STILL_DOWN } else { "The next apply finishes that." };
+                return Some(format!("Putting things back failed too, while {}: {}. {owed}", action.activity(), error.chain()));
+            }
+            if action == Action::Start {
+                note = Some("The VM was stopped for the change, and has been started again.".into());
+            }
+            let Ok(seen) = self.observe(run, id).await else { return note };
+            witness.observed(&seen);
+            vm = seen;
+        }
+        let is_down = vm.mark == Some(VmMark::Restarting) && matches!(vm.status, Status::Stopping | Status::Stopped);
+        note.or_else(|| is_down.then(|| STILL_DOWN.into()))
+    }
+
+    pub(super) async fn observe(&self, run: &Run, id: &str) -> Outcome<Vm> {
+        let found = self.platform.observe(run, id).await;
+        found.and_then(|vm| vm.ok_or_else(vanished)).map_err(Failure::during("reading it"))
+    }
+
+    /// The VM once the platform has ended what it was doing with it, or `None` if it is gone.
+    pub(super) async fn settled_or_gone(&self, run: &Run, id: &str) -> Outcome<Option<Vm>> {
+        let settled = wait(run, "the VM to settle", || async {
+            let vm = self.platform.observe(run, id).await?;
+            Ok(if vm.as_ref().is_some_and(|vm| vm.status.is_passing()) { Poll::Pending } else { Poll::Ready(vm) })
+        });
+        settled.await.map_err(Failure::during("reading it"))
+    }
+
+    pub(super) async fn settled(&self, run: &Run, id: &str) -> Outcome<Vm> {
+        self.settled_or_gone(run, id).await?.ok_or_else(vanished).map_err(Failure::during("reading it"))
+    }
+
+    /// Whether the guest reported an address in time.
+    async fn wait_for_address(&self, run: &Run, id: &str) -> Outcome<bool> {
+        let reported = wait(run, "the guest to report an address", || async {
+            Ok(Poll::when(!self.platform.observe(run, id).await?.ok_or_else(vanished)?.ip_addresses.is_empty()))
+        });
+        match reported.await {
+            Err(error) if error.kind() == ErrorKind::TimedOut => Ok(false),
+            other => other.map(|()| true).map_err(Failure::during("waiting for its address")),
+        }
+    }
+}
+
+const STILL_DOWN: &str = "The VM was being restarted and MAY BE DOWN. The next apply starts it, as does `glebe vm start`.";
+
+impl History {
+    fn owes_a_start(&self) -> bool {
+        let marked = Action::Relabel(crate::Labels::marking(Some(VmMark::Restarting)));
+        self.done.contains(&marked) && !self.done.contains(&Action::Start)
+    }
+}
+
+fn vanished() -> Error {
+    Error::new(ErrorKind::NotFound, "it no longer exists").with_hint("Somebody deleted it meanwhile. Plan again.")
+}

@@ -1,0 +1,125 @@
+//! A site made of the planner and the executor over one platform.
+
+mod create;
+mod delete;
+mod execute;
+mod power;
+mod resolve;
+
+use async_trait::async_trait;
+use glebe_core::text::suggest;
+use glebe_core::{Result, Run};
+
+pub(crate) use self::resolve::{bind_storage, default_storage};
+use crate::plan::{Change, Namesake, Plan, plan, reject_any};
+use crate::{
+    Argument, Catalog, Converged, Deletion, Disks, Failure, Filter, Outcome, Platform, PowerRequest, Problem, Rules,
+    Site, Summary, Vm, VmSpec, Witness,
+};
+
+/// A [`Site`] that plans here and performs on one [`Platform`].
+pub struct LocalSite {
+    platform: Box<dyn Platform>,
+}
+
+impl LocalSite {
+    /// The site that `platform` reaches.
+    pub fn new(platform: impl Platform + 'static) -> Self {
+        Self { platform: Box::new(platform) }
+    }
+
+    /// Asks the platform about every step before the first is taken.
+    async fn vet(&self, run: &Run, vm: &Vm, plan: &Plan) -> Outcome<()> {
+        let mut problems = Vec::new();
+        for step in &plan.steps {
+            let Some(change) = step.changes.first() else { continue };
+            let objection = self.platform.objection(run, vm, &step.action).await.map_err(Failure::during("checking it"))?;
+            problems.extend(objection.map(|reason| {
+                Problem::new(change.subject.clone(), format!("the platform would refuse to {}", change.sentence), reason)
+            }));
+        }
+        reject_any(problems)
+    }
+}
+
+#[async_trait]
+impl Site for LocalSite {
+    fn rules(&self) -> &Rules {
+        self.platform.rules()
+    }
+
+    fn identity(&self) -> &str {
+        self.platform.identity()
+    }
+
+    fn catalog(&self) -> &dyn Catalog {
+        self.platform.as_ref()
+    }
+
+    fn disks(&self) -> Option<&dyn Disks> {
+        self.platform.disks()
+    }
+
+    async fn get(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
+        self.platform.observe(run, id).await
+    }
+
+    async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>> {
+        self.platform.list(run, filter).await
+    }
+
+    async fn find(&self, run: &Run, id_or_name: &str) -> Outcome<Vm> {
+        let looking = || Failure::during("looking for it");
+        if let Some(vm) = self.get(run, id_or_name).await.map_err(looking())? {
+            return Ok(vm);
+        }
+        let filter = Filter { name: Some(id_or_name.into()), ..Filter::default() };
+        let (message, hint) = match self.list(run, &filter).await.map_err(looking())?.as_slice() {
+            [only] => return self.observe(run, &only.id).await,
+            [] => {
+                let all = self.list(run, &Filter::default()).await.map_err(looking())?;
+                ("no VM has that name or id".to_owned(), suggest(id_or_name, all.iter().map(|vm| vm.name.as_str())))
+            }
+            several => {
+                let lines: String = several.iter().map(|vm| format!("\n  {} in cluster `{}`", vm.id, vm.cluster.name)).collect();
+                (format!("{} VMs have that name", several.len()), format!("Choose one by its id:{lines}"))
+            }
+        };
+        Err(Problem::new(Argument::Name, message, hint).into())
+    }
+
+    async fn preview_creation(&self, run: &Run, spec: &VmSpec) -> Outcome<Option<Namesake>> {
+        Ok(self.prepare_creation(run, spec).await?.namesake)
+    }
+
+    async fn preview(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<Plan> {
+        let plan = plan(self.rules(), vm, spec, &self.bind(run, vm, spec).await?)?;
+        self.vet(run, vm, &plan).await?;
+        Ok(plan)
+    }
+
+    async fn preview_deletion(&self, run: &Run, vm: &Vm, deletion: &Deletion) -> Outcome<()> {
+        self.vet(run, vm, &crate::plan::plan_destroy(vm, deletion)?).await
+    }
+
+    async fn create(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<Converged> {
+        let id = self.create_or_resume(run, spec, witness).await?;
+        self.execute(run, &id, spec, &[], witness).await
+    }
+
+    async fn converge(&self, run: &Run, id: &str, spec: &VmSpec, announced: &[Change]) -> Outcome<Converged> {
+        self.execute(run, id, spec, announced, &()).await
+    }
+
+    async fn power(&self, run: &Run, id: &str, request: &PowerRequest) -> Outcome<bool> {
+        self.obey(run, id, request).await
+    }
+
+    async fn delete(&self, run: &Run, id: &str, deletion: &Deletion) -> Outcome<()> {
+        self.destroy(run, id, deletion).await
+    }
+
+    async fn close(&self) {
+        self.platform.close().await;
+    }
+}

@@ -1,0 +1,62 @@
+//! Carries out an operator's order to start, stop, reboot or move a VM.
+
+use glebe_core::{Error, Run};
+
+use super::LocalSite;
+use super::resolve::look_up;
+use crate::plan::{check_can_shut_down, reject_any};
+use crate::{Action, Argument, Failure, Labels, Outcome, PowerRequest, Problem, Status, Vm, VmMark};
+
+impl LocalSite {
+    pub(super) async fn obey(&self, run: &Run, id: &str, request: &PowerRequest) -> Outcome<bool> {
+        // Cutting the power is the way out of a status that never settles.
+        let vm = match request {
+            PowerRequest::Stop => self.observe(run, id).await?,
+            _ => self.settled(run, id).await?,
+        };
+        let Some((action, expected)) = self.translate(run, &vm, request).await? else { return Ok(false) };
+        let failure = || Failure::during(action.activity());
+        run.check_cancelled().map_err(failure())?;
+        if let (Action::Start, Some(VmMark::Unfinished { template_id, inherited, started: false })) = (&action, vm.mark.clone()) {
+            let mark = VmMark::Unfinished { template_id, inherited, started: true };
+            self.platform.perform(run, &vm, &Action::Relabel(Labels::marking(Some(mark)))).await.map_err(failure())?;
+        }
+        run.report(action.activity());
+        self.platform.perform(run, &vm, &action).await.map_err(failure())?;
+        match self.settled(run, id).await?.status {
+            status if status == expected => Ok(true),
+            status => Err(failure()(Error::failed(format!("the platform reported success, but the VM is {status}")))),
+        }
+    }
+
+    /// The action for a request and the status that it ends in, unless there is nothing to do.
+    async fn translate(&self, run: &Run, vm: &Vm, request: &PowerRequest) -> Outcome<Option<(Action, Status)>> {
+        Ok(match (request, vm.status) {
+            (PowerRequest::Start, Status::Running) => None,
+            (PowerRequest::Stop | PowerRequest::Shutdown(_), status) if !status.has_guest() => None,
+            (PowerRequest::Start, _) => Some((Action::Start, Status::Running)),
+            (PowerRequest::Stop, _) => Some((Action::PowerOff, Status::Stopped)),
+            (PowerRequest::Shutdown(limit), _) => {
+                reject_any(check_can_shut_down(vm).into_iter().collect())?;
+                Some((Action::Shutdown(*limit), Status::Stopped))
+            }
+            (PowerRequest::Reboot, Status::Running) => Some((Action::Reboot, Status::Running)),
+            (PowerRequest::Migrate(None), Status::Running) => Some((Action::Migrate(None), Status::Running)),
+            (PowerRequest::Migrate(Some(reference)), Status::Running) => {
+                let catalog = self.platform.as_ref();
+                let hosts = || async {
+                    let mut hosts = catalog.hosts(run).await?;
+                    hosts.retain(|host| host.cluster_id == vm.cluster.id);
+                    Ok(hosts)
+                };
+                let scope = format!(" in cluster `{}`", vm.cluster.name);
+                let host = look_up(catalog, hosts, reference, &scope, Argument::Cluster.into()).await?.named;
+                (vm.host.as_ref() != Some(&host)).then_some((Action::Migrate(Some(host.id)), Status::Running))
+            }
+            (PowerRequest::Reboot | PowerRequest::Migrate(_), status) => {
+                let hint = format!("Start it with `glebe vm start {}`.", vm.name);
+                return Err(Problem::new(Argument::Power, format!("it is {status}"), hint).into());
+            }
+        })
+    }
+}

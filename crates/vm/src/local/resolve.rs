@@ -1,0 +1,168 @@
+//! Looks up what a spec refers to, so that the planner needs no connection.
+//!
+//! A reference that matches what the VM already has is not looked up, so a plan without changes costs nothing here.
+
+use glebe_core::{Result, Run};
+
+use super::LocalSite;
+use crate::catalog::{Cluster, Entry, StorageDomain, pick};
+use crate::plan::{Bindings, reject_any};
+use crate::{
+    Argument, Catalog, DiskKey, Failure, Filter, Named, Outcome, Problem, Reference, Subject, Summary, Vm, VmSpec,
+};
+
+pub(super) const LOOKING_UP: &str = "looking up what it refers to";
+
+impl LocalSite {
+    /// The bindings for changing `vm`.
+    pub(super) async fn bind(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<Bindings> {
+        let mut differing = spec.clone();
+        differing.disks.retain(|want| match (want.key.find(vm).first(), &want.storage) {
+            (Some(have), Some(storage)) => !have.disk.storage.iter().any(|at| storage.matches(at)),
+            (have, _) => have.is_none(),
+        });
+        differing.nics.retain(|want| {
+            let have = vm.nic(&want.name).and_then(|have| have.profile.as_ref());
+            want.profile.as_ref().is_some_and(|profile| !have.is_some_and(|have| profile.matches(have)))
+        });
+        let new_cluster = spec.cluster.as_ref().filter(|want| !want.matches(&vm.cluster));
+        let new_name = spec.name.as_ref().filter(|name| **name != vm.name);
+        if new_cluster.is_none() && new_name.is_none() && differing.disks.is_empty() && differing.nics.is_empty() {
+            return Ok(Bindings::default());
+        }
+
+        let present = self.cluster(run, &Reference { id: Some(vm.cluster.id.clone()), name: None }).await?;
+        let cluster = match new_cluster {
+            Some(reference) => self.cluster(run, reference).await?,
+            None => present.clone(),
+        };
+        if new_cluster.is_some() {
+            self.check_move(run, vm, spec, &present, &cluster).await?;
+        }
+        if let Some(name) = new_name
+            && let Some(other) = self.namesakes(run, name, &cluster).await?.iter().find(|other| other.id != vm.id)
+        {
+            let message = format!("a VM named `{name}` already exists, with id {}", other.id);
+            return Err(Problem::new(Argument::Name, message, "Choose another name.").into());
+        }
+        self.bind_devices(run, &differing, Some(&cluster)).await
+    }
+
+    pub(super) async fn cluster(&self, run: &Run, reference: &Reference) -> Outcome<Cluster> {
+        let catalog = self.platform.as_ref();
+        look_up(catalog, || catalog.clusters(run), reference, "", Argument::Cluster.into()).await
+    }
+
+    /// The VMs whose name would clash with that of a VM in `cluster`.
+    pub(super) async fn namesakes(&self, run: &Run, name: &str, cluster: &Cluster) -> Outcome<Vec<Summary>> {
+        let filter = Filter { name: Some(name.into()), ..Filter::default() };
+        let mut found = self.platform.list(run, &filter).await.map_err(Failure::during("checking its name"))?;
+        let clusters = self.platform.clusters(run).await.map_err(Failure::during(LOOKING_UP))?;
+        let is_elsewhere = |id: &str| clusters.iter().any(|c| c.named.id == id && c.data_center != cluster.data_center);
+        found.retain(|vm| !is_elsewhere(&vm.cluster.id));
+        Ok(found)
+    }
+
+    /// A move that the platform would refuse must not cost a stop first.
+    async fn check_move(&self, run: &Run, vm: &Vm, spec: &VmSpec, from: &Cluster, to: &Cluster) -> Outcome<()> {
+        let target = &to.named.name;
+        if from.data_center != to.data_center {
+            let message = format!("cluster `{target}` is in another data center, and a VM cannot leave its own");
+            return Err(Problem::new(Argument::Cluster, message, format!("Choose a cluster in `{}`.", from.data_center.name)).into());
+        }
+        let offered = self.platform.vnic_profiles(run, Some(&to.named.id)).await.map_err(Failure::during(LOOKING_UP))?;
+        let stranded = vm.nics.iter().filter(|nic| !spec.removed_nics.contains(&nic.name)).filter_map(|nic| {
+            let profile = nic.profile.as_ref().filter(|have| !offered.iter().any(|offer| offer.named.id == have.id))?;
+            let wanted = spec.nics.iter().find(|want| want.name == nic.name).and_then(|want| want.profile.as_ref());
+            wanted.is_none_or(|wanted| wanted.matches(profile)).then(|| {
+                let message = format!("NIC `{}` is on `{}`, which cluster `{target}` lacks", nic.name, profile.name);
+                Problem::new(Argument::Cluster, message, "Give the NIC a profile of that cluster in the same change.")
+            })
+        });
+        reject_any(stranded.collect())
+    }
+
+    /// Binds every reference of the spec's devices, and reports all that fail at once.
+    pub(super) async fn bind_devices(&self, run: &Run, spec: &VmSpec, cluster: Option<&Cluster>) -> Outcome<Bindings> {
+        let catalog = self.platform.as_ref();
+        let data_center = cluster.map(|cluster| &cluster.data_center);
+        let mut bindings = Bindings { cluster: cluster.map(|cluster| cluster.named.clone()), ..Bindings::default() };
+        let mut problems = Vec::new();
+        for disk in &spec.disks {
+            let key = disk.key.text();
+            if let Some(reference) = &disk.storage {
+                let found = bind_storage(catalog, run, reference, data_center, Argument::DiskStorage.of(key)).await;
+                bindings.storage.extend(set_aside(found, &mut problems)?.map(|found| (reference.clone(), found)));
+            } else if matches!(disk.key, DiskKey::Create(_)) {
+                bindings.default_storage = default_storage(catalog, run, data_center).await?;
+            }
+            if matches!(disk.key, DiskKey::Id(_))
+                && let Some(disks) = self.platform.disks()
+                && disks.get(run, key).await.map_err(Failure::during(LOOKING_UP))?.is_none()
+            {
+                let hint = "Check the id. A disk that is on the VM already can be declared by `alias`.";
+                problems.push(Problem::new(Argument::Disk.of(key), format!("there is no disk with id `{key}`"), hint));
+            }
+        }
+        let cluster_id = cluster.map(|cluster| cluster.named.id.as_str());
+        let scope = cluster.map(|cluster| format!(" in cluster `{}`", cluster.named.name)).unwrap_or_default();
+        for nic in &spec.nics {
+            let Some(reference) = &nic.profile else { continue };
+            let offered = || catalog.vnic_profiles(run, cluster_id);
+            let found = look_up(catalog, offered, reference, &scope, Argument::NicProfile.of(&nic.name)).await;
+            bindings.profiles.extend(set_aside(found, &mut problems)?.map(|found| (reference.clone(), found)));
+        }
+        reject_any(problems).map(|()| bindings)
+    }
+}
+
+/// Collects a rejection for later. Any other failure ends the look-ups.
+pub(super) fn set_aside<T>(outcome: Outcome<T>, problems: &mut Vec<Problem>) -> Outcome<Option<T>> {
+    match outcome {
+        Ok(found) => Ok(Some(found)),
+        Err(Failure::Rejected(more)) => {
+            problems.extend(more);
+            Ok(None)
+        }
+        Err(failure) => Err(failure),
+    }
+}
+
+/// Picks from a listing. A miss is confirmed against a fresh one, since the object may be newer than the cache.
+pub(super) async fn look_up<T: Entry, Listing: Future<Output = Result<Vec<T>>>>(
+    catalog: &dyn Catalog,
+    list: impl Fn() -> Listing,
+    reference: &Reference,
+    scope: &str,
+    subject: Subject,
+) -> Outcome<T> {
+    if let Ok(found) = pick(&list().await.map_err(Failure::during(LOOKING_UP))?, reference, scope, &subject) {
+        return Ok(found);
+    }
+    catalog.refresh();
+    Ok(pick(&list().await.map_err(Failure::during(LOOKING_UP))?, reference, scope, &subject)?)
+}
+
+async fn storage_within(catalog: &dyn Catalog, run: &Run, data_center: Option<&Named>) -> Result<Vec<StorageDomain>> {
+    let mut domains = catalog.storage_domains(run).await?;
+    domains.retain(|domain| data_center.is_none_or(|wanted| domain.data_center.as_ref().is_none_or(|own| own.id == wanted.id)));
+    Ok(domains)
+}
+
+pub(crate) async fn bind_storage(
+    catalog: &dyn Catalog,
+    run: &Run,
+    reference: &Reference,
+    data_center: Option<&Named>,
+    subject: Subject,
+) -> Outcome<Named> {
+    let scope = data_center.map(|data_center| format!(" in data center `{}`", data_center.name)).unwrap_or_default();
+    Ok(look_up(catalog, || storage_within(catalog, run, data_center), reference, &scope, subject).await?.named)
+}
+
+/// The storage for a disk about which nothing is said, if there is exactly one such.
+pub(crate) async fn default_storage(catalog: &dyn Catalog, run: &Run, data_center: Option<&Named>) -> Outcome<Option<Named>> {
+    let mut domains = storage_within(catalog, run, data_center).await.map_err(Failure::during(LOOKING_UP))?;
+    domains.retain(|domain| domain.is_default);
+    Ok(<[StorageDomain; 1]>::try_from(domains).ok().map(|[only]| only.named))
+}

@@ -1,0 +1,218 @@
+//! A VM as a platform reports it.
+//!
+//! These values hold no secrets, so a caller may store one and plan against it later.
+
+use glebe_core::Size;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Argument, Backup, BootDevice, DiskBus, DiskFormat, DiskMark, Firmware, Keyword, Named, NicModel, Status, VmMark,
+};
+
+/// One VM with its devices.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Vm {
+    /// The platform's id.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// Its description.
+    pub description: String,
+    /// Its comment, without Glebe's mark.
+    pub comment: String,
+    /// Work that Glebe began on it and has not ended.
+    pub mark: Option<VmMark>,
+    /// What it is doing.
+    pub status: Status,
+    /// Whether the platform has any sign that it was ever started.
+    pub was_started: bool,
+    /// The cluster that it belongs to.
+    pub cluster: Named,
+    /// The host that it runs on.
+    pub host: Option<Named>,
+    /// The template that it was made from, if the platform remembers.
+    pub template: Option<Named>,
+    /// Whether its disks are independent of that template.
+    pub cloned: bool,
+    /// The platform's name for the guest's operating system.
+    pub os_type: Option<String>,
+    /// Whether the platform restarts it after a failure.
+    pub high_availability: bool,
+    /// The platform's own guard against deletion.
+    pub delete_protected: bool,
+    /// The hardware that the guest has now.
+    pub hardware: Hardware,
+    /// The hardware of the next boot, if the platform keeps it apart.
+    pub staged: Option<Hardware>,
+    /// The names of staged settings that Glebe does not manage.
+    pub other_staged: Vec<String>,
+    /// Buses that its chipset does not have.
+    pub missing_buses: Vec<DiskBus>,
+    /// Every attached disk.
+    pub disks: Vec<AttachedDisk>,
+    /// Every NIC.
+    pub nics: Vec<Nic>,
+    /// The addresses that the guest reports, without link-local ones.
+    pub ip_addresses: Vec<String>,
+}
+
+impl Vm {
+    /// The hardware that the next boot will have.
+    pub fn next_hardware(&self) -> &Hardware {
+        self.staged.as_ref().unwrap_or(&self.hardware)
+    }
+
+    /// One sentence for each setting that waits for a reboot.
+    pub fn pending_changes(&self) -> Vec<String> {
+        let hardware = self.hardware.differences(self.next_hardware()).map(|(_, sentence)| sentence);
+        hardware.chain(self.other_staged.iter().map(|name| format!("{name}, staged outside Glebe"))).collect()
+    }
+
+    /// Whether its creation was begun by Glebe and not finished.
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self.mark, Some(VmMark::Unfinished { .. }))
+    }
+
+    /// Whether it is half made and has never run, so that it can hold no data.
+    pub fn is_disposable(&self) -> bool {
+        matches!(self.mark, Some(VmMark::Unfinished { started: false, .. }))
+            && !self.status.has_guest()
+            && !self.was_started
+    }
+
+    /// The attached disk with that id.
+    pub fn disk(&self, id: &str) -> Option<&AttachedDisk> {
+        self.disks.iter().find(|attached| attached.disk.id == id)
+    }
+
+    /// The NIC with that name.
+    pub fn nic(&self, name: &str) -> Option<&Nic> {
+        self.nics.iter().find(|nic| nic.name == name)
+    }
+}
+
+/// The settings that can differ between a running guest and its next boot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hardware {
+    /// CPU sockets.
+    pub sockets: u32,
+    /// Cores per socket.
+    pub cores: u32,
+    /// Threads per core.
+    pub threads: u32,
+    /// The guest's memory.
+    pub memory: Size,
+    /// How far memory can grow without a restart.
+    pub maximum_memory: Size,
+    /// What the host never takes back.
+    pub guaranteed_memory: Size,
+    /// What boots the guest, if the platform says.
+    pub firmware: Option<Firmware>,
+    /// Where it boots from.
+    pub boot_order: Vec<BootDevice>,
+}
+
+impl Hardware {
+    /// Each setting that `other` has differently, with a sentence such as `memory from 4GiB to 8GiB`.
+    pub fn differences(&self, other: &Self) -> impl Iterator<Item = (Argument, String)> + use<> {
+        let pairs = (self != other).then(|| self.settings().into_iter().zip(other.settings()));
+        pairs.into_iter().flatten().filter_map(|((argument, from), (_, to))| {
+            (from != to).then(|| (argument, format!("{} from {from} to {to}", argument.name())))
+        })
+    }
+
+    fn settings(&self) -> [(Argument, String); 8] {
+        let boot_order: Vec<_> = self.boot_order.iter().map(|device| device.word()).collect();
+        [
+            (Argument::CpuSockets, self.sockets.to_string()),
+            (Argument::CpuCores, self.cores.to_string()),
+            (Argument::CpuThreads, self.threads.to_string()),
+            (Argument::Memory, self.memory.to_string()),
+            (Argument::MaximumMemory, self.maximum_memory.to_string()),
+            (Argument::GuaranteedMemory, self.guaranteed_memory.to_string()),
+            (Argument::Firmware, self.firmware.map_or("the default", Keyword::word).to_owned()),
+            (Argument::BootOrder, format!("[{}]", boot_order.join(", "))),
+        ]
+    }
+
+    /// How many CPUs the guest sees.
+    pub fn cpus(&self) -> u32 {
+        self.sockets.saturating_mul(self.cores).saturating_mul(self.threads)
+    }
+}
+
+/// A disk, attached or not.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Disk {
+    /// The platform's id.
+    pub id: String,
+    /// Its name, which need not be unique.
+    pub alias: String,
+    /// Its description, without Glebe's mark.
+    pub description: String,
+    /// Why Glebe made it.
+    pub mark: Option<DiskMark>,
+    /// The size that a guest sees. A directly mapped volume has none.
+    pub size: Option<Size>,
+    /// Where it is stored. Only a template's disk has several copies.
+    pub storage: Vec<Named>,
+    /// How its data is stored.
+    pub format: Option<DiskFormat>,
+    /// Whether it takes space only as it is written.
+    pub sparse: Option<bool>,
+    /// Whether it tracks changed blocks.
+    pub backup: Backup,
+}
+
+/// A disk and the way it is connected to a VM.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AttachedDisk {
+    /// The disk.
+    pub disk: Disk,
+    /// Its bus, if Glebe knows that kind.
+    pub bus: Option<DiskBus>,
+    /// Whether the guest boots from it.
+    pub bootable: bool,
+    /// Whether the guest sees it.
+    pub plugged: bool,
+}
+
+/// A network interface.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Nic {
+    /// The platform's id.
+    pub id: String,
+    /// Its name, unique within the VM.
+    pub name: String,
+    /// What it is connected to.
+    pub profile: Option<Named>,
+    /// Whether that profile is on a software-defined network.
+    pub on_sdn: bool,
+    /// Its model, if Glebe knows that kind.
+    pub model: Option<NicModel>,
+    /// Its MAC address, in lower case.
+    pub mac: Option<String>,
+    /// Whether its link is up.
+    pub linked: bool,
+    /// Whether the guest sees it.
+    pub plugged: bool,
+}
+
+/// What a listing knows of a VM.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Summary {
+    /// The platform's id.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// What it is doing.
+    pub status: Status,
+    /// The cluster that it belongs to.
+    pub cluster: Named,
+    /// The host that it runs on.
+    pub host: Option<Named>,
+    /// The hardware that the guest has now.
+    pub hardware: Hardware,
+    /// Whether staged and running settings differ.
+    pub reboot_required: bool,
+}

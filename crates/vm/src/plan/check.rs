@@ -1,0 +1,113 @@
+//! Checks a spec against a platform's rules, whatever the VM looks like.
+
+use glebe_core::Size;
+
+use crate::mark::looks_marked;
+use crate::{Argument, DiskKey, NameRule, Problem, Rules, Subject, VmSpec};
+
+pub(crate) fn check(rules: &Rules, spec: &VmSpec) -> Vec<Problem> {
+    let platform = rules.platform;
+    let lacking = used_arguments(spec).into_iter().filter(|subject| !rules.has(subject.argument)).map(|subject| {
+        let message = format!("the platform `{platform}` has no `{}`", subject.argument.name());
+        Problem::new(subject, message, "Remove the argument.")
+    });
+    let mut problems: Vec<_> = lacking.collect();
+
+    let name = |rule: &NameRule, name: &str, subject: Subject| {
+        rule.objection(name).map(|message| Problem::new(subject, message, format!("That is the rule of `{platform}`.")))
+    };
+    problems.extend(spec.name.as_ref().and_then(|text| name(&rules.vm_name, text, Argument::Name.into())));
+    problems.extend(spec.nics.iter().filter_map(|nic| name(&rules.nic_name, &nic.name, Argument::Nic.of(&nic.name))));
+    for disk in &spec.disks {
+        if let DiskKey::Create(alias) = &disk.key {
+            problems.extend(name(&rules.disk_alias, alias, Argument::DiskAlias.of(alias)));
+        }
+    }
+    problems.extend(spec.description.as_ref().and_then(|text| check_description(rules, text, Argument::Description)));
+    problems.extend(spec.comment.as_ref().and_then(|text| check_unmarked(text, Argument::Comment)));
+
+    let hardware = &spec.hardware;
+    let sizes = [
+        (Argument::Memory, hardware.memory),
+        (Argument::MaximumMemory, hardware.maximum_memory),
+        (Argument::GuaranteedMemory, hardware.guaranteed_memory),
+    ];
+    problems.extend(sizes.into_iter().filter_map(|(argument, size)| check_size(rules, size?, argument.into())));
+    let counts =
+        [(Argument::CpuCores, hardware.cores, rules.most_cores), (Argument::CpuThreads, hardware.threads, rules.most_threads)];
+    for (argument, count, most) in counts {
+        if count.is_some_and(|count| count > most) {
+            let message = format!("`{}` is at most {most} on `{platform}`", argument.name());
+            problems.push(Problem::new(argument, message, "Use more sockets instead."));
+        }
+    }
+    problems
+}
+
+/// The platform would round such a size, and the result would never match the spec.
+pub(crate) fn check_size(rules: &Rules, size: Size, subject: Subject) -> Option<Problem> {
+    let step = rules.size_step;
+    (!size.is_multiple_of(step)).then(|| {
+        let message = format!("`{}` must be a multiple of {step}, and {size} is not", subject.argument.name());
+        Problem::new(subject, message, format!("The next is \"{}\".", Size(size.0.next_multiple_of(step.0))))
+    })
+}
+
+pub(crate) fn check_description(rules: &Rules, text: &str, argument: Argument) -> Option<Problem> {
+    let longest = rules.longest_description;
+    let too_long = || Problem::new(argument, format!("`description` is longer than {longest} characters"), "Shorten it.");
+    (text.chars().count() > longest).then(too_long).or_else(|| check_unmarked(text, argument))
+}
+
+fn check_unmarked(text: &str, argument: Argument) -> Option<Problem> {
+    looks_marked(text).then(|| {
+        let message = format!("`{}` must not begin with `[glebe:`", argument.name());
+        Problem::new(argument, message, "Glebe marks its unfinished work that way.")
+    })
+}
+
+fn used_arguments(spec: &VmSpec) -> Vec<Subject> {
+    let hardware = &spec.hardware;
+    let own = [
+        (Argument::Description, spec.description.is_some()),
+        (Argument::Comment, spec.comment.is_some()),
+        (Argument::OsType, spec.os_type.is_some()),
+        (Argument::HighAvailability, spec.high_availability.is_some()),
+        (Argument::Cluster, spec.cluster.is_some()),
+        (Argument::CloudInit, spec.cloud_init.is_some()),
+        (Argument::CpuSockets, hardware.sockets.is_some()),
+        (Argument::CpuCores, hardware.cores.is_some()),
+        (Argument::CpuThreads, hardware.threads.is_some()),
+        (Argument::Memory, hardware.memory.is_some()),
+        (Argument::MaximumMemory, hardware.maximum_memory.is_some()),
+        (Argument::GuaranteedMemory, hardware.guaranteed_memory.is_some()),
+        (Argument::Firmware, hardware.firmware.is_some()),
+        (Argument::BootOrder, hardware.boot_order.is_some()),
+    ];
+    let mut used: Vec<Subject> = own.into_iter().filter(|&(_, used)| used).map(|(argument, _)| argument.into()).collect();
+    let mut add_device = |key: &str, arguments: &[(Argument, bool)]| {
+        used.extend(arguments.iter().filter(|&&(_, used)| used).map(|(argument, _)| argument.of(key)));
+    };
+    for disk in &spec.disks {
+        let arguments = [
+            (Argument::Disk, true),
+            (Argument::DiskSize, disk.size.is_some()),
+            (Argument::DiskStorage, disk.storage.is_some()),
+            (Argument::DiskBackup, disk.backup.is_some()),
+            (Argument::DiskBus, disk.bus.is_some()),
+            (Argument::DiskBootable, disk.bootable.is_some()),
+        ];
+        add_device(disk.key.text(), &arguments);
+    }
+    for nic in &spec.nics {
+        let arguments = [
+            (Argument::Nic, true),
+            (Argument::NicProfile, nic.profile.is_some()),
+            (Argument::NicModel, nic.model.is_some()),
+            (Argument::NicMac, nic.mac.is_some()),
+            (Argument::NicLinked, nic.linked.is_some()),
+        ];
+        add_device(&nic.name, &arguments);
+    }
+    used
+}

@@ -1,0 +1,143 @@
+//! Plans the birth of a VM. Once it exists, the ordinary planner completes it.
+
+use super::{Bindings, Change, plan, reject_any};
+use crate::catalog::Blueprint;
+use crate::{
+    Argument, AttachedDisk, DiskFormat, DiskKey, DiskSpec, NewVm, Outcome, Power, Problem, Status, Vm, VmMark, VmSpec,
+};
+
+/// A VM that already has the name which a new one wants.
+#[derive(Clone, Debug)]
+pub enum Namesake {
+    /// An earlier try at the same VM, which creation will finish.
+    Resumable(Vm),
+    /// Any other. A name alone is no reason to adopt it.
+    Other(Vm),
+}
+
+impl Namesake {
+    /// The VM in question.
+    pub fn vm(&self) -> &Vm {
+        let (Self::Resumable(vm) | Self::Other(vm)) = self;
+        vm
+    }
+
+    /// Why a new VM cannot have the name.
+    pub fn conflict(&self) -> Problem {
+        let Vm { id, name, .. } = self.vm();
+        Problem::new(
+            Argument::Name,
+            format!("a VM named `{name}` already exists, with id {id}"),
+            format!("Choose another name, or take that VM over:\n  terraform import <resource address> {id}"),
+        )
+    }
+}
+
+/// What creating a VM does, from its spec alone.
+pub fn announce_creation(spec: &VmSpec) -> Vec<Change> {
+    let template = spec.template.as_ref().map(|template| format!(" from template `{template}`")).unwrap_or_default();
+    let name = spec.name.as_deref().unwrap_or_default();
+    let mut changes = vec![Change::live(Argument::Name, format!("create VM `{name}`{template}"))];
+    for disk in &spec.disks {
+        let sentence = match (&disk.key, disk.size) {
+            (DiskKey::Create(alias), Some(size)) => format!("create disk `{alias}` of {size}"),
+            (DiskKey::Id(id), _) => format!("attach disk {id}"),
+            _ => continue,
+        };
+        changes.push(Change::live(Argument::Disk.of(disk.key.text()), sentence));
+    }
+    if spec.power != Some(Power::Stopped) {
+        changes.push(Change::live(Argument::Power, "start the VM"));
+    }
+    changes
+}
+
+/// Finds every problem that completing a fresh copy of the template would meet, before the copy is made.
+pub(crate) fn check_creation(
+    rules: &crate::Rules,
+    spec: &VmSpec,
+    template: &Blueprint,
+    bindings: &Bindings,
+) -> Outcome<()> {
+    let mut problems = match plan(rules, &fresh_copy(spec, template, bindings), spec, bindings) {
+        Ok(_) => Vec::new(),
+        Err(crate::Failure::Rejected(problems)) => problems,
+        Err(other) => return Err(other),
+    };
+    let name = &template.template.name;
+    for AttachedDisk { disk, .. } in &template.disks {
+        let Some(want) = declared(spec, &disk.alias) else { continue };
+        let alias = &disk.alias;
+        if matches!(want.key, DiskKey::Create(_)) {
+            let message = format!("template `{name}` already has a disk `{alias}`");
+            problems.push(Problem::new(Argument::DiskAlias.of(alias), message, "Remove `create`, or choose another alias."));
+        }
+        if let Some(storage) = want.storage.as_ref().filter(|to| spec.thin && !disk.storage.iter().any(|at| to.matches(at))) {
+            let message = format!("a thin disk must be beside its template's, and `{storage}` has no copy of `{alias}`");
+            problems.push(Problem::new(Argument::DiskStorage.of(alias), message, "Set `clone = true`."));
+        }
+    }
+    reject_any(problems)
+}
+
+/// The request that makes the VM. Its disks are copied straight to where they belong.
+pub(crate) fn new_vm<'a>(
+    spec: &'a VmSpec,
+    template: &'a Blueprint,
+    cluster_id: &'a str,
+    bindings: &Bindings,
+) -> NewVm<'a> {
+    let wishes = template.disks.iter().map(|have| {
+        let want = declared(spec, &have.disk.alias);
+        let storage = want.and_then(|want| bindings.storage.get(want.storage.as_ref()?));
+        (storage.cloned(), want.and_then(|want| want.backup))
+    });
+    NewVm {
+        name: spec.name.as_deref().unwrap_or_default(),
+        mark: VmMark::Unfinished {
+            template_id: template.template.id.clone(),
+            inherited: template.disks.iter().map(|have| have.disk.alias.clone()).collect(),
+            started: false,
+        },
+        cluster_id,
+        template,
+        thin: spec.thin,
+        hardware: &spec.hardware,
+        disks: wishes.collect(),
+    }
+}
+
+fn declared<'a>(spec: &'a VmSpec, alias: &str) -> Option<&'a DiskSpec> {
+    spec.disks.iter().find(|want| !matches!(want.key, DiskKey::Id(_)) && want.key.text() == alias)
+}
+
+fn fresh_copy(spec: &VmSpec, template: &Blueprint, bindings: &Bindings) -> Vm {
+    let mut disks = template.disks.clone();
+    for have in &mut disks {
+        // The copy gets whichever format its backup setting needs.
+        have.disk.format = Some(DiskFormat::Cow);
+    }
+    Vm {
+        id: String::new(),
+        name: spec.name.clone().unwrap_or_default(),
+        description: String::new(),
+        comment: String::new(),
+        mark: None,
+        status: Status::Stopped,
+        was_started: false,
+        cluster: bindings.cluster.clone().unwrap_or_default(),
+        host: None,
+        template: Some(template.template.clone()),
+        cloned: !spec.thin,
+        os_type: None,
+        high_availability: false,
+        delete_protected: false,
+        hardware: template.hardware.clone(),
+        staged: None,
+        other_staged: Vec::new(),
+        missing_buses: template.missing_buses.clone(),
+        disks,
+        nics: template.nics.clone(),
+        ip_addresses: Vec::new(),
+    }
+}

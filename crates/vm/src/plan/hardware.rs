@@ -1,0 +1,105 @@
+//! Plans CPU, memory and boot settings.
+//!
+//! A staged value counts as applied, so the spec is compared with the hardware of the next boot.
+
+use glebe_core::Size;
+
+use super::{Change, Draft, Wish};
+use crate::{Action, Argument, Hardware, Needs};
+
+impl Draft<'_> {
+    pub(super) fn hardware(&mut self) {
+        let stored = self.vm.next_hardware();
+        let next = self.target();
+        if next == *stored || !self.check_memory(&next) {
+            return;
+        }
+        let now = if self.vm.status.has_guest() { self.reachable_live(&next) } else { next.clone() };
+        let waiting: Vec<_> = now.differences(&next).map(|(argument, _)| argument).collect();
+        let changes = stored.differences(&next).map(|(argument, sentence)| {
+            let needs = if waiting.contains(&argument) {
+                self.rules.needs(argument).max(Needs::Restart)
+            } else {
+                Needs::Nothing
+            };
+            let remark = if self.follows_memory(argument) { ", to fit memory" } else { "" };
+            (Change::live(argument, sentence + remark), needs)
+        });
+        let changes = changes.collect();
+        self.wishes.push(Wish { action: Action::SetHardware { now, next }, changes });
+    }
+
+    /// The hardware of the next boot. Bounds that the spec leaves out make way for the memory that it asks for.
+    fn target(&self) -> Hardware {
+        let (stored, want) = (self.vm.next_hardware(), &self.spec.hardware);
+        let memory = want.memory.unwrap_or(stored.memory);
+        let roomy = Size(memory.0.saturating_mul(self.rules.memory_headroom));
+        let fitting_maximum = if memory > stored.maximum_memory { roomy } else { stored.maximum_memory };
+        Hardware {
+            sockets: want.sockets.unwrap_or(stored.sockets),
+            cores: want.cores.unwrap_or(stored.cores),
+            threads: want.threads.unwrap_or(stored.threads),
+            memory,
+            maximum_memory: want.maximum_memory.unwrap_or(fitting_maximum),
+            guaranteed_memory: want.guaranteed_memory.unwrap_or(stored.guaranteed_memory.min(memory)),
+            firmware: want.firmware.or(stored.firmware),
+            boot_order: want.boot_order.clone().unwrap_or_else(|| stored.boot_order.clone()),
+        }
+    }
+
+    fn follows_memory(&self, argument: Argument) -> bool {
+        match argument {
+            Argument::MaximumMemory => self.spec.hardware.maximum_memory.is_none(),
+            Argument::GuaranteedMemory => self.spec.hardware.guaranteed_memory.is_none(),
+            _ => false,
+        }
+    }
+
+    fn check_memory(&mut self, next: &Hardware) -> bool {
+        let Hardware { memory, maximum_memory: maximum, guaranteed_memory: guaranteed, .. } = next;
+        if maximum < memory {
+            let message = format!("`maximum_memory` ({maximum}) is less than the memory ({memory})");
+            self.refuse(Argument::MaximumMemory, message, "Raise it, or leave it out.");
+        }
+        if guaranteed > memory {
+            let message = format!("`guaranteed_memory` ({guaranteed}) is more than the memory ({memory})");
+            self.refuse(Argument::GuaranteedMemory, message, "Lower it, or leave it out.");
+        }
+        (guaranteed..=maximum).contains(&memory)
+    }
+
+    /// The running hardware with every change that the guest can take at once. What was staged before stays staged.
+    fn reachable_live(&self, next: &Hardware) -> Hardware {
+        let (running, stored) = (&self.vm.hardware, self.vm.next_hardware());
+        let mut now = running.clone();
+        if !self.vm.status.is_responsive() {
+            return now;
+        }
+        let can = |argument| self.rules.needs(argument) == Needs::Nothing;
+
+        // Memory never shrinks live: a guest gives back only what it happens not to use.
+        let growth = Size(next.memory.0.saturating_sub(running.memory.0));
+        if can(Argument::Memory)
+            && next.memory != stored.memory
+            && (running.memory..=running.maximum_memory).contains(&next.memory)
+            && growth.is_multiple_of(self.rules.live_memory_step)
+        {
+            now.memory = next.memory;
+        }
+        if self.rules.staged_memory_holds_back && stored.memory != running.memory && now.memory != next.memory {
+            return now;
+        }
+        let same_shape = (next.cores, next.threads) == (running.cores, running.threads);
+        if can(Argument::CpuSockets) && next.sockets != stored.sockets && same_shape {
+            now.sockets = next.sockets;
+        }
+        if can(Argument::GuaranteedMemory)
+            && !self.follows_memory(Argument::GuaranteedMemory)
+            && next.guaranteed_memory != stored.guaranteed_memory
+            && next.guaranteed_memory <= now.memory
+        {
+            now.guaranteed_memory = next.guaranteed_memory;
+        }
+        now
+    }
+}

@@ -1,0 +1,51 @@
+//! Plans the settings that the guest does not see, and the VM's cluster.
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::{Draft, Wish, unbound};
+use crate::{Action, Argument, Labels};
+
+impl Draft<'_> {
+    pub(super) fn labels(&mut self) {
+        let (vm, spec) = (self.vm, self.spec);
+        let mut changes = Vec::new();
+        let mut text = |argument: Argument, have: &str, want: &Option<String>| {
+            let want = want.as_ref().filter(|want| !same_text(have, want))?;
+            changes.push(self.ruled(argument, format!("{} from `{have}` to `{want}`", argument.name())));
+            Some(want.clone())
+        };
+        let labels = Labels {
+            name: text(Argument::Name, &vm.name, &spec.name),
+            description: text(Argument::Description, &vm.description, &spec.description),
+            comment: text(Argument::Comment, &vm.comment, &spec.comment),
+            os_type: text(Argument::OsType, vm.os_type.as_deref().unwrap_or_default(), &spec.os_type),
+            high_availability: spec.high_availability.filter(|&want| want != vm.high_availability),
+            ..Labels::default()
+        };
+        if let Some(want) = labels.high_availability {
+            changes.push(self.ruled(Argument::HighAvailability, format!("high_availability from {} to {want}", !want)));
+        }
+        if !changes.is_empty() {
+            self.wishes.push(Wish { action: Action::Relabel(labels), changes });
+        }
+    }
+
+    pub(super) fn changes_cluster(&self) -> bool {
+        self.spec.cluster.as_ref().is_some_and(|want| !want.matches(&self.vm.cluster))
+    }
+
+    pub(super) fn cluster(&mut self) {
+        let Some(want) = self.spec.cluster.as_ref().filter(|_| self.changes_cluster()) else { return };
+        let Some(cluster) = &self.bindings.cluster else {
+            return self.problems.push(unbound(Argument::Cluster.into(), want));
+        };
+        let sentence = format!("cluster from `{}` to `{}`", self.vm.cluster.name, cluster.name);
+        let (change, needs) = self.ruled(Argument::Cluster, sentence);
+        self.wish(Action::ChangeCluster(cluster.id.clone()), change, needs);
+    }
+}
+
+/// Callers may normalise text on its way here, so two spellings of one character are equal.
+pub(crate) fn same_text(a: &str, b: &str) -> bool {
+    a == b || a.nfc().eq(b.nfc())
+}

@@ -1,0 +1,161 @@
+//! The planner: from an observed VM and a spec to steps, each with its impact.
+//!
+//! Invariant: planning is pure, and a plan is right from any state, also one that an interrupted run left. So the
+//! executor performs only the first step and plans again. Each module finds the differences in one part of the VM;
+//! [`schedule`] then decides when each happens and what it costs.
+
+mod check;
+mod create;
+mod destroy;
+mod disks;
+mod hardware;
+mod labels;
+mod nics;
+mod reach;
+mod recovery;
+mod schedule;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use glebe_core::Impact;
+
+pub(crate) use self::check::{check, check_description, check_size};
+pub(crate) use self::labels::same_text;
+pub use self::create::{Namesake, announce_creation};
+pub(crate) use self::create::{check_creation, new_vm};
+pub(crate) use self::destroy::{check_can_shut_down, plan_destroy};
+pub(crate) use self::disks::edits as disk_edits;
+pub use self::reach::reach;
+pub(crate) use self::recovery::recovery;
+use crate::catalog::VnicProfile;
+use crate::{Action, Failure, Named, Needs, Outcome, Problem, Reference, Rules, Subject, Vm, VmSpec};
+
+/// The steps that bring a VM to its spec, in order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    /// Empty if the VM matches.
+    pub steps: Vec<Step>,
+}
+
+/// One action and what it means to the user.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    /// What the platform does.
+    pub action: Action,
+    /// Empty for a step that only serves others, such as setting a mark.
+    pub changes: Vec<Change>,
+}
+
+/// One sentence of a plan.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    /// The part of the spec that asks for it.
+    pub subject: Subject,
+    /// The harm that it does.
+    pub impact: Impact,
+    /// What happens, in words.
+    pub sentence: String,
+}
+
+impl Change {
+    pub(crate) fn new(subject: impl Into<Subject>, impact: Impact, sentence: impl Into<String>) -> Self {
+        Self { subject: subject.into(), impact, sentence: sentence.into() }
+    }
+
+    pub(crate) fn live(subject: impl Into<Subject>, sentence: impl Into<String>) -> Self {
+        Self::new(subject, Impact::Live, sentence)
+    }
+}
+
+impl Plan {
+    /// Every change, in order.
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.steps.iter().flat_map(|step| &step.changes)
+    }
+
+    /// Refuses a plan that does more harm to any one thing than was announced for it. Live changes need no notice.
+    pub fn guard(&self, announced: &[Change]) -> Outcome<()> {
+        let is_covered = |change: &&Change| {
+            change.impact == Impact::Live
+                || announced.iter().any(|known| known.subject == change.subject && known.impact >= change.impact)
+        };
+        let problems = self.changes().filter(|change| !is_covered(change)).map(|change| {
+            let Change { subject, impact, sentence } = change;
+            let message = format!("it changed after the plan was made, and this would now be {impact}: {sentence}");
+            Problem::new(subject.clone(), message, "That was not done. Plan again to see what it takes now.")
+        });
+        reject_any(problems.collect())
+    }
+}
+
+/// What the spec's references stand for. Only those that differ from what the VM has are needed.
+#[derive(Clone, Debug, Default)]
+pub struct Bindings {
+    /// The cluster to be in.
+    pub cluster: Option<Named>,
+    /// Storage domains.
+    pub storage: BTreeMap<Reference, Named>,
+    /// Where a new disk goes if the spec does not say and the VM has no disk to follow.
+    pub default_storage: Option<Named>,
+    /// Profiles.
+    pub profiles: BTreeMap<Reference, VnicProfile>,
+}
+
+/// What it takes to bring `vm` to `spec`, or every reason why that cannot be done.
+pub fn plan(rules: &Rules, vm: &Vm, spec: &VmSpec, bindings: &Bindings) -> Outcome<Plan> {
+    reject_any(check(rules, spec))?;
+    let mut draft = Draft { rules, vm, spec, bindings, wishes: Vec::new(), problems: Vec::new() };
+    draft.labels();
+    draft.disks();
+    // NICs leave the old cluster's networks before the move, and join the new one's after it.
+    draft.release_nics();
+    draft.cluster();
+    draft.connect_nics();
+    draft.hardware();
+    draft.schedule()
+}
+
+pub(crate) fn reject_any(problems: Vec<Problem>) -> Outcome<()> {
+    if problems.is_empty() { Ok(()) } else { Err(Failure::Rejected(problems)) }
+}
+
+/// A plan in the making.
+struct Draft<'a> {
+    rules: &'a Rules,
+    vm: &'a Vm,
+    spec: &'a VmSpec,
+    bindings: &'a Bindings,
+    wishes: Vec<Wish>,
+    problems: Vec<Problem>,
+}
+
+/// An action that is not scheduled yet. Each change has the impact that it would have beside a running guest if it
+/// needed nothing.
+struct Wish {
+    action: Action,
+    changes: Vec<(Change, Needs)>,
+}
+
+impl Draft<'_> {
+    fn wish(&mut self, action: Action, change: Change, needs: Needs) {
+        self.wishes.push(Wish { action, changes: vec![(change, needs)] });
+    }
+
+    /// A live change that needs what the rules say of its argument.
+    fn ruled(&self, subject: impl Into<Subject>, sentence: String) -> (Change, Needs) {
+        let change = Change::live(subject, sentence);
+        let needs = self.rules.needs(change.subject.argument);
+        (change, needs)
+    }
+
+    fn refuse(&mut self, subject: impl Into<Subject>, message: String, hint: impl Into<String>) {
+        self.problems.push(Problem::new(subject, message, hint));
+    }
+}
+
+/// A reference that nothing was bound to. Resolving comes first and reports unknown names, so this is a last resort.
+fn unbound(subject: Subject, reference: &Reference) -> Problem {
+    Problem::new(subject, format!("`{reference}` was not looked up"), "Plan again.")
+}

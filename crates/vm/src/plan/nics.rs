@@ -1,0 +1,115 @@
+//! Plans a VM's NICs, which are paired with the spec by name.
+
+use glebe_core::Impact;
+
+use super::{Change, Draft, Wish, unbound};
+use crate::catalog::VnicProfile;
+use crate::{Action, Argument, Needs, Nic, NicEdit, NicSpec, Reference};
+
+impl<'a> Draft<'a> {
+    /// Removes NICs, and disconnects those whose network stays behind in the old cluster.
+    pub(super) fn release_nics(&mut self) {
+        let (vm, spec) = (self.vm, self.spec);
+        for have in spec.removed_nics.iter().filter_map(|name| vm.nic(name)) {
+            let impact = if have.plugged { Impact::Disruptive } else { Impact::Live };
+            let change = Change::new(Argument::Nic.of(&have.name), impact, format!("remove NIC `{}`", have.name));
+            self.wish(Action::RemoveNic(have.id.clone()), change, self.rules.needs(Argument::Nic));
+        }
+        if !self.changes_cluster() {
+            return;
+        }
+        for want in &spec.nics {
+            if let Some(have) = vm.nic(&want.name).filter(|have| have.profile.is_some() && new_profile(have, want).is_some()) {
+                let edit = NicEdit { profile: Some(None), ..NicEdit::default() };
+                self.wishes.push(Wish { action: Action::EditNic { id: have.id.clone(), edit }, changes: Vec::new() });
+            }
+        }
+    }
+
+    pub(super) fn connect_nics(&mut self) {
+        let mut declared: Vec<_> = self.spec.nics.iter().collect();
+        // Existing NICs go first, since a new one may take over a MAC address. New ones go by name, as guests count them.
+        declared.sort_by_key(|want| (self.vm.nic(&want.name).is_none(), want.name.len(), &want.name));
+        for want in declared {
+            match self.vm.nic(&want.name) {
+                Some(have) => self.edit_nic(have, want),
+                None => self.add_nic(want),
+            }
+        }
+    }
+
+    fn profile(&mut self, nic: &str, reference: &Reference) -> Option<&'a VnicProfile> {
+        let profile = self.bindings.profiles.get(reference);
+        if profile.is_none() {
+            self.problems.push(unbound(Argument::NicProfile.of(nic), reference));
+        }
+        profile
+    }
+
+    fn check_link(&mut self, name: &str, on_sdn: bool, linked: bool) {
+        if on_sdn && !linked && self.rules.sdn_rewiring != Needs::Nothing {
+            let message = format!("NIC `{name}` cannot have its link down on a software-defined network");
+            self.refuse(Argument::NicLinked.of(name), message, "Set `linked = true`, or remove the NIC.");
+        }
+    }
+
+    fn add_nic(&mut self, want: &NicSpec) {
+        let name = &want.name;
+        let profile = want.profile.as_ref().and_then(|reference| self.profile(name, reference));
+        self.check_link(name, profile.is_some_and(|profile| profile.on_sdn), want.linked.unwrap_or(true));
+        let settings = NicEdit {
+            profile: profile.map(|profile| Some(profile.named.id.clone())),
+            model: want.model,
+            mac: want.mac.clone(),
+            linked: want.linked,
+        };
+        let place = profile.map(|profile| format!(" on `{}`", profile.named.name)).unwrap_or_default();
+        let (change, needs) = self.ruled(Argument::Nic.of(name), format!("add NIC `{name}`{place}"));
+        self.wish(Action::AddNic { name: name.clone(), settings }, change, needs);
+    }
+
+    fn edit_nic(&mut self, have: &Nic, want: &NicSpec) {
+        let name = &have.name;
+        let profile = new_profile(have, want).and_then(|reference| self.profile(name, reference));
+        let edit = NicEdit {
+            profile: profile.map(|profile| Some(profile.named.id.clone())),
+            model: want.model.filter(|&model| Some(model) != have.model),
+            mac: want.mac.clone().filter(|mac| Some(mac) != have.mac.as_ref()),
+            linked: want.linked.filter(|&linked| linked != have.linked),
+        };
+        if edit == NicEdit::default() && have.plugged {
+            return;
+        }
+        let ends_on_sdn = profile.map_or(have.on_sdn, |profile| profile.on_sdn);
+        self.check_link(name, ends_on_sdn, want.linked.unwrap_or(have.linked));
+
+        let rewiring = if have.on_sdn || ends_on_sdn { self.rules.sdn_rewiring } else { Needs::Nothing };
+        let old_profile = have.profile.as_ref().map(|profile| format!("`{}`", profile.name));
+        let differences = [
+            (Argument::NicProfile, old_profile, profile.map(|profile| format!("`{}`", profile.named.name)), rewiring),
+            (Argument::NicModel, have.model.map(|m| m.to_string()), edit.model.map(|m| m.to_string()), Needs::Nothing),
+            (Argument::NicMac, have.mac.clone(), edit.mac.clone(), Needs::Nothing),
+            (Argument::NicLinked, Some(have.linked.to_string()), edit.linked.map(|up| up.to_string()), rewiring),
+        ];
+        let changes = differences.into_iter().filter_map(|(argument, from, to, at_least)| {
+            let sentence = format!("NIC `{name}`: {} from {} to {}", argument.name(), from.as_deref().unwrap_or("none"), to?);
+            let (mut change, needs) = self.ruled(argument.of(name), sentence);
+            if argument == Argument::NicLinked && have.linked && have.plugged {
+                change.impact = Impact::Disruptive;
+            }
+            Some((change, if have.plugged { needs.max(at_least) } else { Needs::Nothing }))
+        });
+        let changes: Vec<_> = changes.collect();
+        if !changes.is_empty() {
+            self.wishes.push(Wish { action: Action::EditNic { id: have.id.clone(), edit }, changes });
+        }
+        if !have.plugged {
+            let (change, needs) = self.ruled(Argument::Nic.of(name), format!("plug NIC `{name}`"));
+            self.wish(Action::PlugNic { id: have.id.clone(), plugged: true }, change, needs);
+        }
+    }
+}
+
+fn new_profile<'a>(have: &Nic, want: &'a NicSpec) -> Option<&'a Reference> {
+    want.profile.as_ref().filter(|reference| !have.profile.as_ref().is_some_and(|profile| reference.matches(profile)))
+}

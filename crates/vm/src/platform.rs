@@ -1,0 +1,77 @@
+//! The seam below the executor: what one kind of hypervisor or cloud must provide.
+//!
+//! Every write returns only when its work has ended, and is safe to call again after an interruption. The executor
+//! reads the result back, so a platform need not, except to give a better reason for a failure.
+
+use async_trait::async_trait;
+use glebe_core::{Result, Run};
+
+use crate::{Action, Catalog, CloudInit, Disk, DiskEdit, NewDisk, NewVm, Rules, Summary, Vm};
+
+/// Narrows a listing. Each condition is exact.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    /// Only VMs of this name.
+    pub name: Option<String>,
+    /// Only VMs with this tag.
+    pub tag: Option<String>,
+}
+
+/// Observes one VM and performs one step.
+#[async_trait]
+pub trait Platform: Catalog {
+    /// What it can do and at what cost.
+    fn rules(&self) -> &'static Rules;
+
+    /// Text that tells this site from every other.
+    fn identity(&self) -> &str;
+
+    /// Its disks apart from VMs, if it has such.
+    fn disks(&self) -> Option<&dyn Disks>;
+
+    /// The VM with this id. `None` means that it certainly does not exist.
+    async fn observe(&self, run: &Run, id: &str) -> Result<Option<Vm>>;
+
+    /// The VMs that pass the filter.
+    async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>>;
+
+    /// Makes a VM and returns its id, which `accepted` is told as early as possible.
+    async fn create(&self, run: &Run, vm: &NewVm<'_>, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) -> Result<String>;
+
+    /// Stores what a VM that has never run will tell its guest.
+    async fn initialize(&self, run: &Run, vm: &Vm, cloud_init: &CloudInit) -> Result<()>;
+
+    /// Why this action would be refused, for reasons that the rules and [`Vm`] do not show. It writes nothing.
+    async fn objection(&self, run: &Run, vm: &Vm, action: &Action) -> Result<Option<String>>;
+
+    /// Performs one action on `vm`, which was observed just now.
+    async fn perform(&self, run: &Run, vm: &Vm, action: &Action) -> Result<()>;
+
+    /// Ends the session.
+    async fn close(&self);
+}
+
+/// Disks that exist apart from any VM.
+#[async_trait]
+pub trait Disks: Send + Sync {
+    /// The disk with this id. `None` means that it certainly does not exist.
+    async fn get(&self, run: &Run, id: &str) -> Result<Option<Disk>>;
+
+    /// The disks with this alias.
+    async fn find(&self, run: &Run, alias: &str) -> Result<Vec<Disk>>;
+
+    /// The disks with this alias that belong to no VM and no template.
+    async fn find_unattached(&self, run: &Run, alias: &str) -> Result<Vec<Disk>>;
+
+    /// The names of whatever holds the disk. Empty only if it is certainly unattached.
+    async fn holders(&self, run: &Run, id: &str) -> Result<Vec<String>>;
+
+    /// Makes a disk and returns its id, which `accepted` is told as early as possible.
+    async fn create(&self, run: &Run, disk: &NewDisk, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) -> Result<String>;
+
+    /// Changes a disk.
+    async fn edit(&self, run: &Run, id: &str, edit: &DiskEdit) -> Result<()>;
+
+    /// Deletes a disk.
+    async fn delete(&self, run: &Run, id: &str) -> Result<()>;
+}

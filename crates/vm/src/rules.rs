@@ -1,0 +1,86 @@
+//! What a platform can do and what each change costs there, as data, so that planning needs no connection.
+
+use glebe_core::Size;
+
+use crate::{Argument, DiskBus};
+
+/// What a change to a running VM takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Needs {
+    /// It happens beside the running guest.
+    Nothing,
+    /// It can be stored now, and takes effect at the next boot.
+    Restart,
+    /// The device must leave the guest for a moment.
+    Unplug,
+    /// The VM must be stopped while it is made.
+    Stop,
+}
+
+/// One platform's table.
+#[derive(Debug)]
+pub struct Rules {
+    /// The platform's name, as profiles spell it.
+    pub platform: &'static str,
+    /// The arguments that the platform has, each with what changing it takes at best.
+    pub arguments: &'static [(Argument, Needs)],
+    /// Every size is a multiple of this.
+    pub size_step: Size,
+    /// Memory grows live only by multiples of this.
+    pub live_memory_step: Size,
+    /// Whether a staged memory size makes every other CPU or memory change wait for the boot too.
+    pub staged_memory_holds_back: bool,
+    /// A maximum that must rise to fit the memory becomes this many times the memory.
+    pub memory_headroom: u64,
+    /// The most cores per socket.
+    pub most_cores: u32,
+    /// The most threads per core.
+    pub most_threads: u32,
+    /// The buses whose disks can be plugged into a running guest. The first is the default.
+    pub hot_buses: &'static [DiskBus],
+    /// What changing the profile or the link of a NIC takes when a software-defined network is involved.
+    pub sdn_rewiring: Needs,
+    /// What a VM may be called.
+    pub vm_name: NameRule,
+    /// What a disk may be called.
+    pub disk_alias: NameRule,
+    /// What a NIC may be called.
+    pub nic_name: NameRule,
+    /// The longest description, in characters.
+    pub longest_description: usize,
+}
+
+impl Rules {
+    /// Whether the platform has this argument.
+    pub fn has(&self, argument: Argument) -> bool {
+        self.arguments.iter().any(|&(known, _)| known == argument)
+    }
+
+    /// What changing this argument takes at best. One that the platform lacks counts as the worst case.
+    pub fn needs(&self, argument: Argument) -> Needs {
+        self.arguments.iter().find(|&&(known, _)| known == argument).map_or(Needs::Stop, |&(_, needs)| needs)
+    }
+}
+
+/// The names that a platform takes.
+#[derive(Debug)]
+pub struct NameRule {
+    /// In characters.
+    pub longest: usize,
+    /// Whether letters outside ASCII are allowed.
+    pub unicode: bool,
+    /// What is allowed beside letters and digits.
+    pub punctuation: &'static str,
+}
+
+impl NameRule {
+    /// Why `name` cannot be used, if it cannot.
+    pub fn objection(&self, name: &str) -> Option<String> {
+        let allowed =
+            |c: char| c.is_ascii_alphanumeric() || self.punctuation.contains(c) || (self.unicode && c.is_alphabetic());
+        let fits = (1..=self.longest).contains(&name.chars().count()) && name.chars().all(allowed);
+        (!fits).then(|| {
+            format!("`{name}` must be 1 to {} letters, digits or characters of `{}`", self.longest, self.punctuation)
+        })
+    }
+}

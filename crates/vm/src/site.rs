@@ -1,0 +1,108 @@
+//! The seam above the executor: work on whole VMs, wherever they are.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use glebe_core::{Result, Run};
+
+use crate::plan::{Change, Plan};
+use crate::{Catalog, Claims, Disks, Filter, Outcome, Reference, Rules, Summary, Vm, VmSpec};
+
+/// One place that runs VMs. The provider and the CLI know nothing else.
+#[async_trait]
+pub trait Site: Send + Sync {
+    /// What it can do and at what cost.
+    fn rules(&self) -> &Rules;
+
+    /// Text that tells this site from every other.
+    fn identity(&self) -> &str;
+
+    /// What specs can refer to.
+    fn catalog(&self) -> &dyn Catalog;
+
+    /// Its disks apart from VMs, if it has such.
+    fn disks(&self) -> Option<&dyn Disks>;
+
+    /// The VM with this id. `None` means that it certainly does not exist.
+    async fn get(&self, run: &Run, id: &str) -> Result<Option<Vm>>;
+
+    /// The VMs that pass the filter.
+    async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>>;
+
+    /// The one VM with this id or name.
+    async fn find(&self, run: &Run, id_or_name: &str) -> Outcome<Vm>;
+
+    /// Checks as much of a new VM's spec as is given, and tells what stands in the way of its name. It writes nothing.
+    async fn preview_creation(&self, run: &Run, spec: &VmSpec) -> Outcome<Option<crate::plan::Namesake>>;
+
+    /// What it takes to bring `vm`, as observed earlier, to `spec`. It writes nothing.
+    async fn preview(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<Plan>;
+
+    /// Checks that `vm`, as observed earlier, can be deleted. It writes nothing.
+    async fn preview_deletion(&self, run: &Run, vm: &Vm, deletion: &Deletion) -> Outcome<()>;
+
+    /// Makes a VM, or finishes the one that an earlier try left.
+    async fn create(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<Converged>;
+
+    /// Brings a VM to `spec`. It stops rather than do more harm than was `announced`.
+    async fn converge(&self, run: &Run, id: &str, spec: &VmSpec, announced: &[Change]) -> Outcome<Converged>;
+
+    /// Starts, stops or moves a VM. Returns whether there was anything to do.
+    async fn power(&self, run: &Run, id: &str, request: &PowerRequest) -> Outcome<bool>;
+
+    /// Deletes a VM and the disks that it owns. A VM that is gone already is no error.
+    async fn delete(&self, run: &Run, id: &str, deletion: &Deletion) -> Outcome<()>;
+
+    /// Ends the session.
+    async fn close(&self);
+}
+
+/// Told about a new VM as it takes shape, so that no failure can lose it.
+pub trait Witness: Sync {
+    /// The VM exists under this id.
+    fn created(&self, id: &str);
+
+    /// The VM was just seen like this.
+    fn observed(&self, vm: &Vm);
+}
+
+impl Witness for () {
+    fn created(&self, _: &str) {}
+
+    fn observed(&self, _: &Vm) {}
+}
+
+/// A VM that matches its spec.
+#[derive(Debug)]
+pub struct Converged {
+    /// The VM as last read.
+    pub vm: Vm,
+    /// Whether the wait for an address ran out.
+    pub address_missing: bool,
+}
+
+/// The terms on which a VM may be deleted.
+#[derive(Clone, Debug)]
+pub struct Deletion {
+    /// Whether the user's guard is on. Then only a half-made VM that has never run may go.
+    pub protected: bool,
+    /// Which disks go with it.
+    pub claims: Claims,
+    /// How long the guest may take to shut down.
+    pub shutdown_limit: Duration,
+}
+
+/// An operator's order.
+#[derive(Clone, Debug)]
+pub enum PowerRequest {
+    /// Start or resume.
+    Start,
+    /// Shut down gracefully within this time.
+    Shutdown(Duration),
+    /// Cut the power.
+    Stop,
+    /// Restart gracefully.
+    Reboot,
+    /// Move to this host, or to one of the platform's choice.
+    Migrate(Option<Reference>),
+}

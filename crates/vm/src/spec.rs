@@ -1,0 +1,200 @@
+//! What a user asks of a VM. Whatever is `None` is not managed.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use glebe_core::{SecretString, Size};
+
+use crate::{AttachedDisk, Backup, BootDevice, DiskBus, Firmware, NicModel, Power, Reference, Vm};
+
+/// A whole VM.
+#[derive(Clone, Debug, Default)]
+pub struct VmSpec {
+    /// Its name. Needed for creation.
+    pub name: Option<String>,
+    /// Its description.
+    pub description: Option<String>,
+    /// Its comment.
+    pub comment: Option<String>,
+    /// The platform's name for the guest's operating system.
+    pub os_type: Option<String>,
+    /// Whether the platform restarts it after a failure.
+    pub high_availability: Option<bool>,
+    /// What to write to the platform's own guard against deletion.
+    pub delete_protected: Option<bool>,
+    /// Whether a change may restart the guest or unplug a device that stays declared.
+    pub may_reboot: bool,
+    /// Whether it runs. If not managed, it is started once, at creation.
+    pub power: Option<Power>,
+    /// Its cluster.
+    pub cluster: Option<Reference>,
+    /// What it is made from. Creation only.
+    pub template: Option<Reference>,
+    /// Whether its disks are layers on the template's rather than copies. Creation only.
+    pub thin: bool,
+    /// What the guest is told at its first boot. Creation only.
+    pub cloud_init: Option<CloudInit>,
+    /// CPU, memory and boot settings.
+    pub hardware: HardwareSpec,
+    /// The disks that are managed.
+    pub disks: Vec<DiskSpec>,
+    /// Disks to take away.
+    pub removed_disks: Vec<DiskRemoval>,
+    /// The NICs that are managed.
+    pub nics: Vec<NicSpec>,
+    /// The names of NICs to take away.
+    pub removed_nics: Vec<String>,
+    /// How long to wait for the guest.
+    pub waits: Waits,
+}
+
+/// The managed part of [`crate::Hardware`].
+#[derive(Clone, Debug, Default, PartialEq)]
+#[expect(missing_docs, reason = "the fields are those of `Hardware`")]
+pub struct HardwareSpec {
+    pub sockets: Option<u32>,
+    pub cores: Option<u32>,
+    pub threads: Option<u32>,
+    pub memory: Option<Size>,
+    pub maximum_memory: Option<Size>,
+    pub guaranteed_memory: Option<Size>,
+    pub firmware: Option<Firmware>,
+    pub boot_order: Option<Vec<BootDevice>>,
+}
+
+/// Time limits that depend on the guest rather than on the platform.
+#[derive(Clone, Copy, Debug)]
+pub struct Waits {
+    /// For a guest to shut down.
+    pub shutdown: Duration,
+    /// For a guest to report an address after a start, if that is waited for.
+    pub address: Option<Duration>,
+}
+
+impl Default for Waits {
+    fn default() -> Self {
+        Self { shutdown: Duration::from_secs(300), address: None }
+    }
+}
+
+/// How a disk is declared.
+#[derive(Clone, Debug, PartialEq)]
+pub enum DiskKey {
+    /// It is on the VM under this alias already.
+    Alias(String),
+    /// The VM makes it under this alias, unless it has it.
+    Create(String),
+    /// It belongs to something else, and only its attachment is managed.
+    Id(String),
+}
+
+impl DiskKey {
+    /// The alias or the id.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Alias(text) | Self::Create(text) | Self::Id(text) => text,
+        }
+    }
+
+    /// The disks of `vm` that answer to this key. An alias may have several.
+    pub fn find<'a>(&self, vm: &'a Vm) -> Vec<&'a AttachedDisk> {
+        let answers = |attached: &&AttachedDisk| match self {
+            Self::Alias(alias) | Self::Create(alias) => attached.disk.alias == *alias,
+            Self::Id(id) => attached.disk.id == *id,
+        };
+        vm.disks.iter().filter(answers).collect()
+    }
+}
+
+/// One managed disk.
+#[derive(Clone, Debug)]
+pub struct DiskSpec {
+    /// Which disk.
+    pub key: DiskKey,
+    /// The id that a disk declared by alias must have.
+    pub expected_id: Option<String>,
+    /// Its size, which can only grow.
+    pub size: Option<Size>,
+    /// Where it is stored.
+    pub storage: Option<Reference>,
+    /// Whether it tracks changed blocks.
+    pub backup: Option<Backup>,
+    /// How the guest sees it.
+    pub bus: Option<DiskBus>,
+    /// Whether the guest boots from it.
+    pub bootable: Option<bool>,
+}
+
+impl DiskSpec {
+    /// A disk that must be attached, with nothing else managed.
+    pub fn new(key: DiskKey) -> Self {
+        Self { key, expected_id: None, size: None, storage: None, backup: None, bus: None, bootable: None }
+    }
+}
+
+/// A disk that is no longer declared and leaves the VM.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DiskRemoval {
+    /// Which disk.
+    pub id: String,
+    /// Whether its data is deleted too.
+    pub delete: bool,
+}
+
+/// One managed NIC.
+#[derive(Clone, Debug, Default)]
+pub struct NicSpec {
+    /// Which NIC.
+    pub name: String,
+    /// What it is connected to.
+    pub profile: Option<Reference>,
+    /// How the guest sees it.
+    pub model: Option<NicModel>,
+    /// Its MAC address, in lower case with colons.
+    pub mac: Option<String>,
+    /// Whether its link is up.
+    pub linked: Option<bool>,
+}
+
+/// What a guest is told at its first boot.
+#[derive(Clone, Debug, Default)]
+pub struct CloudInit {
+    /// Its host name.
+    pub hostname: Option<String>,
+    /// The account that gets the keys and the password.
+    pub user: Option<String>,
+    /// That account's password.
+    pub password: Option<SecretString>,
+    /// That account's public keys.
+    pub ssh_keys: Vec<String>,
+    /// Name servers.
+    pub dns_servers: Vec<IpAddr>,
+    /// Search domains.
+    pub dns_search: Vec<String>,
+    /// Its time zone.
+    pub timezone: Option<String>,
+    /// More cloud-config, which often holds secrets.
+    pub user_data: Option<SecretString>,
+    /// Its interfaces.
+    pub networks: Vec<GuestNetwork>,
+}
+
+/// The addresses of one of the guest's interfaces. With none, it uses DHCP.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GuestNetwork {
+    /// The guest's name for the interface.
+    pub interface: String,
+    /// Its IPv4 address.
+    pub ipv4: Option<StaticAddress>,
+    /// Its IPv6 address.
+    pub ipv6: Option<StaticAddress>,
+}
+
+/// An address that is not leased.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StaticAddress {
+    /// The address and its prefix.
+    pub network: ipnet::IpNet,
+    /// The default route.
+    pub gateway: Option<IpAddr>,
+}
