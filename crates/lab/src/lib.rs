@@ -1,1 +1,22 @@
 //! Emulators to try and test Glebe against.
+//!
+//! Invariant: nothing here shares code with Glebe's clients, so that their mistakes cannot cancel out.
+//! Each part ([`ovirt`]) is a function from request to reply; serving it, the [`Journal`] and the [`Faults`] are the
+//! same for every part.
+
+mod faults;
+mod journal;
+mod message;
+pub mod ovirt;
+mod serve;
+mod tls;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use faults::{Effect, Fault, FaultHandle, Faults};
+pub use journal::{Journal, Request};
+
+/// Locks `mutex` even if a holder panicked: one failed test assertion must not hide behind a second panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

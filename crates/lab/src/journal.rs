@@ -1,0 +1,45 @@
+//! The record of every request that reached an emulator.
+
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+
+use crate::lock;
+
+/// One request, without its headers or body, so that the journal holds no secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    /// The part of the lab that was asked, such as `ovirt`.
+    pub part: String,
+    /// The HTTP method, in upper case.
+    pub method: String,
+    /// The path with its query, as sent.
+    pub path: String,
+    /// The status of the reply, even of one that was then lost; 0 if the request was dropped unanswered.
+    pub status: u16,
+}
+
+/// Requests in the order in which they took effect. Clones share one record.
+#[derive(Clone, Debug, Default)]
+pub struct Journal(Arc<Mutex<Vec<Request>>>);
+
+impl Journal {
+    /// Everything since the start or the last [`clear`](Self::clear).
+    pub fn requests(&self) -> Vec<Request> {
+        lock(&self.0).clone()
+    }
+
+    /// Forgets everything so far.
+    pub fn clear(&self) {
+        self.take();
+    }
+
+    /// Reads and clears at once, so that no request falls between the two.
+    pub fn take(&self) -> Vec<Request> {
+        std::mem::take(&mut lock(&self.0))
+    }
+
+    pub(crate) fn record(&self, request: Request) {
+        lock(&self.0).push(request);
+    }
+}

@@ -1,0 +1,72 @@
+//! HTTP requests and replies as plain values: all that an emulator knows of the network.
+
+use axum::http::HeaderMap;
+
+pub(crate) const JSON: &str = "application/json";
+
+/// A request whose body has arrived in full.
+pub(crate) struct Incoming {
+    pub method: String,
+    /// The path with its query.
+    pub target: String,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+impl Incoming {
+    pub fn path(&self) -> &str {
+        self.target.split_once('?').map_or(&self.target, |(path, _)| path)
+    }
+
+    pub fn query(&self) -> Form {
+        Form::parse(self.target.split_once('?').map_or("", |(_, query)| query).as_bytes())
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+}
+
+/// Decoded `key=value` pairs of a query or a form.
+#[derive(Default)]
+pub(crate) struct Form(Vec<(String, String)>);
+
+impl Form {
+    pub fn parse(encoded: &[u8]) -> Self {
+        Self(form_urlencoded::parse(encoded).into_owned().collect())
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+}
+
+/// A whole reply.
+pub(crate) struct Outgoing {
+    pub status: u16,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: String,
+}
+
+impl Outgoing {
+    pub fn empty(status: u16) -> Self {
+        Self { status, headers: Vec::new(), body: String::new() }
+    }
+
+    pub fn new(status: u16, content_type: &str, body: String) -> Self {
+        Self { body, ..Self::empty(status) }.with_header("content-type", content_type)
+    }
+
+    /// The page that an application server or a proxy sends, whatever the client asked for.
+    pub fn error_page(status: u16) -> Self {
+        let code = axum::http::StatusCode::from_u16(status).ok();
+        let reason = code.and_then(|code| code.canonical_reason()).unwrap_or("Error");
+        let page = format!("<html><head><title>Error</title></head><body>{reason}</body></html>");
+        Self::new(status, "text/html;charset=UTF-8", page)
+    }
+
+    pub fn with_header(mut self, name: &'static str, value: &str) -> Self {
+        self.headers.push((name, value.to_owned()));
+        self
+    }
+}

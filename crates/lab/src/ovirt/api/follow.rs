@@ -1,0 +1,69 @@
+//! `follow=`: replaces links with what they point at, by one internal GET each.
+//!
+//! The trap: one link that is unknown, unset or dangling on any entity fails the whole request with an HTML 500.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{Parameters, read, segments};
+use crate::ovirt::failure::{Failure, Result};
+use crate::ovirt::model::World;
+
+const BROKEN: Failure = Failure::Page(500);
+const MAX_DEPTH: usize = 8;
+
+/// The attributes to follow, each with those to follow beneath it.
+#[derive(Default)]
+struct Paths<'a>(BTreeMap<&'a str, Paths<'a>>);
+
+pub fn inline(world: &World, document: &mut Value, follow: &str) -> Result<()> {
+    let mut paths = Paths::default();
+    for path in follow.split(',').filter(|path| !path.is_empty()) {
+        if path.split('.').count() > MAX_DEPTH {
+            return Err(Failure::not_emulated(format!("following links more than {MAX_DEPTH} deep")));
+        }
+        path.split('.').fold(&mut paths, |paths, name| paths.0.entry(name).or_default());
+    }
+    follow_paths(world, document, &paths)
+}
+
+fn follow_paths(world: &World, document: &mut Value, paths: &Paths) -> Result<()> {
+    for entity in entities(document) {
+        for (&name, beneath) in &paths.0 {
+            if let Some(href) = sub_collection(entity, name) {
+                entity[name] = fetch(world, href)?;
+            } else {
+                for reference in entities(entity.get_mut(name).filter(|field| field.is_object()).ok_or(BROKEN)?) {
+                    *reference = fetch(world, reference["href"].as_str().ok_or(BROKEN)?)?;
+                }
+            }
+            follow_paths(world, &mut entity[name], beneath)?;
+        }
+    }
+    Ok(())
+}
+
+/// The document itself if it is an entity, and otherwise the members of the list that it wraps.
+fn entities(document: &mut Value) -> Vec<&mut Value> {
+    if document.get("id").is_some() {
+        return vec![document];
+    }
+    let fields = document.as_object_mut().into_iter().flat_map(|wrapper| wrapper.values_mut());
+    fields.filter_map(Value::as_array_mut).flatten().filter(|member| member.is_object()).collect()
+}
+
+fn sub_collection<'a>(entity: &'a Value, attribute: &str) -> Option<&'a str> {
+    // Only the attribute's spelling works: `disk_attachments`, but not the link's own `diskattachments`.
+    let rel = match attribute {
+        "disk_attachments" | "reported_devices" | "storage_domains" | "vnic_profiles" => attribute.replace('_', ""),
+        "nics" | "tags" | "networks" | "clusters" => attribute.to_owned(),
+        _ => return None,
+    };
+    entity["link"].as_array()?.iter().find(|link| link["rel"] == rel)?["href"].as_str()
+}
+
+fn fetch(world: &World, href: &str) -> Result<Value> {
+    let document = read::get(world, &segments(href).ok_or(BROKEN)?, &Parameters::default());
+    document.map(|document| document.value).map_err(|_| BROKEN)
+}

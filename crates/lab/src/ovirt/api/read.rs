@@ -1,0 +1,320 @@
+//! Answers GET: which entities a path names, and by which fields each collection can be searched.
+
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::search::{Field, select};
+use super::view::{self, Detail, Owner};
+use super::{Document, Parameters, id};
+use crate::ovirt::failure::{Failure, Result};
+use crate::ovirt::model::{
+    Attachment, Cluster, Disk, Domain, Event, Host, Job, Named, Network, Nic, Template, Vm, World, find,
+};
+
+pub fn get(world: &World, path: &[&str], parameters: &Parameters) -> Result<Document> {
+    let get = Get { world, parameters };
+    match *path {
+        [] => Ok(Document { root: "api", value: view::root(world) }),
+        ["vms"] => get.vms(),
+        ["vms", vm, ref rest @ ..] => get.below_vm(world.vm(id(vm)?)?, rest),
+        ["templates"] => get.templates(),
+        ["templates", template, ref rest @ ..] => get.below_template(find(&world.templates, id(template)?)?, rest),
+        ["disks"] => get.disks(),
+        // Only here, and only with all content, does a disk name its VMs.
+        ["disks", disk] => Ok(DISK.one(view::disk(world, world.disk(id(disk)?)?, parameters.all_content))),
+        ["jobs", ref rest @ ..] => get.jobs(rest),
+        ["events", ref rest @ ..] => get.events(rest),
+        _ => get.inventory(path),
+    }
+}
+
+/// The element names of an entity and of its collection.
+#[derive(Clone, Copy)]
+struct Element(&'static str, &'static str);
+
+const VM: Element = Element("vm", "vms");
+const TEMPLATE: Element = Element("template", "templates");
+const DISK: Element = Element("disk", "disks");
+const ATTACHMENT: Element = Element("disk_attachment", "disk_attachments");
+const NIC: Element = Element("nic", "nics");
+const REPORTED_DEVICE: Element = Element("reported_device", "reported_devices");
+const TAG: Element = Element("tag", "tags");
+const DATA_CENTER: Element = Element("data_center", "data_centers");
+const CLUSTER: Element = Element("cluster", "clusters");
+const HOST: Element = Element("host", "hosts");
+const DOMAIN: Element = Element("storage_domain", "storage_domains");
+const NETWORK: Element = Element("network", "networks");
+const PROFILE: Element = Element("vnic_profile", "vnic_profiles");
+
+impl Element {
+    fn one(self, value: Value) -> Document {
+        Document { root: self.0, value }
+    }
+
+    fn many(self, members: impl IntoIterator<Item = Value>) -> Document {
+        Document { root: self.1, value: view::wrap(self.0, members).unwrap_or_else(|| json!({})) }
+    }
+}
+
+fn text(value: impl ToString) -> Vec<String> {
+    vec![value.to_string()]
+}
+
+fn name_of<T: Named>(entities: &[T], id: Option<Uuid>) -> Vec<String> {
+    id.and_then(|id| find(entities, id).ok()).map(|entity| text(entity.name())).unwrap_or_default()
+}
+
+fn unknown_path() -> Failure {
+    Failure::not_emulated("this path")
+}
+
+struct Get<'a> {
+    world: &'a World,
+    parameters: &'a Parameters,
+}
+
+impl Get<'_> {
+    /// A collection that cannot be searched, or the member of it that `rest` names.
+    fn plain(&self, element: Element, members: impl IntoIterator<Item = Value>, rest: &[&str]) -> Result<Document> {
+        let mut members = members.into_iter();
+        match *rest {
+            [] => Ok(element.many(members.take(self.parameters.number("max").unwrap_or(usize::MAX)))),
+            [id] => {
+                members.find(|member| member["id"] == id).map(|member| element.one(member)).ok_or(Failure::NOT_FOUND)
+            }
+            _ => Err(unknown_path()),
+        }
+    }
+
+    /// A collection that can be searched by name and by `fields`, or the member of it that `rest` names.
+    fn named<T: Named>(
+        &self,
+        element: Element,
+        entities: &[T],
+        fields: &[Field<T>],
+        view: impl Fn(&T) -> Value,
+        rest: &[&str],
+    ) -> Result<Document> {
+        match *rest {
+            [] => {
+                let mut sorted: Vec<_> = entities.iter().collect();
+                sorted.sort_by_key(|entity| entity.name());
+                let name: Field<T> = ("name", &|entity| text(entity.name()));
+                Ok(element.many(select(sorted, &[&[name], fields].concat(), self.parameters)?.into_iter().map(view)))
+            }
+            [member] => Ok(element.one(view(find(entities, id(member)?)?))),
+            _ => Err(unknown_path()),
+        }
+    }
+
+    fn cluster_name(&self, cluster: Option<Uuid>) -> Vec<String> {
+        name_of(&self.world.inventory.clusters, cluster)
+    }
+
+    fn data_center_name(&self, cluster: Option<Uuid>) -> Vec<String> {
+        let inventory = &self.world.inventory;
+        name_of(&inventory.data_centers, cluster.and_then(|cluster| inventory.data_center_of(cluster).ok()))
+    }
+
+    fn vms(&self) -> Result<Document> {
+        let Self { world, parameters } = *self;
+        let setting = |vm: &Vm, path| text(vm.settings.text(path).unwrap_or_default());
+        let addresses = |vm: &Vm| {
+            let nics = vm.guest_nics().filter(|_| world.agent_reports(vm));
+            nics.filter_map(|(device, nic)| world.guest_address(vm, &device, nic)).collect()
+        };
+        let fields: &[Field<Vm>] = &[
+            ("name", &|vm| text(&vm.name)),
+            ("id", &|vm| text(vm.id)),
+            ("status", &|vm| text(vm.status.name().replace('_', ""))),
+            ("cluster", &|vm| self.cluster_name(Some(vm.cluster))),
+            ("datacenter", &|vm| self.data_center_name(Some(vm.cluster))),
+            ("tag", &|vm| vm.tags.iter().flat_map(|&tag| name_of(&world.inventory.tags, Some(tag))).collect()),
+            ("on_host", &|vm| name_of(&world.inventory.hosts, vm.host())),
+            ("description", &|vm| setting(vm, "description")),
+            ("comment", &|vm| setting(vm, "comment")),
+            ("fqdn", &|vm| text(if world.agent_reports(vm) { vm.guest_host_name() } else { "" })),
+            ("ip", &addresses),
+            ("next_run_config_exists", &|vm| text(vm.staged.is_some())),
+        ];
+        let mut vms: Vec<_> = world.vms.values().collect();
+        vms.sort_unstable_by_key(|vm| (&vm.name, vm.id));
+        let detail = Detail { all_content: parameters.all_content, next_run: false };
+        Ok(VM.many(select(vms, fields, parameters)?.into_iter().map(|vm| view::vm(world, vm, detail))))
+    }
+
+    fn below_vm(&self, vm: &Vm, path: &[&str]) -> Result<Document> {
+        let Self { world, parameters } = *self;
+        match *path {
+            [] => {
+                let detail = Detail { all_content: parameters.all_content, next_run: parameters.is_true("next_run") };
+                Ok(VM.one(view::vm(world, vm, detail)))
+            }
+            ["reporteddevices", ref rest @ ..] => {
+                self.plain(REPORTED_DEVICE, view::reported_devices(world, vm, None), rest)
+            }
+            ["nics", nic, "reporteddevices", ref rest @ ..] => {
+                self.plain(REPORTED_DEVICE, view::reported_devices(world, vm, Some(vm.nic(id(nic)?)?)), rest)
+            }
+            ["tags", ref rest @ ..] => {
+                let tags = vm.tags.iter().filter_map(|&tag| find(&world.inventory.tags, tag).ok());
+                self.plain(TAG, tags.map(|tag| view::tag(tag, Some(vm))), rest)
+            }
+            // No VM here can be given any.
+            ["numanodes", ref rest @ ..] => self.plain(Element("vm_numa_node", "vm_numa_nodes"), [], rest),
+            _ => self.devices(Owner::Vm(vm), &vm.attachments, &vm.nics, path),
+        }
+    }
+
+    fn devices(&self, owner: Owner, attachments: &[Attachment], nics: &[Nic], path: &[&str]) -> Result<Document> {
+        match *path {
+            ["diskattachments", ref rest @ ..] => {
+                self.plain(ATTACHMENT, attachments.iter().map(|attachment| view::attachment(owner, attachment)), rest)
+            }
+            ["nics", ref rest @ ..] => self.plain(NIC, nics.iter().map(|nic| view::nic(self.world, owner, nic)), rest),
+            _ => Err(unknown_path()),
+        }
+    }
+
+    fn templates(&self) -> Result<Document> {
+        let every_data_center = || self.world.inventory.data_centers.iter().map(|dc| dc.name.clone()).collect();
+        let fields: &[Field<Template>] = &[
+            ("status", &|_| text("ok")),
+            ("cluster", &|template| self.cluster_name(template.cluster)),
+            ("datacenter", &|template| match template.cluster {
+                None => every_data_center(),
+                cluster => self.data_center_name(cluster),
+            }),
+            ("version_name", &|template| text(&template.version_name)),
+        ];
+        let view = |template: &Template| view::template(template, self.parameters.all_content);
+        self.named(TEMPLATE, &self.world.templates, fields, view, &[])
+    }
+
+    fn below_template(&self, template: &Template, path: &[&str]) -> Result<Document> {
+        match path {
+            [] => Ok(TEMPLATE.one(view::template(template, self.parameters.all_content))),
+            _ => self.devices(Owner::Template(template), &template.attachments, &template.nics, path),
+        }
+    }
+
+    fn disks(&self) -> Result<Document> {
+        let Self { world, parameters } = *self;
+        let fields: &[Field<Disk>] = &[
+            ("alias", &|disk| text(&disk.alias)),
+            ("name", &|disk| text(&disk.alias)),
+            ("id", &|disk| text(disk.id)),
+            ("description", &|disk| text(&disk.description)),
+            ("status", &|disk| text(disk.status())),
+            // One text, so a disk that two VMs share matches neither name exactly.
+            ("vm_names", &|disk| text(world.vms_with(disk).map(|vm| &*vm.name).collect::<Vec<_>>().join(","))),
+            ("disk_content_type", &|disk| text(disk.content_type())),
+        ];
+        let mut disks: Vec<_> = world.disks.values().collect();
+        disks.sort_unstable_by_key(|disk| (&disk.alias, disk.id));
+        Ok(DISK.many(select(disks, fields, parameters)?.into_iter().map(|disk| view::disk(world, disk, false))))
+    }
+
+    fn jobs(&self, rest: &[&str]) -> Result<Document> {
+        const JOB: Element = Element("job", "jobs");
+        let now = self.world.timeline.timestamp();
+        let mut jobs = self.world.audit.jobs.iter().filter(|job| job.is_kept(now));
+        match *rest {
+            [] => {
+                let fields: &[Field<Job>] = &[("correlation_id", &|job| text(&job.correlation))];
+                Ok(JOB.many(select(jobs, fields, self.parameters)?.into_iter().map(view::job)))
+            }
+            [wanted] => {
+                let wanted = id(wanted)?;
+                Ok(JOB.one(view::job(jobs.rfind(|job| job.id == wanted).ok_or(Failure::NOT_FOUND)?)))
+            }
+            _ => Err(unknown_path()),
+        }
+    }
+
+    fn events(&self, rest: &[&str]) -> Result<Document> {
+        const EVENT: Element = Element("event", "events");
+        let newest_first = self.world.audit.events.iter().skip(self.parameters.number("from").unwrap_or(0)).rev();
+        if !rest.is_empty() {
+            return self.plain(EVENT, newest_first.map(view::event), rest);
+        }
+        let fields: &[Field<Event>] = &[
+            ("correlation_id", &|event| text(&event.correlation)),
+            ("severity", &|event| text(event.code.severity())),
+            ("type", &|event| text(event.code as u16)),
+            ("vm.name", &|event| text(&event.vm_name)),
+            ("vm.id", &|event| text(event.vm)),
+            ("time", &|event| text(event.time)),
+        ];
+        Ok(EVENT.many(select(newest_first, fields, self.parameters)?.into_iter().map(view::event)))
+    }
+
+    fn inventory(&self, path: &[&str]) -> Result<Document> {
+        let (world, inventory) = (self.world, &self.world.inventory);
+        let data_center = |id| name_of(&inventory.data_centers, Some(id));
+        match *path {
+            ["datacenters", parent, collection, ref rest @ ..] => {
+                self.below_data_center(find(&inventory.data_centers, id(parent)?)?.id, collection, rest)
+            }
+            ["clusters", cluster, "networks", ref rest @ ..] => {
+                let cluster = find(&inventory.clusters, id(cluster)?)?;
+                let networks = inventory.networks.iter().filter(|network| cluster.networks.contains(&network.id));
+                self.plain(NETWORK, networks.map(|network| view::cluster_network(cluster, network)), rest)
+            }
+            ["networks", network, "vnicprofiles", ref rest @ ..] => {
+                let network = find(&inventory.networks, id(network)?)?.id;
+                let profiles = inventory.profiles.iter().filter(|profile| profile.network == network);
+                self.plain(PROFILE, profiles.map(view::profile), rest)
+            }
+            ["datacenters", ref rest @ ..] => {
+                self.named(DATA_CENTER, &inventory.data_centers, &[], view::data_center, rest)
+            }
+            ["clusters", ref rest @ ..] => {
+                let fields: &[Field<Cluster>] = &[("datacenter", &|cluster| data_center(cluster.data_center))];
+                self.named(CLUSTER, &inventory.clusters, fields, view::cluster, rest)
+            }
+            ["hosts", ref rest @ ..] => {
+                let fields: &[Field<Host>] = &[
+                    ("status", &|_| text("up")),
+                    ("cluster", &|host| self.cluster_name(Some(host.cluster))),
+                    ("datacenter", &|host| self.data_center_name(Some(host.cluster))),
+                ];
+                self.named(HOST, &inventory.hosts, fields, |host| view::host(world, host), rest)
+            }
+            ["storagedomains", ref rest @ ..] => {
+                let fields: &[Field<Domain>] = &[("datacenter", &|domain| data_center(domain.data_center))];
+                self.named(DOMAIN, &inventory.domains, fields, |domain| view::domain(world, domain), rest)
+            }
+            ["networks", ref rest @ ..] => {
+                let fields: &[Field<Network>] = &[
+                    ("datacenter", &|network| data_center(network.data_center)),
+                    ("vlan_id", &|network| network.vlan.map(text).unwrap_or_default()),
+                    ("provider_name", &|network| text(network.provider.map_or("", |_| "ovirt-provider-ovn"))),
+                ];
+                self.named(NETWORK, &inventory.networks, fields, view::network, rest)
+            }
+            ["vnicprofiles", ref rest @ ..] => self.plain(PROFILE, inventory.profiles.iter().map(view::profile), rest),
+            ["tags", ref rest @ ..] => self.plain(TAG, inventory.tags.iter().map(|tag| view::tag(tag, None)), rest),
+            _ => Err(unknown_path()),
+        }
+    }
+
+    fn below_data_center(&self, id: Uuid, collection: &str, rest: &[&str]) -> Result<Document> {
+        let inventory = &self.world.inventory;
+        match collection {
+            "storagedomains" => {
+                let domains = inventory.domains.iter().filter(|domain| domain.data_center == id);
+                self.plain(DOMAIN, domains.map(|domain| view::attached_domain(self.world, domain)), rest)
+            }
+            "clusters" => {
+                let clusters = inventory.clusters.iter().filter(|cluster| cluster.data_center == id);
+                self.plain(CLUSTER, clusters.map(view::cluster), rest)
+            }
+            "networks" => {
+                let networks = inventory.networks.iter().filter(|network| network.data_center == id);
+                self.plain(NETWORK, networks.map(view::network), rest)
+            }
+            _ => Err(unknown_path()),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Views of the API's root and of the things that VMs live in.
+
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::{ADMIN, entity, extend};
+use crate::ovirt::model::{
+    BLANK, Cluster, DataCenter, Domain, Host, Network, Profile, Status, Tag, Vm, World, reference,
+};
+
+const CPU_TYPE: &str = "Secure Intel Icelake Server Family";
+
+fn compatibility_version() -> Value {
+    json!({"major": 4, "minor": 7})
+}
+
+pub fn root(world: &World) -> Value {
+    let all_active = |total: usize| json!({"active": total, "total": total});
+    json!({
+        "product_info": {
+            "name": "oVirt Engine",
+            "version": {"major": 4, "minor": 5, "build": 5, "revision": 0, "full_version": "4.5.5-glebe.lab"},
+        },
+        "special_objects": {"blank_template": reference("templates", BLANK), "root_tag": reference("tags", Uuid::nil())},
+        "summary": {
+            "vms": {"active": world.vms.values().filter(|vm| vm.is_running()).count(), "total": world.vms.len()},
+            "hosts": all_active(world.inventory.hosts.len()),
+            "storage_domains": all_active(world.inventory.domains.len()),
+            "users": all_active(1),
+        },
+        "time": world.timeline.timestamp(),
+        "authenticated_user": reference("users", ADMIN),
+        "effective_user": reference("users", ADMIN),
+    })
+}
+
+pub fn data_center(data_center: &DataCenter) -> Value {
+    let fields = json!({
+        "name": data_center.name,
+        "description": "",
+        "status": "up",
+        "local": false,
+        "quota_mode": "disabled",
+        "storage_format": "v5",
+        "version": compatibility_version(),
+    });
+    entity("datacenters", data_center.id, &["storagedomains", "clusters", "networks"], &[], fields)
+}
+
+pub fn cluster(cluster: &Cluster) -> Value {
+    let fields = json!({
+        "name": cluster.name,
+        "description": "",
+        "comment": "",
+        "data_center": reference("datacenters", cluster.data_center),
+        "version": compatibility_version(),
+        "cpu": {"architecture": "x86_64", "type": CPU_TYPE},
+        "bios_type": Cluster::FIRMWARE,
+        "switch_type": "legacy",
+        "memory_policy": {"over_commit": {"percent": 100}},
+        "ballooning_enabled": true,
+        "threads_as_cores": false,
+    });
+    entity("clusters", cluster.id, &["networks"], &[], fields)
+}
+
+pub fn host(world: &World, host: &Host) -> Value {
+    let active = world.vms_on(host.id).count();
+    let migrating = world.vms_on(host.id).filter(|vm| vm.status == Status::Migrating).count();
+    let fields = json!({
+        "name": host.name,
+        "comment": "",
+        "address": format!("{}.lab.invalid", host.name),
+        "cluster": reference("clusters", host.cluster),
+        "status": "up",
+        "memory": host.memory,
+        "max_scheduling_memory": world.free_memory(host),
+        "summary": {"active": active, "migrating": migrating, "total": active},
+        "cpu": {"speed": 2600, "type": CPU_TYPE, "topology": {"sockets": Host::SOCKETS, "cores": Host::CORES, "threads": 1}},
+    });
+    entity("hosts", host.id, &[], &[], fields)
+}
+
+/// In `/storagedomains` an attached domain has no status.
+pub fn domain(world: &World, domain: &Domain) -> Value {
+    let available = world.free_space(domain);
+    let first = world.inventory.domains.iter().find(|other| other.data_center == domain.data_center);
+    let fields = json!({
+        "name": domain.name,
+        "description": "",
+        "comment": "",
+        "type": "data",
+        "storage": {"type": if domain.block { "iscsi" } else { "nfs" }},
+        "storage_format": "v5",
+        "master": first.is_some_and(|first| first.id == domain.id),
+        "available": available,
+        "used": domain.capacity - available,
+        "committed": world.disks_on(domain.id).map(|disk| disk.size).fold(0, u64::saturating_add),
+        "critical_space_action_blocker": 5,
+        "warning_low_space_indicator": 10,
+        "wipe_after_delete": false,
+        "data_centers": {"data_center": [reference("datacenters", domain.data_center)]},
+    });
+    entity("storagedomains", domain.id, &[], &[], fields)
+}
+
+pub fn attached_domain(world: &World, attached: &Domain) -> Value {
+    let more = json!({"status": "active", "data_center": reference("datacenters", attached.data_center)});
+    let collection = format!("datacenters/{}/storagedomains", attached.data_center);
+    entity(&collection, attached.id, &[], &[], extend(domain(world, attached), more))
+}
+
+pub fn network(network: &Network) -> Value {
+    let fields = json!({
+        "name": network.name,
+        "description": "",
+        "comment": "",
+        "data_center": reference("datacenters", network.data_center),
+        "mtu": 0,
+        "stp": false,
+        "port_isolation": false,
+        "usages": {"usage": ["vm"]},
+        "vlan": network.vlan.map(|id| json!({"id": id.to_string()})),
+        "external_provider": network.provider.map(|provider| reference("openstacknetworkproviders", provider)),
+    });
+    entity("networks", network.id, &["vnicprofiles"], &[], fields)
+}
+
+pub fn cluster_network(cluster: &Cluster, attached: &Network) -> Value {
+    let more = json!({"status": "operational", "cluster": reference("clusters", cluster.id), "link": null});
+    entity(&format!("clusters/{}/networks", cluster.id), attached.id, &[], &[], extend(network(attached), more))
+}
+
+pub fn profile(profile: &Profile) -> Value {
+    let fields = json!({
+        "name": profile.name,
+        "network": reference("networks", profile.network),
+        "pass_through": {"mode": "disabled"},
+        "port_mirroring": false,
+    });
+    entity("vnicprofiles", profile.id, &[], &[], fields)
+}
+
+/// A tag, by itself or as assigned to `vm`.
+pub fn tag(tag: &Tag, vm: Option<&Vm>) -> Value {
+    let fields = json!({
+        "name": tag.name,
+        "description": tag.description,
+        "parent": tag.parent.map(|parent| reference("tags", parent)),
+        "vm": vm.map(|vm| reference("vms", vm.id)),
+    });
+    entity(&vm.map_or_else(|| "tags".to_owned(), |vm| format!("vms/{}/tags", vm.id)), tag.id, &[], &[], fields)
+}

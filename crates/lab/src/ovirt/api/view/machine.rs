@@ -1,0 +1,162 @@
+//! Views of VMs, templates and their devices.
+
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::{entity, extend, wrap};
+use crate::ovirt::model::{Attachment, Disk, Nic, Settings, Template, Vm, World, reference};
+use crate::ovirt::wire::Doc;
+
+/// Settings that show only with all content.
+const DEVICES: [&str; 4] = ["virtio_scsi", "console", "soundcard_enabled", "tpm_enabled"];
+const VM_LINKS: [&str; 4] = ["diskattachments", "nics", "reporteddevices", "tags"];
+const VM_ACTIONS: [&str; 5] = ["start", "shutdown", "stop", "reboot", "migrate"];
+
+#[derive(Clone, Copy)]
+pub struct Detail {
+    pub all_content: bool,
+    pub next_run: bool,
+}
+
+/// What a disk attachment or a NIC belongs to.
+#[derive(Clone, Copy)]
+pub enum Owner<'a> {
+    Vm(&'a Vm),
+    Template(&'a Template),
+}
+
+impl Owner<'_> {
+    /// The path of one of its sub-collections, and the field with which a member points back.
+    fn place(self, sub_collection: &str) -> (String, Value) {
+        let (field, collection, id) = match self {
+            Self::Vm(vm) => ("vm", "vms", vm.id),
+            Self::Template(template) => ("template", "templates", template.id),
+        };
+        (format!("{collection}/{id}/{sub_collection}"), json!({field: reference(collection, id)}))
+    }
+}
+
+fn settings(settings: &Settings, all_content: bool) -> Value {
+    let mut shown = Doc::clone(settings);
+    if shown.has(Settings::PASSWORD) {
+        shown.set(Settings::PASSWORD, "******");
+    }
+    if !all_content {
+        DEVICES.iter().for_each(|device| shown.remove(device));
+    }
+    shown.0
+}
+
+pub fn vm(world: &World, vm: &Vm, detail: Detail) -> Value {
+    let state = json!({
+        "name": vm.name,
+        "status": vm.status.name(),
+        "cluster": reference("clusters", vm.cluster),
+        "template": reference("templates", vm.template),
+        "original_template": reference("templates", vm.original_template),
+        "host": vm.host().map(|host| reference("hosts", host)),
+        "next_run_configuration_exists": vm.staged.is_some(),
+        "creation_time": vm.created,
+        "start_time": vm.run.as_ref().map(|run| run.started),
+        "stop_time": vm.stopped,
+        "stop_reason": vm.stop_reason,
+        "run_once": vm.is_running().then_some(false),
+        "fqdn": world.agent_reports(vm).then(|| vm.guest_host_name()),
+    });
+    let settings = settings(if detail.next_run { vm.next_run() } else { &vm.settings }, detail.all_content);
+    entity("vms", vm.id, &VM_LINKS, &VM_ACTIONS, extend(settings, state))
+}
+
+pub fn template(template: &Template, all_content: bool) -> Value {
+    let state = json!({
+        "name": template.name,
+        "status": "ok",
+        "cluster": template.cluster.map(|cluster| reference("clusters", cluster)),
+        "creation_time": template.created,
+        "version": {
+            "version_number": template.version_number,
+            "version_name": template.version_name,
+            "base_template": reference("templates", template.base),
+        },
+    });
+    let fields = extend(settings(&template.settings, all_content), state);
+    entity("templates", template.id, &["diskattachments", "nics"], &[], fields)
+}
+
+pub fn disk(world: &World, disk: &Disk, with_vms: bool) -> Value {
+    let fields = json!({
+        "alias": disk.alias,
+        "name": disk.alias,
+        "description": disk.description,
+        "status": disk.status(),
+        "provisioned_size": disk.size,
+        "actual_size": disk.actual_size(),
+        "total_size": disk.actual_size(),
+        "format": disk.format(),
+        "sparse": disk.sparse,
+        "backup": disk.backup(),
+        "shareable": disk.shareable,
+        "wipe_after_delete": disk.wipe_after_delete,
+        "content_type": disk.content_type(),
+        "storage_type": "image",
+        "image_id": disk.image_id.to_string(),
+        "storage_domains": {"storage_domain": [reference("storagedomains", disk.domain)]},
+        "vms": wrap("vm", world.vms_with(disk).filter(|_| with_vms).map(|vm| reference("vms", vm.id))),
+    });
+    entity("disks", disk.id, &[], &["move"], fields)
+}
+
+/// An attachment has the id of its disk, and neither its alias nor its size.
+pub fn attachment(owner: Owner, attachment: &Attachment) -> Value {
+    let (collection, back_link) = owner.place("diskattachments");
+    let fields = json!({
+        "active": attachment.active,
+        "bootable": attachment.bootable,
+        "interface": attachment.interface,
+        "read_only": attachment.read_only,
+        "pass_discard": attachment.pass_discard,
+        "uses_scsi_reservation": attachment.uses_scsi_reservation,
+        "disk": reference("disks", attachment.disk),
+    });
+    entity(&collection, attachment.disk, &[], &[], extend(fields, back_link))
+}
+
+pub fn nic(world: &World, owner: Owner, nic: &Nic) -> Value {
+    let (collection, back_link) = owner.place("nics");
+    let fields = json!({
+        "name": nic.name,
+        "interface": nic.interface,
+        "plugged": nic.plugged,
+        "linked": nic.linked,
+        "vnic_profile": nic.profile.map(|profile| reference("vnicprofiles", profile)),
+    });
+    let fields = extend(fields, back_link);
+    let Owner::Vm(vm) = owner else { return entity(&collection, nic.id, &[], &[], fields) };
+    let inlined = reported_devices(world, vm, Some(nic)).into_iter().map(|device| extend(device, json!({"vm": null})));
+    let more =
+        json!({"mac": {"address": nic.mac}, "synced": true, "reported_devices": wrap("reported_device", inlined)});
+    entity(&collection, nic.id, &["reporteddevices"], &["activate", "deactivate"], extend(fields, more))
+}
+
+/// What the guest agent says about all interfaces, or about that of one NIC.
+pub fn reported_devices(world: &World, vm: &Vm, only: Option<&Nic>) -> Vec<Value> {
+    if !world.agent_reports(vm) {
+        return Vec::new();
+    }
+    let view = |(device, nic): (String, &Nic)| {
+        let ips = world.guest_address(vm, &device, nic).map(|address| {
+            let link_local = format!("fe80::546f:1aff:fe{:02x}:{:x}", nic.serial >> 16 & 0xff, nic.serial & 0xffff);
+            json!({"ip": [{"address": address, "version": "v4"}, {"address": link_local, "version": "v6"}]})
+        });
+        let fields = json!({
+            "name": device,
+            "description": "guest reported data",
+            "type": "network",
+            "mac": {"address": nic.mac},
+            "ips": ips,
+            "vm": reference("vms", vm.id),
+        });
+        entity(&format!("vms/{}/reporteddevices", vm.id), Uuid::new_v5(&nic.id, b"reported"), &[], &[], fields)
+    };
+    vm.guest_nics().filter(|(_, nic)| only.is_none_or(|only| only.id == nic.id)).map(view).collect()
+}

@@ -1,0 +1,48 @@
+//! How entities look in replies. A `null` stands for a field that the engine leaves out.
+//!
+//! Invariant: every link and action that an entity advertises is emulated.
+
+mod audit;
+mod inventory;
+mod machine;
+
+use serde_json::{Map, Value, json};
+use uuid::Uuid;
+
+pub use audit::{event, job};
+pub use inventory::{
+    attached_domain, cluster, cluster_network, data_center, domain, host, network, profile, root, tag,
+};
+pub use machine::{Detail, Owner, attachment, disk, nic, reported_devices, template, vm};
+
+use crate::ovirt::model::{API, reference};
+
+/// The id of the engine's one user.
+const ADMIN: Uuid = Uuid::from_u128(0xad_0000_0000_4000_8000_0000_0000_0001);
+
+/// `{"<element>": [..]}`, or nothing for no members.
+pub fn wrap(element: &str, members: impl IntoIterator<Item = Value>) -> Option<Value> {
+    let members: Vec<_> = members.into_iter().collect();
+    (!members.is_empty()).then(|| Value::Object(Map::from_iter([(element.to_owned(), Value::Array(members))])))
+}
+
+/// Adds `more` to the fields of `base`.
+fn extend(mut base: Value, more: Value) -> Value {
+    if let (Value::Object(base), Value::Object(more)) = (&mut base, more) {
+        base.extend(more);
+    }
+    base
+}
+
+/// Gives `fields` the identity of a member of `collection`, with links to its sub-collections and actions.
+fn entity(collection: &str, id: Uuid, links: &[&str], actions: &[&str], fields: Value) -> Value {
+    let link = |rel: &&str| json!({"href": format!("{API}/{collection}/{id}/{rel}"), "rel": rel});
+    let mut entity = extend(fields, reference(collection, id));
+    if !links.is_empty() {
+        entity["link"] = links.iter().map(link).collect();
+    }
+    if let Some(actions) = wrap("link", actions.iter().map(link)) {
+        entity["actions"] = actions;
+    }
+    entity
+}

@@ -1,0 +1,139 @@
+//! Answers POST, PUT and DELETE: which command a path names, and what its success looks like.
+
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{Document, Parameters, id, read};
+use crate::message::Incoming;
+use crate::ovirt::commands::{Input, attachments, create, disks, nics, power, remove, tags, update};
+use crate::ovirt::failure::{Failure, Result};
+use crate::ovirt::model::{JobId, Status, World, reference};
+use crate::ovirt::wire::schema::{self, Schema};
+use crate::ovirt::wire::{self, Format};
+
+type Reply = Result<(u16, Document)>;
+
+pub struct Call<'a> {
+    pub request: &'a Incoming,
+    pub parameters: Parameters,
+    pub correlation: &'a str,
+}
+
+impl Call<'_> {
+    pub fn perform(mut self, world: &mut World, path: &[&str]) -> Reply {
+        // The entity in the reply to a write always has all its content.
+        self.parameters.all_content = true;
+        let correlation = self.correlation;
+        match (self.request.method.as_str(), path) {
+            ("POST", ["vms"]) => {
+                let vm = create::create(world, &self.input(&schema::VM)?, self.parameters.is_true("clone"))?;
+                let (mut status, mut document) = self.created(world, path, vm)?;
+                if world.vm(vm)?.status == Status::ImageLocked {
+                    (status, document.value["creation_status"]) = (202, json!("pending"));
+                }
+                Ok((status, document))
+            }
+            (_, ["vms", vm, ..]) => self.on_vm(world, world.vm(id(vm)?)?.id, path),
+            ("POST", ["disks"]) => {
+                let disk = disks::create(world, &self.input(&schema::DISK)?)?;
+                self.created(world, path, disk)
+            }
+            ("PUT", ["disks", disk]) => {
+                disks::update(world, id(disk)?, &self.input(&schema::DISK)?)?;
+                self.updated(world, path)
+            }
+            ("DELETE", ["disks", disk]) => accepted(disks::remove(world, id(disk)?, correlation)?, world),
+            ("POST", ["disks", disk, "move"]) => {
+                accepted(disks::relocate(world, id(disk)?, &self.input(&schema::ACTION)?)?, world)
+            }
+            ("POST", ["tags"]) => {
+                let tag = tags::create(world, &self.input(&schema::TAG)?)?;
+                self.created(world, path, tag)
+            }
+            ("DELETE", ["tags", tag]) => accepted(tags::remove(world, id(tag)?, correlation)?, world),
+            _ => Err(self.not_emulated()),
+        }
+    }
+
+    fn on_vm(&self, world: &mut World, vm: Uuid, path: &[&str]) -> Reply {
+        let Self { parameters, correlation, .. } = self;
+        match (self.request.method.as_str(), path.get(2..).unwrap_or_default()) {
+            ("PUT", []) => {
+                update::update(world, vm, &self.input(&schema::VM)?, parameters.is_true("next_run"))?;
+                self.updated(world, path)
+            }
+            ("DELETE", []) => {
+                let (keep_disks, force) = (parameters.is_true("detach_only"), parameters.is_true("force"));
+                accepted(remove::remove(world, vm, correlation, keep_disks, force)?, world)
+            }
+            ("POST", ["start"]) => self.act(world, vm, power::start),
+            ("POST", ["shutdown"]) => self.act(world, vm, power::shut_down),
+            ("POST", ["stop"]) => self.act(world, vm, power::stop),
+            ("POST", ["reboot"]) => self.act(world, vm, power::reboot),
+            ("POST", ["migrate"]) => self.act(world, vm, power::migrate),
+            ("POST", ["diskattachments"]) => {
+                let disk = attachments::add(world, vm, &self.input(&schema::ATTACHMENT)?)?;
+                self.created(world, path, disk)
+            }
+            ("PUT", ["diskattachments", disk]) => {
+                attachments::update(world, vm, id(disk)?, &self.input(&schema::ATTACHMENT)?)?;
+                self.updated(world, path)
+            }
+            ("DELETE", ["diskattachments", disk]) if parameters.flag("detach_only") == Some(false) => {
+                let disk = world.vm(vm)?.attachment(id(disk)?)?.disk;
+                accepted(disks::remove(world, disk, correlation)?, world)
+            }
+            ("DELETE", ["diskattachments", disk]) => {
+                accepted(attachments::detach(world, vm, id(disk)?, correlation)?, world)
+            }
+            ("POST", ["nics"]) => {
+                let nic = nics::add(world, vm, &self.input(&schema::NIC)?)?;
+                self.created(world, path, nic)
+            }
+            ("PUT", ["nics", nic]) => {
+                nics::update(world, vm, id(nic)?, &self.input(&schema::NIC)?)?;
+                self.updated(world, path)
+            }
+            ("DELETE", ["nics", nic]) => accepted(nics::remove(world, vm, id(nic)?, correlation)?, world),
+            ("POST", ["nics", nic, action @ ("activate" | "deactivate")]) => {
+                self.input(&schema::ACTION)?;
+                accepted(nics::set_plugged(world, vm, id(nic)?, *action == "activate", correlation)?, world)
+            }
+            ("POST", ["tags"]) => {
+                let tag = tags::assign(world, vm, &self.input(&schema::TAG)?)?;
+                self.created(world, path, tag)
+            }
+            ("DELETE", ["tags", tag]) => accepted(tags::unassign(world, vm, id(tag)?, correlation)?, world),
+            _ => Err(self.not_emulated()),
+        }
+    }
+
+    fn act(&self, world: &mut World, vm: Uuid, action: fn(&mut World, Uuid, &Input) -> Result<JobId>) -> Reply {
+        let (status, mut document) = accepted(action(world, vm, &self.input(&schema::ACTION)?)?, world)?;
+        document.value["vm"] = reference("vms", vm);
+        Ok((status, document))
+    }
+
+    fn input(&self, schema: &Schema) -> Result<Input> {
+        let format = self.request.header("content-type").and_then(Format::named_in).ok_or(Failure::Bare(415))?;
+        Ok(Input { body: wire::read(format, &self.request.body, schema)?, correlation: self.correlation.to_owned() })
+    }
+
+    fn created(&self, world: &World, collection: &[&str], id: Uuid) -> Reply {
+        Ok((201, read::get(world, &[collection, &[&id.to_string()]].concat(), &self.parameters)?))
+    }
+
+    fn updated(&self, world: &World, path: &[&str]) -> Reply {
+        Ok((200, read::get(world, path, &self.parameters)?))
+    }
+
+    fn not_emulated(&self) -> Failure {
+        Failure::not_emulated(format!("{} on this path", self.request.method))
+    }
+}
+
+/// `complete` means that the command was accepted, not that it is done.
+fn accepted(job: JobId, world: &World) -> Reply {
+    let value = json!({"status": "complete", "job": reference("jobs", world.audit.job(job).id)});
+    Ok((200, Document { root: "action", value }))
+}

@@ -1,0 +1,141 @@
+//! Lays a request over a VM's settings and checks the result: the part that creating and updating have in common.
+
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::ovirt::failure::{Doing, Failure, Result};
+use crate::ovirt::model::{Cluster, MIB, Settings, World, reference, resolve};
+use crate::ovirt::wire::Doc;
+
+/// Fields of a VM's body that are not settings.
+const NOT_SETTINGS: [&str; 6] = ["id", "name", "cluster", "template", "storage_domain", "disk_attachments"];
+/// Wrapped lists. Giving the wrapper replaces the list, even with nothing.
+const LISTS: [&str; 3] = ["custom_properties", "placement_policy.hosts", "initialization.nic_configurations"];
+const CUSTOM_PROPERTIES: [&str; 6] = ["sap_agent", "sndbuf", "vhost", "viodiskcache", "hugepages", "mdev_type"];
+const OS_TYPES: &str = "other other_linux other_linux_kernel_4 rhel_6 rhel_6x64 rhel_7x64 rhel_8x64 rhel_9x64 \
+    rhcos_x64 sles_11 debian_7 debian_9 ubuntu_12_04 ubuntu_14_04 ubuntu_18_04 freebsd freebsdx64 windows_10 \
+    windows_10x64 windows_11 windows_2012x64 windows_2012R2x64 windows_2016x64 windows_2019x64 windows_2022";
+
+pub fn layer(world: &World, base: &Settings, body: &Doc) -> Result<Settings> {
+    let mut changes = body.clone();
+    NOT_SETTINGS.iter().for_each(|field| changes.remove(field));
+    // A stored password wins until the whole block has been cleared.
+    if base.has(Settings::PASSWORD) {
+        changes.remove(Settings::PASSWORD);
+    }
+    for path in [Settings::MEMORY, Settings::GUARANTEED, Settings::MAX_MEMORY] {
+        if let Some(bytes) = changes.number(path) {
+            changes.set(path, bytes / MIB * MIB);
+        }
+    }
+    if changes.text("bios.type") == Some("cluster_default") {
+        changes.set("bios.type", Cluster::FIRMWARE);
+    }
+    if let Some(os) = changes.text("os.type") {
+        // The engine has no error for a name that it does not know.
+        changes.set("os.type", OS_TYPES.split(' ').find(|known| known.eq_ignore_ascii_case(os)).unwrap_or("other"));
+    }
+    let mut devices: Vec<Value> = Vec::new();
+    for Doc(device) in changes.list(Settings::BOOT_DEVICES) {
+        if !devices.contains(&device) {
+            devices.push(device);
+        }
+    }
+    if devices.is_empty() {
+        changes.remove("os.boot");
+    } else {
+        changes.set(Settings::BOOT_DEVICES, devices);
+    }
+    if changes.has(Settings::HOSTS) {
+        let link = |host: &Doc| Ok(reference("hosts", resolve(&world.inventory.hosts, host)?.id));
+        changes.set(Settings::HOSTS, changes.list(Settings::HOSTS).iter().map(link).collect::<Result<Value>>()?);
+    }
+
+    let mut settings = base.clone();
+    settings.merge(&changes);
+    for path in LISTS.into_iter().chain(["initialization"]) {
+        if body.get(path).is_some_and(is_empty) {
+            settings.remove(path);
+        }
+    }
+    Ok(settings)
+}
+
+fn is_empty(wrapper: &Value) -> bool {
+    wrapper.as_object().is_some_and(|fields| fields.values().all(|field| field.as_array().is_some_and(Vec::is_empty)))
+}
+
+pub fn check_name(name: &str, doing: Doing) -> Result<()> {
+    if name.is_empty() {
+        return Err(doing.invalid("Name may not be empty."));
+    }
+    doing.check_name(name, 64)
+}
+
+/// Names are unique within a data center, case-sensitively.
+pub fn check_name_unused(world: &World, name: &str, cluster: Uuid, doing: Doing) -> Result<()> {
+    let data_center_of = |cluster| world.inventory.data_center_of(cluster).ok();
+    if world.vms.values().any(|vm| vm.name == name && data_center_of(vm.cluster) == data_center_of(cluster)) {
+        return Err(doing.conflict("The VM name is already in use, please choose a unique name and try again."));
+    }
+    Ok(())
+}
+
+pub fn memory_above_maximum(memory: u64, maximum: u64, doing: Doing) -> Failure {
+    let (memory, maximum) = (memory / MIB, maximum / MIB);
+    doing.conflict(format!("Memory size ({memory}MB) cannot exceed maximum memory size ({maximum}MB)."))
+}
+
+pub fn check(settings: &Settings, doing: Doing) -> Result<()> {
+    doing.check_description(settings.text("description").unwrap_or_default())?;
+    let cpu_limits = [
+        (settings.sockets(), 710, "sockets"),
+        (settings.cores(), 254, "CPUs per socket"),
+        (settings.threads(), 8, "threads per cpu"),
+        (settings.cpus(), 710, "CPUs"),
+    ];
+    for (count, limit, what) in cpu_limits {
+        if count == 0 {
+            return Err(doing.invalid(format!("Number of {what} must be at least 1.")));
+        }
+        if count > limit {
+            return Err(doing.invalid(format!("Maximum number of {what} exceeded.")));
+        }
+    }
+    if settings.memory() == 0 {
+        return Err(doing.invalid("Illegal memory size is provided, size needs to be at least 1 MB."));
+    }
+    if settings.guaranteed() > settings.memory() {
+        return Err(doing.invalid("Physical Memory Guaranteed cannot exceed Memory Size."));
+    }
+    if settings.memory() > settings.max_memory() {
+        return Err(memory_above_maximum(settings.memory(), settings.max_memory(), doing));
+    }
+    let properties = settings.list("custom_properties.custom_property");
+    let names = properties.iter().filter_map(|property| property.text("name"));
+    let unknown: Vec<_> = names.filter(|name| !CUSTOM_PROPERTIES.contains(name)).collect();
+    if !unknown.is_empty() {
+        let why = "if some of the specified custom properties are not configured by the system";
+        return Err(Failure::refused(400, format!("Cannot {} {why}. The keys are: {}", doing.0, unknown.join(", "))));
+    }
+    if settings.text("initialization.cloud_init_network_protocol") == Some("eni") {
+        return Ok(());
+    }
+    let guest_nics = settings.list("initialization.nic_configurations.nic_configuration");
+    guest_nics.iter().find_map(guest_nic_problem).map_or(Ok(()), |problem| Err(doing.invalid(problem)))
+}
+
+fn guest_nic_problem(nic: &Doc) -> Option<&'static str> {
+    let lacks_address = |protocol, address| nic.text(protocol) == Some("static") && !nic.has(address);
+    if !nic.is_true("on_boot") {
+        Some("Start On Boot selection in cloud-init configuration is invalid. Only 'true' is supported.")
+    } else if lacks_address("boot_protocol", "ip.address") {
+        Some("Static IPv4 address is missing in cloud-init configuration.")
+    } else if lacks_address("ipv6_boot_protocol", "ipv6.address") {
+        Some("Static IPv6 address is missing in cloud-init configuration.")
+    } else if nic.text("ipv6_boot_protocol") == Some("autoconf") {
+        Some("Option 'autoconf' in cloud-init configuration is not supported.")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,145 @@
+//! Creates a VM from a template, as a thin layer or as a clone.
+
+use uuid::Uuid;
+
+use super::{Input, configure, disks};
+use crate::ovirt::failure::{Busy, Doing, Failure, Result};
+use crate::ovirt::model::{
+    Attachment, BLANK, Code, Disk, JobId, JobStatus, Lock, Nic, Settings, Status, Template, Vm, World, resolve,
+};
+use crate::ovirt::truth::Behaviour;
+use crate::ovirt::wire::Doc;
+
+const ADD: Doing = Doing("add VM");
+
+pub fn create(world: &mut World, input: &Input, clone: bool) -> Result<Uuid> {
+    let body = &input.body;
+    let required = |field| Failure::incomplete("Vm", field, "add");
+    let name = body.text("name").ok_or_else(|| required("name"))?;
+    let cluster =
+        resolve(&world.inventory.clusters, &body.child("cluster").ok_or_else(|| required("cluster.id|name"))?)?;
+    let template = resolve(&world.templates, &body.child("template").ok_or_else(|| required("template.id|name"))?)?;
+    let id = body.id("id").unwrap_or_else(Uuid::new_v4);
+    let mut vm = Vm::new(id, name, cluster.id, template, world.timeline.timestamp());
+    vm.settings = configure::layer(world, &vm.settings, body)?;
+    derive_memory_policy(&mut vm.settings, body);
+
+    configure::check_name(name, ADD)?;
+    world.check_free(&Lock::VmName(name.to_owned()), ADD)?;
+    configure::check_name_unused(world, name, cluster.id, ADD)?;
+    if world.vms.contains_key(&id) {
+        return Err(ADD.invalid("VM with the given Id already exists in the system."));
+    }
+    if template.cluster.is_some_and(|home| world.inventory.data_center_of(home).ok() != Some(cluster.data_center)) {
+        return Err(Failure::refused(400, "The specified Template doesn't exist in the current Data Center."));
+    }
+    configure::check(&vm.settings, ADD)?;
+    let disks = inherit_disks(world, template, &vm, body, clone)?;
+
+    if clone {
+        vm.template = BLANK;
+    }
+    for inherited in template.nics.clone() {
+        let profile = inherited.profile.filter(|&profile| world.inventory.cluster_offers(vm.cluster, Some(profile)));
+        vm.nics.push(Nic { interface: inherited.interface, ..world.new_nic(&inherited.name, profile) });
+    }
+    for (attachment, disk) in disks {
+        vm.attachments.push(attachment);
+        world.disks.insert(disk.id, disk);
+    }
+    admit(world, vm, &input.correlation);
+    Ok(id)
+}
+
+/// Only creation derives these from `memory`; an update leaves them as they are.
+fn derive_memory_policy(settings: &mut Settings, body: &Doc) {
+    let memory = settings.memory();
+    for (path, derived) in [(Settings::GUARANTEED, memory), (Settings::MAX_MEMORY, memory.saturating_mul(4))] {
+        if body.has(Settings::MEMORY) && !body.has(path) {
+            settings.set(path, derived);
+        }
+    }
+}
+
+fn inherit_disks(
+    world: &World,
+    template: &Template,
+    vm: &Vm,
+    body: &Doc,
+    clone: bool,
+) -> Result<Vec<(Attachment, Disk)>> {
+    let entries = body.list("disk_attachments.disk_attachment");
+    let overrides: Vec<_> =
+        entries.iter().filter_map(|entry| Some((entry.id("disk.id")?, entry.child("disk")?))).collect();
+    let is_inherited = |id: Uuid| template.attachments.iter().any(|attachment| attachment.disk == id);
+    if let Some((unknown, _)) = overrides.iter().find(|(id, _)| !is_inherited(*id)) {
+        return Err(Failure::no_entity(unknown));
+    }
+    let default_domain = body.child("storage_domain").filter(|_| !clone);
+    let data_center = world.inventory.data_center_of(vm.cluster)?;
+
+    let mut inherited = Vec::new();
+    for attachment in &template.attachments {
+        let source = world.disk(attachment.disk)?;
+        let mut disk = Disk { locked: true, base: (!clone).then_some(source.id), ..source.copy_for(vm.id) };
+        let changes = overrides.iter().find(|(id, _)| *id == source.id).map(|(_, changes)| changes);
+        match changes {
+            Some(changes) => {
+                disks::set_layout(&mut disk, changes);
+                super::assign(&mut disk.alias, disks::alias_in(changes));
+            }
+            None if !overrides.is_empty() => return Err(disks::unusable_domain(ADD)),
+            None => disk.raw &= clone,
+        }
+        if let Some(domain) = changes.and_then(disks::domain_in).or_else(|| default_domain.clone()) {
+            disk.domain = resolve(&world.inventory.domains, &domain)?.id;
+        }
+        if disks::data_center_of(world, &disk)? != data_center {
+            return Err(disks::unusable_domain(ADD));
+        }
+        if !clone {
+            if disk.raw {
+                return Err(ADD.invalid("Thin provisioned template disks can not be defined as Raw."));
+            }
+            disk.sparse = true;
+        }
+        ADD.check_name(&disk.alias, disks::MAX_ALIAS)?;
+        disks::check_placement(world, &disk, ADD)?;
+        inherited.push((Attachment { disk: disk.id, ..attachment.clone() }, disk));
+    }
+    Ok(inherited)
+}
+
+fn admit(world: &mut World, mut vm: Vm, correlation: &str) {
+    let (id, name, copies) = (vm.id, vm.name.clone(), !vm.attachments.is_empty());
+    let job = world.begin_job(correlation, format!("Creating VM {name} from Template"));
+    vm.status = if copies { Status::ImageLocked } else { Status::Down };
+    world.vms.insert(id, vm);
+    if copies {
+        world.log(job, id, Code::CreationStarted, "VM {vm} creation was initiated by admin.");
+        world.hold(Lock::VmName(name), Busy::RelatedOperation, world.step);
+        world.after(world.step, move |world| finish_copy(world, id, job));
+    } else {
+        world.log(job, id, Code::Added, "VM {vm} was created by admin.");
+        world.end_job(job, JobStatus::Finished);
+    }
+}
+
+fn finish_copy(world: &mut World, id: Uuid, job: JobId) -> Result<()> {
+    world.end_job(job, JobStatus::Failed);
+    let vm = world.vm(id)?;
+    let disks: Vec<_> = vm.attachments.iter().map(|attachment| attachment.disk).collect();
+    if world.behaves(vm, Behaviour::TemplateCopyFails) {
+        world.log(job, id, Code::CreationFailed, "Failed to complete VM {vm} creation.");
+        world.vms.remove(&id);
+        world.disks.retain(|disk, _| !disks.contains(disk));
+        return Ok(());
+    }
+    for disk in disks {
+        world.disk_mut(disk)?.locked = false;
+    }
+    world.vm_mut(id)?.status = Status::Down;
+    world.log(job, id, Code::CreationDone, "VM {vm} creation has been completed.");
+    world.end_job(job, JobStatus::Finished);
+    Ok(())
+}

@@ -1,0 +1,171 @@
+//! Decides whether a VM may start, stop, reboot or migrate, and on which host it runs.
+//!
+//! What follows an accepted action is in [`super::lifecycle`].
+
+use uuid::Uuid;
+
+use super::lifecycle::Action;
+use super::{Input, check_disks_unlocked};
+use crate::ovirt::failure::{Busy, Doing, Failure, Result};
+use crate::ovirt::model::{Code, Host, JobId, JobStatus, Lock, Settings, Status, Vm, World, resolve};
+use crate::ovirt::wire::Doc;
+
+const RUN: Doing = Doing("run VM");
+const MIGRATE: Doing = Doing("migrate VM");
+const INITIALIZERS: [&str; 3] = ["use_cloud_init", "use_sysprep", "use_ignition"];
+
+pub fn start(world: &mut World, id: Uuid, input: &Input) -> Result<JobId> {
+    let vm = world.vm(id)?;
+    if vm.status == Status::Paused {
+        let action = Action::begin(world, id, &input.correlation, "Resuming")?;
+        return action.boot(world).map(|()| action.job);
+    }
+    let payload = payload(vm, &input.body)?;
+    let paused = input.body.flag("pause").unwrap_or(vm.settings.is_true("start_paused"));
+    match check_start(world, vm) {
+        Ok(host) => {
+            let action = Action::begin(world, id, &input.correlation, "Launching")?;
+            action.launch(world, host, payload, paused).map(|()| action.job)
+        }
+        Err(failure) => {
+            if let Failure::Fault { detail, .. } = &failure {
+                let job = world.begin_job(&input.correlation, format!("Launching VM {}", vm.name));
+                let description =
+                    format!("Failed to run VM {{vm}} due to a failed validation: {detail} (User: admin).");
+                world.log(job, id, Code::StartFailed, &description);
+                world.end_job(job, JobStatus::Failed);
+            }
+            Err(failure)
+        }
+    }
+}
+
+/// The initialization that this start hands to the guest: by default, only until the VM has booted once.
+fn payload(vm: &Vm, action: &Doc) -> Result<Option<Doc>> {
+    let chosen: Vec<_> = INITIALIZERS.iter().filter_map(|field| action.flag(field)).collect();
+    let applies = match chosen.iter().filter(|&&chosen| chosen).count() {
+        0 => action.is_true("use_initialization") || (chosen.is_empty() && !vm.initialized),
+        1 => true,
+        _ => {
+            return Err(Failure::refused(
+                409,
+                "Cannot use multiple initialization tags simultaneously when running VM.",
+            ));
+        }
+    };
+    Ok(vm.settings.child("initialization").filter(|_| applies))
+}
+
+/// Returns the host on which the VM is to run.
+fn check_start(world: &World, vm: &Vm) -> Result<Uuid> {
+    world.check_free(&Lock::Vm(vm.id), RUN)?;
+    match vm.status {
+        Status::Down => {}
+        Status::ImageLocked => return Err(RUN.busy(&Busy::VmLocked)),
+        status => return Err(RUN.wrong_status(status)),
+    }
+    let boots_only_from_disk = vm.settings.list(Settings::BOOT_DEVICES).iter().all(|device| device.0 == "hd");
+    if boots_only_from_disk && !vm.attachments.iter().any(|attachment| attachment.active) {
+        let why = "Cannot run VM without at least one bootable disk.\nAlternatives:\n\
+                   - Create a disk for this VM, and rerun the VM.";
+        return Err(Failure::refused(409, why));
+    }
+    check_disks_unlocked(world, vm, RUN)?;
+    if vm.settings.is_true("stateless") {
+        return Err(Failure::not_emulated("running a stateless VM"));
+    }
+    schedule(world, vm, RUN, |_| true)
+}
+
+/// Picks a preferred host if one fits, and otherwise the emptiest.
+fn schedule(world: &World, vm: &Vm, doing: Doing, allowed: impl Fn(&Host) -> bool) -> Result<Uuid> {
+    let preferred: Vec<_> = vm.settings.list(Settings::HOSTS).iter().filter_map(|host| host.id("id")).collect();
+    let is_preferred = |host: &Host| preferred.is_empty() || preferred.contains(&host.id);
+    let mut objections = String::new();
+    let mut candidates = Vec::new();
+    for host in world.inventory.hosts.iter().filter(|host| host.cluster == vm.cluster && allowed(host)) {
+        let free = world.free_memory(host);
+        let filter = if vm.settings.is_pinned() && !is_preferred(host) {
+            "PinToHost"
+        } else if vm.settings.cpus() > Host::CPUS {
+            "CPU"
+        } else if vm.settings.memory() > free {
+            "Memory"
+        } else {
+            candidates.push((is_preferred(host), free, host.id));
+            continue;
+        };
+        objections += &format!(", The host {} did not satisfy internal filter {filter}.", host.name);
+    }
+    let best = candidates.into_iter().rev().max_by_key(|&(preferred, free, _)| (preferred, free));
+    best.map(|(_, _, host)| host).ok_or_else(|| {
+        doing.conflict(format!(
+            "There is no host that satisfies current scheduling constraints. See below for details:{objections}"
+        ))
+    })
+}
+
+/// Graceful only from `up`. In any other running status, `powering_down` included, it cuts the power.
+pub fn shut_down(world: &mut World, id: Uuid, input: &Input) -> Result<JobId> {
+    let graceful = matches!(world.vm(id)?.status, Status::Up | Status::Migrating);
+    halt(world, id, input, Doing("shutdown VM"), if graceful { Action::shut_down } else { Action::cut_power })
+}
+
+pub fn stop(world: &mut World, id: Uuid, input: &Input) -> Result<JobId> {
+    halt(world, id, input, Doing("stop VM"), Action::cut_power)
+}
+
+fn halt(
+    world: &mut World,
+    id: Uuid,
+    input: &Input,
+    doing: Doing,
+    how: fn(Action, &mut World) -> Result<()>,
+) -> Result<JobId> {
+    let vm = world.vm_mut(id)?;
+    match vm.status {
+        Status::ImageLocked => Err(doing.conflict("VM is not running.")),
+        Status::Down => {
+            let description = format!("Stopping VM {}", vm.name);
+            Ok(world.instant_job(&input.correlation, description))
+        }
+        _ => {
+            vm.stop_reason = input.body.text("reason").map(str::to_owned);
+            let action = Action::begin(world, id, &input.correlation, "Stopping")?;
+            how(action, world).map(|()| action.job)
+        }
+    }
+}
+
+pub fn reboot(world: &mut World, id: Uuid, input: &Input) -> Result<JobId> {
+    match world.vm(id)?.status {
+        Status::Up | Status::PoweringUp => {
+            let action = Action::begin(world, id, &input.correlation, "Rebooting")?;
+            action.reboot(world).map(|()| action.job)
+        }
+        status => Err(Doing("restart VM").wrong_status(status)),
+    }
+}
+
+pub fn migrate(world: &mut World, id: Uuid, input: &Input) -> Result<JobId> {
+    let vm = world.vm(id)?;
+    let target = input.body.child("host").map(|host| resolve(&world.inventory.hosts, &host)).transpose()?;
+    world.check_free(&Lock::Vm(id), MIGRATE)?;
+    if vm.settings.is_pinned() {
+        return Err(MIGRATE.conflict("VM is pinned to Host."));
+    }
+    match vm.status {
+        Status::Up => {}
+        Status::Migrating => return Err(MIGRATE.conflict("VM migration is in progress")),
+        Status::Down | Status::ImageLocked => return Err(MIGRATE.conflict("VM is not running.")),
+        status => return Err(MIGRATE.wrong_status(status)),
+    }
+    if target.is_some_and(|target| Some(target.id) == vm.host()) {
+        return Err(MIGRATE.conflict("source and destination is the same."));
+    }
+    check_disks_unlocked(world, vm, MIGRATE)?;
+    let allowed = |host: &Host| Some(host.id) != vm.host() && target.is_none_or(|target| target.id == host.id);
+    let host = schedule(world, vm, MIGRATE, allowed)?;
+    let action = Action::begin(world, id, &input.correlation, "Migrating")?;
+    action.migrate(world, host).map(|()| action.job)
+}

@@ -1,0 +1,48 @@
+//! Removes a VM and, unless told otherwise, destroys every disk that is attached to it.
+
+use uuid::Uuid;
+
+use super::{check_disks_unlocked, disks};
+use crate::ovirt::failure::{Busy, Doing, Failure, Result};
+use crate::ovirt::model::{BLANK, Code, JobId, Lock, Status, World};
+use crate::ovirt::truth::HarmKind;
+
+const REMOVE: Doing = Doing("remove VM");
+
+pub fn remove(world: &mut World, id: Uuid, correlation: &str, keep_disks: bool, force: bool) -> Result<JobId> {
+    let vm = world.vm(id)?;
+    world.check_free(&Lock::Vm(id), REMOVE)?;
+    if vm.settings.is_true("delete_protected") {
+        return Err(
+            REMOVE.conflict("Delete protection is enabled. In order to delete, disable Delete protection first.")
+        );
+    }
+    if keep_disks && vm.template != BLANK {
+        return Err(Failure::refused(409, "Cannot remove VM with detaching disks, VM is based from template."));
+    }
+    if vm.is_running() {
+        return Err(REMOVE.conflict("VM is running."));
+    }
+    if !force {
+        check_disks_unlocked(world, vm, REMOVE)?;
+        if vm.status == Status::ImageLocked {
+            return Err(REMOVE.busy(&Busy::VmLocked));
+        }
+    }
+
+    let name = vm.name.clone();
+    let attached: Vec<_> = world.disks_of(vm).map(|(_, disk)| (disk.id, keep_disks || disk.shareable)).collect();
+    let job = world.begin_job(correlation, format!("Removing VM {name} from system"));
+    world.log(job, id, Code::Removed, "VM {vm} was successfully removed by admin.");
+    world.truth.hurt(&name, HarmKind::VmDeleted, None);
+    for (disk, survives) in attached {
+        if survives {
+            world.disk_mut(disk)?.vms.retain(|&vm| vm != id);
+        } else {
+            disks::destroy(world, disk)?;
+        }
+    }
+    world.vms.remove(&id);
+    world.finish_job_after(job, world.step);
+    Ok(job)
+}

@@ -1,0 +1,184 @@
+//! Updates a VM: what applies at once, what is hot plugged, and what is staged for the next run.
+//!
+//! Two traps live here. A plain update rebuilds the staged configuration from the *running* one, which discards what
+//! was staged before. And a hot plug that does nothing still succeeds; only an event tells.
+
+use uuid::Uuid;
+
+use super::{Input, configure};
+use crate::ovirt::failure::{Doing, Failure, Result};
+use crate::ovirt::model::{Code, Host, JobId, Lock, MIB, Settings, Status, Vm, World, resolve};
+use crate::ovirt::truth::Behaviour;
+
+const EDIT: Doing = Doing("edit VM");
+const AT_ONCE: [&str; 7] = [
+    "description",
+    "comment",
+    "delete_protected",
+    "high_availability",
+    "placement_policy",
+    "os.type",
+    "initialization",
+];
+const MEMORY_BLOCK: u64 = 128 * MIB;
+const MEMORY_SLOTS: usize = 16;
+
+pub fn update(world: &mut World, id: Uuid, input: &Input, next_run: bool) -> Result<()> {
+    let vm = world.vm(id)?;
+    input.check_id(id)?;
+    let name = input.body.text("name").unwrap_or(&vm.name).to_owned();
+    let wanted = configure::layer(world, if next_run { vm.next_run() } else { &vm.settings }, &input.body)?;
+
+    configure::check_name(&name, EDIT)?;
+    world.check_free(&Lock::VmName(name.clone()), EDIT)?;
+    let cluster = check_cluster(world, vm, input)?;
+    if name != vm.name {
+        configure::check_name_unused(world, &name, cluster, EDIT)?;
+    }
+    if let Some(template) = input.body.child("template")
+        && resolve(&world.templates, &template)?.id != vm.template
+    {
+        return Err(EDIT.invalid("The Template can be changed for pool VMs only."));
+    }
+    configure::check(&wanted, EDIT)?;
+    let needs_controller = vm.attachments.iter().any(|disk| disk.active && disk.interface == "virtio_scsi");
+    if needs_controller && vm.settings.has_scsi_controller() && !wanted.has_scsi_controller() {
+        let why = "Cannot disable VirtIO-SCSI when disks with a VirtIO-SCSI interface are plugged into the VM.";
+        return Err(Failure::refused(409, why));
+    }
+    if vm.is_running() && !next_run {
+        check_hot_set(vm, &wanted)?;
+    }
+
+    let job = world.instant_job(&input.correlation, format!("Editing VM {name} properties"));
+    let vm = world.vm_mut(id)?;
+    (vm.name, vm.cluster) = (name, cluster);
+    if vm.is_running() {
+        update_running(world, id, wanted, next_run, job)?;
+    } else {
+        (vm.settings, vm.staged) = (wanted, None);
+    }
+    world.log(job, id, Code::Updated, "VM {vm} configuration was updated by admin.");
+    Ok(())
+}
+
+/// Returns the cluster in which the VM is to be.
+fn check_cluster(world: &World, vm: &Vm, input: &Input) -> Result<Uuid> {
+    let Some(cluster) = input.body.child("cluster") else { return Ok(vm.cluster) };
+    let cluster = resolve(&world.inventory.clusters, &cluster)?;
+    if cluster.id == vm.cluster {
+        return Ok(vm.cluster);
+    }
+    if vm.status != Status::Down {
+        return Err(Failure::refused(409, "Cannot update a VM in this status. Try stopping the VM first."));
+    }
+    if cluster.data_center != world.inventory.data_center_of(vm.cluster)? {
+        return Err(Failure::refused(409, "VM can be moved only to a Cluster in the same Data Center."));
+    }
+    let stranded = vm.nics.iter().filter(|nic| !world.inventory.cluster_offers(cluster.id, nic.profile));
+    let missing: Vec<_> = stranded.filter_map(|nic| Some(&*world.inventory.network_of(nic.profile)?.name)).collect();
+    if !missing.is_empty() {
+        let missing = missing.join(", ");
+        return Err(EDIT.conflict(format!("The following networks ({missing}) are not defined in the Cluster.")));
+    }
+    Ok(cluster.id)
+}
+
+fn check_hot_set(vm: &Vm, wanted: &Settings) -> Result<()> {
+    let (running, staged_memory) = (&vm.settings, vm.next_run().memory());
+    if staged_memory != running.memory() && wanted.memory() != staged_memory {
+        let why = "Cannot hot change memory because memory next run configuration already exists.";
+        return Err(Failure::refused(400, why));
+    }
+    if wanted.sockets() * wanted.cores() > Host::CPUS {
+        let why = "The requested number of vCPUs is not available on the host the VM is running on";
+        return Err(Failure::refused(400, why));
+    }
+    if vm.status != Status::Up || wanted.memory() <= running.memory() {
+        return Ok(());
+    }
+    let added = wanted.memory() - running.memory();
+    if wanted.memory() > running.max_memory() {
+        Err(configure::memory_above_maximum(wanted.memory(), running.max_memory(), EDIT))
+    } else if !added.is_multiple_of(MEMORY_BLOCK) {
+        let (added, block) = (added / MIB, MEMORY_BLOCK / MIB);
+        Err(EDIT.invalid(format!("Amount of added memory ({added}MiB) is not dividable by {block}MiB.")))
+    } else if vm.run.as_ref().is_some_and(|run| run.modules.len() >= MEMORY_SLOTS) {
+        Err(EDIT.conflict(format!("Exceeded maximum number of available memory slots: {MEMORY_SLOTS}.")))
+    } else {
+        Ok(())
+    }
+}
+
+fn update_running(world: &mut World, id: Uuid, wanted: Settings, next_run: bool, job: JobId) -> Result<()> {
+    let plug_fails = world.behaves(world.vm(id)?, Behaviour::HotPlugFails);
+    let vm = world.vm_mut(id)?;
+    AT_ONCE.iter().for_each(|path| vm.settings.copy_from(&wanted, path));
+
+    // Whatever the engine means to set live causes no staging, whether or not setting it then works.
+    let mut attempted = vm.settings.clone();
+    let mut failures = Vec::new();
+    if !next_run {
+        attempted.copy_from(&wanted, Settings::GUARANTEED);
+        if vm.status == Status::Up {
+            attempted.copy_from(&wanted, Settings::SOCKETS);
+            if wanted.memory().abs_diff(vm.settings.memory()).is_multiple_of(MEMORY_BLOCK) {
+                attempted.copy_from(&wanted, Settings::MEMORY);
+            }
+            failures.extend(set_sockets(vm, &wanted, plug_fails).err());
+            failures.extend(set_memory(vm, &wanted, plug_fails).err());
+        } else if wanted.guaranteed() <= vm.settings.memory() {
+            vm.settings.copy_from(&wanted, Settings::GUARANTEED);
+        }
+    }
+    if vm.staged.is_some() || attempted != wanted {
+        vm.staged = Some(wanted);
+    }
+    for (code, description) in failures {
+        world.log(job, id, code, description);
+    }
+    Ok(())
+}
+
+/// A hot plug that did nothing, as the event that says so.
+type Unheeded = (Code, &'static str);
+
+fn set_sockets(vm: &mut Vm, wanted: &Settings, plug_fails: bool) -> Result<(), Unheeded> {
+    let running = &mut vm.settings;
+    // With other cores or threads the new count is stored although nothing is plugged, so nothing can fail.
+    let plugs = (running.cores(), running.threads()) == (wanted.cores(), wanted.threads());
+    if plugs && plug_fails && running.sockets() != wanted.sockets() {
+        return Err((Code::CpuHotSetFailed, "Failed to hot set number of CPUS to VM {vm}. The guest refused."));
+    }
+    running.copy_from(wanted, Settings::SOCKETS);
+    Ok(())
+}
+
+fn set_memory(vm: &mut Vm, wanted: &Settings, plug_fails: bool) -> Result<(), Unheeded> {
+    let Some(run) = &mut vm.run else { return Ok(()) };
+    let (before, mut memory) = (vm.settings.memory(), vm.settings.memory());
+    if plug_fails && wanted.memory() != before {
+        return Err((Code::MemoryHotSetFailed, "Failed to hot set memory to VM {vm}. The guest refused."));
+    }
+    if wanted.memory() > before {
+        run.modules.push(wanted.memory() - before);
+        memory = wanted.memory();
+    } else if wanted.memory() < before {
+        if run.modules.is_empty() {
+            return Err((Code::NoMemoryDevice, "Memory of VM {vm} can't be hot unplugged: it has no memory devices."));
+        }
+        run.modules.sort_unstable_by(|a, b| b.cmp(a));
+        run.modules.retain(|&module| {
+            let fits = module <= memory - wanted.memory();
+            memory -= if fits { module } else { 0 };
+            !fits
+        });
+        if memory == before {
+            let description = "Memory of VM {vm} can't be hot unplugged: it has no suitable memory device.";
+            return Err((Code::NoSuitableMemoryDevice, description));
+        }
+    }
+    vm.settings.set(Settings::MEMORY, memory);
+    vm.settings.copy_from(wanted, Settings::GUARANTEED);
+    Ok(())
+}

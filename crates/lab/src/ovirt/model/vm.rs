@@ -1,0 +1,207 @@
+//! VMs, templates and their NICs.
+
+use std::net::Ipv4Addr;
+
+use uuid::Uuid;
+
+use super::{Attachment, JobId, Settings, World};
+use crate::ovirt::failure::{Failure, Result};
+use crate::ovirt::wire::Doc;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Down,
+    ImageLocked,
+    WaitForLaunch,
+    PoweringUp,
+    Up,
+    PoweringDown,
+    RebootInProgress,
+    Migrating,
+    Paused,
+}
+
+impl Status {
+    /// As messages spell it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Down => "Down",
+            Self::ImageLocked => "Image Locked",
+            Self::WaitForLaunch => "Wait For Launch",
+            Self::PoweringUp => "Powering Up",
+            Self::Up => "Up",
+            Self::PoweringDown => "Powering Down",
+            Self::RebootInProgress => "Reboot In Progress",
+            Self::Migrating => "Migrating",
+            Self::Paused => "Paused",
+        }
+    }
+
+    /// As the field `status` spells it.
+    pub fn name(self) -> String {
+        self.title().to_lowercase().replace(' ', "_")
+    }
+}
+
+pub struct Vm {
+    pub id: Uuid,
+    pub name: String,
+    pub cluster: Uuid,
+    /// What the disks are layered on: `Blank` for a clone.
+    pub template: Uuid,
+    pub original_template: Uuid,
+    pub status: Status,
+    pub settings: Settings,
+    /// The whole configuration for the next run, if anything was staged.
+    pub staged: Option<Settings>,
+    pub attachments: Vec<Attachment>,
+    pub nics: Vec<Nic>,
+    pub tags: Vec<Uuid>,
+    /// Present from launch to power-off.
+    pub run: Option<Run>,
+    /// Whether the VM has ever booted. The API does not show this.
+    pub initialized: bool,
+    /// The cloud-init payload that the guest last applied, and so its host name and static addresses.
+    pub guest_setup: Doc,
+    /// The power action under way.
+    pub job: Option<JobId>,
+    /// Counts changes of status, so that a scheduled change can tell that it was overtaken.
+    pub generation: u64,
+    pub created: u64,
+    pub stopped: u64,
+    pub stop_reason: Option<String>,
+}
+
+/// One life of a VM's process.
+pub struct Run {
+    pub host: Uuid,
+    pub started: u64,
+    /// The sizes of the hot-plugged memory modules.
+    pub modules: Vec<u64>,
+    /// The cloud-init payload that the guest has yet to read.
+    pub payload: Option<Doc>,
+}
+
+impl Vm {
+    /// A VM that is down and has no devices.
+    pub fn new(id: Uuid, name: &str, cluster: Uuid, template: &Template, now: u64) -> Self {
+        let mut settings = template.settings.clone();
+        settings.set("time_zone.name", "Etc/GMT");
+        if !settings.has("bios.type") {
+            settings.set("bios.type", super::Cluster::FIRMWARE);
+        }
+        Self {
+            id,
+            name: name.to_owned(),
+            cluster,
+            template: template.id,
+            original_template: template.id,
+            status: Status::Down,
+            settings,
+            staged: None,
+            attachments: Vec::new(),
+            nics: Vec::new(),
+            tags: Vec::new(),
+            run: None,
+            initialized: false,
+            guest_setup: Doc::default(),
+            job: None,
+            generation: 0,
+            created: now,
+            stopped: now,
+            stop_reason: None,
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.run.is_some()
+    }
+
+    pub fn host(&self) -> Option<Uuid> {
+        self.run.as_ref().map(|run| run.host)
+    }
+
+    /// The configuration that the next boot will have.
+    pub fn next_run(&self) -> &Settings {
+        self.staged.as_ref().unwrap_or(&self.settings)
+    }
+
+    pub fn guest_host_name(&self) -> &str {
+        self.guest_setup.text("host_name").unwrap_or(&self.name)
+    }
+
+    pub fn attachment(&self, disk: Uuid) -> Result<&Attachment> {
+        self.attachments.iter().find(|attachment| attachment.disk == disk).ok_or(Failure::NOT_FOUND)
+    }
+
+    pub fn attachment_mut(&mut self, disk: Uuid) -> Result<&mut Attachment> {
+        self.attachments.iter_mut().find(|attachment| attachment.disk == disk).ok_or(Failure::NOT_FOUND)
+    }
+
+    pub fn nic(&self, id: Uuid) -> Result<&Nic> {
+        self.nics.iter().find(|nic| nic.id == id).ok_or(Failure::NOT_FOUND)
+    }
+
+    /// The NICs that the guest sees, each with the guest's name for it.
+    pub fn guest_nics(&self) -> impl Iterator<Item = (String, &Nic)> {
+        self.nics.iter().enumerate().filter(|(_, nic)| nic.plugged).map(|(index, nic)| (format!("eth{index}"), nic))
+    }
+}
+
+pub struct Template {
+    pub id: Uuid,
+    pub name: String,
+    /// `Blank` has none.
+    pub cluster: Option<Uuid>,
+    /// The first version with this name.
+    pub base: Uuid,
+    pub version_number: u32,
+    pub version_name: String,
+    pub settings: Settings,
+    pub attachments: Vec<Attachment>,
+    pub nics: Vec<Nic>,
+    pub created: u64,
+}
+
+#[derive(Clone)]
+pub struct Nic {
+    pub id: Uuid,
+    pub name: String,
+    pub interface: String,
+    pub mac: String,
+    /// Its place in the order of creation, from which its leased address follows.
+    pub serial: u32,
+    pub plugged: bool,
+    pub linked: bool,
+    pub profile: Option<Uuid>,
+}
+
+impl World {
+    /// A plugged and linked `virtio` NIC with the pool's next MAC address.
+    pub fn new_nic(&mut self, name: &str, profile: Option<Uuid>) -> Nic {
+        let serial = self.macs_issued;
+        self.macs_issued += 1;
+        let [_, high, middle, low] = serial.to_be_bytes();
+        Nic {
+            id: Uuid::new_v4(),
+            name: name.to_owned(),
+            interface: "virtio".to_owned(),
+            mac: format!("56:6f:1a:{high:02x}:{middle:02x}:{low:02x}"),
+            serial,
+            plugged: true,
+            linked: true,
+            profile,
+        }
+    }
+
+    /// The IPv4 address of the guest's interface `device`: the one that cloud-init set, or else a lease.
+    pub fn guest_address(&self, vm: &Vm, device: &str, nic: &Nic) -> Option<String> {
+        let (first, count) = self.inventory.network_of(nic.profile).filter(|_| nic.linked)?.pool;
+        let configurations = vm.guest_setup.list("nic_configurations.nic_configuration");
+        let fixed = configurations
+            .iter()
+            .find(|setup| setup.text("name") == Some(device) && setup.text("boot_protocol") == Some("static"))
+            .and_then(|setup| setup.text("ip.address"));
+        Some(fixed.map_or_else(|| Ipv4Addr::from(u32::from(first) + nic.serial % count).to_string(), str::to_owned))
+    }
+}

@@ -1,0 +1,135 @@
+//! What really happened to guests and data, for tests to judge by without trusting the REST API.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::model::{Vm, World};
+
+/// A way for one VM to misbehave. Each is off until it is set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Behaviour {
+    /// The guest ignores shutdown and reboot requests; the VM goes back to `up` after five steps.
+    IgnoresShutdown,
+    /// The guest reports no devices, addresses or host name.
+    NoGuestAgent,
+    /// A start is accepted, then the VM goes back to `down`.
+    LaunchFails,
+    /// Creation is accepted, then the VM vanishes.
+    TemplateCopyFails,
+    /// A live change of CPUs or memory gets 200 and keeps the old value.
+    HotPlugFails,
+    /// A disk cannot be plugged into the running VM.
+    DiskHotPlugFails,
+    /// A migration is accepted, then the VM stays where it was.
+    MigrationFails,
+}
+
+/// Something that interrupted a running guest or destroyed data.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Harm {
+    /// The VM's name; empty for a disk that was attached to none.
+    pub vm: String,
+    /// What happened.
+    pub kind: HarmKind,
+    /// The disk's alias or the NIC's name, where one was concerned.
+    pub device: Option<String>,
+}
+
+/// The kinds of [`Harm`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HarmKind {
+    /// The guest shut down gracefully.
+    Shutdown,
+    /// The guest lost power.
+    PowerCut,
+    /// The guest rebooted, warm or cold.
+    Reboot,
+    /// A disk was unplugged or detached from the running guest.
+    DiskUnplugged,
+    /// A NIC was unplugged from the running guest.
+    NicUnplugged,
+    /// A disk was destroyed, alone or with its VM.
+    DiskDeleted,
+    /// The VM was removed.
+    VmDeleted,
+}
+
+/// What a guest saw as it booted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Boot {
+    /// Bytes of memory.
+    pub memory: u64,
+    /// Sockets times cores times threads.
+    pub cpus: u64,
+    /// The plugged disks.
+    pub disks: Vec<BootDisk>,
+    /// The plugged NICs.
+    pub nics: Vec<BootNic>,
+    /// The VM's `initialization`, with the real `root_password`, if this boot applied it.
+    pub cloud_init: Option<Value>,
+}
+
+/// A disk in a [`Boot`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BootDisk {
+    /// Its alias.
+    pub alias: String,
+    /// Its size in bytes.
+    pub size: u64,
+}
+
+/// A NIC in a [`Boot`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BootNic {
+    /// Its name in the engine.
+    pub name: String,
+    /// Its MAC address.
+    pub mac: String,
+    /// The name of its network, if it has a profile.
+    pub network: Option<String>,
+}
+
+/// A disk that exists and belongs to no template.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DiskRecord {
+    /// Its id.
+    pub id: String,
+    /// Its alias.
+    pub alias: String,
+    /// Its size in bytes.
+    pub size: u64,
+    /// The names of the VMs to which it is attached.
+    pub vms: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Truth {
+    pub harm: Vec<Harm>,
+    /// By the VM's name at the time.
+    pub boots: HashMap<String, Vec<Boot>>,
+}
+
+impl Truth {
+    pub fn hurt(&mut self, vm: &str, kind: HarmKind, device: Option<&str>) {
+        self.harm.push(Harm { vm: vm.to_owned(), kind, device: device.map(str::to_owned) });
+    }
+}
+
+impl Boot {
+    pub(super) fn of(world: &World, vm: &Vm, cloud_init: Option<Value>) -> Self {
+        let plugged_disks = world.disks_of(vm).filter(|(attachment, _)| attachment.active);
+        let nics = vm.guest_nics().map(|(_, nic)| BootNic {
+            name: nic.name.clone(),
+            mac: nic.mac.clone(),
+            network: world.inventory.network_of(nic.profile).map(|network| network.name.clone()),
+        });
+        Self {
+            memory: vm.settings.memory(),
+            cpus: vm.settings.cpus(),
+            disks: plugged_disks.map(|(_, disk)| BootDisk { alias: disk.alias.clone(), size: disk.size }).collect(),
+            nics: nics.collect(),
+            cloud_init,
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The engine's two encodings.
+//!
+//! Inside the emulator a document is JSON in the engine's layout, with real numbers and booleans. Only this module
+//! knows that the wire spells them as strings, or as XML.
+
+mod doc;
+mod parse;
+pub mod schema;
+mod xml;
+
+use serde_json::Value;
+
+pub use doc::Doc;
+pub use parse::{parse_id, read};
+
+use crate::message::{JSON, Outgoing};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Xml,
+}
+
+impl Format {
+    /// The first format that an `Accept` or `Content-Type` header names.
+    pub fn named_in(header: &str) -> Option<Self> {
+        header.split([',', ';']).find_map(|media| match media.trim() {
+            JSON => Some(Self::Json),
+            "application/xml" | "text/xml" | "*/*" | "application/*" => Some(Self::Xml),
+            _ => None,
+        })
+    }
+
+    /// Encodes `document`, whose XML element is `root`.
+    pub fn reply(self, status: u16, root: &str, mut document: Value) -> Outgoing {
+        match self {
+            Self::Xml => Outgoing::new(status, "application/xml", xml::write(root, &document)),
+            Self::Json => {
+                stringify(&mut document);
+                Outgoing::new(status, JSON, document.to_string())
+            }
+        }
+    }
+}
+
+fn is_date(field: &str) -> bool {
+    matches!(field, "time" | "creation_time" | "start_time" | "stop_time" | "end_time" | "last_updated")
+}
+
+/// Turns integers and booleans into strings, and drops unset fields. Dates and decimals stay numbers.
+fn stringify(value: &mut Value) {
+    match value {
+        Value::Bool(_) | Value::Number(_) => *value = Value::String(value.to_string()),
+        Value::Array(items) => items.iter_mut().for_each(stringify),
+        Value::Object(fields) => fields.retain(|name, value| {
+            if !is_date(name) && name != "speed" {
+                stringify(value);
+            }
+            !value.is_null()
+        }),
+        Value::Null | Value::String(_) => {}
+    }
+}

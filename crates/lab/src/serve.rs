@@ -1,0 +1,162 @@
+//! Serves an emulator over HTTPS on a free loopback port, journalling its requests and carrying out faults.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use axum::body::Body;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use serde_json::Value;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::{JoinHandle, JoinSet};
+use tokio_rustls::TlsAcceptor;
+
+use crate::message::{Incoming, Outgoing};
+use crate::{Effect, Faults, Journal, Request, tls};
+
+const MAX_BODY: usize = 16 << 20;
+/// Accepting fails while the process is out of file descriptors; the pause keeps that from becoming a busy loop.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+/// One part of the lab, as the network sees it.
+pub(crate) trait Emulator: Send + Sync + 'static {
+    /// The name under which its requests are journalled.
+    const PART: &'static str;
+
+    fn respond(&self, request: &Incoming) -> Outgoing;
+
+    /// An injected error, in the platform's own format.
+    fn refuse(&self, request: &Incoming, status: u16, detail: &str) -> Outgoing;
+}
+
+/// A listening server. Dropping it closes the port and every connection.
+pub(crate) struct Server {
+    pub address: SocketAddr,
+    pub ca_pem: String,
+    connections: Arc<AtomicUsize>,
+    task: JoinHandle<()>,
+}
+
+impl Server {
+    pub async fn start<E: Emulator>(emulator: Arc<E>, journal: Journal, faults: Faults) -> io::Result<Self> {
+        let (tls, ca_pem) = tls::loopback_identity().map_err(io::Error::other)?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let address = listener.local_addr()?;
+        let connections = Arc::<AtomicUsize>::default();
+        let front = Arc::new(Front { emulator, journal, faults, tls });
+        let task = tokio::spawn(front.accept(listener, Arc::clone(&connections)));
+        Ok(Self { address, ca_pem, connections, task })
+    }
+
+    pub fn connections(&self) -> usize {
+        self.connections.load(Ordering::Relaxed)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+/// Everything between the socket and the emulator.
+struct Front<E> {
+    emulator: Arc<E>,
+    journal: Journal,
+    faults: Faults,
+    tls: TlsAcceptor,
+}
+
+impl<E: Emulator> Front<E> {
+    async fn accept(self: Arc<Self>, listener: TcpListener, accepted: Arc<AtomicUsize>) {
+        let mut connections = JoinSet::new();
+        loop {
+            let Ok((stream, _)) = listener.accept().await else {
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+                continue;
+            };
+            accepted.fetch_add(1, Ordering::Relaxed);
+            while connections.try_join_next().is_some() {}
+            let front = Arc::clone(&self);
+            connections.spawn(async move {
+                tokio::select! {
+                    biased;
+                    () = front.faults.outage() => {}
+                    // How a connection ended is the client's business.
+                    _ = front.converse(stream) => {}
+                }
+            });
+        }
+    }
+
+    async fn converse(&self, stream: TcpStream) -> io::Result<()> {
+        stream.set_nodelay(true)?;
+        let stream = TokioIo::new(self.tls.accept(stream).await?);
+        let service = service_fn(|request| self.exchange(request));
+        http1::Builder::new().serve_connection(stream, service).await.map_err(io::Error::other)
+    }
+
+    /// An error closes the connection without a reply.
+    async fn exchange(&self, request: hyper::Request<hyper::body::Incoming>) -> io::Result<hyper::Response<Body>> {
+        let (head, body) = request.into_parts();
+        let request = Incoming {
+            method: head.method.to_string(),
+            target: head.uri.path_and_query().map(ToString::to_string).unwrap_or_default(),
+            headers: head.headers,
+            body: axum::body::to_bytes(Body::new(body), MAX_BODY).await.map_err(io::Error::other)?.into(),
+        };
+        let reply = self.answer(&request).await.ok_or(io::ErrorKind::ConnectionAborted)?;
+        let mut response = hyper::Response::builder().status(reply.status);
+        for (name, value) in reply.headers {
+            response = response.header(name, value);
+        }
+        response.body(Body::from(reply.body)).map_err(io::Error::other)
+    }
+
+    async fn answer(&self, request: &Incoming) -> Option<Outgoing> {
+        let verdict = self.faults.judge(&request.method, &request.target);
+        if !verdict.delay.is_zero() {
+            tokio::time::sleep(verdict.delay).await;
+        }
+        let reply = match verdict.strike.as_ref().map(|(effect, _)| effect) {
+            Some(Effect::Error { status, detail }) => Some(self.emulator.refuse(request, *status, detail)),
+            Some(Effect::ErrorPage(status)) => Some(Outgoing::error_page(*status)),
+            Some(Effect::DropRequest | Effect::Outage(_)) => None,
+            _ => Some(self.emulator.respond(request)),
+        };
+        self.journal.record(Request {
+            part: E::PART.to_owned(),
+            method: request.method.clone(),
+            path: request.target.clone(),
+            status: reply.as_ref().map_or(0, |reply| reply.status),
+        });
+        match verdict.strike {
+            Some((Effect::DropReply, _)) => return None,
+            Some((Effect::Strip(fields), _)) => return reply.map(|reply| without_fields(reply, &fields)),
+            Some((Effect::Outage(length), _)) => self.faults.begin_outage(length),
+            Some((Effect::Hold, handle)) => handle.hold().await,
+            _ => {}
+        }
+        reply
+    }
+}
+
+fn without_fields(reply: Outgoing, fields: &[String]) -> Outgoing {
+    fn strip(value: &mut Value, fields: &[String]) {
+        match value {
+            Value::Object(object) => {
+                object.retain(|name, _| !fields.contains(name));
+                object.values_mut().for_each(|value| strip(value, fields));
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| strip(item, fields)),
+            _ => {}
+        }
+    }
+    let Ok(mut document) = serde_json::from_str(&reply.body) else { return reply };
+    strip(&mut document, fields);
+    Outgoing { body: document.to_string(), ..reply }
+}
