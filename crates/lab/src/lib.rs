@@ -2,8 +2,9 @@
 //!
 //! Invariant: nothing here shares code with Glebe's clients, so that their mistakes cannot cancel out.
 //! Each part ([`ovirt`]) is a function from request to reply; serving it, the [`Journal`] and the [`Faults`] are the
-//! same for every part.
+//! same for every part. The [`daemon`] runs the parts in the background for `glebe lab`.
 
+pub mod daemon;
 mod faults;
 mod journal;
 mod message;

@@ -227,7 +227,7 @@ impl World {
             template: BLANK,
             status: Status::Up,
             nics: vec![nic],
-            run: Some(Run { host, started: now, modules: Vec::new(), payload: None }),
+            run: Some(Run::new(host, now)),
             initialized: true,
             ..Vm::new(Uuid::new_v4(), &format!("vm{:04}", index + 1), cluster, template, now)
         };

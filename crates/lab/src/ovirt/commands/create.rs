@@ -118,28 +118,30 @@ fn admit(world: &mut World, mut vm: Vm, correlation: &str) {
     if copies {
         world.log(job, id, Code::CreationStarted, "VM {vm} creation was initiated by admin.");
         world.hold(Lock::VmName(name), Busy::RelatedOperation, world.step);
-        world.after(world.step, move |world| finish_copy(world, id, job));
+        world.after(world.step, move |world| {
+            let outcome = finish_copy(world, id, job).unwrap_or(JobStatus::Failed);
+            world.end_job(job, outcome);
+            Ok(())
+        });
     } else {
         world.log(job, id, Code::Added, "VM {vm} was created by admin.");
         world.end_job(job, JobStatus::Finished);
     }
 }
 
-fn finish_copy(world: &mut World, id: Uuid, job: JobId) -> Result<()> {
-    world.end_job(job, JobStatus::Failed);
+fn finish_copy(world: &mut World, id: Uuid, job: JobId) -> Result<JobStatus> {
     let vm = world.vm(id)?;
     let disks: Vec<_> = vm.attachments.iter().map(|attachment| attachment.disk).collect();
     if world.behaves(vm, Behaviour::TemplateCopyFails) {
         world.log(job, id, Code::CreationFailed, "Failed to complete VM {vm} creation.");
         world.vms.remove(&id);
         world.disks.retain(|disk, _| !disks.contains(disk));
-        return Ok(());
+        return Ok(JobStatus::Failed);
     }
     for disk in disks {
         world.disk_mut(disk)?.locked = false;
     }
     world.vm_mut(id)?.status = Status::Down;
     world.log(job, id, Code::CreationDone, "VM {vm} creation has been completed.");
-    world.end_job(job, JobStatus::Finished);
-    Ok(())
+    Ok(JobStatus::Finished)
 }

@@ -34,7 +34,7 @@ impl Action {
     pub fn launch(self, world: &mut World, host: Uuid, payload: Option<Doc>, paused: bool) -> Result<()> {
         let started = world.timeline.timestamp();
         let vm = world.vm_mut(self.vm)?;
-        vm.run = Some(Run { host, started, modules: Vec::new(), payload });
+        vm.run = Some(Run { payload, ..Run::new(host, started) });
         vm.stop_reason = None;
         self.log(world, Code::Starting, "VM {vm} was started by admin.");
         self.pass_through(world, Status::WaitForLaunch, world.step / 2, move |world| {
@@ -78,11 +78,12 @@ impl Action {
     }
 
     pub fn cut_power(self, world: &mut World) -> Result<()> {
-        self.hurt(world, HarmKind::PowerCut)?;
+        if world.vm_mut(self.vm)?.run.as_mut().is_some_and(|run| !std::mem::replace(&mut run.power_cut, true)) {
+            self.hurt(world, HarmKind::PowerCut)?;
+        }
         self.log(world, Code::Stopped, "VM {vm} powered off by admin.");
         // The guest is gone at once, but the engine learns of it only from the host's next report.
-        world.vm_mut(self.vm)?.generation += 1;
-        self.later(world, world.step / 2, move |world| {
+        self.pass_through(world, Status::PoweringDown, world.step / 2, move |world| {
             self.power_off(world)?;
             self.end(world, Status::Down, JobStatus::Finished)
         })
@@ -141,15 +142,12 @@ impl Action {
         Ok(())
     }
 
+    /// Stays in `status` for `length` and then runs `next`, unless something else happens to the VM first.
     fn pass_through(self, world: &mut World, status: Status, length: Duration, next: impl Step) -> Result<()> {
         self.enter(world, status)?;
-        self.later(world, length, next)
-    }
-
-    /// Schedules `next`, unless something else happens to the VM first.
-    fn later(self, world: &mut World, delay: Duration, next: impl Step) -> Result<()> {
         let generation = world.vm(self.vm)?.generation;
-        world.after(delay, move |world| if world.vm(self.vm)?.generation == generation { next(world) } else { Ok(()) });
+        world
+            .after(length, move |world| if world.vm(self.vm)?.generation == generation { next(world) } else { Ok(()) });
         Ok(())
     }
 

@@ -80,6 +80,14 @@ pub struct Run {
     pub modules: Vec<u64>,
     /// The cloud-init payload that the guest has yet to read.
     pub payload: Option<Doc>,
+    /// The guest is already dead, although the status does not say so yet.
+    pub power_cut: bool,
+}
+
+impl Run {
+    pub fn new(host: Uuid, started: u64) -> Self {
+        Self { host, started, modules: Vec::new(), payload: None, power_cut: false }
+    }
 }
 
 impl Vm {

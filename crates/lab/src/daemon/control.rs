@@ -1,0 +1,132 @@
+//! Both ends of the control endpoint, through which `glebe lab` commands reach the background process.
+//!
+//! It listens on loopback only and demands a token that only the folder's owner can read.
+
+use std::io;
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{Request as HttpRequest, State};
+use axum::http::{Method, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::Response;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::{Deserialize, Serialize};
+use tokio::net::TcpListener;
+use tokio::sync::Notify;
+use uuid::Uuid;
+
+use super::{Error, Folder};
+use crate::{Fault, Faults, Journal, Request};
+
+const REQUESTS: &str = "/requests";
+const FAULTS: &str = "/faults";
+const SHUTDOWN: &str = "/shutdown";
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Address {
+    port: u16,
+    token: String,
+}
+
+pub(super) struct Endpoint {
+    pub address: Address,
+    listener: TcpListener,
+}
+
+struct Shared {
+    authorization: String,
+    journal: Journal,
+    faults: Faults,
+    shutdown: Notify,
+}
+
+type Lab = State<Arc<Shared>>;
+
+impl Endpoint {
+    pub async fn bind() -> io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let address = Address { port: listener.local_addr()?.port(), token: Uuid::new_v4().simple().to_string() };
+        Ok(Self { address, listener })
+    }
+
+    /// Returns when asked to shut down.
+    pub async fn serve(self, journal: Journal, faults: Faults) -> io::Result<()> {
+        let authorization = format!("Bearer {}", self.address.token);
+        let shared = Arc::new(Shared { authorization, journal, faults, shutdown: Notify::new() });
+        let requests = get(async |lab: Lab| Json(lab.journal.requests()));
+        let faults = post(async |lab: Lab, Json(fault): Json<Fault>| drop(lab.faults.add(fault)));
+        let router = Router::new()
+            .route(REQUESTS, requests.delete(async |lab: Lab| Json(lab.journal.take())))
+            .route(FAULTS, faults.delete(async |lab: Lab| lab.faults.clear()))
+            .route(SHUTDOWN, post(async |lab: Lab| lab.shutdown.notify_one()))
+            .layer(middleware::from_fn_with_state(Arc::clone(&shared), require_token))
+            .with_state(Arc::clone(&shared));
+        tokio::select! {
+            ended = axum::serve(self.listener, router) => ended,
+            () = shared.shutdown.notified() => Ok(()),
+        }
+    }
+}
+
+async fn require_token(lab: Lab, request: HttpRequest, next: Next) -> Result<Response, StatusCode> {
+    match request.headers().get(header::AUTHORIZATION) {
+        Some(given) if *given == lab.authorization => Ok(next.run(request).await),
+        _ => Err(StatusCode::UNAUTHORIZED),
+    }
+}
+
+/// A connection to a running lab.
+pub struct Control {
+    address: Address,
+    pid_file: PathBuf,
+}
+
+impl Control {
+    /// Finds the lab that runs in `folder`.
+    pub fn of(folder: &Folder) -> Result<Self, Error> {
+        Ok(Self { address: folder.control_address()?, pid_file: folder.pid_file() })
+    }
+
+    /// The journal, which is then emptied if `clear` is set.
+    pub async fn requests(&self, clear: bool) -> Result<Vec<Request>, Error> {
+        let reply = self.send(if clear { Method::DELETE } else { Method::GET }, REQUESTS, None).await?;
+        reply.json().await.map_err(|source| self.unreachable(source))
+    }
+
+    /// Arms a fault.
+    pub async fn add_fault(&self, fault: &Fault) -> Result<(), Error> {
+        self.send(Method::POST, FAULTS, Some(fault)).await.map(drop)
+    }
+
+    /// Removes every fault and ends an outage.
+    pub async fn clear_faults(&self) -> Result<(), Error> {
+        self.send(Method::DELETE, FAULTS, None).await.map(drop)
+    }
+
+    pub(super) async fn shut_down(&self) -> Result<(), Error> {
+        self.send(Method::POST, SHUTDOWN, None).await.map(drop)
+    }
+
+    async fn send(&self, method: Method, path: &str, fault: Option<&Fault>) -> Result<reqwest::Response, Error> {
+        let Address { port, token } = &self.address;
+        let exchange = async {
+            // No TLS is spoken, so the system's certificates are not loaded and need not exist.
+            let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build()?;
+            let mut request = client.request(method, format!("http://127.0.0.1:{port}{path}")).bearer_auth(token);
+            if let Some(fault) = fault {
+                request = request.json(fault);
+            }
+            request.send().await?.error_for_status()
+        };
+        exchange.await.map_err(|source| self.unreachable(source))
+    }
+
+    fn unreachable(&self, source: reqwest::Error) -> Error {
+        Error::Unreachable { pid_file: self.pid_file.clone(), source }
+    }
+}
