@@ -1,0 +1,14 @@
+//! Tests of the lab: the engine's traps, its replies against recorded ones, and independent clients against it.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail as the tests that call them do")]
+
+mod creation;
+mod daemon;
+mod devices;
+mod faults;
+mod peers;
+mod power;
+mod protocol;
+mod shapes;
+mod staging;
+mod support;

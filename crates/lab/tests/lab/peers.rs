@@ -1,0 +1,55 @@
+//! Clients that others wrote for real engines take a VM through its life on the emulated one.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use glebe_lab::ovirt::{Engine, HarmKind, Options};
+use tokio::process::Command;
+
+use crate::support::{GIB, outside_folder};
+
+const DEADLINE: Duration = Duration::from_secs(300);
+
+/// Runs `program` from the test virtualenv on a file in `tests/peers`, and returns the engine that it worked on.
+async fn run(program: &str, file: &str) -> Option<Engine> {
+    let Some(venv) = outside_folder("GLEBE_TEST_VENV") else {
+        assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "GLEBE_TEST_VENV is not set");
+        return None;
+    };
+    let engine = Engine::start(Options { step: Duration::from_millis(100), ..Options::default() }).await.unwrap();
+    let (access, home) = (engine.access(), tempfile::tempdir().unwrap());
+    let ca_file = home.path().join("ca.pem");
+    std::fs::write(&ca_file, &access.ca_pem).unwrap();
+    let mut command = Command::new(venv.join("bin").join(program));
+    command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/peers").join(file));
+    // A clean environment has no proxy and no Ansible configuration.
+    command.env_clear().envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C.UTF-8")]);
+    command.envs(["HOME", "TMPDIR", "ANSIBLE_HOME", "ANSIBLE_REMOTE_TMP"].map(|name| (name, home.path())));
+    command.envs([("OVIRT_URL", access.url), ("OVIRT_USERNAME", access.username), ("OVIRT_PASSWORD", access.password)]);
+    command.env("OVIRT_CAFILE", ca_file).current_dir(home.path()).stdin(Stdio::null()).kill_on_drop(true);
+
+    let output = tokio::time::timeout(DEADLINE, command.output()).await.unwrap().unwrap();
+    let unemulated: Vec<_> = engine.journal().requests().into_iter().filter(|request| request.status == 501).collect();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|stream| String::from_utf8_lossy(stream));
+    assert!(output.status.success() && unemulated.is_empty(), "{stdout}\n{stderr}\nnot emulated: {unemulated:?}");
+    engine.settle().await;
+    assert_eq!((engine.vm_names(), engine.disks()), (vec![], vec![]));
+    Some(engine)
+}
+
+#[tokio::test]
+async fn the_python_sdk_manages_a_vm() {
+    let Some(engine) = run("python", "sdk_lifecycle.py").await else { return };
+    let [boot] = &engine.boots("sdk1")[..] else { panic!("expected one boot") };
+    assert_eq!(boot.cloud_init.as_ref().unwrap()["root_password"], "s3cret");
+    assert_eq!(engine.harm()[0].kind, HarmKind::Shutdown);
+}
+
+#[tokio::test]
+async fn ansible_manages_a_vm() {
+    let Some(engine) = run("ansible-playbook", "ansible_lifecycle.yml").await else { return };
+    let [boot] = &engine.boots("ansible1")[..] else { panic!("expected one boot") };
+    assert_eq!((boot.memory, boot.nics[0].network.as_deref()), (2 * GIB, Some("vlan100")));
+    assert_eq!(boot.cloud_init.as_ref().unwrap()["host_name"], "ansible1.lab");
+}

@@ -1,0 +1,197 @@
+//! An engine whose clock moves only when told, and short ways to talk to it.
+
+use std::io::Write;
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use glebe_lab::ovirt::{Engine, HarmKind, Options};
+use reqwest::{Certificate, Client, Method, RequestBuilder};
+use serde_json::{Value, json};
+
+pub const MIB: u64 = 1 << 20;
+pub const GIB: u64 = 1 << 30;
+pub const STEP: Duration = Duration::from_secs(1);
+pub const JSON: &str = "application/json";
+
+pub struct Lab {
+    engine: Engine,
+    /// The path of the running VM `vm0001`.
+    pub vm: String,
+}
+
+impl Deref for Lab {
+    type Target = Engine;
+
+    fn deref(&self) -> &Engine {
+        &self.engine
+    }
+}
+
+impl Lab {
+    pub async fn start() -> Self {
+        Self::with_vms(1).await
+    }
+
+    pub async fn with_vms(vms: usize) -> Self {
+        let engine =
+            Engine::start(Options { vms, step: STEP, manual_clock: true, ..Options::default() }).await.unwrap();
+        let mut lab = Self { engine, vm: String::new() };
+        lab.vm = href(&lab.named("vms", "vm0001"));
+        lab
+    }
+
+    /// Calls the API and insists on success.
+    #[track_caller]
+    pub fn ok(&self, method: &str, path: &str, body: Value) -> Value {
+        let (status, reply) = self.operator().call(method, path, body);
+        assert!((200..300).contains(&status), "{method} {path}: {status} {reply}");
+        reply
+    }
+
+    /// Calls the API and insists on a refusal: `expected` is its status, a space and a part of its text.
+    #[track_caller]
+    pub fn refused(&self, method: &str, path: &str, body: Value, expected: &str) {
+        let (status, reply) = self.operator().call(method, path, body.clone());
+        let (expected_status, text) = expected.split_once(' ').unwrap_or((expected, ""));
+        let fits = status.to_string() == expected_status && reply.to_string().contains(text);
+        assert!(fits, "{method} {path} {body}: expected {expected}, got {status} {reply}");
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Value {
+        self.ok("GET", path, Value::Null)
+    }
+
+    #[track_caller]
+    pub fn list(&self, path: &str) -> Vec<Value> {
+        let reply = self.get(path);
+        reply.as_object().unwrap().values().flat_map(|members| members.as_array().unwrap().clone()).collect()
+    }
+
+    #[track_caller]
+    pub fn named(&self, collection: &str, name: &str) -> Value {
+        self.list(&format!("/{collection}")).into_iter().find(|entity| entity["name"] == name).unwrap()
+    }
+
+    #[track_caller]
+    pub fn act(&self, entity: &str, action: &str) {
+        self.ok("POST", &format!("{entity}/{action}"), json!({}));
+    }
+
+    /// Performs an action and waits for its end.
+    pub async fn complete(&self, entity: &str, action: &str) {
+        self.act(entity, action);
+        self.settle().await;
+    }
+
+    /// Creates a thin VM from `debian12` with `more` in its body, and returns its path once it is down.
+    pub async fn create(&self, name: &str, more: Value) -> String {
+        let vm = href(&self.ok("POST", "/vms", new_vm(name, more)));
+        self.settle().await;
+        vm
+    }
+
+    /// The statuses through which an entity passes from now on.
+    pub fn statuses(&self, entity: &str) -> Vec<String> {
+        let mut seen = Vec::new();
+        for _ in 0..32 {
+            let (_, reply) = self.operator().call("GET", entity, Value::Null);
+            seen.push(reply["status"].as_str().unwrap_or("gone").to_owned());
+            self.advance(STEP / 4);
+        }
+        seen.dedup();
+        seen
+    }
+
+    pub fn harm_kinds(&self) -> Vec<HarmKind> {
+        self.harm().iter().map(|harm| harm.kind).collect()
+    }
+
+    pub fn has_event(&self, code: u16) -> bool {
+        !self.list(&format!("/events?search=type={code}")).is_empty()
+    }
+
+    /// A client that has not logged in.
+    pub fn client(&self) -> Http {
+        let access = self.access();
+        let ca = Certificate::from_pem(access.ca_pem.as_bytes()).unwrap();
+        let client = Client::builder().no_proxy().tls_certs_only([ca]).build().unwrap();
+        Http { client, url: access.url, token: String::new() }
+    }
+
+    pub async fn logged_in(&self) -> Http {
+        let http = self.client();
+        let (_, grant) = http.log_in(&self.access().password, JSON).await;
+        Http { token: grant["access_token"].as_str().unwrap().to_owned(), ..http }
+    }
+}
+
+pub struct Http {
+    pub client: Client,
+    pub url: String,
+    pub token: String,
+}
+
+impl Http {
+    pub async fn log_in(&self, password: &str, accept: &str) -> (u16, Value) {
+        let form = [
+            ("grant_type", "password"),
+            ("scope", "ovirt-app-api"),
+            ("username", "admin@internal"),
+            ("password", password),
+        ];
+        let request = self.client.post(self.url.replace("/api", "/sso/oauth/token"));
+        let reply = request.header("accept", accept).form(&form).send().await.unwrap();
+        (reply.status().as_u16(), reply.json().await.unwrap())
+    }
+
+    /// A request in and for the media type `format`.
+    pub fn request(&self, method: Method, path: &str, format: &str) -> RequestBuilder {
+        let url = format!("{}{}", self.url, path.trim_start_matches("/ovirt-engine/api"));
+        let request = self.client.request(method, url).bearer_auth(&self.token);
+        request.header("accept", format).header("content-type", format)
+    }
+
+    /// The status and body of a GET, or `None` if the connection failed.
+    pub async fn get(&self, path: &str) -> Option<(u16, String)> {
+        outcome(self.request(Method::GET, path, JSON)).await
+    }
+}
+
+pub async fn outcome(request: RequestBuilder) -> Option<(u16, String)> {
+    let reply = request.send().await.ok()?;
+    Some((reply.status().as_u16(), reply.text().await.ok()?))
+}
+
+pub fn href(entity: &Value) -> String {
+    entity["href"].as_str().unwrap().to_owned()
+}
+
+pub fn number(value: &Value) -> u64 {
+    value.as_str().unwrap().parse().unwrap()
+}
+
+pub fn with(mut base: Value, more: Value) -> Value {
+    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    base
+}
+
+pub fn new_vm(name: &str, more: Value) -> Value {
+    with(json!({"name": name, "cluster": {"name": "Default"}, "template": {"name": "debian12"}}), more)
+}
+
+pub fn on_domain(name: &str) -> Value {
+    json!({"storage_domain": [{"name": name}]})
+}
+
+/// The folder that `variable` names. Without one the test is skipped, unless that was forbidden.
+pub fn outside_folder(variable: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
+    if folder.is_none() {
+        assert!(std::env::var_os("GLEBE_REQUIRE_TEST_DATA").is_none(), "{variable} is not set");
+        // Written directly, because the test harness would swallow `eprintln!`.
+        let _ = writeln!(std::io::stderr(), "skipped: {variable} is not set");
+    }
+    folder
+}
