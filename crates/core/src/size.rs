@@ -120,7 +120,9 @@ mod tests {
 
     #[test]
     fn printing_loses_nothing() {
-        for (bytes, text) in [(0, "0B"), (1000, "1000B"), (1536 << 20, "1536MiB"), (1 << 40, "1TiB"), (1 << 60, "1024PiB")] {
+        for (bytes, text) in
+            [(0, "0B"), (1000, "1000B"), (1536 << 20, "1536MiB"), (1 << 40, "1TiB"), (1 << 60, "1024PiB")]
+        {
             assert_eq!((Size(bytes).to_string().as_str(), text.parse()), (text, Ok(Size(bytes))));
         }
     }

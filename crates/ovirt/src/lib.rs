@@ -1,1 +1,51 @@
-//! The oVirt platform.
+//! The oVirt platform, also for zVirt, OLVM and RHV.
+//!
+//! `api` is generated, `client` sends it, `observe` and `inventory` read, and `steps` writes.
+
+pub mod api;
+mod client;
+mod convert;
+mod inventory;
+mod observe;
+mod platform;
+mod rules;
+mod steps;
+
+use glebe_core::profile::{Password, Profile};
+use glebe_core::{Result, Run};
+
+use crate::client::Client;
+use crate::inventory::Inventory;
+pub use crate::rules::RULES;
+
+/// A session with one engine.
+pub struct Ovirt {
+    client: Client,
+    inventory: Inventory,
+    identity: String,
+}
+
+impl Ovirt {
+    /// Logs in to the engine that `profile` describes.
+    pub async fn connect(profile: &Profile, run: &Run) -> Result<Self> {
+        let client = Client::new(profile, run).await?;
+        // The address alone would mistake a reinstalled engine for the old one, and the id alone a restored copy.
+        let instance = client.product_info(run).await?.instance_id.map(|id| format!("/{id}")).unwrap_or_default();
+        let identity = format!("{}{instance}", client.authority());
+        Ok(Self { client, inventory: Inventory::default(), identity })
+    }
+}
+
+/// The settings in the environment variables that oVirt's own tools read.
+pub fn ambient_profile() -> Profile {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let url = variable("OVIRT_URL");
+    Profile {
+        platform: url.as_ref().map(|_| RULES.platform.into()),
+        url,
+        username: variable("OVIRT_USERNAME"),
+        password: variable("OVIRT_PASSWORD").map(|password| Password::Literal(password.into())),
+        ca_file: variable("OVIRT_CAFILE").map(Into::into),
+        insecure: None,
+    }
+}

@@ -199,7 +199,9 @@ pub fn pick<T: Entry>(
                 format!("the {kind} with id `{id}` is called `{}`, not `{reference}`", named.name),
                 "Give the name or the id, or make them agree.".into(),
             ),
-            None => problem(format!("there is no {kind} with id `{id}`{scope}"), "Check the id, or give the name.".into()),
+            None => {
+                problem(format!("there is no {kind} with id `{id}`{scope}"), "Check the id, or give the name.".into())
+            }
         },
         ([], None) => problem(
             format!("there is no {kind} `{reference}`{scope}"),
@@ -208,7 +210,10 @@ pub fn pick<T: Entry>(
         (several, _) => {
             let line = |entry: &&T| format!("\n  {} {}", entry.named().id, entry.distinction().unwrap_or_default());
             let lines: String = several.iter().map(line).collect();
-            problem(format!("more than one {kind} is called `{reference}`{scope}"), format!("Choose one by its id:{lines}"))
+            problem(
+                format!("more than one {kind} is called `{reference}`{scope}"),
+                format!("Choose one by its id:{lines}"),
+            )
         }
     }
 }

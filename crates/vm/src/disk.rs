@@ -8,8 +8,8 @@ use glebe_core::{Error, ErrorKind, Run, Size};
 use crate::local::{bind_storage, default_storage};
 use crate::plan::{Bindings, Change, check_description, check_size, disk_edits, reject_any, same_text};
 use crate::{
-    Argument, Backup, Disk, DiskEdit, DiskFormat, DiskKey, DiskMark, DiskSpec, Disks, Failure, NewDisk, Outcome, Problem,
-    Reference, Rules, Site,
+    Argument, Backup, Disk, DiskEdit, DiskFormat, DiskKey, DiskMark, DiskSpec, Disks, Failure, NewDisk, Outcome,
+    Problem, Reference, Rules, Site,
 };
 
 /// What a user asks of a disk. Whatever is `None` is not managed.
@@ -54,9 +54,11 @@ pub fn plan(rules: &Rules, have: &Disk, spec: &Spec, bindings: &Bindings) -> Out
     let sentence = if have.mark == Some(DiskMark::Unfinished) {
         Some("finish creating the disk".into())
     } else {
-        (!same_text(description, &have.description)).then(|| format!("description from `{}` to `{description}`", have.description))
+        (!same_text(description, &have.description))
+            .then(|| format!("description from `{}` to `{description}`", have.description))
     };
-    let describe = |sentence| (DiskEdit::Describe(description.clone(), None), Change::live(Argument::DiskDescription, sentence));
+    let describe =
+        |sentence| (DiskEdit::Describe(description.clone(), None), Change::live(Argument::DiskDescription, sentence));
     edits.extend(sentence.map(describe));
     reject_any(problems).map(|()| edits)
 }
@@ -64,7 +66,8 @@ pub fn plan(rules: &Rules, have: &Disk, spec: &Spec, bindings: &Bindings) -> Out
 fn check(rules: &Rules, spec: &Spec) -> Vec<Problem> {
     let objection = spec.alias.as_ref().and_then(|alias| rules.disk_alias.objection(alias));
     let alias = objection.map(|message| Problem::new(Argument::DiskAlias, message, "Choose another alias."));
-    let description = spec.description.as_ref().and_then(|text| check_description(rules, text, Argument::DiskDescription));
+    let description =
+        spec.description.as_ref().and_then(|text| check_description(rules, text, Argument::DiskDescription));
     alias.into_iter().chain(description).collect()
 }
 
@@ -79,7 +82,8 @@ impl<'a> Store<'a> {
     /// The disks of `site`, if it has any apart from its VMs.
     pub fn open(site: &'a dyn Site, run: &'a Run) -> Outcome<Self> {
         let lacking = || format!("the platform `{}` has no disks apart from its VMs", site.rules().platform);
-        let disks = site.disks().ok_or_else(|| Problem::new(Argument::DiskAlias, lacking(), "Let the VM create it."))?;
+        let disks =
+            site.disks().ok_or_else(|| Problem::new(Argument::DiskAlias, lacking(), "Let the VM create it."))?;
         Ok(Self { site, disks, run })
     }
 
@@ -111,7 +115,11 @@ impl<'a> Store<'a> {
         let mut problems = check(rules, spec);
         problems.extend(spec.size.and_then(|size| check_size(rules, size, Argument::DiskSize.into())));
         if spec.format == Some(DiskFormat::Raw) && spec.backup == Some(Backup::Incremental) {
-            problems.push(Problem::new(Argument::DiskBackup, "incremental backup needs the `cow` format", "Leave `format` out."));
+            problems.push(Problem::new(
+                Argument::DiskBackup,
+                "incremental backup needs the `cow` format",
+                "Leave `format` out.",
+            ));
         }
         reject_any(problems)?;
         self.bind(spec, None).await?;
@@ -138,11 +146,21 @@ impl<'a> Store<'a> {
             None => default_storage(self.site.catalog(), self.run, None).await?,
         };
         let (Some(alias), Some(size), Some(storage)) = (spec.alias.clone(), spec.size, storage) else {
-            let message = "a new disk needs an alias, a size and, on a site with several data centers, a storage domain";
+            let message =
+                "a new disk needs an alias, a size and, on a site with several data centers, a storage domain";
             return Err(Problem::new(Argument::DiskStorage, message, "").into());
         };
         let (format, sparse, backup) = (spec.format, spec.sparse, spec.backup.unwrap_or(Backup::None));
-        let disk = NewDisk { alias, description: String::new(), mark: DiskMark::Unfinished, size, storage, format, sparse, backup };
+        let disk = NewDisk {
+            alias,
+            description: String::new(),
+            mark: DiskMark::Unfinished,
+            size,
+            storage,
+            format,
+            sparse,
+            backup,
+        };
         let id = self.disks.create(self.run, &disk, created).await.map_err(Failure::during("allocating it"))?;
         self.converge(&id, spec).await
     }
@@ -157,7 +175,8 @@ impl<'a> Store<'a> {
             let Some((edit, change)) = edits.into_iter().next() else { return Ok(disk) };
             let failure = |error| Failure::during(edit.activity())(error).about(Some(change.subject.argument.into()));
             if done.contains(&edit) {
-                let message = format!("the platform reported success, but the change is not there: {}", change.sentence);
+                let message =
+                    format!("the platform reported success, but the change is not there: {}", change.sentence);
                 return Err(failure(Error::failed(message)));
             }
             self.run.check_cancelled().map_err(failure)?;
@@ -173,16 +192,23 @@ impl<'a> Store<'a> {
         let holders = self.disks.holders(self.run, id).await.map_err(Failure::during("checking what holds it"))?;
         if !holders.is_empty() {
             let hint = "Remove its `disk_attachment` block and apply that first, or detach it on the platform.";
-            return Err(Problem::new(Argument::DiskAlias, format!("it is still attached to {}", quoted_list(holders)), hint).into());
+            return Err(Problem::new(
+                Argument::DiskAlias,
+                format!("it is still attached to {}", quoted_list(holders)),
+                hint,
+            )
+            .into());
         }
         self.disks.delete(self.run, id).await.map_err(Failure::during("deleting it"))
     }
 
     async fn bind(&self, spec: &Spec, have: Option<&Disk>) -> Outcome<Bindings> {
         let mut bindings = Bindings::default();
-        let is_there = |reference: &Reference| have.is_some_and(|disk| disk.storage.iter().any(|at| reference.matches(at)));
+        let is_there =
+            |reference: &Reference| have.is_some_and(|disk| disk.storage.iter().any(|at| reference.matches(at)));
         if let Some(reference) = spec.storage.as_ref().filter(|reference| !is_there(reference)) {
-            let storage = bind_storage(self.site.catalog(), self.run, reference, None, Argument::DiskStorage.into()).await?;
+            let storage =
+                bind_storage(self.site.catalog(), self.run, reference, None, Argument::DiskStorage.into()).await?;
             bindings.storage.insert(reference.clone(), storage);
         }
         Ok(bindings)

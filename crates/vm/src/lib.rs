@@ -31,4 +31,6 @@ pub use ownership::Claims;
 pub use platform::{Disks, Filter, Platform};
 pub use rules::{NameRule, Needs, Rules};
 pub use site::{Converged, Deletion, PowerRequest, Site, Witness};
-pub use spec::{CloudInit, DiskKey, DiskRemoval, DiskSpec, GuestNetwork, HardwareSpec, NicSpec, StaticAddress, VmSpec, Waits};
+pub use spec::{
+    CloudInit, DiskKey, DiskRemoval, DiskSpec, GuestNetwork, HardwareSpec, NicSpec, StaticAddress, VmSpec, Waits,
+};

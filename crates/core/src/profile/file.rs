@@ -162,7 +162,13 @@ impl Source<'_> {
         item.as_table_like().ok_or_else(|| self.error(item.span(), &message()))
     }
 
-    fn field<T>(&self, table: &dyn TableLike, key: &str, kind: &str, read: fn(&Item) -> Option<T>) -> Result<Option<T>> {
+    fn field<T>(
+        &self,
+        table: &dyn TableLike,
+        key: &str,
+        kind: &str,
+        read: fn(&Item) -> Option<T>,
+    ) -> Result<Option<T>> {
         let wrong_kind = |item: &Item| self.error(item.span(), &format!("`{key}` must be {kind}"));
         table.get(key).map(|item| read(item).ok_or_else(|| wrong_kind(item))).transpose()
     }

@@ -39,7 +39,8 @@ impl LocalSite {
         let mut namesake = None;
         if let Some(name) = &spec.name
             && let Some(found) = self.namesakes(run, name, &cluster).await?.first()
-            && let Some(vm) = self.platform.observe(run, &found.id).await.map_err(Failure::during("checking its name"))?
+            && let Some(vm) =
+                self.platform.observe(run, &found.id).await.map_err(Failure::during("checking its name"))?
         {
             let resumable = self.is_earlier_try(run, &vm, spec).await?;
             namesake = Some(if resumable { Namesake::Resumable(vm) } else { Namesake::Other(vm) });
@@ -62,7 +63,9 @@ impl LocalSite {
                 let created = self.platform.create(run, &request, &|id| witness.created(id)).await;
                 created.map_err(|error| creating()(error).about(Some(Argument::Template.into())))
             }
-            (None, ..) => Err(Problem::new(Argument::Name, "a new VM needs a name, a cluster and a template", "").into()),
+            (None, ..) => {
+                Err(Problem::new(Argument::Name, "a new VM needs a name, a cluster and a template", "").into())
+            }
         }
     }
 
@@ -72,10 +75,13 @@ impl LocalSite {
         let data_center = cluster.map(|cluster| &cluster.data_center);
         let usable = || async {
             let mut templates: Vec<Template> = catalog.templates(run).await?;
-            templates.retain(|template| template.data_center.is_none() || data_center.is_none_or(|dc| template.data_center.as_ref() == Some(dc)));
+            templates.retain(|template| {
+                template.data_center.is_none() || data_center.is_none_or(|dc| template.data_center.as_ref() == Some(dc))
+            });
             Ok(if reference.id.is_some() { templates } else { newest_versions(&templates) })
         };
-        let scope = data_center.map(|data_center| format!(" in data center `{}`", data_center.name)).unwrap_or_default();
+        let scope =
+            data_center.map(|data_center| format!(" in data center `{}`", data_center.name)).unwrap_or_default();
         let template = look_up(catalog, usable, reference, &scope, Argument::Template.into()).await?;
         catalog.blueprint(run, &template.named.id).await.map_err(Failure::during(LOOKING_UP))
     }

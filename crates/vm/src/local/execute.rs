@@ -47,7 +47,10 @@ impl LocalSite {
         match &mut failure {
             Failure::Step { aftermath, .. } => *aftermath = note,
             Failure::Rejected(problems) => {
-                problems.iter_mut().zip(note).for_each(|(problem, note)| problem.hint = format!("{note} {}", problem.hint));
+                problems
+                    .iter_mut()
+                    .zip(note)
+                    .for_each(|(problem, note)| problem.hint = format!("{note} {}", problem.hint));
             }
         }
         Err(failure)
@@ -103,7 +106,10 @@ impl LocalSite {
         let failure = |error| Failure::during(step.action.activity())(error).about(subject.clone());
         if history.done.contains(&step.action) {
             let missing: Vec<_> = step.changes.iter().map(|change| format!(": {}", change.sentence)).collect();
-            let error = Error::failed(format!("the platform reported success, but the change is not there{}", missing.concat()));
+            let error = Error::failed(format!(
+                "the platform reported success, but the change is not there{}",
+                missing.concat()
+            ));
             return Err(failure(error.with_hint("Look at the platform's log, and at whatever else manages this VM.")));
         }
         run.check_cancelled().map_err(failure)?;
@@ -122,7 +128,11 @@ impl LocalSite {
         for action in recovery(&vm, &history.done, history.failed.as_ref()) {
             if let Err(error) = self.platform.perform(run, &vm, &action).await {
                 let owed = if action == Action::Start { STILL_DOWN } else { "The next apply finishes that." };
-                return Some(format!("Putting things back failed too, while {}: {}. {owed}", action.activity(), error.chain()));
+                return Some(format!(
+                    "Putting things back failed too, while {}: {}. {owed}",
+                    action.activity(),
+                    error.chain()
+                ));
             }
             if action == Action::Start {
                 note = Some("The VM was stopped for the change, and has been started again.".into());
@@ -165,7 +175,8 @@ impl LocalSite {
     }
 }
 
-const STILL_DOWN: &str = "The VM was being restarted and MAY BE DOWN. The next apply starts it, as does `glebe vm start`.";
+const STILL_DOWN: &str =
+    "The VM was being restarted and MAY BE DOWN. The next apply starts it, as does `glebe vm start`.";
 
 impl History {
     fn owes_a_start(&self) -> bool {

@@ -6,6 +6,8 @@ mod execute;
 mod power;
 mod resolve;
 
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use glebe_core::text::suggest;
 use glebe_core::{Result, Run};
@@ -13,8 +15,8 @@ use glebe_core::{Result, Run};
 pub(crate) use self::resolve::{bind_storage, default_storage};
 use crate::plan::{Change, Namesake, Plan, plan, reject_any};
 use crate::{
-    Argument, Catalog, Converged, Deletion, Disks, Failure, Filter, Outcome, Platform, PowerRequest, Problem, Rules,
-    Site, Summary, Vm, VmSpec, Witness,
+    Action, Argument, Catalog, Converged, Deletion, Disks, Failure, Filter, Outcome, Platform, PowerRequest, Problem,
+    Rules, Site, Status, Summary, Vm, VmSpec, Witness,
 };
 
 /// A [`Site`] that plans here and performs on one [`Platform`].
@@ -31,11 +33,21 @@ impl LocalSite {
     /// Asks the platform about every step before the first is taken.
     async fn vet(&self, run: &Run, vm: &Vm, plan: &Plan) -> Outcome<()> {
         let mut problems = Vec::new();
+        let stopped = || Vm { status: Status::Stopped, ..vm.clone() };
+        let mut vm = Cow::Borrowed(vm);
         for step in &plan.steps {
+            if matches!(step.action, Action::Shutdown(_)) {
+                vm = Cow::Owned(stopped());
+            }
             let Some(change) = step.changes.first() else { continue };
-            let objection = self.platform.objection(run, vm, &step.action).await.map_err(Failure::during("checking it"))?;
+            let objection =
+                self.platform.objection(run, &vm, &step.action).await.map_err(Failure::during("checking it"))?;
             problems.extend(objection.map(|reason| {
-                Problem::new(change.subject.clone(), format!("the platform would refuse to {}", change.sentence), reason)
+                Problem::new(
+                    change.subject.clone(),
+                    format!("the platform would refuse to {}", change.sentence),
+                    reason,
+                )
             }));
         }
         reject_any(problems)
@@ -81,7 +93,8 @@ impl Site for LocalSite {
                 ("no VM has that name or id".to_owned(), suggest(id_or_name, all.iter().map(|vm| vm.name.as_str())))
             }
             several => {
-                let lines: String = several.iter().map(|vm| format!("\n  {} in cluster `{}`", vm.id, vm.cluster.name)).collect();
+                let lines: String =
+                    several.iter().map(|vm| format!("\n  {} in cluster `{}`", vm.id, vm.cluster.name)).collect();
                 (format!("{} VMs have that name", several.len()), format!("Choose one by its id:{lines}"))
             }
         };

@@ -17,7 +17,9 @@ impl LocalSite {
         let Some((action, expected)) = self.translate(run, &vm, request).await? else { return Ok(false) };
         let failure = || Failure::during(action.activity());
         run.check_cancelled().map_err(failure())?;
-        if let (Action::Start, Some(VmMark::Unfinished { template_id, inherited, started: false })) = (&action, vm.mark.clone()) {
+        if let (Action::Start, Some(VmMark::Unfinished { template_id, inherited, started: false })) =
+            (&action, vm.mark.clone())
+        {
             let mark = VmMark::Unfinished { template_id, inherited, started: true };
             self.platform.perform(run, &vm, &Action::Relabel(Labels::marking(Some(mark)))).await.map_err(failure())?;
         }

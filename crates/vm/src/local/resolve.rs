@@ -68,9 +68,15 @@ impl LocalSite {
         let target = &to.named.name;
         if from.data_center != to.data_center {
             let message = format!("cluster `{target}` is in another data center, and a VM cannot leave its own");
-            return Err(Problem::new(Argument::Cluster, message, format!("Choose a cluster in `{}`.", from.data_center.name)).into());
+            return Err(Problem::new(
+                Argument::Cluster,
+                message,
+                format!("Choose a cluster in `{}`.", from.data_center.name),
+            )
+            .into());
         }
-        let offered = self.platform.vnic_profiles(run, Some(&to.named.id)).await.map_err(Failure::during(LOOKING_UP))?;
+        let offered =
+            self.platform.vnic_profiles(run, Some(&to.named.id)).await.map_err(Failure::during(LOOKING_UP))?;
         let stranded = vm.nics.iter().filter(|nic| !spec.removed_nics.contains(&nic.name)).filter_map(|nic| {
             let profile = nic.profile.as_ref().filter(|have| !offered.iter().any(|offer| offer.named.id == have.id))?;
             let wanted = spec.nics.iter().find(|want| want.name == nic.name).and_then(|want| want.profile.as_ref());
@@ -145,7 +151,9 @@ pub(super) async fn look_up<T: Entry, Listing: Future<Output = Result<Vec<T>>>>(
 
 async fn storage_within(catalog: &dyn Catalog, run: &Run, data_center: Option<&Named>) -> Result<Vec<StorageDomain>> {
     let mut domains = catalog.storage_domains(run).await?;
-    domains.retain(|domain| data_center.is_none_or(|wanted| domain.data_center.as_ref().is_none_or(|own| own.id == wanted.id)));
+    domains.retain(|domain| {
+        data_center.is_none_or(|wanted| domain.data_center.as_ref().is_none_or(|own| own.id == wanted.id))
+    });
     Ok(domains)
 }
 
@@ -161,7 +169,11 @@ pub(crate) async fn bind_storage(
 }
 
 /// The storage for a disk about which nothing is said, if there is exactly one such.
-pub(crate) async fn default_storage(catalog: &dyn Catalog, run: &Run, data_center: Option<&Named>) -> Outcome<Option<Named>> {
+pub(crate) async fn default_storage(
+    catalog: &dyn Catalog,
+    run: &Run,
+    data_center: Option<&Named>,
+) -> Outcome<Option<Named>> {
     let mut domains = storage_within(catalog, run, data_center).await.map_err(Failure::during(LOOKING_UP))?;
     domains.retain(|domain| domain.is_default);
     Ok(<[StorageDomain; 1]>::try_from(domains).ok().map(|[only]| only.named))

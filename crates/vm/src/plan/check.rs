@@ -33,8 +33,10 @@ pub(crate) fn check(rules: &Rules, spec: &VmSpec) -> Vec<Problem> {
         (Argument::GuaranteedMemory, hardware.guaranteed_memory),
     ];
     problems.extend(sizes.into_iter().filter_map(|(argument, size)| check_size(rules, size?, argument.into())));
-    let counts =
-        [(Argument::CpuCores, hardware.cores, rules.most_cores), (Argument::CpuThreads, hardware.threads, rules.most_threads)];
+    let counts = [
+        (Argument::CpuCores, hardware.cores, rules.most_cores),
+        (Argument::CpuThreads, hardware.threads, rules.most_threads),
+    ];
     for (argument, count, most) in counts {
         if count.is_some_and(|count| count > most) {
             let message = format!("`{}` is at most {most} on `{platform}`", argument.name());
@@ -55,7 +57,8 @@ pub(crate) fn check_size(rules: &Rules, size: Size, subject: Subject) -> Option<
 
 pub(crate) fn check_description(rules: &Rules, text: &str, argument: Argument) -> Option<Problem> {
     let longest = rules.longest_description;
-    let too_long = || Problem::new(argument, format!("`description` is longer than {longest} characters"), "Shorten it.");
+    let too_long =
+        || Problem::new(argument, format!("`description` is longer than {longest} characters"), "Shorten it.");
     (text.chars().count() > longest).then(too_long).or_else(|| check_unmarked(text, argument))
 }
 
@@ -84,7 +87,8 @@ fn used_arguments(spec: &VmSpec) -> Vec<Subject> {
         (Argument::Firmware, hardware.firmware.is_some()),
         (Argument::BootOrder, hardware.boot_order.is_some()),
     ];
-    let mut used: Vec<Subject> = own.into_iter().filter(|&(_, used)| used).map(|(argument, _)| argument.into()).collect();
+    let mut used: Vec<Subject> =
+        own.into_iter().filter(|&(_, used)| used).map(|(argument, _)| argument.into()).collect();
     let mut add_device = |key: &str, arguments: &[(Argument, bool)]| {
         used.extend(arguments.iter().filter(|&&(_, used)| used).map(|(argument, _)| argument.of(key)));
     };

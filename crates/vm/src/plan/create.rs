@@ -70,10 +70,17 @@ pub(crate) fn check_creation(
         let alias = &disk.alias;
         if matches!(want.key, DiskKey::Create(_)) {
             let message = format!("template `{name}` already has a disk `{alias}`");
-            problems.push(Problem::new(Argument::DiskAlias.of(alias), message, "Remove `create`, or choose another alias."));
+            problems.push(Problem::new(
+                Argument::DiskAlias.of(alias),
+                message,
+                "Remove `create`, or choose another alias.",
+            ));
         }
-        if let Some(storage) = want.storage.as_ref().filter(|to| spec.thin && !disk.storage.iter().any(|at| to.matches(at))) {
-            let message = format!("a thin disk must be beside its template's, and `{storage}` has no copy of `{alias}`");
+        if let Some(storage) =
+            want.storage.as_ref().filter(|to| spec.thin && !disk.storage.iter().any(|at| to.matches(at)))
+        {
+            let message =
+                format!("a thin disk must be beside its template's, and `{storage}` has no copy of `{alias}`");
             problems.push(Problem::new(Argument::DiskStorage.of(alias), message, "Set `clone = true`."));
         }
     }

@@ -15,7 +15,10 @@ pub(crate) fn plan_destroy(vm: &Vm, deletion: &Deletion) -> Outcome<Plan> {
         let hint = "Glebe did not turn it on, so it does not turn it off. Clear it on the platform.";
         return Err(Problem::new(Argument::DeleteProtected, "the platform's own delete protection is on", hint).into());
     }
-    let step = |action, subject, impact, sentence: String| Step { action, changes: vec![Change { subject, impact, sentence }] };
+    let step = |action, subject, impact, sentence: String| Step {
+        action,
+        changes: vec![Change { subject, impact, sentence }],
+    };
     let mut steps = Vec::new();
     if vm.status.has_guest() {
         reject_any(check_can_shut_down(vm).into_iter().collect())?;

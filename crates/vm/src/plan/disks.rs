@@ -165,7 +165,10 @@ impl Draft<'_> {
         self.problems.extend(check_size(self.rules, size, Argument::DiskSize.of(alias)));
         let storage = match &want.storage {
             Some(reference) => self.bindings.storage.get(reference),
-            None => self.leading_disk().and_then(|have| have.disk.storage.first()).or(self.bindings.default_storage.as_ref()),
+            None => self
+                .leading_disk()
+                .and_then(|have| have.disk.storage.first())
+                .or(self.bindings.default_storage.as_ref()),
         };
         let Some(storage) = storage.cloned() else {
             let message = format!("nothing tells where to store the new disk `{alias}`");
@@ -235,7 +238,11 @@ fn grow(rules: &Rules, have: &Disk, size: Size, key: &str) -> Result<(DiskEdit, 
     let old = have.size.ok_or_else(|| directly_mapped(have, subject.clone()))?;
     if size < old {
         let message = format!("disk `{alias}` cannot shrink from {old} to {size}");
-        return Err(Problem::new(subject, message, format!("That would cut off data. Set `size` to \"{old}\" or more.")));
+        return Err(Problem::new(
+            subject,
+            message,
+            format!("That would cut off data. Set `size` to \"{old}\" or more."),
+        ));
     }
     match check_size(rules, size, subject.clone()) {
         Some(problem) => Err(problem),
@@ -244,6 +251,7 @@ fn grow(rules: &Rules, have: &Disk, size: Size, key: &str) -> Result<(DiskEdit, 
 }
 
 fn directly_mapped(have: &Disk, subject: crate::Subject) -> Problem {
-    let message = format!("disk `{}` is a directly mapped volume, which has no `{}`", have.alias, subject.argument.name());
+    let message =
+        format!("disk `{}` is a directly mapped volume, which has no `{}`", have.alias, subject.argument.name());
     Problem::new(subject, message, "Remove the argument.")
 }

@@ -22,11 +22,11 @@ use std::collections::BTreeMap;
 use glebe_core::Impact;
 
 pub(crate) use self::check::{check, check_description, check_size};
-pub(crate) use self::labels::same_text;
 pub use self::create::{Namesake, announce_creation};
 pub(crate) use self::create::{check_creation, new_vm};
 pub(crate) use self::destroy::{check_can_shut_down, plan_destroy};
 pub(crate) use self::disks::edits as disk_edits;
+pub(crate) use self::labels::same_text;
 pub use self::reach::reach;
 pub(crate) use self::recovery::recovery;
 use crate::catalog::VnicProfile;

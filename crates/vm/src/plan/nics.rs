@@ -19,7 +19,9 @@ impl<'a> Draft<'a> {
             return;
         }
         for want in &spec.nics {
-            if let Some(have) = vm.nic(&want.name).filter(|have| have.profile.is_some() && new_profile(have, want).is_some()) {
+            if let Some(have) =
+                vm.nic(&want.name).filter(|have| have.profile.is_some() && new_profile(have, want).is_some())
+            {
                 let edit = NicEdit { profile: Some(None), ..NicEdit::default() };
                 self.wishes.push(Wish { action: Action::EditNic { id: have.id.clone(), edit }, changes: Vec::new() });
             }
@@ -92,7 +94,8 @@ impl<'a> Draft<'a> {
             (Argument::NicLinked, Some(have.linked.to_string()), edit.linked.map(|up| up.to_string()), rewiring),
         ];
         let changes = differences.into_iter().filter_map(|(argument, from, to, at_least)| {
-            let sentence = format!("NIC `{name}`: {} from {} to {}", argument.name(), from.as_deref().unwrap_or("none"), to?);
+            let sentence =
+                format!("NIC `{name}`: {} from {} to {}", argument.name(), from.as_deref().unwrap_or("none"), to?);
             let (mut change, needs) = self.ruled(argument.of(name), sentence);
             if argument == Argument::NicLinked && have.linked && have.plugged {
                 change.impact = Impact::Disruptive;

@@ -23,7 +23,8 @@ pub(crate) fn recovery(vm: &Vm, done: &[Action], failed: Option<&Action>) -> Vec
         Some(VmMark::Unfinished { template_id, inherited, started: true })
             if is_down_on_our_account && done.iter().chain(failed).any(sets_started) =>
         {
-            let mark = VmMark::Unfinished { template_id: template_id.clone(), inherited: inherited.clone(), started: false };
+            let mark =
+                VmMark::Unfinished { template_id: template_id.clone(), inherited: inherited.clone(), started: false };
             actions.push(Action::Relabel(Labels::marking(Some(mark))));
         }
         _ => {}

@@ -48,7 +48,8 @@ impl Draft<'_> {
     }
 
     fn guest(&self) -> Guest {
-        let needs_a_boot = |wish: &Wish| wish.changes.iter().any(|(_, needs)| matches!(needs, Needs::Restart | Needs::Stop));
+        let needs_a_boot =
+            |wish: &Wish| wish.changes.iter().any(|(_, needs)| matches!(needs, Needs::Restart | Needs::Stop));
         if !self.vm.status.has_guest() {
             Guest::Absent
         } else if self.spec.power == Some(Power::Stopped) && self.vm.status.power() == Power::Running {
@@ -74,7 +75,10 @@ impl Draft<'_> {
                 let cost = if needs == Needs::Stop { "stopping the VM" } else { "unplugging the device" };
                 self.problems.push(Problem::new(
                     change.subject.clone(),
-                    format!("it is reboot-protected, and this cannot be staged or done without {cost}: {}", change.sentence),
+                    format!(
+                        "it is reboot-protected, and this cannot be staged or done without {cost}: {}",
+                        change.sentence
+                    ),
                     "Allow that with `reboot_protected = false`, or apply while the VM is stopped.",
                 ));
             }
@@ -120,7 +124,10 @@ impl Draft<'_> {
             VmMark::Restarting => Change::live(Argument::Name, "close the record of an interrupted restart"),
         });
         let protection = delete_protected.map(|on| {
-            Change::live(Argument::DeleteProtected, format!("turn the platform's delete protection {}", if on { "on" } else { "off" }))
+            Change::live(
+                Argument::DeleteProtected,
+                format!("turn the platform's delete protection {}", if on { "on" } else { "off" }),
+            )
         });
         let labels = Labels { mark: marked.then_some(None), delete_protected, ..Labels::default() };
         let changes = unfinished.into_iter().chain(protection).collect();

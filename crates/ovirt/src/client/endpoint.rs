@@ -1,0 +1,122 @@
+//! Where the engine is, and an HTTP client that trusts the right certificates.
+
+use std::net::IpAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use glebe_core::profile::Profile;
+use glebe_core::{Error, Result};
+use reqwest::{Certificate, Url, redirect};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+const EXAMPLE: &str = "It should look like https://engine.example/ovirt-engine/api.";
+
+/// The root of the engine's web application, below which are its API and its login.
+pub(super) struct Endpoint(Url);
+
+impl Endpoint {
+    pub(super) fn parse(text: &str, insecure: bool) -> Result<Self> {
+        // The text is never quoted, in case it holds a password.
+        let invalid = |what: &str| Error::invalid(format!("the engine's `url` {what}")).with_hint(EXAMPLE);
+        let text = text.trim();
+        let text = if text.contains("://") { text.to_owned() } else { format!("https://{text}") };
+        let mut url = Url::parse(&text).map_err(|error| invalid("cannot be read").caused_by(error))?;
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(invalid("must not hold an account; use `username` and `password`"));
+        }
+        let path = url.path().trim_end_matches('/').trim_end_matches("/v4").trim_end_matches("/api").to_owned();
+        url.set_path(if path.is_empty() { "/ovirt-engine" } else { &path });
+        url.set_query(None);
+        url.set_fragment(None);
+        let endpoint = Self(url);
+        match endpoint.0.scheme() {
+            "https" => Ok(endpoint),
+            "http" if insecure || endpoint.is_loopback() => Ok(endpoint),
+            "http" => Err(invalid("would send the password in the clear; use https, or set `insecure = true`")),
+            _ => Err(invalid("must begin with https://")),
+        }
+    }
+
+    pub(super) fn authority(&self) -> &str {
+        self.0.authority()
+    }
+
+    /// The URL of a path below the root. Each segment stays one segment, whatever it holds.
+    pub(super) fn join<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Result<Url> {
+        let mut url = self.0.clone();
+        for segment in segments {
+            match url.path_segments_mut() {
+                // These would vanish from the path, and the request would reach the whole collection.
+                Ok(mut path) if !matches!(segment, "" | "." | "..") => path.push(segment),
+                _ => return Err(Error::invalid(format!("`{segment}` is not an id"))),
+            };
+        }
+        Ok(url)
+    }
+
+    fn is_loopback(&self) -> bool {
+        let host = self.0.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+    }
+
+    /// Redirects are not followed, since they would carry the password or the token elsewhere.
+    pub(super) fn http_client(&self, profile: &Profile) -> Result<reqwest::Client> {
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("glebe/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_LIMIT);
+        if self.is_loopback() {
+            builder = builder.no_proxy();
+        }
+        if profile.insecure == Some(true) {
+            builder = builder.tls_danger_accept_invalid_certs(true);
+        } else if let Some(path) = &profile.ca_file {
+            builder = builder.tls_certs_only(read_certificates(path)?);
+        }
+        builder
+            .build()
+            .map_err(|error| Error::invalid("cannot set up TLS").caused_by(error).with_hint("Check `ca_file`."))
+    }
+}
+
+fn read_certificates(path: &Path) -> Result<Vec<Certificate>> {
+    let unusable = |what: &str| Error::invalid(format!("`ca_file` {} {what}", path.display()));
+    let pem = std::fs::read(path).map_err(|error| unusable("cannot be read").caused_by(error))?;
+    let certificates = Certificate::from_pem_bundle(pem.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&pem));
+    certificates.ok().filter(|found| !found.is_empty()).ok_or_else(|| {
+        unusable("holds no certificate").with_hint("It must be PEM, with a line `-----BEGIN CERTIFICATE-----`.")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_usual_spelling_finds_the_api() {
+        for text in [
+            "e.example",
+            "https://e.example/",
+            "https://e.example/ovirt-engine",
+            " https://e.example:443/ovirt-engine/api/v4/ ",
+        ] {
+            let url = Endpoint::parse(text, false).unwrap().join(["api", "vms"]).unwrap();
+            assert_eq!(url.as_str(), "https://e.example/ovirt-engine/api/vms", "{text}");
+        }
+    }
+
+    #[test]
+    fn unsafe_urls_are_refused_without_being_quoted() {
+        for text in ["https://admin:s3cret@e.example", "http://e.example", "ftp://e.example", "https://a:s3cret@"] {
+            let error = Endpoint::parse(text, false).err().unwrap();
+            assert!(!error.chain().contains("s3cret"), "{}", error.chain());
+        }
+    }
+
+    #[test]
+    fn an_id_cannot_leave_its_segment() {
+        let endpoint = Endpoint::parse("e.example", false).unwrap();
+        assert_eq!(endpoint.join(["vms", "../a?b"]).unwrap().path(), "/ovirt-engine/vms/..%2Fa%3Fb");
+        assert!(endpoint.join(["vms", ".."]).is_err() && endpoint.join(["vms", ""]).is_err());
+    }
+}

@@ -1,0 +1,146 @@
+//! Tells what a failed exchange means. The status alone does not: 409 stands for a lock and for a final no alike.
+
+use glebe_core::{Error, ErrorKind};
+use reqwest::StatusCode;
+
+use crate::api::types::{Action, Fault};
+
+/// Parts of the messages of locks and passing statuses, in lower case.
+const BUSY: [&str; 11] = [
+    "please try again in a few minutes",
+    "please try again later",
+    "vm is being updated",
+    "is being moved or copied",
+    "performing an operation on a snapshot",
+    "snapshot is currently being created",
+    "during a backup operation",
+    "template is currently in use",
+    "in image locked status",
+    "in migrating",
+    "vm migration is in progress",
+];
+
+/// A part of a message, and the next step.
+const HINTS: [(&str, &str); 6] = [
+    ("not authorized", "Give the account a role that allows this."),
+    ("no host that satisfies", "Free CPU or memory in the cluster, or ask for less."),
+    ("low disk space", "Free space on that domain, or choose another `storage_domain`."),
+    ("already attached to a vm", "Detach the disk from the other VM first."),
+    ("at least one bootable disk", "Give the VM a disk, or a `boot_order` without one."),
+    ("vcpus is not available", "Migrate the VM to a larger host, or ask for fewer CPUs."),
+];
+
+const LONGEST_TITLE: usize = 120;
+
+/// The error for a reply that is no success.
+pub(super) fn from_reply(status: StatusCode, body: &str) -> Error {
+    let Some(reason) = reason(body) else { return without_reason(status, body) };
+    let lower = reason.to_lowercase();
+    let kind = match status.as_u16() {
+        409 if BUSY.iter().any(|part| lower.contains(part)) => ErrorKind::Busy,
+        429 => ErrorKind::Busy,
+        502..=504 => ErrorKind::Unanswered,
+        500.. => ErrorKind::Failed,
+        _ => ErrorKind::Refused,
+    };
+    let error = Error::new(kind, format!("the engine answered {}: {reason}", status.as_u16()));
+    match HINTS.iter().find(|(part, _)| lower.contains(part)) {
+        Some((_, hint)) => error.with_hint(*hint),
+        None if status.is_server_error() => error.with_hint(SEE_LOG),
+        None => error,
+    }
+}
+
+const SEE_LOG: &str = "Look at the engine's log, then run again.";
+pub(super) const CHECK_URL: &str = "Check that `url` is the engine's API, and any proxy in front of it.";
+
+/// The engine's words, whether the body is a fault or an action that holds one.
+fn reason(body: &str) -> Option<String> {
+    let nested = serde_json::from_str::<Action>(body).ok().and_then(|action| action.fault);
+    let Fault { reason, detail } = nested.or_else(|| serde_json::from_str(body).ok())?;
+    let detail =
+        detail.map(|text| text.strip_prefix('[').and_then(|text| text.strip_suffix(']')).unwrap_or(&text).to_owned());
+    match (reason, detail) {
+        (Some(reason), Some(detail)) if !reason.eq_ignore_ascii_case("operation failed") => {
+            Some(format!("{reason} {detail}"))
+        }
+        (reason, detail) => detail.or(reason),
+    }
+}
+
+fn without_reason(status: StatusCode, body: &str) -> Error {
+    let (kind, hint) = match status.as_u16() {
+        // The engine's own 404 is empty. One with a page comes from something in front of it.
+        404 if body.trim().is_empty() => (ErrorKind::NotFound, CHECK_URL),
+        429 => (ErrorKind::Busy, "Run again, with less parallelism."),
+        502..=504 => (ErrorKind::Unanswered, "The engine is down or restarting. Run again when it is back."),
+        500.. => (ErrorKind::Failed, SEE_LOG),
+        401 => (ErrorKind::Refused, "The login succeeded, so check that the account may use the API."),
+        _ => (ErrorKind::Failed, CHECK_URL),
+    };
+    Error::new(kind, format!("the engine answered {status}{}", describe_page(body))).with_hint(hint)
+}
+
+/// Says what a body is that is not the API's, without quoting it.
+pub(super) fn describe_page(body: &str) -> String {
+    let lower = body.to_ascii_lowercase();
+    if !lower.contains("<html") {
+        return String::new();
+    }
+    let title = lower
+        .find("<title>")
+        .zip(lower.find("</title>"))
+        .and_then(|(start, end)| body.get(start + "<title>".len()..end));
+    let printable =
+        |title: &str| title.trim().chars().filter(|c| !c.is_control()).take(LONGEST_TITLE).collect::<String>();
+    format!(" with an HTML page{}", title.map(|title| format!(" titled \"{}\"", printable(title))).unwrap_or_default())
+}
+
+/// The error for an exchange that ended without a reply.
+pub(super) fn from_transport(authority: &str, error: &reqwest::Error) -> Error {
+    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    let root = causes.last().map(ToString::to_string).unwrap_or_default();
+    if error.is_connect() && root.contains("certificate") {
+        return Error::refused(format!("the certificate of {authority} is not trusted: {root}")).with_hint(format!(
+            "Set `ca_file` to the engine's CA, and use the host name in its certificate. The engine serves the CA at \
+             https://{authority}/ovirt-engine/services/pki-resource?resource=ca-certificate&format=X509-PEM-CA"
+        ));
+    }
+    let (kind, what) = if error.is_connect() {
+        (ErrorKind::Unreachable, "cannot reach")
+    } else {
+        (ErrorKind::Unanswered, "no answer from")
+    };
+    Error::new(kind, format!("{what} the engine at {authority}: {root}"))
+        .with_hint("Check `url` and that the engine is up, then run again.")
+}
+
+#[cfg(test)]
+mod tests {
+    use ErrorKind::{Busy, Failed, NotFound, Refused, Unanswered};
+
+    use super::*;
+
+    #[test]
+    fn status_and_text_decide_the_kind() {
+        let fault = |detail: &str| format!(r#"{{"reason":"Operation Failed","detail":"[{detail}]"}}"#);
+        let page = "<html><head><TITLE>Gateway</TITLE></head></html>".to_owned();
+        let cases = [
+            (409, fault("Cannot edit VM. VM is being updated."), Busy, "409: Cannot edit VM. VM is being updated."),
+            (409, format!(r#"{{"status":"failed","fault":{}}}"#, fault("Please try again later.")), Busy, "later."),
+            (409, fault("Cannot add VM. The VM name is already in use"), Refused, "already in use"),
+            (409, fault("Cannot detach Virtual Disk because the VM is in Paused status."), Refused, "Paused status."),
+            (404, fault("Entity not found: x"), Refused, "not found: x"),
+            (404, String::new(), NotFound, "404 Not Found"),
+            (404, page.clone(), Failed, "an HTML page titled \"Gateway\""),
+            (503, page.clone(), Unanswered, "\"Gateway\""),
+            (500, "</title><html><title>".into(), Failed, "an HTML page"),
+            (302, String::new(), Failed, "302 Found"),
+        ];
+        for (status, body, kind, ending) in cases {
+            let error = from_reply(StatusCode::from_u16(status).unwrap(), &body);
+            assert_eq!(error.kind(), kind, "{body}");
+            assert!(error.to_string().ends_with(ending), "{error}");
+        }
+    }
+}

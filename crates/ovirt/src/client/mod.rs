@@ -1,0 +1,191 @@
+//! Sends generated operations. Each retry mark has its own method, so an unsafe repeat does not compile.
+//!
+//! Cancellation abandons a read, but never a write in flight.
+
+mod endpoint;
+mod fault;
+mod session;
+
+use std::time::Duration;
+
+use glebe_core::profile::Profile;
+use glebe_core::{Error, ErrorKind, ExposeSecret, Result, Run, SecretString, retry};
+use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use reqwest::{RequestBuilder, StatusCode};
+use serde::de::DeserializeOwned;
+
+use self::endpoint::Endpoint;
+use self::session::Session;
+use crate::api::operations::get_api;
+use crate::api::types::ProductInfo;
+use crate::api::wire::{Method, Once, Operation, Recoverable, Request, Safe};
+
+/// Long work goes on in the background, so a reply that takes longer than this is not coming.
+const REPLY_LIMIT: Duration = Duration::from_secs(120);
+
+pub(crate) struct Client {
+    endpoint: Endpoint,
+    http: reqwest::Client,
+    session: Session,
+}
+
+/// A write that the engine accepted.
+pub(crate) struct Receipt<Reply> {
+    /// What the engine files the write's jobs and events under.
+    pub correlation_id: String,
+    /// Absent if the reply was lost, or if the effect was there already.
+    pub reply: Option<Reply>,
+}
+
+impl Client {
+    pub(crate) async fn new(profile: &Profile, run: &Run) -> Result<Self> {
+        let missing = |field: &str, variable: &str| {
+            Error::invalid(format!("no `{field}` is given for the engine"))
+                .with_hint(format!("Put it in the profile. With no profile named, {variable} works too."))
+        };
+        let url = profile.url.as_ref().ok_or_else(|| missing("url", "OVIRT_URL"))?;
+        let endpoint = Endpoint::parse(url, profile.insecure == Some(true))?;
+        let http = endpoint.http_client(profile)?;
+        let username = profile.username.clone().ok_or_else(|| missing("username", "OVIRT_USERNAME"))?;
+        let password = profile.password.as_ref().ok_or_else(|| missing("password", "OVIRT_PASSWORD"))?;
+        Ok(Self { endpoint, http, session: Session::new(username, password.reveal(run).await?) })
+    }
+
+    pub(crate) fn authority(&self) -> &str {
+        self.endpoint.authority()
+    }
+
+    /// Also proves that what answers is an engine.
+    pub(crate) async fn product_info(&self, run: &Run) -> Result<ProductInfo> {
+        let not_an_engine = || {
+            Error::failed(format!("{} does not answer like an engine", self.authority())).with_hint(fault::CHECK_URL)
+        };
+        self.find(run, get_api()).await?.and_then(|api| api.product_info).ok_or_else(not_an_engine)
+    }
+
+    pub(crate) async fn read<Reply: DeserializeOwned>(
+        &self,
+        run: &Run,
+        operation: Operation<Reply, Safe>,
+    ) -> Result<Reply> {
+        run.unless_cancelled(retry::safe(run, || self.call(&operation.request, None))).await
+    }
+
+    /// Reads an object that may not exist.
+    pub(crate) async fn find<Reply: DeserializeOwned>(
+        &self,
+        run: &Run,
+        operation: Operation<Reply, Safe>,
+    ) -> Result<Option<Reply>> {
+        match self.read(run, operation).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// Sends a write that may be repeated.
+    pub(crate) async fn write<Reply: DeserializeOwned>(
+        &self,
+        run: &Run,
+        operation: Operation<Reply, Safe>,
+    ) -> Result<Receipt<Reply>> {
+        let correlation_id = uuid::Uuid::new_v4().to_string();
+        let reply = retry::safe(run, || self.call(&operation.request, Some(&correlation_id))).await?;
+        Ok(Receipt { correlation_id, reply: Some(reply) })
+    }
+
+    /// Sends a write that is not repeated if its reply is lost.
+    pub(crate) async fn write_once<Reply: DeserializeOwned>(
+        &self,
+        run: &Run,
+        operation: Operation<Reply, Once>,
+    ) -> Result<Receipt<Reply>> {
+        let correlation_id = uuid::Uuid::new_v4().to_string();
+        let reply = retry::once(run, || self.call(&operation.request, Some(&correlation_id))).await?;
+        Ok(Receipt { correlation_id, reply: Some(reply) })
+    }
+
+    /// Sends a write unless `is_done` finds its effect. That is asked before every try, the first too, so it is also
+    /// the place to refuse a write that has become unsafe.
+    pub(crate) async fn write_unless<Reply: DeserializeOwned, Look: Future<Output = Result<bool>>>(
+        &self,
+        run: &Run,
+        operation: Operation<Reply, Recoverable>,
+        is_done: impl Fn() -> Look,
+    ) -> Result<Receipt<Reply>> {
+        let correlation_id = uuid::Uuid::new_v4().to_string();
+        let call = || async { self.call(&operation.request, Some(&correlation_id)).await.map(Some) };
+        let look = || async { Ok(is_done().await?.then_some(None)) };
+        let reply = if is_done().await? { None } else { retry::recoverable(run, call, look).await? };
+        Ok(Receipt { correlation_id, reply })
+    }
+
+    async fn call<Reply: DeserializeOwned>(&self, request: &Request, correlation_id: Option<&str>) -> Result<Reply> {
+        let token = self.token(None).await?;
+        let mut answer = self.exchange(self.build(request, &token, correlation_id)?, &request.secrets).await?;
+        // A 401 comes before the engine does anything, so any request can be replayed.
+        if answer.0 == StatusCode::UNAUTHORIZED {
+            let token = self.token(Some(&token)).await?;
+            answer = self.exchange(self.build(request, &token, correlation_id)?, &request.secrets).await?;
+        }
+        let (status, body) = answer;
+        if !status.is_success() {
+            return Err(fault::from_reply(status, &body));
+        }
+        let body = if body.is_empty() && request.method != Method::GET { "{}" } else { &body };
+        serde_json::from_str(body).map_err(|error| {
+            let what = format!("`{} /{}`", request.method, request.segments.join("/"));
+            let unreadable = match fault::describe_page(body) {
+                page if page.is_empty() => {
+                    Error::failed(format!("cannot read the engine's reply to {what}")).caused_by(error)
+                }
+                page => Error::failed(format!("the engine answered {what}{page}")),
+            };
+            unreadable.with_hint(fault::CHECK_URL)
+        })
+    }
+
+    fn build(&self, request: &Request, token: &SecretString, correlation_id: Option<&str>) -> Result<RequestBuilder> {
+        let url = self.endpoint.join(["api"].into_iter().chain(request.segments.iter().map(String::as_str)))?;
+        let mut builder = self
+            .http
+            .request(request.method.clone(), url)
+            .query(&request.query)
+            .bearer_auth(token.expose_secret())
+            .header("Version", "4")
+            .header(ACCEPT, "application/json")
+            .header(CONTENT_TYPE, "application/json")
+            .timeout(REPLY_LIMIT);
+        if let Some(id) = correlation_id {
+            builder = builder.header("Correlation-Id", id);
+        }
+        Ok(match &request.body {
+            Some(body) => builder.json(body),
+            None => builder,
+        })
+    }
+
+    /// The status and the body. A body that an error will quote has the secrets taken out.
+    async fn exchange(&self, request: RequestBuilder, secrets: &[SecretString]) -> Result<(StatusCode, String)> {
+        let transport = |error| fault::from_transport(self.authority(), &error);
+        let response = request.send().await.map_err(transport)?;
+        let status = response.status();
+        let mut body = response.text().await.map_err(transport)?;
+        if !status.is_success() {
+            for secret in secrets.iter().chain([&self.session.password]) {
+                body = conceal(&body, secret.expose_secret());
+            }
+        }
+        Ok((status, body))
+    }
+}
+
+/// Very short secrets are left, since taking them out would garble the message and so give them away.
+fn conceal(body: &str, secret: &str) -> String {
+    const SHORTEST: usize = 6;
+    if secret.len() < SHORTEST {
+        return body.to_owned();
+    }
+    let as_json = serde_json::Value::from(secret).to_string();
+    body.replace(as_json.trim_matches('"'), "(secret)").replace(secret, "(secret)")
+}

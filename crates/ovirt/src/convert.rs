@@ -1,0 +1,217 @@
+//! Translates between the engine's objects and Glebe's, without I/O.
+//!
+//! A field that a decision rests on must be present. Guessing it could turn a sparse reply into a harmful plan.
+
+use std::net::IpAddr;
+
+use glebe_core::{Error, Result, Size};
+use glebe_vm::{BootDevice, DiskBus, Firmware, Hardware, Keyword, Status};
+use serde_json::Value;
+
+use crate::api::types::{Bios, Boot, BootDevices, Cpu, CpuTopology, Link, MemoryPolicy, Nic, OperatingSystem, Vm};
+
+/// The id of the template that has nothing, and that a cloned VM names as its own.
+pub(crate) const BLANK: &str = "00000000-0000-0000-0000-000000000000";
+
+/// The stageable settings that Glebe does not manage.
+const UNMANAGED: &[&str] = &[
+    "/bios/boot_menu",
+    "/console",
+    "/cpu/cpu_tune",
+    "/cpu/mode",
+    "/cpu_pinning_policy",
+    "/cpu_shares",
+    "/custom_compatibility_version",
+    "/custom_cpu_model",
+    "/custom_emulated_machine",
+    "/custom_properties",
+    "/display",
+    "/io",
+    "/memory_policy/ballooning",
+    "/multi_queues_enabled",
+    "/numa_tune_mode",
+    "/os/cmdline",
+    "/os/initrd",
+    "/os/kernel",
+    "/rng_device",
+    "/serial_number",
+    "/soundcard_enabled",
+    "/sso",
+    "/start_paused",
+    "/stateless",
+    "/storage_error_resume_behaviour",
+    "/time_zone",
+    "/tpm_enabled",
+    "/type",
+    "/usb",
+    "/virtio_scsi",
+    "/virtio_scsi_multi_queues",
+    "/virtio_scsi_multi_queues_enabled",
+];
+
+/// The value of a field that cannot be done without. `what` is such as "a VM's `status`".
+pub(crate) fn required<T>(value: Option<T>, what: &str) -> Result<T> {
+    value.ok_or_else(|| {
+        Error::failed(format!("the engine's reply lacks {what}"))
+            .with_hint("Check that the engine is oVirt 4.3 or later and that the account may see the object.")
+    })
+}
+
+pub(crate) fn link(id: &str) -> Option<Link> {
+    Some(Link { id: Some(id.to_owned()), name: None })
+}
+
+pub(crate) fn id_of(link: &Option<Link>) -> Option<&str> {
+    link.as_ref()?.id.as_deref()
+}
+
+/// The engine spells these values as Glebe does. One that Glebe does not know reads as none.
+pub(crate) fn keyword<K: Keyword>(word: &Option<String>) -> Option<K> {
+    K::parse(word.as_ref()?).ok()
+}
+
+pub(crate) fn word(value: Option<impl Keyword>) -> Option<String> {
+    value.map(|value| value.word().to_owned())
+}
+
+pub(crate) fn status(vm: &Vm) -> Result<Status> {
+    Ok(match required(vm.status.as_deref(), "a VM's `status`")? {
+        "down" => Status::Stopped,
+        "image_locked" => Status::Creating,
+        "wait_for_launch" | "powering_up" | "restoring_state" => Status::Starting,
+        "up" => Status::Running,
+        "migrating" => Status::Migrating,
+        "reboot_in_progress" => Status::Rebooting,
+        "powering_down" | "saving_state" => Status::Stopping,
+        "paused" => Status::Paused,
+        "suspended" => Status::Suspended,
+        _ => Status::Unknown,
+    })
+}
+
+/// The engine keeps no record of a first boot. But it sets the stop time at creation, and again at every stop.
+pub(crate) fn was_started(vm: &Vm) -> bool {
+    const CREATION_SLACK_MS: i64 = 30_000;
+    let stopped_later =
+        vm.stop_time.zip(vm.creation_time).is_some_and(|(stop, made)| stop.saturating_sub(made) > CREATION_SLACK_MS);
+    vm.start_time.is_some() || stopped_later
+}
+
+fn bios_type(vm: &Vm) -> Option<&str> {
+    vm.bios.as_ref()?.r#type.as_deref()
+}
+
+fn firmware(bios_type: &str) -> Option<Firmware> {
+    match bios_type {
+        "i440fx_sea_bios" | "q35_sea_bios" => Some(Firmware::Bios),
+        "q35_ovmf" => Some(Firmware::Uefi),
+        "q35_secure_boot" => Some(Firmware::UefiSecureBoot),
+        _ => None,
+    }
+}
+
+pub(crate) fn missing_buses(vm: &Vm) -> Vec<DiskBus> {
+    match bios_type(vm).and_then(|name| name.split_once('_')) {
+        Some(("i440fx", _)) => vec![DiskBus::Sata],
+        Some(("q35", _)) => vec![DiskBus::Ide],
+        _ => Vec::new(),
+    }
+}
+
+pub(crate) fn hardware(vm: &Vm) -> Result<Hardware> {
+    let topology = required(vm.cpu.as_ref().and_then(|cpu| cpu.topology.as_ref()), "a VM's `cpu.topology`")?;
+    let count = |count: Option<u64>| required(count.and_then(|count| u32::try_from(count).ok()), "a VM's CPU count");
+    let policy = required(vm.memory_policy.as_ref(), "a VM's `memory_policy`")?;
+    let devices = vm.os.iter().filter_map(|os| os.boot.as_ref()?.devices.as_ref()).flat_map(|devices| &devices.device);
+    Ok(Hardware {
+        sockets: count(topology.sockets)?,
+        cores: count(topology.cores)?,
+        threads: count(topology.threads)?,
+        memory: Size(required(vm.memory, "a VM's `memory`")?),
+        maximum_memory: Size(required(policy.max, "a VM's maximum memory")?),
+        guaranteed_memory: Size(required(policy.guaranteed, "a VM's guaranteed memory")?),
+        firmware: bios_type(vm).and_then(firmware),
+        boot_order: devices.filter_map(|device| BootDevice::parse(device).ok()).collect(),
+    })
+}
+
+/// Writes into `patch` the settings in which `to` differs from `from`. The chipset stays that of `running` if it can.
+pub(crate) fn patch_hardware(patch: &mut Vm, from: &Hardware, to: &Hardware, running: &Vm) {
+    fn changed<T: PartialEq>(from: T, to: T) -> Option<T> {
+        (from != to).then_some(to)
+    }
+    let topology = CpuTopology {
+        sockets: changed(from.sockets, to.sockets).map(u64::from),
+        cores: changed(from.cores, to.cores).map(u64::from),
+        threads: changed(from.threads, to.threads).map(u64::from),
+    };
+    if topology != CpuTopology::default() {
+        patch.cpu.get_or_insert_with(Cpu::default).topology = Some(topology);
+    }
+    patch.memory = changed(from.memory.0, to.memory.0);
+    if let Some(max) = changed(from.maximum_memory.0, to.maximum_memory.0) {
+        patch.memory_policy.get_or_insert_with(MemoryPolicy::default).max = Some(max);
+    }
+    if let Some(guaranteed) = changed(from.guaranteed_memory.0, to.guaranteed_memory.0) {
+        patch.memory_policy.get_or_insert_with(MemoryPolicy::default).guaranteed = Some(guaranteed);
+    }
+    if let Some(wanted) = changed(from.firmware, to.firmware).flatten() {
+        let name = bios_type(running).filter(|&name| firmware(name) == Some(wanted)).unwrap_or(match wanted {
+            Firmware::Bios => "q35_sea_bios",
+            Firmware::Uefi => "q35_ovmf",
+            Firmware::UefiSecureBoot => "q35_secure_boot",
+        });
+        patch.bios.get_or_insert_with(Bios::default).r#type = Some(name.into());
+    }
+    if let Some(order) = changed(&from.boot_order, &to.boot_order) {
+        let devices = BootDevices { device: order.iter().map(|device| device.word().into()).collect() };
+        patch.os.get_or_insert_with(OperatingSystem::default).boot = Some(Boot { devices: Some(devices) });
+    }
+}
+
+/// What somebody else has staged: the settings' names, and a patch that stages them again.
+pub(crate) fn staged_elsewhere(running: &Vm, staged: &Vm) -> (Vec<String>, Vm) {
+    let [running, staged] = [running, staged].map(|vm| serde_json::to_value(vm).unwrap_or_default());
+    let mut names = Vec::new();
+    let mut patch = serde_json::json!({});
+    for &pointer in UNMANAGED {
+        let value = match (running.pointer(pointer), staged.pointer(pointer)) {
+            (now, Some(next)) if now != Some(next) => next.clone(),
+            (Some(_), None) if pointer == "/custom_properties" => serde_json::json!({}),
+            _ => continue,
+        };
+        let path: Vec<_> = pointer.split('/').skip(1).collect();
+        *path.iter().fold(&mut patch, |object: &mut Value, key| &mut object[*key]) = value;
+        names.push(path.join("."));
+    }
+    (names, serde_json::from_value(patch).unwrap_or_default())
+}
+
+/// The guest's addresses on these NICs. Its own bridges and tunnels are not among them.
+pub(crate) fn ip_addresses(nics: &[Nic]) -> Vec<String> {
+    let devices = nics.iter().filter_map(|nic| nic.reported_devices.as_ref()).flat_map(|list| &list.reported_device);
+    let reported = devices.filter_map(|device| device.ips.as_ref()).flat_map(|list| &list.ip);
+    let mut addresses = Vec::new();
+    for address in reported.filter_map(|ip| ip.address.as_ref()?.parse::<IpAddr>().ok()) {
+        let is_link_local = match address {
+            IpAddr::V4(address) => address.is_link_local(),
+            IpAddr::V6(address) => address.is_unicast_link_local(),
+        };
+        if !is_link_local && !address.is_loopback() && !addresses.contains(&address) {
+            addresses.push(address);
+        }
+    }
+    addresses.sort_by_key(IpAddr::is_ipv6);
+    addresses.iter().map(IpAddr::to_string).collect()
+}
+
+/// A search term that matches `value` as text, unless the search language cannot say that.
+pub(crate) fn search_term(field: &str, value: &str) -> Option<String> {
+    let is_plain = value.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
+    (is_plain && !value.is_empty() && !value.eq_ignore_ascii_case("null")).then(|| format!("{field}=\"{value}\""))
+}
+
+/// Whether `text` could be one of the engine's ids.
+pub(crate) fn is_id(text: &str) -> bool {
+    uuid::Uuid::try_parse(text).is_ok()
+}

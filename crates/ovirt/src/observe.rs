@@ -1,0 +1,249 @@
+//! Reads VMs and disks: one request for a whole VM, and one more if it has staged settings.
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use glebe_core::{Error, ErrorKind, Result, Run, Size};
+use glebe_vm::catalog::Entry;
+use glebe_vm::{AttachedDisk, Backup, Catalog, Disk, DiskMark, Filter, Mark, Named, Nic, Summary, Vm, VmMark};
+
+use crate::Ovirt;
+use crate::api::operations::{self as api, GetDiskQuery, GetVmQuery, ListDisksQuery, ListVmsQuery};
+use crate::api::types as wire;
+use crate::convert::{self, BLANK, id_of, is_id, keyword, required, search_term};
+use crate::inventory::nameless;
+
+/// Following more than this fails whenever a reference is unset.
+const DEVICES: &str = "disk_attachments.disk,nics";
+const PARALLEL_READS: usize = 8;
+
+fn name_in<T: Entry>(entries: &[T], id: &str) -> Named {
+    entries.iter().map(T::named).find(|named| named.id == id).cloned().unwrap_or_else(|| nameless(id))
+}
+
+impl Ovirt {
+    pub(crate) async fn observe_vm(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
+        if !is_id(id) {
+            return Ok(None);
+        }
+        let followed = api::get_vm(id, GetVmQuery { follow: Some(DEVICES.into()), ..GetVmQuery::default() });
+        let found = match self.client.find(run, followed).await {
+            // Following fails as a whole if a device vanishes meanwhile, so the parts are then read one by one.
+            Err(error) if error.kind() == ErrorKind::Failed => self.plain_vm(run, id).await?,
+            other => other?,
+        };
+        match found {
+            Some(vm) => self.whole_vm(run, id, vm).await.map(Some),
+            None => self.confirm_gone(run).await,
+        }
+    }
+
+    /// A proxy in front of a stopped engine may answer 404 to everything.
+    async fn confirm_gone<T>(&self, run: &Run) -> Result<Option<T>> {
+        self.client.product_info(run).await.map(|_| None)
+    }
+
+    pub(crate) async fn plain_vm(&self, run: &Run, id: &str) -> Result<Option<wire::Vm>> {
+        self.client.find(run, api::get_vm(id, GetVmQuery::default())).await
+    }
+
+    /// The settings of the next boot, if they are kept apart.
+    async fn staged_view(&self, run: &Run, id: &str, vm: &wire::Vm) -> Result<Option<wire::Vm>> {
+        if vm.next_run_configuration_exists != Some(true) {
+            return Ok(None);
+        }
+        self.client.find(run, api::get_vm(id, GetVmQuery { next_run: Some(true), ..GetVmQuery::default() })).await
+    }
+
+    async fn whole_vm(&self, run: &Run, id: &str, mut vm: wire::Vm) -> Result<Vm> {
+        let attachments = match vm.disk_attachments.take() {
+            Some(followed) => followed,
+            None => self.client.read(run, api::list_attachments(id)).await?,
+        };
+        let nics = match vm.nics.take() {
+            Some(followed) => followed,
+            None => self.client.read(run, api::list_nics(id)).await?,
+        };
+        let staged = self.staged_view(run, id, &vm).await?;
+        let Summary { id, name, status, cluster, host, hardware, .. } = self.summary(run, &vm, None).await?;
+        let (mark, comment) = VmMark::split(vm.comment.as_deref().unwrap_or_default());
+        let template = match id_of(&vm.original_template).or(id_of(&vm.template)) {
+            Some(id) => Some(name_in(&self.template_list(run).await?, id)),
+            None => None,
+        };
+        Ok(Vm {
+            id,
+            name,
+            description: vm.description.clone().unwrap_or_default(),
+            comment: comment.to_owned(),
+            mark,
+            status,
+            was_started: convert::was_started(&vm),
+            cluster,
+            host,
+            template,
+            cloned: id_of(&vm.template).is_none_or(|id| id == BLANK),
+            os_type: vm.os.as_ref().and_then(|os| os.r#type.clone()),
+            high_availability: vm.high_availability.as_ref().is_some_and(|switch| switch.enabled == Some(true)),
+            delete_protected: vm.delete_protected == Some(true),
+            hardware,
+            staged: staged.as_ref().map(convert::hardware).transpose()?,
+            other_staged: staged.as_ref().map(|staged| convert::staged_elsewhere(&vm, staged).0).unwrap_or_default(),
+            missing_buses: convert::missing_buses(staged.as_ref().unwrap_or(&vm)),
+            ip_addresses: if status.has_guest() { convert::ip_addresses(&nics.nic) } else { Vec::new() },
+            disks: self.attached_disks(run, attachments.disk_attachment).await?,
+            nics: self.nics(run, nics.nic).await?,
+        })
+    }
+
+    async fn summary(&self, run: &Run, vm: &wire::Vm, staged: Option<&wire::Vm>) -> Result<Summary> {
+        let hardware = convert::hardware(vm)?;
+        let host = match id_of(&vm.host) {
+            Some(id) => Some(name_in(&self.host_list(run).await?, id)),
+            None => None,
+        };
+        // The engine's own flag stays set when nothing differs any more.
+        let reboot_required = match staged {
+            Some(staged) => {
+                convert::hardware(staged)? != hardware || !convert::staged_elsewhere(vm, staged).0.is_empty()
+            }
+            None => false,
+        };
+        Ok(Summary {
+            id: required(vm.id.clone(), "a VM's `id`")?,
+            name: required(vm.name.clone(), "a VM's `name`")?,
+            status: convert::status(vm)?,
+            cluster: name_in(&self.cluster_list(run).await?, required(id_of(&vm.cluster), "a VM's `cluster`")?),
+            host,
+            hardware,
+            reboot_required,
+        })
+    }
+
+    pub(crate) async fn list_vms(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>> {
+        let not_a_tag = |tag| Error::invalid(format!("`{tag}` is not a tag's name"));
+        let tag = filter.tag.as_ref().map(|tag| search_term("tag", tag).ok_or_else(|| not_a_tag(tag))).transpose()?;
+        let terms: Vec<_> = filter.name.iter().filter_map(|name| search_term("name", name)).chain(tag).collect();
+        let search = (!terms.is_empty()).then(|| terms.join(" and "));
+        let query = ListVmsQuery { case_sensitive: search.as_ref().map(|_| true), search };
+        let mut vms = self.client.read(run, api::list_vms(query)).await?.vm;
+        vms.retain(|vm| filter.name.is_none() || vm.name.is_none() || vm.name == filter.name);
+        let summaries = stream::iter(vms).map(|vm| async move {
+            let staged = self.staged_view(run, required(vm.id.as_deref(), "a VM's `id`")?, &vm).await?;
+            self.summary(run, &vm, staged.as_ref()).await
+        });
+        summaries.buffered(PARALLEL_READS).try_collect().await
+    }
+
+    pub(crate) async fn attached_disks(
+        &self,
+        run: &Run,
+        attachments: Vec<wire::DiskAttachment>,
+    ) -> Result<Vec<AttachedDisk>> {
+        let mut disks = Vec::new();
+        for attachment in attachments {
+            let disk = match attachment.disk {
+                Some(followed) if followed.alias.is_some() => followed,
+                linked => {
+                    let id = required(linked.and_then(|disk| disk.id).or(attachment.id), "an attachment's `id`")?;
+                    self.client.read(run, api::get_disk(&id, GetDiskQuery::default())).await?
+                }
+            };
+            disks.push(AttachedDisk {
+                disk: self.disk(run, disk).await?,
+                bus: keyword(&attachment.interface),
+                bootable: attachment.bootable == Some(true),
+                plugged: required(attachment.active, "an attachment's `active`")?,
+            });
+        }
+        // The engine's order varies from one reply to the next.
+        disks.sort_by(|a, b| (&a.disk.alias, &a.disk.id).cmp(&(&b.disk.alias, &b.disk.id)));
+        Ok(disks)
+    }
+
+    async fn disk(&self, run: &Run, disk: wire::Disk) -> Result<Disk> {
+        let domains = self.storage_list(run).await?;
+        let places = disk.storage_domains.unwrap_or_default().storage_domain;
+        let (mark, description) = DiskMark::split(disk.description.as_deref().unwrap_or_default());
+        Ok(Disk {
+            id: required(disk.id, "a disk's `id`")?,
+            alias: required(disk.alias, "a disk's `alias`")?,
+            description: description.to_owned(),
+            mark,
+            size: disk.provisioned_size.map(Size),
+            storage: places.iter().filter_map(|place| Some(name_in(&domains, place.id.as_ref()?))).collect(),
+            format: keyword(&disk.format),
+            sparse: disk.sparse,
+            backup: keyword(&disk.backup).unwrap_or(Backup::None),
+        })
+    }
+
+    pub(crate) async fn nics(&self, run: &Run, listed: Vec<wire::Nic>) -> Result<Vec<Nic>> {
+        let mut nics = Vec::new();
+        for nic in listed {
+            let (mut profile, mut on_sdn) = (None, false);
+            if let Some(id) = id_of(&nic.vnic_profile) {
+                let mut profiles = self.profile_list(run).await?;
+                if !profiles.iter().any(|known| known.named.id == id) {
+                    self.refresh();
+                    profiles = self.profile_list(run).await?;
+                }
+                profile = Some(name_in(&profiles, id));
+                on_sdn = profiles.iter().any(|known| known.named.id == id && known.on_sdn);
+            }
+            nics.push(Nic {
+                id: required(nic.id, "a NIC's `id`")?,
+                name: required(nic.name, "a NIC's `name`")?,
+                profile,
+                on_sdn,
+                model: keyword(&nic.interface),
+                mac: nic.mac.and_then(|mac| mac.address).map(|address| address.to_lowercase()),
+                linked: nic.linked != Some(false),
+                plugged: nic.plugged != Some(false),
+            });
+        }
+        nics.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(nics)
+    }
+
+    pub(crate) async fn plain_disk(&self, run: &Run, id: &str) -> Result<Option<wire::Disk>> {
+        self.client.find(run, api::get_disk(id, GetDiskQuery::default())).await
+    }
+
+    pub(crate) async fn observe_disk(&self, run: &Run, id: &str) -> Result<Option<Disk>> {
+        if !is_id(id) {
+            return Ok(None);
+        }
+        match self.plain_disk(run, id).await? {
+            Some(disk) => self.disk(run, disk).await.map(Some),
+            None => self.confirm_gone(run).await,
+        }
+    }
+
+    /// The disks with this alias. Only a search can tell an unattached disk from a template's.
+    pub(crate) async fn search_disks(&self, run: &Run, alias: &str, only_unattached: bool) -> Result<Vec<Disk>> {
+        let terms: Vec<_> =
+            search_term("alias", alias).into_iter().chain(only_unattached.then(|| UNATTACHED.into())).collect();
+        let query = ListDisksQuery { search: (!terms.is_empty()).then(|| terms.join(" and ")) };
+        let mut disks = Vec::new();
+        for disk in self.client.read(run, api::list_disks(query)).await?.disk {
+            disks.extend(Some(self.disk(run, disk).await?).filter(|disk| disk.alias == alias));
+        }
+        Ok(disks)
+    }
+
+    /// A search that goes wrong finds nothing, so the disk counts as free only if the search for free disks finds it.
+    pub(crate) async fn disk_holders(&self, run: &Run, id: &str) -> Result<Vec<String>> {
+        let query = ListDisksQuery { search: Some(format!("id={id} and {UNATTACHED}")) };
+        let free = self.client.read(run, api::list_disks(query)).await?.disk;
+        let disk = self.client.read(run, api::get_disk(id, GetDiskQuery { all_content: Some(true) })).await?;
+        let mut names = Vec::new();
+        for id in disk.vms.unwrap_or_default().vm.into_iter().filter_map(|vm| vm.id) {
+            names.push(self.plain_vm(run, &id).await?.and_then(|vm| vm.name).unwrap_or(id));
+        }
+        if names.is_empty() && !free.iter().any(|disk| disk.id.as_deref() == Some(id)) {
+            names.push("a template or a hidden VM".into());
+        }
+        Ok(names)
+    }
+}
+
+const UNATTACHED: &str = "number_of_vms=0";

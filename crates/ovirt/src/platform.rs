@@ -1,0 +1,111 @@
+//! The engine behind Glebe's traits: each method names the module that does the work.
+
+use async_trait::async_trait;
+use glebe_core::{Result, Run};
+use glebe_vm::{Action, CloudInit, Disk, DiskEdit, Disks, Filter, NewDisk, NewVm, Platform, Rules, Summary, Vm};
+
+use crate::{Ovirt, RULES};
+
+#[async_trait]
+impl Platform for Ovirt {
+    fn rules(&self) -> &'static Rules {
+        &RULES
+    }
+
+    fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    fn disks(&self) -> Option<&dyn Disks> {
+        Some(self)
+    }
+
+    async fn observe(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
+        self.observe_vm(run, id).await
+    }
+
+    async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>> {
+        self.list_vms(run, filter).await
+    }
+
+    async fn create(&self, run: &Run, vm: &NewVm<'_>, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) -> Result<String> {
+        self.create_vm(run, vm, accepted).await
+    }
+
+    async fn initialize(&self, run: &Run, vm: &Vm, cloud_init: &CloudInit) -> Result<()> {
+        self.store_cloud_init(run, vm, cloud_init).await
+    }
+
+    async fn objection(&self, run: &Run, vm: &Vm, action: &Action) -> Result<Option<String>> {
+        match action {
+            Action::DetachDisk(id) => self.objection_to_detaching(run, vm, id).await,
+            Action::AttachDisk { attachment, .. } | Action::CreateDisk(_, attachment) => {
+                self.objection_to_attaching(run, vm, attachment.bus).await
+            }
+            _ => Ok(None),
+        }
+    }
+
+    async fn perform(&self, run: &Run, vm: &Vm, action: &Action) -> Result<()> {
+        if !vm.status.has_guest() && vm.staged.is_some() {
+            self.await_staged_settings(run, &vm.id).await?;
+        }
+        match action {
+            Action::Relabel(labels) => self.relabel(run, vm, labels).await,
+            Action::SetHardware { now, next } => self.set_hardware(run, vm, now, next).await,
+            Action::ChangeCluster(cluster_id) => self.change_cluster(run, vm, cluster_id).await,
+            Action::CreateDisk(disk, attachment) => self.create_and_attach(run, vm, disk, *attachment).await,
+            Action::AttachDisk { id, attachment } => self.attach(run, vm, id, *attachment).await,
+            Action::EditDisk { id, edit } => self.edit_disk(run, Some(&vm.id), id, edit).await,
+            Action::Reconnect { id, bus, bootable } => self.reconnect(run, vm, id, *bus, *bootable).await,
+            Action::PlugDisk(id) => self.plug_disk(run, vm, id, true).await,
+            Action::DetachDisk(id) => self.detach(run, vm, id).await,
+            Action::DeleteDisk(id) => self.delete_attached(run, vm, id).await,
+            Action::AddNic { name, settings } => self.add_nic(run, vm, name, settings).await,
+            Action::EditNic { id, edit } => self.edit_nic(run, vm, id, edit).await,
+            Action::PlugNic { id, plugged } => self.plug_nic(run, vm, id, *plugged).await,
+            Action::RemoveNic(id) => self.remove_nic(run, vm, id).await,
+            Action::Start => self.start(run, vm).await,
+            Action::Shutdown(limit) => self.shut_down(run, vm, *limit).await,
+            Action::PowerOff => self.power_off(run, vm).await,
+            Action::Reboot => self.reboot(run, vm).await,
+            Action::Migrate(host_id) => self.migrate(run, vm, host_id.as_deref()).await,
+            Action::Delete => self.delete_vm(run, vm).await,
+        }
+    }
+
+    async fn close(&self) {
+        self.client.log_out().await;
+    }
+}
+
+#[async_trait]
+impl Disks for Ovirt {
+    async fn get(&self, run: &Run, id: &str) -> Result<Option<Disk>> {
+        self.observe_disk(run, id).await
+    }
+
+    async fn find(&self, run: &Run, alias: &str) -> Result<Vec<Disk>> {
+        self.search_disks(run, alias, false).await
+    }
+
+    async fn find_unattached(&self, run: &Run, alias: &str) -> Result<Vec<Disk>> {
+        self.search_disks(run, alias, true).await
+    }
+
+    async fn holders(&self, run: &Run, id: &str) -> Result<Vec<String>> {
+        self.disk_holders(run, id).await
+    }
+
+    async fn create(&self, run: &Run, disk: &NewDisk, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) -> Result<String> {
+        self.create_disk(run, disk, accepted).await
+    }
+
+    async fn edit(&self, run: &Run, id: &str, edit: &DiskEdit) -> Result<()> {
+        self.edit_disk(run, None, id, edit).await
+    }
+
+    async fn delete(&self, run: &Run, id: &str) -> Result<()> {
+        self.delete_disk(run, None, id).await
+    }
+}

@@ -1,0 +1,153 @@
+//! Connects disks to VMs and takes them away.
+
+use glebe_core::text::quoted_list;
+use glebe_core::{Result, Run};
+use glebe_vm::{Attachment, DiskBus, NewDisk, Vm};
+
+use super::{Seen, Work};
+use crate::Ovirt;
+use crate::api::operations::{self as api, RemoveAttachmentQuery};
+use crate::api::types::{self as wire, DiskAttachment};
+use crate::convert::word;
+
+impl Ovirt {
+    /// Making the disk through the attachment would make another at every repeat.
+    pub(crate) async fn create_and_attach(
+        &self,
+        run: &Run,
+        vm: &Vm,
+        new: &NewDisk,
+        attachment: Attachment,
+    ) -> Result<()> {
+        let namesakes = self.search_disks(run, &new.alias, false).await?;
+        let id = match namesakes.into_iter().find(|disk| disk.mark.as_ref() == Some(&new.mark)) {
+            Some(earlier_try) => earlier_try.id,
+            None => self.create_disk(run, new, &|_| ()).await?,
+        };
+        self.attach(run, vm, &id, attachment).await
+    }
+
+    pub(crate) async fn attach(&self, run: &Run, vm: &Vm, id: &str, attachment: Attachment) -> Result<()> {
+        self.provide_controller(run, vm, Some(attachment.bus)).await?;
+        self.unlocked(run, id).await?;
+        let body = DiskAttachment {
+            id: None,
+            active: Some(true),
+            bootable: Some(attachment.bootable),
+            interface: word(Some(attachment.bus)),
+            disk: Some(wire::Disk { id: Some(id.into()), ..wire::Disk::default() }),
+        };
+        let is_attached = || async { Ok(self.attachment(run, vm, id).await?.is_some()) };
+        let work = Work::of(self.client.write_unless(run, api::add_attachment(&vm.id, &body), is_attached).await?);
+        let look = || self.look_at_attachment(run, vm, id, |now| now.active == Some(true));
+        self.finish(run, &work, "the disk to be plugged", "the disk was not plugged into the guest", look).await
+    }
+
+    pub(crate) async fn reconnect(
+        &self,
+        run: &Run,
+        vm: &Vm,
+        id: &str,
+        bus: Option<DiskBus>,
+        bootable: Option<bool>,
+    ) -> Result<()> {
+        self.provide_controller(run, vm, bus).await?;
+        self.update_attachment(
+            run,
+            vm,
+            id,
+            DiskAttachment { interface: word(bus), bootable, ..DiskAttachment::default() },
+        )
+        .await
+    }
+
+    pub(crate) async fn plug_disk(&self, run: &Run, vm: &Vm, id: &str, plugged: bool) -> Result<()> {
+        self.update_attachment(run, vm, id, DiskAttachment { active: Some(plugged), ..DiskAttachment::default() }).await
+    }
+
+    async fn update_attachment(&self, run: &Run, vm: &Vm, id: &str, patch: DiskAttachment) -> Result<()> {
+        let has_landed = |now: &DiskAttachment| {
+            (patch.interface.is_none() || patch.interface == now.interface)
+                && (patch.bootable.is_none() || patch.bootable == now.bootable)
+                && (patch.active.is_none() || patch.active == now.active)
+        };
+        let look = || self.look_at_attachment(run, vm, id, has_landed);
+        let is_done = || async { Ok(look().await? == Seen::Done) };
+        let work = Work::of(self.client.write_unless(run, api::update_attachment(&vm.id, id, &patch), is_done).await?);
+        self.finish(run, &work, "the change to the disk", "the engine accepted the change and did not make it", look)
+            .await
+    }
+
+    pub(crate) async fn detach(&self, run: &Run, vm: &Vm, id: &str) -> Result<()> {
+        let is_detached = || async {
+            self.unlocked(run, id).await?;
+            self.check_still_stopped(run, vm).await?;
+            Ok(self.attachment(run, vm, id).await?.is_none())
+        };
+        let request = api::remove_attachment(&vm.id, id, RemoveAttachmentQuery { detach_only: Some(true) });
+        self.client.write_unless(run, request, is_detached).await.map(drop)
+    }
+
+    /// The disk stays attached until it is gone, so an interruption cannot leave it behind.
+    pub(crate) async fn delete_attached(&self, run: &Run, vm: &Vm, id: &str) -> Result<()> {
+        if vm.status.has_guest() && self.unlocked(run, id).await?.is_some() {
+            self.plug_disk(run, vm, id, false).await?;
+        }
+        self.delete_disk(run, Some(vm), id).await
+    }
+
+    async fn attachment(&self, run: &Run, vm: &Vm, id: &str) -> Result<Option<DiskAttachment>> {
+        let listed = self.client.read(run, api::list_attachments(&vm.id)).await?.disk_attachment;
+        Ok(listed.into_iter().find(|attachment| attachment.id.as_deref() == Some(id)))
+    }
+
+    async fn look_at_attachment(
+        &self,
+        run: &Run,
+        vm: &Vm,
+        id: &str,
+        is_right: impl Fn(&DiskAttachment) -> bool,
+    ) -> Result<Seen> {
+        self.unlocked(run, id).await?;
+        Ok(if self.attachment(run, vm, id).await?.is_some_and(|now| is_right(&now)) { Seen::Done } else { Seen::Idle })
+    }
+
+    async fn lacks_controller(&self, run: &Run, vm: &Vm, bus: Option<DiskBus>) -> Result<bool> {
+        Ok(bus == Some(DiskBus::VirtioScsi)
+            && self
+                .full_view(run, &vm.id, false)
+                .await?
+                .virtio_scsi
+                .is_some_and(|switch| switch.enabled == Some(false)))
+    }
+
+    /// A stopped VM gets the SCSI controller that its disk needs.
+    async fn provide_controller(&self, run: &Run, vm: &Vm, bus: Option<DiskBus>) -> Result<()> {
+        if !vm.status.has_guest() && self.lacks_controller(run, vm, bus).await? {
+            let patch = wire::Vm { virtio_scsi: Some(wire::Switch { enabled: Some(true) }), ..wire::Vm::default() };
+            self.stage(run, &vm.id, &patch).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn objection_to_attaching(&self, run: &Run, vm: &Vm, bus: DiskBus) -> Result<Option<String>> {
+        let lacking = vm.status.has_guest() && self.lacks_controller(run, vm, Some(bus)).await?;
+        Ok(lacking.then(|| {
+            "The running VM has no VirtIO-SCSI controller. Use `virtio`, or apply while it is stopped.".into()
+        }))
+    }
+
+    pub(crate) async fn objection_to_detaching(&self, run: &Run, vm: &Vm, id: &str) -> Result<Option<String>> {
+        let snapshots = self.client.find(run, api::list_snapshots(&vm.id)).await?.unwrap_or_default().snapshot;
+        let mut holding = Vec::new();
+        for snapshot in snapshots.into_iter().filter(|snapshot| snapshot.snapshot_type.as_deref() == Some("regular")) {
+            let Some(snapshot_id) = snapshot.id else { continue };
+            let disks = self.client.read(run, api::list_snapshot_disks(&vm.id, &snapshot_id)).await?.disk;
+            if disks.iter().any(|disk| disk.id.as_deref() == Some(id)) {
+                holding.push(snapshot.description.unwrap_or(snapshot_id));
+            }
+        }
+        Ok((!holding.is_empty())
+            .then(|| format!("A disk in a snapshot cannot be detached. Delete {} first.", quoted_list(holding))))
+    }
+}

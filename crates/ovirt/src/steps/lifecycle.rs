@@ -1,0 +1,103 @@
+//! Makes and deletes VMs.
+
+use glebe_core::{Error, Result, Run};
+use glebe_vm::{Backup, DiskFormat, Mark, NewVm, Status, Vm, VmMark};
+
+use super::{Seen, Work, report_id};
+use crate::Ovirt;
+use crate::api::operations::{self as api, AddVmQuery};
+use crate::api::types as wire;
+use crate::convert::{self, link, word};
+
+impl Ovirt {
+    pub(crate) async fn create_vm(
+        &self,
+        run: &Run,
+        new: &NewVm<'_>,
+        accepted: &(dyn for<'a> Fn(&'a str) + Sync),
+    ) -> Result<String> {
+        // With an id of our own, a lost reply leaves no doubt about whose VM has the name.
+        let id = uuid::Uuid::new_v4().to_string();
+        let policy = wire::MemoryPolicy {
+            max: new.hardware.maximum_memory.map(|size| size.0),
+            guaranteed: new.hardware.guaranteed_memory.map(|size| size.0),
+            ballooning: None,
+        };
+        let body = wire::Vm {
+            id: Some(id.clone()),
+            name: Some(new.name.into()),
+            comment: Some(VmMark::join(Some(&new.mark), "")),
+            cluster: link(new.cluster_id),
+            template: link(&new.template.template.id),
+            delete_protected: Some(false),
+            memory: new.hardware.memory.map(|size| size.0),
+            memory_policy: Some(policy).filter(|policy| *policy != wire::MemoryPolicy::default()),
+            disk_attachments: self.disk_overrides(run, new).await?,
+            ..wire::Vm::default()
+        };
+        let request = api::add_vm(AddVmQuery { clone: Some(!new.thin) }, &body);
+        let sent =
+            self.client.write_unless(run, request, || async { Ok(self.plain_vm(run, &id).await?.is_some()) }).await;
+        report_id(&sent, &id, accepted);
+
+        // If the copy fails, the engine deletes the VM.
+        let look = || async {
+            Ok(match self.plain_vm(run, &id).await?.as_ref().map(convert::status).transpose()? {
+                None => Seen::Idle,
+                Some(Status::Creating) => Seen::Working,
+                Some(_) => Seen::Done,
+            })
+        };
+        self.finish(
+            run,
+            &Work::of(sent?),
+            "the template to be copied",
+            "the copy failed, and the engine removed the VM",
+            look,
+        )
+        .await?;
+        Ok(id)
+    }
+
+    /// The engine takes overrides for all of the template's disks or for none.
+    async fn disk_overrides(&self, run: &Run, new: &NewVm<'_>) -> Result<Option<wire::DiskAttachments>> {
+        if new.disks.iter().all(|(storage, backup)| storage.is_none() && *backup != Some(Backup::Incremental)) {
+            return Ok(None);
+        }
+        let mut overrides = Vec::new();
+        for (source, (storage, backup)) in new.template.disks.iter().map(|have| &have.disk).zip(&new.disks) {
+            let storage =
+                &convert::required(storage.as_ref().or(source.storage.first()), "a template disk's domain")?.id;
+            let sparse_on_block = source.sparse == Some(true) && self.is_block_storage(run, storage).await?;
+            let must_be_cow = new.thin || sparse_on_block || *backup == Some(Backup::Incremental);
+            let disk = wire::Disk {
+                id: Some(source.id.clone()),
+                format: word(if must_be_cow { Some(DiskFormat::Cow) } else { source.format }),
+                sparse: if must_be_cow { Some(true) } else { source.sparse },
+                storage_domains: Some(wire::StorageLinks { storage_domain: Vec::from_iter(link(storage)) }),
+                ..wire::Disk::default()
+            };
+            overrides.push(wire::DiskAttachment { disk: Some(disk), ..wire::DiskAttachment::default() });
+        }
+        Ok(Some(wire::DiskAttachments { disk_attachment: overrides }))
+    }
+
+    pub(crate) async fn delete_vm(&self, run: &Run, vm: &Vm) -> Result<()> {
+        // The request may wait on a lock for long, and a disk attached in that time would be destroyed.
+        let is_gone = || async {
+            let Some(now) = self.observe_vm(run, &vm.id).await? else { return Ok(true) };
+            match now.disks.iter().find(|have| vm.disk(&have.disk.id).is_none()) {
+                Some(new) => Err(Error::refused(format!("disk `{}` was attached meanwhile", new.disk.alias))
+                    .with_hint("Run again, and it will be detached and kept.")),
+                None => Ok(false),
+            }
+        };
+        let work = Work::of_action(self.client.write_unless(run, api::remove_vm(&vm.id), is_gone).await?);
+        let look = || async { Ok(if self.plain_vm(run, &vm.id).await?.is_none() { Seen::Done } else { Seen::Idle }) };
+        self.finish(run, &work, "the VM to be removed", "the VM is still there", look).await?;
+        for have in &vm.disks {
+            self.await_removal(run, &work, &have.disk.id).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! The writes, one module for each part of a VM, and what they share: telling finished work from failed work.
+//!
+//! The engine accepts a request and then works in the background. A failure there changes no status code; it only
+//! ends a job and leaves an event.
+
+mod attachments;
+mod cloud_init;
+mod disks;
+mod lifecycle;
+mod nics;
+mod power;
+mod settings;
+
+use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
+use glebe_vm::{Status, Vm};
+
+use crate::api::operations::{self as api, GetVmQuery, ListEventsQuery, ListJobsQuery};
+use crate::api::types as wire;
+use crate::client::Receipt;
+use crate::{Ovirt, convert};
+
+/// What a look at the object of some background work found.
+#[derive(Clone, Copy, PartialEq)]
+enum Seen {
+    /// The effect is there.
+    Done,
+    /// The engine is visibly at it.
+    Working,
+    /// Neither: the work has failed, unless its job has yet to get to it.
+    Idle,
+}
+
+/// How to find the jobs and events of one write.
+struct Work {
+    correlation_id: String,
+    job_id: Option<String>,
+}
+
+impl Work {
+    /// For a write that is answered with the object, which names no job.
+    fn of<Reply>(receipt: Receipt<Reply>) -> Self {
+        Self { correlation_id: receipt.correlation_id, job_id: None }
+    }
+
+    fn of_action(receipt: Receipt<wire::Action>) -> Self {
+        let job_id = receipt.reply.and_then(|action| action.job?.id);
+        Self { correlation_id: receipt.correlation_id, job_id }
+    }
+
+    fn search(&self) -> Option<String> {
+        Some(format!("correlation_id={}", self.correlation_id))
+    }
+}
+
+impl Ovirt {
+    /// Waits until `look` sees the effect. If the work ends without it, fails with `failure` and the engine's reason.
+    async fn finish<Look: Future<Output = Result<Seen>>>(
+        &self,
+        run: &Run,
+        work: &Work,
+        goal: &str,
+        failure: &str,
+        look: impl Fn() -> Look,
+    ) -> Result<()> {
+        wait(run, goal, || async {
+            let mut seen = look().await?;
+            if seen == Seen::Idle && !self.is_running(run, work).await? {
+                // The job may have done its work between the look and the question.
+                seen = look().await?;
+                if seen == Seen::Idle {
+                    return Err(self.explain(run, work, failure).await);
+                }
+            }
+            Ok(Poll::when(seen == Seen::Done))
+        })
+        .await
+    }
+
+    async fn is_running(&self, run: &Run, work: &Work) -> Result<bool> {
+        let jobs = match &work.job_id {
+            Some(id) => self.client.find(run, api::get_job(id)).await.map(Vec::from_iter),
+            None => self
+                .client
+                .read(run, api::list_jobs(ListJobsQuery { search: work.search() }))
+                .await
+                .map(|jobs| jobs.job),
+        };
+        match jobs {
+            // Some engines and some accounts cannot search jobs. Then the object's own status has to do.
+            Err(error) if error.kind() == ErrorKind::Refused => Ok(false),
+            jobs => Ok(jobs?.iter().any(|job| job.status.as_deref() == Some("started"))),
+        }
+    }
+
+    /// The error for work that did not have its effect, with what the engine logged about it.
+    async fn explain(&self, run: &Run, work: &Work, failure: &str) -> Error {
+        let events = self.client.read(run, api::list_events(ListEventsQuery { search: work.search() })).await;
+        let alarming =
+            events.unwrap_or_default().event.into_iter().filter(|event| event.severity.as_deref() != Some("normal"));
+        let reasons: Vec<_> = alarming.filter_map(|event| event.description).take(3).collect();
+        let message = if reasons.is_empty() { failure.to_owned() } else { format!("{failure}: {}", reasons.join(" ")) };
+        Error::failed(message)
+            .with_hint(format!("The engine's log has more under the correlation id {}.", work.correlation_id))
+    }
+
+    async fn running_view(&self, run: &Run, id: &str) -> Result<wire::Vm> {
+        self.client.read(run, api::get_vm(id, GetVmQuery::default())).await
+    }
+
+    async fn status(&self, run: &Run, id: &str) -> Result<Status> {
+        convert::status(&self.running_view(run, id).await?)
+    }
+
+    /// Taking a device from a stopped VM harms nobody, so it must not happen to one that was started meanwhile.
+    async fn check_still_stopped(&self, run: &Run, vm: &Vm) -> Result<()> {
+        if !vm.status.has_guest() && self.status(run, &vm.id).await?.has_guest() {
+            return Err(
+                Error::refused("the VM was started meanwhile").with_hint("Plan again to see what it takes now.")
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Tells `accepted` the id of a new object, unless the engine certainly did not make it.
+fn report_id<T>(outcome: &Result<T>, id: &str, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) {
+    if !outcome.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Refused | ErrorKind::Invalid)) {
+        accepted(id);
+    }
+}

@@ -1,0 +1,122 @@
+//! Starts, stops, reboots and migrates guests.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use glebe_core::text::format_duration;
+use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
+use glebe_vm::{Status, Vm};
+
+use super::{Seen, Work};
+use crate::Ovirt;
+use crate::api::operations as api;
+use crate::api::types::Action;
+use crate::convert::{self, id_of, link};
+
+/// A cold reboot passes through `down`. One that stays there this long has failed to start again.
+const COLD_REBOOT_GAP: Duration = Duration::from_secs(60);
+
+impl Ovirt {
+    pub(crate) async fn start(&self, run: &Run, vm: &Vm) -> Result<()> {
+        let reached = self.start_from(run, &vm.id, vm.status).await?;
+        // A VM that is set to start paused takes a second start.
+        if reached == Status::Paused && self.start_from(run, &vm.id, reached).await? == Status::Paused {
+            return Err(Error::failed("the VM stays paused")
+                .with_hint("The engine pauses a VM whose storage fails. Check that."));
+        }
+        Ok(())
+    }
+
+    async fn start_from(&self, run: &Run, id: &str, before: Status) -> Result<Status> {
+        let has_moved = || async { Ok(self.status(run, id).await? != before) };
+        let work =
+            Work::of_action(self.client.write_unless(run, api::start_vm(id, &Action::default()), has_moved).await?);
+        let look = || async {
+            Ok(match self.status(run, id).await? {
+                status if status == before => Seen::Idle,
+                Status::Running | Status::Paused => Seen::Done,
+                Status::Stopped => Seen::Idle,
+                _ => Seen::Working,
+            })
+        };
+        self.finish(run, &work, "the VM to come up", "the VM did not come up", look).await?;
+        self.status(run, id).await
+    }
+
+    pub(crate) async fn shut_down(&self, run: &Run, vm: &Vm, limit: Duration) -> Result<()> {
+        let id = &vm.id;
+        // The request is graceful only in the status `up`, so that is read just before each try.
+        let is_under_way = || {
+            wait(run, "the VM to settle", || async {
+                match self.status(run, id).await? {
+                    Status::Running => Ok(Poll::Ready(false)),
+                    Status::Stopping | Status::Stopped => Ok(Poll::Ready(true)),
+                    status if status.is_passing() => Ok(Poll::Pending),
+                    status => Err(Error::refused(format!("the VM is {status}, so a shutdown would cut its power"))),
+                }
+            })
+        };
+        self.client.write_unless(run, api::shutdown_vm(id, &Action::default()), is_under_way).await?;
+        // The status goes back to `up` while a slow guest is still at it, so only the time limit ends this wait.
+        self.await_down(&run.with_limit(limit), id).await.map_err(|error| match error.kind() {
+            ErrorKind::TimedOut => {
+                let message =
+                    format!("the guest did not shut down within {}, and its power was not cut", format_duration(limit));
+                Error::new(ErrorKind::TimedOut, message).with_hint(format!(
+                    "Shut it down from inside, allow it more time, or cut its power with `glebe vm stop {}`.",
+                    vm.name
+                ))
+            }
+            _ => error,
+        })
+    }
+
+    pub(crate) async fn power_off(&self, run: &Run, vm: &Vm) -> Result<()> {
+        self.client.write(run, api::stop_vm(&vm.id, &Action::default())).await?;
+        self.await_down(run, &vm.id).await
+    }
+
+    async fn await_down(&self, run: &Run, id: &str) -> Result<()> {
+        wait(run, "the VM to go down", || async { Ok(Poll::when(self.status(run, id).await? == Status::Stopped)) })
+            .await?;
+        self.await_staged_settings(run, id).await
+    }
+
+    pub(crate) async fn reboot(&self, run: &Run, vm: &Vm) -> Result<()> {
+        let work = Work::of_action(self.client.write_once(run, api::reboot_vm(&vm.id, &Action::default())).await?);
+        let down_since = Mutex::new(None);
+        let is_between_boots = || {
+            down_since.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(Instant::now).elapsed()
+                < COLD_REBOOT_GAP
+        };
+        let look = || async {
+            let now = convert::required(self.observe_vm(run, &vm.id).await?, "the VM")?;
+            Ok(match now.status {
+                Status::Running if now.pending_changes().is_empty() => Seen::Done,
+                Status::Stopped if is_between_boots() => Seen::Working,
+                status if status.is_passing() => Seen::Working,
+                _ => Seen::Idle,
+            })
+        };
+        self.finish(run, &work, "the VM to come up again", "the guest did not restart", look).await
+    }
+
+    pub(crate) async fn migrate(&self, run: &Run, vm: &Vm, host_id: Option<&str>) -> Result<()> {
+        let origin = vm.host.as_ref().map(|host| host.id.as_str());
+        let look = || async {
+            let now = self.running_view(run, &vm.id).await?;
+            let host = id_of(&now.host);
+            Ok(match convert::status(&now)? {
+                Status::Migrating => Seen::Working,
+                _ if host.is_some() && host != origin && host_id.is_none_or(|wanted| host == Some(wanted)) => {
+                    Seen::Done
+                }
+                _ => Seen::Idle,
+            })
+        };
+        let request = api::migrate_vm(&vm.id, &Action { host: host_id.and_then(link), ..Action::default() });
+        let receipt = self.client.write_unless(run, request, || async { Ok(look().await? != Seen::Idle) }).await?;
+        self.finish(run, &Work::of_action(receipt), "the migration to end", "the VM is still on its old host", look)
+            .await
+    }
+}

@@ -1,0 +1,134 @@
+//! Writes a VM's own settings without losing what is staged.
+//!
+//! A plain `PUT` rebuilds the staged settings from the running ones, so even a new comment would discard them. Every
+//! write therefore goes to the next run, which also applies at once whatever needs no boot. Only hot plugging needs a
+//! plain `PUT`, and that one carries the staged settings along.
+
+use std::time::Duration;
+
+use glebe_core::{ErrorKind, Poll, Result, Run, wait};
+use glebe_vm::{Hardware, Labels, Mark, Vm, VmMark};
+
+use super::Work;
+use crate::Ovirt;
+use crate::api::operations::{self as api, GetVmQuery, UpdateVmQuery};
+use crate::api::types as wire;
+use crate::convert::{self, link, patch_hardware};
+
+/// How long the engine may take, after a stop, to make the staged settings the VM's own.
+const HANDOVER_LIMIT: Duration = Duration::from_secs(30);
+
+pub(super) const NEXT_RUN: UpdateVmQuery = UpdateVmQuery { next_run: Some(true) };
+
+impl Ovirt {
+    pub(crate) async fn relabel(&self, run: &Run, vm: &Vm, labels: &Labels) -> Result<()> {
+        let comment = (labels.comment.is_some() || labels.mark.is_some()).then(|| {
+            let mark = labels.mark.as_ref().unwrap_or(&vm.mark);
+            VmMark::join(mark.as_ref(), labels.comment.as_ref().unwrap_or(&vm.comment))
+        });
+        let patch = wire::Vm {
+            name: labels.name.clone(),
+            description: labels.description.clone(),
+            comment,
+            os: labels.os_type.clone().map(|name| wire::OperatingSystem { r#type: Some(name), ..Default::default() }),
+            high_availability: labels.high_availability.map(|on| wire::Switch { enabled: Some(on) }),
+            delete_protected: labels.delete_protected,
+            ..wire::Vm::default()
+        };
+        self.stage(run, &vm.id, &patch).await
+    }
+
+    pub(crate) async fn change_cluster(&self, run: &Run, vm: &Vm, cluster_id: &str) -> Result<()> {
+        self.stage(run, &vm.id, &wire::Vm { cluster: link(cluster_id), ..wire::Vm::default() }).await
+    }
+
+    pub(super) async fn stage(&self, run: &Run, id: &str, patch: &wire::Vm) -> Result<()> {
+        if *patch != wire::Vm::default() {
+            self.client.write(run, api::update_vm(id, NEXT_RUN, patch)).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn full_view(&self, run: &Run, id: &str, next_run: bool) -> Result<wire::Vm> {
+        let query = GetVmQuery { next_run: next_run.then_some(true), all_content: Some(true), follow: None };
+        self.client.read(run, api::get_vm(id, query)).await
+    }
+
+    pub(crate) async fn set_hardware(&self, run: &Run, vm: &Vm, now: &Hardware, next: &Hardware) -> Result<()> {
+        let running = self.full_view(run, &vm.id, false).await?;
+        if !vm.status.has_guest() || *now == vm.hardware {
+            return self.stage_hardware(run, &vm.id, vm.next_hardware(), next, &running).await;
+        }
+        // From here to the end the staged settings are in flux, so Ctrl-C has to wait.
+        let run = &run.for_cleanup(HANDOVER_LIMIT);
+        let (old, stored) = (&vm.hardware, vm.next_hardware());
+        let mut patch = wire::Vm::default();
+        if running.next_run_configuration_exists == Some(true) {
+            patch = convert::staged_elsewhere(&running, &self.full_view(run, &vm.id, true).await?).1;
+        }
+        if stored.memory != old.memory {
+            // The engine refuses to plug anything while another memory size is staged.
+            let unstaged = Hardware {
+                memory: old.memory,
+                maximum_memory: stored.maximum_memory.max(old.memory),
+                guaranteed_memory: stored.guaranteed_memory.min(old.memory),
+                ..stored.clone()
+            };
+            self.stage_hardware(run, &vm.id, stored, &unstaged, &running).await?;
+        }
+        patch_hardware(&mut patch, old, &with_staged_settings(now, stored, next), &running);
+        let receipt = self.client.write(run, api::update_vm(&vm.id, UpdateVmQuery::default(), &patch)).await?;
+
+        // A hot plug that fails is answered with 200 too.
+        let reached = convert::hardware(&self.running_view(run, &vm.id).await?)?;
+        let left_staged = convert::hardware(&self.full_view(run, &vm.id, true).await?)?;
+        let Some((_, missing)) = reached.differences(now).next() else {
+            return self.stage_hardware(run, &vm.id, &left_staged, next, &running).await;
+        };
+        self.stage_hardware(run, &vm.id, &left_staged, stored, &running).await?;
+        Err(self
+            .explain(run, &Work::of(receipt), &format!("the engine did not change {missing} in the running guest"))
+            .await)
+    }
+
+    async fn stage_hardware(
+        &self,
+        run: &Run,
+        id: &str,
+        from: &Hardware,
+        to: &Hardware,
+        running: &wire::Vm,
+    ) -> Result<()> {
+        let mut patch = wire::Vm::default();
+        patch_hardware(&mut patch, from, to, running);
+        self.stage(run, id, &patch).await
+    }
+
+    /// Just after a stop the engine applies what was staged, and that would overwrite a change made before it.
+    pub(crate) async fn await_staged_settings(&self, run: &Run, id: &str) -> Result<()> {
+        let run = &run.with_limit(HANDOVER_LIMIT);
+        let applied = wait(run, "the staged settings to be applied", || async {
+            Ok(Poll::when(self.running_view(run, id).await?.next_run_configuration_exists != Some(true)))
+        });
+        match applied.await {
+            // The flag has other causes too, which no waiting ends.
+            Err(error) if error.kind() == ErrorKind::TimedOut => Ok(()),
+            other => other,
+        }
+    }
+}
+
+/// `now`, with each staged setting that is still wanted and that a plain `PUT` would stage rather than plug.
+fn with_staged_settings(now: &Hardware, stored: &Hardware, next: &Hardware) -> Hardware {
+    fn kept<T: PartialEq + Clone>(now: &T, stored: &T, next: &T) -> T {
+        if stored == next { next.clone() } else { now.clone() }
+    }
+    Hardware {
+        cores: kept(&now.cores, &stored.cores, &next.cores),
+        threads: kept(&now.threads, &stored.threads, &next.threads),
+        maximum_memory: kept(&now.maximum_memory, &stored.maximum_memory, &next.maximum_memory).max(now.memory),
+        firmware: kept(&now.firmware, &stored.firmware, &next.firmware),
+        boot_order: kept(&now.boot_order, &stored.boot_order, &next.boot_order),
+        ..now.clone()
+    }
+}

@@ -1,0 +1,36 @@
+//! Generates a client from each of `models/*.yaml`.
+
+mod emit;
+mod model;
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use self::model::Model;
+use crate::generated::File;
+
+pub fn generate() -> Result<Vec<File>> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(crate::root().join("models"))? {
+        let path = entry?.path();
+        let source = format!("models/{}", path.file_name().unwrap_or_default().display());
+        let model = Model::parse(&std::fs::read_to_string(&path)?).with_context(|| format!("in {source}"))?;
+        let header = format!("//! Generated from `{source}` by `cargo xtask codegen`. Do not edit.\n//!\n");
+        for (name, code) in [("types.rs", emit::types(&model)), ("operations.rs", emit::operations(&model))] {
+            files.push((model.output.join(name), rustfmt(&format!("{header}{code}"))?));
+        }
+    }
+    Ok(files)
+}
+
+fn rustfmt(code: &str) -> Result<String> {
+    let mut command = Command::new("rustfmt");
+    command.args(["--edition", "2024"]).current_dir(crate::root()).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = command.spawn().context("cannot start rustfmt")?;
+    child.stdin.take().context("rustfmt has no input")?.write_all(code.as_bytes())?;
+    let output = child.wait_with_output()?;
+    ensure!(output.status.success(), "the generated code is not valid Rust");
+    Ok(String::from_utf8(output.stdout)?)
+}
