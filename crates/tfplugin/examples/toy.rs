@@ -81,7 +81,7 @@ impl Provider for Toy {
         refuse_empty(&config.directory, Path::root("directory"), diagnostics);
     }
 
-    fn configure(&self, config: ToyConfig) -> Result<()> {
+    async fn configure(&self, config: ToyConfig, _: &tokio_util::sync::CancellationToken) -> Result<()> {
         let directory = self.directory.get_or_init(|| text(&config.directory).into());
         fs::create_dir_all(directory).map_err(failed)
     }

@@ -3,21 +3,25 @@
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
 use crate::codec::{Target, to_msgpack};
+use crate::private::Private;
 use crate::{Block, Diagnostic, Diagnostics};
 
-/// The provider, the stop signal and the warnings of one call.
+/// The provider, the stop signal, the memo and the warnings of one call.
 pub struct Context<P> {
     provider: Arc<P>,
     stop: CancellationToken,
     warnings: Mutex<Diagnostics>,
+    private: Mutex<Private>,
 }
 
 impl<P> Context<P> {
-    pub(crate) fn new(provider: Arc<P>, stop: CancellationToken) -> Self {
-        Self { provider, stop, warnings: Mutex::default() }
+    pub(crate) fn new(provider: Arc<P>, stop: CancellationToken, private: &[u8]) -> Self {
+        Self { provider, stop, warnings: Mutex::default(), private: Mutex::new(Private::decode(private)) }
     }
 
     /// The provider.
@@ -34,6 +38,26 @@ impl<P> Context<P> {
     /// Shows a warning, whether the call goes on to succeed or to fail.
     pub fn warn(&self, warning: Diagnostic) {
         lock(&self.warnings).push(warning);
+    }
+
+    /// What an earlier call on this object asked to [`Self::remember`], unless that is lost or has another shape.
+    pub fn memo<T: DeserializeOwned>(&self) -> Option<T> {
+        T::deserialize(lock(&self.private).memo.as_ref()?).ok()
+    }
+
+    /// Keeps a value beside the state, where no diff shows it. It is stored in the clear, so it must hold no secret.
+    pub fn remember(&self, memo: &impl Serialize) {
+        lock(&self.private).memo = serde_json::to_value(memo).ok();
+    }
+
+    /// The replace note of the object that a new one replaces. That object's memo is dropped.
+    pub(crate) fn take_replace_note(&self) -> Option<String> {
+        std::mem::take(&mut *lock(&self.private)).replacing
+    }
+
+    /// The private bytes to answer with.
+    pub(crate) fn into_private(self, replacing: Option<String>) -> Vec<u8> {
+        Private { memo: lock(&self.private).memo.take(), replacing }.encode()
     }
 
     pub(crate) fn take_warnings(&self) -> Diagnostics {

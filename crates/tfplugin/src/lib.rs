@@ -16,6 +16,7 @@ mod lifecycle;
 #[doc(hidden)]
 pub mod macro_support;
 mod macros;
+mod private;
 mod proto;
 mod provider;
 pub mod schema;

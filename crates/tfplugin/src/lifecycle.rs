@@ -12,16 +12,13 @@ use crate::proto::{ApplyRequest, DynamicValue, PlanRequest, UpgradeRequest, Vali
 use crate::schema::{BlockSchema, Mode, ResourceSchema};
 use crate::{Attr, Block, Context, DataSource, Diagnostic, Diagnostics, Path, Resource, Result};
 
-/// Marks private bytes as a replace note, since state taken over from another provider brings its own.
-const NOTE_PREFIX: &str = "replacing:";
-
 /// The future of a call that yields `T` or fails.
 type Call<'a, T> = BoxFuture<'a, Result<T>>;
 
 pub struct Plan {
     pub state: DynamicValue,
-    /// If the client turns an update into a replacement, it sends these bytes with the create plan.
-    pub private: Vec<u8>,
+    /// If the client turns an update into a replacement, it sends this note with the create plan.
+    pub note: Option<String>,
 }
 
 /// A [`Resource`] with any model.
@@ -75,9 +72,7 @@ impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
         Box::pin(async move {
             let (planned, note) = match (decode_nullable(&request.prior_state)?, decode_nullable(&request.config)?) {
                 (None, Some(config)) => {
-                    let private = str::from_utf8(&request.prior_private).unwrap_or_default();
-                    let replacing = private.strip_prefix(NOTE_PREFIX).map(str::to_owned);
-                    (Attr::Known(self.plan_create(cx, config, replacing).await?), None)
+                    (Attr::Known(self.plan_create(cx, config, cx.take_replace_note()).await?), None)
                 }
                 (Some(prior), Some(config)) => {
                     let note = self.replace_note(&prior);
@@ -89,8 +84,7 @@ impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
                 }
                 (None, None) => (Attr::Null, None),
             };
-            let private = note.map(|note| format!("{NOTE_PREFIX}{note}").into_bytes()).unwrap_or_default();
-            Ok(Plan { state: to_msgpack(&planned, Target::Plan).into(), private })
+            Ok(Plan { state: to_msgpack(&planned, Target::Plan).into(), note })
         })
     }
 

@@ -93,6 +93,11 @@ messages! {
         1 state: Option<DynamicValue> = (message),
         2 diagnostics: Vec<Diagnostic> = (message, repeated),
     }
+    ReadResponse {
+        1 new_state: Option<DynamicValue> = (message),
+        2 diagnostics: Vec<Diagnostic> = (message, repeated),
+        3 private: Vec<u8> = (bytes),
+    }
     ValidateResourceRequest {
         1 type_name: String = (string),
         2 config: DynamicValue = (message, required),
@@ -106,6 +111,7 @@ messages! {
     ReadRequest {
         1 type_name: String = (string),
         2 current_state: DynamicValue = (message, required),
+        3 private: Vec<u8> = (bytes),
     }
     PlanRequest {
         1 type_name: String = (string),
@@ -123,9 +129,11 @@ messages! {
         2 prior_state: DynamicValue = (message, required),
         3 planned_state: DynamicValue = (message, required),
         4 config: DynamicValue = (message, required),
+        5 planned_private: Vec<u8> = (bytes),
     }
     ApplyResponse {
         1 new_state: Option<DynamicValue> = (message),
+        2 private: Vec<u8> = (bytes),
         3 diagnostics: Vec<Diagnostic> = (message, repeated),
     }
     ImportRequest {
@@ -139,6 +147,7 @@ messages! {
     ImportedResource {
         1 type_name: String = (string),
         2 state: Option<DynamicValue> = (message),
+        3 private: Vec<u8> = (bytes),
     }
     DataSourceRequest {
         1 type_name: String = (string),

@@ -3,6 +3,8 @@
 //! The client checks every answer. A plan must repeat each configured value, or keep the prior value at the same
 //! position; the result of an apply may differ from its plan only where the plan was unknown.
 
+use tokio_util::sync::CancellationToken;
+
 use crate::{Block, Checkpoint, Context, Diagnostic, Diagnostics, Result};
 
 /// What resources and data sources share, set up from the `provider` block.
@@ -13,8 +15,8 @@ pub trait Provider: Send + Sync + 'static {
     /// Checks the configuration offline. Any value may be unknown.
     fn validate(&self, _config: &Self::Config, _diagnostics: &mut Diagnostics) {}
 
-    /// Takes the configuration. During a plan it may hold unknowns, so connect only when a call needs to.
-    fn configure(&self, config: Self::Config) -> Result<()>;
+    /// Takes the configuration. During a plan it may hold unknowns, and then nothing can be connected yet.
+    fn configure(&self, config: Self::Config, stop: &CancellationToken) -> impl Future<Output = Result<()>> + Send;
 }
 
 /// A resource type of the provider `P`.

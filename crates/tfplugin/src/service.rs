@@ -2,7 +2,6 @@
 //!
 //! Invariant: every failure, a panic included, is answered with diagnostics and the best state known. A gRPC error
 //! would make the client discard that state, and with it the id of an object that exists.
-//! Private bytes are never returned with state, so a replace note lives only as long as its plan.
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -16,8 +15,8 @@ use crate::context::SavedState;
 use crate::lifecycle::{AnyDataSource, AnyResource, decode_nullable, validate_with};
 use crate::proto::{
     self, ApplyRequest, ApplyResponse, ConfigureRequest, DataSourceRequest, DiagnosticsResponse, Empty, ImportRequest,
-    ImportResponse, ImportedResource, PlanRequest, PlanResponse, ReadRequest, StateResponse, UpgradeRequest,
-    ValidateProviderRequest, ValidateProviderResponse, ValidateResourceRequest,
+    ImportResponse, ImportedResource, PlanRequest, PlanResponse, ReadRequest, ReadResponse, StateResponse,
+    UpgradeRequest, ValidateProviderRequest, ValidateProviderResponse, ValidateResourceRequest,
 };
 use crate::schema::Schemas;
 use crate::{Block, Context, Diagnostic, Diagnostics, Provider, Result};
@@ -59,8 +58,10 @@ impl<P: Provider> Service<P> {
     }
 
     pub async fn configure(&self, request: ConfigureRequest) -> DiagnosticsResponse {
-        let call = async { self.provider.configure(decode_nullable(&request.config)?.unwrap_or_default()) };
-        let (_, diagnostics) = settle(&self.context(), call).await;
+        let cx = self.context(&[]);
+        let call =
+            async { self.provider.configure(decode_nullable(&request.config)?.unwrap_or_default(), cx.stop()).await };
+        let (_, diagnostics) = settle(&cx, call).await;
         DiagnosticsResponse { diagnostics }
     }
 
@@ -70,38 +71,40 @@ impl<P: Provider> Service<P> {
 
     pub async fn upgrade(&self, request: UpgradeRequest) -> StateResponse {
         let call = async { self.resource(&request.type_name)?.upgrade(&request) };
-        let (state, diagnostics) = settle(&self.context(), call).await;
+        let (state, diagnostics) = settle(&self.context(&[]), call).await;
         StateResponse { state, diagnostics }
     }
 
-    pub async fn read(&self, request: ReadRequest) -> StateResponse {
-        let cx = self.context();
+    pub async fn read(&self, request: ReadRequest) -> ReadResponse {
+        let cx = self.context(&request.private);
         let call = async { self.resource(&request.type_name)?.read(&cx, &request.current_state).await };
         let (state, diagnostics) = settle(&cx, call).await;
-        StateResponse { state: state.or(Some(request.current_state)), diagnostics }
+        ReadResponse { new_state: state.or(Some(request.current_state)), diagnostics, private: cx.into_private(None) }
     }
 
     pub async fn plan(&self, request: PlanRequest) -> PlanResponse {
-        let cx = self.context();
+        let cx = self.context(&request.prior_private);
         let call = async { self.resource(&request.type_name)?.plan(&cx, &request).await };
         let (plan, diagnostics) = settle(&cx, call).await;
-        let (planned_state, private) = plan.map(|plan| (plan.state, plan.private)).unzip();
-        PlanResponse { planned_state, planned_private: private.unwrap_or_default(), diagnostics }
+        let (planned_state, note) = plan.map(|plan| (plan.state, plan.note)).unzip();
+        PlanResponse { planned_state, planned_private: cx.into_private(note.flatten()), diagnostics }
     }
 
     pub async fn apply(&self, request: ApplyRequest) -> ApplyResponse {
-        let (cx, saved) = (self.context(), SavedState::default());
+        let (cx, saved) = (self.context(&request.planned_private), SavedState::default());
         let call = async { self.resource(&request.type_name)?.apply(&cx, &request, &saved).await };
         let (state, diagnostics) = settle(&cx, call).await;
         let new_state = state.or_else(|| saved.take().map(Into::into)).or(Some(request.prior_state));
-        ApplyResponse { new_state, diagnostics }
+        ApplyResponse { new_state, private: cx.into_private(None), diagnostics }
     }
 
     pub async fn import(&self, request: ImportRequest) -> ImportResponse {
-        let cx = self.context();
+        let cx = self.context(&[]);
         let call = async { self.resource(&request.type_name)?.import(&cx, &request.id).await };
         let (state, diagnostics) = settle(&cx, call).await;
-        let imported = state.map(|state| ImportedResource { type_name: request.type_name, state: Some(state) });
+        let private = cx.into_private(None);
+        let imported =
+            state.map(|state| ImportedResource { type_name: request.type_name, state: Some(state), private });
         ImportResponse { imported_resources: imported.into_iter().collect(), diagnostics }
     }
 
@@ -111,15 +114,15 @@ impl<P: Provider> Service<P> {
     }
 
     pub async fn read_data_source(&self, request: DataSourceRequest) -> StateResponse {
-        let cx = self.context();
+        let cx = self.context(&[]);
         let call = async { self.data_source(&request.type_name)?.read(&cx, &request.config).await };
         let (state, diagnostics) = settle(&cx, call).await;
         StateResponse { state, diagnostics }
     }
 
     /// The token is a child, so that a handler that cancels its own stops no other call.
-    fn context(&self) -> Context<P> {
-        Context::new(Arc::clone(&self.provider), self.stop.child_token())
+    fn context(&self, private: &[u8]) -> Context<P> {
+        Context::new(Arc::clone(&self.provider), self.stop.child_token(), private)
     }
 
     fn resource(&self, name: &str) -> Result<&dyn AnyResource<P>> {
