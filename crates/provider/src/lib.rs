@@ -1,1 +1,49 @@
-//! Glebe's Terraform resources.
+//! Glebe's Terraform resources: their schemas, and the mapping between them and specs.
+//!
+//! Decisions are the planner's and the site's. This crate keeps what only a Terraform state knows: what was declared
+//! before, the guards' prior values, and which disks a VM owns.
+
+mod changes;
+mod data;
+mod disk;
+mod provider;
+mod report;
+mod values;
+mod vm;
+
+use std::sync::Arc;
+
+use glebe_tfplugin::schema::Schemas;
+use glebe_tfplugin::{ServeError, Server};
+
+pub use crate::provider::Connect;
+use crate::provider::{Connection, Glebe};
+
+/// The address under which configurations ask for the provider.
+pub const SOURCE: &str = "terraform.local/glebe/glebe";
+
+fn server(provider: Glebe) -> Server<Glebe> {
+    Server::new(provider)
+        .resource(vm::VmResource)
+        .resource(disk::DiskResource)
+        .data_source(data::ClusterSource)
+        .data_source(data::StorageDomainSource)
+        .data_source(data::TemplateSource)
+        .data_source(data::VmSource)
+        .data_source(data::VnicProfileSource)
+}
+
+/// Serves the client that started this process, until it is done.
+pub async fn serve(connect: Connect) -> Result<(), ServeError> {
+    let connection = Arc::<Connection>::default();
+    let outcome = server(Glebe::new(Some(connect), Arc::clone(&connection))).serve().await;
+    if let Some(connected) = connection.get() {
+        connected.site.close().await;
+    }
+    outcome
+}
+
+/// All that the provider declares.
+pub fn schemas() -> Schemas {
+    server(Glebe::new(None, Arc::default())).schemas()
+}

@@ -109,8 +109,9 @@ impl<'a> Store<'a> {
         Err(Problem::new(Argument::DiskAlias, message, hint).into())
     }
 
-    /// Checks as much of a new disk's spec as is given, and returns the unattached disks that have its alias.
-    pub async fn preview_creation(&self, spec: &Spec) -> Outcome<Vec<Disk>> {
+    /// Checks as much of a new disk's spec as is given, and returns the disks that have its alias, each with
+    /// whether something holds it.
+    pub async fn preview_creation(&self, spec: &Spec) -> Outcome<Vec<(Disk, bool)>> {
         let rules = self.site.rules();
         let mut problems = check(rules, spec);
         problems.extend(spec.size.and_then(|size| check_size(rules, size, Argument::DiskSize.into())));
@@ -124,7 +125,14 @@ impl<'a> Store<'a> {
         reject_any(problems)?;
         self.bind(spec, None).await?;
         let Some(alias) = &spec.alias else { return Ok(Vec::new()) };
-        self.disks.find_unattached(self.run, alias).await.map_err(Failure::during("checking its alias"))
+        let checking = || Failure::during("checking its alias");
+        let all = self.disks.find(self.run, alias).await.map_err(checking())?;
+        if all.is_empty() {
+            return Ok(Vec::new());
+        }
+        let free = self.disks.find_unattached(self.run, alias).await.map_err(checking())?;
+        let is_held = |disk: &Disk| !free.iter().any(|other| other.id == disk.id);
+        Ok(all.iter().map(|disk| (disk.clone(), is_held(disk))).collect())
     }
 
     /// The changes that bring `disk`, as observed earlier, to `spec`.
@@ -135,7 +143,8 @@ impl<'a> Store<'a> {
 
     /// Makes a disk, or finishes the one that an earlier try left. `created` is told its id as early as possible.
     pub async fn create(&self, spec: &Spec, created: &(dyn for<'id> Fn(&'id str) + Sync)) -> Outcome<Disk> {
-        let namesakes = self.preview_creation(spec).await?;
+        let namesakes = self.preview_creation(spec).await?.into_iter();
+        let namesakes: Vec<_> = namesakes.filter_map(|(disk, is_held)| (!is_held).then_some(disk)).collect();
         reject_any(namesakes.iter().filter_map(conflict).take(1).collect())?;
         if let Some(earlier_try) = namesakes.first() {
             created(&earlier_try.id);

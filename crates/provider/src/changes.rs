@@ -1,0 +1,49 @@
+//! `planned_changes`: a plan's sentences, sorted by impact.
+
+use glebe_core::Impact;
+use glebe_tfplugin::{Attr, object};
+use glebe_vm::plan::Change;
+
+object! {
+    /// What an apply will do.
+    pub struct Changes {
+        /// Takes effect now and interrupts nothing.
+        live: Vec<String>,
+        /// Is stored now and takes effect at the next boot.
+        staged: Vec<String>,
+        /// Stops or restarts the guest, unplugs a device, or interrupts traffic.
+        disruptive: Vec<String>,
+        /// Deletes data.
+        destructive: Vec<String>,
+    }
+}
+
+impl Changes {
+    /// A list that an unknown input could touch is unknown as a whole, since the client lets no known list change.
+    pub fn new(changes: &[Change], uncertain: &[Impact]) -> Attr<Self> {
+        let list = |impact| {
+            let sentences =
+                changes.iter().filter(|change| change.impact == impact).map(|change| change.sentence.clone());
+            if uncertain.contains(&impact) { Attr::Unknown } else { Attr::Known(sentences.collect()) }
+        };
+        Attr::Known(Self {
+            live: list(Impact::Live),
+            staged: list(Impact::Staged),
+            disruptive: list(Impact::Disruptive),
+            destructive: list(Impact::Destructive),
+        })
+    }
+
+    pub fn list(&self, impact: Impact) -> &[String] {
+        match impact {
+            Impact::Live => self.live.items(),
+            Impact::Staged => self.staged.items(),
+            Impact::Disruptive => self.disruptive.items(),
+            Impact::Destructive => self.destructive.items(),
+        }
+    }
+
+    pub fn none() -> Attr<Self> {
+        Self::new(&[], &[])
+    }
+}

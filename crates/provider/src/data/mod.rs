@@ -1,0 +1,26 @@
+//! The data sources.
+
+mod catalog;
+mod vm;
+
+use glebe_tfplugin::{Attr, Diagnostic, Diagnostics, Path};
+use glebe_vm::{Failure, Reference};
+
+pub(crate) use self::catalog::{ClusterSource, StorageDomainSource, TemplateSource, VnicProfileSource};
+pub(crate) use self::vm::VmSource;
+use crate::report::capitalised;
+
+/// Which object a data source asks for.
+fn wanted(name: &Attr<String>, id: &Attr<String>) -> glebe_tfplugin::Result<Reference> {
+    let reference = Reference { name: name.known().cloned(), id: id.known().cloned() };
+    if reference == Reference::default() {
+        return Err(Diagnostic::error("Nothing to look up", "Set `name` or `id`.").into());
+    }
+    Ok(reference)
+}
+
+fn report(kind: &str, reference: &Reference, failure: &Failure) -> Diagnostics {
+    let path = Path::root(if reference.name.is_some() { "name" } else { "id" });
+    let faults = failure.explain(&format!("look up {kind} `{reference}`")).into_iter();
+    faults.map(|(_, what, hint)| Diagnostic::error(capitalised(&what), hint).at(path.clone())).collect()
+}

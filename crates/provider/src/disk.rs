@@ -1,0 +1,303 @@
+//! `glebe_disk`.
+
+use std::time::Duration;
+
+use glebe_core::{Impact, Run};
+use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Resource, Result, block};
+use glebe_vm::disk::{Spec, Store, check_deletion, conflict};
+use glebe_vm::plan::Change;
+use glebe_vm::{Argument, Disk, Site, Subject};
+
+use crate::changes::Changes;
+use crate::provider::{Custody, Glebe, reading};
+use crate::report::{Located, cannot_replace, reference_argument};
+use crate::values::{Reader, inherit, leave_open, name_and_id, parse_size, plan_reference, respell, shown};
+use crate::vm::WORK_LIMIT;
+
+block! {
+    /// A disk that outlives any VM. Attach it with a `disk_attachment` block that gives its `id`.
+    ///
+    /// It grows and moves in place, never shrinks, and is not deleted while it is attached.
+    pub struct DiskModel {
+        /// Its name. When it is made, no other unattached disk may have it.
+        required alias: String,
+        /// Its size, which can only grow: a number of bytes, or text such as `"100GiB"`.
+        required size: String,
+        /// Where it is stored, by name. Defaults to the master domain, if the site has only one.
+        optional_computed storage_domain: String,
+        /// Where it is stored, by id.
+        optional_computed storage_domain_id: String,
+        /// Its description.
+        optional_computed description: String,
+        /// `none`, or `incremental` to track changed blocks.
+        optional_computed backup: String,
+        /// `cow` or `raw`. Fixed when it is made. Defaults to `cow`, or to `raw` if it is not sparse.
+        optional_computed format: String,
+        /// Whether it takes space only as it is written. Fixed when it is made.
+        optional_computed sparse: bool,
+        /// While true, the default, destroying and replacing are refused. Lifting it takes an apply of its own.
+        optional_computed delete_protected: bool,
+        /// The platform's id.
+        computed id: String,
+        /// The kind of site that it is on.
+        computed platform: String,
+        /// Which site it is on.
+        computed site: String,
+        /// What this plan will do, by impact. Empty after a refresh.
+        computed planned_changes: Changes,
+        /// Time limits, such as `"90s"`, `"10m"` or `"1h30m"`.
+        block timeouts: DiskTimeouts,
+    }
+
+    /// Time limits.
+    pub struct DiskTimeouts {
+        /// For creating the disk. Defaults to 1 hour.
+        optional create: String,
+        /// For growing or moving it. Defaults to 1 hour.
+        optional update: String,
+        /// For deleting it. Defaults to 1 hour.
+        optional delete: String,
+    }
+}
+
+pub(crate) struct DiskResource;
+
+impl Resource<Glebe> for DiskResource {
+    const NAME: &'static str = "glebe_disk";
+    const VERSION: i64 = 1;
+    type Model = DiskModel;
+
+    fn validate(&self, config: &DiskModel, diagnostics: &mut Diagnostics) {
+        diagnostics.extend(config.spec().err().unwrap_or_default());
+    }
+
+    fn reopen(&self, state: DiskModel) -> DiskModel {
+        DiskModel { planned_changes: Changes::none(), ..state }
+    }
+
+    fn replace_note(&self, prior: &DiskModel) -> Option<String> {
+        prior.custody().to_note()
+    }
+
+    async fn plan_create(
+        &self,
+        cx: &Context<Glebe>,
+        mut model: DiskModel,
+        replacing: Option<String>,
+    ) -> Result<DiskModel> {
+        let (spec, _) = model.spec()?;
+        if let Some(site) = cx.provider().site_if_known() {
+            check_creation(cx, site, &model, &spec, Custody::from_note(replacing)).await?;
+        }
+        let sentence = spec.alias.zip(spec.size).map(|(alias, size)| format!("create disk `{alias}` of {size}"));
+        model.planned_changes = match sentence {
+            Some(sentence) => {
+                Changes::new(&[Change { subject: Argument::Disk.into(), impact: Impact::Live, sentence }], &[])
+            }
+            None => Changes::new(&[], &[Impact::Live]),
+        };
+        model.delete_protected = model.delete_protected.or(true.into());
+        leave_open!(
+            model,
+            [storage_domain, storage_domain_id, description, backup, format, sparse, id, platform, site]
+        );
+        Ok(model)
+    }
+
+    async fn plan_update(&self, cx: &Context<Glebe>, prior: DiskModel, mut model: DiskModel) -> Result<DiskModel> {
+        let (spec, is_certain) = model.spec()?;
+        let (run, disk) = (reading(cx), recall(cx, &prior).await?);
+        let changes = prior.store(cx, &run)?.preview(&disk, &spec).await;
+        let changes = changes.map_err(|failure| model.report("update", &prior.title(), &failure))?;
+        model.planned_changes = Changes::new(&changes, if is_certain { &[] } else { &[Impact::Live] });
+        model.delete_protected = model.delete_protected.or(true.into());
+        model.size = respell(model.size, &prior.size, parse_size);
+        (model.storage_domain, model.storage_domain_id) = plan_reference(
+            (model.storage_domain, model.storage_domain_id),
+            (&prior.storage_domain, &prior.storage_domain_id),
+        );
+        inherit!(model, prior, [description, backup, format, sparse, id, platform, site]);
+        Ok(model)
+    }
+
+    /// Whether it is attached is left to the apply, since the same run may destroy its VM first.
+    async fn plan_destroy(&self, cx: &Context<Glebe>, prior: DiskModel) -> Result<()> {
+        check_deletion(&recall(cx, &prior).await?, prior.custody().protected).map_err(prior.failed_to("destroy"))
+    }
+
+    async fn create(
+        &self,
+        cx: &Context<Glebe>,
+        planned: DiskModel,
+        config: DiskModel,
+        checkpoint: Checkpoint<DiskModel>,
+    ) -> Result<DiskModel> {
+        let (site, (spec, _)) = (cx.provider().site()?, config.spec()?);
+        cx.provider().claim_name(config.title(), "alias")?;
+        let run = config.run(cx, |limits| &limits.create);
+        let created =
+            |id: &str| checkpoint.save(DiskModel { id: id.into(), site: site.identity().into(), ..planned.clone() });
+        let disk = config.store(cx, &run)?.create(&spec, &created).await.map_err(config.failed_to("create"))?;
+        cx.remember(&disk);
+        let found = planned.observed(&disk, site);
+        Ok(planned.fill_unknowns(&found))
+    }
+
+    async fn update(
+        &self,
+        cx: &Context<Glebe>,
+        prior: DiskModel,
+        planned: DiskModel,
+        config: DiskModel,
+        _: Checkpoint<DiskModel>,
+    ) -> Result<DiskModel> {
+        let run = config.run(cx, |limits| &limits.update);
+        let disk = prior.store(cx, &run)?.converge(&prior.custody().id, &config.spec()?.0).await;
+        let disk = disk.map_err(|failure| config.report("update", &prior.title(), &failure))?;
+        cx.remember(&disk);
+        let found = planned.observed(&disk, cx.provider().site()?);
+        Ok(planned.fill_unknowns(&found))
+    }
+
+    async fn delete(&self, cx: &Context<Glebe>, prior: DiskModel) -> Result<()> {
+        let (run, custody) = (prior.run(cx, |limits| &limits.delete), prior.custody());
+        prior.store(cx, &run)?.delete(&custody.id, custody.protected).await.map_err(prior.failed_to("destroy"))
+    }
+
+    async fn read(&self, cx: &Context<Glebe>, state: DiskModel) -> Result<Option<DiskModel>> {
+        let Some(disk) = fetch(cx, &state).await? else {
+            return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
+        };
+        cx.remember(&disk);
+        cx.provider().note_refreshed(state.custody());
+        Ok(Some(state.observed(&disk, cx.provider().site()?)))
+    }
+
+    async fn import(&self, cx: &Context<Glebe>, id: &str) -> Result<DiskModel> {
+        let (run, wanted) = (reading(cx), DiskModel { alias: id.trim().into(), ..DiskModel::default() });
+        let disk = wanted.store(cx, &run)?.find(id.trim()).await.map_err(wanted.failed_to("import"))?;
+        Ok(DiskModel { id: disk.id.into(), ..DiskModel::default() })
+    }
+}
+
+async fn check_creation(
+    cx: &Context<Glebe>,
+    site: &dyn Site,
+    config: &DiskModel,
+    spec: &Spec,
+    replacing: Option<Custody>,
+) -> Result<()> {
+    let run = reading(cx);
+    let store = Store::open(site, &run).map_err(config.failed_to("create"))?;
+    if let Some(old) = &replacing
+        && let Some(disk) = store.get(&old.id).await.map_err(config.failed_to("replace"))?
+    {
+        check_deletion(&disk, old.protected).map_err(config.failed_to("replace"))?;
+    }
+    let namesakes = store.preview_creation(spec).await.map_err(config.failed_to("create"))?;
+    for (disk, is_attached) in
+        namesakes.iter().filter(|(disk, _)| replacing.as_ref().is_none_or(|old| old.id != disk.id))
+    {
+        match cx.provider().refreshed(&disk.id) {
+            Some(custody) if check_deletion(disk, custody.protected).is_err() => {
+                return Err(cannot_replace(&format!("disk `{}` ({})", disk.alias, disk.id), "alias"));
+            }
+            Some(_) => {}
+            None if *is_attached => {}
+            None => conflict(disk).map_or(Ok(()), |problem| Err(config.failed_to("create")(problem.into())))?,
+        }
+    }
+    Ok(())
+}
+
+async fn fetch(cx: &Context<Glebe>, state: &DiskModel) -> Result<Option<Disk>> {
+    state.store(cx, &reading(cx))?.get(&state.custody().id).await.map_err(state.failed_to("refresh"))
+}
+
+/// The disk as the last refresh saw it.
+async fn recall(cx: &Context<Glebe>, prior: &DiskModel) -> Result<Disk> {
+    if let Some(disk) = cx.memo() {
+        return Ok(disk);
+    }
+    let gone =
+        || Diagnostic::error(format!("The {} no longer exists", prior.title()), "Plan again, with refresh.").into();
+    fetch(cx, prior).await?.ok_or_else(gone)
+}
+
+impl DiskModel {
+    /// The spec, and whether all of it is known.
+    fn spec(&self) -> Result<(Spec, bool)> {
+        let mut reader = Reader::default();
+        let spec = Spec {
+            alias: reader.plain(Argument::DiskAlias, &self.alias),
+            description: reader.plain(Argument::DiskDescription, &self.description),
+            size: reader.size(Argument::DiskSize, &self.size, "GiB"),
+            storage: reader.reference(Argument::DiskStorage, &self.storage_domain, &self.storage_domain_id),
+            backup: reader.keyword(Argument::DiskBackup, &self.backup),
+            format: reader.keyword(Argument::DiskFormat, &self.format),
+            sparse: reader.plain(Argument::DiskSparse, &self.sparse),
+        };
+        if let Some(limits) = self.timeouts.known() {
+            reader.block = Some(Path::root("timeouts"));
+            for (name, limit) in [("create", &limits.create), ("update", &limits.update), ("delete", &limits.delete)] {
+                reader.duration(name, limit);
+            }
+        }
+        Ok((spec, reader.finish()?.is_empty()))
+    }
+
+    fn run(&self, cx: &Context<Glebe>, limit: fn(&DiskTimeouts) -> &Attr<String>) -> Run {
+        let limit: Option<Duration> =
+            self.timeouts.known().and_then(|limits| Reader::default().duration("", limit(limits)));
+        Run::new(cx.stop().clone(), limit.unwrap_or(WORK_LIMIT))
+    }
+
+    fn store<'a>(&self, cx: &'a Context<Glebe>, run: &'a Run) -> Result<Store<'a>> {
+        Store::open(cx.provider().site_of(&self.site, &self.title())?, run).map_err(self.failed_to("manage"))
+    }
+
+    fn custody(&self) -> Custody {
+        let id = self.id.known().cloned().unwrap_or_default();
+        Custody { id, protected: self.delete_protected != Attr::Known(false), owned_disks: Vec::new() }
+    }
+
+    fn observed(&self, disk: &Disk, site: &dyn Site) -> Self {
+        let (storage_domain, storage_domain_id) = name_and_id(disk.storage.first());
+        Self {
+            alias: disk.alias.clone().into(),
+            size: respell(shown(disk.size), &self.size, parse_size),
+            storage_domain,
+            storage_domain_id,
+            description: disk.description.clone().into(),
+            backup: shown(Some(disk.backup)),
+            format: shown(disk.format),
+            sparse: disk.sparse.into(),
+            delete_protected: self.delete_protected.or(true.into()),
+            id: disk.id.clone().into(),
+            platform: site.rules().platform.into(),
+            site: site.identity().into(),
+            planned_changes: Changes::none(),
+            timeouts: self.timeouts.clone(),
+        }
+    }
+}
+
+impl Located for DiskModel {
+    const KIND: &'static str = "disk";
+
+    fn name(&self) -> &Attr<String> {
+        &self.alias
+    }
+
+    fn id(&self) -> &Attr<String> {
+        &self.id
+    }
+
+    fn locate(&self, subject: &Subject) -> Option<Path> {
+        let name = subject.argument.name();
+        Some(Path::root(match subject.argument {
+            Argument::DiskStorage => reference_argument(name, &self.storage_domain, &self.storage_domain_id),
+            _ => name.into(),
+        }))
+    }
+}

@@ -1,0 +1,175 @@
+//! The `provider` block, the site that it connects to, and the little that resources share within one process.
+
+use std::collections::{HashMap, HashSet};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use glebe_core::profile::{Password, Profile, Selection};
+use glebe_core::{CancellationToken, Run};
+use glebe_tfplugin::{Attr, Block, Context, Diagnostic, Path, Provider, Result, block};
+use glebe_vm::Site;
+use serde::{Deserialize, Serialize};
+
+use crate::report::capitalised;
+
+/// Turns what the user said into a site. The binary supplies it, since only it knows every platform.
+pub type Connect = fn(Selection, Run) -> Pin<Box<dyn Future<Output = glebe_core::Result<Box<dyn Site>>> + Send>>;
+
+/// Reading never waits for a guest, so this bounds only throttling and a slow platform.
+const READ_LIMIT: Duration = Duration::from_secs(300);
+
+block! {
+    /// Glebe manages whole VMs, and says in the plan what each change will do to the guest.
+    ///
+    /// One `provider` block is one site; use aliases for several. With no arguments it uses the same profile as the
+    /// `glebe` command. Arguments override the profile's fields.
+    pub struct Config {
+        /// The profile to use. Defaults to `GLEBE_PROFILE`, then the platform's own variables, then `default_profile`.
+        optional profile: String,
+        /// The kind of site. `ovirt`, the default, also covers zVirt, OLVM and RHV.
+        optional platform: String,
+        /// The site's API, such as `https://engine.example/ovirt-engine/api`.
+        optional url: String,
+        /// The account, such as `admin@internal`.
+        optional username: String,
+        /// The account's password. A saved plan stores the configuration, so prefer a profile or an ephemeral variable.
+        sensitive password: String,
+        /// A PEM file of the certificate authorities to trust, in place of the system's.
+        optional ca_file: String,
+        /// Turns TLS verification off.
+        optional insecure: bool,
+        /// The `site` that resources were on before it got a new address or was rebuilt. Needed for one apply.
+        optional moved_from: String,
+    }
+}
+
+pub(crate) struct Connected {
+    pub site: Box<dyn Site>,
+    moved_from: Option<String>,
+}
+
+/// Empty while the `provider` block holds values that are not known yet.
+pub(crate) type Connection = OnceLock<Connected>;
+
+/// What the state says about deleting an object.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Custody {
+    pub id: String,
+    pub protected: bool,
+    pub owned_disks: Vec<String>,
+}
+
+impl Custody {
+    pub fn to_note(&self) -> Option<String> {
+        serde_json::to_string(self).ok()
+    }
+
+    pub fn from_note(note: Option<String>) -> Option<Self> {
+        serde_json::from_str(&note?).ok()
+    }
+}
+
+pub(crate) struct Glebe {
+    connect: Option<Connect>,
+    connection: Arc<Connection>,
+    /// The objects that this process has refreshed. Nothing else tells a tainted object from a stranger's.
+    refreshed: Mutex<HashMap<String, Custody>>,
+    /// The names that this process has begun to create.
+    creating: Mutex<HashSet<String>>,
+}
+
+impl Provider for Glebe {
+    type Config = Config;
+
+    /// Connects at once, so that a wrong password or address is one error rather than one for each resource.
+    async fn configure(&self, config: Config, stop: &CancellationToken) -> Result<()> {
+        let Some(connect) = self.connect.filter(|_| !config.has_unknowns()) else { return Ok(()) };
+        let overrides = Profile {
+            platform: config.platform.into_known(),
+            url: config.url.into_known(),
+            username: config.username.into_known(),
+            password: config.password.into_known().map(|password| Password::Literal(password.into())),
+            ca_file: config.ca_file.into_known().map(Into::into),
+            insecure: config.insecure.into_known(),
+        };
+        let selection = Selection { name: config.profile.into_known(), overrides };
+        let site = connect(selection, Run::new(stop.clone(), READ_LIMIT))
+            .await
+            .map_err(|error| Diagnostic::error(capitalised(&error.chain()), error.hint().unwrap_or_default()))?;
+        self.connection.get_or_init(|| Connected { site, moved_from: config.moved_from.into_known() });
+        Ok(())
+    }
+}
+
+impl Glebe {
+    pub fn new(connect: Option<Connect>, connection: Arc<Connection>) -> Self {
+        Self { connect, connection, refreshed: Mutex::default(), creating: Mutex::default() }
+    }
+
+    /// The site, unless the `provider` block depends on something that is not applied yet.
+    pub fn site_if_known(&self) -> Option<&dyn Site> {
+        self.connection.get().map(|connected| connected.site.as_ref())
+    }
+
+    pub fn site(&self) -> Result<&dyn Site> {
+        let detail =
+            "The `provider` block depends on values that are not known yet. Apply those first, with `-target`.";
+        self.site_if_known().ok_or_else(|| Diagnostic::error("The site is not known yet", detail).into())
+    }
+
+    /// The site, if it is the one that `what` was `recorded` on. Elsewhere the object would look deleted.
+    pub fn site_of(&self, recorded: &Attr<String>, what: &str) -> Result<&dyn Site> {
+        let site = self.site()?;
+        let accepted = self.connection.get().and_then(|connected| connected.moved_from.as_ref());
+        match recorded.known().filter(|&recorded| recorded != site.identity() && Some(recorded) != accepted) {
+            None => Ok(site),
+            Some(recorded) => Err(Diagnostic::error(
+                format!("{} is on another site", capitalised(what)),
+                format!(
+                    "The state has it on {recorded}, and the provider is connected to {}. Check the profile. If it is \
+                     the same site under a new address, accept the move for one apply, in the `provider` block:\n  \
+                     moved_from = \"{recorded}\"",
+                    site.identity()
+                ),
+            )
+            .into()),
+        }
+    }
+
+    /// Lets "not found" stand for "gone" only on the site where the object was last seen.
+    pub fn confirm_gone(&self, recorded: &Attr<String>, what: &str) -> Result<()> {
+        if recorded.known().is_none_or(|recorded| self.site().is_ok_and(|site| site.identity() == recorded)) {
+            return Ok(());
+        }
+        let detail = "`moved_from` accepts its old site, but the new one does not have it. Check the profile. If it is \
+                      really gone, forget it with `terraform state rm`.";
+        Err(Diagnostic::error(format!("{} did not move to this site", capitalised(what)), detail).into())
+    }
+
+    pub fn note_refreshed(&self, custody: Custody) {
+        lock(&self.refreshed).insert(custody.id.clone(), custody);
+    }
+
+    pub fn refreshed(&self, id: &str) -> Option<Custody> {
+        lock(&self.refreshed).get(id).cloned()
+    }
+
+    /// Keeps two resources of one name from each taking the other's half-made object for its own earlier try.
+    pub fn claim_name(&self, what: String, argument: &str) -> Result<()> {
+        let summary = format!("Cannot create {what}: another resource creates one of that {argument} too");
+        if lock(&self.creating).insert(what) {
+            return Ok(());
+        }
+        Err(Diagnostic::error(summary, format!("Give each its own `{argument}`.")).at(Path::root(argument)).into())
+    }
+}
+
+/// A run for calls that only read.
+pub(crate) fn reading(cx: &Context<Glebe>) -> Run {
+    Run::new(cx.stop().clone(), READ_LIMIT)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,58 @@
+//! Turns failures into diagnostics that name the verb, the resource and its id, and point at the source line.
+
+use glebe_tfplugin::{Attr, Diagnostic, Diagnostics, Path};
+use glebe_vm::{Failure, Subject};
+
+/// A resource's configuration, as far as errors need it.
+pub(crate) trait Located {
+    /// What users call the kind of object.
+    const KIND: &'static str;
+
+    fn name(&self) -> &Attr<String>;
+
+    fn id(&self) -> &Attr<String>;
+
+    /// Where the subject is written.
+    fn locate(&self, subject: &Subject) -> Option<Path>;
+
+    /// Such as ``VM `db1` (id)``.
+    fn title(&self) -> String {
+        let name = self.name().known().map(|name| format!(" `{name}`")).unwrap_or_default();
+        let id = self.id().known().map(|id| format!(" ({id})")).unwrap_or_default();
+        format!("{}{name}{id}", Self::KIND)
+    }
+
+    /// The diagnostics for a failure to `verb` the object that `title` names.
+    fn report(&self, verb: &str, title: &str, failure: &Failure) -> Diagnostics {
+        let faults = failure.explain(&format!("{verb} {title}")).into_iter().map(|(subject, what, hint)| Diagnostic {
+            path: subject.and_then(|subject| self.locate(subject)),
+            ..Diagnostic::error(capitalised(&what), hint)
+        });
+        faults.collect()
+    }
+
+    /// For `map_err`, where this is both the object and the source.
+    fn failed_to(&self, verb: &str) -> impl FnOnce(Failure) -> Diagnostics {
+        move |failure| self.report(verb, &self.title(), &failure)
+    }
+}
+
+/// The argument that holds a reference: `name`, or `name_id` if only that is written.
+pub(crate) fn reference_argument(name: &str, by_name: &Attr<String>, by_id: &Attr<String>) -> String {
+    if by_name.is_null() && !by_id.is_null() { format!("{name}_id") } else { name.to_owned() }
+}
+
+/// The error for a new object whose name belongs to a protected one in the state.
+pub(crate) fn cannot_replace(title: &str, argument: &str) -> Diagnostics {
+    let detail = format!(
+        "If the resource is marked as tainted, keep it with:\n  terraform untaint <resource address>\n\
+         If you mean to replace it, untaint it and apply `delete_protected = false` first.\n\
+         If this is another resource, choose another `{argument}`."
+    );
+    Diagnostic::error(format!("Cannot replace {title}: it is delete-protected"), detail).at(Path::root(argument)).into()
+}
+
+pub(crate) fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}

@@ -1,0 +1,215 @@
+//! Reads a `glebe_vm` block into a spec. What is not known yet is left out of the spec, and listed.
+
+use std::time::Duration;
+
+use glebe_tfplugin::{Attr, Path, Result};
+use glebe_vm::{Argument, BootDevice, DiskKey, DiskSpec, HardwareSpec, Keyword, NicSpec, VmSpec, Waits};
+
+use super::cloud_init;
+use super::model::{DiskBlock, NicBlock, Timeouts, VmModel};
+use crate::values::{Reader, parse_mac};
+
+pub(crate) const WORK_LIMIT: Duration = Duration::from_secs(3600);
+const ADDRESS_LIMIT: Duration = Duration::from_secs(300);
+
+pub(super) const MEMORY: [Argument; 3] = [Argument::Memory, Argument::MaximumMemory, Argument::GuaranteedMemory];
+
+/// What a configuration asks for.
+pub(super) struct Intent {
+    pub spec: VmSpec,
+    pub unknown: Vec<Argument>,
+    pub create_limit: Duration,
+    pub update_limit: Duration,
+}
+
+pub(super) fn read(config: &VmModel) -> Result<Intent> {
+    let mut reader = Reader::default();
+    let mut spec = VmSpec {
+        name: reader.plain(Argument::Name, &config.name),
+        description: reader.plain(Argument::Description, &config.description),
+        comment: reader.plain(Argument::Comment, &config.comment),
+        os_type: reader.plain(Argument::OsType, &config.os_type),
+        high_availability: reader.plain(Argument::HighAvailability, &config.high_availability),
+        delete_protected: reader.plain(Argument::DeleteProtected, &config.delete_protected.or(true.into())),
+        // What depends on an unknown guard or an unknown power setting is judged when that is known.
+        may_reboot: reader.plain(Argument::RebootProtected, &config.reboot_protected.or(true.into())) != Some(true)
+            || config.power.is_unknown(),
+        power: reader.keyword(Argument::Power, &config.power),
+        cluster: reader.reference(Argument::Cluster, &config.cluster, &config.cluster_id),
+        template: reader.reference(Argument::Template, &config.template, &config.template_id),
+        thin: config.clone == Attr::Known(false),
+        hardware: hardware(&mut reader, config),
+        disks: disks(&mut reader, &config.disk_attachment),
+        nics: nics(&mut reader, &config.nic),
+        cloud_init: config.cloud_init.known().map(|block| cloud_init::read(&mut reader, block)),
+        ..VmSpec::default()
+    };
+    if reader.unknown.contains(&Argument::Cluster) {
+        // Names are looked up within the cluster.
+        spec.nics.iter_mut().for_each(|nic| nic.profile = None);
+    }
+    let limits = limits(&mut reader, config);
+    spec.waits = limits.waits;
+    Ok(Intent { spec, unknown: reader.finish()?, create_limit: limits.create, update_limit: limits.update })
+}
+
+fn hardware(reader: &mut Reader, config: &VmModel) -> HardwareSpec {
+    let mut count = |argument, attr| {
+        reader.read(argument, attr, |&count: &i64| {
+            u32::try_from(count)
+                .ok()
+                .filter(|count| (1..=4096).contains(count))
+                .ok_or_else(|| format!("{count} is not from 1 to 4096"))
+        })
+    };
+    let mut hardware = HardwareSpec {
+        sockets: count(Argument::CpuSockets, &config.cpu_sockets),
+        cores: count(Argument::CpuCores, &config.cpu_cores),
+        threads: count(Argument::CpuThreads, &config.cpu_threads),
+        memory: reader.size(Argument::Memory, &config.memory, "MiB"),
+        maximum_memory: reader.size(Argument::MaximumMemory, &config.maximum_memory, "MiB"),
+        guaranteed_memory: reader.size(Argument::GuaranteedMemory, &config.guaranteed_memory, "MiB"),
+        firmware: reader.keyword(Argument::Firmware, &config.firmware),
+        boot_order: boot_order(reader, &config.boot_order),
+    };
+    // The three are checked against each other, so the known ones wait for the rest.
+    if MEMORY.iter().any(|argument| reader.unknown.contains(argument)) {
+        (hardware.memory, hardware.maximum_memory, hardware.guaranteed_memory) = (None, None, None);
+    }
+    hardware
+}
+
+fn boot_order(reader: &mut Reader, list: &Attr<Vec<Attr<String>>>) -> Option<Vec<BootDevice>> {
+    let devices = reader.each("boot_order", list, BootDevice::parse);
+    if list.is_unknown() || list.items().iter().any(Attr::is_unknown) {
+        reader.unknown.push(Argument::BootOrder);
+        return None;
+    }
+    let repeats = devices.iter().enumerate().any(|(index, device)| devices[..index].contains(device));
+    if list.known()?.is_empty() || repeats {
+        reader.fault("boot_order", "it must name at least one device, and each only once");
+    }
+    Some(devices)
+}
+
+impl DiskBlock {
+    /// How the block declares its disk, if that is known. In a state, where both are filled in, `declared_by` says.
+    pub(super) fn key(&self) -> Option<DiskKey> {
+        if self.alias.is_null() || self.declared_by.known().is_some_and(|way| way == "id") {
+            return self.id.known().cloned().map(DiskKey::Id);
+        }
+        let alias = self.alias.known()?.clone();
+        match self.create {
+            Attr::Unknown => None,
+            Attr::Known(true) => Some(DiskKey::Create(alias)),
+            Attr::Known(false) | Attr::Null => Some(DiskKey::Alias(alias)),
+        }
+    }
+}
+
+fn disks(reader: &mut Reader, blocks: &Attr<Vec<DiskBlock>>) -> Vec<DiskSpec> {
+    let mut keys: Vec<DiskKey> = Vec::new();
+    let mut specs = Vec::new();
+    if blocks.is_unknown() {
+        reader.unknown.push(Argument::Disk);
+    }
+    for (index, block) in blocks.items().iter().enumerate() {
+        reader.block = Some(Path::root("disk_attachment").index(index));
+        check_disk(reader, block);
+        let size = reader.size(Argument::DiskSize, &block.size, "GiB");
+        let storage = reader.reference(Argument::DiskStorage, &block.storage_domain, &block.storage_domain_id);
+        let backup = reader.keyword(Argument::DiskBackup, &block.backup);
+        let bus = reader.keyword(Argument::DiskBus, &block.interface);
+        let bootable = reader.plain(Argument::DiskBootable, &block.bootable);
+        let Some(key) = block.key() else {
+            reader.unknown.push(Argument::Disk);
+            continue;
+        };
+        if keys.iter().any(|earlier| earlier.text() == key.text()) {
+            reader.fault(
+                if block.alias.is_null() { "id" } else { "alias" },
+                &format!("two blocks declare the disk `{}`", key.text()),
+            );
+        }
+        keys.push(key.clone());
+        let place_unknown = block.storage_domain.is_unknown() || block.storage_domain_id.is_unknown();
+        if matches!(key, DiskKey::Create(_)) && (block.size.is_unknown() || place_unknown) {
+            reader.unknown.push(Argument::Disk);
+            continue;
+        }
+        let expected_id = block.id.known().filter(|_| !block.alias.is_null()).cloned();
+        specs.push(DiskSpec { key, expected_id, size, storage, backup, bus, bootable });
+    }
+    reader.block = None;
+    specs
+}
+
+fn check_disk(reader: &mut Reader, block: &DiskBlock) {
+    let is_set = |flag: &Attr<bool>| *flag == Attr::Known(true);
+    if block.alias.is_null() && block.id.is_null() {
+        reader.fault("alias", "a `disk_attachment` needs an `alias` or an `id`");
+    } else if block.alias.is_null() {
+        let of_the_disk = [
+            ("size", block.size.is_known()),
+            ("storage_domain", block.storage_domain.is_known()),
+            ("storage_domain_id", block.storage_domain_id.is_known()),
+            ("backup", block.backup.is_known()),
+            ("create", is_set(&block.create)),
+        ];
+        for (name, _) in of_the_disk.into_iter().filter(|&(_, given)| given) {
+            reader.fault(name, "a block with only an `id` manages the attachment; set this on the disk's own resource");
+        }
+    } else if is_set(&block.create) && block.size.is_null() {
+        reader.fault("create", "a new disk needs a `size`");
+    }
+    if is_set(&block.delete_on_remove) && !is_set(&block.create) && !block.create.is_unknown() {
+        reader.fault("delete_on_remove", "only a disk with `create = true` can be deleted with its block");
+    }
+}
+
+fn nics(reader: &mut Reader, blocks: &Attr<Vec<NicBlock>>) -> Vec<NicSpec> {
+    let mut specs: Vec<NicSpec> = Vec::new();
+    if blocks.is_unknown() {
+        reader.unknown.push(Argument::Nic);
+    }
+    for (index, block) in blocks.items().iter().enumerate() {
+        reader.block = Some(Path::root("nic").index(index));
+        let profile = reader.reference(Argument::NicProfile, &block.vnic_profile, &block.vnic_profile_id);
+        let model = reader.keyword(Argument::NicModel, &block.interface);
+        let mac = reader.read(Argument::NicMac, &block.mac, |text| parse_mac(text));
+        let linked = reader.plain(Argument::NicLinked, &block.linked);
+        if mac.is_some() && specs.iter().any(|earlier| earlier.mac == mac) {
+            reader.fault("mac", "two NICs have this address");
+        }
+        let Some(name) = reader.plain(Argument::Nic, &block.name) else { continue };
+        if specs.iter().any(|earlier| earlier.name == name) {
+            reader.fault("name", &format!("two blocks declare the NIC `{name}`"));
+        }
+        specs.push(NicSpec { name, profile, model, mac, linked });
+    }
+    reader.block = None;
+    specs
+}
+
+pub(super) struct Limits {
+    create: Duration,
+    update: Duration,
+    pub delete: Duration,
+    pub waits: Waits,
+}
+
+pub(super) fn limits(reader: &mut Reader, model: &VmModel) -> Limits {
+    let unset = Timeouts::default();
+    let block = model.timeouts.known().unwrap_or(&unset);
+    reader.block = Some(Path::root("timeouts"));
+    let address = reader.duration("wait_for_ip", &block.wait_for_ip).unwrap_or(ADDRESS_LIMIT);
+    Limits {
+        create: reader.duration("create", &block.create).unwrap_or(WORK_LIMIT),
+        update: reader.duration("update", &block.update).unwrap_or(WORK_LIMIT),
+        delete: reader.duration("delete", &block.delete).unwrap_or(WORK_LIMIT),
+        waits: Waits {
+            shutdown: reader.duration("shutdown", &block.shutdown).unwrap_or(Waits::default().shutdown),
+            address: (model.wait_for_ip == Attr::Known(true)).then_some(address),
+        },
+    }
+}

@@ -1,0 +1,152 @@
+//! Plans and makes a new VM, without replacing a protected one and without losing one that is half made.
+
+use std::sync::{Mutex, PoisonError};
+
+use glebe_core::Run;
+use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Result, Severity};
+use glebe_vm::plan::Namesake;
+use glebe_vm::{Claims, Deletion, Failure, Site, Vm, Waits, Witness};
+
+use super::model::VmModel;
+use super::state::{disk_names, observed};
+use super::{Memo, config, planned, warn_of_deletion, warn_of_missing_address};
+use crate::provider::{Custody, Glebe, reading};
+use crate::report::{Located, cannot_replace};
+
+pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option<Custody>) -> Result<VmModel> {
+    let intent = config::read(&config)?;
+    let unnamed =
+        [("cluster", &config.cluster, &config.cluster_id), ("template", &config.template, &config.template_id)];
+    let missing = unnamed.into_iter().filter(|(_, name, id)| name.is_null() && id.is_null()).map(|(name, ..)| {
+        Diagnostic::error(
+            format!("Cannot create {}: it has no {name}", config.title()),
+            format!("Set `{name}` or `{name}_id`."),
+        )
+    });
+    let missing: Diagnostics = missing.collect();
+    if missing.has_errors() {
+        return Err(missing);
+    }
+    let Some(site) = cx.provider().site_if_known() else { return Ok(planned::creation(config, &intent)) };
+
+    let run = reading(cx);
+    if let Some(custody) = &replacing
+        && let Some(old) = site
+            .get(&run, &custody.id)
+            .await
+            .map_err(Failure::during("reading it"))
+            .map_err(config.failed_to("replace"))?
+    {
+        check_replacement(cx, site, &config, &old, custody).await?;
+    }
+    let namesake = site.preview_creation(&run, &intent.spec).await.map_err(config.failed_to("create"))?;
+    if let Some(namesake) = namesake.filter(|namesake| replacing.as_ref().is_none_or(|old| old.id != namesake.vm().id))
+    {
+        // A tainted VM is replaced without a note, and shows only as a namesake that is in the state.
+        match (cx.provider().refreshed(&namesake.vm().id), &namesake) {
+            (Some(custody), _) if custody.protected && !namesake.vm().is_disposable() => {
+                return Err(cannot_replace(&title_of(namesake.vm()), "name"));
+            }
+            (Some(custody), _) => check_replacement(cx, site, &config, namesake.vm(), &custody).await?,
+            (None, Namesake::Other(_)) => return Err(config.failed_to("create")(namesake.conflict().into())),
+            (None, Namesake::Resumable(vm)) => {
+                let detail = "An earlier run began to create it and was interrupted. No second VM is made.";
+                cx.warn(
+                    Diagnostic::warning(format!("{} exists, and will be finished", title_of(vm)), detail)
+                        .at(Path::root("name")),
+                );
+            }
+        }
+    }
+    Ok(planned::creation(config, &intent))
+}
+
+fn title_of(vm: &Vm) -> String {
+    format!("VM `{}` ({})", vm.name, vm.id)
+}
+
+async fn check_replacement(
+    cx: &Context<Glebe>,
+    site: &dyn Site,
+    config: &VmModel,
+    old: &Vm,
+    custody: &Custody,
+) -> Result<()> {
+    let claims = Claims { recorded: custody.owned_disks.clone(), declared: Vec::new() };
+    let deletion = Deletion { protected: custody.protected, claims, shutdown_limit: Waits::default().shutdown };
+    let checked = site.preview_deletion(&reading(cx), old, &deletion).await;
+    checked.map_err(|failure| config.report("replace", &title_of(old), &failure))?;
+    warn_of_deletion(cx, old, &deletion.claims);
+    Ok(())
+}
+
+pub(super) async fn apply(
+    cx: &Context<Glebe>,
+    planned: VmModel,
+    config: VmModel,
+    checkpoint: Checkpoint<VmModel>,
+) -> Result<VmModel> {
+    let site = cx.provider().site()?;
+    let intent = config::read(&config)?;
+    let cluster = intent.spec.cluster.clone().unwrap_or_default();
+    cx.provider().claim_name(format!("{} in `{cluster}`", config.title()), "name")?;
+
+    let record = Record { planned: &planned, site, checkpoint, seen: Mutex::default() };
+    let outcome = site.create(&Run::new(cx.stop().clone(), intent.create_limit), &intent.spec, &record).await;
+    let Seen { state, vm, .. } = record.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
+    if let Some(vm) = &vm {
+        cx.remember(&Memo { vm: vm.clone(), imported: false });
+    }
+    match outcome {
+        Ok(converged) => warn_of_missing_address(cx, &converged),
+        Err(failure) => {
+            let title = if state.id.is_known() { state.title() } else { config.title() };
+            let errors = config.report("create", &title, &failure);
+            if vm.is_none_or(|vm| vm.is_disposable()) {
+                return Err(errors);
+            }
+            // An error would taint it, and the next apply would then want to delete a VM that may hold data.
+            for error in errors {
+                let detail =
+                    format!("The VM was started, so it is kept, and the next apply finishes it. {}", error.detail);
+                cx.warn(Diagnostic { severity: Severity::Warning, detail, ..error });
+            }
+        }
+    }
+    Ok(state)
+}
+
+/// Keeps the state that is to be stored, however the creation ends.
+struct Record<'a> {
+    planned: &'a VmModel,
+    site: &'a dyn Site,
+    checkpoint: Checkpoint<VmModel>,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
+    state: VmModel,
+    vm: Option<Vm>,
+    /// The last step removes the mark that tells the template's disks, so they are noted before it.
+    claims: Claims,
+}
+
+impl Witness for Record<'_> {
+    fn created(&self, id: &str) {
+        let state = VmModel { id: id.into(), site: self.site.identity().into(), ..self.planned.clone() };
+        self.checkpoint.save(state.clone());
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner).state = state;
+    }
+
+    fn observed(&self, vm: &Vm) {
+        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        seen.claims.declared = self.planned.declared_disks();
+        seen.claims.update(vm);
+        let deleted_on_destroy: Attr<_> = disk_names(seen.claims.owned(vm));
+        let found = observed(&VmModel { deleted_on_destroy, ..self.planned.clone() }, vm, self.site);
+        seen.state = self.planned.clone().fill_unknowns(&found);
+        seen.vm = Some(vm.clone());
+        self.checkpoint.save(seen.state.clone());
+    }
+}

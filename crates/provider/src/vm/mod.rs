@@ -1,0 +1,235 @@
+//! `glebe_vm`.
+//!
+//! Refresh keeps the whole observed VM in the state's private memo, and plans are made against that. So a plan sees
+//! devices that no block declares, and the plan repeated during apply sees the same VM, whatever has happened since.
+
+mod cloud_init;
+mod config;
+mod create;
+mod import;
+mod model;
+mod planned;
+mod removals;
+mod state;
+
+use glebe_core::text::quoted_list;
+use glebe_core::{Impact, Run};
+use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Resource, Result};
+use glebe_vm::plan::{Change, Plan, reach};
+use glebe_vm::{Argument, Claims, Converged, Failure, Vm};
+use serde::{Deserialize, Serialize};
+
+use self::config::Intent;
+pub(crate) use self::config::WORK_LIMIT;
+use self::model::VmModel;
+use self::planned::Update;
+use crate::changes::Changes;
+use crate::provider::{Custody, Glebe, reading};
+use crate::report::Located;
+
+/// What is kept beside the state. If it is lost or has an older shape, the VM is read again.
+#[derive(Serialize, Deserialize)]
+struct Memo {
+    vm: Vm,
+    imported: bool,
+}
+
+/// The part of the memo that reading cannot restore.
+#[derive(Deserialize)]
+struct Origin {
+    imported: bool,
+}
+
+pub(crate) struct VmResource;
+
+impl Resource<Glebe> for VmResource {
+    const NAME: &'static str = "glebe_vm";
+    const VERSION: i64 = 1;
+    type Model = VmModel;
+
+    fn validate(&self, config: &VmModel, diagnostics: &mut Diagnostics) {
+        diagnostics.extend(config::read(config).err().unwrap_or_default());
+    }
+
+    fn reopen(&self, state: VmModel) -> VmModel {
+        VmModel { planned_changes: Changes::none(), ..state }
+    }
+
+    fn replace_note(&self, prior: &VmModel) -> Option<String> {
+        prior.custody().to_note()
+    }
+
+    async fn plan_create(&self, cx: &Context<Glebe>, config: VmModel, replacing: Option<String>) -> Result<VmModel> {
+        create::plan(cx, config, Custody::from_note(replacing)).await
+    }
+
+    async fn plan_update(&self, cx: &Context<Glebe>, prior: VmModel, config: VmModel) -> Result<VmModel> {
+        let Memo { vm, imported } = recall(cx, &prior).await?;
+        let (intent, plan, uncertain) = preview(cx, &prior, &config, &vm).await?;
+        let update = Update { prior: &prior, vm: &vm, imported, intent: &intent, plan: &plan, uncertain: &uncertain };
+        // Only the plan that follows a refresh may end in no change: the one during apply must repeat its forerunner.
+        if cx.provider().refreshed(&vm.id).is_some()
+            && let Some(reordered) = planned::in_prior_order(&config, &prior)
+            && without_secrets(update.planned(reordered)) == prior
+        {
+            return Ok(prior);
+        }
+        let planned = without_secrets(update.planned(config));
+        warn_of_late_edits(cx, &prior, &planned, &vm);
+        Ok(planned)
+    }
+
+    async fn plan_destroy(&self, cx: &Context<Glebe>, prior: VmModel) -> Result<()> {
+        let site = cx.provider().site_of(&prior.site, &prior.title())?;
+        let Memo { vm, .. } = recall(cx, &prior).await?;
+        let (deletion, _) = prior.deletion();
+        site.preview_deletion(&reading(cx), &vm, &deletion).await.map_err(prior.failed_to("destroy"))?;
+        warn_of_deletion(cx, &vm, &deletion.claims);
+        Ok(())
+    }
+
+    async fn create(
+        &self,
+        cx: &Context<Glebe>,
+        planned: VmModel,
+        config: VmModel,
+        checkpoint: Checkpoint<VmModel>,
+    ) -> Result<VmModel> {
+        create::apply(cx, planned, config, checkpoint).await
+    }
+
+    /// On failure the prior state stays. It still holds the blocks whose devices may have yet to be removed.
+    async fn update(
+        &self,
+        cx: &Context<Glebe>,
+        prior: VmModel,
+        planned: VmModel,
+        config: VmModel,
+        _: Checkpoint<VmModel>,
+    ) -> Result<VmModel> {
+        let site = cx.provider().site_of(&prior.site, &prior.title())?;
+        let Memo { vm, imported } = recall(cx, &prior).await?;
+        let (intent, plan, _) = preview(cx, &prior, &config, &vm).await?;
+        let announced: Vec<Change> = plan.changes().filter(|change| planned.announces(change)).cloned().collect();
+        let run = Run::new(cx.stop().clone(), intent.update_limit);
+        let outcome = site.converge(&run, &vm.id, &intent.spec, &announced).await;
+        let converged = outcome.map_err(|failure| config.report("update", &prior.title(), &failure))?;
+        warn_of_missing_address(cx, &converged);
+        let with_claims = VmModel { deleted_on_destroy: prior.deleted_on_destroy, ..planned.clone() };
+        let found = state::observed(&with_claims, &converged.vm, site);
+        cx.remember(&Memo { vm: converged.vm, imported });
+        Ok(planned.fill_unknowns(&found))
+    }
+
+    async fn delete(&self, cx: &Context<Glebe>, prior: VmModel) -> Result<()> {
+        let site = cx.provider().site_of(&prior.site, &prior.title())?;
+        let (deletion, limit) = prior.deletion();
+        site.delete(&Run::new(cx.stop().clone(), limit), &prior.custody().id, &deletion)
+            .await
+            .map_err(prior.failed_to("destroy"))
+    }
+
+    async fn read(&self, cx: &Context<Glebe>, state: VmModel) -> Result<Option<VmModel>> {
+        let Some(vm) = fetch(cx, &state).await? else {
+            return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
+        };
+        let state = state::observed(&state, &vm, cx.provider().site()?);
+        cx.provider().note_refreshed(state.custody());
+        cx.remember(&Memo { vm, imported: is_imported(cx) });
+        Ok(Some(state))
+    }
+
+    async fn import(&self, cx: &Context<Glebe>, id: &str) -> Result<VmModel> {
+        let (id_or_name, selector) = import::split(id);
+        let wanted = VmModel { name: id_or_name.into(), ..VmModel::default() };
+        let vm = cx.provider().site()?.find(&reading(cx), id_or_name).await.map_err(wanted.failed_to("import"))?;
+        let state = import::skeleton(&vm, selector).map_err(Failure::from).map_err(wanted.failed_to("import"))?;
+        cx.remember(&Memo { vm, imported: true });
+        Ok(state)
+    }
+}
+
+async fn fetch(cx: &Context<Glebe>, state: &VmModel) -> Result<Option<Vm>> {
+    let site = cx.provider().site_of(&state.site, &state.title())?;
+    let found = site.get(&reading(cx), state.id.known().map_or("", String::as_str)).await;
+    found.map_err(Failure::during("reading it")).map_err(state.failed_to("refresh"))
+}
+
+fn is_imported(cx: &Context<Glebe>) -> bool {
+    cx.memo::<Origin>().is_some_and(|origin| origin.imported)
+}
+
+/// The VM as the last refresh saw it.
+async fn recall(cx: &Context<Glebe>, prior: &VmModel) -> Result<Memo> {
+    if let Some(memo) = cx.memo() {
+        return Ok(memo);
+    }
+    let gone = || Diagnostic::error(format!("{} no longer exists", prior.title()), "Plan again, with refresh.");
+    let memo = Memo { vm: fetch(cx, prior).await?.ok_or_else(gone)?, imported: is_imported(cx) };
+    cx.remember(&memo);
+    Ok(memo)
+}
+
+/// What the change asks for, the steps to it, and the impacts about which unknown inputs leave doubt.
+async fn preview(
+    cx: &Context<Glebe>,
+    prior: &VmModel,
+    config: &VmModel,
+    vm: &Vm,
+) -> Result<(Intent, Plan, Vec<Impact>)> {
+    let site = cx.provider().site_of(&prior.site, &prior.title())?;
+    let mut intent = config::read(config)?;
+    let at_stake = removals::complete(&mut intent, prior, config, vm);
+    let plan = site.preview(&reading(cx), vm, &intent.spec).await;
+    let plan = plan.map_err(|failure| config.report("update", &prior.title(), &failure))?;
+    let uncertain = reach(site.rules(), vm, intent.spec.may_reboot, &intent.unknown, &at_stake);
+    Ok((intent, plan, uncertain))
+}
+
+impl VmModel {
+    /// Whether the plan that the user approved holds this sentence under its impact.
+    fn announces(&self, change: &Change) -> bool {
+        self.planned_changes.known().is_some_and(|changes| changes.list(change.impact).contains(&change.sentence))
+    }
+}
+
+/// Write-only values are in the configuration alone, and would make it differ from every state.
+fn without_secrets(mut model: VmModel) -> VmModel {
+    if let Some(block) = model.cloud_init.known_mut() {
+        (block.password_wo, block.user_data_wo) = (Attr::Null, Attr::Null);
+    }
+    model
+}
+
+fn warn_of_late_edits(cx: &Context<Glebe>, prior: &VmModel, planned: &VmModel, vm: &Vm) {
+    let edits = [
+        ("template", planned.template != prior.template),
+        ("template_id", planned.template_id != prior.template_id),
+        ("clone", planned.clone != prior.clone),
+        (Argument::CloudInit.name(), planned.cloud_init != prior.cloud_init && !vm.is_disposable()),
+    ];
+    for (name, _) in edits.into_iter().filter(|&(_, edited)| edited) {
+        let summary = format!("The guest of VM `{}` is unaffected by the new `{name}`", vm.name);
+        let detail = "It matters at creation only. The new value is recorded in the state, and nothing is written.";
+        cx.warn(Diagnostic::warning(summary, detail).at(Path::root(name)));
+    }
+}
+
+/// A destroy plan cannot carry `planned_changes`, so this says the same in words.
+fn warn_of_deletion(cx: &Context<Glebe>, vm: &Vm, claims: &Claims) {
+    let owned = claims.owned(vm);
+    let (deleted, kept): (Vec<_>, Vec<_>) = vm.disks.iter().partition(|have| owned.contains(have));
+    let list = |disks: Vec<&glebe_vm::AttachedDisk>| {
+        if disks.is_empty() { "none".into() } else { quoted_list(disks.iter().map(|have| &have.disk.alias)) }
+    };
+    let detail = format!("Disks deleted with it: {}.\nDisks detached and kept: {}.", list(deleted), list(kept));
+    cx.warn(Diagnostic::warning(format!("VM `{}` will be deleted", vm.name), detail));
+}
+
+fn warn_of_missing_address(cx: &Context<Glebe>, converged: &Converged) {
+    if converged.address_missing {
+        let summary = format!("VM `{}` runs, but has reported no address in time", converged.vm.name);
+        let detail = "Check that the guest has a network and runs its agent. A later refresh picks the address up.";
+        cx.warn(Diagnostic::warning(summary, detail).at(Path::root("wait_for_ip")));
+    }
+}

@@ -1,0 +1,206 @@
+//! The schema of `glebe_vm`. Its doc comments are the reference page.
+
+use glebe_tfplugin::{Attr, block, object};
+
+use crate::changes::Changes;
+
+block! {
+    /// A whole VM: CPU, memory, disks, NICs and first boot.
+    ///
+    /// No argument forces replacement, and an argument that is left out is not managed. Sizes are a number of bytes or
+    /// text such as `"8GiB"`, `"8 GB"` or `"8g"`, all powers of 1024.
+    pub struct VmModel {
+        /// Its name.
+        required name: String,
+        /// Its cluster, by name. A new VM needs this or `cluster_id`. Changing it needs a stop.
+        optional_computed cluster: String,
+        /// Its cluster, by id.
+        optional_computed cluster_id: String,
+        /// The template to make it from, by name, which means the newest version. A new VM needs this or
+        /// `template_id`. Matters at creation only.
+        optional_computed template: String,
+        /// The template, by id, which means exactly that version.
+        optional_computed template_id: String,
+        /// Whether its disks are copies (the default) rather than layers on the template's. Matters at creation only.
+        optional_computed clone: bool,
+        /// CPU sockets.
+        optional_computed cpu_sockets: i64,
+        /// Cores per socket.
+        optional_computed cpu_cores: i64,
+        /// Threads per core.
+        optional_computed cpu_threads: i64,
+        /// The guest's memory.
+        optional_computed memory: String,
+        /// How far memory can grow without a restart. If left out, it rises when `memory` would not fit.
+        optional_computed maximum_memory: String,
+        /// The memory that the host never takes back. If left out, it falls when `memory` drops below it.
+        optional_computed guaranteed_memory: String,
+        /// Its description.
+        optional_computed description: String,
+        /// Its comment.
+        optional_computed comment: String,
+        /// The platform's name for the guest's system, such as `rhel_9x64`.
+        optional_computed os_type: String,
+        /// `bios`, `uefi` or `uefi_secure_boot`.
+        optional_computed firmware: String,
+        /// Where it boots from, out of `hd`, `cdrom` and `network`.
+        optional_computed boot_order: Vec<Attr<String>>,
+        /// Whether the platform restarts it after a failure.
+        optional_computed high_availability: bool,
+        /// `running` or `stopped`. If left out, the VM is started at creation, and an operator's stop is not undone.
+        optional_computed power: String,
+        /// While true, the default, destroying and replacing are refused. Lifting it takes an apply of its own.
+        optional_computed delete_protected: bool,
+        /// While true, the default, a change that needs a restart is staged, and one that cannot be staged is an error.
+        /// When false, the VM restarts once, gracefully, if a change needs that.
+        optional_computed reboot_protected: bool,
+        /// Whether to wait, after a start, until the guest reports an address. Running out of time is a warning.
+        optional wait_for_ip: bool,
+
+        /// The platform's id.
+        computed id: String,
+        /// The kind of site that it is on.
+        computed platform: String,
+        /// Which site it is on.
+        computed site: String,
+        /// `running`, `stopped`, `starting`, `stopping`, `rebooting`, `migrating`, `paused`, `suspended`, `creating` or
+        /// `unknown`.
+        computed status: String,
+        /// The host that it runs on.
+        computed host: String,
+        /// The addresses that the guest's agent reports on its NICs, IPv4 first, without link-local ones.
+        computed ip_addresses: Vec<String>,
+        /// Whether staged and running settings differ.
+        computed reboot_required: bool,
+        /// What waits for a reboot.
+        computed pending_changes: Vec<String>,
+        /// The disks that destroying the VM deletes. Every other disk is detached and kept.
+        computed deleted_on_destroy: Vec<DiskName>,
+        /// The attached disks that are neither declared nor the VM's own. Glebe leaves them alone.
+        computed foreign_disks: Vec<DiskName>,
+        /// What this plan will do, by impact. Empty after a refresh.
+        computed planned_changes: Changes,
+
+        /// A disk. Blocks are paired with disks by `alias` or `id`, never by position.
+        blocks disk_attachment: DiskBlock,
+        /// A network interface. One that the VM has already is adopted, and removing the block removes it.
+        blocks nic: NicBlock,
+        /// What the guest is told at its first boot. Matters at creation only.
+        block cloud_init: CloudInitBlock,
+        /// Time limits, such as `"90s"`, `"10m"` or `"1h30m"`.
+        block timeouts: Timeouts,
+    }
+
+    /// A disk of a VM.
+    pub struct DiskBlock {
+        /// Declares a disk that the VM has, or that `create` makes. Removing the block leaves the disk attached, unless
+        /// `create` is set.
+        optional_computed alias: String,
+        /// Declares a disk that belongs to something else. Only its attachment is managed, and removing the block
+        /// detaches it. Beside `alias`, it only has to agree.
+        optional_computed id: String,
+        /// Makes the disk, which needs `alias` and `size`. Removing the block detaches the disk and keeps it.
+        optional_computed create: bool,
+        /// With `create`: removing the block deletes the disk. It must have been applied before the removal.
+        optional_computed delete_on_remove: bool,
+        /// Its size, which can only grow.
+        optional_computed size: String,
+        /// Where it is stored, by name. A new disk defaults to the boot disk's domain.
+        optional_computed storage_domain: String,
+        /// Where it is stored, by id.
+        optional_computed storage_domain_id: String,
+        /// `virtio`, `virtio_scsi`, `sata` or `ide`. A new attachment defaults to the boot disk's. Changing it needs a
+        /// stop.
+        optional_computed interface: String,
+        /// `none`, or `incremental` to track changed blocks.
+        optional_computed backup: String,
+        /// Whether the guest boots from it. Changing it needs a stop.
+        optional_computed bootable: bool,
+        /// `alias` or `id`: how the disk was declared.
+        computed declared_by: String,
+    }
+
+    /// A network interface of a VM.
+    pub struct NicBlock {
+        /// Its name, unique within the VM.
+        required name: String,
+        /// What it connects to, by name.
+        optional_computed vnic_profile: String,
+        /// What it connects to, by id.
+        optional_computed vnic_profile_id: String,
+        /// `virtio`, `e1000`, `e1000e`, `rtl8139` or `pci_passthrough`. Changing it unplugs the NIC for a moment.
+        optional_computed interface: String,
+        /// Its MAC address. Changing it unplugs the NIC for a moment.
+        optional_computed mac: String,
+        /// Whether its link is up.
+        optional_computed linked: bool,
+        /// The platform's id.
+        computed id: String,
+    }
+
+    /// What a guest is told at its first boot.
+    pub struct CloudInitBlock {
+        /// Its host name.
+        optional hostname: String,
+        /// The account that gets the keys and the password.
+        optional user: String,
+        /// That account's public keys.
+        optional ssh_keys: Vec<Attr<String>>,
+        /// The addresses of name servers.
+        optional dns_servers: Vec<Attr<String>>,
+        /// Search domains.
+        optional dns_search: Vec<Attr<String>>,
+        /// Its time zone, such as `Etc/UTC`.
+        optional timezone: String,
+        /// More cloud-config. It is stored in the state; `user_data_wo` is not.
+        sensitive user_data: String,
+        /// More cloud-config.
+        write_only user_data_wo: String,
+        /// Records which `user_data_wo` the VM was given.
+        optional user_data_wo_version: i64,
+        /// The account's password.
+        write_only password_wo: String,
+        /// Records which `password_wo` the VM was given.
+        optional password_wo_version: i64,
+        /// One of the guest's interfaces. Without an address it uses DHCP.
+        blocks network: NetworkBlock,
+    }
+
+    /// The addresses of one of the guest's interfaces.
+    pub struct NetworkBlock {
+        /// The guest's name for the interface, such as `eth0`.
+        required name: String,
+        /// Its IPv4 address and prefix, such as `192.0.2.10/24`.
+        optional address: String,
+        /// The IPv4 default route.
+        optional gateway: String,
+        /// Its IPv6 address and prefix.
+        optional ipv6_address: String,
+        /// The IPv6 default route.
+        optional ipv6_gateway: String,
+    }
+
+    /// Time limits.
+    pub struct Timeouts {
+        /// For creating the VM. Defaults to 1 hour.
+        optional create: String,
+        /// For changing it. Defaults to 1 hour.
+        optional update: String,
+        /// For destroying it. Defaults to 1 hour.
+        optional delete: String,
+        /// For the guest to shut down. Defaults to 5 minutes.
+        optional shutdown: String,
+        /// For `wait_for_ip`. Defaults to 5 minutes.
+        optional wait_for_ip: String,
+    }
+}
+
+object! {
+    /// Which disk.
+    pub struct DiskName {
+        /// Its alias.
+        alias: String,
+        /// Its id.
+        id: String,
+    }
+}

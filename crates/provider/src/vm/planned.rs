@@ -1,0 +1,254 @@
+//! Builds the values that a plan shows. They rest on the prior state and the configuration alone, because the client
+//! plans again during apply and demands the same.
+
+use glebe_core::Impact;
+use glebe_tfplugin::Attr;
+use glebe_vm::plan::{Plan, announce_creation};
+use glebe_vm::{Action, Argument, Claims, DiskKey, Vm};
+
+use super::config::{Intent, MEMORY};
+use super::model::{DiskBlock, NicBlock, VmModel};
+use super::state::{disk_block, disk_names, nic_block};
+use crate::changes::Changes;
+use crate::values::{inherit, leave_open, parse_mac, parse_size, plan_reference, respell};
+
+/// The plan for a new VM: whatever the configuration does not say is unknown.
+pub(super) fn creation(mut model: VmModel, intent: &Intent) -> VmModel {
+    model.clone = model.clone.or(true.into());
+    guard_by_default(&mut model);
+    leave_open!(
+        model,
+        [
+            cluster,
+            cluster_id,
+            template,
+            template_id,
+            cpu_sockets,
+            cpu_cores,
+            cpu_threads,
+            memory,
+            maximum_memory,
+            guaranteed_memory,
+            description,
+            comment,
+            os_type,
+            firmware,
+            boot_order,
+            high_availability,
+            power,
+            id,
+            platform,
+            site,
+            status,
+            host,
+            ip_addresses,
+            reboot_required,
+            pending_changes,
+            deleted_on_destroy,
+            foreign_disks,
+        ]
+    );
+    model.disk_attachment.known_mut().into_iter().flatten().for_each(|block| plan_disk(block, None));
+    model.nic.known_mut().into_iter().flatten().for_each(|block| plan_nic(block, None));
+    let is_announced = |argument: &Argument| {
+        matches!(argument, Argument::Name | Argument::Template | Argument::Disk | Argument::Power)
+    };
+    let uncertain: &[_] = if intent.unknown.iter().any(is_announced) { &[Impact::Live] } else { &[] };
+    model.planned_changes = Changes::new(&announce_creation(&intent.spec), uncertain);
+    model
+}
+
+fn guard_by_default(model: &mut VmModel) {
+    model.delete_protected = model.delete_protected.or(true.into());
+    model.reboot_protected = model.reboot_protected.or(true.into());
+}
+
+/// What the plan for an existing VM rests on.
+pub(super) struct Update<'a> {
+    pub prior: &'a VmModel,
+    pub vm: &'a Vm,
+    pub imported: bool,
+    pub intent: &'a Intent,
+    pub plan: &'a Plan,
+    /// The lists of changes that are not known yet.
+    pub uncertain: &'a [Impact],
+}
+
+impl Update<'_> {
+    pub(super) fn planned(&self, mut model: VmModel) -> VmModel {
+        let prior = self.prior;
+        guard_by_default(&mut model);
+        self.plan_origin(&mut model);
+        (model.cluster, model.cluster_id) =
+            plan_reference((model.cluster, model.cluster_id), (&prior.cluster, &prior.cluster_id));
+        model.memory = respell(model.memory, &prior.memory, parse_size);
+        model.maximum_memory = respell(model.maximum_memory, &prior.maximum_memory, parse_size);
+        model.guaranteed_memory = respell(model.guaranteed_memory, &prior.guaranteed_memory, parse_size);
+        self.plan_devices(&mut model);
+        self.open_what_may_change(&mut model);
+        inherit!(
+            model,
+            prior,
+            [
+                cpu_sockets,
+                cpu_cores,
+                cpu_threads,
+                memory,
+                maximum_memory,
+                guaranteed_memory,
+                description,
+                comment,
+                os_type,
+                firmware,
+                boot_order,
+                high_availability,
+                power,
+                id,
+                platform,
+                site,
+                status,
+                host,
+                ip_addresses,
+                reboot_required,
+                pending_changes,
+            ]
+        );
+        model.planned_changes = Changes::new(&self.plan.changes().cloned().collect::<Vec<_>>(), self.uncertain);
+        model
+    }
+
+    /// An imported VM was not made from this configuration, so what that says about its origin is no change.
+    fn plan_origin(&self, model: &mut VmModel) {
+        let prior = self.prior;
+        if self.imported && prior.template.is_known() && prior.template_id.is_known() {
+            for attr in [&mut model.template, &mut model.template_id].into_iter().filter(|attr| attr.is_known()) {
+                *attr = Attr::Null;
+            }
+            if model.clone.is_known() {
+                model.clone = Attr::Null;
+            }
+        }
+        inherit!(model, prior, [template, template_id, clone]);
+    }
+
+    fn does(&self, is_it: impl Fn(&Action) -> bool) -> bool {
+        self.plan.steps.iter().any(|step| is_it(&step.action))
+    }
+
+    /// Anything else keeps its prior value, so that what depends on the VM is not disturbed without cause.
+    fn open_what_may_change(&self, model: &mut VmModel) {
+        let is_unknown = |argument| self.intent.unknown.contains(&argument);
+        let may_change = |argument| {
+            MEMORY.into_iter().any(is_unknown) || self.plan.changes().any(|change| change.subject.argument == argument)
+        };
+        if may_change(Argument::MaximumMemory) {
+            leave_open!(model, [maximum_memory]);
+        }
+        if may_change(Argument::GuaranteedMemory) {
+            leave_open!(model, [guaranteed_memory]);
+        }
+        let power_may_change = self.does(|action| matches!(action, Action::Start | Action::Shutdown(_)))
+            || is_unknown(Argument::Power)
+            || (self.intent.spec.may_reboot && self.uncertain.contains(&Impact::Disruptive));
+        if power_may_change {
+            leave_open!(model, [power, status, host, ip_addresses]);
+        }
+        let stages = self.vm.staged.is_some() && self.does(|action| matches!(action, Action::SetHardware { .. }))
+            || self.plan.changes().any(|change| change.impact == Impact::Staged);
+        if power_may_change || stages || self.uncertain.contains(&Impact::Staged) {
+            leave_open!(model, [reboot_required, pending_changes]);
+        }
+    }
+
+    fn plan_devices(&self, model: &mut VmModel) {
+        let (prior, vm) = (self.prior, self.vm);
+        let claims = Claims { declared: model.declared_disks(), ..prior.claims() };
+        // The client takes a prior spelling in place of a configured one only from the block at the same position.
+        for (index, block) in model.disk_attachment.known_mut().into_iter().flatten().enumerate() {
+            let beside = prior.disk_attachment.items().get(index).cloned().unwrap_or_default();
+            block.size = respell(block.size.clone(), &beside.size, parse_size);
+            let present = block.find(vm).map(|have| {
+                let was = prior.disk_attachment.items().iter().find(|was| was.id.known() == Some(&have.disk.id));
+                was.cloned().unwrap_or_else(|| disk_block(block, have))
+            });
+            plan_disk(block, present.as_ref());
+        }
+        for (index, block) in model.nic.known_mut().into_iter().flatten().enumerate() {
+            let beside = prior.nic.items().get(index).cloned().unwrap_or_default();
+            block.mac = respell(block.mac.clone(), &beside.mac, parse_mac);
+            let was = prior.nic.items().iter().find(|was| was.name == block.name).unwrap_or(block);
+            let present = block.find(vm).map(|have| nic_block(was, have));
+            plan_nic(block, present.as_ref());
+        }
+
+        if self.intent.unknown.contains(&Argument::Disk) {
+            return leave_open!(model, [deleted_on_destroy, foreign_disks]);
+        }
+        let removed = &self.intent.spec.removed_disks;
+        let stays = |have: &&glebe_vm::AttachedDisk| !removed.iter().any(|removal| removal.id == have.disk.id);
+        model.foreign_disks = disk_names(claims.foreign(vm).into_iter().filter(stays));
+        model.deleted_on_destroy = if self.does(|action| matches!(action, Action::CreateDisk(..))) {
+            Attr::Unknown
+        } else {
+            disk_names(claims.owned(vm).into_iter().filter(stays))
+        };
+    }
+}
+
+/// Fills in a configured block from the `present` disk, or with unknowns if there is none yet.
+fn plan_disk(block: &mut DiskBlock, present: Option<&DiskBlock>) {
+    block.declared_by = match block.alias {
+        Attr::Null => "id".into(),
+        Attr::Known(_) => "alias".into(),
+        Attr::Unknown => Attr::Unknown,
+    };
+    block.create = block.create.or(false.into());
+    block.delete_on_remove = block.delete_on_remove.or(false.into());
+    let Some(present) = present else {
+        return leave_open!(block, [alias, id, size, storage_domain, storage_domain_id, interface, backup, bootable]);
+    };
+    let configured = (block.storage_domain.clone(), block.storage_domain_id.clone());
+    (block.storage_domain, block.storage_domain_id) =
+        plan_reference(configured, (&present.storage_domain, &present.storage_domain_id));
+    inherit!(block, present, [alias, id, size, interface, backup, bootable]);
+}
+
+fn plan_nic(block: &mut NicBlock, present: Option<&NicBlock>) {
+    let Some(present) = present else {
+        return leave_open!(block, [vnic_profile, vnic_profile_id, interface, mac, linked, id]);
+    };
+    let configured = (block.vnic_profile.clone(), block.vnic_profile_id.clone());
+    (block.vnic_profile, block.vnic_profile_id) =
+        plan_reference(configured, (&present.vnic_profile, &present.vnic_profile_id));
+    inherit!(block, present, [interface, mac, linked, id]);
+}
+
+/// `config` with its blocks in the order of `prior`, if the client would take the prior blocks in their place.
+///
+/// It does so only where the prior block at each position has a value for whatever is configured there.
+pub(super) fn in_prior_order(config: &VmModel, prior: &VmModel) -> Option<VmModel> {
+    fn sorted<B: Clone, K: PartialEq>(
+        new: &Attr<Vec<B>>,
+        old: &[B],
+        key: impl Fn(&B) -> K,
+        is_full: impl Fn(&B) -> bool,
+    ) -> Option<Attr<Vec<B>>> {
+        let new = new.known().filter(|new| new.len() == old.len())?;
+        let can_stand_in = new.iter().zip(old).all(|(new, old)| key(new) == key(old) || is_full(old));
+        let paired = old.iter().map(|old| new.iter().find(|new| key(new) == key(old)).cloned());
+        paired.collect::<Option<Vec<B>>>().filter(|_| can_stand_in).map(Attr::Known)
+    }
+    let disk_key = |block: &DiskBlock| -> Option<DiskKey> { block.key() };
+    let full_disk = |block: &DiskBlock| {
+        [&block.id, &block.size, &block.storage_domain, &block.interface].iter().all(|attr| attr.is_known())
+    };
+    let full_nic =
+        |block: &NicBlock| [&block.vnic_profile, &block.interface, &block.mac].iter().all(|attr| attr.is_known());
+    let disk_attachment = sorted(&config.disk_attachment, prior.disk_attachment.items(), disk_key, full_disk)?;
+    let nic = sorted(&config.nic, prior.nic.items(), |block| block.name.clone(), full_nic)?;
+    (disk_attachment != config.disk_attachment || nic != config.nic).then(|| VmModel {
+        disk_attachment,
+        nic,
+        ..config.clone()
+    })
+}

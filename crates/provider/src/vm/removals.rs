@@ -1,0 +1,42 @@
+//! Finds the devices whose blocks have left the configuration. Only the prior state knows that they had one.
+
+use glebe_core::Impact;
+use glebe_tfplugin::Attr;
+use glebe_vm::{Argument, DiskKey, DiskRemoval, Vm};
+
+use super::config::Intent;
+use super::model::VmModel;
+
+/// Adds to the intent what follows from the change of configuration, rather than from the new one alone.
+///
+/// A block with an unknown key may turn out to be one that seems removed. Such removals are left out, and their
+/// impacts returned.
+pub(super) fn complete(intent: &mut Intent, prior: &VmModel, config: &VmModel, vm: &Vm) -> Vec<Impact> {
+    let mut at_stake = Vec::new();
+    let spec = &mut intent.spec;
+    if !vm.is_unfinished() && spec.delete_protected.as_ref() == prior.delete_protected.known() {
+        spec.delete_protected = None;
+    }
+
+    let declared = config.declared_disks();
+    let keys_are_known = config.disk_attachment.known().is_some_and(|blocks| blocks.len() == declared.len());
+    let owned = prior.claims().recorded;
+    for block in prior.disk_attachment.items().iter().filter(|block| !matches!(block.key(), Some(DiskKey::Alias(_)))) {
+        let Some(have) = block.find(vm).filter(|have| !declared.iter().any(|key| key.find(vm).contains(have))) else {
+            continue;
+        };
+        let delete = block.delete_on_remove == Attr::Known(true) && owned.contains(&have.disk.id);
+        if keys_are_known {
+            spec.removed_disks.push(DiskRemoval { id: have.disk.id.clone(), delete });
+        } else {
+            at_stake.push(if delete { Impact::Destructive } else { Impact::Disruptive });
+        }
+    }
+
+    // An unknown NIC name puts the disruptive list in doubt by itself.
+    if !intent.unknown.contains(&Argument::Nic) {
+        let names = prior.nic.items().iter().filter_map(|block| block.name.known());
+        spec.removed_nics = names.filter(|&name| !spec.nics.iter().any(|nic| nic.name == *name)).cloned().collect();
+    }
+    at_stake
+}

@@ -1,0 +1,194 @@
+//! Shows an observed VM as a state, and reads from a state what only it knows.
+
+use glebe_tfplugin::{Attr, Path};
+use glebe_vm::{Argument, AttachedDisk, Claims, Deletion, DiskKey, Nic, Site, Subject, Vm};
+
+use super::config::limits;
+use super::model::{DiskBlock, DiskName, NicBlock, VmModel};
+use crate::changes::Changes;
+use crate::provider::Custody;
+use crate::report::{Located, reference_argument};
+use crate::values::{Reader, name_and_id, parse_mac, parse_size, respell, shown};
+
+/// `old` brought up to date. Its blocks keep their order, and its values their spelling.
+pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
+    let hardware = vm.next_hardware();
+    let size = |size: glebe_core::Size, old| respell(shown(Some(size)), old, parse_size);
+    let (template, template_id) = name_and_id(vm.template.as_ref());
+    let or_observed = |old: &Attr<String>, observed| if old.is_known() { old.clone() } else { observed };
+    let pending_changes = vm.pending_changes();
+    let claims = old.claims();
+    // A block whose device is gone is dropped, so that the plan shows it coming back. Those of an unfinished VM stay:
+    // their devices may be half made, and clearing up after them needs their names.
+    let disks = old.disk_attachment.items().iter().filter_map(|block| match block.find(vm) {
+        Some(have) => Some(disk_block(block, have)),
+        None => vm.is_unfinished().then(|| block.clone()),
+    });
+    let nics = old.nic.items().iter().filter_map(|block| match block.find(vm) {
+        Some(have) => Some(nic_block(block, have)),
+        None => vm.is_unfinished().then(|| block.clone()),
+    });
+    VmModel {
+        name: vm.name.clone().into(),
+        cluster: vm.cluster.name.clone().into(),
+        cluster_id: vm.cluster.id.clone().into(),
+        template: or_observed(&old.template, template),
+        template_id: or_observed(&old.template_id, template_id),
+        clone: old.clone.or(vm.cloned.into()),
+        cpu_sockets: i64::from(hardware.sockets).into(),
+        cpu_cores: i64::from(hardware.cores).into(),
+        cpu_threads: i64::from(hardware.threads).into(),
+        memory: size(hardware.memory, &old.memory),
+        maximum_memory: size(hardware.maximum_memory, &old.maximum_memory),
+        guaranteed_memory: size(hardware.guaranteed_memory, &old.guaranteed_memory),
+        description: vm.description.clone().into(),
+        comment: vm.comment.clone().into(),
+        os_type: vm.os_type.clone().into(),
+        firmware: shown(hardware.firmware),
+        boot_order: Attr::Known(hardware.boot_order.iter().map(|device| shown(Some(device))).collect()),
+        high_availability: vm.high_availability.into(),
+        power: shown(Some(vm.status.power())),
+        // Were it read from the platform, clearing the flag there would let a destroy through.
+        delete_protected: old.delete_protected.or(true.into()),
+        reboot_protected: old.reboot_protected.or(true.into()),
+        wait_for_ip: old.wait_for_ip,
+        id: vm.id.clone().into(),
+        platform: site.rules().platform.into(),
+        site: site.identity().into(),
+        status: shown(Some(vm.status)),
+        host: name_and_id(vm.host.as_ref()).0,
+        ip_addresses: vm.ip_addresses.clone().into(),
+        reboot_required: (!pending_changes.is_empty()).into(),
+        pending_changes: pending_changes.into(),
+        deleted_on_destroy: disk_names(claims.owned(vm)),
+        foreign_disks: disk_names(claims.foreign(vm)),
+        planned_changes: Changes::none(),
+        disk_attachment: Attr::Known(disks.collect()),
+        nic: Attr::Known(nics.collect()),
+        cloud_init: old.cloud_init.clone(),
+        timeouts: old.timeouts.clone(),
+    }
+}
+
+pub(crate) fn disk_names<'a>(disks: impl IntoIterator<Item = &'a AttachedDisk>) -> Attr<Vec<DiskName>> {
+    let name = |AttachedDisk { disk, .. }: &AttachedDisk| DiskName {
+        alias: disk.alias.clone().into(),
+        id: disk.id.clone().into(),
+    };
+    Attr::Known(disks.into_iter().map(name).collect())
+}
+
+pub(super) fn disk_block(old: &DiskBlock, have: &AttachedDisk) -> DiskBlock {
+    let (storage_domain, storage_domain_id) = name_and_id(have.disk.storage.first());
+    DiskBlock {
+        alias: have.disk.alias.clone().into(),
+        id: have.disk.id.clone().into(),
+        create: old.create,
+        delete_on_remove: old.delete_on_remove,
+        size: respell(shown(have.disk.size), &old.size, parse_size),
+        storage_domain,
+        storage_domain_id,
+        interface: shown(have.bus),
+        backup: shown(Some(have.disk.backup)),
+        bootable: have.bootable.into(),
+        declared_by: old.declared_by.clone(),
+    }
+}
+
+pub(super) fn nic_block(old: &NicBlock, have: &Nic) -> NicBlock {
+    let (vnic_profile, vnic_profile_id) = name_and_id(have.profile.as_ref());
+    NicBlock {
+        name: have.name.clone().into(),
+        vnic_profile,
+        vnic_profile_id,
+        interface: shown(have.model),
+        mac: respell(have.mac.clone().into(), &old.mac, parse_mac),
+        linked: have.linked.into(),
+        id: have.id.clone().into(),
+    }
+}
+
+impl DiskBlock {
+    /// The block's disk. Among several of one alias, only the recorded id can tell.
+    pub(super) fn find<'a>(&self, vm: &'a Vm) -> Option<&'a AttachedDisk> {
+        match self.key()?.find(vm).as_slice() {
+            [only] => Some(only),
+            several => several.iter().copied().find(|have| Some(&have.disk.id) == self.id.known()),
+        }
+    }
+}
+
+impl NicBlock {
+    pub(super) fn find<'a>(&self, vm: &'a Vm) -> Option<&'a Nic> {
+        vm.nic(self.name.known()?)
+    }
+}
+
+impl VmModel {
+    pub(super) fn declared_disks(&self) -> Vec<DiskKey> {
+        self.disk_attachment.items().iter().filter_map(DiskBlock::key).collect()
+    }
+
+    pub(super) fn claims(&self) -> Claims {
+        let recorded = self.deleted_on_destroy.items().iter().filter_map(|disk| disk.id.known().cloned()).collect();
+        Claims { recorded, declared: self.declared_disks() }
+    }
+
+    pub(super) fn custody(&self) -> Custody {
+        Custody {
+            id: self.id.known().cloned().unwrap_or_default(),
+            protected: self.delete_protected != Attr::Known(false),
+            owned_disks: self.claims().recorded,
+        }
+    }
+
+    /// The terms for deleting the VM, and how long that may take.
+    pub(super) fn deletion(&self) -> (Deletion, std::time::Duration) {
+        let limits = limits(&mut Reader::default(), self);
+        let protected = self.custody().protected;
+        (Deletion { protected, claims: self.claims(), shutdown_limit: limits.waits.shutdown }, limits.delete)
+    }
+}
+
+impl Located for VmModel {
+    const KIND: &'static str = "VM";
+
+    fn name(&self) -> &Attr<String> {
+        &self.name
+    }
+
+    fn id(&self) -> &Attr<String> {
+        &self.id
+    }
+
+    fn locate(&self, Subject { argument, device }: &Subject) -> Option<Path> {
+        let name = argument.name();
+        let Some(device) = device else {
+            return Some(Path::root(match argument {
+                Argument::Cluster => reference_argument(name, &self.cluster, &self.cluster_id),
+                Argument::Template => reference_argument(name, &self.template, &self.template_id),
+                _ => name.into(),
+            }));
+        };
+        // A path ends at an attribute, since OpenTofu does not point at a block.
+        if matches!(
+            argument,
+            Argument::Nic | Argument::NicProfile | Argument::NicModel | Argument::NicMac | Argument::NicLinked
+        ) {
+            let (index, block) =
+                self.nic.items().iter().enumerate().find(|(_, block)| block.name.known() == Some(device))?;
+            return Some(Path::root("nic").index(index).attr(match argument {
+                Argument::Nic => "name".into(),
+                Argument::NicProfile => reference_argument(name, &block.vnic_profile, &block.vnic_profile_id),
+                _ => name.into(),
+            }));
+        }
+        let declares = |block: &DiskBlock| block.key().is_some_and(|key| key.text() == device);
+        let (index, block) = self.disk_attachment.items().iter().enumerate().find(|(_, block)| declares(block))?;
+        Some(Path::root("disk_attachment").index(index).attr(match argument {
+            Argument::Disk => if block.alias.is_null() { "id" } else { "alias" }.into(),
+            Argument::DiskStorage => reference_argument(name, &block.storage_domain, &block.storage_domain_id),
+            _ => name.into(),
+        }))
+    }
+}

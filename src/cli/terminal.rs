@@ -1,0 +1,131 @@
+//! Everything that the command line prints or asks.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use glebe_core::Progress;
+use glebe_vm::Failure;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+/// Prints data. A reader that has had enough, such as `head`, is no error.
+pub fn print(text: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(&serde_json::to_string_pretty(value)?)
+}
+
+/// Aligned columns without borders, so that `awk` can read them too.
+pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::NOTHING);
+    if !header.is_empty() {
+        table.set_header(header);
+    }
+    table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt()
+}
+
+/// A platform's text must not be able to steer the terminal.
+fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c }).collect()
+}
+
+/// Tells the user something that is not data.
+pub fn say(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(text));
+}
+
+/// Prints an error with its causes, and the next step if one is known.
+pub fn print_error(error: &anyhow::Error) {
+    say(&format!("error: {error:#}"));
+    if let Some(hint) = error.chain().find_map(|cause| cause.downcast_ref::<glebe_core::Error>()?.hint()) {
+        say(&format!("hint: {hint}"));
+    }
+}
+
+/// The error for a failure to carry out `attempt`.
+pub fn explained(attempt: &str, failure: &Failure) -> anyhow::Error {
+    let (whats, hints): (Vec<_>, Vec<_>) =
+        failure.explain(attempt).into_iter().map(|(_, what, hint)| (what, hint)).unzip();
+    let (error, hint) = (glebe_core::Error::failed(whats.join("; ")), hints.join(" "));
+    if hint.trim().is_empty() { error.into() } else { error.with_hint(hint).into() }
+}
+
+/// Goes on only if the user says yes. Without a terminal nobody can.
+pub fn confirm(question: &str) -> Result<()> {
+    if !std::io::stdin().is_terminal() {
+        return Err(glebe_core::Error::invalid("there is no terminal to ask on")
+            .with_hint("Pass --yes to go ahead.")
+            .into());
+    }
+    write!(std::io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was done");
+    Ok(())
+}
+
+/// Shows work on several things: bars on a terminal, and plain lines elsewhere.
+pub struct Board {
+    bars: MultiProgress,
+    total: ProgressBar,
+}
+
+impl Board {
+    pub fn new(count: usize) -> Self {
+        let bars = MultiProgress::new();
+        let total = ProgressBar::new(count as u64).with_style(style("{bar:30} {pos}/{len} done, {elapsed}"));
+        Self { total: bars.add(total), bars }
+    }
+
+    pub fn begin(&self, name: &str) -> Arc<Line> {
+        let spinner = ProgressBar::new_spinner().with_style(style("{spinner} {prefix}: {wide_msg} {elapsed}"));
+        let bar = self.bars.insert_before(&self.total, spinner.with_prefix(printable(name)));
+        bar.enable_steady_tick(Duration::from_millis(100));
+        Arc::new(Line { bar, last: Mutex::default() })
+    }
+
+    /// Replaces a thing's bar with whatever `report` prints.
+    pub fn end(&self, line: &Line, report: impl FnOnce()) {
+        line.bar.finish_and_clear();
+        self.total.inc(1);
+        self.bars.suspend(report);
+    }
+}
+
+impl Drop for Board {
+    fn drop(&mut self) {
+        self.total.finish_and_clear();
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner())
+}
+
+/// The progress of one thing.
+pub struct Line {
+    bar: ProgressBar,
+    last: Mutex<String>,
+}
+
+impl Progress for Line {
+    fn report(&self, activity: &str) {
+        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.bar.is_hidden() && *last != activity {
+            say(&format!("{}: {activity}", self.bar.prefix()));
+        }
+        activity.clone_into(&mut last);
+        self.bar.set_message(printable(activity));
+    }
+}

@@ -1,0 +1,62 @@
+//! `glebe vm`: ad hoc work on VMs.
+
+mod power;
+mod select;
+mod show;
+mod state_file;
+
+use anyhow::Result;
+use glebe_vm::{PowerRequest, Reference};
+
+use self::power::Rollout;
+use self::select::Selectors;
+use super::with_site;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List VMs, all of them unless some are selected
+    List(Listing),
+    /// Show VMs with their disks, NICs and staged changes
+    Show(Listing),
+    /// Start or resume VMs
+    Start(Rollout),
+    /// Ask guests to shut down; this never cuts the power
+    Shutdown(Rollout),
+    /// Cut the power of VMs
+    Stop(Rollout),
+    /// Restart guests gracefully, which applies their staged changes
+    Reboot(Rollout),
+    /// Move running VMs to other hosts
+    Migrate {
+        #[command(flatten)]
+        rollout: Rollout,
+        /// The host to move to [default: the platform's choice]
+        #[arg(long, visible_alias = "to")]
+        host: Option<String>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Listing {
+    #[command(flatten)]
+    selectors: Selectors,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(command: Command, profile: Option<String>) -> Result<()> {
+    with_site(profile, async |site, run| {
+        let (request, rollout) = match command {
+            Command::List(listing) => return show::list(site, run, &listing).await,
+            Command::Show(listing) => return show::show(site, run, &listing).await,
+            Command::Start(rollout) => (PowerRequest::Start, rollout),
+            Command::Shutdown(rollout) => (PowerRequest::Shutdown(rollout.timeout), rollout),
+            Command::Stop(rollout) => (PowerRequest::Stop, rollout),
+            Command::Reboot(rollout) => (PowerRequest::Reboot, rollout),
+            Command::Migrate { rollout, host } => (PowerRequest::Migrate(host.map(Reference::by_name)), rollout),
+        };
+        power::roll_out(site, run, &request, &rollout).await
+    })
+    .await
+}

@@ -1,0 +1,119 @@
+//! Which VMs a command is about.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use glebe_core::text::suggest;
+use glebe_core::{Error, Run};
+use glebe_vm::{Filter, Site, Summary};
+use wildmatch::WildMatch;
+
+use super::state_file;
+use crate::cli::terminal::say;
+
+/// A VM must pass every kind of selector that is given.
+#[derive(clap::Args)]
+pub struct Selectors {
+    /// Names, ids, or globs with * and ?
+    #[arg(value_name = "VM")]
+    patterns: Vec<String>,
+    /// Only VMs with this tag
+    #[arg(long)]
+    tag: Option<String>,
+    /// Only VMs in this cluster
+    #[arg(long)]
+    cluster: Option<String>,
+    /// Only VMs with staged changes that wait for a reboot
+    #[arg(long)]
+    pending: bool,
+    /// Only the VMs of this Terraform state; - is standard input
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+}
+
+fn is_glob(pattern: &str) -> bool {
+    pattern.contains(['*', '?'])
+}
+
+impl Selectors {
+    /// Refuses to take "nothing said" for "every VM".
+    pub fn require_any(&self) -> Result<()> {
+        if self.patterns.is_empty()
+            && self.tag.is_none()
+            && self.cluster.is_none()
+            && !self.pending
+            && self.state.is_none()
+        {
+            let hint = "Give names or globs, --tag, --cluster, --pending or --state. '*' selects every VM.";
+            return Err(Error::invalid("no VMs are selected").with_hint(hint).into());
+        }
+        Ok(())
+    }
+
+    /// Whether exactly one VM is named outright.
+    pub fn names_one(&self) -> bool {
+        matches!(self.patterns.as_slice(), [only] if !is_glob(only))
+    }
+
+    /// Whether selecting nothing is an ordinary outcome rather than a likely mistake.
+    pub fn may_be_empty(&self) -> bool {
+        self.pending
+    }
+
+    /// The selected VMs, by name.
+    pub async fn select(&self, site: &dyn Site, run: &Run) -> Result<Vec<Summary>> {
+        let mut vms = site.list(run, &Filter::default()).await?;
+        self.check_names(&vms)?;
+        if let Some(path) = &self.state {
+            let recorded = state_file::read(path)?;
+            for (id, name) in recorded.iter().filter(|(id, _)| !vms.iter().any(|vm| vm.id == *id)) {
+                say(&format!("warning: VM `{name}` ({id}) is in the state but not on this site"));
+            }
+            vms.retain(|vm| recorded.iter().any(|(id, _)| *id == vm.id));
+        }
+        if let Some(name) = &self.cluster {
+            let clusters = site.catalog().clusters(run).await?;
+            let names = || clusters.iter().map(|cluster| cluster.named.name.as_str());
+            if !names().any(|known| known == name) {
+                return Err(Error::invalid(format!("there is no cluster `{name}`"))
+                    .with_hint(suggest(name, names()))
+                    .into());
+            }
+            vms.retain(|vm| vm.cluster.name == *name);
+        }
+        if self.tag.is_some() {
+            let tagged = site.list(run, &Filter { tag: self.tag.clone(), ..Filter::default() }).await?;
+            vms.retain(|vm| tagged.iter().any(|other| other.id == vm.id));
+        }
+        let globs: Vec<_> = self.patterns.iter().map(|pattern| (pattern, WildMatch::new(pattern))).collect();
+        vms.retain(|vm| globs.is_empty() || globs.iter().any(|(text, glob)| glob.matches(&vm.name) || **text == vm.id));
+        vms.retain(|vm| vm.reboot_required || !self.pending);
+        vms.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
+        Ok(vms)
+    }
+
+    fn check_names(&self, vms: &[Summary]) -> Result<()> {
+        let is_missing = |name: &&String| !is_glob(name) && !vms.iter().any(|vm| vm.name == **name || vm.id == **name);
+        match self.patterns.iter().find(is_missing) {
+            Some(name) => {
+                let hint = suggest(name, vms.iter().map(|vm| vm.name.as_str()));
+                Err(Error::invalid(format!("there is no VM `{name}`")).with_hint(hint).into())
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses a name that stands for several VMs, as it can across data centers.
+    pub fn check_unambiguous(&self, vms: &[Summary]) -> Result<()> {
+        for name in &self.patterns {
+            let namesakes: Vec<_> = vms.iter().filter(|vm| vm.name == *name).collect();
+            if namesakes.len() > 1 {
+                let lines: String =
+                    namesakes.iter().map(|vm| format!("\n  {} in cluster `{}`", vm.id, vm.cluster.name)).collect();
+                let error = Error::invalid(format!("{} VMs are called `{name}`", namesakes.len()));
+                return Err(error.with_hint(format!("Choose by id or with --cluster:{lines}")).into());
+            }
+        }
+        Ok(())
+    }
+}
