@@ -233,6 +233,11 @@ types:
     list: vnic_profile
     fields: { id: string, name: string, network: Link }
 
+  OperatingSystemInfo:
+    doc: A kind of guest that the engine knows.
+    list: operating_system
+    fields: { name: string }
+
   Action:
     doc: The arguments of an action, or the reply to one. `complete` means accepted, not done.
     fields: { status: string, job: Link, fault: Fault, host: Link, storage_domain: Link }
@@ -258,6 +263,7 @@ operations:
   list_storage_domains: { request: GET /storagedomains, reply: StorageDomains, repeat: safe }
   list_networks: { request: GET /networks, reply: Networks, repeat: safe }
   list_vnic_profiles: { request: GET /vnicprofiles, reply: VnicProfiles, repeat: safe }
+  list_operating_systems: { request: GET /operatingsystems, reply: OperatingSystemInfos, repeat: safe }
   list_templates: { request: GET /templates, reply: Templates, repeat: safe }
   get_template: { request: "GET /templates/{template}", reply: Template, repeat: safe }
   list_template_attachments:

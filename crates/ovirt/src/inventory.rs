@@ -26,6 +26,7 @@ pub(crate) struct Inventory {
     blueprints: Cache<String, Blueprint>,
     storage: Cache<(), Vec<StorageDomain>>,
     profiles: Cache<(), Vec<VnicProfile>>,
+    os_types: Cache<(), Vec<String>>,
     cluster_networks: Cache<String, Vec<wire::Network>>,
     /// What was fetched before this moment must be fetched again.
     expiry: std::sync::Mutex<Option<Instant>>,
@@ -227,6 +228,14 @@ impl Catalog for Ovirt {
             profiles.retain(|profile| networks.iter().any(|network| network.id.as_ref() == Some(&profile.network.id)));
         }
         Ok(profiles)
+    }
+
+    async fn os_types(&self, run: &Run) -> Result<Vec<String>> {
+        let fetch = async {
+            let systems = self.client.read(run, api::list_operating_systems()).await?.operating_system;
+            Ok(systems.into_iter().filter_map(|system| system.name).collect())
+        };
+        self.inventory.get(&self.inventory.os_types, (), fetch).await.map(Arc::unwrap_or_clone)
     }
 
     fn refresh(&self) {

@@ -48,4 +48,5 @@ pub static RULES: Rules = Rules {
     disk_alias: NameRule { longest: 255, unicode: true, punctuation: "._-" },
     nic_name: NameRule { longest: 50, unicode: false, punctuation: "._-" },
     longest_description: 255,
+    plain_descriptions: true,
 };

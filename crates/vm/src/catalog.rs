@@ -24,6 +24,8 @@ pub trait Catalog: Send + Sync {
     async fn storage_domains(&self, run: &Run) -> Result<Vec<StorageDomain>>;
     /// What NICs can connect to: everything, or only within the cluster with this id.
     async fn vnic_profiles(&self, run: &Run, cluster_id: Option<&str>) -> Result<Vec<VnicProfile>>;
+    /// The names that a VM's `os_type` can have.
+    async fn os_types(&self, run: &Run) -> Result<Vec<String>>;
     /// Forgets what is cached, unless it is fresh, so that a miss can be confirmed.
     fn refresh(&self);
 }

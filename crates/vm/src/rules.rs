@@ -48,6 +48,8 @@ pub struct Rules {
     pub nic_name: NameRule,
     /// The longest description, in characters.
     pub longest_description: usize,
+    /// Whether a description may hold nothing outside ASCII but letters.
+    pub plain_descriptions: bool,
 }
 
 impl Rules {

@@ -25,7 +25,7 @@ pub use truth::{Behaviour, Boot, BootDisk, BootNic, DiskRecord, Harm, HarmKind};
 use crate::message::{Incoming, JSON};
 use crate::serve::Server;
 use api::Api;
-use model::{API, Timeline, World};
+use model::{API, Snapshot, Timeline, World};
 
 /// How to start an [`Engine`].
 #[derive(Clone, Debug)]
@@ -140,6 +140,14 @@ impl Engine {
     /// `<name>-data1`, and for each of `networks` a network and a profile of that name.
     pub fn add_data_center(&self, name: &str, cluster: &str, networks: &[&str]) -> String {
         self.api.world().add_data_center(name, cluster, networks).to_string()
+    }
+
+    /// Records a snapshot of the disks that each VM of this name has now. The API can list it, but not make one.
+    pub fn add_snapshot(&self, vm: &str, description: &str) {
+        for vm in self.api.world().vms.values_mut().filter(|other| other.name == vm) {
+            let disks = vm.attachments.iter().map(|attachment| attachment.disk).collect();
+            vm.snapshots.push(Snapshot { id: uuid::Uuid::new_v4(), description: description.to_owned(), disks });
+        }
     }
 
     /// Everything that interrupted a guest or destroyed data, oldest first.

@@ -127,6 +127,7 @@ async fn xml_replies_have_the_recorded_shapes() {
         (lab.vm.clone(), "vm"),
         (format!("{}/diskattachments", lab.vm), "vms_diskattachments"),
         (format!("{}/nics", lab.vm), "vms_nics"),
+        (format!("{}/snapshots", lab.vm), "vms_snapshots"),
         (format!("{}/reporteddevices", lab.vm), "vms_reporteddevices"),
         (format!("{}/diskattachments", href(&lab.named("templates", "debian12"))), "templates_diskattachments"),
         ("/networks".to_owned(), "networks"),

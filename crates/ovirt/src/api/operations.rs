@@ -45,6 +45,11 @@ pub fn list_vnic_profiles() -> Operation<VnicProfiles, Safe> {
     Operation::new(Method::GET, &["vnicprofiles"])
 }
 
+/// `GET /operatingsystems`
+pub fn list_operating_systems() -> Operation<OperatingSystemInfos, Safe> {
+    Operation::new(Method::GET, &["operatingsystems"])
+}
+
 /// `GET /templates`
 pub fn list_templates() -> Operation<Templates, Safe> {
     Operation::new(Method::GET, &["templates"])

@@ -682,6 +682,22 @@ pub struct VnicProfiles {
     pub vnic_profile: Vec<VnicProfile>,
 }
 
+/// A kind of guest that the engine knows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OperatingSystemInfo {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+/// A list of [`OperatingSystemInfo`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OperatingSystemInfos {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub operating_system: Vec<OperatingSystemInfo>,
+}
+
 /// The arguments of an action, or the reply to one. `complete` means accepted, not done.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

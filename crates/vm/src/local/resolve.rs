@@ -2,6 +2,7 @@
 //!
 //! A reference that matches what the VM already has is not looked up, so a plan without changes costs nothing here.
 
+use glebe_core::text::suggest;
 use glebe_core::{Result, Run};
 
 use super::LocalSite;
@@ -16,6 +17,7 @@ pub(super) const LOOKING_UP: &str = "looking up what it refers to";
 impl LocalSite {
     /// The bindings for changing `vm`.
     pub(super) async fn bind(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<Bindings> {
+        self.check_os_type(run, spec.os_type.as_ref().filter(|&want| Some(want) != vm.os_type.as_ref())).await?;
         let mut differing = spec.clone();
         differing.disks.retain(|want| match (want.key.find(vm).first(), &want.storage) {
             (Some(have), Some(storage)) => !have.disk.storage.iter().any(|at| storage.matches(at)),
@@ -46,6 +48,17 @@ impl LocalSite {
             return Err(Problem::new(Argument::Name, message, "Choose another name.").into());
         }
         self.bind_devices(run, &differing, Some(&cluster)).await
+    }
+
+    /// A platform may take an unknown name for its default, and say nothing.
+    pub(super) async fn check_os_type(&self, run: &Run, name: Option<&String>) -> Outcome<()> {
+        let Some(name) = name else { return Ok(()) };
+        let known = self.platform.os_types(run).await.map_err(Failure::during(LOOKING_UP))?;
+        if known.contains(name) {
+            return Ok(());
+        }
+        let hint = suggest(name, known.iter().map(String::as_str));
+        Err(Problem::new(Argument::OsType, format!("there is no `os_type` `{name}`"), hint).into())
     }
 
     pub(super) async fn cluster(&self, run: &Run, reference: &Reference) -> Outcome<Cluster> {

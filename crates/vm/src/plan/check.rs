@@ -56,6 +56,10 @@ pub(crate) fn check_size(rules: &Rules, size: Size, subject: Subject) -> Option<
 }
 
 pub(crate) fn check_description(rules: &Rules, text: &str, argument: Argument) -> Option<Problem> {
+    if let Some(symbol) = text.chars().find(|c| rules.plain_descriptions && !c.is_ascii() && !c.is_alphabetic()) {
+        let message = format!("`{}` does not allow `{symbol}` in a `description`", rules.platform);
+        return Some(Problem::new(argument, message, "Use only ASCII and letters."));
+    }
     let longest = rules.longest_description;
     let too_long =
         || Problem::new(argument, format!("`description` is longer than {longest} characters"), "Shorten it.");

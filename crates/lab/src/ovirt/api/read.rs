@@ -6,6 +6,7 @@ use uuid::Uuid;
 use super::search::{Field, select};
 use super::view::{self, Detail, Owner};
 use super::{Document, Parameters, id};
+use crate::ovirt::commands::configure::OS_TYPES;
 use crate::ovirt::failure::{Failure, Result};
 use crate::ovirt::model::{
     Attachment, Cluster, Disk, Domain, Event, Host, Job, Named, Network, Nic, Template, Vm, World, find,
@@ -160,6 +161,13 @@ impl Get<'_> {
                 let tags = vm.tags.iter().filter_map(|&tag| find(&world.inventory.tags, tag).ok());
                 self.plain(TAG, tags.map(|tag| view::tag(tag, Some(vm))), rest)
             }
+            ["snapshots"] => self.plain(Element("snapshot", "snapshots"), view::snapshots(vm), &[]),
+            ["snapshots", snapshot, "disks"] => {
+                let wanted = id(snapshot)?;
+                let snapshot = vm.snapshots.iter().find(|snapshot| snapshot.id == wanted).ok_or(Failure::NOT_FOUND)?;
+                let disks = snapshot.disks.iter().filter_map(|&disk| world.disk(disk).ok());
+                self.plain(DISK, disks.map(|disk| view::disk(world, disk, false)), &[])
+            }
             // No VM here can be given any.
             ["numanodes", ref rest @ ..] => self.plain(Element("vm_numa_node", "vm_numa_nodes"), [], rest),
             _ => self.devices(Owner::Vm(vm), &vm.attachments, &vm.nics, path),
@@ -208,6 +216,8 @@ impl Get<'_> {
             ("status", &|disk| text(disk.status())),
             // One text, so a disk that two VMs share matches neither name exactly.
             ("vm_names", &|disk| text(world.vms_with(disk).map(|vm| &*vm.name).collect::<Vec<_>>().join(","))),
+            // A template counts as one.
+            ("number_of_vms", &|disk| text(disk.vms.len() + usize::from(disk.in_template))),
             ("disk_content_type", &|disk| text(disk.content_type())),
         ];
         let mut disks: Vec<_> = world.disks.values().collect();
@@ -294,6 +304,11 @@ impl Get<'_> {
                 self.named(NETWORK, &inventory.networks, fields, view::network, rest)
             }
             ["vnicprofiles", ref rest @ ..] => self.plain(PROFILE, inventory.profiles.iter().map(view::profile), rest),
+            ["operatingsystems"] => {
+                let systems = OS_TYPES.split_whitespace().enumerate();
+                let systems = systems.map(|(id, name)| json!({"id": id.to_string(), "name": name}));
+                self.plain(Element("operating_system", "operating_systems"), systems, &[])
+            }
             ["tags", ref rest @ ..] => self.plain(TAG, inventory.tags.iter().map(|tag| view::tag(tag, None)), rest),
             _ => Err(unknown_path()),
         }

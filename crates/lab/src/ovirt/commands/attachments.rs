@@ -146,6 +146,10 @@ pub fn detach(world: &mut World, id: Uuid, disk: Uuid, correlation: &str) -> Res
     if !matches!(vm.status, Status::Up | Status::Down) {
         return Err(DETACH.wrong_status(vm.status));
     }
+    if vm.snapshots.iter().any(|snapshot| snapshot.disks.contains(&disk)) {
+        let why = "The disk is already configured in a snapshot. In order to detach it, remove the disk's snapshots.";
+        return Err(DETACH.conflict(why));
+    }
     let (name, alias) = (vm.name.clone(), stored.alias.clone());
     if attachment.active && vm.is_running() {
         check_hot_pluggable(vm, attachment, &alias, DETACH)?;

@@ -12,7 +12,7 @@ const NOT_SETTINGS: [&str; 6] = ["id", "name", "cluster", "template", "storage_d
 /// Wrapped lists. Giving the wrapper replaces the list, even with nothing.
 const LISTS: [&str; 3] = ["custom_properties", "placement_policy.hosts", "initialization.nic_configurations"];
 const CUSTOM_PROPERTIES: [&str; 6] = ["sap_agent", "sndbuf", "vhost", "viodiskcache", "hugepages", "mdev_type"];
-const OS_TYPES: &str = "other other_linux other_linux_kernel_4 rhel_6 rhel_6x64 rhel_7x64 rhel_8x64 rhel_9x64 \
+pub const OS_TYPES: &str = "other other_linux other_linux_kernel_4 rhel_6 rhel_6x64 rhel_7x64 rhel_8x64 rhel_9x64 \
     rhcos_x64 sles_11 debian_7 debian_9 ubuntu_12_04 ubuntu_14_04 ubuntu_18_04 freebsd freebsdx64 windows_10 \
     windows_10x64 windows_11 windows_2012x64 windows_2012R2x64 windows_2016x64 windows_2019x64 windows_2022";
 

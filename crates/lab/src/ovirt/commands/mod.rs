@@ -3,7 +3,7 @@
 //! Invariant: a refused command has changed nothing, except where the real one is not atomic either.
 
 pub mod attachments;
-mod configure;
+pub mod configure;
 pub mod create;
 pub mod disks;
 mod lifecycle;

@@ -20,7 +20,7 @@ pub use disk::{Attachment, Disk};
 pub use inventory::{Cluster, DataCenter, Domain, Host, Inventory, Named, Network, Profile, Tag, find, resolve};
 pub use settings::Settings;
 pub use timeline::{Lock, Timeline};
-pub use vm::{Nic, Run, Status, Template, Vm};
+pub use vm::{Nic, Run, Snapshot, Status, Template, Vm};
 
 use super::failure::{Failure, Result};
 use super::truth::{Behaviour, Truth};

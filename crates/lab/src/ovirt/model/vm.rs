@@ -57,6 +57,7 @@ pub struct Vm {
     pub attachments: Vec<Attachment>,
     pub nics: Vec<Nic>,
     pub tags: Vec<Uuid>,
+    pub snapshots: Vec<Snapshot>,
     /// Present from launch to power-off.
     pub run: Option<Run>,
     /// Whether the VM has ever booted. The API does not show this.
@@ -70,6 +71,13 @@ pub struct Vm {
     pub created: u64,
     pub stopped: u64,
     pub stop_reason: Option<String>,
+}
+
+/// As much of a snapshot as it takes to keep its disks from being detached.
+pub struct Snapshot {
+    pub id: Uuid,
+    pub description: String,
+    pub disks: Vec<Uuid>,
 }
 
 /// One life of a VM's process.
@@ -110,6 +118,7 @@ impl Vm {
             attachments: Vec::new(),
             nics: Vec::new(),
             tags: Vec::new(),
+            snapshots: Vec::new(),
             run: None,
             initialized: false,
             guest_setup: Doc::default(),

@@ -160,3 +160,13 @@ pub fn reported_devices(world: &World, vm: &Vm, only: Option<&Nic>) -> Vec<Value
     };
     vm.guest_nics().filter(|(_, nic)| only.is_none_or(|only| only.id == nic.id)).map(view).collect()
 }
+
+/// The VM's snapshots, after the one that stands for its present state.
+pub fn snapshots(vm: &Vm) -> Vec<Value> {
+    let view = |id, description: &str, kind: &str| {
+        let fields = json!({"description": description, "snapshot_status": "ok", "snapshot_type": kind});
+        entity(&format!("vms/{}/snapshots", vm.id), id, &[], &[], fields)
+    };
+    let active = view(Uuid::from_u128(!vm.id.as_u128()), "Active VM", "active");
+    [active].into_iter().chain(vm.snapshots.iter().map(|taken| view(taken.id, &taken.description, "regular"))).collect()
+}

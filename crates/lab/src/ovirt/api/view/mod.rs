@@ -13,7 +13,7 @@ pub use audit::{event, job};
 pub use inventory::{
     attached_domain, cluster, cluster_network, data_center, domain, host, network, profile, root, tag,
 };
-pub use machine::{Detail, Owner, attachment, disk, nic, reported_devices, template, vm};
+pub use machine::{Detail, Owner, attachment, disk, nic, reported_devices, snapshots, template, vm};
 
 use crate::ovirt::model::{API, reference};
 

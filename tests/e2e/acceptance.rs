@@ -1,0 +1,49 @@
+//! Whole configurations, with the provider installed as a user installs it.
+
+use std::path::Path;
+
+use crate::support::{GIB, Project, path_from};
+
+fn install_and_apply(project: &Project, source: &Path) {
+    std::fs::remove_file(project.lab.home().join("versions.tf")).unwrap();
+    project.lab.write("client.rc", "");
+    std::fs::copy(source, project.lab.home().join("main.tf")).unwrap();
+    project.lab.glebe("provider install").succeeds();
+    project.run("init").succeeds();
+    project.try_apply().succeeds();
+
+    project.lab.journal().clear();
+    project.assert_settled();
+    project.try_apply().succeeds().says("0 added, 0 changed, 0 destroyed");
+    assert_eq!(project.lab.writes(), [""; 0]);
+}
+
+with_both_clients! {
+    fn the_articles_manifest_applies_unchanged(project) {
+        let Some(data) = path_from("GLEBE_TEST_DATA", "GLEBE_REQUIRE_TEST_DATA") else { return };
+        install_and_apply(project, &data.join("acceptance/terraform/article.tf"));
+        let boots = project.lab.boots("vm-disks");
+        let mut disks: Vec<_> = boots[0].disks.iter().map(|disk| (disk.alias.as_str(), disk.size / GIB)).collect();
+        disks.sort_unstable();
+        assert_eq!((boots.len(), disks), (1, vec![("boot", 10), ("data", 25), ("extra", 5)]));
+    }
+
+    fn the_example_applies(project) {
+        install_and_apply(project, &Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/database/main.tf"));
+        assert_eq!(project.lab.vm("db01")["status"], "up");
+    }
+
+    fn a_plan_without_changes_reads_each_vm_once(project) {
+        let many = r#"count = 12; name = "vm${count.index}"; disk_attachment {; alias = "boot"; }; nic {; name = "nic1"; vnic_profile = "vlan100"; }"#;
+        project.apply(&crate::support::vm(many));
+        project.lab.act("PUT", &format!("{}?next_run=true", project.lab.path("vm3")), serde_json::json!({ "memory": 2 * GIB }));
+        project.lab.journal().clear();
+        let connections = project.lab.connections();
+        project.run("plan -detailed-exitcode -parallelism=2").succeeds();
+
+        let requests = project.lab.journal().requests();
+        let about_vms = requests.iter().filter(|request| request.path.contains("/vms")).count();
+        assert_eq!((about_vms, requests.len() - about_vms), (12 + 1, 10), "{requests:#?}");
+        assert!(project.lab.connections() - connections <= 4);
+    }
+}

@@ -1,0 +1,73 @@
+//! `glebe_disk`.
+
+use serde_json::json;
+
+use crate::support::vm;
+
+fn disk(body: &str) -> String {
+    format!("resource \"glebe_disk\" \"tables\" {{; {body}; }}; ")
+}
+
+const SMALL: &str = r#"alias = "tables"; size = "1GiB""#;
+const ATTACHED: &str = "delete_protected = false; disk_attachment {; id = glebe_disk.tables.id; }";
+
+with_both_clients! {
+    fn a_disk_changes_in_place_under_a_running_vm(project) {
+        let with_vm = |body: &str| format!("{}{}", disk(body), vm(ATTACHED));
+        project.apply(&with_vm(&format!(r#"{SMALL}; description = "first"; backup = "incremental""#)));
+        let made = project.lab.attachment("db", "tables")["disk"].clone();
+        assert_eq!([&made["description"], &made["backup"], &made["format"]], ["first", "incremental", "cow"]);
+
+        let wanted = with_vm(r#"alias = "rows"; size = "2GiB"; storage_domain = "data2"; description = "second"; backup = "none""#);
+        assert_eq!(project.plan_of("glebe_disk.tables", &wanted).sentences().len(), 5);
+        project.apply(&wanted).says("0 added, 1 changed, 0 destroyed");
+        let path = format!("/disks/{}", made["id"].as_str().unwrap());
+        project.lab.act("PUT", &path, json!({ "alias": "x", "description": "x", "backup": "incremental" }));
+        project.lab.act("POST", &format!("{path}/move"), json!({ "storage_domain": { "name": "data1" } }));
+        project.apply(&wanted).says("0 added, 1 changed, 0 destroyed");
+
+        let found = project.lab.get(&path);
+        assert_eq!([&found["alias"], &found["provisioned_size"], &found["description"], &found["backup"]], ["rows", "2147483648", "second", "none"]);
+        assert_eq!(found["storage_domains"]["storage_domain"][0]["id"], project.lab.id("storagedomains", "data2"));
+        assert_eq!(project.lab.take_harm(), []);
+    }
+
+    fn what_would_lose_data_is_refused_at_plan_time(project) {
+        project.apply(&disk(r#"alias = "tables"; size = "2GiB"; storage_domain = "data2"; sparse = false"#));
+        assert_eq!(project.stored("glebe_disk.tables")["format"], "raw");
+        project.refuses(&disk(SMALL)).says("cannot shrink from 2GiB to 1GiB").points_at("size");
+        project.refuses(&disk(r#"alias = "tables"; size = "2GiB"; format = "cow""#)).says("fixed when a disk is made").points_at("format");
+        project.refuses("").says("Cannot destroy disk `tables`").says("delete-protected");
+        project.configure(&disk(r#"alias = "tables"; size = "2GiB""#)).run("plan -replace=glebe_disk.tables").fails().says("delete-protected");
+        project.run("taint glebe_disk.tables").succeeds();
+        project.run("plan").fails().says("terraform untaint");
+    }
+
+    fn an_attached_disk_is_not_deleted_even_under_a_stopped_vm(project) {
+        let unprotected = disk(&format!("{SMALL}; delete_protected = false"));
+        project.apply(&format!("{unprotected}{}", vm(&format!("power = \"stopped\"; {ATTACHED}"))));
+        project.configure(&vm(r#"power = "stopped"; delete_protected = false"#)).try_apply().fails().says("it is still attached to `db`");
+        assert_eq!(project.lab.take_harm(), []);
+        project.configure(&format!("{unprotected}{}", vm(ATTACHED))).destroy().succeeds();
+        assert_eq!(project.lab.disk_names(), [""; 0]);
+    }
+
+    fn a_finished_namesake_is_imported_and_never_adopted(project) {
+        let id = project.lab.add_disk("tables");
+        project.refuses(&disk(SMALL)).says(&format!("terraform import <resource address> {id}")).points_at("alias");
+        for key in [id.as_str(), "tables"] {
+            project.run(&format!("import glebe_disk.tables {key}")).succeeds();
+            project.assert_settled();
+            project.run("state rm glebe_disk.tables").succeeds();
+        }
+        project.lab.add_disk("tables");
+        project.run("import glebe_disk.tables tables").fails().says("2 disks have that alias").says(&id);
+        // The template has a disk of this alias, which is no obstacle.
+        project.apply(&disk(r#"alias = "data"; size = "1GiB""#));
+    }
+
+    fn two_resources_never_end_up_with_one_disk(project) {
+        project.configure(&disk(&format!("count = 2; {SMALL}"))).try_apply().fails().says("another resource creates one of that alias too");
+        assert_eq!(project.lab.disk_names(), ["tables"]);
+    }
+}

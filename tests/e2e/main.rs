@@ -1,0 +1,24 @@
+//! Glebe as its users run it: the binary, under real Terraform and OpenTofu, against the lab's engine.
+
+#![expect(clippy::unwrap_used, clippy::panic, clippy::print_stderr, reason = "helpers of tests fail by panicking")]
+
+#[macro_use]
+mod support;
+
+mod acceptance;
+mod arguments;
+mod bad_input;
+mod cli;
+mod data_sources;
+mod destroy;
+mod disk;
+mod disk_blocks;
+mod faults;
+mod import;
+mod interrupts;
+mod nics;
+mod plan_errors;
+mod properties;
+mod restarts;
+mod staging;
+mod unknowns;

@@ -1,0 +1,86 @@
+//! On a protected VM, CPU and memory change live where the engine can, and are staged where it cannot.
+
+use glebe_lab::ovirt::Behaviour;
+use serde_json::json;
+
+use crate::support::{GIB, vm};
+
+with_both_clients! {
+    fn what_can_be_live_is_live(project) {
+        project.apply(&vm(r#"memory = "2GiB"; cpu_sockets = 2"#));
+        let grown = ["live: cpu_sockets from 2 to 4", "live: memory from 2GiB to 4GiB", "live: guaranteed_memory from 2GiB to 3GiB"];
+        project.change(&vm(r#"memory = "4GiB"; guaranteed_memory = "3GiB"; cpu_sockets = 4"#), &grown);
+        project.change(&vm("cpu_sockets = 3"), &["live: cpu_sockets from 4 to 3"]);
+        let found = project.lab.vm("db");
+        assert_eq!([&found["memory"], &found["cpu"]["topology"]["sockets"]], ["4294967296", "3"]);
+        assert_eq!((project.db()["reboot_required"].as_bool(), project.lab.take_harm()), (Some(false), vec![]));
+    }
+
+    fn the_rest_is_staged_until_a_reboot(project) {
+        project.apply(&vm(r#"memory = "4GiB""#));
+        let staged = [
+            "staged: cpu_sockets from 1 to 2",
+            "staged: cpu_cores from 1 to 2",
+            "staged: memory from 4GiB to 2GiB",
+            "staged: guaranteed_memory from 4GiB to 2GiB, to fit memory",
+        ];
+        project.change(&vm(r#"memory = "2GiB"; cpu_sockets = 2; cpu_cores = 2"#), &staged);
+        assert_eq!([&project.lab.vm("db")["memory"], &project.lab.next_run("db")["memory"]], ["4294967296", "2147483648"]);
+        assert_eq!((&project.db()["reboot_required"], &project.db()["pending_changes"][2]), (&json!(true), &json!("memory from 4GiB to 2GiB")));
+        assert_eq!(project.lab.take_harm(), []);
+
+        project.lab.glebe("vm reboot --pending --yes").succeeds();
+        project.try_apply().succeeds().says("0 changed");
+        assert_eq!((&project.db()["reboot_required"], &project.db()["pending_changes"]), (&json!(false), &json!([])));
+        assert_eq!(project.lab.boots("db").last().map(|boot| (boot.memory, boot.cpus)), Some((2 * GIB, 4)));
+    }
+
+    fn memory_that_the_engine_cannot_plug_is_staged(project) {
+        project.apply(&vm(""));
+        project.change(&vm(r#"memory = "1100MiB""#), &["staged: memory from 1GiB to 1100MiB"]);
+        let past_the_maximum = ["staged: memory from 1100MiB to 8GiB", "staged: maximum_memory from 4GiB to 32GiB, to fit memory"];
+        project.change(&vm(r#"memory = "8GiB""#), &past_the_maximum);
+        project.change(&vm(r#"memory = "8GiB"; cpu_sockets = 2"#), &["staged: cpu_sockets from 1 to 2"]);
+        project.change(&vm(r#"memory = "2GiB"; cpu_sockets = 2"#), &["live: memory from 8GiB to 2GiB"]);
+        assert_eq!(project.lab.vm("db")["memory"], "2147483648");
+        assert_eq!(project.db()["pending_changes"], json!(["cpu_sockets from 1 to 2", "maximum_memory from 4GiB to 32GiB"]));
+    }
+
+    fn later_changes_keep_what_anyone_has_staged(project) {
+        project.apply(&vm(""));
+        project.change(&vm("cpu_cores = 2"), &["staged: cpu_cores from 1 to 2"]);
+        let theirs = json!({ "time_zone": { "name": "Europe/Moscow" }, "memory_policy": { "max": 8 * GIB } });
+        project.lab.act("PUT", &format!("{}?next_run=true", project.lab.path("db")), theirs);
+
+        project.change(&vm(r#"cpu_cores = 2; comment = "x"; memory = "2GiB""#), &["live: comment from `` to `x`", "live: memory from 1GiB to 2GiB"]);
+        let next = project.lab.next_run("db");
+        assert_eq!([&next["cpu"]["topology"]["cores"], &next["time_zone"]["name"], &next["memory_policy"]["max"]], ["2", "Europe/Moscow", "8589934592"]);
+        assert_eq!(project.db()["pending_changes"][2], "time_zone, staged outside Glebe");
+    }
+
+    fn taking_a_staged_change_back_needs_no_reboot(project) {
+        project.apply(&vm(""));
+        project.apply(&vm("cpu_cores = 2"));
+        project.change(&vm("cpu_cores = 1"), &["live: cpu_cores from 2 to 1"]);
+        assert_eq!(project.lab.vm("db")["next_run_configuration_exists"], "true");
+        assert_eq!(project.db()["reboot_required"], false);
+    }
+
+    fn a_hot_plug_that_fails_with_200_is_an_error(project) {
+        project.apply(&vm(""));
+        project.lab.set_behaviour("db", Behaviour::HotPlugFails);
+        let id = project.db()["id"].as_str().unwrap().to_owned();
+        let output = project.configure(&vm(r#"memory = "2GiB""#)).try_apply().fails().points_at("memory");
+        output.says(&format!("Cannot update VM `db` ({id}) while changing its CPU, memory")).says("did not change memory from 1GiB to 2GiB").says("Failed to hot set");
+        assert_eq!(project.db()["memory"], "1GiB");
+
+        project.lab.clear_behaviour("db", Behaviour::HotPlugFails);
+        project.change(&vm(r#"memory = "2GiB""#), &["live: memory from 1GiB to 2GiB"]);
+    }
+
+    fn a_success_without_effect_is_an_error(project) {
+        project.apply(&vm(""));
+        project.lab.faults().add(glebe_lab::Fault::error(200, "ignored").method("PUT").always());
+        project.configure(&vm(r#"comment = "x""#)).try_apply().fails().says("reported success, but the change is not there").points_at("comment");
+    }
+}

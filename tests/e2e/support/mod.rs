@@ -1,0 +1,43 @@
+//! What the tests share: a lab, a Terraform project on it, and what their commands print.
+
+mod lab;
+mod output;
+mod project;
+
+use std::path::PathBuf;
+
+pub use self::lab::{GIB, Lab};
+pub use self::output::{Output, Plan};
+pub use self::project::{Client, Project, vm};
+
+/// Declares tests that each run under Terraform and under OpenTofu, on a fresh lab.
+macro_rules! with_both_clients {
+    ($($(#[doc = $doc:expr])* fn $name:ident($project:ident) $body:block)+) => {$(
+        $(#[doc = $doc])*
+        fn $name($project: &crate::support::Project) $body
+
+        mod $name {
+            use crate::support::{Client, Project};
+
+            #[test]
+            fn terraform() {
+                Project::new(Client::Terraform).inspect(super::$name);
+            }
+
+            #[test]
+            fn tofu() {
+                Project::new(Client::Tofu).inspect(super::$name);
+            }
+        }
+    )+};
+}
+
+/// The path in the environment variable `name`. Without it the test is skipped, unless `required_by` is set.
+pub fn path_from(name: &str, required_by: &str) -> Option<PathBuf> {
+    let path = std::env::var_os(name).map(PathBuf::from);
+    if path.is_none() {
+        assert!(std::env::var_os(required_by).is_none(), "{required_by} is set, but {name} is not");
+        eprintln!("skipped: {name} is not set; `make test` sets what it can");
+    }
+    path
+}
