@@ -38,7 +38,7 @@ with_both_clients! {
         fails_and_keeps_state(project, &with_provider(r#"ca_file = "main.tf""#)).has_one_error().says("holds no certificate");
         for (effect, words) in [(Effect::Outage(None), "the engine at 127.0.0.1"), (Effect::ErrorPage(503), "with an HTML page"), (Effect::ErrorPage(200), "with an HTML page")] {
             project.lab.faults().add(Fault::new(effect).always());
-            fails_and_keeps_state(project, &three_vms()).has_one_error().says(words).omits("<html");
+            fails_and_keeps_state(project, &with_provider("")).has_one_error().says(words).omits("<html");
         }
         project.assert_settled();
     }

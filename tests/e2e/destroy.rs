@@ -53,8 +53,11 @@ with_both_clients! {
     fn an_unprotected_vm_can_be_replaced(project) {
         project.apply(&vm(UNPROTECTED));
         let first = project.db()["id"].clone();
-        project.run("apply -auto-approve -replace=glebe_vm.db").succeeds().says("VM `db` will be deleted");
+        project.run("apply -auto-approve -replace=glebe_vm.db").succeeds().says("~ destructive = [] -> (known after apply)");
         project.run("taint glebe_vm.db").succeeds();
+        let plan = project.plan(&vm(UNPROTECTED));
+        assert_eq!(plan.sentences()[2..], ["disruptive: ?", "destructive: ?"]);
+        plan.output.says("VM `db` will be deleted");
         project.apply(&vm(UNPROTECTED)).says("1 added, 0 changed, 1 destroyed");
         assert_ne!(project.db()["id"], first);
         assert_eq!(project.lab.disk_names(), ["boot@db", "data@db"]);

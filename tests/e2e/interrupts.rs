@@ -1,1 +1,96 @@
-//! x
+//! Ctrl-C and `kill -9` at every write of a scenario, just after it took effect.
+
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+
+use glebe_lab::{Effect, Fault};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::support::{Client, Output, Project, Scenario, vm};
+
+/// Runs a command, and signals its process group while the engine holds back the reply to the chosen request.
+/// Returns nothing if the command ended without making that request.
+fn interrupted(project: &Project, arguments: &str, chosen: Fault, signal: Signal) -> Option<Output> {
+    let hold = project.lab.faults().add(chosen);
+    let mut command = project.command(arguments);
+    // A killed client cannot remove its provider's socket folder.
+    command.env("TMPDIR", project.lab.home()).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let child = command.spawn().unwrap();
+    let group = Pid::from_child(&child);
+    let output = project.lab.block_on(async {
+        let mut exit = tokio::task::spawn_blocking(|| child.wait_with_output().unwrap());
+        tokio::select! {
+            _ = &mut exit => return None,
+            () = hold.held() => kill_process_group(group, signal).unwrap(),
+        }
+        hold.release();
+        Some(exit.await.unwrap().into())
+    });
+    project.lab.faults().clear();
+    output
+}
+
+fn sweep(client: Client, signal: Signal) {
+    if Project::new(client).is_none() {
+        return;
+    }
+    for scenario in [Scenario::Create, Scenario::LiveUpdate, Scenario::Restart, Scenario::Destroy] {
+        let at_write = |method: &str, index| {
+            let project = Project::new(client)?;
+            scenario.prepare(&project);
+            let chosen = Fault::new(Effect::Hold).method(method).path("/api/").skip(index);
+            let output = interrupted(&project, scenario.arguments(), chosen, signal)?;
+            let case = format!("{client:?} {scenario:?} {signal:?} at {method} {index}");
+            if signal == Signal::INT && scenario == Scenario::Create && !project.lab.vm_names().is_empty() {
+                assert_eq!(project.db()["id"], project.lab.id("vms", "db"), "{case}: {output}");
+            }
+            scenario.finish(&project, &output, &case);
+            Some(())
+        };
+        let points: usize = ["POST", "PUT", "DELETE"]
+            .map(|method| (0..).map_while(|index| at_write(method, index)).count())
+            .iter()
+            .sum();
+        assert!(points >= 5, "{scenario:?} was interrupted at only {points} points");
+    }
+}
+
+#[test]
+fn ctrl_c_under_terraform() {
+    sweep(Client::Terraform, Signal::INT);
+}
+
+#[test]
+fn ctrl_c_under_tofu() {
+    sweep(Client::Tofu, Signal::INT);
+}
+
+#[test]
+fn kill_under_terraform() {
+    sweep(Client::Terraform, Signal::KILL);
+}
+
+#[test]
+fn kill_under_tofu() {
+    sweep(Client::Tofu, Signal::KILL);
+}
+
+with_both_clients! {
+    fn a_killed_create_resumes_the_same_vm(project) {
+        project.configure(&vm(""));
+        interrupted(project, "apply -auto-approve", Fault::new(Effect::Hold).method("POST").path("/api/vms"), Signal::KILL).unwrap();
+        let id = project.lab.id("vms", "db");
+        project.refuses(&vm(r#"template = "Blank""#)).says("already exists");
+        project.apply(&vm(r#"memory = "2GiB""#)).says("exists, and will be finished");
+        assert_eq!(project.db()["id"], id);
+    }
+
+    fn ctrl_c_ends_a_wait_that_would_last_a_day(project) {
+        project.lab.set_behaviour("db", glebe_lab::ovirt::Behaviour::NoGuestAgent);
+        project.configure(&vm(r#"wait_for_ip = true; timeouts {; wait_for_ip = "24h"; }"#));
+        let waiting = Fault::new(Effect::Hold).path("follow").skip(8);
+        interrupted(project, "apply -auto-approve", waiting, Signal::INT).unwrap().says("while waiting for its address: interrupted");
+        assert!(project.db()["id"].is_string() && project.instance("glebe_vm.db")["status"].is_null());
+        project.apply(&vm("")).says("0 added, 1 changed, 0 destroyed");
+    }
+}

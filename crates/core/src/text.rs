@@ -21,7 +21,11 @@ pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
     known.sort_unstable();
     known.dedup();
     let typed = typed.to_lowercase();
-    let likeness = |name: &str| strsim::jaro_winkler(&typed, &name.to_lowercase());
+    // The first measure favours a common start, and the second forgives one slip in a short name.
+    let likeness = |name: &str| {
+        let name = name.to_lowercase();
+        strsim::jaro_winkler(&typed, &name).max(if strsim::osa_distance(&typed, &name) <= 1 { 0.9 } else { 0.0 })
+    };
     let mut near: Vec<_> = known.iter().map(|name| (likeness(name), *name)).filter(|(score, _)| *score > 0.8).collect();
     near.sort_by(|a, b| b.0.total_cmp(&a.0));
     match (near.as_slice(), known.as_slice()) {

@@ -34,6 +34,18 @@ impl Changes {
         })
     }
 
+    /// The changes of a new object, if they are known.
+    ///
+    /// When it `replaces` another, that one's deletion cannot be listed: the plan repeated during apply no longer
+    /// knows of it. Empty lists would deny it, so they are left unknown.
+    pub fn of_creation(changes: Option<Vec<Change>>, replaces: bool) -> Attr<Self> {
+        let doubts =
+            [(Impact::Live, changes.is_none()), (Impact::Disruptive, replaces), (Impact::Destructive, replaces)];
+        let uncertain: Vec<_> =
+            doubts.into_iter().filter_map(|(impact, in_doubt)| in_doubt.then_some(impact)).collect();
+        Self::new(&changes.unwrap_or_default(), &uncertain)
+    }
+
     pub fn list(&self, impact: Impact) -> &[String] {
         match impact {
             Impact::Live => self.live.items(),

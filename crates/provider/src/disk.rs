@@ -86,16 +86,12 @@ impl Resource<Glebe> for DiskResource {
         replacing: Option<String>,
     ) -> Result<DiskModel> {
         let (spec, _) = model.spec()?;
-        if let Some(site) = cx.provider().site_if_known() {
-            check_creation(cx, site, &model, &spec, Custody::from_note(replacing)).await?;
-        }
-        let sentence = spec.alias.zip(spec.size).map(|(alias, size)| format!("create disk `{alias}` of {size}"));
-        model.planned_changes = match sentence {
-            Some(sentence) => {
-                Changes::new(&[Change { subject: Argument::Disk.into(), impact: Impact::Live, sentence }], &[])
-            }
-            None => Changes::new(&[], &[Impact::Live]),
+        let replaces = match cx.provider().site_if_known() {
+            Some(site) => check_creation(cx, site, &model, &spec, Custody::from_note(replacing)).await?,
+            None => replacing.is_some(),
         };
+        let changes = spec.alias.zip(spec.size).map(|(alias, size)| vec![Change::creating_disk(&alias, size)]);
+        model.planned_changes = Changes::of_creation(changes, replaces);
         model.delete_protected = model.delete_protected.or(true.into());
         leave_open!(
             model,
@@ -180,13 +176,15 @@ impl Resource<Glebe> for DiskResource {
     }
 }
 
+/// Returns whether the new disk replaces one.
 async fn check_creation(
     cx: &Context<Glebe>,
     site: &dyn Site,
     config: &DiskModel,
     spec: &Spec,
     replacing: Option<Custody>,
-) -> Result<()> {
+) -> Result<bool> {
+    let mut replaces = replacing.is_some();
     let run = reading(cx);
     let store = Store::open(site, &run).map_err(config.failed_to("create"))?;
     if let Some(old) = &replacing
@@ -202,12 +200,12 @@ async fn check_creation(
             Some(custody) if check_deletion(disk, custody.protected).is_err() => {
                 return Err(cannot_replace(&format!("disk `{}` ({})", disk.alias, disk.id), "alias"));
             }
-            Some(_) => {}
+            Some(_) => replaces = true,
             None if *is_attached => {}
             None => conflict(disk).map_or(Ok(()), |problem| Err(config.failed_to("create")(problem.into())))?,
         }
     }
-    Ok(())
+    Ok(replaces)
 }
 
 async fn fetch(cx: &Context<Glebe>, state: &DiskModel) -> Result<Option<Disk>> {

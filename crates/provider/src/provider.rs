@@ -19,6 +19,9 @@ pub type Connect = fn(Selection, Run) -> Pin<Box<dyn Future<Output = glebe_core:
 /// Reading never waits for a guest, so this bounds only throttling and a slow platform.
 const READ_LIMIT: Duration = Duration::from_secs(300);
 
+/// Without a `provider` block, the clients answer any failure to connect with advice to write one.
+const NO_BLOCK_NEEDED: &str = "\n\nAny error that asks for an explicit configuration only follows from this one.";
+
 block! {
     /// Glebe manages whole VMs, and says in the plan what each change will do to the guest.
     ///
@@ -85,6 +88,7 @@ impl Provider for Glebe {
     /// Connects at once, so that a wrong password or address is one error rather than one for each resource.
     async fn configure(&self, config: Config, stop: &CancellationToken) -> Result<()> {
         let Some(connect) = self.connect.filter(|_| !config.has_unknowns()) else { return Ok(()) };
+        let is_empty = config == Config::default();
         let overrides = Profile {
             platform: config.platform.into_known(),
             url: config.url.into_known(),
@@ -94,9 +98,10 @@ impl Provider for Glebe {
             insecure: config.insecure.into_known(),
         };
         let selection = Selection { name: config.profile.into_known(), overrides };
-        let site = connect(selection, Run::new(stop.clone(), READ_LIMIT))
-            .await
-            .map_err(|error| Diagnostic::error(capitalised(&error.chain()), error.hint().unwrap_or_default()))?;
+        let site = connect(selection, Run::new(stop.clone(), READ_LIMIT)).await.map_err(|error| {
+            let detail = format!("{}{}", error.hint().unwrap_or_default(), if is_empty { NO_BLOCK_NEEDED } else { "" });
+            Diagnostic::error(capitalised(&error.chain()), detail.trim())
+        })?;
         self.connection.get_or_init(|| Connected { site, moved_from: config.moved_from.into_known() });
         Ok(())
     }

@@ -3,12 +3,14 @@
 mod lab;
 mod output;
 mod project;
+mod scenario;
 
 use std::path::PathBuf;
 
 pub use self::lab::{GIB, Lab};
 pub use self::output::{Output, Plan};
 pub use self::project::{Client, Project, vm};
+pub use self::scenario::Scenario;
 
 /// Declares tests that each run under Terraform and under OpenTofu, on a fresh lab.
 macro_rules! with_both_clients {

@@ -27,9 +27,12 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
     if missing.has_errors() {
         return Err(missing);
     }
-    let Some(site) = cx.provider().site_if_known() else { return Ok(planned::creation(config, &intent)) };
+    let Some(site) = cx.provider().site_if_known() else {
+        return Ok(planned::creation(config, &intent, replacing.is_some()));
+    };
 
     let run = reading(cx);
+    let mut replaces = replacing.is_some();
     if let Some(custody) = &replacing
         && let Some(old) = site
             .get(&run, &custody.id)
@@ -47,7 +50,10 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
             (Some(custody), _) if custody.protected && !namesake.vm().is_disposable() => {
                 return Err(cannot_replace(&title_of(namesake.vm()), "name"));
             }
-            (Some(custody), _) => check_replacement(cx, site, &config, namesake.vm(), &custody).await?,
+            (Some(custody), _) => {
+                check_replacement(cx, site, &config, namesake.vm(), &custody).await?;
+                replaces = true;
+            }
             (None, Namesake::Other(_)) => return Err(config.failed_to("create")(namesake.conflict().into())),
             (None, Namesake::Resumable(vm)) => {
                 let detail = "An earlier run began to create it and was interrupted. No second VM is made.";
@@ -58,7 +64,7 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
             }
         }
     }
-    Ok(planned::creation(config, &intent))
+    Ok(planned::creation(config, &intent, replaces))
 }
 
 fn title_of(vm: &Vm) -> String {

@@ -13,7 +13,7 @@ use crate::changes::Changes;
 use crate::values::{inherit, leave_open, parse_mac, parse_size, plan_reference, respell};
 
 /// The plan for a new VM: whatever the configuration does not say is unknown.
-pub(super) fn creation(mut model: VmModel, intent: &Intent) -> VmModel {
+pub(super) fn creation(mut model: VmModel, intent: &Intent, replaces: bool) -> VmModel {
     model.clone = model.clone.or(true.into());
     guard_by_default(&mut model);
     leave_open!(
@@ -53,8 +53,8 @@ pub(super) fn creation(mut model: VmModel, intent: &Intent) -> VmModel {
     let is_announced = |argument: &Argument| {
         matches!(argument, Argument::Name | Argument::Template | Argument::Disk | Argument::Power)
     };
-    let uncertain: &[_] = if intent.unknown.iter().any(is_announced) { &[Impact::Live] } else { &[] };
-    model.planned_changes = Changes::new(&announce_creation(&intent.spec), uncertain);
+    let is_certain = !intent.unknown.iter().any(is_announced);
+    model.planned_changes = Changes::of_creation(is_certain.then(|| announce_creation(&intent.spec)), replaces);
     model
 }
 

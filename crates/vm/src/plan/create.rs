@@ -38,14 +38,11 @@ pub fn announce_creation(spec: &VmSpec) -> Vec<Change> {
     let template = spec.template.as_ref().map(|template| format!(" from template `{template}`")).unwrap_or_default();
     let name = spec.name.as_deref().unwrap_or_default();
     let mut changes = vec![Change::live(Argument::Name, format!("create VM `{name}`{template}"))];
-    for disk in &spec.disks {
-        let sentence = match (&disk.key, disk.size) {
-            (DiskKey::Create(alias), Some(size)) => format!("create disk `{alias}` of {size}"),
-            (DiskKey::Id(id), _) => format!("attach disk {id}"),
-            _ => continue,
-        };
-        changes.push(Change::live(Argument::Disk.of(disk.key.text()), sentence));
-    }
+    changes.extend(spec.disks.iter().filter_map(|disk| match &disk.key {
+        DiskKey::Create(alias) => Some(Change::creating_disk(alias, disk.size?)),
+        DiskKey::Id(id) => Some(Change::attaching_disk(id)),
+        DiskKey::Alias(_) => None,
+    }));
     if spec.power != Some(Power::Stopped) {
         changes.push(Change::live(Argument::Power, "start the VM"));
     }

@@ -152,8 +152,7 @@ impl Draft<'_> {
     fn attach_disk(&mut self, want: &DiskSpec) {
         let id = want.key.text();
         let Some(attachment) = self.attachment(want) else { return };
-        // By id alone: the same run may rename the disk between this plan and the one made while applying.
-        let change = Change::live(Argument::Disk.of(id), format!("attach disk {id}"));
+        let change = Change::attaching_disk(id);
         self.wish(Action::AttachDisk { id: id.into(), attachment }, change, self.plugging_needs(Some(attachment.bus)));
     }
 
@@ -185,7 +184,7 @@ impl Draft<'_> {
             sparse: None,
             backup: want.backup.unwrap_or(Backup::None),
         };
-        let change = Change::live(Argument::Disk.of(alias), format!("create disk `{alias}` of {size}"));
+        let change = Change::creating_disk(alias, size);
         self.wish(Action::CreateDisk(disk, attachment), change, self.plugging_needs(Some(attachment.bus)));
     }
 

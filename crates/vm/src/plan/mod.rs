@@ -19,7 +19,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use glebe_core::Impact;
+use glebe_core::{Impact, Size};
 
 pub(crate) use self::check::{check, check_description, check_size};
 pub use self::create::{Namesake, announce_creation};
@@ -30,7 +30,7 @@ pub(crate) use self::labels::same_text;
 pub use self::reach::reach;
 pub(crate) use self::recovery::recovery;
 use crate::catalog::VnicProfile;
-use crate::{Action, Failure, Named, Needs, Outcome, Problem, Reference, Rules, Subject, Vm, VmSpec};
+use crate::{Action, Argument, Failure, Named, Needs, Outcome, Problem, Reference, Rules, Subject, Vm, VmSpec};
 
 /// The steps that bring a VM to its spec, in order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -62,6 +62,16 @@ pub struct Change {
 impl Change {
     pub(crate) fn new(subject: impl Into<Subject>, impact: Impact, sentence: impl Into<String>) -> Self {
         Self { subject: subject.into(), impact, sentence: sentence.into() }
+    }
+
+    /// The making of a disk.
+    pub fn creating_disk(alias: &str, size: Size) -> Self {
+        Self::live(Argument::Disk.of(alias), format!("create disk `{alias}` of {size}"))
+    }
+
+    /// By id alone, since the same run may rename the disk between its plan and its apply.
+    fn attaching_disk(id: &str) -> Self {
+        Self::live(Argument::Disk.of(id), format!("attach disk {id}"))
     }
 
     pub(crate) fn live(subject: impl Into<Subject>, sentence: impl Into<String>) -> Self {
