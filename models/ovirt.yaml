@@ -175,6 +175,11 @@ types:
     list: snapshot
     fields: { id: string, description: string, snapshot_type: string }
 
+  Statistic:
+    doc: A measurement of a VM.
+    list: statistic
+    fields: { name: string, unit: string, values: json }
+
   Nic:
     doc: A network interface.
     list: nic
@@ -202,7 +207,7 @@ types:
   Cluster:
     doc: Hosts between which VMs move.
     list: cluster
-    fields: { id: string, name: string, data_center: Link, bios_type: string }
+    fields: { id: string, name: string, data_center: Link }
   Host:
     doc: A hypervisor.
     list: host

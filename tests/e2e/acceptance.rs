@@ -33,6 +33,16 @@ with_both_clients! {
         assert_eq!(project.lab.vm("db01")["status"], "up");
     }
 
+    fn the_examples_of_the_reference_pages_apply(project) {
+        let reference = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/reference");
+        let files = ["resources", "data-sources"].into_iter().flat_map(|kind| std::fs::read_dir(reference.join(kind)).unwrap());
+        let paths = files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "tf");
+        let examples: String = paths.map(|path| std::fs::read_to_string(path).unwrap()).collect();
+        let named = serde_json::json!({ "name": "vm0001", "cluster": { "name": "Default" }, "template": { "name": "Blank" } });
+        project.lab.act("POST", "/vms", named);
+        project.apply(&examples).says("2 added");
+    }
+
     fn a_plan_without_changes_reads_each_vm_once(project) {
         let many = r#"count = 12; name = "vm${count.index}"; disk_attachment {; alias = "boot"; }; nic {; name = "nic1"; vnic_profile = "vlan100"; }"#;
         project.apply(&crate::support::vm(many));

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 use crate::support::{GIB, Project, vm};
 
 /// An argument, where the engine keeps it, and two values as HCL and as the engine spells them.
-const ARGUMENTS: [(&str, &str, [(&str, &str); 2]); 14] = [
+type Case = (&'static str, &'static str, [(&'static str, &'static str); 2]);
+
+const ARGUMENTS: [Case; 14] = [
     ("name", "/name", [("\"db\"", "db"), ("\"база\"", "база")]),
     ("description", "/description", [("\"первый\"", "первый"), ("\"\"", "")]),
     ("comment", "/comment", [(r#""a \"b\" <c> & d""#, r#"a "b" <c> & d"#), ("\"second\"", "second")]),

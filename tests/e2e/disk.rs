@@ -66,6 +66,12 @@ with_both_clients! {
         project.apply(&disk(r#"alias = "data"; size = "1GiB""#));
     }
 
+    fn a_disk_that_the_state_lost_is_not_made_again_though_it_is_attached(project) {
+        project.apply(&format!("{}{}", disk(SMALL), vm(ATTACHED)));
+        project.run("state rm glebe_disk.tables").succeeds();
+        project.run("plan").fails().says("a disk `tables` already exists");
+    }
+
     fn two_resources_never_end_up_with_one_disk(project) {
         project.configure(&disk(&format!("count = 2; {SMALL}"))).try_apply().fails().says("another resource creates one of that alias too");
         assert_eq!(project.lab.disk_names(), ["tables"]);

@@ -1,35 +1,47 @@
 //! The fault matrix: each request of a scenario fails, or loses its reply after taking effect. The next run must end
 //! with exactly one VM, no stray disk and an empty plan.
 //!
-//! Every write is disturbed under both clients. Reads, which are many, take turns between them.
+//! Every write is disturbed under both clients, in a run of its own. Reads are many, so their failures take turns
+//! between the clients, and their lost replies share one run.
 
 use glebe_lab::{Effect, Fault};
 
 use crate::support::{Client, Project, Scenario};
 
-/// Disturbs the `index`th request with this method. Returns whether there was one.
-fn disturb(client: Client, scenario: Scenario, effect: &Effect, method: &str, index: usize) -> bool {
-    let Some(project) = Project::new(client) else { return false };
+/// More than any scenario makes.
+const MOST_READS: usize = 1000;
+
+/// Disturbs the requests with this method at these positions. Returns how many there were.
+fn disturb(client: Client, scenario: Scenario, effect: &Effect, method: &str, positions: &[usize]) -> usize {
+    let project = Project::new(client).unwrap();
     scenario.prepare(&project);
-    let fault = project.lab.faults().add(Fault::new(effect.clone()).method(method).skip(index));
+    let arm = |&position: &usize| project.lab.faults().add(Fault::new(effect.clone()).method(method).skip(position));
+    let faults: Vec<_> = positions.iter().map(arm).collect();
     let output = project.run(scenario.arguments());
     project.lab.faults().clear();
-    let case = format!("{client:?} {scenario:?} {effect:?} at {method} {index}");
+    let case = format!("{client:?} {scenario:?} {effect:?} at {method} {}", positions[0]);
     // A lost reply is ridden out within the run.
     assert!(*effect != Effect::DropReply || output.is_success(), "{case}: {output}");
     scenario.finish(&project, &output, &case);
-    fault.fired()
+    faults.iter().filter(|fault| fault.fired()).count()
 }
 
 fn sweep(client: Client, scenario: Scenario, effect: &Effect) {
     if Project::new(client).is_none() {
         return;
     }
-    let count = |method, first: usize, step| {
-        (first..).step_by(step).take_while(|&index| disturb(client, scenario, effect, method, index)).count()
+    let one_by_one = |method, first: usize, step| {
+        (first..)
+            .step_by(step)
+            .take_while(|&position| disturb(client, scenario, effect, method, &[position]) > 0)
+            .count()
     };
-    let writes: usize = ["POST", "PUT", "DELETE"].map(|method| count(method, 0, 1)).iter().sum();
-    let reads = count("GET", client as usize, 2);
+    let writes: usize = ["POST", "PUT", "DELETE"].map(|method| one_by_one(method, 0, 1)).iter().sum();
+    let reads = match effect {
+        // Every second read is the repeat of the one before.
+        Effect::DropReply => disturb(client, scenario, effect, "GET", &Vec::from_iter((0..MOST_READS).step_by(2))),
+        _ => one_by_one("GET", client as usize, 2),
+    };
     assert!(writes >= 8 && reads >= 15, "only {writes} writes and {reads} reads were disturbed");
 }
 

@@ -1,6 +1,9 @@
 //! Chores, run as `cargo xtask <task>`.
 
+#[expect(clippy::print_stdout, reason = "the tables are its output")]
+mod bench;
 mod codegen;
+mod docs;
 mod generated;
 
 use std::path::{Path, PathBuf};
@@ -15,11 +18,28 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Generate the provider's reference pages from its schema
+    Docs {
+        /// Fail if the committed pages are stale, and write nothing
+        #[arg(long)]
+        check: bool,
+    },
+    /// Measure the release build; `make bench` prepares for this
+    Bench {
+        /// How many VMs the plan covers
+        #[arg(long, default_value_t = 1000)]
+        vms: usize,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
+    if let Some(outcome) = bench::meter_provider() {
+        return outcome;
+    }
     match Task::parse() {
         Task::Codegen { check } => generated::sync(&codegen::generate()?, check, "codegen"),
+        Task::Docs { check } => generated::sync(&docs::generate()?, check, "docs"),
+        Task::Bench { vms } => bench::run(vms),
     }
 }
 

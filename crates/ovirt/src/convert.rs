@@ -7,6 +7,7 @@ use std::net::IpAddr;
 use glebe_core::{Error, Result, Size};
 use glebe_vm::{BootDevice, DiskBus, Firmware, Hardware, Keyword, Status};
 use serde_json::Value;
+use uuid::Uuid;
 
 use crate::api::types::{Bios, Boot, BootDevices, Cpu, CpuTopology, Link, MemoryPolicy, Nic, OperatingSystem, Vm};
 
@@ -211,7 +212,43 @@ pub(crate) fn search_term(field: &str, value: &str) -> Option<String> {
     (is_plain && !value.is_empty() && !value.eq_ignore_ascii_case("null")).then(|| format!("{field}=\"{value}\""))
 }
 
+/// An id for a standalone disk: half of it is random, and half a digest of the alias.
+///
+/// The engine has no hidden place for a lasting mark, so this is how the disk is recognised later. It is a stored format.
+pub(crate) fn standalone_disk_id(alias: &str) -> String {
+    Uuid::from_u64_pair(Uuid::new_v4().as_u64_pair().0, alias_digest(alias)).to_string()
+}
+
+pub(crate) fn is_standalone_disk_id(id: &str, alias: &str) -> bool {
+    Uuid::try_parse(id).is_ok_and(|id| id.as_u64_pair().1 == alias_digest(alias))
+}
+
+fn alias_digest(alias: &str) -> u64 {
+    Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("glebe-disk:{alias}").as_bytes()).as_u64_pair().1
+}
+
 /// Whether `text` could be one of the engine's ids.
 pub(crate) fn is_id(text: &str) -> bool {
-    uuid::Uuid::try_parse(text).is_ok()
+    Uuid::try_parse(text).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_standalone_disk_is_known_by_its_id_in_every_release() {
+        let stored = "00000000-0000-4000-b23c-208d27f0e114";
+        assert!(is_standalone_disk_id(stored, "tables") && !is_standalone_disk_id(stored, "rows"));
+        let [first, second] = ["tables"; 2].map(standalone_disk_id);
+        assert!(first != second && is_standalone_disk_id(&first, "tables"));
+    }
+
+    #[test]
+    fn a_name_never_becomes_search_syntax() {
+        assert_eq!(search_term("name", "база-1.a").as_deref(), Some("name=\"база-1.a\""));
+        for name in ["", "NULL", "a*", "a%", "a\" or name=b", "a b"] {
+            assert_eq!(search_term("name", name), None, "{name}");
+        }
+    }
 }

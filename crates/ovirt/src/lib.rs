@@ -8,6 +8,8 @@ mod convert;
 mod inventory;
 mod observe;
 mod platform;
+#[cfg(test)]
+mod recordings;
 mod rules;
 mod steps;
 

@@ -163,9 +163,11 @@ impl Ovirt {
         let domains = self.storage_list(run).await?;
         let places = disk.storage_domains.unwrap_or_default().storage_domain;
         let (mark, description) = DiskMark::split(disk.description.as_deref().unwrap_or_default());
+        let (id, alias) = (required(disk.id, "a disk's `id`")?, required(disk.alias, "a disk's `alias`")?);
         Ok(Disk {
-            id: required(disk.id, "a disk's `id`")?,
-            alias: required(disk.alias, "a disk's `alias`")?,
+            standalone: convert::is_standalone_disk_id(&id, &alias),
+            id,
+            alias,
             description: description.to_owned(),
             mark,
             size: disk.provisioned_size.map(Size),

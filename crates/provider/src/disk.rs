@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use glebe_core::{Impact, Run};
 use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Resource, Result, block};
-use glebe_vm::disk::{Spec, Store, check_deletion, conflict};
+use glebe_vm::disk::{Kinship, Spec, Store, conflict};
 use glebe_vm::plan::Change;
-use glebe_vm::{Argument, Disk, Site, Subject};
+use glebe_vm::{Argument, Disk, Outcome, Problem, Site, Subject};
 
 use crate::changes::Changes;
 use crate::provider::{Custody, Glebe, reading};
@@ -19,7 +19,7 @@ block! {
     ///
     /// It grows and moves in place, never shrinks, and is not deleted while it is attached.
     pub struct DiskModel {
-        /// Its name. When it is made, no other unattached disk may have it.
+        /// Its name. When it is made, no other `glebe_disk` and no unattached disk may have it.
         required alias: String,
         /// Its size, which can only grow: a number of bytes, or text such as `"100GiB"`.
         required size: String,
@@ -117,8 +117,8 @@ impl Resource<Glebe> for DiskResource {
     }
 
     /// Whether it is attached is left to the apply, since the same run may destroy its VM first.
-    async fn plan_destroy(&self, cx: &Context<Glebe>, prior: DiskModel) -> Result<()> {
-        check_deletion(&recall(cx, &prior).await?, prior.custody().protected).map_err(prior.failed_to("destroy"))
+    async fn plan_destroy(&self, _: &Context<Glebe>, prior: DiskModel) -> Result<()> {
+        check_guard(&prior.custody()).map_err(prior.failed_to("destroy"))
     }
 
     async fn create(
@@ -131,8 +131,9 @@ impl Resource<Glebe> for DiskResource {
         let (site, (spec, _)) = (cx.provider().site()?, config.spec()?);
         cx.provider().claim_name(config.title(), "alias")?;
         let run = config.run(cx, |limits| &limits.create);
-        let created =
-            |id: &str| checkpoint.save(DiskModel { id: id.into(), site: site.identity().into(), ..planned.clone() });
+        // A failed creation hands the disk to nobody, so it is stored without the guard that would block its clean-up.
+        let half_made = DiskModel { site: site.identity().into(), delete_protected: false.into(), ..planned.clone() };
+        let created = |id: &str| checkpoint.save(DiskModel { id: id.into(), ..half_made.clone() });
         let disk = config.store(cx, &run)?.create(&spec, &created).await.map_err(config.failed_to("create"))?;
         cx.remember(&disk);
         let found = planned.observed(&disk, site);
@@ -157,7 +158,8 @@ impl Resource<Glebe> for DiskResource {
 
     async fn delete(&self, cx: &Context<Glebe>, prior: DiskModel) -> Result<()> {
         let (run, custody) = (prior.run(cx, |limits| &limits.delete), prior.custody());
-        prior.store(cx, &run)?.delete(&custody.id, custody.protected).await.map_err(prior.failed_to("destroy"))
+        check_guard(&custody).map_err(prior.failed_to("destroy"))?;
+        prior.store(cx, &run)?.delete(&custody.id).await.map_err(prior.failed_to("destroy"))
     }
 
     async fn read(&self, cx: &Context<Glebe>, state: DiskModel) -> Result<Option<DiskModel>> {
@@ -184,28 +186,29 @@ async fn check_creation(
     spec: &Spec,
     replacing: Option<Custody>,
 ) -> Result<bool> {
-    let mut replaces = replacing.is_some();
+    if let Some(old) = &replacing {
+        check_guard(old).map_err(config.failed_to("replace"))?;
+    }
     let run = reading(cx);
     let store = Store::open(site, &run).map_err(config.failed_to("create"))?;
-    if let Some(old) = &replacing
-        && let Some(disk) = store.get(&old.id).await.map_err(config.failed_to("replace"))?
-    {
-        check_deletion(&disk, old.protected).map_err(config.failed_to("replace"))?;
-    }
     let namesakes = store.preview_creation(spec).await.map_err(config.failed_to("create"))?;
-    for (disk, is_attached) in
-        namesakes.iter().filter(|(disk, _)| replacing.as_ref().is_none_or(|old| old.id != disk.id))
-    {
-        match cx.provider().refreshed(&disk.id) {
-            Some(custody) if check_deletion(disk, custody.protected).is_err() => {
+    let mut replaces = replacing.is_some();
+    for (disk, kinship) in namesakes.iter().filter(|(disk, _)| replacing.as_ref().is_none_or(|old| old.id != disk.id)) {
+        // A tainted disk is replaced without a note, and shows only as a namesake that is in the state.
+        match (cx.provider().refreshed(&disk.id), kinship) {
+            (Some(custody), _) if custody.protected => {
                 return Err(cannot_replace(&format!("disk `{}` ({})", disk.alias, disk.id), "alias"));
             }
-            Some(_) => replaces = true,
-            None if *is_attached => {}
-            None => conflict(disk).map_or(Ok(()), |problem| Err(config.failed_to("create")(problem.into())))?,
+            (Some(_), _) => replaces = true,
+            (None, Kinship::Rival) => return Err(config.failed_to("create")(conflict(disk).into())),
+            (None, Kinship::EarlierTry | Kinship::Unrelated) => {}
         }
     }
     Ok(replaces)
+}
+
+fn check_guard(custody: &Custody) -> Outcome<()> {
+    if custody.protected { Err(Problem::delete_protected().into()) } else { Ok(()) }
 }
 
 async fn fetch(cx: &Context<Glebe>, state: &DiskModel) -> Result<Option<Disk>> {

@@ -109,9 +109,8 @@ impl<'a> Store<'a> {
         Err(Problem::new(Argument::DiskAlias, message, hint).into())
     }
 
-    /// Checks as much of a new disk's spec as is given, and returns the disks that have its alias, each with
-    /// whether something holds it.
-    pub async fn preview_creation(&self, spec: &Spec) -> Outcome<Vec<(Disk, bool)>> {
+    /// Checks as much of a new disk's spec as is given, and returns the disks that have its alias.
+    pub async fn preview_creation(&self, spec: &Spec) -> Outcome<Vec<(Disk, Kinship)>> {
         let rules = self.site.rules();
         let mut problems = check(rules, spec);
         problems.extend(spec.size.and_then(|size| check_size(rules, size, Argument::DiskSize.into())));
@@ -131,8 +130,16 @@ impl<'a> Store<'a> {
             return Ok(Vec::new());
         }
         let free = self.disks.find_unattached(self.run, alias).await.map_err(checking())?;
-        let is_held = |disk: &Disk| !free.iter().any(|other| other.id == disk.id);
-        Ok(all.iter().map(|disk| (disk.clone(), is_held(disk))).collect())
+        let classify = |disk: Disk| {
+            let is_free = free.iter().any(|other| other.id == disk.id);
+            let kinship = match disk.mark {
+                Some(DiskMark::Unfinished) if is_free => Kinship::EarlierTry,
+                _ if is_free || disk.standalone => Kinship::Rival,
+                _ => Kinship::Unrelated,
+            };
+            (disk, kinship)
+        };
+        Ok(all.into_iter().map(classify).collect())
     }
 
     /// The changes that bring `disk`, as observed earlier, to `spec`.
@@ -143,10 +150,12 @@ impl<'a> Store<'a> {
 
     /// Makes a disk, or finishes the one that an earlier try left. `created` is told its id as early as possible.
     pub async fn create(&self, spec: &Spec, created: &(dyn for<'id> Fn(&'id str) + Sync)) -> Outcome<Disk> {
-        let namesakes = self.preview_creation(spec).await?.into_iter();
-        let namesakes: Vec<_> = namesakes.filter_map(|(disk, is_held)| (!is_held).then_some(disk)).collect();
-        reject_any(namesakes.iter().filter_map(conflict).take(1).collect())?;
-        if let Some(earlier_try) = namesakes.first() {
+        let namesakes = self.preview_creation(spec).await?;
+        let first = |wanted| namesakes.iter().find(|&&(_, kinship)| kinship == wanted).map(|(disk, _)| disk);
+        if let Some(rival) = first(Kinship::Rival) {
+            return Err(conflict(rival).into());
+        }
+        if let Some(earlier_try) = first(Kinship::EarlierTry) {
             created(&earlier_try.id);
             return self.converge(&earlier_try.id, spec).await;
         }
@@ -195,9 +204,10 @@ impl<'a> Store<'a> {
     }
 
     /// Deletes a disk. One that is gone already is no error.
-    pub async fn delete(&self, id: &str, protected: bool) -> Outcome<()> {
-        let Some(disk) = self.get(id).await? else { return Ok(()) };
-        check_deletion(&disk, protected)?;
+    pub async fn delete(&self, id: &str) -> Outcome<()> {
+        if self.get(id).await?.is_none() {
+            return Ok(());
+        }
         let holders = self.disks.holders(self.run, id).await.map_err(Failure::during("checking what holds it"))?;
         if !holders.is_empty() {
             let hint = "Remove its `disk_attachment` block and apply that first, or detach it on the platform.";
@@ -224,21 +234,23 @@ impl<'a> Store<'a> {
     }
 }
 
-/// Why a new disk cannot share its alias with this unattached one, unless that is an earlier try at it.
-///
-/// The platform would allow it, but then a run that was killed before it could store the id would make a second disk.
-pub fn conflict(namesake: &Disk) -> Option<Problem> {
-    let Disk { id, alias, .. } = namesake;
-    (namesake.mark != Some(DiskMark::Unfinished)).then(|| {
-        Problem::new(
-            Argument::DiskAlias,
-            format!("an unattached disk `{alias}` already exists, with id {id}"),
-            format!("Choose another alias, or take that disk over:\n  terraform import <resource address> {id}"),
-        )
-    })
+/// What a disk is to a new one of its alias.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kinship {
+    /// An interrupted run began it, and creation will finish it.
+    EarlierTry,
+    /// It may be the very disk that is wanted, made by a run that was killed before it could store the id. The
+    /// platform would allow a second, but nothing may be made twice.
+    Rival,
+    /// It belongs to a VM or a template.
+    Unrelated,
 }
 
-/// Refuses to delete a protected disk, unless it is half made and so was never handed to anyone.
-pub fn check_deletion(disk: &Disk, protected: bool) -> Outcome<()> {
-    if protected && disk.mark != Some(DiskMark::Unfinished) { Err(Problem::delete_protected().into()) } else { Ok(()) }
+/// Why a new disk cannot be made beside a [`Kinship::Rival`].
+pub fn conflict(Disk { id, alias, .. }: &Disk) -> Problem {
+    Problem::new(
+        Argument::DiskAlias,
+        format!("a disk `{alias}` already exists, with id {id}"),
+        format!("Choose another alias, or take that disk over:\n  terraform import <resource address> {id}"),
+    )
 }

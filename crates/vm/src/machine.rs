@@ -57,6 +57,33 @@ pub struct Vm {
 }
 
 impl Vm {
+    /// A stopped VM that has nothing but this hardware, not even an id.
+    pub(crate) fn blank(hardware: Hardware) -> Self {
+        Self {
+            id: String::new(),
+            name: String::new(),
+            description: String::new(),
+            comment: String::new(),
+            mark: None,
+            status: Status::Stopped,
+            was_started: false,
+            cluster: Named::default(),
+            host: None,
+            template: None,
+            cloned: true,
+            os_type: None,
+            high_availability: false,
+            delete_protected: false,
+            hardware,
+            staged: None,
+            other_staged: Vec::new(),
+            missing_buses: Vec::new(),
+            disks: Vec::new(),
+            nics: Vec::new(),
+            ip_addresses: Vec::new(),
+        }
+    }
+
     /// The hardware that the next boot will have.
     pub fn next_hardware(&self) -> &Hardware {
         self.staged.as_ref().unwrap_or(&self.hardware)
@@ -152,6 +179,8 @@ pub struct Disk {
     pub description: String,
     /// Why Glebe made it.
     pub mark: Option<DiskMark>,
+    /// Whether Glebe made it, under this alias, as a resource of its own.
+    pub standalone: bool,
     /// The size that a guest sees. A directly mapped volume has none.
     pub size: Option<Size>,
     /// Where it is stored. Only a template's disk has several copies.

@@ -476,6 +476,26 @@ pub struct Snapshots {
     pub snapshot: Vec<Snapshot>,
 }
 
+/// A measurement of a VM.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Statistic {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<serde_json::Value>,
+}
+
+/// A list of [`Statistic`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Statistics {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub statistic: Vec<Statistic>,
+}
+
 /// A network interface.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -562,8 +582,6 @@ pub struct Cluster {
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data_center: Option<Link>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bios_type: Option<String>,
 }
 
 /// A list of [`Cluster`].

@@ -33,7 +33,7 @@ const HINTS: [(&str, &str); 6] = [
 const LONGEST_TITLE: usize = 120;
 
 /// The error for a reply that is no success.
-pub(super) fn from_reply(status: StatusCode, body: &str) -> Error {
+pub(crate) fn from_reply(status: StatusCode, body: &str) -> Error {
     let Some(reason) = reason(body) else { return without_reason(status, body) };
     let lower = reason.to_lowercase();
     let kind = match status.as_u16() {

@@ -3,7 +3,7 @@
 //! Cancellation abandons a read, but never a write in flight.
 
 mod endpoint;
-mod fault;
+pub(crate) mod fault;
 mod session;
 
 use std::time::Duration;

@@ -6,7 +6,7 @@ use glebe_vm::{Backup, DiskEdit, DiskFormat, DiskMark, Mark, NewDisk, Vm};
 use super::{Seen, Work, report_id};
 use crate::Ovirt;
 use crate::api::{operations as api, types as wire};
-use crate::convert::{link, word};
+use crate::convert::{link, standalone_disk_id, word};
 
 pub(super) fn is_locked(disk: &wire::Disk) -> bool {
     disk.status.as_deref() == Some("locked")
@@ -20,7 +20,10 @@ impl Ovirt {
         accepted: &(dyn for<'a> Fn(&'a str) + Sync),
     ) -> Result<String> {
         // Aliases need not be unique, so only an id of our own keeps a repeat from making a second disk.
-        let id = uuid::Uuid::new_v4().to_string();
+        let id = match new.mark {
+            DiskMark::Unfinished => standalone_disk_id(&new.alias),
+            DiskMark::MadeFor(_) => uuid::Uuid::new_v4().to_string(),
+        };
         let is_preallocated = new.sparse == Some(false) && new.backup == Backup::None;
         let format = new.format.unwrap_or(if is_preallocated { DiskFormat::Raw } else { DiskFormat::Cow });
         let can_be_sparse = format == DiskFormat::Cow || !self.is_block_storage(run, &new.storage.id).await?;

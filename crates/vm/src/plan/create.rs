@@ -3,7 +3,7 @@
 use super::{Bindings, Change, plan, reject_any};
 use crate::catalog::Blueprint;
 use crate::{
-    Argument, AttachedDisk, DiskFormat, DiskKey, DiskSpec, NewVm, Outcome, Power, Problem, Status, Vm, VmMark, VmSpec,
+    Argument, AttachedDisk, DiskFormat, DiskKey, DiskSpec, NewVm, Outcome, Power, Problem, Vm, VmMark, VmSpec,
 };
 
 /// A VM that already has the name which a new one wants.
@@ -122,26 +122,12 @@ fn fresh_copy(spec: &VmSpec, template: &Blueprint, bindings: &Bindings) -> Vm {
         have.disk.format = Some(DiskFormat::Cow);
     }
     Vm {
-        id: String::new(),
         name: spec.name.clone().unwrap_or_default(),
-        description: String::new(),
-        comment: String::new(),
-        mark: None,
-        status: Status::Stopped,
-        was_started: false,
         cluster: bindings.cluster.clone().unwrap_or_default(),
-        host: None,
         template: Some(template.template.clone()),
-        cloned: !spec.thin,
-        os_type: None,
-        high_availability: false,
-        delete_protected: false,
-        hardware: template.hardware.clone(),
-        staged: None,
-        other_staged: Vec::new(),
         missing_buses: template.missing_buses.clone(),
         disks,
         nics: template.nics.clone(),
-        ip_addresses: Vec::new(),
+        ..Vm::blank(template.hardware.clone())
     }
 }

@@ -1,0 +1,3 @@
+data "glebe_cluster" "main" {
+  name = "Default"
+}

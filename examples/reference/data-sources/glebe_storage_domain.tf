@@ -1,0 +1,3 @@
+data "glebe_storage_domain" "fast" {
+  name = "data2"
+}

@@ -1,0 +1,3 @@
+data "glebe_template" "debian" {
+  name = "debian12"
+}

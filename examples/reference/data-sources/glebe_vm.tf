@@ -1,0 +1,3 @@
+data "glebe_vm" "gateway" {
+  name = "vm0001"
+}

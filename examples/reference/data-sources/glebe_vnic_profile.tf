@@ -1,0 +1,3 @@
+data "glebe_vnic_profile" "servers" {
+  name = "vlan100"
+}

@@ -1,0 +1,9 @@
+terraform {
+  required_providers {
+    glebe = { source = "terraform.local/glebe/glebe" }
+  }
+}
+
+provider "glebe" {
+  profile = "prod"
+}

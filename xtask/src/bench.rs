@@ -1,0 +1,194 @@
+//! Measures a release build against the lab, under both clients, and prints Markdown tables.
+//!
+//! The engine runs in this process, so the CPU time of our children is that of client and provider alone.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use glebe_lab::ovirt::{Engine, Options};
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const RUNS: usize = 3;
+const CLIENTS: [&str; 2] = ["GLEBE_TEST_TERRAFORM", "GLEBE_TEST_TOFU"];
+
+/// Stands between client and provider, and appends what the provider used to this file.
+const USAGE_LOG: &str = "GLEBE_BENCH_USAGE";
+
+fn glebe() -> PathBuf {
+    std::env::var_os("CARGO_TARGET_DIR")
+        .map_or_else(|| crate::root().join("target"), PathBuf::from)
+        .join("release/glebe")
+}
+
+/// The CPU seconds and the peak megabytes of the children that have ended.
+fn children_usage() -> Result<(f64, f64)> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    let bytes_per_unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
+    let seconds = (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6;
+    Ok((seconds, usage.max_rss() as f64 * bytes_per_unit / 1e6))
+}
+
+/// If a client has started this program as its provider, runs the real one and records its usage.
+pub fn meter_provider() -> Option<Result<()>> {
+    let log = std::env::var_os(USAGE_LOG)?;
+    let meter = || {
+        Command::new(glebe()).status()?;
+        let (seconds, megabytes) = children_usage()?;
+        let mut log = std::fs::File::options().append(true).create(true).open(log)?;
+        Ok(std::io::Write::write_all(&mut log, format!("{seconds} {megabytes}\n").as_bytes())?)
+    };
+    Some(meter())
+}
+
+pub fn run(vms: usize) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let start = |options| runtime.block_on(Engine::start(options));
+
+    println!("A plan without changes for {vms} VMs, the median of {RUNS} runs:\n");
+    println!(
+        "| Client | Time | Requests | Connections | CPU in all | Provider's CPU | Provider's memory |\n|---|---|---|---|---|---|---|"
+    );
+    for variable in CLIENTS {
+        let client = PathBuf::from(
+            std::env::var_os(variable).with_context(|| format!("{variable} is not set; run `make bench`"))?,
+        );
+        let bench = Bench::new(start(Options { vms, ..Options::default() })?)?;
+        println!("{}", bench.plan(&client, vms)?);
+    }
+
+    println!("\nFrom a guest being up to `glebe vm start` ending:\n\n| Engine's step | Delay |\n|---|---|");
+    for step in [200, 1500, 4000, 7000, 11_000].map(Duration::from_millis) {
+        let bench = Bench::new(start(Options { vms: 1, step, ..Options::default() })?)?;
+        bench.call("POST", &format!("/vms/{}/stop", bench.first_vm()["id"].as_str().context("no VM")?), json!({}))?;
+        runtime.block_on(bench.engine.settle());
+        println!("| {:.1} s | {:.2} s |", step.as_secs_f64(), bench.delay_of_start()?.as_secs_f64());
+    }
+    Ok(())
+}
+
+struct Bench {
+    engine: Engine,
+    home: TempDir,
+}
+
+struct Sample {
+    seconds: f64,
+    requests: usize,
+    connections: usize,
+    all_cpu: f64,
+    provider_cpu: f64,
+    megabytes: f64,
+}
+
+impl Bench {
+    fn new(engine: Engine) -> Result<Self> {
+        let bench = Self { engine, home: TempDir::new()? };
+        bench.write("ca.pem", &bench.engine.access().ca_pem)?;
+        Ok(bench)
+    }
+
+    fn write(&self, name: &str, text: &str) -> Result<()> {
+        Ok(std::fs::write(self.home.path().join(name), text)?)
+    }
+
+    fn call(&self, method: &str, path: &str, body: Value) -> Result<Value> {
+        let (status, reply) = self.engine.operator().call(method, path, body);
+        ensure!(status == 200, "{method} {path}: {status} {reply}");
+        Ok(reply)
+    }
+
+    fn first_vm(&self) -> Value {
+        self.engine.operator().call("GET", "/vms?max=1", Value::Null).1["vm"][0].take()
+    }
+
+    fn command(&self, program: &Path, arguments: &str) -> Command {
+        let (access, home) = (self.engine.access(), self.home.path());
+        let mut command = Command::new(program);
+        command.args(arguments.split(' ')).current_dir(home).env_clear().env("HOME", home).stdin(Stdio::null());
+        command.envs([
+            ("OVIRT_URL", access.url),
+            ("OVIRT_USERNAME", access.username),
+            ("OVIRT_PASSWORD", access.password),
+        ]);
+        command.envs([("OVIRT_CAFILE", "ca.pem"), ("TF_CLI_CONFIG_FILE", "client.rc"), ("CHECKPOINT_DISABLE", "1")]);
+        command
+            .envs(std::env::var_os("CARGO_TARGET_DIR").map(|folder| ("CARGO_TARGET_DIR", folder)))
+            .env(USAGE_LOG, "usage");
+        command
+    }
+
+    fn output(&self, program: &Path, arguments: &str) -> Result<String> {
+        let output = self.command(program, arguments).output()?;
+        ensure!(output.status.success(), "`{arguments}` failed: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(String::from_utf8(output.stdout)?)
+    }
+
+    /// Imports the lab's VMs, then times plans. Returns a row of the table.
+    fn plan(&self, client: &Path, vms: usize) -> Result<String> {
+        std::os::unix::fs::symlink(std::env::current_exe()?, self.home.path().join("terraform-provider-glebe"))?;
+        let source = glebe_provider::SOURCE;
+        self.write(
+            "client.rc",
+            &format!("provider_installation {{\n dev_overrides {{\n {source:?} = {:?}\n }}\n}}\n", self.home.path()),
+        )?;
+        self.write("main.tf", &include_str!("bench.tf").replace("default = 1000", &format!("default = {vms}")))?;
+        let import = |index| {
+            format!(
+                "import {{\n to = glebe_vm.vm[{index}]\n id = \"vm{:04}?disks=boot,data&nics=nic1\"\n}}\n",
+                index + 1
+            )
+        };
+        self.write("import.tf", &(0..vms).map(import).collect::<String>())?;
+        self.output(client, "apply -auto-approve")?;
+        self.write("import.tf", "")?;
+
+        let mut samples = (0..RUNS).map(|_| self.sample(client)).collect::<Result<Vec<_>>>()?;
+        samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        let Sample { seconds, requests, connections, all_cpu, provider_cpu, megabytes } = samples.swap_remove(RUNS / 2);
+        let (version, share) = (self.output(client, "version")?, 100.0 * provider_cpu / all_cpu);
+        let name = version.lines().next().unwrap_or_default();
+        Ok(format!(
+            "| {name} | {seconds:.1} s | {requests} | {connections} | {all_cpu:.1} s | {provider_cpu:.2} s ({share:.0}%) | {megabytes:.0} MB |"
+        ))
+    }
+
+    fn sample(&self, client: &Path) -> Result<Sample> {
+        self.write("usage", "")?;
+        self.engine.journal().clear();
+        let (started, connections, (cpu_before, _)) = (Instant::now(), self.engine.connections(), children_usage()?);
+        self.output(client, "plan -detailed-exitcode")?;
+        let seconds = started.elapsed().as_secs_f64();
+        let (mut provider_cpu, mut megabytes) = (0.0, 0.0_f64);
+        for line in std::fs::read_to_string(self.home.path().join("usage"))?.lines() {
+            let (cpu, memory) = line.split_once(' ').context("a broken line of usage")?;
+            provider_cpu += cpu.parse::<f64>()?;
+            megabytes = megabytes.max(memory.parse()?);
+        }
+        ensure!(provider_cpu > 0.0, "the provider's usage was not recorded");
+        let (requests, connections) = (self.engine.journal().requests().len(), self.engine.connections() - connections);
+        Ok(Sample {
+            seconds,
+            requests,
+            connections,
+            all_cpu: children_usage()?.0 - cpu_before,
+            provider_cpu,
+            megabytes,
+        })
+    }
+
+    fn delay_of_start(&self) -> Result<Duration> {
+        let mut start = self.command(&glebe(), "vm start vm0001").stderr(Stdio::null()).spawn()?;
+        while self.first_vm()["status"] != "up" {
+            ensure!(start.try_wait()?.is_none() || self.first_vm()["status"] == "up", "the VM did not start");
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let up = Instant::now();
+        ensure!(start.wait()?.success(), "`glebe vm start` failed");
+        Ok(up.elapsed())
+    }
+}
