@@ -54,7 +54,7 @@ const UNMANAGED: &[&str] = &[
 pub(crate) fn required<T>(value: Option<T>, what: &str) -> Result<T> {
     value.ok_or_else(|| {
         Error::failed(format!("the engine's reply lacks {what}"))
-            .with_hint("Check that the engine is oVirt 4.3 or later and that the account may see the object.")
+            .with_hint("Check that the engine is oVirt 4.4 or later and that the account may see the object.")
     })
 }
 

@@ -4,7 +4,7 @@ use glebe_core::Size;
 use glebe_vm::Needs::{Nothing, Restart, Stop, Unplug};
 use glebe_vm::{Argument, DiskBus, NameRule, Rules};
 
-/// The rules of oVirt 4.3 and later, on x86.
+/// The rules of oVirt 4.4 and later, on x86.
 pub static RULES: Rules = Rules {
     platform: "ovirt",
     arguments: &[

@@ -11,10 +11,15 @@ use crate::{
 
 const ANY_NAME: NameRule = NameRule { longest: 64, unicode: false, punctuation: "-" };
 
-/// Memory grows live, threads wait for a boot, sockets need a stop, and there is nothing else.
+/// Memory grows live, its maximum and threads wait for a boot, sockets need a stop, and there is nothing else.
 const RULES: Rules = Rules {
     platform: "plain",
-    arguments: &[(Argument::Memory, Nothing), (Argument::CpuThreads, Restart), (Argument::CpuSockets, Stop)],
+    arguments: &[
+        (Argument::Memory, Nothing),
+        (Argument::MaximumMemory, Restart),
+        (Argument::CpuThreads, Restart),
+        (Argument::CpuSockets, Stop),
+    ],
     size_step: Size::mib(1),
     live_memory_step: Size::mib(256),
     staged_memory_holds_back: false,
