@@ -36,15 +36,12 @@ types:
       high_availability: Switch
       delete_protected: boolean
       next_run_configuration_exists: boolean
-      creation_time: date
-      start_time: date
-      stop_time: date
+      run_once: boolean
       initialization: Initialization
       virtio_scsi: Switch
       disk_attachments: DiskAttachments
       nics: Nics
       # Settings that Glebe does not manage, but must keep when somebody else has staged them.
-      console: json
       cpu_pinning_policy: json
       cpu_shares: json
       custom_compatibility_version: json
@@ -55,15 +52,12 @@ types:
       io: json
       multi_queues_enabled: json
       numa_tune_mode: json
-      rng_device: json
       serial_number: json
-      soundcard_enabled: json
       sso: json
       start_paused: boolean
       stateless: json
       storage_error_resume_behaviour: json
       time_zone: json
-      tpm_enabled: json
       type: json
       usb: json
       virtio_scsi_multi_queues: json

@@ -79,6 +79,9 @@ pub async fn run(command: Command, selected: Option<String>) -> Result<()> {
 fn list(file: &ConfigFile, as_json: bool) -> Result<()> {
     let platform = |profile: &Profile| profile.platform.clone().unwrap_or_else(|| PLATFORMS[0].into());
     let is_default = |name: &str| file.default_name() == Some(name);
+    if let Some(name) = file.default_name().filter(|name| !file.profiles().contains_key(*name)) {
+        say(&format!("warning: `default_profile` is `{name}`, and there is no such profile"));
+    }
     if as_json {
         let entry = |(name, profile): (&String, &Profile)| json!({ "name": name, "platform": platform(profile), "url": profile.url, "username": profile.username, "default": is_default(name) });
         return print_json(&file.profiles().iter().map(entry).collect::<Vec<_>>());

@@ -111,8 +111,10 @@ with_both_clients! {
         project.lab.set_behaviour("db", Behaviour::LaunchFails);
         project.configure(&vm("")).try_apply().fails().says("the VM did not come up: ");
         project.lab.clear_behaviour("db", Behaviour::LaunchFails);
-        project.lab.power("db", "start");
-        project.try_apply().fails().says("terraform untaint");
+        for action in ["start", "shutdown"] {
+            project.lab.power("db", action);
+            project.try_apply().fails().says("terraform untaint");
+        }
         project.run("untaint glebe_vm.db").succeeds();
         project.apply(&vm("")).says("0 added, 1 changed, 0 destroyed");
     }

@@ -69,11 +69,22 @@ with_both_clients! {
     fn a_disk_that_the_state_lost_is_not_made_again_though_it_is_attached(project) {
         project.apply(&format!("{}{}", disk(SMALL), vm(ATTACHED)));
         project.run("state rm glebe_disk.tables").succeeds();
-        project.run("plan").fails().says("a disk `tables` already exists");
+        project.run("plan").fails().says("disk `tables`: it already exists");
+    }
+
+    fn a_vm_cannot_delete_a_disk_that_has_become_a_resource(project) {
+        let made = r#"delete_protected = false; disk_attachment {; alias = "tables"; size = "1GiB"; create = true; }"#;
+        project.apply(&vm(made));
+        project.configure(&format!("{}{}", disk(SMALL), vm(made))).run("import glebe_disk.tables tables").succeeds();
+        project.run("plan").fails().says("is a resource of its own, but VM `db`");
+        project.refuses(&disk(SMALL)).says("would delete it");
+        project.apply(&format!("{}{}", disk(SMALL), vm(ATTACHED)));
+        project.apply(&disk(SMALL));
+        assert_eq!(project.lab.disk_names(), ["tables"]);
     }
 
     fn two_resources_never_end_up_with_one_disk(project) {
-        project.configure(&disk(&format!("count = 2; {SMALL}"))).try_apply().fails().says("another resource creates one of that alias too");
-        assert_eq!(project.lab.disk_names(), ["tables"]);
+        project.configure(&disk(&format!("count = 2; {SMALL}"))).run("plan").fails().says("another resource creates one of that alias too");
+        project.refuses(&vm("count = 2")).says("another resource creates one of that name too");
     }
 }

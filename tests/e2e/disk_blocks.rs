@@ -53,6 +53,23 @@ with_both_clients! {
         assert_eq!((project.lab.disk_names().len(), project.lab.take_harm()), (2, vec![DiskUnplugged, DiskDeleted]));
     }
 
+    fn a_made_disk_that_was_detached_or_renamed_is_not_made_again(project) {
+        project.apply(&vm(&logs("")));
+        let (lab, id) = (&project.lab, project.lab.attachment("db", "logs")["id"].as_str().unwrap().to_owned());
+        let detach = |vm| lab.act("DELETE", &format!("{}/diskattachments/{id}", lab.path(vm)), serde_json::Value::Null);
+        detach("db");
+        lab.act("POST", "/vms", json!({ "name": "rescue", "cluster": { "name": "Default" }, "template": { "name": "Blank" } }));
+        lab.act("POST", &format!("{}/diskattachments", lab.path("rescue")), json!({ "disk": { "id": id }, "interface": "virtio" }));
+        project.refuses(&vm(&logs(""))).says("its disk `logs` is attached to `rescue` now");
+        detach("rescue");
+        project.change(&vm(&logs("")), &["live: attach disk `logs`, which this VM made earlier"]);
+
+        lab.act("PUT", &format!("/disks/{id}"), json!({ "alias": "journal" }));
+        project.refuses(&vm(&logs(""))).says("was renamed to `journal` outside Glebe").points_at("alias");
+        project.change(&vm(&logs("").replace("logs", "journal")), &[]);
+        assert_eq!(project.aliases("deleted_on_destroy"), ["boot", "data", "journal"]);
+    }
+
     fn a_disk_that_a_block_only_found_is_never_deleted(project) {
         project.apply(&vm(""));
         project.lab.attach_new_disk("db", "logs");

@@ -85,6 +85,12 @@ with_both_clients! {
         assert_eq!(project.db()["id"], id);
     }
 
+    fn a_killed_create_that_runs_is_not_resumed_if_that_would_disturb_it(project) {
+        project.configure(&vm(""));
+        interrupted(project, "apply -auto-approve", Fault::new(Effect::Hold).path("/start"), Signal::KILL).unwrap();
+        project.refuses(&vm(r#"power = "stopped""#)).says("terraform import");
+    }
+
     fn ctrl_c_ends_a_wait_that_would_last_a_day(project) {
         project.lab.set_behaviour("db", glebe_lab::ovirt::Behaviour::NoGuestAgent);
         project.configure(&vm(r#"wait_for_ip = true; timeouts {; wait_for_ip = "24h"; }"#));

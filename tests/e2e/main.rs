@@ -14,6 +14,7 @@ mod destroy;
 mod disk;
 mod disk_blocks;
 mod faults;
+mod ignore_changes;
 mod import;
 mod interrupts;
 mod nics;

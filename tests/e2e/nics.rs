@@ -65,9 +65,13 @@ with_both_clients! {
         project.apply(&vm(&nic(r#"vnic_profile = "vlan100""#)));
         let on_edge = |profile: &str| vm(&format!("cluster = \"Edge\"; reboot_protected = false; {}", nic(&format!("vnic_profile = \"{profile}\""))));
         project.refuses(&on_edge("vlan100")).says("which cluster `Edge` lacks").points_at("cluster");
+        // The second write to the VM itself is the move.
+        project.lab.faults().add(Fault::error(409, "No.").method("PUT").path("next_run").skip(1));
+        project.configure(&on_edge("ovirtmgmt")).try_apply().fails().says("while moving it to another cluster");
+        assert_eq!(project.lab.boots("db")[1].nics[0].network.as_deref(), Some("vlan100"));
         project.apply(&on_edge("ovirtmgmt"));
         project.apply(&on_edge("vlan100").replace("Edge", "Default"));
-        assert_eq!(project.lab.take_harm(), [Shutdown, Shutdown]);
-        assert_eq!(project.lab.boots("db")[2].nics[0].network.as_deref(), Some("vlan100"));
+        assert_eq!(project.lab.take_harm(), [Shutdown; 3]);
+        assert_eq!(project.lab.boots("db")[3].nics[0].network.as_deref(), Some("vlan100"));
     }
 }

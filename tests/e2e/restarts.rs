@@ -17,7 +17,7 @@ with_both_clients! {
             "live: grow disk `data` from 20GiB to 30GiB",
             "disruptive: restart the VM once, gracefully",
             "disruptive: disk `data`: interface from virtio_scsi to sata",
-            "disruptive: cluster from `Default` to `Edge`",
+            "disruptive: cluster from `Default` to `Edge`, dropping any affinity and host pinning",
             "disruptive: memory from 2GiB to 1GiB",
         ];
         let body = r#"cluster = "Edge"; memory = "1GiB"; disk_attachment {; alias = "data"; interface = "sata"; size = "30GiB"; }"#;
@@ -32,7 +32,7 @@ with_both_clients! {
         project.refuses(&vm(r#"cluster = "Edge""#)).says("reboot-protected").says("without stopping the VM").points_at("cluster");
         project.refuses(&vm(r#"disk_attachment {; alias = "data"; interface = "virtio"; }"#)).says("reboot_protected = false").points_at("interface");
         project.lab.power("db", "shutdown");
-        project.change(&vm(r#"cluster = "Edge""#), &["live: cluster from `Default` to `Edge`"]);
+        project.change(&vm(r#"cluster = "Edge""#), &["live: cluster from `Default` to `Edge`, dropping any affinity and host pinning"]);
         assert_eq!(project.lab.vm("db")["status"], "down");
     }
 
@@ -62,6 +62,13 @@ with_both_clients! {
         let output = project.configure(&unprotected(r#"disk_attachment {; alias = "data"; interface = "sata"; }"#)).try_apply().fails();
         output.says("No such interface.").says("has been started again").points_at("interface");
         assert_eq!([&project.lab.vm("db")["status"], &project.lab.vm("db")["comment"]], ["up", ""]);
+    }
+
+    fn hardware_that_no_host_takes_is_put_back(project) {
+        project.apply(&vm(""));
+        let output = project.configure(&unprotected(r#"memory = "900GiB"; guaranteed_memory = "900GiB""#)).try_apply().fails();
+        output.says("no host").says("settings were put back").says("has been started again");
+        assert_eq!([&project.lab.vm("db")["status"], &project.lab.vm("db")["memory"]], ["up", "1073741824"]);
     }
 
     fn apply_stops_if_the_world_has_made_it_more_harmful(project) {

@@ -41,9 +41,9 @@ with_both_clients! {
         let past_the_maximum = ["staged: memory from 1100MiB to 8GiB", "staged: maximum_memory from 4GiB to 32GiB, to fit memory"];
         project.change(&vm(r#"memory = "8GiB""#), &past_the_maximum);
         project.change(&vm(r#"memory = "8GiB"; cpu_sockets = 2"#), &["staged: cpu_sockets from 1 to 2"]);
-        project.change(&vm(r#"memory = "2GiB"; cpu_sockets = 2"#), &["live: memory from 8GiB to 2GiB"]);
+        project.change(&vm(r#"memory = "2GiB"; cpu_sockets = 2"#), &["live: memory from 8GiB to 2GiB", "live: maximum_memory from 32GiB to 4GiB, to fit memory"]);
         assert_eq!(project.lab.vm("db")["memory"], "2147483648");
-        assert_eq!(project.db()["pending_changes"], json!(["cpu_sockets from 1 to 2", "maximum_memory from 4GiB to 32GiB"]));
+        assert_eq!(project.db()["pending_changes"], json!(["cpu_sockets from 1 to 2"]));
     }
 
     fn later_changes_keep_what_anyone_has_staged(project) {
@@ -52,7 +52,7 @@ with_both_clients! {
         let theirs = json!({ "time_zone": { "name": "Europe/Moscow" }, "memory_policy": { "max": 8 * GIB } });
         project.lab.act("PUT", &format!("{}?next_run=true", project.lab.path("db")), theirs);
 
-        project.change(&vm(r#"cpu_cores = 2; comment = "x"; memory = "2GiB""#), &["live: comment from `` to `x`", "live: memory from 1GiB to 2GiB"]);
+        project.change(&vm(r#"cpu_cores = 2; comment = "x"; memory = "2GiB""#), &["live: change the comment", "live: memory from 1GiB to 2GiB"]);
         let next = project.lab.next_run("db");
         assert_eq!([&next["cpu"]["topology"]["cores"], &next["time_zone"]["name"], &next["memory_policy"]["max"]], ["2", "Europe/Moscow", "8589934592"]);
         assert_eq!(project.db()["pending_changes"][2], "time_zone, staged outside Glebe");
@@ -64,6 +64,7 @@ with_both_clients! {
         project.change(&vm("cpu_cores = 1"), &["live: cpu_cores from 2 to 1"]);
         assert_eq!(project.lab.vm("db")["next_run_configuration_exists"], "true");
         assert_eq!(project.db()["reboot_required"], false);
+        project.plan(&vm(r#"comment = "x""#)).output.says("may have staged changes that Glebe cannot see");
     }
 
     fn a_hot_plug_that_fails_with_200_is_an_error(project) {

@@ -46,9 +46,9 @@ impl Run {
         Self { progress: self.progress.clone(), ..Self::new(self.cancel.clone(), limit) }
     }
 
-    /// A run for putting things back after this one has failed. It outlives this one's cancellation.
+    /// A part of this run that cancellation does not reach, for work that must not be left half done.
     #[must_use]
-    pub fn for_cleanup(&self, limit: Duration) -> Self {
+    pub fn shielded(&self, limit: Duration) -> Self {
         Self { progress: self.progress.clone(), ..Self::new(CancellationToken::new(), limit) }
     }
 

@@ -9,15 +9,16 @@ use glebe_vm::{BootDevice, DiskBus, Firmware, Hardware, Keyword, Status};
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::api::types::{Bios, Boot, BootDevices, Cpu, CpuTopology, Link, MemoryPolicy, Nic, OperatingSystem, Vm};
+use crate::api::types::{
+    Bios, Boot, BootDevices, Cpu, CpuTopology, Event, Link, MemoryPolicy, Nic, OperatingSystem, Vm,
+};
 
 /// The id of the template that has nothing, and that a cloned VM names as its own.
 pub(crate) const BLANK: &str = "00000000-0000-0000-0000-000000000000";
 
-/// The stageable settings that Glebe does not manage.
+/// The stageable settings that Glebe does not manage. Staged devices, such as a TPM, show in no view.
 const UNMANAGED: &[&str] = &[
     "/bios/boot_menu",
-    "/console",
     "/cpu/cpu_tune",
     "/cpu/mode",
     "/cpu_pinning_policy",
@@ -34,18 +35,14 @@ const UNMANAGED: &[&str] = &[
     "/os/cmdline",
     "/os/initrd",
     "/os/kernel",
-    "/rng_device",
     "/serial_number",
-    "/soundcard_enabled",
     "/sso",
     "/start_paused",
     "/stateless",
     "/storage_error_resume_behaviour",
     "/time_zone",
-    "/tpm_enabled",
     "/type",
     "/usb",
-    "/virtio_scsi",
     "/virtio_scsi_multi_queues",
     "/virtio_scsi_multi_queues_enabled",
 ];
@@ -90,12 +87,14 @@ pub(crate) fn status(vm: &Vm) -> Result<Status> {
     })
 }
 
-/// The engine keeps no record of a first boot. But it sets the stop time at creation, and again at every stop.
-pub(crate) fn was_started(vm: &Vm) -> bool {
-    const CREATION_SLACK_MS: i64 = 30_000;
-    let stopped_later =
-        vm.stop_time.zip(vm.creation_time).is_some_and(|(stop, made)| stop.saturating_sub(made) > CREATION_SLACK_MS);
-    vm.start_time.is_some() || stopped_later
+/// Whether a VM's events leave it possible that it ever ran.
+///
+/// Nothing on the VM itself tells: its stop time also moves when a copy ends. Every VM has events from its creation,
+/// so none at all means that they are purged or hidden, and prove nothing.
+pub(crate) fn may_have_run(events: &[Event]) -> bool {
+    const UP_STOPPED_DOWN_OR_SHUTTING_DOWN: [u64; 4] = [32, 33, 61, 73];
+    events.is_empty()
+        || events.iter().any(|event| event.code.is_none_or(|code| UP_STOPPED_DOWN_OR_SHUTTING_DOWN.contains(&code)))
 }
 
 fn bios_type(vm: &Vm) -> Option<&str> {

@@ -66,13 +66,9 @@ fn named(id: Option<String>, name: Option<String>) -> Result<Named> {
     Ok(Named { name: name.unwrap_or_else(|| id.clone()), id })
 }
 
-/// An object whose name the account may not see.
-pub(crate) fn nameless(id: &str) -> Named {
-    Named { id: id.into(), name: id.into() }
-}
-
-fn among(known: &[Named], id: &str) -> Named {
-    known.iter().find(|named| named.id == id).cloned().unwrap_or_else(|| nameless(id))
+/// The object with this id. One that the account may not see is named by its id.
+pub(crate) fn among<'a>(mut known: impl Iterator<Item = &'a Named>, id: &str) -> Named {
+    known.find(|named| named.id == id).cloned().unwrap_or_else(|| Named { id: id.into(), name: id.into() })
 }
 
 impl Ovirt {
@@ -88,7 +84,8 @@ impl Ovirt {
         let fetch = async {
             let data_centers = self.data_centers(run).await?;
             let convert = |cluster: wire::Cluster| {
-                let data_center = id_of(&cluster.data_center).map(|id| among(&data_centers, id)).unwrap_or_default();
+                let data_center =
+                    id_of(&cluster.data_center).map(|id| among(data_centers.iter(), id)).unwrap_or_default();
                 Ok(Cluster { named: named(cluster.id, cluster.name)?, data_center })
             };
             self.client.read(run, api::list_clusters()).await?.cluster.into_iter().map(convert).collect()
@@ -139,7 +136,7 @@ impl Ovirt {
                 let attached_to = domain.data_centers.and_then(|list| list.data_center.into_iter().next()?.id);
                 Ok(StorageDomain {
                     named: named(domain.id, domain.name)?,
-                    data_center: attached_to.map(|id| among(&data_centers, &id)),
+                    data_center: attached_to.map(|id| among(data_centers.iter(), &id)),
                     backing: domain.storage.and_then(|storage| storage.r#type).unwrap_or_default(),
                     available: domain.available.map(Size),
                     is_default: domain.master == Some(true),
@@ -164,7 +161,7 @@ impl Ovirt {
                     network: named(Some(network_id.into()), network.and_then(|network| network.name.clone()))?,
                     data_center: network
                         .and_then(|network| id_of(&network.data_center))
-                        .map(|id| among(&data_centers, id)),
+                        .map(|id| among(data_centers.iter(), id)),
                     vlan: network.and_then(|network| network.vlan.as_ref()?.id),
                     on_sdn: network.is_some_and(|network| network.external_provider.is_some()),
                     named: named(profile.id, profile.name)?,

@@ -6,17 +6,17 @@ use glebe_vm::catalog::Entry;
 use glebe_vm::{AttachedDisk, Backup, Catalog, Disk, DiskMark, Filter, Mark, Named, Nic, Summary, Vm, VmMark};
 
 use crate::Ovirt;
-use crate::api::operations::{self as api, GetDiskQuery, GetVmQuery, ListDisksQuery, ListVmsQuery};
+use crate::api::operations::{self as api, GetDiskQuery, GetVmQuery, ListDisksQuery, ListEventsQuery, ListVmsQuery};
 use crate::api::types as wire;
 use crate::convert::{self, BLANK, id_of, is_id, keyword, required, search_term};
-use crate::inventory::nameless;
+use crate::inventory::among;
 
 /// Following more than this fails whenever a reference is unset.
 const DEVICES: &str = "disk_attachments.disk,nics";
 const PARALLEL_READS: usize = 8;
 
 fn name_in<T: Entry>(entries: &[T], id: &str) -> Named {
-    entries.iter().map(T::named).find(|named| named.id == id).cloned().unwrap_or_else(|| nameless(id))
+    among(entries.iter().map(T::named), id)
 }
 
 impl Ovirt {
@@ -47,7 +47,8 @@ impl Ovirt {
 
     /// The settings of the next boot, if they are kept apart.
     async fn staged_view(&self, run: &Run, id: &str, vm: &wire::Vm) -> Result<Option<wire::Vm>> {
-        if vm.next_run_configuration_exists != Some(true) {
+        // A VM that was run once shows that run's boot order as its own.
+        if vm.next_run_configuration_exists != Some(true) && vm.run_once != Some(true) {
             return Ok(None);
         }
         self.client.find(run, api::get_vm(id, GetVmQuery { next_run: Some(true), ..GetVmQuery::default() })).await
@@ -65,6 +66,12 @@ impl Ovirt {
         let staged = self.staged_view(run, id, &vm).await?;
         let Summary { id, name, status, cluster, host, hardware, .. } = self.summary(run, &vm, None).await?;
         let (mark, comment) = VmMark::split(vm.comment.as_deref().unwrap_or_default());
+        let may_have_run = match mark {
+            Some(VmMark::Unfinished { started: false, .. }) if !status.has_guest() => {
+                self.may_have_run(run, &id).await?
+            }
+            _ => true,
+        };
         let template = match id_of(&vm.original_template).or(id_of(&vm.template)) {
             Some(id) => Some(name_in(&self.template_list(run).await?, id)),
             None => None,
@@ -76,7 +83,7 @@ impl Ovirt {
             comment: comment.to_owned(),
             mark,
             status,
-            was_started: convert::was_started(&vm),
+            may_have_run,
             cluster,
             host,
             template,
@@ -92,6 +99,14 @@ impl Ovirt {
             disks: self.attached_disks(run, attachments.disk_attachment).await?,
             nics: self.nics(run, nics.nic).await?,
         })
+    }
+
+    async fn may_have_run(&self, run: &Run, id: &str) -> Result<bool> {
+        let query = ListEventsQuery { search: Some(format!("_event_vm_id={id}")) };
+        match self.client.read(run, api::list_events(query)).await {
+            Err(error) if error.kind() == ErrorKind::Refused => Ok(true),
+            events => Ok(convert::may_have_run(&events?.event)),
+        }
     }
 
     async fn summary(&self, run: &Run, vm: &wire::Vm, staged: Option<&wire::Vm>) -> Result<Summary> {

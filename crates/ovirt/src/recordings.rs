@@ -54,8 +54,7 @@ fn from_xml(text: &str) -> Value {
                         .as_array_mut()
                         .unwrap()
                         .push(value);
-                } else if !name.ends_with("_time") {
-                    // Dates, which the two forms write differently, are left to the JSON recordings.
+                } else {
                     parent[name] = value;
                 }
             }
@@ -143,12 +142,15 @@ fn recorded_vms_mean_what_their_engines_showed() {
     let Some(folder) = folder() else { return };
     let running = decode::<Vm>(&folder.join("olvm-4.5.5-json/vm_after.json"));
     let hardware = convert::hardware(&running).unwrap();
-    assert_eq!((convert::status(&running).unwrap(), convert::was_started(&running)), (Status::Running, true));
+    assert_eq!(convert::status(&running).unwrap(), Status::Running);
     assert_eq!((hardware.memory, hardware.maximum_memory, hardware.cpus()), (Size::mib(256), Size::gib(1), 1));
     assert_eq!((hardware.firmware, hardware.boot_order), (Some(Firmware::Uefi), vec![BootDevice::Disk]));
 
     let new = decode::<Vms>(&folder.join("olvm-4.5.5-json/vms.json")).vm.remove(0);
-    assert_eq!((convert::status(&new).unwrap(), convert::was_started(&new)), (Status::Stopped, false));
+    assert_eq!(convert::status(&new).unwrap(), Status::Stopped);
+    // These events are of a VM that was made, and whose start was refused.
+    assert!(!convert::may_have_run(&decode::<Events>(&folder.join("olvm-4.5.5-json/events.json")).event));
+    assert!(convert::may_have_run(&[]));
     assert_eq!(convert::staged_elsewhere(&running, &new).0, [""; 0], "running alone is no staged change");
 
     assert!(convert::hardware(&decode::<Vm>(&folder.join("rhv-4.3-xml/vm.xml"))).is_ok());

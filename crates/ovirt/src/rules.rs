@@ -44,6 +44,7 @@ pub static RULES: Rules = Rules {
     most_threads: 8,
     hot_buses: &[DiskBus::Virtio, DiskBus::VirtioScsi],
     sdn_rewiring: Unplug,
+    cluster_change_drops: Some("affinity and host pinning"),
     vm_name: NameRule { longest: 64, unicode: true, punctuation: "._-" },
     disk_alias: NameRule { longest: 255, unicode: true, punctuation: "._-" },
     nic_name: NameRule { longest: 50, unicode: false, punctuation: "._-" },

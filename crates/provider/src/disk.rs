@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use glebe_core::{Impact, Run};
 use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Resource, Result, block};
-use glebe_vm::disk::{Kinship, Spec, Store, conflict};
+use glebe_vm::disk::{Kinship, Spec, Store};
 use glebe_vm::plan::Change;
 use glebe_vm::{Argument, Disk, Outcome, Problem, Site, Subject};
 
 use crate::changes::Changes;
-use crate::provider::{Custody, Glebe, reading};
-use crate::report::{Located, cannot_replace, reference_argument};
+use crate::ledger::Custody;
+use crate::provider::{Glebe, reading};
+use crate::report::{Located, already_exists, cannot_replace, reference_argument};
 use crate::values::{Reader, inherit, leave_open, name_and_id, parse_size, plan_reference, respell, shown};
 use crate::vm::WORK_LIMIT;
 
@@ -86,6 +87,9 @@ impl Resource<Glebe> for DiskResource {
         replacing: Option<String>,
     ) -> Result<DiskModel> {
         let (spec, _) = model.spec()?;
+        if spec.alias.is_some() {
+            cx.provider().ledger.claim_name(model.title(), "alias")?;
+        }
         let replaces = match cx.provider().site_if_known() {
             Some(site) => check_creation(cx, site, &model, &spec, Custody::from_note(replacing)).await?,
             None => replacing.is_some(),
@@ -102,6 +106,7 @@ impl Resource<Glebe> for DiskResource {
 
     async fn plan_update(&self, cx: &Context<Glebe>, prior: DiskModel, mut model: DiskModel) -> Result<DiskModel> {
         let (spec, is_certain) = model.spec()?;
+        cx.provider().ledger.claim_disk(&prior.custody().id, prior.title())?;
         let (run, disk) = (reading(cx), recall(cx, &prior).await?);
         let changes = prior.store(cx, &run)?.preview(&disk, &spec).await;
         let changes = changes.map_err(|failure| model.report("update", &prior.title(), &failure))?;
@@ -129,7 +134,6 @@ impl Resource<Glebe> for DiskResource {
         checkpoint: Checkpoint<DiskModel>,
     ) -> Result<DiskModel> {
         let (site, (spec, _)) = (cx.provider().site()?, config.spec()?);
-        cx.provider().claim_name(config.title(), "alias")?;
         let run = config.run(cx, |limits| &limits.create);
         // A failed creation hands the disk to nobody, so it is stored without the guard that would block its clean-up.
         let half_made = DiskModel { site: site.identity().into(), delete_protected: false.into(), ..planned.clone() };
@@ -167,7 +171,7 @@ impl Resource<Glebe> for DiskResource {
             return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
         };
         cx.remember(&disk);
-        cx.provider().note_refreshed(state.custody());
+        cx.provider().ledger.note_refreshed(state.custody());
         Ok(Some(state.observed(&disk, cx.provider().site()?)))
     }
 
@@ -195,12 +199,12 @@ async fn check_creation(
     let mut replaces = replacing.is_some();
     for (disk, kinship) in namesakes.iter().filter(|(disk, _)| replacing.as_ref().is_none_or(|old| old.id != disk.id)) {
         // A tainted disk is replaced without a note, and shows only as a namesake that is in the state.
-        match (cx.provider().refreshed(&disk.id), kinship) {
+        match (cx.provider().ledger.refreshed(&disk.id), kinship) {
             (Some(custody), _) if custody.protected => {
                 return Err(cannot_replace(&format!("disk `{}` ({})", disk.alias, disk.id), "alias"));
             }
             (Some(_), _) => replaces = true,
-            (None, Kinship::Rival) => return Err(config.failed_to("create")(conflict(disk).into())),
+            (None, Kinship::Rival) => return Err(already_exists(&config.title(), &disk.id, "alias")),
             (None, Kinship::EarlierTry | Kinship::Unrelated) => {}
         }
     }

@@ -6,6 +6,7 @@
 mod changes;
 mod data;
 mod disk;
+mod ledger;
 mod provider;
 mod report;
 mod values;

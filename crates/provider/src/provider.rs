@@ -1,16 +1,15 @@
-//! The `provider` block, the site that it connects to, and the little that resources share within one process.
+//! The `provider` block and the site that it connects to.
 
-use std::collections::{HashMap, HashSet};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use glebe_core::profile::{Password, Profile, Selection};
 use glebe_core::{CancellationToken, Run};
-use glebe_tfplugin::{Attr, Block, Context, Diagnostic, Path, Provider, Result, block};
+use glebe_tfplugin::{Attr, Block, Context, Diagnostic, Provider, Result, block};
 use glebe_vm::Site;
-use serde::{Deserialize, Serialize};
 
+use crate::ledger::Ledger;
 use crate::report::capitalised;
 
 /// Turns what the user said into a site. The binary supplies it, since only it knows every platform.
@@ -55,31 +54,10 @@ pub(crate) struct Connected {
 /// Empty while the `provider` block holds values that are not known yet.
 pub(crate) type Connection = OnceLock<Connected>;
 
-/// What the state says about deleting an object.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Custody {
-    pub id: String,
-    pub protected: bool,
-    pub owned_disks: Vec<String>,
-}
-
-impl Custody {
-    pub fn to_note(&self) -> Option<String> {
-        serde_json::to_string(self).ok()
-    }
-
-    pub fn from_note(note: Option<String>) -> Option<Self> {
-        serde_json::from_str(&note?).ok()
-    }
-}
-
 pub(crate) struct Glebe {
     connect: Option<Connect>,
     connection: Arc<Connection>,
-    /// The objects that this process has refreshed. Nothing else tells a tainted object from a stranger's.
-    refreshed: Mutex<HashMap<String, Custody>>,
-    /// The names that this process has begun to create.
-    creating: Mutex<HashSet<String>>,
+    pub ledger: Ledger,
 }
 
 impl Provider for Glebe {
@@ -109,7 +87,7 @@ impl Provider for Glebe {
 
 impl Glebe {
     pub fn new(connect: Option<Connect>, connection: Arc<Connection>) -> Self {
-        Self { connect, connection, refreshed: Mutex::default(), creating: Mutex::default() }
+        Self { connect, connection, ledger: Ledger::default() }
     }
 
     /// The site, unless the `provider` block depends on something that is not applied yet.
@@ -151,30 +129,9 @@ impl Glebe {
                       really gone, forget it with `terraform state rm`.";
         Err(Diagnostic::error(format!("{} did not move to this site", capitalised(what)), detail).into())
     }
-
-    pub fn note_refreshed(&self, custody: Custody) {
-        lock(&self.refreshed).insert(custody.id.clone(), custody);
-    }
-
-    pub fn refreshed(&self, id: &str) -> Option<Custody> {
-        lock(&self.refreshed).get(id).cloned()
-    }
-
-    /// Keeps two resources of one name from each taking the other's half-made object for its own earlier try.
-    pub fn claim_name(&self, what: String, argument: &str) -> Result<()> {
-        let summary = format!("Cannot create {what}: another resource creates one of that {argument} too");
-        if lock(&self.creating).insert(what) {
-            return Ok(());
-        }
-        Err(Diagnostic::error(summary, format!("Give each its own `{argument}`.")).at(Path::root(argument)).into())
-    }
 }
 
 /// A run for calls that only read.
 pub(crate) fn reading(cx: &Context<Glebe>) -> Run {
     Run::new(cx.stop().clone(), READ_LIMIT)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -44,12 +44,23 @@ pub(crate) fn reference_argument(name: &str, by_name: &Attr<String>, by_id: &Att
 
 /// The error for a new object whose name belongs to a protected one in the state.
 pub(crate) fn cannot_replace(title: &str, argument: &str) -> Diagnostics {
+    let summary = format!("Cannot replace or duplicate {title}: it is in the state and delete-protected");
     let detail = format!(
-        "If the resource is marked as tainted, keep it with:\n  terraform untaint <resource address>\n\
-         If you mean to replace it, untaint it and apply `delete_protected = false` first.\n\
-         If this is another resource, choose another `{argument}`."
+        "If this is a second resource, choose another `{argument}`. If you renamed the resource, add a `moved` block.\n\
+         If it is marked as tainted, keep it with:\n  terraform untaint <resource address>\n\
+         To replace it, untaint it and apply `delete_protected = false` first."
     );
-    Diagnostic::error(format!("Cannot replace {title}: it is delete-protected"), detail).at(Path::root(argument)).into()
+    Diagnostic::error(summary, detail).at(Path::root(argument)).into()
+}
+
+/// The error for a new object whose name belongs to one that is not known to be in the state.
+pub(crate) fn already_exists(title: &str, id: &str, argument: &str) -> Diagnostics {
+    let summary = format!("Cannot create {title}: it already exists, with id {id}");
+    let detail = format!(
+        "Choose another `{argument}`, add a `moved` block if you renamed the resource, or take it over:\n  \
+         terraform import <resource address> {id}"
+    );
+    Diagnostic::error(summary, detail).at(Path::root(argument)).into()
 }
 
 pub(crate) fn capitalised(text: &str) -> String {

@@ -55,9 +55,14 @@ impl<P> Context<P> {
         std::mem::take(&mut *lock(&self.private)).replacing
     }
 
-    /// The private bytes to answer with.
-    pub(crate) fn into_private(self, replacing: Option<String>) -> Vec<u8> {
-        Private { memo: lock(&self.private).memo.take(), replacing }.encode()
+    /// The configuration that the plan being applied was made from.
+    pub(crate) fn take_planned_config(&self) -> Option<String> {
+        lock(&self.private).config.take()
+    }
+
+    /// The private bytes to answer with: the memo, and what a plan hands on.
+    pub(crate) fn into_private(self, handed_on: Private) -> Vec<u8> {
+        Private { memo: lock(&self.private).memo.take(), ..handed_on }.encode()
     }
 
     pub(crate) fn take_warnings(&self) -> Diagnostics {

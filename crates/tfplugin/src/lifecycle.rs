@@ -3,11 +3,13 @@
 //! The client has one call for planning and one for applying; which values are null tells create, update and
 //! destroy apart. Panics, and the state that survives a failure, are left to [`crate::service`].
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::BoxFuture;
 
 use crate::codec::{self, Target, Value, from_msgpack, to_msgpack};
 use crate::context::SavedState;
 use crate::macro_support::Members;
+use crate::private::Private;
 use crate::proto::{ApplyRequest, DynamicValue, PlanRequest, UpgradeRequest, ValidateResourceRequest};
 use crate::schema::{BlockSchema, Mode, ResourceSchema};
 use crate::{Attr, Block, Context, DataSource, Diagnostic, Diagnostics, Path, Resource, Result};
@@ -17,8 +19,8 @@ type Call<'a, T> = BoxFuture<'a, Result<T>>;
 
 pub struct Plan {
     pub state: DynamicValue,
-    /// If the client turns an update into a replacement, it sends this note with the create plan.
-    pub note: Option<String>,
+    /// What the apply, or the create plan of a replacement, gets from this plan.
+    pub handed_on: Private,
 }
 
 /// A [`Resource`] with any model.
@@ -70,21 +72,24 @@ impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
 
     fn plan<'a>(&'a self, cx: &'a Context<P>, request: &'a PlanRequest) -> Call<'a, Plan> {
         Box::pin(async move {
-            let (planned, note) = match (decode_nullable(&request.prior_state)?, decode_nullable(&request.config)?) {
+            let (planned, handed_on) = match (decode_nullable(&request.prior_state)?, decode_nullable(&request.config)?)
+            {
                 (None, Some(config)) => {
-                    (Attr::Known(self.plan_create(cx, config, cx.take_replace_note()).await?), None)
+                    (Attr::Known(self.plan_create(cx, config, cx.take_replace_note()).await?), Private::default())
                 }
                 (Some(prior), Some(config)) => {
-                    let note = self.replace_note(&prior);
-                    (Attr::Known(self.plan_update(cx, prior, config).await?), note)
+                    let replacing = self.replace_note(&prior);
+                    let planned_from = Some(BASE64_STANDARD.encode(to_msgpack(&config, Target::Plan)));
+                    let handed_on = Private { memo: None, replacing, config: planned_from };
+                    (Attr::Known(self.plan_update(cx, prior, config).await?), handed_on)
                 }
                 (Some(prior), None) => {
                     self.plan_destroy(cx, prior).await?;
-                    (Attr::Null, None)
+                    (Attr::Null, Private::default())
                 }
-                (None, None) => (Attr::Null, None),
+                (None, None) => (Attr::Null, Private::default()),
             };
-            Ok(Plan { state: to_msgpack(&planned, Target::Plan).into(), note })
+            Ok(Plan { state: to_msgpack(&planned, Target::Plan).into(), handed_on })
         })
     }
 
@@ -98,9 +103,10 @@ impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
             let config = || decode(&request.config);
             match (decode_nullable(&request.prior_state)?, decode_nullable(&request.planned_state)?) {
                 (None, Some(planned)) => self.create(cx, planned, config()?, saved.checkpoint()).await.map(state),
-                (Some(prior), Some(planned)) => {
-                    self.update(cx, prior, planned, config()?, saved.checkpoint()).await.map(state)
-                }
+                (Some(prior), Some(planned)) => self
+                    .update(cx, prior, planned, planned_config(cx, &request.config)?, saved.checkpoint())
+                    .await
+                    .map(state),
                 (Some(prior), None) => self.delete(cx, prior).await.map(|()| null()),
                 (None, None) => Ok(null()),
             }
@@ -150,6 +156,40 @@ pub fn decode_nullable<B: Block>(value: &DynamicValue) -> Result<Option<B>> {
 
 fn decode<B: Block>(value: &DynamicValue) -> Result<B> {
     from_msgpack(&value.msgpack)
+}
+
+/// The client plans from a configuration in which `ignore_changes` has put prior values, but applies with the one that
+/// is written. Acting on that would do what the plan did not show, so only its write-only values are taken.
+fn planned_config<P, B: Block>(cx: &Context<P>, written: &DynamicValue) -> Result<B> {
+    let lost = || Diagnostic::error("The plan lacks the provider's private data", "Plan again.");
+    let bytes = cx.take_planned_config().and_then(|text| BASE64_STANDARD.decode(text).ok()).ok_or_else(lost)?;
+    let mut config = codec::parse(&bytes)?;
+    restore_write_only(&B::schema(), &mut config, &codec::parse(&written.msgpack)?);
+    Ok(B::decode(&config)?)
+}
+
+fn restore_write_only<'a>(schema: &BlockSchema, body: &mut Value<'a>, written: &Value<'a>) {
+    match (body, written) {
+        (Value::Array(bodies), Value::Array(written)) => {
+            bodies.iter_mut().zip(written).for_each(|(body, written)| restore_write_only(schema, body, written));
+        }
+        (Value::Map(members), Value::Map(written)) => {
+            for (key, value) in members {
+                let Some((_, source)) = written.iter().find(|(other, _)| other == key) else { continue };
+                let is_named = |name: &str| *key == Value::from(name);
+                if schema
+                    .attributes
+                    .iter()
+                    .any(|attribute| attribute.mode == Mode::WriteOnly && is_named(attribute.name))
+                {
+                    value.clone_from(source);
+                } else if let Some(nested) = schema.blocks.iter().find(|nested| is_named(nested.name)) {
+                    restore_write_only(&nested.block, value, source);
+                }
+            }
+        }
+        _ => {}
+    }
 }
 
 fn state(model: impl Block) -> DynamicValue {

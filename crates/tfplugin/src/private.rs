@@ -13,6 +13,9 @@ pub(crate) struct Private {
     /// The replace note, which lives only as long as its plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replacing: Option<String>,
+    /// The configuration that an update was planned from, as base64 of its MessagePack. It lives as long.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub config: Option<String>,
 }
 
 impl Private {
@@ -21,7 +24,7 @@ impl Private {
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        let is_empty = self.memo.is_none() && self.replacing.is_none();
+        let is_empty = self.memo.is_none() && self.replacing.is_none() && self.config.is_none();
         if is_empty { Vec::new() } else { serde_json::to_vec(self).unwrap_or_default() }
     }
 }

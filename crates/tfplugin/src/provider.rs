@@ -88,7 +88,9 @@ pub trait Resource<P>: Send + Sync + 'static {
         checkpoint: Checkpoint<Self::Model>,
     ) -> impl Future<Output = Result<Self::Model>> + Send;
 
-    /// Changes the object. On failure the checkpoint is stored, or else `prior` is kept.
+    /// Changes the object. `config` is the one that the plan saw, after `ignore_changes`.
+    ///
+    /// On failure the checkpoint is stored, or else `prior` is kept.
     fn update(
         &self,
         cx: &Context<P>,

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::context::SavedState;
 use crate::lifecycle::{AnyDataSource, AnyResource, decode_nullable, validate_with};
+use crate::private::Private;
 use crate::proto::{
     self, ApplyRequest, ApplyResponse, ConfigureRequest, DataSourceRequest, DiagnosticsResponse, Empty, ImportRequest,
     ImportResponse, ImportedResource, PlanRequest, PlanResponse, ReadRequest, ReadResponse, StateResponse,
@@ -79,15 +80,19 @@ impl<P: Provider> Service<P> {
         let cx = self.context(&request.private);
         let call = async { self.resource(&request.type_name)?.read(&cx, &request.current_state).await };
         let (state, diagnostics) = settle(&cx, call).await;
-        ReadResponse { new_state: state.or(Some(request.current_state)), diagnostics, private: cx.into_private(None) }
+        ReadResponse {
+            new_state: state.or(Some(request.current_state)),
+            diagnostics,
+            private: cx.into_private(Private::default()),
+        }
     }
 
     pub async fn plan(&self, request: PlanRequest) -> PlanResponse {
         let cx = self.context(&request.prior_private);
         let call = async { self.resource(&request.type_name)?.plan(&cx, &request).await };
         let (plan, diagnostics) = settle(&cx, call).await;
-        let (planned_state, note) = plan.map(|plan| (plan.state, plan.note)).unzip();
-        PlanResponse { planned_state, planned_private: cx.into_private(note.flatten()), diagnostics }
+        let (planned_state, handed_on) = plan.map(|plan| (plan.state, plan.handed_on)).unzip();
+        PlanResponse { planned_state, planned_private: cx.into_private(handed_on.unwrap_or_default()), diagnostics }
     }
 
     pub async fn apply(&self, request: ApplyRequest) -> ApplyResponse {
@@ -95,14 +100,14 @@ impl<P: Provider> Service<P> {
         let call = async { self.resource(&request.type_name)?.apply(&cx, &request, &saved).await };
         let (state, diagnostics) = settle(&cx, call).await;
         let new_state = state.or_else(|| saved.take().map(Into::into)).or(Some(request.prior_state));
-        ApplyResponse { new_state, private: cx.into_private(None), diagnostics }
+        ApplyResponse { new_state, private: cx.into_private(Private::default()), diagnostics }
     }
 
     pub async fn import(&self, request: ImportRequest) -> ImportResponse {
         let cx = self.context(&[]);
         let call = async { self.resource(&request.type_name)?.import(&cx, &request.id).await };
         let (state, diagnostics) = settle(&cx, call).await;
-        let private = cx.into_private(None);
+        let private = cx.into_private(Private::default());
         let imported =
             state.map(|state| ImportedResource { type_name: request.type_name, state: Some(state), private });
         ImportResponse { imported_resources: imported.into_iter().collect(), diagnostics }

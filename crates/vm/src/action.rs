@@ -17,7 +17,7 @@ pub enum Action {
     SetHardware { now: Hardware, next: Hardware },
     /// Moves a stopped VM to the cluster with this id.
     ChangeCluster(String),
-    /// Makes a disk and attaches it. A disk that an earlier try made is used again.
+    /// Makes a disk and attaches it. If that is cut short, its mark lets the next plan find it.
     CreateDisk(NewDisk, Attachment),
     /// Attaches and plugs an existing disk.
     AttachDisk { id: String, attachment: Attachment },

@@ -64,6 +64,17 @@ impl Failure {
         self
     }
 
+    /// Adds what condition the VM was left in.
+    #[must_use]
+    pub(crate) fn with_aftermath(mut self, note: String) -> Self {
+        match &mut self {
+            _ if note.is_empty() => {}
+            Self::Step { aftermath, .. } => *aftermath = Some(note),
+            Self::Rejected(problems) => problems.iter_mut().take(1).for_each(|first| first.hint += &format!(" {note}")),
+        }
+        self
+    }
+
     /// Whether the user asked to stop.
     pub fn is_cancellation(&self) -> bool {
         matches!(self, Self::Step { cause, .. } if cause.kind() == ErrorKind::Cancelled)

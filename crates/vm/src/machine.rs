@@ -24,8 +24,8 @@ pub struct Vm {
     pub mark: Option<VmMark>,
     /// What it is doing.
     pub status: Status,
-    /// Whether the platform has any sign that it was ever started.
-    pub was_started: bool,
+    /// False only if the platform can show that it never ran. That is asked only of an unfinished VM.
+    pub may_have_run: bool,
     /// The cluster that it belongs to.
     pub cluster: Named,
     /// The host that it runs on.
@@ -66,7 +66,7 @@ impl Vm {
             comment: String::new(),
             mark: None,
             status: Status::Stopped,
-            was_started: false,
+            may_have_run: false,
             cluster: Named::default(),
             host: None,
             template: None,
@@ -100,11 +100,14 @@ impl Vm {
         matches!(self.mark, Some(VmMark::Unfinished { .. }))
     }
 
-    /// Whether it is half made and has never run, so that it can hold no data.
+    /// Whether it is half made, is not running, and Glebe has not started it.
+    pub fn awaits_first_start(&self) -> bool {
+        matches!(self.mark, Some(VmMark::Unfinished { started: false, .. })) && !self.status.has_guest()
+    }
+
+    /// Whether nobody else has started it either, so that it can hold no data.
     pub fn is_disposable(&self) -> bool {
-        matches!(self.mark, Some(VmMark::Unfinished { started: false, .. }))
-            && !self.status.has_guest()
-            && !self.was_started
+        self.awaits_first_start() && !self.may_have_run
     }
 
     /// The attached disk with that id.

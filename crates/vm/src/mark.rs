@@ -23,6 +23,17 @@ pub enum VmMark {
     Restarting,
 }
 
+impl VmMark {
+    /// The same mark, saying whether Glebe has gone on to start an unfinished VM.
+    pub(crate) fn with_started(&self, is_started: bool) -> Self {
+        let mut mark = self.clone();
+        if let Self::Unfinished { started, .. } = &mut mark {
+            *started = is_started;
+        }
+        mark
+    }
+}
+
 /// Why Glebe made a disk.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum DiskMark {

@@ -1,6 +1,6 @@
 //! The seam below the executor: what one kind of hypervisor or cloud must provide.
 //!
-//! Every write returns only when its work has ended, and is safe to call again after an interruption. The executor
+//! Every write returns only when its work has ended, and leaves a state that can be planned from if it is cut short. The executor
 //! reads the result back, so a platform need not, except to give a better reason for a failure.
 
 use async_trait::async_trait;

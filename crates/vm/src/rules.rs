@@ -40,6 +40,8 @@ pub struct Rules {
     pub hot_buses: &'static [DiskBus],
     /// What changing the profile or the link of a NIC takes when a software-defined network is involved.
     pub sdn_rewiring: Needs,
+    /// What a VM loses when it moves to another cluster, in words.
+    pub cluster_change_drops: Option<&'static str>,
     /// What a VM may be called.
     pub vm_name: NameRule,
     /// What a disk may be called.

@@ -113,6 +113,8 @@ pub struct DiskSpec {
     pub key: DiskKey,
     /// The id that a disk declared by alias must have.
     pub expected_id: Option<String>,
+    /// The id of the disk that answered to this key last time, if the caller remembers.
+    pub last_id: Option<String>,
     /// Its size, which can only grow.
     pub size: Option<Size>,
     /// Where it is stored.
@@ -128,7 +130,16 @@ pub struct DiskSpec {
 impl DiskSpec {
     /// A disk that must be attached, with nothing else managed.
     pub fn new(key: DiskKey) -> Self {
-        Self { key, expected_id: None, size: None, storage: None, backup: None, bus: None, bootable: None }
+        Self {
+            key,
+            expected_id: None,
+            last_id: None,
+            size: None,
+            storage: None,
+            backup: None,
+            bus: None,
+            bootable: None,
+        }
     }
 }
 

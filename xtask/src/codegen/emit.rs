@@ -34,7 +34,6 @@ fn field(wire_name: &str, kind: &FieldType) -> String {
         "string" => ("String", None),
         "integer" => ("u64", Some("text")),
         "boolean" => ("bool", Some("text")),
-        "date" => ("i64", None),
         "json" => ("serde_json::Value", None),
         named => (named, None),
     };

@@ -1,6 +1,6 @@
 //! The format of `models/*.yaml`.
 //!
-//! A field's type is `string`, `integer`, `boolean`, `date`, `json` (carried but not read), the name of a type, or
+//! A field's type is `string`, `integer`, `boolean`, `json` (carried but not read), the name of a type, or
 //! one of these in brackets for an array. Every field may be absent.
 
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-const SCALARS: [&str; 5] = ["string", "integer", "boolean", "date", "json"];
+const SCALARS: [&str; 4] = ["string", "integer", "boolean", "json"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -72,12 +72,8 @@ pub struct Vm {
     pub delete_protected: Option<bool>,
     #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
     pub next_run_configuration_exists: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub creation_time: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub start_time: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stop_time: Option<i64>,
+    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    pub run_once: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub initialization: Option<Initialization>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -86,8 +82,6 @@ pub struct Vm {
     pub disk_attachments: Option<DiskAttachments>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nics: Option<Nics>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub console: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu_pinning_policy: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -109,11 +103,7 @@ pub struct Vm {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub numa_tune_mode: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub rng_device: Option<serde_json::Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub serial_number: Option<serde_json::Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub soundcard_enabled: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sso: Option<serde_json::Value>,
     #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
@@ -124,8 +114,6 @@ pub struct Vm {
     pub storage_error_resume_behaviour: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_zone: Option<serde_json::Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tpm_enabled: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub r#type: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -6,18 +6,22 @@ use reqwest::StatusCode;
 use crate::api::types::{Action, Fault};
 
 /// Parts of the messages of locks and passing statuses, in lower case.
-const BUSY: [&str; 11] = [
+const BUSY: &[&str] = &[
     "please try again in a few minutes",
     "please try again later",
-    "vm is being updated",
-    "is being moved or copied",
+    // Updated, migrated, moved, exported, cloned, removed and more.
+    " is being ",
     "performing an operation on a snapshot",
     "snapshot is currently being created",
     "during a backup operation",
+    "checkpoint removal operation",
     "template is currently in use",
+    "vm migration is in progress",
     "in image locked status",
     "in migrating",
-    "vm migration is in progress",
+    "in powering up status",
+    "in reboot in progress status",
+    "in wait for launch status",
 ];
 
 /// A part of a message, and the next step.
@@ -128,6 +132,8 @@ mod tests {
         let cases = [
             (409, fault("Cannot edit VM. VM is being updated."), Busy, "409: Cannot edit VM. VM is being updated."),
             (409, format!(r#"{{"status":"failed","fault":{}}}"#, fault("Please try again later.")), Busy, "later."),
+            (409, fault("Cannot edit VM. VM db is being migrated."), Busy, "migrated."),
+            (409, fault("Cannot attach Virtual Disk because the VM is in Powering Up status."), Busy, "Up status."),
             (409, fault("Cannot add VM. The VM name is already in use"), Refused, "already in use"),
             (409, fault("Cannot detach Virtual Disk because the VM is in Paused status."), Refused, "Paused status."),
             (404, fault("Entity not found: x"), Refused, "not found: x"),

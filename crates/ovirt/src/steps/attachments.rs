@@ -6,7 +6,7 @@ use glebe_vm::{Attachment, DiskBus, NewDisk, Vm};
 
 use super::{Seen, Work};
 use crate::Ovirt;
-use crate::api::operations::{self as api, RemoveAttachmentQuery};
+use crate::api::operations::{self as api, GetVmQuery, RemoveAttachmentQuery};
 use crate::api::types::{self as wire, DiskAttachment};
 use crate::convert::word;
 
@@ -19,11 +19,7 @@ impl Ovirt {
         new: &NewDisk,
         attachment: Attachment,
     ) -> Result<()> {
-        let namesakes = self.search_disks(run, &new.alias, false).await?;
-        let id = match namesakes.into_iter().find(|disk| disk.mark.as_ref() == Some(&new.mark)) {
-            Some(earlier_try) => earlier_try.id,
-            None => self.create_disk(run, new, &|_| ()).await?,
-        };
+        let id = self.create_disk(run, new, &|_| ()).await?;
         self.attach(run, vm, &id, attachment).await
     }
 
@@ -113,12 +109,14 @@ impl Ovirt {
     }
 
     async fn lacks_controller(&self, run: &Run, vm: &Vm, bus: Option<DiskBus>) -> Result<bool> {
-        Ok(bus == Some(DiskBus::VirtioScsi)
-            && self
-                .full_view(run, &vm.id, false)
-                .await?
-                .virtio_scsi
-                .is_some_and(|switch| switch.enabled == Some(false)))
+        if bus != Some(DiskBus::VirtioScsi) {
+            return Ok(false);
+        }
+        let whole = self
+            .client
+            .read(run, api::get_vm(&vm.id, GetVmQuery { all_content: Some(true), ..GetVmQuery::default() }))
+            .await?;
+        Ok(whole.virtio_scsi.is_some_and(|switch| switch.enabled == Some(false)))
     }
 
     /// A stopped VM gets the SCSI controller that its disk needs.

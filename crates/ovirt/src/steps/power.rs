@@ -1,5 +1,6 @@
 //! Starts, stops, reboots and migrates guests.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,9 @@ use crate::convert::{self, id_of, link};
 
 /// A cold reboot passes through `down`. One that stays there this long has failed to start again.
 const COLD_REBOOT_GAP: Duration = Duration::from_secs(60);
+
+/// A shutdown whose reply was lost may still be on its way inside the engine, and a second would overtake it.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(15);
 
 impl Ovirt {
     pub(crate) async fn start(&self, run: &Run, vm: &Vm) -> Result<()> {
@@ -46,9 +50,13 @@ impl Ovirt {
     pub(crate) async fn shut_down(&self, run: &Run, vm: &Vm, limit: Duration) -> Result<()> {
         let id = &vm.id;
         // The request is graceful only in the status `up`, so that is read just before each try.
+        let is_repeat = AtomicBool::new(false);
         let is_under_way = || {
-            wait(run, "the VM to settle", || async {
+            let grace = if is_repeat.swap(true, Ordering::Relaxed) { SHUTDOWN_GRACE } else { Duration::ZERO };
+            let send_after = Instant::now() + grace;
+            wait(run, "the VM to settle", move || async move {
                 match self.status(run, id).await? {
+                    Status::Running if Instant::now() < send_after => Ok(Poll::Pending),
                     Status::Running => Ok(Poll::Ready(false)),
                     Status::Stopping | Status::Stopped => Ok(Poll::Ready(true)),
                     status if status.is_passing() => Ok(Poll::Pending),
@@ -98,7 +106,13 @@ impl Ovirt {
                 _ => Seen::Idle,
             })
         };
-        self.finish(run, &work, "the VM to come up again", "the guest did not restart", look).await
+        let outcome = self.finish(run, &work, "the VM to come up again", "the guest did not restart", look).await;
+        outcome.map_err(|error| match error.kind() {
+            ErrorKind::Failed => error,
+            _ => {
+                error.with_hint("The reboot was sent and goes on by itself. Running this again would reboot it again.")
+            }
+        })
     }
 
     pub(crate) async fn migrate(&self, run: &Run, vm: &Vm, host_id: Option<&str>) -> Result<()> {

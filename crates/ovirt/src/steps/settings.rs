@@ -17,6 +17,7 @@ use crate::convert::{self, link, patch_hardware};
 
 /// How long the engine may take, after a stop, to make the staged settings the VM's own.
 const HANDOVER_LIMIT: Duration = Duration::from_secs(30);
+const RESTAGING_LIMIT: Duration = Duration::from_secs(120);
 
 pub(super) const NEXT_RUN: UpdateVmQuery = UpdateVmQuery { next_run: Some(true) };
 
@@ -49,22 +50,19 @@ impl Ovirt {
         Ok(())
     }
 
-    pub(super) async fn full_view(&self, run: &Run, id: &str, next_run: bool) -> Result<wire::Vm> {
-        let query = GetVmQuery { next_run: next_run.then_some(true), all_content: Some(true), follow: None };
-        self.client.read(run, api::get_vm(id, query)).await
+    async fn next_run_view(&self, run: &Run, id: &str) -> Result<wire::Vm> {
+        self.client.read(run, api::get_vm(id, GetVmQuery { next_run: Some(true), ..GetVmQuery::default() })).await
     }
 
     pub(crate) async fn set_hardware(&self, run: &Run, vm: &Vm, now: &Hardware, next: &Hardware) -> Result<()> {
-        let running = self.full_view(run, &vm.id, false).await?;
+        let running = self.running_view(run, &vm.id).await?;
         if !vm.status.has_guest() || *now == vm.hardware {
             return self.stage_hardware(run, &vm.id, vm.next_hardware(), next, &running).await;
         }
-        // From here to the end the staged settings are in flux, so Ctrl-C has to wait.
-        let run = &run.for_cleanup(HANDOVER_LIMIT);
         let (old, stored) = (&vm.hardware, vm.next_hardware());
         let mut patch = wire::Vm::default();
         if running.next_run_configuration_exists == Some(true) {
-            patch = convert::staged_elsewhere(&running, &self.full_view(run, &vm.id, true).await?).1;
+            patch = convert::staged_elsewhere(&running, &self.next_run_view(run, &vm.id).await?).1;
         }
         if stored.memory != old.memory {
             // The engine refuses to plug anything while another memory size is staged.
@@ -79,9 +77,11 @@ impl Ovirt {
         patch_hardware(&mut patch, old, &with_staged_settings(now, stored, next), &running);
         let receipt = self.client.write(run, api::update_vm(&vm.id, UpdateVmQuery::default(), &patch)).await?;
 
+        // Some staged settings may be missing until the last write, so Ctrl-C has to wait for that.
+        let run = &run.shielded(RESTAGING_LIMIT);
         // A hot plug that fails is answered with 200 too.
         let reached = convert::hardware(&self.running_view(run, &vm.id).await?)?;
-        let left_staged = convert::hardware(&self.full_view(run, &vm.id, true).await?)?;
+        let left_staged = convert::hardware(&self.next_run_view(run, &vm.id).await?)?;
         let Some((_, missing)) = reached.differences(now).next() else {
             return self.stage_hardware(run, &vm.id, &left_staged, next, &running).await;
         };

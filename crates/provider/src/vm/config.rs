@@ -138,7 +138,11 @@ fn disks(reader: &mut Reader, blocks: &Attr<Vec<DiskBlock>>) -> Vec<DiskSpec> {
             continue;
         }
         let expected_id = block.id.known().filter(|_| !block.alias.is_null()).cloned();
-        specs.push(DiskSpec { key, expected_id, size, storage, backup, bus, bootable });
+        specs.push(match key {
+            // `ignore_changes` can fill such a block with the disk's own values.
+            DiskKey::Id(_) => DiskSpec { bus, bootable, ..DiskSpec::new(key) },
+            _ => DiskSpec { key, expected_id, last_id: None, size, storage, backup, bus, bootable },
+        });
     }
     reader.block = None;
     specs

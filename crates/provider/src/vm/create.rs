@@ -9,9 +9,11 @@ use glebe_vm::{Claims, Deletion, Failure, Site, Vm, Waits, Witness};
 
 use super::model::VmModel;
 use super::state::{disk_names, observed};
-use super::{Memo, config, planned, warn_of_deletion, warn_of_missing_address};
-use crate::provider::{Custody, Glebe, reading};
-use crate::report::{Located, cannot_replace};
+use super::warnings::{warn_of_deletion, warn_of_missing_address};
+use super::{Memo, config, planned};
+use crate::ledger::Custody;
+use crate::provider::{Glebe, reading};
+use crate::report::{Located, already_exists, cannot_replace};
 
 pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option<Custody>) -> Result<VmModel> {
     let intent = config::read(&config)?;
@@ -26,6 +28,9 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
     let missing: Diagnostics = missing.collect();
     if missing.has_errors() {
         return Err(missing);
+    }
+    if let (Some(_), Some(cluster)) = (&intent.spec.name, &intent.spec.cluster) {
+        cx.provider().ledger.claim_name(format!("{} in `{cluster}`", config.title()), "name")?;
     }
     let Some(site) = cx.provider().site_if_known() else {
         return Ok(planned::creation(config, &intent, replacing.is_some()));
@@ -46,7 +51,7 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
     if let Some(namesake) = namesake.filter(|namesake| replacing.as_ref().is_none_or(|old| old.id != namesake.vm().id))
     {
         // A tainted VM is replaced without a note, and shows only as a namesake that is in the state.
-        match (cx.provider().refreshed(&namesake.vm().id), &namesake) {
+        match (cx.provider().ledger.refreshed(&namesake.vm().id), &namesake) {
             (Some(custody), _) if custody.protected && !namesake.vm().is_disposable() => {
                 return Err(cannot_replace(&title_of(namesake.vm()), "name"));
             }
@@ -54,7 +59,7 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
                 check_replacement(cx, site, &config, namesake.vm(), &custody).await?;
                 replaces = true;
             }
-            (None, Namesake::Other(_)) => return Err(config.failed_to("create")(namesake.conflict().into())),
+            (None, Namesake::Other(vm)) => return Err(already_exists(&config.title(), &vm.id, "name")),
             (None, Namesake::Resumable(vm)) => {
                 let detail = "An earlier run began to create it and was interrupted. No second VM is made.";
                 cx.warn(
@@ -82,6 +87,7 @@ async fn check_replacement(
     let deletion = Deletion { protected: custody.protected, claims, shutdown_limit: Waits::default().shutdown };
     let checked = site.preview_deletion(&reading(cx), old, &deletion).await;
     checked.map_err(|failure| config.report("replace", &title_of(old), &failure))?;
+    cx.provider().ledger.claim_owned_disks(&custody.owned_disks, &title_of(old))?;
     warn_of_deletion(cx, old, &deletion.claims);
     Ok(())
 }
@@ -94,9 +100,6 @@ pub(super) async fn apply(
 ) -> Result<VmModel> {
     let site = cx.provider().site()?;
     let intent = config::read(&config)?;
-    let cluster = intent.spec.cluster.clone().unwrap_or_default();
-    cx.provider().claim_name(format!("{} in `{cluster}`", config.title()), "name")?;
-
     let record = Record { planned: &planned, site, checkpoint, seen: Mutex::default() };
     let outcome = site.create(&Run::new(cx.stop().clone(), intent.create_limit), &intent.spec, &record).await;
     let Seen { state, vm, .. } = record.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -108,7 +111,7 @@ pub(super) async fn apply(
         Err(failure) => {
             let title = if state.id.is_known() { state.title() } else { config.title() };
             let errors = config.report("create", &title, &failure);
-            if vm.is_none_or(|vm| vm.is_disposable()) {
+            if vm.is_none_or(|vm| vm.awaits_first_start()) {
                 return Err(errors);
             }
             // An error would taint it, and the next apply would then want to delete a VM that may hold data.

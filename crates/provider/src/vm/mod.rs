@@ -11,20 +11,22 @@ mod model;
 mod planned;
 mod removals;
 mod state;
+mod warnings;
 
-use glebe_core::text::quoted_list;
 use glebe_core::{Impact, Run};
-use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Resource, Result};
+use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Resource, Result};
 use glebe_vm::plan::{Change, Plan, reach};
-use glebe_vm::{Argument, Claims, Converged, Failure, Vm};
+use glebe_vm::{Argument, Claims, Failure, Vm};
 use serde::{Deserialize, Serialize};
 
 use self::config::Intent;
 pub(crate) use self::config::WORK_LIMIT;
 use self::model::VmModel;
 use self::planned::Update;
+use self::warnings::{warn_of_deletion, warn_of_hidden_staging, warn_of_late_edits, warn_of_missing_address};
 use crate::changes::Changes;
-use crate::provider::{Custody, Glebe, reading};
+use crate::ledger::Custody;
+use crate::provider::{Glebe, reading};
 use crate::report::Located;
 
 /// What is kept beside the state. If it is lost or has an older shape, the VM is read again.
@@ -65,10 +67,18 @@ impl Resource<Glebe> for VmResource {
 
     async fn plan_update(&self, cx: &Context<Glebe>, prior: VmModel, config: VmModel) -> Result<VmModel> {
         let Memo { vm, imported } = recall(cx, &prior).await?;
+        let config = config.with_declarations_of(&prior);
         let (intent, plan, uncertain) = preview(cx, &prior, &config, &vm).await?;
+        let claims = Claims { declared: config.declared_disks(), ..prior.claims() };
+        let owned: Vec<_> = claims.owned(&vm).iter().map(|have| have.disk.id.clone()).collect();
+        // An unknown block may yet turn out to hand one of them over.
+        if !intent.unknown.contains(&Argument::Disk) {
+            cx.provider().ledger.claim_owned_disks(&owned, &prior.title())?;
+        }
+        warn_of_hidden_staging(cx, &vm, &plan);
         let update = Update { prior: &prior, vm: &vm, imported, intent: &intent, plan: &plan, uncertain: &uncertain };
         // Only the plan that follows a refresh may end in no change: the one during apply must repeat its forerunner.
-        if cx.provider().refreshed(&vm.id).is_some()
+        if cx.provider().ledger.refreshed(&vm.id).is_some()
             && let Some(reordered) = planned::in_prior_order(&config, &prior)
             && without_secrets(update.planned(reordered)) == prior
         {
@@ -84,6 +94,7 @@ impl Resource<Glebe> for VmResource {
         let Memo { vm, .. } = recall(cx, &prior).await?;
         let (deletion, _) = prior.deletion();
         site.preview_deletion(&reading(cx), &vm, &deletion).await.map_err(prior.failed_to("destroy"))?;
+        cx.provider().ledger.claim_owned_disks(&deletion.claims.recorded, &prior.title())?;
         warn_of_deletion(cx, &vm, &deletion.claims);
         Ok(())
     }
@@ -109,6 +120,7 @@ impl Resource<Glebe> for VmResource {
     ) -> Result<VmModel> {
         let site = cx.provider().site_of(&prior.site, &prior.title())?;
         let Memo { vm, imported } = recall(cx, &prior).await?;
+        let config = config.with_declarations_of(&prior);
         let (intent, plan, _) = preview(cx, &prior, &config, &vm).await?;
         let announced: Vec<Change> = plan.changes().filter(|change| planned.announces(change)).cloned().collect();
         let run = Run::new(cx.stop().clone(), intent.update_limit);
@@ -134,7 +146,7 @@ impl Resource<Glebe> for VmResource {
             return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
         };
         let state = state::observed(&state, &vm, cx.provider().site()?);
-        cx.provider().note_refreshed(state.custody());
+        cx.provider().ledger.note_refreshed(state.custody());
         cx.remember(&Memo { vm, imported: is_imported(cx) });
         Ok(Some(state))
     }
@@ -199,37 +211,4 @@ fn without_secrets(mut model: VmModel) -> VmModel {
         (block.password_wo, block.user_data_wo) = (Attr::Null, Attr::Null);
     }
     model
-}
-
-fn warn_of_late_edits(cx: &Context<Glebe>, prior: &VmModel, planned: &VmModel, vm: &Vm) {
-    let edits = [
-        ("template", planned.template != prior.template),
-        ("template_id", planned.template_id != prior.template_id),
-        ("clone", planned.clone != prior.clone),
-        (Argument::CloudInit.name(), planned.cloud_init != prior.cloud_init && !vm.is_disposable()),
-    ];
-    for (name, _) in edits.into_iter().filter(|&(_, edited)| edited) {
-        let summary = format!("The guest of VM `{}` is unaffected by the new `{name}`", vm.name);
-        let detail = "It matters at creation only. The new value is recorded in the state, and nothing is written.";
-        cx.warn(Diagnostic::warning(summary, detail).at(Path::root(name)));
-    }
-}
-
-/// A destroy plan cannot carry `planned_changes`, so this says the same in words.
-fn warn_of_deletion(cx: &Context<Glebe>, vm: &Vm, claims: &Claims) {
-    let owned = claims.owned(vm);
-    let (deleted, kept): (Vec<_>, Vec<_>) = vm.disks.iter().partition(|have| owned.contains(have));
-    let list = |disks: Vec<&glebe_vm::AttachedDisk>| {
-        if disks.is_empty() { "none".into() } else { quoted_list(disks.iter().map(|have| &have.disk.alias)) }
-    };
-    let detail = format!("Disks deleted with it: {}.\nDisks detached and kept: {}.", list(deleted), list(kept));
-    cx.warn(Diagnostic::warning(format!("VM `{}` will be deleted", vm.name), detail));
-}
-
-fn warn_of_missing_address(cx: &Context<Glebe>, converged: &Converged) {
-    if converged.address_missing {
-        let summary = format!("VM `{}` runs, but has reported no address in time", converged.vm.name);
-        let detail = "Check that the guest has a network and runs its agent. A later refresh picks the address up.";
-        cx.warn(Diagnostic::warning(summary, detail).at(Path::root("wait_for_ip")));
-    }
 }

@@ -51,7 +51,7 @@ pub(super) fn creation(mut model: VmModel, intent: &Intent, replaces: bool) -> V
     model.disk_attachment.known_mut().into_iter().flatten().for_each(|block| plan_disk(block, None));
     model.nic.known_mut().into_iter().flatten().for_each(|block| plan_nic(block, None));
     let is_announced = |argument: &Argument| {
-        matches!(argument, Argument::Name | Argument::Template | Argument::Disk | Argument::Power)
+        matches!(argument, Argument::Name | Argument::Template | Argument::Disk | Argument::Nic | Argument::Power)
     };
     let is_certain = !intent.unknown.iter().any(is_announced);
     model.planned_changes = Changes::of_creation(is_certain.then(|| announce_creation(&intent.spec)), replaces);
@@ -187,21 +187,23 @@ impl Update<'_> {
         let removed = &self.intent.spec.removed_disks;
         let stays = |have: &&glebe_vm::AttachedDisk| !removed.iter().any(|removal| removal.id == have.disk.id);
         model.foreign_disks = disk_names(claims.foreign(vm).into_iter().filter(stays));
-        model.deleted_on_destroy = if self.does(|action| matches!(action, Action::CreateDisk(..))) {
-            Attr::Unknown
-        } else {
-            disk_names(claims.owned(vm).into_iter().filter(stays))
-        };
+        model.deleted_on_destroy =
+            if claims.declared.iter().any(|key| matches!(key, DiskKey::Create(_)) && key.find(vm).is_empty()) {
+                Attr::Unknown
+            } else {
+                disk_names(claims.owned(vm).into_iter().filter(stays))
+            };
     }
 }
 
 /// Fills in a configured block from the `present` disk, or with unknowns if there is none yet.
 fn plan_disk(block: &mut DiskBlock, present: Option<&DiskBlock>) {
-    block.declared_by = match block.alias {
+    let declared_by = match block.alias {
         Attr::Null => "id".into(),
         Attr::Known(_) => "alias".into(),
         Attr::Unknown => Attr::Unknown,
     };
+    block.declared_by = block.declared_by.clone().or(declared_by);
     block.create = block.create.or(false.into());
     block.delete_on_remove = block.delete_on_remove.or(false.into());
     let Some(present) = present else {

@@ -2,7 +2,7 @@
 
 use glebe_core::Impact;
 use glebe_tfplugin::Attr;
-use glebe_vm::{Argument, DiskKey, DiskRemoval, Vm};
+use glebe_vm::{Argument, AttachedDisk, DiskKey, DiskRemoval, Vm};
 
 use super::config::Intent;
 use super::model::VmModel;
@@ -18,11 +18,19 @@ pub(super) fn complete(intent: &mut Intent, prior: &VmModel, config: &VmModel, v
         spec.delete_protected = None;
     }
 
+    for want in &mut spec.disks {
+        let was = prior.disk_attachment.items().iter().find(|block| block.key().as_ref() == Some(&want.key));
+        want.last_id = was.and_then(|block| block.id.known().cloned());
+    }
+
     let declared = config.declared_disks();
     let keys_are_known = config.disk_attachment.known().is_some_and(|blocks| blocks.len() == declared.len());
     let owned = prior.claims().recorded;
     for block in prior.disk_attachment.items().iter().filter(|block| !matches!(block.key(), Some(DiskKey::Alias(_)))) {
-        let Some(have) = block.find(vm).filter(|have| !declared.iter().any(|key| key.find(vm).contains(have))) else {
+        let is_declared = |have: &&AttachedDisk| {
+            declared.iter().any(|key| key.find(vm).contains(have) || block.key().as_ref() == Some(key))
+        };
+        let Some(have) = block.find(vm).or_else(|| block.find_by_id(vm)).filter(|have| !is_declared(have)) else {
             continue;
         };
         let delete = block.delete_on_remove == Attr::Known(true) && owned.contains(&have.disk.id);

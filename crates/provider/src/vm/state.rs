@@ -6,7 +6,7 @@ use glebe_vm::{Argument, AttachedDisk, Claims, Deletion, DiskKey, Nic, Site, Sub
 use super::config::limits;
 use super::model::{DiskBlock, DiskName, NicBlock, VmModel};
 use crate::changes::Changes;
-use crate::provider::Custody;
+use crate::ledger::Custody;
 use crate::report::{Located, reference_argument};
 use crate::values::{Reader, name_and_id, parse_mac, parse_size, respell, shown};
 
@@ -19,10 +19,11 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
     let pending_changes = vm.pending_changes();
     let claims = old.claims();
     // A block whose device is gone is dropped, so that the plan shows it coming back. Those of an unfinished VM stay:
-    // their devices may be half made, and clearing up after them needs their names.
+    // their devices may be half made, and clearing up after them needs their names. So does that of a
+    // disk which was only renamed, or it would be made anew.
     let disks = old.disk_attachment.items().iter().filter_map(|block| match block.find(vm) {
         Some(have) => Some(disk_block(block, have)),
-        None => vm.is_unfinished().then(|| block.clone()),
+        None => (vm.is_unfinished() || block.find_by_id(vm).is_some()).then(|| block.clone()),
     });
     let nics = old.nic.items().iter().filter_map(|block| match block.find(vm) {
         Some(have) => Some(nic_block(block, have)),
@@ -116,6 +117,11 @@ impl DiskBlock {
             several => several.iter().copied().find(|have| Some(&have.disk.id) == self.id.known()),
         }
     }
+
+    /// The disk that the block had, whatever it is called now.
+    pub(super) fn find_by_id<'a>(&self, vm: &'a Vm) -> Option<&'a AttachedDisk> {
+        vm.disk(self.id.known()?)
+    }
 }
 
 impl NicBlock {
@@ -125,6 +131,16 @@ impl NicBlock {
 }
 
 impl VmModel {
+    /// `ignore_changes = all` copies the prior blocks, with both `alias` and `id` but not how each was declared.
+    pub(super) fn with_declarations_of(mut self, prior: &Self) -> Self {
+        for (block, was) in self.disk_attachment.known_mut().into_iter().flatten().zip(prior.disk_attachment.items()) {
+            if *was == (DiskBlock { declared_by: was.declared_by.clone(), ..block.clone() }) {
+                block.clone_from(was);
+            }
+        }
+        self
+    }
+
     pub(super) fn declared_disks(&self) -> Vec<DiskKey> {
         self.disk_attachment.items().iter().filter_map(DiskBlock::key).collect()
     }

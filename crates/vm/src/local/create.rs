@@ -6,7 +6,7 @@ use super::LocalSite;
 use super::resolve::{LOOKING_UP, look_up, set_aside};
 use crate::catalog::{Blueprint, Cluster, Template, newest_versions};
 use crate::plan::{Bindings, Namesake, check_creation, new_vm, reject_any};
-use crate::{Argument, Failure, Outcome, Problem, Reference, Vm, VmMark, VmSpec, Witness};
+use crate::{Argument, Failure, Outcome, Problem, Reference, Site, Vm, VmMark, VmSpec, Witness};
 
 /// All that creation needs. A part is missing if the spec does not name it yet.
 #[derive(Default)]
@@ -43,7 +43,7 @@ impl LocalSite {
             && let Some(vm) =
                 self.platform.observe(run, &found.id).await.map_err(Failure::during("checking its name"))?
         {
-            let resumable = self.is_earlier_try(run, &vm, spec).await?;
+            let resumable = self.is_earlier_try(run, &vm, spec).await? && self.can_finish_live(run, &vm, spec).await?;
             namesake = Some(if resumable { Namesake::Resumable(vm) } else { Namesake::Other(vm) });
         }
         Ok(Preparation { namesake, template, bindings })
@@ -56,7 +56,10 @@ impl LocalSite {
                 witness.observed(&vm);
                 Ok(vm.id)
             }
-            (Some(other), ..) => Err(other.conflict().into()),
+            (Some(other), ..) => {
+                let message = format!("a VM of that name has appeared, with id {}", other.vm().id);
+                Err(Problem::new(Argument::Name, message, "Plan again.").into())
+            }
             (None, Some(template), Some(cluster)) if spec.name.is_some() => {
                 let creating = || Failure::during("copying its template");
                 run.check_cancelled().map_err(creating())?;
@@ -85,6 +88,15 @@ impl LocalSite {
             data_center.map(|data_center| format!(" in data center `{}`", data_center.name)).unwrap_or_default();
         let template = look_up(catalog, usable, reference, &scope, Argument::Template.into()).await?;
         catalog.blueprint(run, &template.named.id).await.map_err(Failure::during(LOOKING_UP))
+    }
+
+    /// A creation announces only live changes, which may not be enough for a VM that runs already.
+    async fn can_finish_live(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<bool> {
+        if !vm.status.has_guest() {
+            return Ok(true);
+        }
+        let checked = self.preview(run, vm, spec).await.and_then(|plan| plan.guard(&[]));
+        Ok(set_aside(checked, &mut Vec::new())?.is_some())
     }
 
     /// Any version of the template will do, since a newer one may have appeared since the first try.

@@ -3,24 +3,17 @@
 //! Invariant: every step is judged against the VM as it is just before it, and every write is read back, because a
 //! step that did nothing shows up in the next plan. Resuming after a crash is therefore the ordinary path.
 
-use std::time::Duration;
-
 use glebe_core::{Error, ErrorKind, Poll, Run, wait};
 
 use super::LocalSite;
-use crate::plan::{Change, Step, plan, recovery};
-use crate::{Action, Converged, Failure, Outcome, Status, Vm, VmMark, VmSpec, Witness};
-
-/// Time to put things back after a failure, which may include a boot.
-const RECOVERY_LIMIT: Duration = Duration::from_secs(300);
-/// The same after Ctrl-C, where a slow exit invites a second one, which loses the result.
-const HASTY_RECOVERY_LIMIT: Duration = Duration::from_secs(3);
+use crate::plan::{Change, Step, plan};
+use crate::{Action, Argument, Converged, Failure, Outcome, Status, Vm, VmSpec, Witness};
 
 /// What one run has done to a VM so far.
 #[derive(Default)]
 pub(super) struct History {
-    done: Vec<Action>,
-    failed: Option<Action>,
+    pub(super) done: Vec<Action>,
+    pub(super) failed: Option<Action>,
 }
 
 impl LocalSite {
@@ -32,40 +25,23 @@ impl LocalSite {
         announced: &[Change],
         witness: &dyn Witness,
     ) -> Outcome<Converged> {
-        let mut history = History::default();
-        let mut failure = match self.step_through(run, id, spec, announced, witness, &mut history).await {
-            Ok(converged) => return Ok(converged),
-            Err(failure) => failure,
-        };
-        if history.done.is_empty() && history.failed.is_none() {
-            return Err(failure);
+        let (before, mut history) = (self.observe(run, id).await?, History::default());
+        match self.step_through(run, before.clone(), spec, announced, witness, &mut history).await {
+            Ok(converged) => Ok(converged),
+            Err(failure) => Err(self.recover(run, &before, &history, failure, witness).await),
         }
-        let limit = if failure.is_cancellation() { HASTY_RECOVERY_LIMIT } else { RECOVERY_LIMIT };
-        let cleanup = run.for_cleanup(limit);
-        let recovered = tokio::time::timeout(limit, self.recover(&cleanup, id, &history, witness)).await;
-        let note = recovered.ok().unwrap_or_else(|| history.owes_a_start().then(|| STILL_DOWN.into()));
-        match &mut failure {
-            Failure::Step { aftermath, .. } => *aftermath = note,
-            Failure::Rejected(problems) => {
-                problems
-                    .iter_mut()
-                    .zip(note)
-                    .for_each(|(problem, note)| problem.hint = format!("{note} {}", problem.hint));
-            }
-        }
-        Err(failure)
     }
 
     async fn step_through(
         &self,
         run: &Run,
-        id: &str,
+        mut vm: Vm,
         spec: &VmSpec,
         announced: &[Change],
         witness: &dyn Witness,
         history: &mut History,
     ) -> Outcome<Converged> {
-        let mut vm = self.observe(run, id).await?;
+        let id = &vm.id.clone();
         let bindings = self.bind(run, &vm, spec).await?;
         let mut cloud_init = spec.cloud_init.as_ref();
         let mut address_limit = spec.waits.address;
@@ -87,9 +63,9 @@ impl LocalSite {
                 if !std::mem::replace(&mut vetted, true) {
                     self.vet(run, &vm, &plan).await?;
                 }
-                match cloud_init.take().filter(|_| vm.is_disposable()) {
+                match cloud_init.take().filter(|_| vm.awaits_first_start()) {
                     Some(cloud_init) => self.platform.initialize(run, &vm, cloud_init).await.map_err(|error| {
-                        Failure::during("storing its cloud-init")(error).about(Some(crate::Argument::CloudInit.into()))
+                        Failure::during("storing its cloud-init")(error).about(Some(Argument::CloudInit.into()))
                     })?,
                     None => self.take_step(run, &vm, step, history).await?,
                 }
@@ -120,31 +96,6 @@ impl LocalSite {
         Ok(())
     }
 
-    /// Returns what the user must know about the VM's condition.
-    async fn recover(&self, run: &Run, id: &str, history: &History, witness: &dyn Witness) -> Option<String> {
-        let Ok(mut vm) = self.observe(run, id).await else { return history.owes_a_start().then(|| STILL_DOWN.into()) };
-        witness.observed(&vm);
-        let mut note = None;
-        for action in recovery(&vm, &history.done, history.failed.as_ref()) {
-            if let Err(error) = self.platform.perform(run, &vm, &action).await {
-                let owed = if action == Action::Start { STILL_DOWN } else { "The next apply finishes that." };
-                return Some(format!(
-                    "Putting things back failed too, while {}: {}. {owed}",
-                    action.activity(),
-                    error.chain()
-                ));
-            }
-            if action == Action::Start {
-                note = Some("The VM was stopped for the change, and has been started again.".into());
-            }
-            let Ok(seen) = self.observe(run, id).await else { return note };
-            witness.observed(&seen);
-            vm = seen;
-        }
-        let is_down = vm.mark == Some(VmMark::Restarting) && matches!(vm.status, Status::Stopping | Status::Stopped);
-        note.or_else(|| is_down.then(|| STILL_DOWN.into()))
-    }
-
     pub(super) async fn observe(&self, run: &Run, id: &str) -> Outcome<Vm> {
         let found = self.platform.observe(run, id).await;
         found.and_then(|vm| vm.ok_or_else(vanished)).map_err(Failure::during("reading it"))
@@ -172,16 +123,6 @@ impl LocalSite {
             Err(error) if error.kind() == ErrorKind::TimedOut => Ok(false),
             other => other.map(|()| true).map_err(Failure::during("waiting for its address")),
         }
-    }
-}
-
-const STILL_DOWN: &str =
-    "The VM was being restarted and MAY BE DOWN. The next apply starts it, as does `glebe vm start`.";
-
-impl History {
-    fn owes_a_start(&self) -> bool {
-        let marked = Action::Relabel(crate::Labels::marking(Some(VmMark::Restarting)));
-        self.done.contains(&marked) && !self.done.contains(&Action::Start)
     }
 }
 

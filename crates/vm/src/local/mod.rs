@@ -4,6 +4,7 @@ mod create;
 mod delete;
 mod execute;
 mod power;
+mod recover;
 mod resolve;
 
 use std::borrow::Cow;

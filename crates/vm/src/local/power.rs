@@ -5,7 +5,7 @@ use glebe_core::{Error, Run};
 use super::LocalSite;
 use super::resolve::look_up;
 use crate::plan::{check_can_shut_down, reject_any};
-use crate::{Action, Argument, Failure, Labels, Outcome, PowerRequest, Problem, Status, Vm, VmMark};
+use crate::{Action, Argument, Failure, Labels, Outcome, PowerRequest, Problem, Status, Vm};
 
 impl LocalSite {
     pub(super) async fn obey(&self, run: &Run, id: &str, request: &PowerRequest) -> Outcome<bool> {
@@ -17,11 +17,9 @@ impl LocalSite {
         let Some((action, expected)) = self.translate(run, &vm, request).await? else { return Ok(false) };
         let failure = || Failure::during(action.activity());
         run.check_cancelled().map_err(failure())?;
-        if let (Action::Start, Some(VmMark::Unfinished { template_id, inherited, started: false })) =
-            (&action, vm.mark.clone())
-        {
-            let mark = VmMark::Unfinished { template_id, inherited, started: true };
-            self.platform.perform(run, &vm, &Action::Relabel(Labels::marking(Some(mark)))).await.map_err(failure())?;
+        if action == Action::Start && vm.awaits_first_start() {
+            let mark = vm.mark.as_ref().map(|mark| mark.with_started(true));
+            self.platform.perform(run, &vm, &Action::Relabel(Labels::marking(mark))).await.map_err(failure())?;
         }
         run.report(action.activity());
         self.platform.perform(run, &vm, &action).await.map_err(failure())?;

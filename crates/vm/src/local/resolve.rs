@@ -2,14 +2,17 @@
 //!
 //! A reference that matches what the VM already has is not looked up, so a plan without changes costs nothing here.
 
-use glebe_core::text::suggest;
+use std::collections::BTreeMap;
+
+use glebe_core::text::{quoted_list, suggest};
 use glebe_core::{Result, Run};
 
 use super::LocalSite;
 use crate::catalog::{Cluster, Entry, StorageDomain, pick};
 use crate::plan::{Bindings, reject_any};
 use crate::{
-    Argument, Catalog, DiskKey, Failure, Filter, Named, Outcome, Problem, Reference, Subject, Summary, Vm, VmSpec,
+    Argument, Catalog, DiskKey, DiskMark, Failure, Filter, Named, Outcome, Problem, Reference, Subject, Summary, Vm,
+    VmSpec,
 };
 
 pub(super) const LOOKING_UP: &str = "looking up what it refers to";
@@ -47,7 +50,32 @@ impl LocalSite {
             let message = format!("a VM named `{name}` already exists, with id {}", other.id);
             return Err(Problem::new(Argument::Name, message, "Choose another name.").into());
         }
-        self.bind_devices(run, &differing, Some(&cluster)).await
+        let loose_disks = self.loose_disks(run, vm, &differing).await?;
+        Ok(Bindings { loose_disks, ..self.bind_devices(run, &differing, Some(&cluster)).await? })
+    }
+
+    /// Finds the disks that `vm` made and does not have: an interrupted run left them, or somebody detached them.
+    async fn loose_disks(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<BTreeMap<String, String>> {
+        let mut loose = BTreeMap::new();
+        let Some(disks) = self.platform.disks() else { return Ok(loose) };
+        let missing =
+            spec.disks.iter().filter(|want| matches!(want.key, DiskKey::Create(_)) && want.key.find(vm).is_empty());
+        for alias in missing.map(|want| want.key.text()) {
+            let namesakes = disks.find(run, alias).await.map_err(Failure::during(LOOKING_UP))?;
+            let Some(own) = namesakes.into_iter().find(|disk| disk.mark == Some(DiskMark::MadeFor(vm.id.clone())))
+            else {
+                continue;
+            };
+            let holders = disks.holders(run, &own.id).await.map_err(Failure::during(LOOKING_UP))?;
+            if !holders.is_empty() {
+                let message = format!("its disk `{alias}` is attached to {} now", quoted_list(holders));
+                return Err(
+                    Problem::new(Argument::Disk.of(alias), message, "Detach it there, or remove the block.").into()
+                );
+            }
+            loose.insert(alias.to_owned(), own.id);
+        }
+        Ok(loose)
     }
 
     /// A platform may take an unknown name for its default, and say nothing.

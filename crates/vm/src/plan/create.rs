@@ -21,16 +21,6 @@ impl Namesake {
         let (Self::Resumable(vm) | Self::Other(vm)) = self;
         vm
     }
-
-    /// Why a new VM cannot have the name.
-    pub fn conflict(&self) -> Problem {
-        let Vm { id, name, .. } = self.vm();
-        Problem::new(
-            Argument::Name,
-            format!("a VM named `{name}` already exists, with id {id}"),
-            format!("Choose another name, or take that VM over:\n  terraform import <resource address> {id}"),
-        )
-    }
 }
 
 /// What creating a VM does, from its spec alone.
@@ -43,6 +33,9 @@ pub fn announce_creation(spec: &VmSpec) -> Vec<Change> {
         DiskKey::Id(id) => Some(Change::attaching_disk(id)),
         DiskKey::Alias(_) => None,
     }));
+    changes.extend(
+        spec.nics.iter().map(|nic| Change::live(Argument::Nic.of(&nic.name), format!("set up NIC `{}`", nic.name))),
+    );
     if spec.power != Some(Power::Stopped) {
         changes.push(Change::live(Argument::Power, "start the VM"));
     }

@@ -158,6 +158,19 @@ impl Draft<'_> {
 
     fn create_disk(&mut self, want: &DiskSpec) {
         let alias = want.key.text();
+        if let Some(renamed) =
+            want.last_id.as_ref().and_then(|id| self.vm.disk(id)).filter(|have| !self.is_removed(have))
+        {
+            let message = format!("disk `{alias}` was renamed to `{}` outside Glebe", renamed.disk.alias);
+            return self.refuse(Argument::DiskAlias.of(alias), message, "Use the new alias here, or rename it back.");
+        }
+        if let Some(id) = self.bindings.loose_disks.get(alias) {
+            let Some(attachment) = self.attachment(want) else { return };
+            let change =
+                Change::live(Argument::Disk.of(alias), format!("attach disk `{alias}`, which this VM made earlier"));
+            let needs = self.plugging_needs(Some(attachment.bus));
+            return self.wish(Action::AttachDisk { id: id.clone(), attachment }, change, needs);
+        }
         let Some(size) = want.size else {
             return self.refuse(Argument::Disk.of(alias), format!("new disk `{alias}` has no `size`"), "Give it one.");
         };

@@ -33,15 +33,23 @@ impl Draft<'_> {
     fn target(&self) -> Hardware {
         let (stored, want) = (self.vm.next_hardware(), &self.spec.hardware);
         let memory = want.memory.unwrap_or(stored.memory);
-        let roomy = Size(memory.0.saturating_mul(self.rules.memory_headroom));
-        let fitting_maximum = if memory > stored.maximum_memory { roomy } else { stored.maximum_memory };
+        let roomy = |memory: Size| Size(memory.0.saturating_mul(self.rules.memory_headroom));
+        // A bound that was staged only to fit the memory goes back when that memory is no longer wanted.
+        let running = &self.vm.hardware;
+        let (mut maximum, mut guaranteed) = (stored.maximum_memory, stored.guaranteed_memory);
+        if memory != stored.memory && stored.memory > running.maximum_memory && maximum == roomy(stored.memory) {
+            maximum = running.maximum_memory;
+        }
+        if memory != stored.memory && stored.memory < running.guaranteed_memory && guaranteed == stored.memory {
+            guaranteed = running.guaranteed_memory;
+        }
         Hardware {
             sockets: want.sockets.unwrap_or(stored.sockets),
             cores: want.cores.unwrap_or(stored.cores),
             threads: want.threads.unwrap_or(stored.threads),
             memory,
-            maximum_memory: want.maximum_memory.unwrap_or(fitting_maximum),
-            guaranteed_memory: want.guaranteed_memory.unwrap_or(stored.guaranteed_memory.min(memory)),
+            maximum_memory: want.maximum_memory.unwrap_or(if memory > maximum { roomy(memory) } else { maximum }),
+            guaranteed_memory: want.guaranteed_memory.unwrap_or(guaranteed.min(memory)),
             firmware: want.firmware.or(stored.firmware),
             boot_order: want.boot_order.clone().unwrap_or_else(|| stored.boot_order.clone()),
         }

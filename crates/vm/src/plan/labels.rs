@@ -11,7 +11,12 @@ impl Draft<'_> {
         let mut changes = Vec::new();
         let mut text = |argument: Argument, have: &str, want: &Option<String>| {
             let want = want.as_ref().filter(|want| !same_text(have, want))?;
-            changes.push(self.ruled(argument, format!("{} from `{have}` to `{want}`", argument.name())));
+            // Free text may be sensitive, which the caller knows and the sentence would not show.
+            let sentence = match argument {
+                Argument::Description | Argument::Comment => format!("change the {}", argument.name()),
+                _ => format!("{} from `{have}` to `{want}`", argument.name()),
+            };
+            changes.push(self.ruled(argument, sentence));
             Some(want.clone())
         };
         let labels = Labels {
@@ -39,7 +44,8 @@ impl Draft<'_> {
         let Some(cluster) = &self.bindings.cluster else {
             return self.problems.push(unbound(Argument::Cluster.into(), want));
         };
-        let sentence = format!("cluster from `{}` to `{}`", self.vm.cluster.name, cluster.name);
+        let loss = self.rules.cluster_change_drops.map(|what| format!(", dropping any {what}")).unwrap_or_default();
+        let sentence = format!("cluster from `{}` to `{}`{loss}", self.vm.cluster.name, cluster.name);
         let (change, needs) = self.ruled(Argument::Cluster, sentence);
         self.wish(Action::ChangeCluster(cluster.id.clone()), change, needs);
     }

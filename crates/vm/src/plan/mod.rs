@@ -94,7 +94,7 @@ impl Plan {
         let problems = self.changes().filter(|change| !is_covered(change)).map(|change| {
             let Change { subject, impact, sentence } = change;
             let message = format!("it changed after the plan was made, and this would now be {impact}: {sentence}");
-            Problem::new(subject.clone(), message, "That was not done. Plan again to see what it takes now.")
+            Problem::new(subject.clone(), message, "Plan again to see what it takes now.")
         });
         reject_any(problems.collect())
     }
@@ -109,6 +109,8 @@ pub struct Bindings {
     pub storage: BTreeMap<Reference, Named>,
     /// Where a new disk goes if the spec does not say and the VM has no disk to follow.
     pub default_storage: Option<Named>,
+    /// By alias, the ids of the disks that the VM made and that are attached to nothing now.
+    pub loose_disks: BTreeMap<String, String>,
     /// Profiles.
     pub profiles: BTreeMap<Reference, VnicProfile>,
 }

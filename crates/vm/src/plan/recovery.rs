@@ -1,33 +1,48 @@
 //! Plans what to put back after a step has failed, so that a failed change does not also become an outage.
 
-use crate::{Action, Labels, Status, Vm, VmMark};
+use crate::{Action, Labels, Nic, NicEdit, Status, Vm, VmMark};
 
-/// The actions that undo what `done` did only for the sake of later steps. `vm` was read after `failed` failed.
-pub(crate) fn recovery(vm: &Vm, done: &[Action], failed: Option<&Action>) -> Vec<Action> {
-    let left_unplugged = |action: &Action| match action {
-        Action::PlugNic { id, plugged: false } if vm.nics.iter().any(|nic| nic.id == *id && !nic.plugged) => {
-            Some(Action::PlugNic { id: id.clone(), plugged: true })
-        }
-        _ => None,
-    };
-    let mut actions: Vec<_> = done.iter().filter_map(left_unplugged).collect();
-    let is_down_on_our_account = vm.status == Status::Stopped && !done.contains(&Action::Start);
+/// The actions that undo what `done` did only for the sake of later steps. `before` is the VM as the run found it, and
+/// `vm` as it is after `failed` failed.
+pub(crate) fn recovery(before: &Vm, vm: &Vm, done: &[Action], failed: Option<&Action>) -> Vec<Action> {
+    let mut actions: Vec<_> = done.iter().chain(failed).filter_map(|action| restore_nic(before, vm, action)).collect();
+    if vm.status != Status::Stopped || done.contains(&Action::Start) {
+        return actions;
+    }
+    let is_shutdown = |action: &Action| matches!(action, Action::Shutdown(_));
     let sets_started = |action: &Action| {
         matches!(action, Action::Relabel(Labels { mark: Some(Some(VmMark::Unfinished { started: true, .. })), .. }))
     };
     match &vm.mark {
-        Some(VmMark::Restarting) if is_down_on_our_account && done.iter().any(|a| matches!(a, Action::Shutdown(_))) => {
+        Some(VmMark::Restarting) if done.iter().any(is_shutdown) => {
+            // No host may take the new hardware. The old is known to run.
+            if failed == Some(&Action::Start) && vm.hardware != before.hardware {
+                actions.push(Action::SetHardware { now: before.hardware.clone(), next: before.hardware.clone() });
+            }
             actions.extend([Action::Start, Action::Relabel(Labels::marking(None))]);
         }
         // It never ran after all, so it may still be replaced.
-        Some(VmMark::Unfinished { template_id, inherited, started: true })
-            if is_down_on_our_account && done.iter().chain(failed).any(sets_started) =>
-        {
-            let mark =
-                VmMark::Unfinished { template_id: template_id.clone(), inherited: inherited.clone(), started: false };
-            actions.push(Action::Relabel(Labels::marking(Some(mark))));
+        Some(mark @ VmMark::Unfinished { started: true, .. }) if done.iter().chain(failed).any(sets_started) => {
+            actions.push(Action::Relabel(Labels::marking(Some(mark.with_started(false)))));
         }
         _ => {}
     }
     actions
+}
+
+fn restore_nic(before: &Vm, vm: &Vm, action: &Action) -> Option<Action> {
+    fn nic<'a>(vm: &'a Vm, id: &str) -> Option<&'a Nic> {
+        vm.nics.iter().find(|nic| nic.id == id)
+    }
+    match action {
+        Action::PlugNic { id, plugged: false } if !nic(vm, id)?.plugged => {
+            Some(Action::PlugNic { id: id.clone(), plugged: true })
+        }
+        // It was disconnected for a move to another cluster, which did not come about.
+        Action::EditNic { id, edit } if edit.profile == Some(None) && vm.cluster == before.cluster => {
+            let profile = nic(before, id)?.profile.as_ref().map(|profile| profile.id.clone());
+            Some(Action::EditNic { id: id.clone(), edit: NicEdit { profile: Some(profile), ..NicEdit::default() } })
+        }
+        _ => None,
+    }
 }

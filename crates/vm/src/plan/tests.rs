@@ -28,6 +28,7 @@ const RULES: Rules = Rules {
     most_threads: 2,
     hot_buses: &[DiskBus::Virtio],
     sdn_rewiring: Nothing,
+    cluster_change_drops: None,
     vm_name: ANY_NAME,
     disk_alias: ANY_NAME,
     nic_name: ANY_NAME,

@@ -253,6 +253,7 @@ impl Get<'_> {
             ("severity", &|event| text(event.code.severity())),
             ("type", &|event| text(event.code as u16)),
             ("vm.name", &|event| text(&event.vm_name)),
+            ("_event_vm_id", &|event| text(event.vm)),
             ("vm.id", &|event| text(event.vm)),
             ("time", &|event| text(event.time)),
         ];

@@ -141,7 +141,10 @@ fn finish_copy(world: &mut World, id: Uuid, job: JobId) -> Result<JobStatus> {
     for disk in disks {
         world.disk_mut(disk)?.locked = false;
     }
-    world.vm_mut(id)?.status = Status::Down;
+    // Leaving the lock counts as a stop, although the VM has never run.
+    let now = world.timeline.timestamp();
+    let vm = world.vm_mut(id)?;
+    (vm.status, vm.stopped) = (Status::Down, now);
     world.log(job, id, Code::CreationDone, "VM {vm} creation has been completed.");
     Ok(JobStatus::Finished)
 }

@@ -1,75 +1,12 @@
-//! A disk that is a resource of its own: its spec, its plan, and the work on it.
-//!
-//! Invariant: such a disk never shrinks, is never replaced, and is not deleted while anything holds it.
+//! Makes, changes and deletes standalone disks on a site.
 
 use glebe_core::text::quoted_list;
-use glebe_core::{Error, ErrorKind, Run, Size};
+use glebe_core::{Error, ErrorKind, Run};
 
+use super::{Spec, check, plan};
 use crate::local::{bind_storage, default_storage};
-use crate::plan::{Bindings, Change, check_description, check_size, disk_edits, reject_any, same_text};
-use crate::{
-    Argument, Backup, Disk, DiskEdit, DiskFormat, DiskKey, DiskMark, DiskSpec, Disks, Failure, NewDisk, Outcome,
-    Problem, Reference, Rules, Site,
-};
-
-/// What a user asks of a disk. Whatever is `None` is not managed.
-#[derive(Clone, Debug, Default)]
-#[expect(missing_docs, reason = "the fields are those of `Disk`")]
-pub struct Spec {
-    pub alias: Option<String>,
-    pub description: Option<String>,
-    pub size: Option<Size>,
-    pub storage: Option<Reference>,
-    pub backup: Option<Backup>,
-    pub format: Option<DiskFormat>,
-    pub sparse: Option<bool>,
-}
-
-/// The edits that bring a disk to its spec. All of them are live.
-pub fn plan(rules: &Rules, have: &Disk, spec: &Spec, bindings: &Bindings) -> Outcome<Vec<(DiskEdit, Change)>> {
-    let mut problems = check(rules, spec);
-    let fixed = [
-        (Argument::DiskFormat, spec.format.is_some_and(|format| Some(format) != have.format)),
-        (Argument::DiskSparse, spec.sparse.is_some_and(|sparse| Some(sparse) != have.sparse)),
-    ];
-    for (argument, _) in fixed.into_iter().filter(|&(_, differs)| differs) {
-        let message = format!("`{}` is fixed when a disk is made", argument.name());
-        problems.push(Problem::new(argument, message, "Remove the argument, or make another disk and copy the data."));
-    }
-    let as_on_a_vm = DiskSpec {
-        size: spec.size,
-        storage: spec.storage.clone(),
-        backup: spec.backup,
-        ..DiskSpec::new(DiskKey::Alias(have.alias.clone()))
-    };
-    let mut edits = Vec::new();
-    for edit in disk_edits(rules, have, &as_on_a_vm, bindings) {
-        edit.map_or_else(|problem| problems.push(problem), |edit| edits.push(edit));
-    }
-    if let Some(alias) = spec.alias.as_ref().filter(|alias| !same_text(alias, &have.alias)) {
-        let sentence = format!("alias from `{}` to `{alias}`", have.alias);
-        edits.push((DiskEdit::Rename(alias.clone()), Change::live(Argument::DiskAlias, sentence)));
-    }
-    let description = spec.description.as_ref().unwrap_or(&have.description);
-    let sentence = if have.mark == Some(DiskMark::Unfinished) {
-        Some("finish creating the disk".into())
-    } else {
-        (!same_text(description, &have.description))
-            .then(|| format!("description from `{}` to `{description}`", have.description))
-    };
-    let describe =
-        |sentence| (DiskEdit::Describe(description.clone(), None), Change::live(Argument::DiskDescription, sentence));
-    edits.extend(sentence.map(describe));
-    reject_any(problems).map(|()| edits)
-}
-
-fn check(rules: &Rules, spec: &Spec) -> Vec<Problem> {
-    let objection = spec.alias.as_ref().and_then(|alias| rules.disk_alias.objection(alias));
-    let alias = objection.map(|message| Problem::new(Argument::DiskAlias, message, "Choose another alias."));
-    let description =
-        spec.description.as_ref().and_then(|text| check_description(rules, text, Argument::DiskDescription));
-    alias.into_iter().chain(description).collect()
-}
+use crate::plan::{Bindings, Change, check_size, reject_any};
+use crate::{Argument, Backup, Disk, DiskFormat, DiskMark, Disks, Failure, NewDisk, Outcome, Problem, Reference, Site};
 
 /// The work on a site's disks.
 pub struct Store<'a> {
@@ -153,7 +90,8 @@ impl<'a> Store<'a> {
         let namesakes = self.preview_creation(spec).await?;
         let first = |wanted| namesakes.iter().find(|&&(_, kinship)| kinship == wanted).map(|(disk, _)| disk);
         if let Some(rival) = first(Kinship::Rival) {
-            return Err(conflict(rival).into());
+            let message = format!("a disk of that alias has appeared, with id {}", rival.id);
+            return Err(Problem::new(Argument::DiskAlias, message, "Plan again.").into());
         }
         if let Some(earlier_try) = first(Kinship::EarlierTry) {
             created(&earlier_try.id);
@@ -244,13 +182,4 @@ pub enum Kinship {
     Rival,
     /// It belongs to a VM or a template.
     Unrelated,
-}
-
-/// Why a new disk cannot be made beside a [`Kinship::Rival`].
-pub fn conflict(Disk { id, alias, .. }: &Disk) -> Problem {
-    Problem::new(
-        Argument::DiskAlias,
-        format!("a disk `{alias}` already exists, with id {id}"),
-        format!("Choose another alias, or take that disk over:\n  terraform import <resource address> {id}"),
-    )
 }

@@ -1,0 +1,54 @@
+//! What a user should know and `planned_changes` cannot say.
+
+use glebe_core::text::quoted_list;
+use glebe_tfplugin::{Context, Diagnostic, Path};
+use glebe_vm::plan::Plan;
+use glebe_vm::{Action, Argument, Claims, Converged, Vm};
+
+use super::model::VmModel;
+use crate::provider::Glebe;
+
+pub(super) fn warn_of_late_edits(cx: &Context<Glebe>, prior: &VmModel, planned: &VmModel, vm: &Vm) {
+    let edits = [
+        ("template", planned.template != prior.template),
+        ("template_id", planned.template_id != prior.template_id),
+        ("clone", planned.clone != prior.clone),
+        (Argument::CloudInit.name(), planned.cloud_init != prior.cloud_init && !vm.awaits_first_start()),
+    ];
+    for (name, _) in edits.into_iter().filter(|&(_, edited)| edited) {
+        let summary = format!("The guest of VM `{}` is unaffected by the new `{name}`", vm.name);
+        let detail = "It matters at creation only. The new value is recorded in the state, and nothing is written.";
+        cx.warn(Diagnostic::warning(summary, detail).at(Path::root(name)));
+    }
+}
+
+/// A destroy plan cannot carry `planned_changes`, so this says the same in words.
+pub(super) fn warn_of_deletion(cx: &Context<Glebe>, vm: &Vm, claims: &Claims) {
+    let owned = claims.owned(vm);
+    let (deleted, kept): (Vec<_>, Vec<_>) = vm.disks.iter().partition(|have| owned.contains(have));
+    let list = |disks: Vec<&glebe_vm::AttachedDisk>| {
+        if disks.is_empty() { "none".into() } else { quoted_list(disks.iter().map(|have| &have.disk.alias)) }
+    };
+    let detail = format!("Disks deleted with it: {}.\nDisks detached and kept: {}.", list(deleted), list(kept));
+    cx.warn(Diagnostic::warning(format!("VM `{}` will be deleted", vm.name), detail));
+}
+
+pub(super) fn warn_of_missing_address(cx: &Context<Glebe>, converged: &Converged) {
+    if converged.address_missing {
+        let summary = format!("VM `{}` runs, but has reported no address in time", converged.vm.name);
+        let detail = "Check that the guest has a network and runs its agent. A later refresh picks the address up.";
+        cx.warn(Diagnostic::warning(summary, detail).at(Path::root("wait_for_ip")));
+    }
+}
+
+/// The platform says that something is staged, shows no difference, and may drop it at the next write.
+pub(super) fn warn_of_hidden_staging(cx: &Context<Glebe>, vm: &Vm, plan: &Plan) {
+    let writes_settings =
+        plan.steps.iter().any(|step| matches!(step.action, Action::Relabel(_) | Action::SetHardware { .. }));
+    if writes_settings && vm.staged.is_some() && vm.pending_changes().is_empty() {
+        let summary = format!("VM `{}` may have staged changes that Glebe cannot see", vm.name);
+        let detail = "If somebody has staged a device, such as a TPM or a console, the platform drops that at any \
+                      write to the VM's settings. Reboot the VM first to keep it.";
+        cx.warn(Diagnostic::warning(summary, detail));
+    }
+}

@@ -1,0 +1,71 @@
+//! A disk that is a resource of its own: its spec and its plan.
+//!
+//! Invariant: such a disk never shrinks, is never replaced, and is not deleted while anything holds it.
+
+mod store;
+
+use glebe_core::Size;
+
+pub use self::store::{Kinship, Store};
+use crate::plan::{Bindings, Change, check_description, disk_edits, reject_any, same_text};
+use crate::{
+    Argument, Backup, Disk, DiskEdit, DiskFormat, DiskKey, DiskMark, DiskSpec, Outcome, Problem, Reference, Rules,
+};
+
+/// What a user asks of a disk. Whatever is `None` is not managed.
+#[derive(Clone, Debug, Default)]
+#[expect(missing_docs, reason = "the fields are those of `Disk`")]
+pub struct Spec {
+    pub alias: Option<String>,
+    pub description: Option<String>,
+    pub size: Option<Size>,
+    pub storage: Option<Reference>,
+    pub backup: Option<Backup>,
+    pub format: Option<DiskFormat>,
+    pub sparse: Option<bool>,
+}
+
+/// The edits that bring a disk to its spec. All of them are live.
+fn plan(rules: &Rules, have: &Disk, spec: &Spec, bindings: &Bindings) -> Outcome<Vec<(DiskEdit, Change)>> {
+    let mut problems = check(rules, spec);
+    let fixed = [
+        (Argument::DiskFormat, spec.format.is_some_and(|format| Some(format) != have.format)),
+        (Argument::DiskSparse, spec.sparse.is_some_and(|sparse| Some(sparse) != have.sparse)),
+    ];
+    for (argument, _) in fixed.into_iter().filter(|&(_, differs)| differs) {
+        let message = format!("`{}` is fixed when a disk is made", argument.name());
+        problems.push(Problem::new(argument, message, "Remove the argument, or make another disk and copy the data."));
+    }
+    let as_on_a_vm = DiskSpec {
+        size: spec.size,
+        storage: spec.storage.clone(),
+        backup: spec.backup,
+        ..DiskSpec::new(DiskKey::Alias(have.alias.clone()))
+    };
+    let mut edits = Vec::new();
+    for edit in disk_edits(rules, have, &as_on_a_vm, bindings) {
+        edit.map_or_else(|problem| problems.push(problem), |edit| edits.push(edit));
+    }
+    if let Some(alias) = spec.alias.as_ref().filter(|alias| !same_text(alias, &have.alias)) {
+        let sentence = format!("alias from `{}` to `{alias}`", have.alias);
+        edits.push((DiskEdit::Rename(alias.clone()), Change::live(Argument::DiskAlias, sentence)));
+    }
+    let description = spec.description.as_ref().unwrap_or(&have.description);
+    let sentence = if have.mark == Some(DiskMark::Unfinished) {
+        Some("finish creating the disk")
+    } else {
+        (!same_text(description, &have.description)).then_some("change the description")
+    };
+    let describe =
+        |sentence| (DiskEdit::Describe(description.clone(), None), Change::live(Argument::DiskDescription, sentence));
+    edits.extend(sentence.map(describe));
+    reject_any(problems).map(|()| edits)
+}
+
+fn check(rules: &Rules, spec: &Spec) -> Vec<Problem> {
+    let objection = spec.alias.as_ref().and_then(|alias| rules.disk_alias.objection(alias));
+    let alias = objection.map(|message| Problem::new(Argument::DiskAlias, message, "Choose another alias."));
+    let description =
+        spec.description.as_ref().and_then(|text| check_description(rules, text, Argument::DiskDescription));
+    alias.into_iter().chain(description).collect()
+}
