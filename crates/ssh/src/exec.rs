@@ -199,7 +199,7 @@ impl Exec<'_> {
                 let error = Error::refused(format!("`{user}` cannot become root on {host}: {said}"));
                 error.with_hint(match password {
                     None => "Give the sudo password, or allow the user to run `sh` under sudo with NOPASSWD.",
-                    Some(_) => "Allow the user to run `sh` under sudo, without `requiretty`.",
+                    Some(_) => "Check the sudo password, and that the user may run `sh` under sudo without a terminal.",
                 })
             }
         }

@@ -90,7 +90,11 @@ impl Settings {
         let mut fallback_key_files = Vec::new();
         if target.key_files.is_empty() {
             fallback_key_files.extend(DEFAULT_KEY_FILES.map(|path| expand(Path::new(path))));
-            fallback_key_files.extend(behind.iter().flat_map(|behind| behind.key_files.clone()));
+            for path in behind.iter().flat_map(|behind| behind.key_files.iter().chain(&behind.fallback_key_files)) {
+                if !fallback_key_files.contains(path) {
+                    fallback_key_files.push(path.clone());
+                }
+            }
         }
         let agent = match (&target.agent, behind) {
             (Some(Agent::None), _) => None,
