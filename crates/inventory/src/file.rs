@@ -1,0 +1,138 @@
+//! Reads files and folders: bounded, decoded as editors save text, and decrypted if need be.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::source::Source;
+use crate::vault::{self, Vault};
+use crate::{Diagnostic, limits};
+
+/// Something in a folder. A link counts as what it points to.
+pub(crate) struct Entry {
+    pub name: String,
+    pub path: PathBuf,
+    pub is_folder: bool,
+}
+
+pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot read `{}`: {error}", path.display()))
+}
+
+/// The entries of a folder in name order, without hidden files and editors' backups.
+pub(crate) fn list(folder: &Path) -> Result<Vec<Entry>, Diagnostic> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder).map_err(|error| unreadable(folder, &error))? {
+        let entry = entry.map_err(|error| unreadable(folder, &error))?;
+        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        if !name.starts_with('.') && !name.ends_with('~') {
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && path.is_dir()));
+            entries.push(Entry { name, path, is_folder });
+        }
+    }
+    entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    Ok(entries)
+}
+
+/// The files in and below `folder` in name order, leaving out the files and folders that are not `wanted`.
+pub(crate) fn walk(folder: &Path, wanted: fn(&Entry) -> bool) -> Result<Vec<PathBuf>, Diagnostic> {
+    let mut files = Vec::new();
+    walk_below(folder, wanted, &mut Vec::new(), &mut files)?;
+    Ok(files)
+}
+
+fn walk_below(
+    folder: &Path,
+    wanted: fn(&Entry) -> bool,
+    ancestors: &mut Vec<PathBuf>,
+    files: &mut Vec<PathBuf>,
+) -> Result<(), Diagnostic> {
+    let real = fs::canonicalize(folder).map_err(|error| unreadable(folder, &error))?;
+    if ancestors.contains(&real) {
+        return Err(Diagnostic::error(format!("`{}` is a link to a folder that contains it", folder.display())));
+    }
+    if ancestors.len() == limits::NESTING {
+        return Err(Diagnostic::error(format!("`{}` is more than {} folders deep", folder.display(), limits::NESTING)));
+    }
+    ancestors.push(real);
+    for entry in list(folder)?.into_iter().filter(wanted) {
+        if entry.is_folder {
+            walk_below(&entry.path, wanted, ancestors, files)?;
+        } else {
+            files.push(entry.path);
+        }
+    }
+    ancestors.pop();
+    Ok(())
+}
+
+/// Whether anyone may run the file.
+pub(crate) fn is_executable(path: &Path) -> bool {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        fs::metadata(path).is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+    }
+    #[cfg(not(unix))]
+    {
+        path.extension().is_some_and(|extension| extension == "exe")
+    }
+}
+
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    // Enough for most files, so that one read takes them whole.
+    let mut bytes = Vec::with_capacity(4096);
+    File::open(path)
+        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(path, &error))?;
+    if bytes.len() as u64 > limits::FILE_BYTES {
+        let message = format!("`{}` is larger than {} MiB", path.display(), limits::FILE_BYTES >> 20);
+        return Err(Diagnostic::error(message));
+    }
+    Ok(bytes)
+}
+
+/// Reads a file that cannot be encrypted.
+pub(crate) fn read_plain(path: &Path) -> Result<Arc<Source>, Diagnostic> {
+    decode(path, &read_bytes(path)?, false)
+}
+
+/// Reads a file, and decrypts it if it is a vault.
+pub(crate) fn read(path: &Path, vault: &Vault) -> Result<Arc<Source>, Diagnostic> {
+    let source = read_plain(path)?;
+    if !source.text.starts_with(vault::HEADER) {
+        return Ok(source);
+    }
+    let plain = vault.decrypt(&source.text).map_err(|failure| failure.explain("this file", &source.origin(0..0)))?;
+    decode(path, &plain, true)
+}
+
+fn decode(path: &Path, bytes: &[u8], secret: bool) -> Result<Arc<Source>, Diagnostic> {
+    let (mut text, complete) = match bytes {
+        [0xff, 0xfe, rest @ ..] => decode_utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => decode_utf16(rest, u16::from_be_bytes),
+        _ => {
+            let chunk = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).utf8_chunks().next();
+            chunk.map_or((String::new(), true), |chunk| (chunk.valid().into(), chunk.invalid().is_empty()))
+        }
+    };
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
+    let source = Source::new(path, text, secret);
+    let (message, at) = match source.text.find('\0') {
+        Some(at) => ("this file holds a zero byte, so it is not UTF-8 text", at),
+        None if !complete => ("this file is not valid UTF-8 from here on", source.text.len()),
+        None => return Ok(source),
+    };
+    Err(Diagnostic::error(message).at(&source.origin(at..at)).without_excerpt().with_hint("Save it as UTF-8."))
+}
+
+/// The text up to the first fault, and whether that is all of it.
+fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, bool) {
+    let (pairs, odd) = bytes.as_chunks();
+    let text: String = char::decode_utf16(pairs.iter().copied().map(unit)).map_while(Result::ok).collect();
+    let complete = odd.is_empty() && text.encode_utf16().count() == pairs.len();
+    (text, complete)
+}

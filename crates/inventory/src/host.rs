@@ -1,0 +1,46 @@
+//! One host of an inventory, and its variables.
+
+use std::fmt;
+
+use crate::{Connection, Diagnostic, Inventory, Key, Origin, Value, connection, jinja};
+
+/// A host, borrowed from its inventory.
+#[derive(Clone, Copy)]
+pub struct Host<'a> {
+    pub(crate) inventory: &'a Inventory,
+    pub(crate) index: usize,
+}
+
+impl<'a> Host<'a> {
+    /// Its name in the inventory.
+    pub fn name(&self) -> &'a str {
+        self.inventory.contents.roster.host_name(self.index)
+    }
+
+    /// Where the inventory first mentions it.
+    pub fn origin(&self) -> &'a Origin {
+        &self.inventory.contents.roster.hosts[self.index].origin
+    }
+
+    /// The key of each variable's winning definition.
+    pub fn variable_names(&self) -> Vec<&'a Key> {
+        self.inventory.contents.roster.variable_names(self.index)
+    }
+
+    /// The value of a variable, with every template in it evaluated and every `!vault` scalar decrypted.
+    pub fn get(&self, name: &str) -> Result<Option<Value>, Diagnostic> {
+        let contents = &self.inventory.contents;
+        contents.roster.variable(self.index, name).map(|value| jinja::resolve(contents, self.index, value)).transpose()
+    }
+
+    /// How to reach it, from the `ansible_*` variables.
+    pub fn connection(&self) -> Result<Connection, Vec<Diagnostic>> {
+        connection::read(*self)
+    }
+}
+
+impl fmt::Debug for Host<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Host").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,120 @@
+//! Sets the template engine up to behave like Ansible's, and runs one template on it.
+
+use std::sync::LazyLock;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::{Kwargs, ValueKind, from_args};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
+
+use super::{filters, network, regex};
+use crate::limits;
+
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    // Without it, an error does not say which name was undefined.
+    environment.set_debug(true);
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_fuel(Some(limits::TEMPLATE_STEPS));
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment
+        .set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build().unwrap_or_default());
+    environment.set_formatter(print);
+    environment.set_unknown_method_callback(python_method);
+    environment.remove_global("debug");
+    environment.add_function("lookup", lookup);
+    filters::register(&mut environment);
+    network::register(&mut environment);
+    regex::register(&mut environment);
+    environment
+});
+
+/// What a template has printed with `{{ }}`.
+#[derive(Default)]
+struct Printed {
+    count: usize,
+    last: Value,
+    last_length: usize,
+}
+
+/// The result of a template, and the steps that it took. One that prints a single value gives that value, not its text.
+pub(super) fn render(template: &str, scope: Value) -> (Result<Value, Error>, u64) {
+    let captured = match ENVIRONMENT.template_from_str(template).and_then(|template| template.render_captured(scope)) {
+        Ok(captured) => captured,
+        Err(error) => return (Err(error), FAILURE_STEPS),
+    };
+    let (output, state) = (captured.output(), captured.state());
+    let result = match state.get_extension::<Printed>() {
+        // A list in a block scalar is followed by the block's newline.
+        Some(Printed { count: 1, last, last_length }) if is_collection(last) && output.trim().len() == *last_length => {
+            last.clone()
+        }
+        Some(Printed { count: 1, last, last_length }) if last.as_str().is_none() && output.len() == *last_length => {
+            last.clone()
+        }
+        _ => output.into(),
+    };
+    (Ok(result), state.fuel_levels().map_or(0, |(spent, _)| spent))
+}
+
+/// The engine does not tell what a failed template has spent.
+const FAILURE_STEPS: u64 = 20;
+
+pub(super) fn invalid(detail: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidOperation, detail.into())
+}
+
+pub(super) fn is_collection(value: &Value) -> bool {
+    matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable | ValueKind::Map)
+}
+
+/// Refuses a value that is undefined anywhere inside, too deep or too large, before anything recurses into it.
+pub(super) fn check(state: &State, value: &Value, depth: usize) -> Result<(), Error> {
+    state.consume_fuel(1 + value.as_str().map_or(0, |text| text.len() as u64 / 64))?;
+    if value.is_undefined() {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    if depth > limits::NESTING {
+        return Err(invalid(format!("the value is nested more than {} levels deep", limits::NESTING)));
+    }
+    if is_collection(value) {
+        for item in value.try_iter()?.checked() {
+            let item = item?;
+            check(state, &item, depth + 1)?;
+            if value.kind() == ValueKind::Map {
+                check(state, &value.get_item(&item)?, depth + 1)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn print(output: &mut Output, state: &mut State, value: &Value) -> Result<(), Error> {
+    if is_collection(value) {
+        check(state, value, 0)?;
+    }
+    let text = if value.is_none() { String::new() } else { value.to_string() };
+    let printed = state.get_or_insert_extension_with(Printed::default);
+    *printed = Printed { count: printed.count + 1, last: value.clone(), last_length: text.len() };
+    Ok(output.write_str(&text)?)
+}
+
+fn python_method(state: &mut State, value: &Value, method: &str, arguments: &[Value]) -> Result<Value, Error> {
+    // It is how inventories number their hosts: `groups['leaf'].index(inventory_hostname)`.
+    if method == "index" && value.kind() == ValueKind::Seq {
+        let (wanted,): (&Value,) = from_args(arguments)?;
+        let position = value.try_iter()?.position(|item| item == *wanted);
+        state.consume_fuel(position.unwrap_or_default() as u64 / 16)?;
+        return position.map(Value::from).ok_or_else(|| invalid("`index` did not find the item in the list"));
+    }
+    minijinja_contrib::pycompat::unknown_method_callback(state, value, method, arguments)
+}
+
+fn lookup(state: &State, plugin: &str, name: &str, options: Kwargs) -> Result<Value, Error> {
+    let default = options.has("default").then(|| options.get::<Value>("default")).transpose()?;
+    options.assert_all_used()?;
+    match plugin.strip_prefix("ansible.builtin.").unwrap_or(plugin) {
+        "env" => Ok(std::env::var(name).ok().map(Value::from).or(default).unwrap_or_else(|| "".into())),
+        "vars" => Ok(state.lookup(name).or(default).unwrap_or_default()),
+        _ => Err(invalid(format!("the lookup `{plugin}` is not available, only `env` and `vars` are"))),
+    }
+}

@@ -1,0 +1,276 @@
+//! The work of resolving one variable: its chain of templates, their results, and their shared budget.
+//!
+//! The engine's callbacks cannot fail with a [`Diagnostic`] or say that they returned a secret. They note both in the
+//! [`Frame`] of the template that is running.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use glebe_core::text::suggest;
+use minijinja::value::ValueKind;
+use minijinja::{ErrorKind, Value as Jinja};
+
+use super::environment;
+use super::scope::{Container, HostScope};
+use crate::inventory::Contents;
+use crate::value::Form;
+use crate::{Diagnostic, Key, Kind, Origin, Scalar, Value, limits};
+
+#[derive(Clone)]
+pub(super) struct Failure {
+    pub diagnostic: Diagnostic,
+    /// Something was undefined, which a `default` further out may still make good.
+    undefined: bool,
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostic, undefined: false }
+    }
+}
+
+/// A host, and the address of a template's text, which the inventory keeps alive.
+type TemplateId = (usize, usize);
+
+/// A template that is running.
+struct Frame {
+    id: TemplateId,
+    origin: Origin,
+    saw_secret: bool,
+    /// What went wrong in a variable that it used.
+    failure: Option<Failure>,
+}
+
+#[derive(Default)]
+struct Progress {
+    frames: Vec<Frame>,
+    results: HashMap<TemplateId, Result<Value, Failure>>,
+    steps: u64,
+}
+
+pub(super) struct Evaluation {
+    pub contents: Arc<Contents>,
+    /// Only one thread uses it, but the engine demands objects that could be shared.
+    progress: Mutex<Progress>,
+}
+
+impl Evaluation {
+    pub fn new(contents: &Arc<Contents>) -> Arc<Self> {
+        Arc::new(Self { contents: Arc::clone(contents), progress: Mutex::default() })
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn spend(&self, steps: u64, origin: &Origin) -> Result<(), Diagnostic> {
+        let mut progress = self.progress();
+        progress.steps += steps;
+        if progress.steps > limits::TEMPLATE_STEPS { Err(runaway(origin)) } else { Ok(()) }
+    }
+
+    /// Resolves `value` throughout. Results are walked too, so that what templates multiply counts against the limits.
+    pub fn resolve(self: &Arc<Self>, host: usize, value: &Value, depth: usize) -> Result<Value, Failure> {
+        let Value { kind, origin } = self.resolve_top(host, value)?;
+        self.spend(1, &origin)?;
+        if depth > limits::NESTING {
+            let message = format!("templates nest this value more than {} levels deep", limits::NESTING);
+            return Err(Diagnostic::error(message).at(&origin).into());
+        }
+        let inner = |value| self.resolve(host, value, depth + 1);
+        let kind = match &kind {
+            Kind::List(items) => Kind::List(items.iter().map(inner).collect::<Result<_, _>>()?),
+            Kind::Map(entries) => Kind::Map(
+                entries.iter().map(|(key, value)| Ok((key.clone(), inner(value)?))).collect::<Result<_, Failure>>()?,
+            ),
+            _ => kind,
+        };
+        Ok(Value { kind, origin })
+    }
+
+    /// Resolves `value` if it is a scalar, and leaves the contents of lists and mappings for later.
+    fn resolve_top(self: &Arc<Self>, host: usize, value: &Value) -> Result<Value, Failure> {
+        let origin = &value.origin;
+        match value.as_scalar() {
+            Some(scalar) if scalar.form == Form::Template => self.template(host, scalar, origin),
+            Some(scalar) if scalar.form == Form::Encrypted => {
+                let text =
+                    self.contents.vault.open(&scalar.text).map_err(|fault| fault.explain("this value", origin))?;
+                Ok(Value {
+                    kind: Kind::Scalar(Scalar { text, form: Form::Text, secret: true }),
+                    origin: origin.clone(),
+                })
+            }
+            _ => Ok(value.clone()),
+        }
+    }
+
+    fn template(self: &Arc<Self>, host: usize, template: &Scalar, origin: &Origin) -> Result<Value, Failure> {
+        let id = (host, template.text.as_ptr().addr());
+        {
+            let mut progress = self.progress();
+            if let Some(result) = progress.results.get(&id) {
+                return result.clone();
+            }
+            if let Some(start) = progress.frames.iter().position(|frame| frame.id == id) {
+                let error = Diagnostic::error("this template depends on its own result").at(origin);
+                let through = progress.frames[start + 1..].iter();
+                return Err(through
+                    .fold(error, |error, frame| error.with_related("it uses this", &frame.origin))
+                    .into());
+            }
+            if progress.frames.len() == limits::TEMPLATE_CHAIN {
+                let message = format!("more than {} templates depend on one another here", limits::TEMPLATE_CHAIN);
+                return Err(Diagnostic::error(message).at(origin).into());
+            }
+            progress.frames.push(Frame { id, origin: origin.clone(), saw_secret: template.secret, failure: None });
+        }
+        let result = match self.plain_reference(host, template.text()) {
+            Some(value) => self.resolve(host, value, 0).map(|value| Value { origin: origin.clone(), ..value }),
+            None => self.render(host, template.text(), origin),
+        };
+        let mut progress = self.progress();
+        progress.frames.pop();
+        progress.results.insert(id, result.clone());
+        result
+    }
+
+    /// What `{{ name }}` or `{{ name.key }}` refers to. Going round the engine is faster, and keeps `on` as `on`.
+    fn plain_reference(&self, host: usize, template: &str) -> Option<&Value> {
+        let path = template.strip_prefix("{{")?.strip_suffix("}}")?.trim();
+        let is_name = |name: &str| {
+            name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        let mut names = path.split('.');
+        let first = names.next().filter(|first| path.split('.').all(is_name) && !HostScope::provides(first))?;
+        names.try_fold(self.contents.roster.variable(host, first)?, Value::get)
+    }
+
+    fn render(self: &Arc<Self>, host: usize, template: &str, origin: &Origin) -> Result<Value, Failure> {
+        if template.len() > limits::TEMPLATE_BYTES {
+            let message = format!("this template is longer than {} KiB", limits::TEMPLATE_BYTES >> 10);
+            return Err(Diagnostic::error(message).at(origin).into());
+        }
+        self.spend(1, origin)?;
+        let (rendered, steps) = environment::render(template, HostScope::value(self, host));
+        let (secret, inner) = match self.progress().frames.last_mut() {
+            Some(frame) => (frame.saw_secret, frame.failure.take()),
+            None => (false, None),
+        };
+        let within_budget = self.spend(steps, origin);
+        match (rendered, inner) {
+            (_, Some(inner)) if !inner.undefined => Err(inner),
+            (Err(error), Some(inner)) if error.kind() == ErrorKind::UndefinedError => Err(inner),
+            (Err(error), _) => Err(self.explain(host, &error, secret, origin)),
+            (Ok(result), _) => {
+                within_budget?;
+                self.import(&result, secret, origin)
+            }
+        }
+    }
+
+    fn explain(&self, host: usize, error: &minijinja::Error, secret: bool, origin: &Origin) -> Failure {
+        let undefined = error.kind() == ErrorKind::UndefinedError;
+        let roster = &self.contents.roster;
+        let diagnostic = match error.detail() {
+            _ if error.kind() == ErrorKind::OutOfFuel => runaway(origin),
+            // The engine's details may quote the values that it worked on.
+            Some(detail) if undefined && !origin.source().secret => {
+                let error = Diagnostic::error(format!("cannot evaluate this template: {detail}"));
+                match detail.split('`').nth(1).filter(|name| !name.contains(['.', '['])) {
+                    Some(name) => {
+                        let known = roster.variable_names(host).into_iter().map(|key| &*key.name);
+                        error.with_hint(suggest(name, known.chain(HostScope::PROVIDED)))
+                    }
+                    None => error,
+                }
+            }
+            Some(detail) if !secret && !may_be_password(error) => {
+                Diagnostic::error(format!("cannot evaluate this template: {}: {detail}", error.kind()))
+            }
+            _ => Diagnostic::error(format!("cannot evaluate this template: {}", error.kind())),
+        };
+        let diagnostic = match error.kind() {
+            ErrorKind::SyntaxError => {
+                diagnostic.with_hint("If the braces are meant as text, put `!unsafe` before the value.")
+            }
+            _ => diagnostic,
+        };
+        Failure { diagnostic: diagnostic.at(origin), undefined }
+    }
+
+    /// Hands a value to the running template.
+    pub fn export(self: &Arc<Self>, host: usize, value: &Value) -> Jinja {
+        let resolved = self.resolve_top(host, value);
+        let mut progress = self.progress();
+        let Some(frame) = progress.frames.last_mut() else { return Jinja::UNDEFINED };
+        match resolved {
+            Ok(Value { kind: Kind::Null, .. }) => Jinja::from(()),
+            Ok(Value { kind: Kind::Scalar(scalar), .. }) => {
+                frame.saw_secret |= scalar.secret;
+                typed(&scalar)
+            }
+            Ok(value) => Jinja::from_object(Container { evaluation: Arc::clone(self), host, value }),
+            Err(failure) => {
+                let stand_in = if failure.undefined {
+                    Jinja::UNDEFINED
+                } else {
+                    minijinja::Error::from(ErrorKind::InvalidOperation).into()
+                };
+                if frame.failure.as_ref().is_none_or(|earlier| earlier.undefined) {
+                    frame.failure = Some(failure);
+                }
+                stand_in
+            }
+        }
+    }
+
+    /// Takes a result back. Lists and mappings that passed through whole keep their places and their text.
+    ///
+    /// The result has been printed once already, which bounded its size and its depth.
+    fn import(self: &Arc<Self>, result: &Jinja, secret: bool, origin: &Origin) -> Result<Value, Failure> {
+        if let Some(container) = result.downcast_object_ref::<Container>() {
+            return self.resolve(container.host, &container.value, 0);
+        }
+        let scalar = |text: String, form| Kind::Scalar(Scalar { text: text.into(), form, secret });
+        let items = || result.try_iter().into_iter().flatten();
+        let kind = match result.kind() {
+            ValueKind::None | ValueKind::Undefined => Kind::Null,
+            ValueKind::Bool => scalar(result.is_true().to_string(), Form::Bare),
+            ValueKind::Number => scalar(result.to_string(), Form::Bare),
+            ValueKind::Seq | ValueKind::Iterable => {
+                Kind::List(items().map(|item| self.import(&item, secret, origin)).collect::<Result<_, _>>()?)
+            }
+            ValueKind::Map => {
+                let entry = |name: Jinja| {
+                    let value = self.import(&result.get_item(&name).unwrap_or_default(), secret, origin)?;
+                    Ok((Key { name: name.to_string().into(), origin: origin.clone() }, value))
+                };
+                Kind::Map(items().map(entry).collect::<Result<_, Failure>>()?)
+            }
+            _ => scalar(result.to_string(), Form::Text),
+        };
+        Ok(Value { kind, origin: origin.clone() })
+    }
+}
+
+/// A password with braces in it fails as a template, and the parser would quote a piece of it.
+fn may_be_password(error: &minijinja::Error) -> bool {
+    error.kind() == ErrorKind::SyntaxError && error.detail().is_some_and(|detail| detail.contains("unknown statement"))
+}
+
+fn runaway(origin: &Origin) -> Diagnostic {
+    Diagnostic::error(format!("this template takes more than {} steps", limits::TEMPLATE_STEPS)).at(origin)
+}
+
+/// A bare scalar is a number only if printing that number gives the same text, so `010` and `1.10` stay strings.
+fn typed(scalar: &Scalar) -> Jinja {
+    let text = scalar.text();
+    let number = || {
+        let float = || text.parse::<f64>().ok().filter(|float| float.is_finite()).map(Jinja::from);
+        text.parse::<i64>().ok().map(Jinja::from).or_else(float).filter(|number| number.to_string() == text)
+    };
+    let bare = (scalar.form == Form::Bare).then(|| scalar.as_bool().map(Jinja::from).or_else(number));
+    bare.flatten().unwrap_or_else(|| Jinja::from(&scalar.text))
+}

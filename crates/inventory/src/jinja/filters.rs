@@ -1,0 +1,189 @@
+//! The general filters that Ansible adds to Jinja, as far as inventories use them.
+
+use std::collections::HashSet;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use indexmap::IndexMap;
+use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
+use minijinja::{Environment, Error, ErrorKind, State, Value};
+
+use super::environment::{check, invalid, is_collection};
+
+pub(super) fn register(environment: &mut Environment<'static>) {
+    let filters = [
+        ("b64decode", Value::from_function(b64decode)),
+        ("b64encode", Value::from_function(|text: String| STANDARD.encode(text))),
+        ("basename", Value::from_function(|path: &str| path.rsplit('/').next().map(String::from))),
+        ("bool", Value::from_function(to_bool)),
+        ("combine", Value::from_function(combine)),
+        ("dict2items", Value::from_function(dict2items)),
+        ("difference", Value::from_function(|a: Value, b: Value| keep(&a, &b, false))),
+        (
+            "dirname",
+            Value::from_function(|path: &str| path.rsplit_once('/').map_or("", |(folder, _)| folder).to_string()),
+        ),
+        ("extract", Value::from_function(extract)),
+        ("flatten", Value::from_function(flatten)),
+        ("intersect", Value::from_function(|a: Value, b: Value| keep(&a, &b, true))),
+        ("items2dict", Value::from_function(items2dict)),
+        ("mandatory", Value::from_function(mandatory)),
+        ("ternary", Value::from_function(ternary)),
+        ("union", Value::from_function(union)),
+    ];
+    add_filters(environment, "ansible.builtin", filters);
+}
+
+/// Adds each filter under its short name and under its name in `collection`.
+pub(super) fn add_filters<const N: usize>(
+    environment: &mut Environment<'static>,
+    collection: &str,
+    filters: [(&'static str, Value); N],
+) {
+    for (name, function) in filters {
+        let filter = move |state: &mut State, arguments: Rest<ValueOrKwargs>| {
+            let arguments = arguments.into_values();
+            // The engine would pass an undefined value on as if it were empty.
+            if !matches!(name, "mandatory" | "ternary") && arguments.iter().any(Value::is_undefined) {
+                return Err(ErrorKind::UndefinedError.into());
+            }
+            function.call(state, &arguments)
+        };
+        environment.add_filter(format!("{collection}.{name}"), filter.clone());
+        environment.add_filter(name, filter);
+    }
+}
+
+fn b64decode(text: &str) -> Result<String, Error> {
+    let decoded = STANDARD.decode(text.trim()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    decoded.ok_or_else(|| invalid("`b64decode` needs text in base64"))
+}
+
+fn to_bool(value: &Value) -> bool {
+    matches!(value.to_string().to_lowercase().as_str(), "true" | "yes" | "on" | "1")
+}
+
+fn mandatory(value: Value, message: Option<String>) -> Result<Value, Error> {
+    if value.is_undefined() {
+        return Err(invalid(message.unwrap_or_else(|| "a mandatory variable is not defined".into())));
+    }
+    Ok(value)
+}
+
+fn ternary(condition: &Value, if_true: Value, if_false: Value, if_none: Option<Value>) -> Value {
+    match if_none {
+        _ if condition.is_undefined() => condition.clone(),
+        Some(if_none) if condition.is_none() => if_none,
+        _ if condition.is_true() => if_true,
+        _ => if_false,
+    }
+}
+
+fn extract(key: &Value, container: &Value, more: Option<Value>) -> Result<Value, Error> {
+    let path = match more {
+        Some(more) if is_collection(&more) => more.try_iter()?.collect(),
+        more => Vec::from_iter(more),
+    };
+    path.iter().try_fold(container.get_item(key)?, |value, key| value.get_item(key))
+}
+
+fn is_list(value: &Value) -> bool {
+    is_collection(value) && value.kind() != ValueKind::Map
+}
+
+fn entries(filter: &str, map: &Value) -> Result<Vec<(Value, Value)>, Error> {
+    if map.kind() != ValueKind::Map {
+        return Err(invalid(format!("`{filter}` needs a mapping, but got a {}", map.kind())));
+    }
+    map.try_iter()?.map(|key| Ok((key.clone(), map.get_item(&key)?))).collect()
+}
+
+fn field_names(options: &Kwargs) -> Result<(&str, &str), Error> {
+    let names = (options.get::<Option<&str>>("key_name")?, options.get::<Option<&str>>("value_name")?);
+    options.assert_all_used()?;
+    Ok((names.0.unwrap_or("key"), names.1.unwrap_or("value")))
+}
+
+fn dict2items(map: &Value, options: Kwargs) -> Result<Value, Error> {
+    let (key_name, value_name) = field_names(&options)?;
+    let item = |(key, value)| Value::from_pairs([(key_name, key), (value_name, value)]);
+    Ok(entries("dict2items", map)?.into_iter().map(item).collect())
+}
+
+fn items2dict(items: &Value, options: Kwargs) -> Result<Value, Error> {
+    let (key_name, value_name) = field_names(&options)?;
+    let pairs = items.try_iter()?.map(|item| Ok((item.get_attr(key_name)?, item.get_attr(value_name)?)));
+    Ok(Value::from_pairs(pairs.collect::<Result<Vec<_>, Error>>()?))
+}
+
+fn flatten(state: &State, list: &Value, levels: Option<usize>, options: Kwargs) -> Result<Value, Error> {
+    fn append(list: &Value, levels: usize, flat: &mut Vec<Value>) -> Result<(), Error> {
+        for item in list.try_iter()?.filter(|item| !item.is_none()) {
+            match levels.checked_sub(1).filter(|_| is_list(&item)) {
+                Some(levels) => append(&item, levels, flat)?,
+                None => flat.push(item),
+            }
+        }
+        Ok(())
+    }
+    let levels = levels.or(options.get("levels")?).unwrap_or(usize::MAX);
+    options.assert_all_used()?;
+    check(state, list, 0)?;
+    let mut flat = Vec::new();
+    append(list, levels, &mut flat)?;
+    Ok(flat.into())
+}
+
+/// The distinct items of `list` that are, or are not, in `other`.
+#[expect(clippy::mutable_key_type, reason = "a template cannot change a value while a filter runs")]
+fn keep(list: &Value, other: &Value, shared: bool) -> Result<Value, Error> {
+    let (other, mut seen): (HashSet<_>, _) = (other.try_iter()?.collect(), HashSet::new());
+    Ok(list.try_iter()?.filter(|item| other.contains(item) == shared && seen.insert(item.clone())).collect())
+}
+
+fn union(first: &Value, second: &Value) -> Result<Value, Error> {
+    keep(&first.try_iter()?.chain(second.try_iter()?).collect(), &Value::from(Vec::<Value>::new()), false)
+}
+
+fn combine(state: &State, arguments: Rest<ValueOrKwargs>) -> Result<Value, Error> {
+    let arguments = arguments.into_values();
+    let (maps, options): (&[Value], Kwargs) = minijinja::value::from_args(&arguments)?;
+    let recursive = options.get::<Option<bool>>("recursive")?.unwrap_or_default();
+    let list_merge = options.get::<Option<&str>>("list_merge")?.unwrap_or("replace");
+    options.assert_all_used()?;
+    let mut combined = Value::from_pairs::<_, Value, Value>([]);
+    for argument in maps {
+        check(state, argument, 0)?;
+        for map in if is_list(argument) { argument.try_iter()?.collect() } else { vec![argument.clone()] } {
+            combined = merge(&combined, &map, recursive, list_merge)?;
+        }
+    }
+    Ok(combined)
+}
+
+fn merge(old: &Value, new: &Value, recursive: bool, list_merge: &str) -> Result<Value, Error> {
+    let mut merged: IndexMap<_, _> = entries("combine", old)?.into_iter().collect();
+    for (key, new) in entries("combine", new)? {
+        let value = match merged.get(&key) {
+            Some(old) if recursive && old.kind() == ValueKind::Map && new.kind() == ValueKind::Map => {
+                merge(old, &new, recursive, list_merge)?
+            }
+            Some(old) if is_list(old) && is_list(&new) => merge_lists(old, &new, list_merge)?,
+            _ => new,
+        };
+        merged.insert(key, value);
+    }
+    Ok(Value::from_pairs(merged))
+}
+
+fn merge_lists(old: &Value, new: &Value, how: &str) -> Result<Value, Error> {
+    let added: Vec<_> = new.try_iter()?.collect();
+    let kept: Vec<_> = old.try_iter()?.filter(|item| !how.ends_with("_rp") || !added.contains(item)).collect();
+    match how {
+        "replace" => Ok(new.clone()),
+        "keep" => Ok(old.clone()),
+        "append" | "append_rp" => Ok([kept, added].concat().into()),
+        "prepend" | "prepend_rp" => Ok([added, kept].concat().into()),
+        _ => Err(invalid("`list_merge` is `replace`, `keep`, `append`, `prepend`, `append_rp` or `prepend_rp`")),
+    }
+}

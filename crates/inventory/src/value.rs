@@ -1,0 +1,123 @@
+//! The values of variables: trees of text, each node with the place where it was written.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::Origin;
+
+/// A value and where it was written. Cloning shares the contents.
+#[derive(Clone, Debug)]
+pub struct Value {
+    /// The contents.
+    pub kind: Kind,
+    /// Where it was written; for a computed value, where its template was.
+    pub origin: Origin,
+}
+
+/// The shapes that a value can have.
+#[derive(Clone, Debug)]
+pub enum Kind {
+    /// Nothing: an empty value, `~` or `null`.
+    Null,
+    /// A string, a number or a boolean, as text.
+    Scalar(Scalar),
+    /// A list.
+    List(Arc<[Value]>),
+    /// A mapping in the order of its file, with no key twice.
+    Map(Arc<[(Key, Value)]>),
+}
+
+/// The name of a variable, or a key in a mapping.
+#[derive(Clone, Debug)]
+pub struct Key {
+    /// Its text.
+    pub name: Arc<str>,
+    /// Where it was written.
+    pub origin: Origin,
+}
+
+/// The text of a string, a number or a boolean, as it was typed but without quotes.
+#[derive(Clone)]
+pub struct Scalar {
+    pub(crate) text: Arc<str>,
+    pub(crate) form: Form,
+    pub(crate) secret: bool,
+}
+
+/// What is still to be done with a scalar's text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// Unquoted, so a template may see a number or a boolean in it.
+    Bare,
+    /// A string, whatever it looks like.
+    Text,
+    /// Jinja that has not been evaluated.
+    Template,
+    /// A vault envelope that has not been opened.
+    Encrypted,
+}
+
+impl Form {
+    /// This form, unless `text` holds Jinja.
+    pub fn or_template(self, text: &str) -> Self {
+        let opens_jinja = text.as_bytes().windows(2).any(|pair| matches!(pair, [b'{', b'{' | b'%' | b'#']));
+        if opens_jinja { Self::Template } else { self }
+    }
+}
+
+impl Value {
+    /// A scalar, which is secret if its file is.
+    pub(crate) fn scalar(text: impl Into<Arc<str>>, form: Form, origin: Origin) -> Self {
+        Self { kind: Kind::Scalar(Scalar { text: text.into(), form, secret: origin.source().secret }), origin }
+    }
+
+    /// The scalar, if this is one.
+    pub fn as_scalar(&self) -> Option<&Scalar> {
+        match &self.kind {
+            Kind::Scalar(scalar) => Some(scalar),
+            _ => None,
+        }
+    }
+
+    /// The value under `key`, if this is a mapping that has it.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        let Kind::Map(entries) = &self.kind else { return None };
+        entries.iter().find(|(candidate, _)| &*candidate.name == key).map(|(_, value)| value)
+    }
+}
+
+impl Kind {
+    /// The shape in words, for messages such as "expected a list, found a mapping".
+    pub fn describe(&self) -> &'static str {
+        match self {
+            Self::Null => "nothing",
+            Self::Scalar(_) => "a single value",
+            Self::List(_) => "a list",
+            Self::Map(_) => "a mapping",
+        }
+    }
+}
+
+impl Scalar {
+    /// The text. Check [`Scalar::is_secret`] before showing it.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Reads `yes`, `on`, `true`, `no`, `off` and `false`, in any case, quoted or not.
+    pub fn as_bool(&self) -> Option<bool> {
+        let is_one_of = |words: [&str; 3]| words.iter().any(|word| self.text.eq_ignore_ascii_case(word));
+        if is_one_of(["true", "yes", "on"]) { Some(true) } else { is_one_of(["false", "no", "off"]).then_some(false) }
+    }
+
+    /// Whether the text came from a vault, directly or through a template.
+    pub fn is_secret(&self) -> bool {
+        self.secret
+    }
+}
+
+impl fmt::Debug for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.secret { f.write_str("<secret>") } else { fmt::Debug::fmt(&self.text, f) }
+    }
+}
