@@ -44,6 +44,11 @@ impl Excerpt {
     }
 }
 
+/// Whether an excerpt would hide the text at `origin`.
+pub(crate) fn is_masked(origin: &Origin) -> bool {
+    Excerpt::of(origin).is_none_or(|excerpt| excerpt.text[excerpt.span.start..].starts_with(MASK))
+}
+
 fn is_word_character(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }

@@ -92,7 +92,7 @@ impl Inventory {
     /// The hosts of a group and of its descendants, each once, in inventory order.
     pub fn group(&self, name: &str) -> Option<Vec<Host<'_>>> {
         let roster = &self.contents.roster;
-        Some(self.in_order(roster.members(roster.groups.get_index_of(name)?).to_vec()))
+        Some(self.in_order(roster.members(roster.groups.get_index_of(name)?).iter().copied().collect()))
     }
 
     /// The hosts that a pattern of `ansible --limit` selects, in inventory order.

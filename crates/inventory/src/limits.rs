@@ -16,6 +16,8 @@ pub(crate) const MEMBERSHIPS: usize = 1_000_000;
 pub(crate) const HOST_NAME_BYTES: usize = 255;
 /// Bytes in one template.
 pub(crate) const TEMPLATE_BYTES: usize = 64 << 10;
+/// Bytes in one `{{ }}` or `{% %}`. Compiling a chain of operators takes more than linear time.
+pub(crate) const TEMPLATE_TAG_BYTES: usize = 2 << 10;
 /// Templates that wait for one another.
 pub(crate) const TEMPLATE_CHAIN: usize = 32;
 /// Steps for one variable and all that it uses. A step is an instruction, a value, or 64 bytes of text.

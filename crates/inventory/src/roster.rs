@@ -47,7 +47,7 @@ pub(crate) struct GroupRecord {
     parents: Vec<(usize, Option<Origin>)>,
     depth: usize,
     priority: Option<i64>,
-    members: OnceLock<Vec<usize>>,
+    members: OnceLock<IndexSet<usize>>,
 }
 
 pub(crate) struct Roster {
@@ -212,11 +212,10 @@ impl Roster {
     }
 
     /// The hosts of a group in Ansible's order: its own, then its children's, and so on level by level.
-    pub fn members(&self, group: usize) -> &[usize] {
+    pub fn members(&self, group: usize) -> &IndexSet<usize> {
         self.groups[group].members.get_or_init(|| {
             let groups = reachable(&[group], |group| self.groups[group].children.iter().copied());
-            let hosts: IndexSet<_> = groups.iter().flat_map(|group| &self.groups[*group].hosts).copied().collect();
-            hosts.into_iter().collect()
+            groups.iter().flat_map(|group| &self.groups[*group].hosts).copied().collect()
         })
     }
 

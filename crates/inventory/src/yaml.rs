@@ -269,16 +269,24 @@ fn too_deep(origin: &Origin) -> Diagnostic {
     Diagnostic::error(format!("this value is nested more than {} levels deep", limits::NESTING)).at(origin)
 }
 
+fn is_indented_with_tabs(line: &str) -> bool {
+    line.trim_start_matches(' ').starts_with('\t')
+}
+
 /// Words the parser's complaint, with a hint for the mistakes that people make most.
 fn syntax_error(source: &Arc<Source>, error: &ScanError) -> Diagnostic {
     let at = error.marker().byte_offset().unwrap_or_default();
-    let origin = source.origin(at..at);
+    // The parser blames the value before a tab, and people need the line that has it.
+    let in_scalar = matches!(error.kind(), ErrorKind::TabInPlainScalar);
+    let tab = source.text.get(at..).filter(|_| in_scalar).and_then(|rest| {
+        let line = rest.lines().skip(1).find(|line| is_indented_with_tabs(line))?;
+        Some(source.origin_of(&line[..0]))
+    });
+    let origin = tab.unwrap_or_else(|| source.origin(at..at));
     let line = source.text[origin.line_start()..].lines().next().unwrap_or_default();
     let hint = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep(&origin),
-        _ if line[..line.len() - line.trim_start().len()].contains('\t') => {
-            "Indent with spaces: YAML does not allow tabs."
-        }
+        _ if is_indented_with_tabs(line) => "Indent with spaces: YAML does not allow tabs.",
         _ if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| source.text.lines().any(|l| l.starts_with(mark))) => {
             "The file has the marks of an unfinished merge."
         }

@@ -3,11 +3,19 @@
 use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Kwargs, ValueKind, from_args};
+use minijinja::value::{Kwargs, StringInput, ValueKind, from_args};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
 
-use super::{filters, network, regex};
+use super::scope::RosterView;
+use super::{dialect, filters, network, regex};
 use crate::limits;
+
+/// A template up to this length fits the stack of any thread.
+const SHORT_TEMPLATE_BYTES: usize = 400;
+/// Address space only: pages that are never touched cost nothing.
+const LONG_TEMPLATE_STACK_BYTES: usize = 256 << 20;
+/// A guess, since the engine does not tell what a failed template has spent.
+const FAILURE_STEPS: u64 = 20;
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::new();
@@ -20,7 +28,10 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
         .set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build().unwrap_or_default());
     environment.set_formatter(print);
     environment.set_unknown_method_callback(python_method);
+    environment.set_recursion_limit(limits::NESTING);
+    // The first prints every variable. The second can build a value that contains itself, which overflows the stack.
     environment.remove_global("debug");
+    environment.remove_global("namespace");
     environment.add_function("lookup", lookup);
     filters::register(&mut environment);
     network::register(&mut environment);
@@ -37,10 +48,33 @@ struct Printed {
 }
 
 /// The result of a template, and the steps that it took. One that prints a single value gives that value, not its text.
-pub(super) fn render(template: &str, scope: Value) -> (Result<Value, Error>, u64) {
+pub(super) fn render(template: &str, scope: &Value) -> (Result<Value, Error>, u64) {
+    if template.len() <= SHORT_TEMPLATE_BYTES {
+        return run_as_ansible(template, scope);
+    }
+    // The compiler recurses once for each operator in a chain, and sets itself no limit.
+    std::thread::scope(|threads| {
+        let builder = std::thread::Builder::new().stack_size(LONG_TEMPLATE_STACK_BYTES);
+        let thread = builder.spawn_scoped(threads, || run_as_ansible(template, scope));
+        let outcome = thread.ok().and_then(|thread| thread.join().ok());
+        outcome.unwrap_or_else(|| (Err(invalid("no thread could be started for it")), FAILURE_STEPS))
+    })
+}
+
+fn run_as_ansible(template: &str, scope: &Value) -> (Result<Value, Error>, u64) {
+    let template = &*dialect::with_literal_backslashes(template);
+    let outcome = run(template, scope);
+    let is_undefined = outcome.0.as_ref().is_err_and(|error| error.kind() == ErrorKind::UndefinedError);
+    is_undefined
+        .then(|| dialect::with_optional_paths(template))
+        .flatten()
+        .map_or(outcome, |template| run(&template, scope))
+}
+
+fn run(template: &str, scope: &Value) -> (Result<Value, Error>, u64) {
     let captured = match ENVIRONMENT.template_from_str(template).and_then(|template| template.render_captured(scope)) {
         Ok(captured) => captured,
-        Err(error) => return (Err(error), FAILURE_STEPS),
+        Err(error) => return (Err(name_undefined_operand(error, template, scope)), FAILURE_STEPS),
     };
     let (output, state) = (captured.output(), captured.state());
     let result = match state.get_extension::<Printed>() {
@@ -56,8 +90,21 @@ pub(super) fn render(template: &str, scope: Value) -> (Result<Value, Error>, u64
     (Ok(result), state.fuel_levels().map_or(0, |(spent, _)| spent))
 }
 
-/// The engine does not tell what a failed template has spent.
-const FAILURE_STEPS: u64 = 20;
+/// The engine takes `missing + 1` for a clash of types, and does not say what is missing.
+fn name_undefined_operand(error: Error, template: &str, scope: &Value) -> Error {
+    let is_clash = |detail: &str| detail.contains("operator on unsupported types") && detail.contains("undefined");
+    if !error.detail().is_some_and(is_clash) {
+        return error;
+    }
+    let used = ENVIRONMENT.template_from_str(template).map(|template| template.undeclared_variables(false));
+    let is_missing = |name: &String| {
+        ENVIRONMENT.globals().all(|(global, _)| global != name)
+            && scope.get_attr(name).is_ok_and(|it| it.is_undefined())
+    };
+    let missing = used.into_iter().flatten().filter(is_missing).min();
+    let operand = missing.map_or_else(|| "an operand".into(), |name| format!("`{name}`"));
+    Error::new(ErrorKind::UndefinedError, format!("{operand} is undefined"))
+}
 
 pub(super) fn invalid(detail: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidOperation, detail.into())
@@ -67,11 +114,16 @@ pub(super) fn is_collection(value: &Value) -> bool {
     matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable | ValueKind::Map)
 }
 
+/// The error for an undefined value. Reading it as a string is the way to have the engine name it.
+pub(super) fn undefined(state: &State, value: &Value) -> Error {
+    StringInput::new(state, value).err().unwrap_or_else(|| ErrorKind::UndefinedError.into())
+}
+
 /// Refuses a value that is undefined anywhere inside, too deep or too large, before anything recurses into it.
 pub(super) fn check(state: &State, value: &Value, depth: usize) -> Result<(), Error> {
     state.consume_fuel(1 + value.as_str().map_or(0, |text| text.len() as u64 / 64))?;
     if value.is_undefined() {
-        return Err(ErrorKind::UndefinedError.into());
+        return Err(undefined(state, value));
     }
     if depth > limits::NESTING {
         return Err(invalid(format!("the value is nested more than {} levels deep", limits::NESTING)));
@@ -99,11 +151,18 @@ fn print(output: &mut Output, state: &mut State, value: &Value) -> Result<(), Er
 }
 
 fn python_method(state: &mut State, value: &Value, method: &str, arguments: &[Value]) -> Result<Value, Error> {
-    // It is how inventories number their hosts: `groups['leaf'].index(inventory_hostname)`.
+    if let Some(argument) = arguments.iter().find(|argument| argument.is_undefined() && method != "get") {
+        return Err(undefined(state, argument));
+    }
     if method == "index" && value.kind() == ValueKind::Seq {
         let (wanted,): (&Value,) = from_args(arguments)?;
-        let position = value.try_iter()?.position(|item| item == *wanted);
-        state.consume_fuel(position.unwrap_or_default() as u64 / 16)?;
+        let position = match value.downcast_object_ref::<RosterView>() {
+            Some(group) => group.position(wanted),
+            None => {
+                state.consume_fuel(value.len().unwrap_or_default() as u64)?;
+                value.try_iter()?.position(|item| item == *wanted)
+            }
+        };
         return position.map(Value::from).ok_or_else(|| invalid("`index` did not find the item in the list"));
     }
     minijinja_contrib::pycompat::unknown_method_callback(state, value, method, arguments)

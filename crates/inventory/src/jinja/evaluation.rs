@@ -14,7 +14,7 @@ use super::environment;
 use super::scope::{Container, HostScope};
 use crate::inventory::Contents;
 use crate::value::Form;
-use crate::{Diagnostic, Key, Kind, Origin, Scalar, Value, limits};
+use crate::{Diagnostic, Key, Kind, Origin, Scalar, Value, excerpt, limits};
 
 #[derive(Clone)]
 pub(super) struct Failure {
@@ -148,12 +148,9 @@ impl Evaluation {
     }
 
     fn render(self: &Arc<Self>, host: usize, template: &str, origin: &Origin) -> Result<Value, Failure> {
-        if template.len() > limits::TEMPLATE_BYTES {
-            let message = format!("this template is longer than {} KiB", limits::TEMPLATE_BYTES >> 10);
-            return Err(Diagnostic::error(message).at(origin).into());
-        }
+        refuse_if_oversized(template, origin)?;
         self.spend(1, origin)?;
-        let (rendered, steps) = environment::render(template, HostScope::value(self, host));
+        let (rendered, steps) = environment::render(template, &HostScope::value(self, host));
         let (secret, inner) = match self.progress().frames.last_mut() {
             Some(frame) => (frame.saw_secret, frame.failure.take()),
             None => (false, None),
@@ -161,8 +158,16 @@ impl Evaluation {
         let within_budget = self.spend(steps, origin);
         match (rendered, inner) {
             (_, Some(inner)) if !inner.undefined => Err(inner),
-            (Err(error), Some(inner)) if error.kind() == ErrorKind::UndefinedError => Err(inner),
-            (Err(error), _) => Err(self.explain(host, &error, secret, origin)),
+            (Err(error), Some(inner)) if error.kind() == ErrorKind::UndefinedError && !self.lacks(host, &error) => {
+                Err(inner)
+            }
+            (Err(error), _) => {
+                // A password with braces in it fails as a template, and the details would quote a piece of it.
+                let is_literal_password = !template.starts_with("{{ ") && excerpt::is_masked(origin);
+                let discreet = secret || is_literal_password;
+                let undefined = error.kind() == ErrorKind::UndefinedError;
+                Err(Failure { diagnostic: self.explain(host, &error, discreet, origin), undefined })
+            }
             (Ok(result), _) => {
                 within_budget?;
                 self.import(&result, secret, origin)
@@ -170,34 +175,34 @@ impl Evaluation {
         }
     }
 
-    fn explain(&self, host: usize, error: &minijinja::Error, secret: bool, origin: &Origin) -> Failure {
-        let undefined = error.kind() == ErrorKind::UndefinedError;
-        let roster = &self.contents.roster;
-        let diagnostic = match error.detail() {
-            _ if error.kind() == ErrorKind::OutOfFuel => runaway(origin),
-            // The engine's details may quote the values that it worked on.
-            Some(detail) if undefined && !origin.source().secret => {
-                let error = Diagnostic::error(format!("cannot evaluate this template: {detail}"));
-                match detail.split('`').nth(1).filter(|name| !name.contains(['.', '['])) {
-                    Some(name) => {
-                        let known = roster.variable_names(host).into_iter().map(|key| &*key.name);
-                        error.with_hint(suggest(name, known.chain(HostScope::PROVIDED)))
-                    }
-                    None => error,
-                }
-            }
-            Some(detail) if !secret && !may_be_password(error) => {
-                Diagnostic::error(format!("cannot evaluate this template: {}: {detail}", error.kind()))
-            }
-            _ => Diagnostic::error(format!("cannot evaluate this template: {}", error.kind())),
+    /// Whether the error is about a variable that the host does not have at all.
+    fn lacks(&self, host: usize, error: &minijinja::Error) -> bool {
+        undefined_name(error).is_some_and(|name| self.contents.roster.variable(host, name).is_none())
+    }
+
+    /// If `discreet`, the engine's details are left out, since they may quote the values that it worked on.
+    fn explain(&self, host: usize, error: &minijinja::Error, discreet: bool, origin: &Origin) -> Diagnostic {
+        let detail = error.detail().filter(|_| !discreet);
+        let cause = match (error.kind(), detail) {
+            (ErrorKind::OutOfFuel, _) => return runaway(origin),
+            (ErrorKind::UndefinedError, Some(detail)) => detail.to_string(),
+            (kind, Some(detail)) => format!("{kind}: {detail}"),
+            (kind, None) => kind.to_string(),
         };
-        let diagnostic = match error.kind() {
-            ErrorKind::SyntaxError => {
+        let diagnostic = Diagnostic::error(format!("cannot evaluate this template: {cause}")).at(origin);
+        match undefined_name(error).filter(|_| !discreet) {
+            Some(name) => {
+                let known = self.contents.roster.variable_names(host).into_iter().map(|key| &*key.name);
+                diagnostic.with_hint(suggest(name, known.chain(HostScope::PROVIDED)))
+            }
+            None if discreet || error.kind() == ErrorKind::SyntaxError => {
                 diagnostic.with_hint("If the braces are meant as text, put `!unsafe` before the value.")
             }
-            _ => diagnostic,
-        };
-        Failure { diagnostic: diagnostic.at(origin), undefined }
+            None if detail.is_some_and(|detail| detail.contains("% operator")) => {
+                diagnostic.with_hint("Write `'%02d' | format(n)` instead of `'%02d' % n`.")
+            }
+            None => diagnostic,
+        }
     }
 
     /// Hands a value to the running template.
@@ -255,9 +260,27 @@ impl Evaluation {
     }
 }
 
-/// A password with braces in it fails as a template, and the parser would quote a piece of it.
-fn may_be_password(error: &minijinja::Error) -> bool {
-    error.kind() == ErrorKind::SyntaxError && error.detail().is_some_and(|detail| detail.contains("unknown statement"))
+/// The variable, if the error is about a whole variable rather than a key in one.
+fn undefined_name(error: &minijinja::Error) -> Option<&str> {
+    let detail = error.detail().filter(|_| error.kind() == ErrorKind::UndefinedError)?;
+    detail.split('`').nth(1).filter(|name| !name.contains(['.', '[']))
+}
+
+fn refuse_if_oversized(template: &str, origin: &Origin) -> Result<(), Diagnostic> {
+    let has_long_tag = |(open, close)| {
+        template
+            .split(close)
+            .filter_map(|part| part.split_once(open))
+            .any(|(_, tag)| tag.len() > limits::TEMPLATE_TAG_BYTES)
+    };
+    let (what, limit) = if template.len() > limits::TEMPLATE_BYTES {
+        ("this template", limits::TEMPLATE_BYTES)
+    } else if [("{{", "}}"), ("{%", "%}")].into_iter().any(has_long_tag) {
+        ("an expression in this template", limits::TEMPLATE_TAG_BYTES)
+    } else {
+        return Ok(());
+    };
+    Err(Diagnostic::error(format!("{what} is longer than {} KiB", limit >> 10)).at(origin))
 }
 
 fn runaway(origin: &Origin) -> Diagnostic {

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
+use minijinja::filters as builtin;
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
-use minijinja::{Environment, Error, ErrorKind, State, Value};
+use minijinja::{Environment, Error, State, Value};
 
-use super::environment::{check, invalid, is_collection};
+use super::environment::{check, invalid, is_collection, undefined};
 
 pub(super) fn register(environment: &mut Environment<'static>) {
     let filters = [
@@ -32,6 +33,21 @@ pub(super) fn register(environment: &mut Environment<'static>) {
         ("union", Value::from_function(union)),
     ];
     add_filters(environment, "ansible.builtin", filters);
+
+    // The engine has these too, but lets an undefined value through them or fails without naming it.
+    let made_strict = [
+        ("chain", Value::from_function(builtin::chain)),
+        ("e", Value::from_function(builtin::escape)),
+        ("escape", Value::from_function(builtin::escape)),
+        ("indent", Value::from_function(builtin::indent)),
+        ("join", Value::from_function(join)),
+        ("list", Value::from_function(builtin::list)),
+        ("pprint", Value::from_function(builtin::pprint)),
+        ("sort", Value::from_function(builtin::sort)),
+        ("split", Value::from_function(builtin::split)),
+        ("zip", Value::from_function(builtin::zip)),
+    ];
+    add_filters(environment, "ansible.builtin", made_strict);
 }
 
 /// Adds each filter under its short name and under its name in `collection`.
@@ -44,14 +60,21 @@ pub(super) fn add_filters<const N: usize>(
         let filter = move |state: &mut State, arguments: Rest<ValueOrKwargs>| {
             let arguments = arguments.into_values();
             // The engine would pass an undefined value on as if it were empty.
-            if !matches!(name, "mandatory" | "ternary") && arguments.iter().any(Value::is_undefined) {
-                return Err(ErrorKind::UndefinedError.into());
+            let may_be_undefined = matches!(name, "mandatory" | "ternary");
+            if let Some(argument) = arguments.iter().find(|argument| argument.is_undefined() && !may_be_undefined) {
+                return Err(undefined(state, argument));
             }
             function.call(state, &arguments)
         };
         environment.add_filter(format!("{collection}.{name}"), filter.clone());
         environment.add_filter(name, filter);
     }
+}
+
+fn join(state: &mut State, arguments: Rest<ValueOrKwargs>) -> Result<Value, Error> {
+    let arguments = arguments.into_values();
+    arguments.first().map_or(Ok(()), |items| check(state, items, 0))?;
+    Value::from_function(builtin::join).call(state, &arguments)
 }
 
 fn b64decode(text: &str) -> Result<String, Error> {
@@ -135,7 +158,6 @@ fn flatten(state: &State, list: &Value, levels: Option<usize>, options: Kwargs) 
 }
 
 /// The distinct items of `list` that are, or are not, in `other`.
-#[expect(clippy::mutable_key_type, reason = "a template cannot change a value while a filter runs")]
 fn keep(list: &Value, other: &Value, shared: bool) -> Result<Value, Error> {
     let (other, mut seen): (HashSet<_>, _) = (other.try_iter()?.collect(), HashSet::new());
     Ok(list.try_iter()?.filter(|item| other.contains(item) == shared && seen.insert(item.clone())).collect())

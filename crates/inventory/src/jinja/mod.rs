@@ -3,6 +3,7 @@
 //! Invariant: only what a template touches is evaluated or decrypted, and what it computes is never read as a template
 //! again.
 
+mod dialect;
 mod environment;
 mod evaluation;
 mod filters;

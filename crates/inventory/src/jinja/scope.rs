@@ -86,12 +86,18 @@ enum Part {
 }
 
 /// `hostvars`, `groups`, or one group in `groups`.
-struct RosterView {
+pub(super) struct RosterView {
     evaluation: Arc<Evaluation>,
     of: Part,
 }
 
 impl RosterView {
+    /// Where a host is in a group. Inventories number their hosts by it, so it must not take a search.
+    pub fn position(&self, name: &Jinja) -> Option<usize> {
+        let Part::MembersOf(group) = self.of else { return None };
+        self.roster().members(group).get_index_of(&self.roster().hosts.get_index_of(name.as_str()?)?)
+    }
+
     fn roster(&self) -> &Roster {
         &self.evaluation.contents.roster
     }
@@ -110,7 +116,7 @@ impl Object for RosterView {
                 let of = Part::MembersOf(roster.groups.get_index_of(key.as_str()?)?);
                 Jinja::from_object(Self { evaluation: Arc::clone(&self.evaluation), of })
             }
-            Part::MembersOf(group) => roster.host_name(*roster.members(group).get(key.as_usize()?)?).into(),
+            Part::MembersOf(group) => roster.host_name(*roster.members(group).get_index(key.as_usize()?)?).into(),
         })
     }
 
