@@ -1,0 +1,130 @@
+//! Compares Glebe with the Ansible in the test virtualenv.
+#![expect(clippy::unwrap_used, reason = "a helper fails the test that called it")]
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value as Json, json};
+
+use crate::samples::{self, as_text};
+use crate::support::{Project, VARS, plain, variables};
+
+struct Ansible {
+    venv: PathBuf,
+}
+
+impl Ansible {
+    fn find() -> Option<Self> {
+        let Some(venv) = std::env::var_os("GLEBE_TEST_VENV").filter(|venv| !venv.is_empty()) else {
+            assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "GLEBE_TEST_VENV is not set");
+            // Written directly, because the test harness would swallow `eprintln!`.
+            let _ = writeln!(std::io::stderr(), "skipped: GLEBE_TEST_VENV is not set");
+            return None;
+        };
+        Some(Self { venv: venv.into() })
+    }
+
+    fn run(&self, project: &Project, program: &str, arguments: &[&str]) -> String {
+        let home = tempfile::tempdir().unwrap();
+        let output = Command::new(self.venv.join("bin").join(program))
+            .args(arguments)
+            .current_dir(project.root())
+            .env_clear()
+            .envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C.UTF-8"), ("ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "1")])
+            .env("HOME", home.path())
+            .env("ANSIBLE_INVENTORY", &project.source)
+            .stdin(Stdio::null())
+            .output()
+            .unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(output.status.success(), "{program} {arguments:?}:\n{stdout}\n{stderr}");
+        stdout
+    }
+}
+
+fn members<'a>(listing: &'a Json, group: &str) -> BTreeSet<&'a str> {
+    let names = |part: &str| listing[group][part].as_array().into_iter().flatten().filter_map(Json::as_str);
+    names("hosts").chain(names("children").flat_map(|child| members(listing, child))).collect()
+}
+
+#[test]
+fn groups_and_variables_match_ansible_inventory() {
+    let Some(ansible) = Ansible::find() else { return };
+    let cases = [
+        ("precedence", samples::PRECEDENCE, "hosts.yml"),
+        ("INI", samples::INI, "hosts"),
+        ("anchors", samples::ANCHORS, "hosts.yaml"),
+        ("folder", samples::FOLDER, "site"),
+    ];
+    for (case, files, source) in cases {
+        let mut project = Project::new(files);
+        project.source = project.root().join(source);
+        let listing: Json = serde_json::from_str(&ansible.run(&project, "ansible-inventory", &["--list"])).unwrap();
+        let inventory = project.load();
+        for group in listing.as_object().unwrap().keys().filter(|group| *group != "_meta") {
+            let ours: BTreeSet<_> = inventory.group(group).unwrap().iter().map(|host| host.name()).collect();
+            assert_eq!(ours, members(&listing, group), "{case}: {group}");
+        }
+        for host in inventory.hosts() {
+            let theirs = listing["_meta"]["hostvars"].get(host.name()).map_or(json!({}), as_text);
+            let ours = variables(host).to_string().replace("\"True\"", "\"true\"");
+            assert_eq!(serde_json::from_str::<Json>(&ours).unwrap(), theirs, "{case}: {}", host.name());
+        }
+    }
+}
+
+#[test]
+fn patterns_select_what_ansible_selects() {
+    let Some(ansible) = Ansible::find() else { return };
+    let project = Project::new(samples::FLEET);
+    // One play for each pattern spares Ansible a start for each.
+    let plays: Json = samples::PATTERNS.iter().map(|(pattern, _)| json!({"name": "case", "hosts": pattern})).collect();
+    project.write("plays.yml", plays.to_string());
+    let output = ansible.run(&project, "ansible-playbook", &["--list-hosts", "plays.yml"]);
+    let lists: Vec<_> = output.split("    hosts (").skip(1).collect();
+    assert_eq!(lists.len(), samples::PATTERNS.len(), "{output}");
+    for ((pattern, expected), list) in samples::PATTERNS.iter().zip(lists) {
+        let theirs: BTreeSet<_> = list.lines().skip(1).map(str::trim).take_while(|line| !line.is_empty()).collect();
+        assert_eq!(theirs, expected.split(' ').collect(), "{pattern}");
+    }
+
+    project.write("limit", "leaf\n!l2\n");
+    let limit = format!("@{}", project.root().join("limit").display());
+    let output = ansible.run(&project, "ansible", &["all", "--list-hosts", "--limit", &limit]);
+    let ours: Vec<_> = project.load().select(&limit).unwrap().iter().map(|host| host.name().to_string()).collect();
+    assert_eq!(output.lines().skip(1).map(str::trim).collect::<Vec<_>>(), ours);
+}
+
+#[test]
+fn templates_give_what_ansible_gives() {
+    let Some(ansible) = Ansible::find() else { return };
+    let project = Project::new(samples::TEMPLATE_SETTING);
+    project.write(VARS, samples::template_variables());
+    let all: Vec<_> = (0..samples::TEMPLATES.len()).map(|index| format!("t{index}")).collect();
+    let message = json!({"msg": format!("{{{{ [{}] }}}}", all.join(", "))}).to_string();
+    let output = ansible.run(&project, "ansible", &["h", "--connection", "local", "-m", "debug", "-a", &message]);
+    let results: Json = serde_json::from_str(output.split_once("=>").unwrap().1).unwrap();
+    for (index, (template, expected)) in samples::TEMPLATES.iter().enumerate() {
+        assert_eq!(results["msg"][index], serde_json::from_str::<Json>(expected).unwrap(), "{template}");
+    }
+}
+
+#[test]
+fn what_ansible_vault_encrypts_is_decrypted() {
+    let Some(ansible) = Ansible::find() else { return };
+    let project = Project::of_host("");
+    project.write("password", " pässword \n");
+    project.write("group_vars/all.yml", "whole: sixteen b\r\n");
+    let vault = |arguments: &[&str]| ansible.run(&project, "ansible-vault", arguments);
+    vault(&["encrypt", "--vault-password-file", "password", "group_vars/all.yml", "hosts.yml"]);
+    let labelled = vault(&["encrypt_string", "--vault-id", "prod@password", "--name", "scalar", "exactly 16 bytes"]);
+    assert!(labelled.contains(";1.2;AES256;prod"), "{labelled}");
+    project.write(VARS, labelled);
+    for (name, text) in [("whole", "sixteen b"), ("scalar", "exactly 16 bytes")] {
+        let value = project.get(name).unwrap();
+        assert_eq!(plain(&value), text);
+        assert!(value.as_scalar().unwrap().is_secret(), "{name}");
+    }
+}

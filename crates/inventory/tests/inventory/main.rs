@@ -1,0 +1,13 @@
+//! Tests of the inventory reader, on files in temporary folders and against Ansible itself.
+
+mod ansible;
+mod connection;
+mod diagnostics;
+mod limits;
+mod patterns;
+mod samples;
+mod structure;
+mod support;
+mod templates;
+mod text;
+mod vault;

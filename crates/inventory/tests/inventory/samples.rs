@@ -1,0 +1,205 @@
+//! Inventories, patterns and templates with their results. Both Glebe and Ansible are held to them.
+
+use crate::support::Files;
+
+/// Each variable is named after the place that must win.
+pub const PRECEDENCE: Files<'_> = &[
+    (
+        "hosts.yml",
+        "
+all:
+  vars: {all_inline: won, child_inline: lost}
+  hosts: {lone: }
+  children:
+    parent:
+      vars: {child_inline: lost, ansible_group_priority: 99}
+      children:
+        child:
+          vars: {child_inline: won, all_file: lost}
+          hosts:
+            h: {host_inline: won, host_file: lost}
+    a: {hosts: {h: }, vars: {later_name: lost}}
+    b: {hosts: {h: }, vars: {later_name: won, priority: lost}}
+    _first: {hosts: {h: }, vars: {priority: won, ansible_group_priority: 2}}
+",
+    ),
+    ("group_vars/all.yml", "all_file: won\nparent_file: lost\nmapping: {a: lost}"),
+    ("group_vars/parent", "parent_file: won\nchild_file: lost"),
+    ("group_vars/child/10.yml", "child_file: won\nlater_file: lost\nhost_inline: lost"),
+    ("group_vars/child/20/deep.json", "{\"later_file\": \"won\"}"),
+    ("group_vars/child/30.txt", "later_file: lost"),
+    ("group_vars/child.yml", "child_file: lost"),
+    ("group_vars/ungrouped.yaml", "alone: won"),
+    ("host_vars/h.yml", "host_file: won\nmapping: {b: won}"),
+    ("host_vars/h.yaml", "host_file: lost"),
+];
+
+pub const INI: Files<'_> = &[(
+    "hosts",
+    r#"
+# A comment
+; and another
+lone ansible_host=192.0.2.9
+Leaf01
+[network:children]
+leaf
+spine # the upper tier
+[leaf]  # the lower tier
+Leaf[01:03] asn=65001 note="two words" vids="[100, 'x', None, True]" zero=010 # not=this
+[spine]
+Spine[a:b]:2222 map="{'k': (1, 2)}" quoted="'5'" empty= word=yes escaped=a\ b cut=a#b
+p[1:5:2].example.com
+[2001:db8::1]:830
+2001:db8::2
+[network:vars]
+text = a b # c
+number=5 # c
+string="a b"
+not_python=[a, b]
+tuple=1, 2
+mac=52:54:00:12:34:56
+"#,
+)];
+
+pub const ANCHORS: Files<'_> = &[(
+    "hosts.yaml",
+    "
+one:
+  vars:
+    base: &base {a: 1, b: 1}
+    more: &more {b: 2, c: 2}
+    merged: {a: 3, <<: [*base, *more]}
+    repeated: 1
+    repeated: 2
+    folded: >
+      two
+      lines
+    nothing: ~
+    word: 'null'
+  hosts: &hosts
+    r[1:2]s[08:10]:
+    db:2222: {<<: *more}
+two:
+  hosts: *hosts
+  children: three
+three:
+  hosts: single
+",
+)];
+
+pub const FOLDER: Files<'_> = &[
+    ("site/1.yml", "leaf: {hosts: {a: {x: 1}}, vars: {y: 1}}"),
+    ("site/2", "[leaf:vars]\ny=2\n[spine]\nb\na x=2"),
+    ("site/3/more.json", "{\n\t\"edge\": {\n\t\t\"hosts\": {\"c\": null}\n\t}\n}"),
+    ("site/README.md", "These are the switches."),
+    ("site/.hidden", "d"),
+    ("site/group_vars/edge.yml", "z: 3"),
+];
+
+pub const FLEET: Files<'_> = &[(
+    "hosts.ini",
+    "[leaf]\nl[1:4]\n[spine]\ns[1:2]\n[rack]\ns2\nl1\n[network:children]\nspine\nleaf\n[none]\n[v6]\n2001:db8::1",
+)];
+
+pub const PATTERNS: &[(&str, &str)] = &[
+    ("all", "l1 l2 l3 l4 s1 s2 2001:db8::1"),
+    ("*", "l1 l2 l3 l4 s1 s2 2001:db8::1"),
+    ("s2:l1", "l1 s2"),
+    ("spine, l3,", "l3 s1 s2"),
+    ("l2 l3", "l2 l3"),
+    ("leaf:&rack", "l1"),
+    ("!rack:leaf", "l2 l3 l4"),
+    ("!leaf,!v6", "s1 s2"),
+    ("&rack", "l1 s2"),
+    ("l?:!l[!12]", "l1 l2"),
+    ("r*", "l1 s2"),
+    ("~[ls][24]", "l2 l4 s2"),
+    ("leaf[0:2]", "l1 l2 l3"),
+    ("leaf[2:]", "l3 l4"),
+    ("leaf[1:99]", "l2 l3 l4"),
+    ("leaf[-1]:rack[0]", "l4 s2"),
+    ("network[1:2]", "l1 s2"),
+    ("2001:db8::1", "2001:db8::1"),
+    ("none,l1", "l1"),
+];
+
+/// The hosts and variables among which [`TEMPLATES`] are evaluated, for the host `h`.
+pub const TEMPLATE_SETTING: Files<'_> = &[
+    ("hosts.yml", "leaf: {hosts: {g: {n: 7}, h: }}\nnetwork: {children: {leaf: }}"),
+    (
+        "group_vars/all.yml",
+        "
+n: 5
+flag: yes
+name: Leaf07
+list: [3, 1, '{{ n }}']
+map: {a: 1, b: {c: [1]}, own: '{{ map.a }}'}
+by_number: {100: red}
+double: '{{ n * 2 }}'
+broken: '{{ nowhere }}'
+partly: {good: 1, bad: '{{ nowhere }}'}
+braces: !unsafe '{{ n }}'
+",
+    ),
+];
+
+/// Each template with its result as JSON.
+pub const TEMPLATES: &[(&str, &str)] = &[
+    ("{{ n + 1 }}", "6"),
+    ("10.0.{{ n }}.1/{{ 32 - 8 }}", r#""10.0.5.1/24""#),
+    ("{{ list }}", "[3, 1, 5]"),
+    ("{{ list + [map.b] }}", r#"[3, 1, 5, {"c": [1]}]"#),
+    ("{{ map.own }}", "1"),
+    ("{{ partly['good'] }}", "1"),
+    ("{{ by_number[100] }}", r#""red""#),
+    ("{{ not flag }}", "false"),
+    ("is {{ flag }}{{ none }}", r#""is True""#),
+    ("{{ none }}", "null"),
+    ("{% if n > 1 %}{{ list }}{% else %}no{% endif %}", "[3, 1, 5]"),
+    ("{% for i in list %}{{ i }},{% endfor %}", r#""3,1,5,""#),
+    ("{{ inventory_hostname }} {{ group_names | join('+') }}", r#""h leaf+network""#),
+    ("{{ groups['network'] }}", r#"["g", "h"]"#),
+    ("{{ groups.leaf.index(inventory_hostname) + 1 }}", "2"),
+    ("{{ hostvars['g'].double }} {{ double }}", r#""14 10""#),
+    ("{{ groups.leaf | map('extract', hostvars, 'n') | list }}", "[7, 5]"),
+    ("{{ 'g' in groups.leaf and 'x' not in hostvars }}", "true"),
+    ("{{ nowhere | default(1) }}{{ broken | default(2) }}{{ map.z | d(3) }}{{ no.such.key | d(4) }}", r#""1234""#),
+    ("{% if no[list[0]].key is not defined %}{{ 'a.b | d' }} {{ map.b.c[0] | d }}{% endif %}", r#""a.b | d 1""#),
+    ("{{ groups.leaf | map('upper') | first }}{{ hostvars['g'].no.key | default('.') }}", r#""G.""#),
+    (r"{% set end = '\n' %}{{ 'a\n' }}{{ end }}.", r#""a\\n\n.""#),
+    ("{{ list | sort(reverse=true) | join('-') }} {{ list | zip('ab') | map('join') | join }}", r#""5-3-1 3a1b""#),
+    ("{{ broken is defined }}", "false"),
+    ("<{{ braces }}>", r#""<{{ n }}>""#),
+    ("{{ name[-2:] | int }} {{ name.split('f')[0].upper() }} {{ '%03d' | format(n) }}", r#""7 LEA 005""#),
+    (r"{{ name | regex_replace('^(\D+)0*(?P<n>\d+)$', '\g<n>-\1') }}", r#""7-Leaf""#),
+    ("{{ name | regex_search('[0-9]+') }}", r#""07""#),
+    ("{{ 'a1b22' | regex_findall('[0-9]+') }}", r#"["1", "22"]"#),
+    ("{{ [name is match('eaf'), name is search('EAF', ignorecase=true)] }}", "[false, true]"),
+    ("{{ ['no' | bool, 'On' | bool, flag | ternary('a', 'b')] }}", r#"[false, true, "a"]"#),
+    ("{{ map | combine({'b': {'d': 2}}) }}", r#"{"a": 1, "b": {"d": 2}, "own": 1}"#),
+    ("{{ (map | combine({'b': {'c': [2]}}, recursive=true, list_merge='append')).b }}", r#"{"c": [1, 2]}"#),
+    ("{{ map.b | dict2items }}", r#"[{"key": "c", "value": [1]}]"#),
+    ("{{ [{'k': 'a', 'value': 1}] | items2dict(key_name='k') }}", r#"{"a": 1}"#),
+    ("{{ [1, [2, [3, none]]] | flatten }}", "[1, 2, 3]"),
+    ("{{ list | union([1, 9]) | difference([3]) | intersect([1, 3, 9]) | sort }}", "[1, 9]"),
+    ("{{ name | b64encode | ansible.builtin.b64decode | mandatory }}", r#""Leaf07""#),
+    ("{{ '/a/b/c' | dirname | basename }}", r#""b""#),
+    ("{{ lookup('env', 'GLEBE_NEVER_SET') | default('unset', true) }}", r#""unset""#),
+    ("{{ lookup('vars', 'n') }}", "5"),
+];
+
+/// Turns numbers and booleans into their text, which is how Glebe keeps them.
+pub fn as_text(json: &serde_json::Value) -> serde_json::Value {
+    use serde_json::Value::{Array, Bool, Number, Object};
+    match json {
+        Bool(_) | Number(_) => json.to_string().into(),
+        Array(items) => items.iter().map(as_text).collect(),
+        Object(entries) => entries.iter().map(|(key, value)| (key.clone(), as_text(value))).collect(),
+        other => other.clone(),
+    }
+}
+
+/// Variables `t0`, `t1` and so on, one for each of [`TEMPLATES`].
+pub fn template_variables() -> String {
+    TEMPLATES.iter().enumerate().map(|(index, (template, _))| format!("t{index}: |-\n  {template}\n")).collect()
+}
