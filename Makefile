@@ -18,6 +18,7 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
 
 test: lint ## Run every check and test, with both Terraform and OpenTofu
+	scripts/fabric-packages.sh
 	@$(WITH_CLIENTS) && $(WITH_VENV) && set -x && GLEBE_REQUIRE_TEST_TOOLS=1 cargo test --workspace --locked
 
 lint: rust-components ## Check formatting, lints and generated files

@@ -27,12 +27,6 @@ python_is_recent() {
   python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
 }
 
-# apt_install PACKAGE...
-apt_install() {
-  say "installing $* with apt-get"
-  apt-get update -qq >&2 && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >&2
-}
-
 # Conda supplies Python and libxml2. Rust needs the system's C compiler anyway, so that one is used.
 use_conda_python() {
   local prefix=$tools/python

@@ -11,11 +11,12 @@ use crate::lock;
 pub struct Request {
     /// The part of the lab that was asked, such as `ovirt`.
     pub part: String,
-    /// The HTTP method, in upper case.
+    /// The HTTP method, in upper case. A command on a switch is a `READ` or a `WRITE`.
     pub method: String,
-    /// The path with its query, as sent.
+    /// The path with its query, as sent; or a switch and a command line, as in `Leaf01: config save -y`.
     pub path: String,
     /// The status of the reply, even of one that was then lost; 0 if the request was dropped unanswered.
+    /// For a command, its exit code.
     pub status: u16,
 }
 

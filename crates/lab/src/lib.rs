@@ -1,10 +1,12 @@
 //! Emulators to try and test Glebe against.
 //!
 //! Invariant: nothing here shares code with Glebe's clients, so that their mistakes cannot cancel out.
-//! Each part ([`ovirt`]) is a function from request to reply; serving it, the [`Journal`] and the [`Faults`] are the
-//! same for every part. The [`daemon`] runs the parts in the background for `glebe lab`.
+//! An emulated API ([`ovirt`]) is a function from request to reply; serving it and the [`Faults`] are the same for all.
+//! The [`fabric`] is made of real processes instead. The parts share one [`Journal`], and the [`daemon`] runs them in
+//! the background for `glebe lab`.
 
 pub mod daemon;
+pub mod fabric;
 mod faults;
 mod journal;
 mod message;

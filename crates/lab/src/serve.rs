@@ -20,7 +20,7 @@ use crate::{Effect, Faults, Journal, Request, tls};
 
 const MAX_BODY: usize = 16 << 20;
 /// Accepting fails while the process is out of file descriptors; the pause keeps that from becoming a busy loop.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+pub(crate) const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 /// One part of the lab, as the network sees it.
 pub(crate) trait Emulator: Send + Sync + 'static {

@@ -8,22 +8,26 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::{Request as HttpRequest, State};
+use axum::extract::{Path, Request as HttpRequest, State};
 use axum::http::{Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 use uuid::Uuid;
 
 use super::{Error, Folder};
+use crate::fabric::{SwitchFault, SwitchFaults};
 use crate::{Fault, Faults, Journal, Request};
 
 const REQUESTS: &str = "/requests";
 const FAULTS: &str = "/faults";
+const SWITCH_FAULTS: &str = "/switch-faults";
+const HELD: &str = "/held";
 const SHUTDOWN: &str = "/shutdown";
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -42,6 +46,7 @@ struct Shared {
     authorization: String,
     journal: Journal,
     faults: Faults,
+    switch_faults: SwitchFaults,
     shutdown: Notify,
 }
 
@@ -55,14 +60,22 @@ impl Endpoint {
     }
 
     /// Returns when asked to shut down.
-    pub async fn serve(self, journal: Journal, faults: Faults) -> io::Result<()> {
+    pub async fn serve(self, journal: Journal, faults: Faults, switch_faults: SwitchFaults) -> io::Result<()> {
         let authorization = format!("Bearer {}", self.address.token);
-        let shared = Arc::new(Shared { authorization, journal, faults, shutdown: Notify::new() });
+        let shared = Arc::new(Shared { authorization, journal, faults, switch_faults, shutdown: Notify::new() });
         let requests = get(async |lab: Lab| Json(lab.journal.requests()));
         let faults = post(async |lab: Lab, Json(fault): Json<Fault>| drop(lab.faults.add(fault)));
+        let clear = async |lab: Lab| {
+            lab.faults.clear();
+            lab.switch_faults.clear();
+        };
+        let held = get(async |lab: Lab, Path(switch): Path<String>| Json(lab.switch_faults.held(&switch)));
+        let release = async |lab: Lab, Path(switch): Path<String>| lab.switch_faults.release(&switch);
         let router = Router::new()
             .route(REQUESTS, requests.delete(async |lab: Lab| Json(lab.journal.take())))
-            .route(FAULTS, faults.delete(async |lab: Lab| lab.faults.clear()))
+            .route(FAULTS, faults.delete(clear))
+            .route(SWITCH_FAULTS, post(async |lab: Lab, Json(fault): Json<SwitchFault>| lab.switch_faults.add(fault)))
+            .route(&format!("{HELD}/{{switch}}"), held.delete(release))
             .route(SHUTDOWN, post(async |lab: Lab| lab.shutdown.notify_one()))
             .layer(middleware::from_fn_with_state(Arc::clone(&shared), require_token))
             .with_state(Arc::clone(&shared));
@@ -100,10 +113,26 @@ impl Control {
 
     /// Arms a fault.
     pub async fn add_fault(&self, fault: &Fault) -> Result<(), Error> {
-        self.send(Method::POST, FAULTS, Some(fault)).await.map(drop)
+        self.send(Method::POST, FAULTS, Some(json!(fault))).await.map(drop)
     }
 
-    /// Removes every fault and ends an outage.
+    /// Arms a fault of a switch.
+    pub async fn add_switch_fault(&self, fault: &SwitchFault) -> Result<(), Error> {
+        self.send(Method::POST, SWITCH_FAULTS, Some(json!(fault))).await.map(drop)
+    }
+
+    /// The command lines that a fault is holding on `switch`.
+    pub async fn held(&self, switch: &str) -> Result<Vec<String>, Error> {
+        let reply = self.send(Method::GET, &format!("{HELD}/{switch}"), None).await?;
+        reply.json().await.map_err(|source| self.unreachable(source))
+    }
+
+    /// Lets those commands go on.
+    pub async fn release(&self, switch: &str) -> Result<(), Error> {
+        self.send(Method::DELETE, &format!("{HELD}/{switch}"), None).await.map(drop)
+    }
+
+    /// Removes every fault, ends outages and releases what is held.
     pub async fn clear_faults(&self) -> Result<(), Error> {
         self.send(Method::DELETE, FAULTS, None).await.map(drop)
     }
@@ -112,14 +141,14 @@ impl Control {
         self.send(Method::POST, SHUTDOWN, None).await.map(drop)
     }
 
-    async fn send(&self, method: Method, path: &str, fault: Option<&Fault>) -> Result<reqwest::Response, Error> {
+    async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Result<reqwest::Response, Error> {
         let Address { port, token } = &self.address;
         let exchange = async {
             // No TLS is spoken, so the system's certificates are not loaded and need not exist.
             let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(TIMEOUT).build()?;
             let mut request = client.request(method, format!("http://127.0.0.1:{port}{path}")).bearer_auth(token);
-            if let Some(fault) = fault {
-                request = request.json(fault);
+            if let Some(body) = body {
+                request = request.json(&body);
             }
             request.send().await?.error_for_status()
         };

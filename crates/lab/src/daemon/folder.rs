@@ -6,11 +6,12 @@ use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use toml_edit::{DocumentMut, Item, Table, value};
 
 use super::control::Address;
 use super::{Error, at};
+use crate::fabric::Layout;
 use crate::ovirt::Access;
 
 const PID: &str = "lab.pid";
@@ -50,6 +51,11 @@ impl Folder {
         if self.is_up()? { Ok(()) } else { Err(Error::NotUp(self.0.clone())) }
     }
 
+    /// What the running lab says of its parts: an object with a member for each.
+    pub fn summary(&self) -> Result<Value, Error> {
+        self.read_json(SUMMARY)
+    }
+
     pub(super) fn pid_file(&self) -> PathBuf {
         self.0.join(PID)
     }
@@ -73,6 +79,11 @@ impl Folder {
         foreign.filter(|_| !self.pid_file().exists()).map_or(Ok(()), |path| Err(Error::ForeignFile(path)))
     }
 
+    /// Fails if the fabric would overwrite a folder that no lab made.
+    pub(super) fn check_vacant_for_fabric(&self) -> Result<(), Error> {
+        Layout::of(&self.0).foreign_folder().map_or(Ok(()), |path| Err(Error::ForeignFile(path)))
+    }
+
     /// Takes the folder for this process, replacing whatever a dead lab left.
     pub(super) fn claim(&self) -> Result<Claim<'_>, Error> {
         self.check_vacant()?;
@@ -87,12 +98,17 @@ impl Folder {
             Err(TryLockError::WouldBlock) => return Err(Error::AlreadyUp(self.0.clone())),
             Err(TryLockError::Error(error)) => return Err(at(&path)(error)),
         }
+        Layout::of(&self.0).remove().map_err(at(&self.0))?;
         Ok(Claim { folder: self, _lock: lock })
     }
 
     pub(super) fn control_address(&self) -> Result<Address, Error> {
+        self.read_json(CONTROL)
+    }
+
+    fn read_json<T: serde::de::DeserializeOwned>(&self, name: &str) -> Result<T, Error> {
         self.check_up()?;
-        let path = self.0.join(CONTROL);
+        let path = self.0.join(name);
         fs::read(&path).and_then(|text| Ok(serde_json::from_slice(&text)?)).map_err(at(&path))
     }
 
@@ -102,6 +118,7 @@ impl Folder {
             return Ok(());
         }
         let made_folder = self.0.join(MADE_FOLDER).exists();
+        Layout::of(&self.0).remove().map_err(at(&self.0))?;
         PUBLISHED.into_iter().chain([MADE_FOLDER, PID]).try_for_each(|name| self.remove(name))?;
         match made_folder.then(|| fs::remove_dir(&self.0)) {
             Some(Err(error)) if error.kind() != io::ErrorKind::DirectoryNotEmpty => Err(at(&self.0)(error)),
@@ -137,7 +154,18 @@ pub(super) struct Claim<'a> {
 
 impl Claim<'_> {
     /// Writes the files through which clients find the lab.
-    pub fn publish(&self, control: &Address, ovirt: &Access) -> Result<(), Error> {
+    pub fn publish(&self, control: &Address, ovirt: Option<Access>, fabric: Option<&Value>) -> Result<(), Error> {
+        let mut summary = Map::from_iter(fabric.map(|fabric| ("fabric".to_owned(), fabric.clone())));
+        match ovirt {
+            Some(ovirt) => drop(summary.insert("ovirt".to_owned(), self.publish_engine(&ovirt)?)),
+            None => self.folder.write(CONFIG, "")?,
+        }
+        self.folder.write(SUMMARY, &format!("{:#}\n", Value::from(summary)))?;
+        self.folder.write(CONTROL, &format!("{:#}\n", json!(control)))
+    }
+
+    /// Writes the engine's profile and certificate, and returns its part of the summary.
+    fn publish_engine(&self, ovirt: &Access) -> Result<Value, Error> {
         let ca_file = self.folder.0.join(OVIRT_CA).display().to_string();
         let access =
             [("url", &ovirt.url), ("username", &ovirt.username), ("password", &ovirt.password), ("ca_file", &ca_file)];
@@ -148,11 +176,9 @@ impl Claim<'_> {
         profiles.set_implicit(true);
         let config = [("default_profile", value(Folder::DEFAULT_PROFILE)), ("profiles", Item::Table(profiles))];
 
-        let summary = json!({"ovirt": serde_json::Value::from_iter(access.map(|(key, text)| (key, text.as_str())))});
         self.folder.write(OVIRT_CA, &ovirt.ca_pem)?;
         self.folder.write(CONFIG, &DocumentMut::from(Table::from_iter(config)).to_string())?;
-        self.folder.write(SUMMARY, &format!("{summary:#}\n"))?;
-        self.folder.write(CONTROL, &format!("{:#}\n", json!(control)))
+        Ok(Value::from_iter(access.map(|(key, text)| (key, text.as_str()))))
     }
 
     /// Whether the pid file still names this process, and has not been deleted or taken over.

@@ -20,7 +20,9 @@ use tokio::time::{Instant, sleep, timeout};
 pub use control::Control;
 pub use folder::Folder;
 
+use crate::fabric::{Fabric, Image, SwitchFaults};
 use crate::ovirt::{self, Engine};
+use crate::{Faults, Journal};
 
 const READY: &str = "ready";
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -51,6 +53,9 @@ pub enum Error {
     /// The process or one of its servers could not be started.
     #[error("cannot start the lab")]
     Start(#[source] io::Error),
+    /// The fabric could not be started.
+    #[error(transparent)]
+    Fabric(anyhow::Error),
     /// The process is there, but its control endpoint failed.
     #[error("the lab does not answer; its process id is in {pid_file}")]
     Unreachable {
@@ -69,6 +74,17 @@ pub enum Error {
 pub enum Part {
     /// An oVirt engine.
     Ovirt,
+    /// SONiC switches and their servers.
+    Fabric,
+}
+
+/// The parts to start.
+#[derive(Clone, Debug, Default)]
+pub struct Contents {
+    /// The engine, whose journal and faults are replaced by the lab's.
+    pub ovirt: Option<ovirt::Options>,
+    /// The image of the fabric's switches.
+    pub fabric: Option<Image>,
 }
 
 impl FromStr for Part {
@@ -77,8 +93,9 @@ impl FromStr for Part {
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         match name {
             "ovirt" => Ok(Self::Ovirt),
-            "fabric" | "zones" | "ucloud" => Err("this part is not available yet; the parts are: ovirt"),
-            _ => Err("there is no such part; the parts are: ovirt"),
+            "fabric" => Ok(Self::Fabric),
+            "zones" | "ucloud" => Err("this part is not available yet; the parts are: ovirt, fabric"),
+            _ => Err("there is no such part; the parts are: ovirt, fabric"),
         }
     }
 }
@@ -87,6 +104,7 @@ impl fmt::Display for Part {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Ovirt => "ovirt",
+            Self::Fabric => "fabric",
         })
     }
 }
@@ -115,17 +133,35 @@ pub async fn up(folder: &Folder, mut server: Command) -> Result<(), Error> {
 }
 
 /// Is the lab: serves until [`down`] is called or the folder is deleted. Says so on `ready` once clients can connect.
-pub async fn serve(folder: &Folder, options: ovirt::Options, mut ready: impl Write) -> Result<(), Error> {
+pub async fn serve(folder: &Folder, contents: Contents, mut ready: impl Write) -> Result<(), Error> {
+    if contents.fabric.is_some() {
+        folder.check_vacant_for_fabric()?;
+    }
     let claim = folder.claim()?;
     let endpoint = control::Endpoint::bind().await.map_err(Error::Start)?;
-    let engine = Engine::start(options).await.map_err(Error::Start)?;
-    claim.publish(&endpoint.address, &engine.access())?;
+    let (journal, faults, switch_faults) = (Journal::default(), Faults::default(), SwitchFaults::default());
+    let mut engine = None;
+    if let Some(options) = contents.ovirt {
+        let options = ovirt::Options { journal: journal.clone(), faults: faults.clone(), ..options };
+        engine = Some(Engine::start(options).await.map_err(Error::Start)?);
+    }
+    let mut fabric = None;
+    if let Some(image) = contents.fabric {
+        let started = Fabric::start(folder.path(), image, journal.clone(), switch_faults.clone()).await;
+        fabric = Some(started.map_err(Error::Fabric)?);
+    }
+    claim.publish(&endpoint.address, engine.as_ref().map(Engine::access), fabric.as_ref().map(Fabric::summary))?;
     writeln!(ready, "{READY}").and_then(|()| ready.flush()).map_err(Error::Start)?;
-    tokio::select! {
-        ended = endpoint.serve(engine.journal().clone(), engine.faults().clone()) => ended.map_err(Error::Start),
+    let outcome = tokio::select! {
+        ended = endpoint.serve(journal, faults, switch_faults) => ended.map_err(Error::Start),
         // Without its folder nobody could stop this process any more.
         () = async { while claim.is_intact() { sleep(FOLDER_POLL).await } } => Ok(()),
+    };
+    // The claim goes last, so that `down` returns only when every process has ended.
+    if let Some(fabric) = fabric {
+        fabric.stop().await;
     }
+    outcome
 }
 
 /// Stops the folder's lab and removes its files. Returns whether one was running.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use glebe_lab::Fault;
-use glebe_lab::daemon::{self, Control, Error, Folder};
+use glebe_lab::daemon::{self, Contents, Control, Error, Folder};
 use glebe_lab::ovirt::Options;
 use reqwest::{Certificate, Client};
 use serde_json::Value;
@@ -12,10 +12,14 @@ use tokio::task::JoinHandle;
 
 use crate::support::outcome;
 
+fn engine_only() -> Contents {
+    Contents { ovirt: Some(Options::default()), ..Contents::default() }
+}
+
 async fn serve(folder: &Folder) -> JoinHandle<Result<(), Error>> {
     let (mut ready, announce) = std::io::pipe().unwrap();
     let folder = folder.clone();
-    let server = tokio::spawn(async move { daemon::serve(&folder, Options::default(), announce).await });
+    let server = tokio::spawn(async move { daemon::serve(&folder, engine_only(), announce).await });
     tokio::task::spawn_blocking(move || std::io::Read::read_exact(&mut ready, &mut [0; 6])).await.unwrap().unwrap();
     server
 }
@@ -29,7 +33,7 @@ async fn a_lab_is_found_controlled_and_removed_through_its_folder() {
     let parent = tempfile::tempdir().unwrap();
     let folder = Folder::new(&parent.path().join("it's \"a\" lab")).unwrap();
     let server = serve(&folder).await;
-    assert!(matches!(daemon::serve(&folder, Options::default(), Vec::new()).await, Err(Error::AlreadyUp(_))));
+    assert!(matches!(daemon::serve(&folder, engine_only(), Vec::new()).await, Err(Error::AlreadyUp(_))));
 
     let config: toml_edit::DocumentMut = fs::read_to_string(folder.config_file()).unwrap().parse().unwrap();
     let setting = |name: &str| config["profiles"]["ovirt"][name].as_str().unwrap();
@@ -59,7 +63,7 @@ async fn a_dead_lab_is_replaced_and_other_files_are_left_alone() {
     let place = tempfile::tempdir().unwrap();
     let folder = Folder::new(place.path()).unwrap();
     fs::write(folder.config_file(), "mine").unwrap();
-    assert!(matches!(daemon::serve(&folder, Options::default(), Vec::new()).await, Err(Error::ForeignFile(_))));
+    assert!(matches!(daemon::serve(&folder, engine_only(), Vec::new()).await, Err(Error::ForeignFile(_))));
     assert!(!daemon::down(&folder).await.unwrap());
     fs::rename(folder.config_file(), place.path().join("notes")).unwrap();
 
