@@ -42,7 +42,9 @@ pub fn create(rootless: bool) -> Result<()> {
     write_file("/etc/sudoers", sudoers)?;
     set_mode("/etc/sudoers", 0o440)?;
     let rules = "auth required pam_unix.so nodelay\naccount required pam_permit.so\nsession required pam_permit.so\n";
-    write_file("/etc/pam.d/other", rules)
+    write_file("/etc/pam.d/sudo", rules)?;
+    // Debian's vtysh asks PAM too.
+    write_file("/etc/pam.d/frr", "auth required pam_permit.so\naccount required pam_permit.so\n")
 }
 
 /// Makes a folder that FRR's daemons can write to.
