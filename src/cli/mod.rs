@@ -2,6 +2,7 @@
 //!
 //! Data goes to stdout, and everything else to stderr.
 
+mod fabric;
 mod lab;
 mod profile;
 mod provider;
@@ -38,6 +39,9 @@ enum Command {
     /// List, inspect, start, stop and move VMs
     #[command(subcommand)]
     Vm(vm::Command),
+    /// Configure SONiC switches from an Ansible inventory
+    #[command(subcommand)]
+    Fabric(fabric::Command),
     /// Manage the profiles that say how to reach sites
     #[command(subcommand)]
     Profile(profile::Command),
@@ -65,6 +69,7 @@ pub async fn run() -> anyhow::Result<ExitCode> {
     };
     match cli.command {
         Command::Vm(command) => vm::run(command, cli.profile).await?,
+        Command::Fabric(command) => return fabric::run(command).await,
         Command::Profile(command) => profile::run(command, cli.profile).await?,
         Command::Provider(command) => provider::run(command)?,
         Command::Lab(args) => lab::run(args).await?,

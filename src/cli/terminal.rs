@@ -36,13 +36,19 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
 }
 
 /// A platform's text must not be able to steer the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c }).collect()
 }
 
 /// Tells the user something that is not data.
 pub fn say(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", printable(text));
+}
+
+/// Prints a problem of an inventory or, after its name, of a switch.
+pub fn say_problem(host: Option<&str>, problem: &glebe_inventory::Diagnostic) {
+    let host = host.map(|host| format!("{}: ", printable(host))).unwrap_or_default();
+    let _ = writeln!(std::io::stderr(), "{host}{}\n", problem.render(console::colors_enabled_stderr()).trim_end());
 }
 
 /// Prints an error with its causes, and the next step if one is known.

@@ -1,0 +1,134 @@
+//! Carries out plans: one switch first, then batches, until the first failure.
+
+mod order;
+mod switch;
+mod verify;
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use glebe_core::{CancellationToken, Impact};
+use glebe_inventory::Diagnostic;
+use serde::Serialize;
+
+use crate::observed::RunState;
+use crate::survey::{Survey, Trouble};
+
+/// How an apply behaves.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// How many leaves change at a time.
+    pub batch: usize,
+    /// How long a switch waits for word from us before it rolls back.
+    pub lease: Duration,
+    /// How long a switch may take to accept a new connection and bring its peerings back.
+    pub verify_timeout: Duration,
+    /// How long one of SONiC's commands may run.
+    pub command_timeout: Duration,
+    /// Names us to whoever finds a switch taken.
+    pub holder: String,
+    /// Rolls back the switches under way, and starts no more.
+    pub cancel: CancellationToken,
+}
+
+/// Told what happens to each switch. Nothing that it hears holds a secret.
+pub trait Watcher: Sync {
+    /// The switch `host` is now doing this.
+    fn report(&self, host: &str, activity: &str);
+}
+
+/// How an apply ended for one switch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// It was as it should be.
+    Ok,
+    /// It was changed, verified and saved.
+    Changed,
+    /// It was left alone because of another switch.
+    Skipped,
+    /// It could not be reached, and is unchanged.
+    Unreachable,
+    /// It failed before anything was changed.
+    Failed,
+    /// It failed, and is as it was.
+    RolledBack,
+    /// It failed, and so did the rollback.
+    Stranded,
+    /// It went silent. Unless it had been told to commit, it rolls back by itself.
+    Unknown,
+}
+
+impl Outcome {
+    /// Whether the switch is as it should be.
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Ok | Self::Changed)
+    }
+}
+
+/// What became of one switch.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// How it ended.
+    pub outcome: Outcome,
+    /// How many steps took effect.
+    pub changed: usize,
+    /// Errors and warnings beyond those of its plan.
+    pub problems: Vec<Diagnostic>,
+}
+
+impl Report {
+    fn new(outcome: Outcome, problems: impl IntoIterator<Item = Diagnostic>) -> Self {
+        Self { outcome, changed: 0, problems: problems.into_iter().collect() }
+    }
+
+    /// The report of a switch that no apply has touched.
+    pub fn untouched(survey: &Survey<'_>) -> Self {
+        let last_run = survey.observed.as_ref().and_then(|observed| observed.last_run.as_ref());
+        match (&survey.plan, last_run.filter(|run| run.state == RunState::Armed)) {
+            (Err(Trouble::Unreachable(_)), _) => Self::new(Outcome::Unreachable, None),
+            (Err(Trouble::Failed(_)), _) => Self::new(Outcome::Failed, None),
+            // What was read may yet be rolled back.
+            (Ok(_), Some(run)) => Self::new(Outcome::Failed, [switch::taken_by(&run.holder)]),
+            (Ok(plan), None) => Self::new(if plan.steps.is_empty() { Outcome::Ok } else { Outcome::Skipped }, None),
+        }
+    }
+}
+
+/// Applies the plans, and returns a report for each survey. The caller has seen to leave for disruptive steps.
+///
+/// A switch whose plan was refused stops everything. One that is unreachable stops only disruptive plans, since it may
+/// be the very switch that their traffic would move to.
+pub async fn apply(surveys: &[Survey<'_>], options: &Options, watcher: &dyn Watcher) -> Vec<Report> {
+    let mut reports: Vec<_> = surveys.iter().map(Report::untouched).collect();
+    if reports.iter().any(|report| report.outcome == Outcome::Failed) {
+        return reports;
+    }
+    let has_unreachable = reports.iter().any(|report| report.outcome == Outcome::Unreachable);
+    let mut pending = Vec::new();
+    for (index, survey) in surveys.iter().enumerate() {
+        let Some(plan) = survey.plan.as_ref().ok().filter(|plan| !plan.steps.is_empty()) else { continue };
+        if has_unreachable && plan.impact() >= Some(Impact::Disruptive) {
+            let warning = Diagnostic::warning("disruptive changes wait while another switch is unreachable");
+            reports[index].problems.push(warning.with_hint("To go ahead, leave that switch out with `-l '!NAME'`."));
+        } else {
+            let intent = &survey.switch.intent;
+            let is_spine = intent.bgp.is_some() && !intent.is_vtep();
+            pending.push((index, is_spine || plan.changes_management()));
+        }
+    }
+    for wave in order::waves(&pending, options.batch) {
+        if options.cancel.is_cancelled() {
+            break;
+        }
+        let done = join_all(wave.iter().map(|index| switch::apply(&surveys[*index], options, watcher))).await;
+        let has_failure = done.iter().any(|report| !report.outcome.is_success());
+        for (index, report) in wave.into_iter().zip(done) {
+            reports[index] = report;
+        }
+        if has_failure {
+            break;
+        }
+    }
+    reports
+}

@@ -1,0 +1,156 @@
+//! Reads a change back over a new connection, since the old one survives an ACL that shuts everyone else out.
+
+use std::time::Duration;
+
+use glebe_core::text::format_duration;
+use glebe_core::{Error, ErrorKind, Result};
+use glebe_inventory::Diagnostic;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::Options;
+use crate::fabric::Switch;
+use crate::frr::{FrrConfig, neighbor_of, vrf_of};
+use crate::observed::{Observed, Peer, RunState};
+use crate::plan::{Action, Operation, Plan, Step, is_sonics_own, plan};
+use crate::remote::{self, Keeper};
+
+/// caclmgrd follows the ACL tables half a second late, and says nothing when it has.
+const ACL_DELAY: Duration = Duration::from_secs(2);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(300);
+
+/// What is left to say and to do about a switch that has taken its change.
+pub(super) struct Settled {
+    pub is_unsaved: bool,
+    pub warning: Option<Diagnostic>,
+}
+
+async fn look(keeper: &Keeper) -> Result<Observed> {
+    let session =
+        keeper.reconnect().await.map_err(|error| Error::failed("a new SSH connection fails").caused_by(error))?;
+    remote::observe(&session).await
+}
+
+/// Waits until nothing is left to change and every peering that should be is up again.
+pub(super) async fn until_settled(
+    keeper: &Keeper,
+    switch: &Switch<'_>,
+    before: &Observed,
+    performed: &[Step],
+    options: &Options,
+) -> Result<Settled> {
+    if performed.iter().any(|step| step.touches("ACL_")) {
+        sleep(ACL_DELAY).await;
+    }
+    let deadline = Instant::now() + options.verify_timeout;
+    let mut obstacle = Error::failed("a new SSH connection gets no answer");
+    // The connection that finds the rules in force may have been made just before they were.
+    let mut needs_second_look = performed.iter().any(|step| matches!(step.action, Action::Acl(_)));
+    while let Some(Ok(seen)) = options.cancel.run_until_cancelled(timeout_at(deadline, look(keeper))).await {
+        let is_ours = |seen: &Observed| {
+            seen.last_run.as_ref().is_some_and(|run| run.token == keeper.token && run.state == RunState::Armed)
+        };
+        match seen.map(|seen| (is_ours(&seen), judge(switch, before, &seen))) {
+            Ok((false, _)) => {
+                return Err(Error::failed("the switch lost contact with us, and gave up the change").caused_by(obstacle));
+            }
+            Ok((true, Ok(_))) if needs_second_look => needs_second_look = false,
+            Ok((true, Ok(settled))) => return Ok(settled),
+            Ok((true, Err(error))) | Err(error) => {
+                obstacle = error;
+                sleep(BETWEEN_LOOKS).await;
+            }
+        }
+    }
+    if options.cancel.is_cancelled() {
+        return Err(Error::new(ErrorKind::Cancelled, "interrupted"));
+    }
+    Err(Error::failed(format!("cannot verify the change within {}", format_duration(options.verify_timeout)))
+        .caused_by(obstacle))
+}
+
+fn judge(switch: &Switch<'_>, before: &Observed, now: &Observed) -> Result<Settled> {
+    let plan = plan(&switch.intent, switch.platform.as_deref(), now).map_err(|problems| {
+        Error::failed(problems.iter().find(|problem| problem.is_error()).map_or("", Diagnostic::message))
+    })?;
+    let respelt = respelt_extras(switch, &plan);
+    let is_left = |step: &&Step| match step.action {
+        Action::Save => false,
+        Action::ReloadFrr(_) => respelt.is_none(),
+        _ => true,
+    };
+    if let Some(change) = plan.steps.iter().filter(is_left).flat_map(|step| &step.changes).next() {
+        return Err(Error::failed(format!("the switch still lacks `{change}`")));
+    }
+    let is_back = |peer: &Peer| {
+        now.peers().iter().any(|other| other.is_up() && (&other.vrf, &other.neighbor) == (&peer.vrf, &peer.neighbor))
+    };
+    if let Some(peer) =
+        before.peers().iter().find(|peer| peer.is_up() && is_still_declared(peer, now) && !is_back(peer))
+    {
+        return Err(Error::failed(format!(
+            "the BGP peering with {} in VRF {} was up, and is not any more",
+            peer.neighbor, peer.vrf
+        )));
+    }
+    Ok(Settled { is_unsaved: plan.steps.iter().any(|step| matches!(step.action, Action::Save)), warning: respelt })
+}
+
+/// A warning, if all that FRR lacks are lines of `frr_extra`: it has taken them, and prints them otherwise or not at all.
+fn respelt_extras(switch: &Switch<'_>, plan: &Plan) -> Option<Diagnostic> {
+    let extras: Vec<_> =
+        switch.intent.frr_extra.as_ref()?.paths().iter().map(|path| plan.secrets.mask(&path.join(" > "))).collect();
+    let reload = plan.steps.iter().find(|step| matches!(step.action, Action::ReloadFrr(_)))?;
+    let mut lacking = reload.changes.iter().filter(|change| change.operation == Operation::Add).peekable();
+    lacking.peek()?;
+    let lines: Vec<_> = reload.changes.iter().map(ToString::to_string).collect();
+    let message =
+        format!("FRR prints `frr_extra` in its own way, so every apply will reload it:\n{}", lines.join("\n"));
+    let hint = "Write the lines as `show running-config` does, and leave out those that restate a default.";
+    lacking.all(|change| extras.contains(&change.subject)).then(|| Diagnostic::warning(message).with_hint(hint))
+}
+
+fn is_still_declared(peer: &Peer, now: &Observed) -> bool {
+    let is_shut =
+        ["PORT", "PORTCHANNEL"].iter().any(|table| now.db.get(table, &peer.neighbor, "admin_status") == Some("down"));
+    let Some(routing) = &now.routing else { return true };
+    let instances = routing
+        .config
+        .lines()
+        .filter(|(block, _)| block.starts_with("router bgp ") && vrf_of(block).unwrap_or("default") == peer.vrf);
+    let lines: Vec<_> = instances
+        .flat_map(|(_, block)| block.lines())
+        .filter(|(line, _)| neighbor_of(line) == Some(&peer.neighbor))
+        .collect();
+    !is_shut && !lines.is_empty() && !lines.iter().any(|(line, _)| line.split(' ').nth(2) == Some("shutdown"))
+}
+
+/// Waits until a new connection finds all that `performed` touched as it was `before`. Returns what is not.
+pub(super) async fn until_restored(
+    keeper: &Keeper,
+    before: &Observed,
+    performed: &[Step],
+    limit: Duration,
+) -> Result<Option<String>> {
+    let deadline = Instant::now() + limit;
+    loop {
+        let left = look(keeper).await.map(|now| difference(before, &now, performed));
+        if matches!(left, Ok(None)) || Instant::now() >= deadline {
+            return left;
+        }
+        sleep(BETWEEN_LOOKS).await;
+    }
+}
+
+fn difference(before: &Observed, now: &Observed, performed: &[Step]) -> Option<String> {
+    let mut rows = performed.iter().flat_map(Step::rows);
+    if let Some(row) = rows.find(|row| before.db.row(&row.table, &row.key) != now.db.row(&row.table, &row.key)) {
+        return Some(format!("{}|{}", row.table, row.key));
+    }
+    let routing = |observed: &Observed| -> FrrConfig {
+        observed.routing.as_ref().map(|routing| routing.config.filter(&|path| !is_sonics_own(path))).unwrap_or_default()
+    };
+    let (old, new) = (routing(before), routing(now));
+    let line = old.missing_from(&new).into_iter().chain(new.missing_from(&old)).next();
+    line.map(|path| format!("FRR, at `{}`", path.join(" > ")))
+        .or_else(|| (before.acl_file != now.acl_file).then(|| "iptables.json".to_owned()))
+}

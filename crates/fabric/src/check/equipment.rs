@@ -1,0 +1,103 @@
+//! An intent against the hardware and the image that must carry it, whether assumed offline or read from the switch.
+
+use glebe_core::text::{quoted_list, suggest};
+use glebe_inventory::Diagnostic;
+
+use super::Report;
+use crate::configdb::ConfigDb;
+use crate::image::Image;
+use crate::intent::{Fec, Intent, Release};
+use crate::platform::Platform;
+
+/// Features that `image` lacks.
+pub fn against_image(intent: &Intent, image: Image) -> Vec<Diagnostic> {
+    let (mut report, release) = (Report::default(), image.release);
+    if let Some(mac) = intent.sag.as_ref().and_then(|sag| sag.gwmac.as_ref()).filter(|_| image.sag_dialect().is_none())
+    {
+        let message = format!("a `{release}` image has no static anycast gateway");
+        report.error(&mac.origin, message, "Remove `sag`, or run Edgecore's image or `master`.");
+    }
+    if let Some(rule) = intent.cacl.iter().flatten().next().filter(|_| !image.has_extended_cacl()) {
+        let message = format!("a `{release}` image has no Extended CACL");
+        report.error(
+            &rule.port.origin,
+            message,
+            "Remove `cacl`. CTRLPLANE tables in `config_db_extra` work everywhere.",
+        );
+    }
+    for fec in intent.ports.iter().flatten().filter_map(|port| port.fec.as_ref()) {
+        if **fec == Fec::Auto && release != Release::Master {
+            report.error(&fec.origin, format!("a `{release}` image has no `fec: auto`"), "Use `rs`, `fc` or `none`.");
+        }
+    }
+    report.0
+}
+
+/// Breakouts that `platform` lacks, and speeds that their mode does not list.
+pub fn against_platform(intent: &Intent, platform: &Platform) -> Vec<Diagnostic> {
+    let mut report = Report::default();
+    for port in intent.ports.iter().flatten() {
+        let Some(mode) = &port.breakout else { continue };
+        let Some(cage) = platform.cages.get(port.name.as_str()) else {
+            let hint = format!(
+                "Name the first port of a cage. {}",
+                suggest(&port.name, platform.cages.keys().map(String::as_str))
+            );
+            report.error(&port.name.origin, format!("{} cannot be broken out on this model", *port.name), hint);
+            continue;
+        };
+        let Some(children) = cage.children(&port.name, mode) else {
+            let hint = format!("Its modes are {}.", quoted_list(cage.modes()));
+            report.error(&mode.origin, format!("{} has no breakout mode `{}`", *port.name, **mode), hint);
+            continue;
+        };
+        for child in children {
+            let declared = intent.ports.iter().flatten().find(|other| **other.name == child.name);
+            if let Some(speed) =
+                declared.and_then(|port| port.speed.as_ref()).filter(|speed| !child.speeds.contains(speed))
+            {
+                let message = format!("mode `{}` does not list speed {} for {}", **mode, **speed, child.name);
+                report.warning(
+                    &speed.origin,
+                    message,
+                    format!("It lists {}.", quoted_list(child.speeds.iter().map(u32::to_string))),
+                );
+            }
+        }
+    }
+    report.0
+}
+
+/// Ports that the `PORT` table of `db`, taken after all breakouts, lacks.
+pub fn against_ports(intent: &Intent, db: &ConfigDb) -> Vec<Diagnostic> {
+    let declared = intent.ports.iter().flatten().map(|port| (port.name.as_str(), &port.name.origin));
+    let routes = intent.static_routes.iter().flatten().map(|route| &route.interface);
+    let peers = intent.bgp.iter().flat_map(|bgp| &bgp.neighbors).map(|peer| &peer.update_source);
+    let sources = routes.chain(peers).chain(intent.ntp.iter().map(|ntp| &ntp.source_interface)).flatten();
+    let used =
+        intent.links().map(|link| (link.name, link.origin)).chain(sources.map(|name| (name.as_str(), &name.origin)));
+
+    let mut report = Report::default();
+    for (name, origin) in
+        declared.chain(used).filter(|(name, _)| name.starts_with("Ethernet") && db.row("PORT", name).is_none())
+    {
+        let number = |port: &str| port.strip_prefix("Ethernet")?.parse::<u32>().ok();
+        let below = db
+            .table("PORT")
+            .filter_map(|(port, row)| Some((number(port)?, row)))
+            .filter(|(n, _)| Some(*n) < number(name));
+        let hint = match below.max_by_key(|(n, _)| *n) {
+            Some((n, row)) if Some(n.saturating_add(lane_count(row))) > number(name) => {
+                format!("It is a lane of Ethernet{n}. A `breakout` under `ports` can make it a port.")
+            }
+            Some((n, _)) => format!("The nearest port below it is Ethernet{n}."),
+            None => "Ports are named as in the switch's PORT table.".to_owned(),
+        };
+        report.error(origin, format!("this switch has no port {name}"), hint);
+    }
+    report.0
+}
+
+fn lane_count(row: &crate::configdb::Row) -> u32 {
+    crate::configdb::text(row, "lanes").map_or(1, |lanes| lanes.split(',').map(|_| 1).sum())
+}

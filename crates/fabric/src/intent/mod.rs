@@ -1,0 +1,222 @@
+//! What one switch should be, read from its inventory variables.
+//!
+//! Each value is checked by itself here. How values fit together is the job of [`crate::check`].
+
+mod extra;
+mod scalars;
+pub mod schema;
+mod sections;
+mod variable;
+
+use std::net::Ipv4Addr;
+
+use glebe_inventory::{Diagnostic, Host, Key, Kind};
+
+pub use self::extra::ConfigDbExtra;
+pub use self::scalars::*;
+pub use self::sections::*;
+pub use self::variable::{At, Entry, Shape};
+use self::variable::{Reader, Variable};
+use crate::frr::FrrConfig;
+
+macro_rules! intent {
+    ($($(#[doc = $doc:literal])+ $name:ident: $type:ty,)+) => {
+        /// The variables of one switch. A section that is `None` is not managed.
+        #[derive(Clone, Debug)]
+        pub struct Intent {
+            $($(#[doc = $doc])+ pub $name: Option<$type>,)+
+            /// Sections with a mistake in them. They are incomplete, so nothing is concluded from what they lack.
+            pub damaged: Vec<&'static str>,
+            /// Text that came from a vault.
+            pub secrets: Vec<String>,
+        }
+
+        impl Intent {
+            const SECTIONS: &[&str] = &[$(stringify!($name)),+];
+
+            /// Reads what can be read, and adds the rest to `problems`.
+            pub fn read(host: Host<'_>, problems: &mut Vec<Diagnostic>) -> Self {
+                let (mut reader, mut damaged) = (Reader::default(), Vec::new());
+                $(let $name = read_section(host, stringify!($name), &mut reader, &mut damaged);)+
+                problems.append(&mut reader.problems);
+                problems.extend(near_misses(&host.variable_names()));
+                Self { $($name,)+ damaged, secrets: reader.secrets }
+            }
+
+            /// Every variable that Glebe reads.
+            pub fn entries() -> Vec<Entry> {
+                vec![$(Entry {
+                    name: stringify!($name),
+                    doc: concat!($($doc),+).trim(),
+                    required: false,
+                    shape: <$type>::shape(),
+                }),+]
+            }
+        }
+    };
+}
+
+intent! {
+    /// The switch's name for itself.
+    hostname: At<Hostname>,
+    /// The address of `Loopback0`, which is also the BGP router id and the VTEP's address. Owns `LOOPBACK_INTERFACE`.
+    router_id: At<Ipv4Addr>,
+    /// The switch and its management port. Owns only what is declared.
+    device: Device,
+    /// Front-panel ports. Owns only the fields declared.
+    ports: Vec<Port>,
+    /// Link aggregation groups. Owns `PORTCHANNEL` and `PORTCHANNEL_MEMBER`.
+    portchannels: Vec<PortChannel>,
+    /// VLANs. Owns `VLAN` and `VLAN_MEMBER`.
+    vlans: Vec<Vlan>,
+    /// The routed interfaces of VLANs. Owns `VLAN_INTERFACE`.
+    vlan_interfaces: Vec<VlanInterface>,
+    /// Routed ports, port channels and loopbacks. Owns `INTERFACE` and `PORTCHANNEL_INTERFACE`.
+    interfaces: Vec<Interface>,
+    /// VRFs. Owns `VRF`.
+    vrfs: Vec<Vrf>,
+    /// The VXLAN endpoint. Owns `VXLAN_TUNNEL`, `VXLAN_EVPN_NVO` and `VXLAN_TUNNEL_MAP`.
+    vxlan: At<Vxlan>,
+    /// The static anycast gateway. Owns `SAG` and `SAG_GLOBAL`.
+    sag: At<Sag>,
+    /// BGP. Owns FRR's configuration, but for SONiC's own lines, and the rows of unnumbered interfaces.
+    bgp: At<Bgp>,
+    /// Static routes, in FRR.
+    static_routes: Vec<StaticRoute>,
+    /// The SNMP agent. Owns `SNMP` and `SNMP_COMMUNITY`.
+    snmp: Snmp,
+    /// The time service. Owns `NTP` and `NTP_SERVER`.
+    ntp: Ntp,
+    /// Remote logging. Owns `SYSLOG_SERVER`.
+    syslog: Syslog,
+    /// Rules for traffic to the switch itself; the first that matches wins. Owns `iptables.json`, which only
+    /// Edgecore's images read.
+    cacl: Vec<CaclRule>,
+    /// Options for SONiC's `config apply-patch`.
+    apply_patch: ApplyPatch,
+    /// Table, key and field, merged over everything else. It owns only the fields named. `__absent__` in place of a row
+    /// or a value removes it.
+    config_db_extra: ConfigDbExtra,
+    /// Lines merged into FRR's configuration, block by block. Write and indent them as `show running-config` does.
+    frr_extra: FrrConfig,
+}
+
+impl Intent {
+    /// The image to render for when no switch can be asked.
+    pub fn release(&self) -> Release {
+        self.device.as_ref().and_then(|device| device.release.as_deref().copied()).unwrap_or(Release::Ec202111)
+    }
+
+    /// The model, if it is declared.
+    pub fn hwsku(&self) -> Option<&At<Name>> {
+        self.device.as_ref()?.hwsku.as_ref()
+    }
+
+    /// Whether the switch ends VXLAN tunnels.
+    pub fn is_vtep(&self) -> bool {
+        self.vxlan.as_ref().is_some_and(|vxlan| vxlan.vtep.is_some())
+    }
+
+    /// Whether anything in FRR is managed.
+    pub fn manages_frr(&self) -> bool {
+        self.bgp.is_some() || self.static_routes.is_some() || self.frr_extra.is_some()
+    }
+
+    /// Which VNI carries which VLAN.
+    pub fn tunnel_maps(&self) -> impl Iterator<Item = &TunnelMap> {
+        self.vxlan.iter().flat_map(|vxlan| &vxlan.tun_maps)
+    }
+
+    /// The VRF of a VLAN's interface, if it has one outside the default VRF.
+    pub fn vrf_of(&self, vid: Vid) -> Option<&VrfName> {
+        self.vlan_interfaces.iter().flatten().find(|interface| *interface.vid == vid)?.vrf.as_deref()
+    }
+
+    /// Every port and port channel that a section gives a job to.
+    pub fn links(&self) -> impl Iterator<Item = Link<'_>> {
+        fn link<'a, T: std::ops::Deref<Target = String>>(name: &'a At<T>, job: Job) -> Link<'a> {
+            Link { name: name.as_str(), origin: &name.origin, job }
+        }
+        let bundled = self.portchannels.iter().flatten().flat_map(|group| &group.members);
+        let bridged = self.vlans.iter().flatten().flat_map(|vlan| &vlan.members);
+        let routed = self.interfaces.iter().flatten().filter(|interface| !interface.name.starts_with("Loopback"));
+        let unnumbered = self.bgp.iter().flat_map(|bgp| &bgp.fabric_ports);
+        (bundled.map(|port| link(port, Job::Bundled)))
+            .chain(bridged.map(|member| link(&member.port, Job::Bridged)))
+            .chain(routed.map(|interface| link(&interface.name, Job::Routed)))
+            .chain(unnumbered.map(|port| link(port, Job::Unnumbered)))
+    }
+}
+
+/// One use of a port or a port channel.
+pub struct Link<'a> {
+    /// The port or port channel.
+    pub name: &'a str,
+    /// Where it is used.
+    pub origin: &'a glebe_inventory::Origin,
+    /// What it is used for.
+    pub job: Job,
+}
+
+/// What a link is used for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Job {
+    /// A member of a port channel.
+    Bundled,
+    /// A member of a VLAN.
+    Bridged,
+    /// A routed interface.
+    Routed,
+    /// A link to an unnumbered BGP peer.
+    Unnumbered,
+}
+
+fn read_section<T: Variable>(
+    host: Host<'_>,
+    name: &'static str,
+    reader: &mut Reader,
+    damaged: &mut Vec<&'static str>,
+) -> Option<T> {
+    let earlier = reader.problems.len();
+    let section = match host.get(name) {
+        Ok(None) => return None,
+        Ok(Some(value)) if matches!(value.kind, Kind::Null) => {
+            let hint = match T::shape() {
+                Shape::List(_) => "To remove everything in it from the switch, write `[]`.",
+                _ => "Give it a value, or leave it out.",
+            };
+            let blank = Diagnostic::warning(format!("`{name}` is blank, so it is not managed"));
+            reader.problems.push(blank.at(&value.origin).with_hint(hint));
+            return None;
+        }
+        Ok(Some(value)) => reader.within(name, |reader| T::read(&value, reader)),
+        Err(problem) => {
+            reader.problems.push(problem);
+            None
+        }
+    };
+    if reader.problems.len() > earlier {
+        damaged.push(name);
+    }
+    section
+}
+
+/// Warns of variables that look like a section which the host lacks.
+fn near_misses(variables: &[&Key]) -> Vec<Diagnostic> {
+    let near_miss = |variable: &Key| {
+        let typed = variable.name.to_lowercase().replace('-', "_");
+        let meant = Intent::SECTIONS.iter().find(|section| resembles(&typed, section))?;
+        if variables.iter().any(|other| &*other.name == *meant) {
+            return None;
+        }
+        let warning = Diagnostic::warning(format!("`{}` is not a variable that Glebe reads", variable.name));
+        Some(warning.at(&variable.origin).with_hint(format!("Did you mean `{meant}`?")))
+    };
+    variables.iter().filter(|key| !Intent::SECTIONS.contains(&&*key.name)).filter_map(|key| near_miss(key)).collect()
+}
+
+fn resembles(typed: &str, section: &str) -> bool {
+    // In a short name one other letter makes another word, as `stp` is to `ntp`.
+    let is_other_word = section.len() <= 4 && strsim::hamming(typed, section) == Ok(1);
+    typed.len().abs_diff(section.len()) <= 1 && strsim::osa_distance(typed, section) <= 1 && !is_other_word
+}

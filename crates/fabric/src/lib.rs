@@ -1,0 +1,30 @@
+//! SONiC switches from an Ansible inventory.
+//!
+//! [`intent`], [`check`], [`render`] and [`plan`] are pure. Only [`remote`], and [`survey`] and [`apply`] through it,
+//! touch a switch.
+
+pub mod apply;
+pub mod check;
+pub mod configdb;
+mod fabric;
+pub mod frr;
+pub mod image;
+pub mod intent;
+pub mod observed;
+pub mod parallel;
+pub mod plan;
+pub mod platform;
+pub mod remote;
+pub mod render;
+pub mod secrets;
+pub mod survey;
+
+use glebe_inventory::Diagnostic;
+
+pub use self::fabric::{Equipment, Fabric, GROUP, Switch, select};
+
+/// An error in the form in which the inventory's problems are shown.
+fn diagnose(error: &glebe_core::Error) -> Diagnostic {
+    let problem = Diagnostic::error(error.chain());
+    if let Some(hint) = error.hint() { problem.with_hint(hint) } else { problem }
+}

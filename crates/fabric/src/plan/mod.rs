@@ -1,0 +1,178 @@
+//! Decides what must be done to one switch, in which order, and how much each change hurts.
+//!
+//! Invariant: a plan is a pure function of the intent and the observed state, and is empty once it has been carried out.
+
+mod acl;
+mod breakout;
+mod impact;
+mod lockout;
+mod ownership;
+mod routing;
+mod stages;
+mod step;
+
+use glebe_core::Impact;
+use glebe_inventory::Diagnostic;
+
+pub use self::ownership::target;
+pub use self::routing::is_sonics_own;
+pub use self::step::{Action, Change, Operation, Step};
+use crate::check;
+use crate::configdb::{ConfigDb, Dangling};
+use crate::image::Image;
+use crate::intent::Intent;
+use crate::observed::{Observed, RunState};
+use crate::platform::{Platform, built_in};
+use crate::secrets::Secrets;
+
+/// What is to be done to one switch.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// In order. None if the switch is as it should be.
+    pub steps: Vec<Step>,
+    /// What the user should know.
+    pub warnings: Vec<Diagnostic>,
+    /// The patch from the running Config DB to the final one, for a dry run. It is empty before a breakout.
+    pub whole_patch: Vec<serde_json::Value>,
+    /// What must not be shown.
+    pub secrets: Secrets,
+}
+
+impl Plan {
+    /// The most harm that a step does.
+    pub fn impact(&self) -> Option<Impact> {
+        self.steps.iter().map(Step::impact).max()
+    }
+
+    /// Every change, in order.
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.steps.iter().flat_map(|step| &step.changes)
+    }
+
+    /// Whether the management port is touched.
+    pub fn changes_management(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.action, Action::RestartManagement))
+    }
+
+    /// The first disruptive change that `announced` does not also make.
+    pub fn exceeds(&self, announced: &Self) -> Option<&Change> {
+        let is_announced = |change: &Change| {
+            announced.changes().any(|other| other.subject == change.subject && other.impact >= change.impact)
+        };
+        self.changes().find(|change| change.impact >= Impact::Disruptive && !is_announced(change))
+    }
+}
+
+/// Plans one switch. `known` is its model as known offline. A refusal is at least one error, among any warnings.
+pub fn plan(intent: &Intent, known: Option<&Platform>, observed: &Observed) -> Result<Plan, Vec<Diagnostic>> {
+    let mut problems = Vec::new();
+    let image = identify(intent, observed, &mut problems).ok_or_else(|| problems.clone())?;
+    problems.extend(check::against_image(intent, image));
+
+    let built_in = observed.hwsku().filter(|_| observed.platform.is_none() && known.is_none()).and_then(built_in);
+    let platform = observed.platform.as_ref().or(known).or(built_in.as_ref());
+    let (breakouts, base) = breakout::plan(intent, platform, &observed.db, &mut problems);
+    refuse_errors(&problems)?;
+    problems.extend(check::against_ports(intent, &base));
+    refuse_errors(&problems)?;
+
+    let wanted = target(intent, image, &base);
+    problems.extend(broken_references(&base, &wanted));
+    let patches = stages::plan(&base, &wanted);
+    let frr = routing::plan(intent, image, observed, &wanted, breakouts.iter().chain(&patches), &mut problems);
+    let rules = acl::plan(intent, image, observed);
+    if rules.is_some() || patches.iter().any(|step| step.touches("ACL_")) {
+        problems.extend(lockout::check(intent, image, observed, &wanted));
+    }
+    refuse_errors(&problems)?;
+
+    let restart = |tables, action, service, impact| {
+        let restart = || Step::new(action, vec![Change::restart(service, impact)]);
+        patches.iter().any(|step| step.touches(tables)).then(restart)
+    };
+    let snmp = restart("SNMP", Action::RestartSnmp, "snmp", Impact::Live);
+    let management = restart("MGMT_", Action::RestartManagement, "interfaces-config", Impact::Disruptive);
+    let whole_patch = if breakouts.is_empty() { crate::configdb::patch(&base, &wanted) } else { Vec::new() };
+
+    let mut steps: Vec<_> = frr.withdraw.into_iter().chain(breakouts).chain(patches).collect();
+    steps.extend([frr.apply, rules, snmp, management].into_iter().flatten());
+    let is_saved = observed.saved.as_ref().is_some_and(|saved| target(intent, image, saved) == *saved);
+    if !is_saved || steps.iter().any(|step| step.touches("")) {
+        steps.push(Step::new(Action::Save, vec![Change::write("/etc/sonic/config_db.json")]));
+    }
+
+    let secrets = Secrets::of(intent, observed);
+    steps.iter_mut().flat_map(|step| &mut step.changes).for_each(|change| change.mask(&secrets));
+    problems.extend(unfinished_run(observed, &secrets));
+    Ok(Plan { steps, warnings: problems, whole_patch, secrets })
+}
+
+fn refuse_errors(problems: &[Diagnostic]) -> Result<(), Vec<Diagnostic>> {
+    if problems.iter().any(Diagnostic::is_error) { Err(problems.to_vec()) } else { Ok(()) }
+}
+
+/// Finds the switch's image, and makes sure that it is the switch that the inventory describes.
+fn identify(intent: &Intent, observed: &Observed, problems: &mut Vec<Diagnostic>) -> Option<Image> {
+    if let Some((declared, real)) =
+        intent.hwsku().zip(observed.hwsku()).filter(|(declared, real)| ****declared != **real)
+    {
+        let mismatch = Diagnostic::error(format!("the switch is a `{real}`, not a `{}`", **declared));
+        problems.push(mismatch.at(&declared.origin).with_hint("Check the host's address, or correct `device.hwsku`."));
+    }
+    let declared = intent.device.as_ref().and_then(|device| device.release.as_ref());
+    let branch = observed.branch.as_deref().unwrap_or("unknown");
+    match (Image::of_branch(branch), declared) {
+        (Some(image), Some(declared)) if image.release != **declared => {
+            let warning =
+                Diagnostic::warning(format!("the switch runs `{branch}`, so it is planned as `{}`", image.release));
+            problems.push(warning.at(&declared.origin).with_hint("Correct `device.release`, so that `render` agrees."));
+            Some(image)
+        }
+        (Some(image), _) => Some(image),
+        (None, Some(declared)) => Some(Image::of(**declared)),
+        (None, None) => {
+            let unknown =
+                Diagnostic::error(format!("the switch's image, of branch `{branch}`, is not one that Glebe knows"));
+            problems.push(unknown.with_hint("Set `device.release` to the nearest one."));
+            None
+        }
+    }
+}
+
+/// What the intent would break among rows that it does not own.
+fn broken_references(base: &ConfigDb, wanted: &ConfigDb) -> Vec<Diagnostic> {
+    let already = base.dangling();
+    let broken = wanted.dangling().into_iter().filter(|dangling| !already.contains(dangling));
+    let describe = |Dangling { row: (table, key), needs: (needed_table, needed_key) }| {
+        let (row, needed) = (format!("{table}|{key}"), format!("{needed_table}|{needed_key}"));
+        if base.row(needed_table, &needed_key).is_some() {
+            Diagnostic::error(format!("{needed} would be removed, but {row} needs it"))
+                .with_hint(format!("Keep it, or declare the section that owns {table} without that row."))
+        } else {
+            Diagnostic::error(format!("{row} needs {needed}, which is neither on the switch nor declared"))
+                .with_hint(format!("Declare it in the section that owns {needed_table}."))
+        }
+    };
+    let mut problems: Vec<_> = broken.map(describe).collect();
+    for (port, _) in wanted.table("PORT").filter(|(port, _)| base.row("PORT", port).is_none()) {
+        problems
+            .push(Diagnostic::error(format!("this switch has no port {port}")).with_hint("Correct `config_db_extra`."));
+    }
+    let already = ownership::double_duties(base);
+    for (link, first, second) in ownership::double_duties(wanted).into_iter().filter(|duty| !already.contains(duty)) {
+        let hint = "Declare the section that owns the row to be dropped, even as `[]`.";
+        problems.push(Diagnostic::error(format!("{link} would be in both {first} and {second}")).with_hint(hint));
+    }
+    problems
+}
+
+fn unfinished_run(observed: &Observed, secrets: &Secrets) -> Option<Diagnostic> {
+    let run = observed.last_run.as_ref()?;
+    let fate = match run.state {
+        RunState::Armed => "is changing this switch now".to_owned(),
+        RunState::Abandoned => "was neither finished nor undone".to_owned(),
+        RunState::Stranded => format!("could not be undone: {}", secrets.mask(&run.output)),
+        RunState::Committed | RunState::RolledBack => return None,
+    };
+    Some(Diagnostic::warning(format!("an apply by {} {fate}", run.holder)))
+}

@@ -1,0 +1,99 @@
+//! `apply`: shows the plan, gets leave for what is disruptive, and carries it out.
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use glebe_core::text::{parse_duration, quoted_list};
+use glebe_core::{Error, Impact};
+use glebe_fabric::Equipment;
+use glebe_fabric::apply::{Options, Outcome, Report, apply};
+use glebe_fabric::survey::Survey;
+
+use super::log::Log;
+use super::plan;
+use super::recap::{self, Entry};
+use crate::cli::{cancel_on_interrupt, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    plan: plan::Args,
+    /// Allow steps that interrupt traffic or touch the management port
+    #[arg(long)]
+    allow_disruptive: bool,
+    /// Do not ask before disruptive steps
+    #[arg(short, long)]
+    yes: bool,
+    /// How many leaves change at a time, after the first
+    #[arg(long, default_value = "8", value_name = "N")]
+    batch: NonZeroUsize,
+    /// How long a switch waits for word from Glebe before it rolls back
+    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = time_limit)]
+    rollback_after: Duration,
+    /// How long a changed switch may take to accept a new connection and bring its peerings back
+    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = time_limit)]
+    verify_timeout: Duration,
+    /// How long one of SONiC's commands may run
+    #[arg(long, default_value = "30m", value_name = "TIME", value_parser = time_limit)]
+    command_timeout: Duration,
+}
+
+fn time_limit(text: &str) -> glebe_core::Result<Duration> {
+    let range = Duration::from_secs(1)..=Duration::from_secs(24 * 3600);
+    Some(parse_duration(text)?)
+        .filter(|limit| range.contains(limit))
+        .ok_or_else(|| Error::invalid("it must be from 1s to 24h"))
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let (source, json) = (&args.plan.source, args.plan.json);
+    let inventory = source.load()?;
+    let fabric = source.fabric(&inventory, Equipment::Asked)?;
+    let log = Log::start(&args.plan.log, "apply");
+    let surveys = plan::show(&fabric.switches, &log, json).await?;
+
+    let leave = get_leave(&args, &surveys);
+    let reports = if leave.is_ok() {
+        let options = Options {
+            batch: args.batch.get(),
+            lease: args.rollback_after,
+            verify_timeout: args.verify_timeout,
+            command_timeout: args.command_timeout,
+            holder: holder(),
+            cancel: cancel_on_interrupt()?,
+        };
+        apply(&surveys, &options, &log).await
+    } else {
+        surveys.iter().map(Report::untouched).collect()
+    };
+    let entry = |(survey, report): (_, Report)| Entry { survey, status: recap::status(report.outcome), report };
+    let entries: Vec<_> = surveys.iter().zip(reports).map(entry).collect();
+    recap::print(&entries, &log, json)?;
+    leave.inspect_err(|refusal| log.keep(&format!("error: {refusal:#}")))?;
+    Ok(args.plan.exit_code(entries.iter().any(|entry| !entry.report.outcome.is_success()), &entries))
+}
+
+fn get_leave(args: &Args, surveys: &[Survey<'_>]) -> Result<()> {
+    let is_disrupted =
+        |survey: &&Survey<'_>| survey.plan.as_ref().is_ok_and(|plan| plan.impact() >= Some(Impact::Disruptive));
+    let names: Vec<_> = surveys.iter().filter(is_disrupted).map(|survey| survey.switch.host.name()).collect();
+    let is_refused_anyway = surveys.iter().any(|survey| Report::untouched(survey).outcome == Outcome::Failed);
+    if names.is_empty() || is_refused_anyway {
+        return Ok(());
+    }
+    let names = quoted_list(names);
+    if !args.allow_disruptive {
+        let refusal = Error::refused(format!("nothing was changed, because the plan is disruptive on {names}"));
+        return Err(refusal.with_hint("Pass --allow-disruptive to go ahead.").into());
+    }
+    if args.yes { Ok(()) } else { terminal::confirm(&format!("Interrupt traffic on {names}?")) }
+}
+
+/// Who we are, for whoever finds a switch taken.
+fn holder() -> String {
+    let user = std::env::var("USER").or_else(|_| std::env::var("LOGNAME")).map(|user| user + "@").unwrap_or_default();
+    let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    format!("{user}{machine} (process {})", std::process::id())
+}

@@ -1,0 +1,102 @@
+//! `glebe fabric`: SONiC switches from an Ansible inventory.
+
+mod apply;
+mod diff;
+mod log;
+mod offline;
+mod plan;
+mod recap;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use clap::Subcommand;
+use glebe_fabric::{Equipment, Fabric};
+use glebe_inventory::{Diagnostic, Inventory, Options};
+
+use super::terminal;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check the inventory, without a switch
+    Validate {
+        #[command(flatten)]
+        source: Source,
+        /// Print the problems as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write each switch's config_db.json, frr.conf and iptables.json, without a switch
+    Render {
+        #[command(flatten)]
+        source: Source,
+        /// The folder in which each switch gets its own
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+    /// Show what apply would change
+    Plan(plan::Args),
+    /// Make the switches match the inventory
+    Apply(apply::Args),
+    /// Print a JSON Schema of the variables, for editors
+    Schema,
+}
+
+/// Which switches of which inventory.
+#[derive(clap::Args)]
+pub struct Source {
+    /// The inventory: a YAML or INI file, or a folder
+    #[arg(short, long, env = "ANSIBLE_INVENTORY", value_name = "PATH")]
+    inventory: PathBuf,
+    /// Only the switches that match this Ansible pattern
+    #[arg(short, long, value_name = "PATTERN")]
+    limit: Option<String>,
+    /// A file that holds the vault's password, or a program that prints it
+    #[arg(long, visible_alias = "vault-pass-file", env = "ANSIBLE_VAULT_PASSWORD_FILE", value_name = "FILE")]
+    vault_password_file: Option<PathBuf>,
+}
+
+pub async fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Validate { source, json } => offline::validate(&source, json),
+        Command::Render { source, out } => offline::render(&source, &out),
+        Command::Plan(args) => plan::run(args).await,
+        Command::Apply(args) => apply::run(args).await,
+        Command::Schema => {
+            terminal::print_json(&glebe_fabric::intent::schema::json_schema()).map(|()| ExitCode::SUCCESS)
+        }
+    }
+}
+
+impl Source {
+    fn try_load(&self) -> Result<Inventory, Vec<Diagnostic>> {
+        Inventory::load(&self.inventory, &Options { vault_password_file: self.vault_password_file.clone() })
+    }
+
+    /// Reads the inventory's files, or prints why it cannot.
+    fn load(&self) -> Result<Inventory> {
+        self.try_load().map_err(|problems| refuse(&problems))
+    }
+
+    /// Reads and checks the switches. Prints the problems, and fails if one is an error.
+    fn fabric<'a>(&self, inventory: &'a Inventory, equipment: Equipment) -> Result<Fabric<'a>> {
+        let fabric = Fabric::read(inventory, self.limit.as_deref(), equipment).map_err(|problem| refuse(&[problem]))?;
+        if !fabric.is_valid() {
+            return Err(refuse(&fabric.problems));
+        }
+        fabric.problems.iter().for_each(|warning| terminal::say_problem(None, warning));
+        Ok(fabric)
+    }
+}
+
+fn refuse(problems: &[Diagnostic]) -> anyhow::Error {
+    problems.iter().for_each(|problem| terminal::say_problem(None, problem));
+    anyhow!("the inventory has {}", count(problems.iter().filter(|problem| problem.is_error()).count(), "error"))
+}
+
+/// Such as `1 switch` or `2 errors`.
+fn count(number: usize, noun: &str) -> String {
+    let ending = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{number} {noun}{}", if number == 1 { "" } else { ending })
+}

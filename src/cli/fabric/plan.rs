@@ -1,0 +1,77 @@
+//! `plan`, which is also the first half of `apply`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use glebe_fabric::apply::{Outcome, Report};
+use glebe_fabric::survey::{Survey, survey};
+use glebe_fabric::{Equipment, Switch};
+
+use super::log::Log;
+use super::recap::{self, Entry};
+use super::{Source, diff, log};
+
+const DIFFERENCES: u8 = 2;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pub source: Source,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Exit with 2 if there are differences
+    #[arg(long)]
+    pub detailed_exitcode: bool,
+    #[command(flatten)]
+    pub log: log::Args,
+}
+
+impl Args {
+    pub fn exit_code(&self, has_failed: bool, entries: &[Entry<'_>]) -> ExitCode {
+        if has_failed {
+            ExitCode::FAILURE
+        } else if self.detailed_exitcode && entries.iter().any(|entry| entry.report.changed > 0) {
+            ExitCode::from(DIFFERENCES)
+        } else {
+            ExitCode::SUCCESS
+        }
+    }
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let inventory = args.source.load()?;
+    let fabric = args.source.fabric(&inventory, Equipment::Asked)?;
+    let log = Log::start(&args.log, "plan");
+    let surveys = show(&fabric.switches, &log, args.json).await?;
+    let entries: Vec<_> = surveys.iter().map(foresee).collect();
+    recap::print(&entries, &log, args.json)?;
+    Ok(args.exit_code(entries.iter().any(Entry::has_failed), &entries))
+}
+
+fn foresee<'a>(survey: &'a Survey<'a>) -> Entry<'a> {
+    let mut report = Report::untouched(survey);
+    let mut status = recap::status(report.outcome);
+    if let (Outcome::Skipped, Ok(plan)) = (report.outcome, &survey.plan) {
+        (report.outcome, report.changed, status) = (Outcome::Changed, plan.steps.len(), "differs");
+    }
+    Entry { survey, report, status }
+}
+
+/// Plans the switches, and prints their diffs and problems.
+pub async fn show<'a>(switches: &'a [Switch<'a>], log: &Log, json: bool) -> Result<Vec<Survey<'a>>> {
+    let surveys = survey(switches).await;
+    for survey in &surveys {
+        let name = survey.switch.host.name();
+        match &survey.plan {
+            Ok(plan) => {
+                if !plan.steps.is_empty() {
+                    log.show(&diff::text(name, plan), json)?;
+                }
+                plan.warnings.iter().for_each(|warning| log.problem(name, warning));
+            }
+            Err(trouble) => trouble.problems().iter().for_each(|problem| log.problem(name, problem)),
+        }
+    }
+    Ok(surveys)
+}
