@@ -155,6 +155,7 @@ types:
       provisioned_size: integer
       format: string
       sparse: boolean
+      shareable: boolean
       backup: string
       storage_domains: StorageLinks
       vms: VmLinks

@@ -1,6 +1,7 @@
 //! The client hides ignored arguments from the plan, but not from the apply.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use glebe_lab::Fault;
 use serde_json::json;
 
 use crate::support::{GIB, vm};
@@ -65,5 +66,56 @@ with_both_clients! {
             assert_eq!(private.keys().collect::<Vec<_>>(), ["memo"]);
             project.apply(&configuration);
         }
+    }
+
+    fn a_saved_plan_leaves_alone_what_it_did_not_announce(project) {
+        let lab = &project.lab;
+        let configuration = |description: &str, more: &str| {
+            let body = format!(r#"cpu_sockets = 2; description = "{description}"; {FIRST}; {more}"#);
+            format!("{}{}", disk("1GiB", description), ignoring("[cpu_sockets, power, nic[0].vnic_profile, disk_attachment]", &body))
+        };
+        project.apply(&configuration("old", ""));
+        let plan = project.plan(&configuration("new", r#"nic {; name = "nic2"; vnic_profile = "vlan100"; }"#));
+        assert_eq!(plan.sentences(), ["live: change the description", "live: add NIC `nic2` on `vlan100`"]);
+
+        lab.power("db", "shutdown");
+        lab.act("PUT", &lab.path("db"), json!({ "cpu": { "topology": { "sockets": 8 } } }));
+        let profile = lab.id("vnicprofiles", "ovirtmgmt");
+        lab.act("PUT", lab.nics("db")[0]["href"].as_str().unwrap(), json!({ "vnic_profile": { "id": profile } }));
+        for alias in ["boot", "tables"] {
+            let disk = format!("/disks/{}", lab.attachment("db", alias)["id"].as_str().unwrap());
+            lab.act("PUT", &disk, json!({ "provisioned_size": 20 * GIB, "backup": "incremental" }));
+        }
+        lab.journal().clear();
+        project.run("apply saved").succeeds();
+        assert_eq!(lab.writes().len(), 3, "{:?}", lab.writes());
+        let found = lab.vm("db");
+        assert_eq!([&found["description"], &found["status"], &found["cpu"]["topology"]["sockets"]], ["new", "down", "8"]);
+        assert!(lab.nics("db").iter().any(|nic| nic["vnic_profile"]["id"] == profile));
+        project.assert_settled();
+    }
+
+    fn a_restart_that_is_no_longer_needed_starts_nothing(project) {
+        let configuration = |cores| ignoring("[power]", &format!(r#"reboot_protected = false; power = "running"; cpu_cores = {cores}"#));
+        project.apply(&configuration(1));
+        project.plan(&configuration(2));
+        project.lab.power("db", "shutdown");
+        project.run("apply saved").succeeds();
+        let found = project.lab.vm("db");
+        assert_eq!([&found["status"], &found["cpu"]["topology"]["cores"]], ["down", "2"]);
+    }
+
+    fn new_secrets_never_join_an_ignored_cloud_init(project) {
+        let block = |user: &str| format!(r#"cloud_init {{; user = "{user}"; password_wo = "for-{user}"; }}"#);
+        project.lab.faults().add(Fault::error(409, "No.").path("/start"));
+        project.configure(&ignoring("[cloud_init]", &block("old"))).try_apply().fails();
+        project.run("untaint glebe_vm.db").succeeds();
+        project.configure(&ignoring("[cloud_init]", &block("new"))).try_apply().fails().says("out of `ignore_changes`");
+        assert_eq!(project.lab.boots("db").len(), 0);
+
+        project.apply(&vm(&block("new")));
+        let told = project.lab.boots("db")[0].cloud_init.clone().unwrap();
+        assert_eq!([&told["user_name"], &told["root_password"]], ["new", "for-new"]);
+        project.apply(&ignoring("[cloud_init]", &format!(r#"comment = "x"; {}"#, block("later"))));
     }
 }

@@ -74,4 +74,23 @@ with_both_clients! {
         assert_eq!(project.lab.take_harm(), [Shutdown; 3]);
         assert_eq!(project.lab.boots("db")[3].nics[0].network.as_deref(), Some("vlan100"));
     }
+
+    fn a_nic_that_changed_after_the_plan_is_not_mended_unannounced(project) {
+        let nics = |profile: &str, more: &str| vm(&format!(r#"nic {{; name = "nic0"; }}; {}{more}"#, nic(&format!("vnic_profile = {profile:?}"))));
+        project.apply(&nics("ovirtmgmt", ""));
+        let path = |name: &str| project.lab.nics("db").iter().find(|nic| nic["name"] == name).unwrap()["href"].as_str().unwrap().to_owned();
+        let wanted = nics("vlan100", r#"nic {; name = "nic2"; }"#);
+        project.plan(&wanted);
+        project.lab.act("PUT", &path("nic1"), json!({ "plugged": false }));
+        project.lab.journal().clear();
+        project.run("apply saved").fails().says("changed after the plan was made").says("plug NIC `nic1`");
+        assert_eq!(project.lab.writes(), [""; 0]);
+
+        project.plan(&wanted);
+        project.lab.act("PUT", &path("nic0"), json!({ "plugged": false }));
+        project.lab.act("DELETE", &path("nic0"), serde_json::Value::Null);
+        project.run("apply saved").succeeds();
+        assert!(path("nic2").ends_with(project.db()["nic"][2]["id"].as_str().unwrap()));
+        project.change(&wanted, &["live: add NIC `nic0`"]);
+    }
 }

@@ -189,6 +189,7 @@ impl Ovirt {
             storage: places.iter().filter_map(|place| Some(name_in(&domains, place.id.as_ref()?))).collect(),
             format: keyword(&disk.format),
             sparse: disk.sparse,
+            shareable: disk.shareable == Some(true),
             backup: keyword(&disk.backup).unwrap_or(Backup::None),
         })
     }

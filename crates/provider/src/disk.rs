@@ -153,8 +153,10 @@ impl Resource<Glebe> for DiskResource {
         _: Checkpoint<DiskModel>,
     ) -> Result<DiskModel> {
         let run = config.run(cx, |limits| &limits.update);
-        let disk = prior.store(cx, &run)?.converge(&prior.custody().id, &config.spec()?.0).await;
-        let disk = disk.map_err(|failure| config.report("update", &prior.title(), &failure))?;
+        let (store, (spec, _), seen) = (prior.store(cx, &run)?, config.spec()?, recall(cx, &prior).await?);
+        let failed = |failure| config.report("update", &prior.title(), &failure);
+        let announced = store.preview(&seen, &spec).await.map_err(failed)?;
+        let disk = store.converge(&seen.id, &spec.narrowed(&announced)).await.map_err(failed)?;
         cx.remember(&disk);
         let found = planned.observed(&disk, cx.provider().site()?);
         Ok(planned.fill_unknowns(&found))

@@ -11,7 +11,7 @@ use crate::{Attr, Diagnostic, Diagnostics, Path};
 pub type Value<'a> = rmpv::ValueRef<'a>;
 
 /// Any extension value means unknown. Its refinements, such as a known prefix, need not be echoed.
-const UNKNOWN: Value<'static> = Value::Ext(0, &[0]);
+pub(crate) const UNKNOWN: Value<'static> = Value::Ext(0, &[0]);
 
 /// Far deeper than any schema, and shallow enough for the stack.
 const MAX_DEPTH: usize = 128;

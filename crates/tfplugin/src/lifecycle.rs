@@ -164,27 +164,39 @@ fn planned_config<P, B: Block>(cx: &Context<P>, written: &DynamicValue) -> Resul
     let lost = || Diagnostic::error("The plan lacks the provider's private data", "Plan again.");
     let bytes = cx.take_planned_config().and_then(|text| BASE64_STANDARD.decode(text).ok()).ok_or_else(lost)?;
     let mut config = codec::parse(&bytes)?;
-    restore_write_only(&B::schema(), &mut config, &codec::parse(&written.msgpack)?);
+    let public = to_msgpack(&decode::<B>(written)?, Target::Plan);
+    restore_write_only(&B::schema(), &mut config, (&codec::parse(&written.msgpack)?, &codec::parse(&public)?), true);
     Ok(B::decode(&config)?)
 }
 
-fn restore_write_only<'a>(schema: &BlockSchema, body: &mut Value<'a>, written: &Value<'a>) {
-    match (body, written) {
-        (Value::Array(bodies), Value::Array(written)) => {
-            bodies.iter_mut().zip(written).for_each(|(body, written)| restore_write_only(schema, body, written));
+/// `public` is `written` without its write-only values. In a nested block that was planned otherwise than it is written,
+/// these belong to other arguments than the ones beside them, so they become unknown.
+fn restore_write_only<'a>(
+    schema: &BlockSchema,
+    body: &mut Value<'a>,
+    (written, public): (&Value<'a>, &Value<'a>),
+    is_root: bool,
+) {
+    let fits = is_root || body == public;
+    match (body, written, public) {
+        (Value::Array(bodies), Value::Array(written), Value::Array(public)) => {
+            for (body, sources) in bodies.iter_mut().zip(written.iter().zip(public)) {
+                restore_write_only(schema, body, sources, false);
+            }
         }
-        (Value::Map(members), Value::Map(written)) => {
+        (Value::Map(members), Value::Map(written), Value::Map(public)) => {
             for (key, value) in members {
-                let Some((_, source)) = written.iter().find(|(other, _)| other == key) else { continue };
+                let [source, public] = [written, public].map(|members| members.iter().find(|(other, _)| other == key));
+                let Some(((_, source), (_, public))) = source.zip(public) else { continue };
                 let is_named = |name: &str| *key == Value::from(name);
                 if schema
                     .attributes
                     .iter()
                     .any(|attribute| attribute.mode == Mode::WriteOnly && is_named(attribute.name))
                 {
-                    value.clone_from(source);
+                    *value = if fits || *source == Value::Nil { source.clone() } else { codec::UNKNOWN };
                 } else if let Some(nested) = schema.blocks.iter().find(|nested| is_named(nested.name)) {
-                    restore_write_only(&nested.block, value, source);
+                    restore_write_only(&nested.block, value, (source, public), false);
                 }
             }
         }

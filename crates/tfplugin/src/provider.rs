@@ -88,7 +88,8 @@ pub trait Resource<P>: Send + Sync + 'static {
         checkpoint: Checkpoint<Self::Model>,
     ) -> impl Future<Output = Result<Self::Model>> + Send;
 
-    /// Changes the object. `config` is the one that the plan saw, after `ignore_changes`.
+    /// Changes the object. `config` is the one that the plan saw, after `ignore_changes`. Where that has changed a
+    /// nested block, the block's write-only values are unknown.
     ///
     /// On failure the checkpoint is stored, or else `prior` is kept.
     fn update(

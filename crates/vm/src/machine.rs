@@ -192,6 +192,8 @@ pub struct Disk {
     pub format: Option<DiskFormat>,
     /// Whether it takes space only as it is written.
     pub sparse: Option<bool>,
+    /// Whether several VMs can have it at once.
+    pub shareable: bool,
     /// Whether it tracks changed blocks.
     pub backup: Backup,
 }

@@ -44,7 +44,7 @@ pub trait Site: Send + Sync {
     /// Makes a VM, or finishes the one that an earlier try left.
     async fn create(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<Converged>;
 
-    /// Brings a VM to `spec`. It stops rather than do more harm than was `announced`.
+    /// Makes the `announced` changes towards `spec` and leaves the rest alone. It stops rather than do more.
     async fn converge(&self, run: &Run, id: &str, spec: &VmSpec, announced: &[Change]) -> Outcome<Converged>;
 
     /// Starts, stops or moves a VM. Returns whether there was anything to do.

@@ -62,18 +62,20 @@ pub struct HardwareSpec {
     pub boot_order: Option<Vec<BootDevice>>,
 }
 
-/// Time limits that depend on the guest rather than on the platform.
+/// Time limits that depend on a guest rather than on the platform.
 #[derive(Clone, Copy, Debug)]
 pub struct Waits {
     /// For a guest to shut down.
     pub shutdown: Duration,
+    /// For another VM to let go of a disk, for which it may have to shut down.
+    pub detach: Duration,
     /// For a guest to report an address after a start, if that is waited for.
     pub address: Option<Duration>,
 }
 
 impl Default for Waits {
     fn default() -> Self {
-        Self { shutdown: Duration::from_secs(300), address: None }
+        Self { shutdown: Duration::from_secs(300), detach: Duration::from_secs(300), address: None }
     }
 }
 

@@ -412,6 +412,8 @@ pub struct Disk {
     pub format: Option<String>,
     #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
     pub sparse: Option<bool>,
+    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    pub shareable: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backup: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

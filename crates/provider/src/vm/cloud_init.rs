@@ -2,11 +2,11 @@
 
 use std::net::IpAddr;
 
-use glebe_tfplugin::{Attr, Path};
+use glebe_tfplugin::{Attr, Diagnostic, Path};
 use glebe_vm::{CloudInit, GuestNetwork, StaticAddress};
 use ipnet::IpNet;
 
-use super::model::{CloudInitBlock, NetworkBlock};
+use super::model::{CloudInitBlock, NetworkBlock, VmModel};
 use crate::values::Reader;
 
 pub(super) fn read(reader: &mut Reader, block: &CloudInitBlock) -> CloudInit {
@@ -37,6 +37,18 @@ pub(super) fn read(reader: &mut Reader, block: &CloudInitBlock) -> CloudInit {
     }
     reader.block = None;
     cloud_init
+}
+
+/// An ignored block has its old arguments, and the write-only values that went with them are stored nowhere.
+pub(super) fn check_secrets(config: &VmModel, title: &str) -> glebe_tfplugin::Result<()> {
+    if !config.cloud_init.known().is_some_and(|block| block.password_wo.is_unknown() || block.user_data_wo.is_unknown())
+    {
+        return Ok(());
+    }
+    let summary = format!("Cannot finish {title}: its `cloud_init` was edited, but the edit is ignored");
+    let detail = "Its first boot would get the old block with the new write-only values. Take `cloud_init` out of \
+                  `ignore_changes` for one apply, or undo the edit.";
+    Err(Diagnostic::error(summary, detail).at(Path::root("cloud_init")).into())
 }
 
 fn network(reader: &mut Reader, block: &NetworkBlock) -> Option<GuestNetwork> {

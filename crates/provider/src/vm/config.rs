@@ -213,6 +213,7 @@ pub(super) fn limits(reader: &mut Reader, model: &VmModel) -> Limits {
         delete: reader.duration("delete", &block.delete).unwrap_or(WORK_LIMIT),
         waits: Waits {
             shutdown: reader.duration("shutdown", &block.shutdown).unwrap_or(Waits::default().shutdown),
+            detach: reader.duration("detach", &block.detach).unwrap_or(Waits::default().detach),
             address: (model.wait_for_ip == Attr::Known(true)).then_some(address),
         },
     }

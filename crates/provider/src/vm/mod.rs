@@ -121,6 +121,9 @@ impl Resource<Glebe> for VmResource {
         let site = cx.provider().site_of(&prior.site, &prior.title())?;
         let Memo { vm, imported } = recall(cx, &prior).await?;
         let config = config.with_declarations_of(&prior);
+        if vm.awaits_first_start() {
+            cloud_init::check_secrets(&config, &prior.title())?;
+        }
         let (intent, plan, _) = preview(cx, &prior, &config, &vm).await?;
         let announced: Vec<Change> = plan.changes().filter(|change| planned.announces(change)).cloned().collect();
         let run = Run::new(cx.stop().clone(), intent.update_limit);
@@ -128,7 +131,7 @@ impl Resource<Glebe> for VmResource {
         let converged = outcome.map_err(|failure| config.report("update", &prior.title(), &failure))?;
         warn_of_missing_address(cx, &converged);
         let with_claims = VmModel { deleted_on_destroy: prior.deleted_on_destroy, ..planned.clone() };
-        let found = state::observed(&with_claims, &converged.vm, site);
+        let found = state::updated(&with_claims, &converged.vm, site);
         cx.remember(&Memo { vm: converged.vm, imported });
         Ok(planned.fill_unknowns(&found))
     }

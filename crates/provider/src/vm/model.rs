@@ -190,6 +190,8 @@ block! {
         optional delete: String,
         /// For the guest to shut down. Defaults to 5 minutes.
         optional shutdown: String,
+        /// For another VM to let go of a disk that this one attaches. Defaults to 5 minutes.
+        optional detach: String,
         /// For `wait_for_ip`. Defaults to 5 minutes.
         optional wait_for_ip: String,
     }

@@ -71,6 +71,17 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
     }
 }
 
+/// The same after an update. Blocks fill in the plan's by position, so one whose device has gone meanwhile stays.
+pub(super) fn updated(planned: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
+    let disk = |block: &DiskBlock| block.find(vm).map_or_else(|| block.clone(), |have| disk_block(block, have));
+    let nic = |block: &NicBlock| block.find(vm).map_or_else(|| block.clone(), |have| nic_block(block, have));
+    VmModel {
+        disk_attachment: Attr::Known(planned.disk_attachment.items().iter().map(disk).collect()),
+        nic: Attr::Known(planned.nic.items().iter().map(nic).collect()),
+        ..observed(planned, vm, site)
+    }
+}
+
 pub(crate) fn disk_names<'a>(disks: impl IntoIterator<Item = &'a AttachedDisk>) -> Attr<Vec<DiskName>> {
     let name = |AttachedDisk { disk, .. }: &AttachedDisk| DiskName {
         alias: disk.alias.clone().into(),

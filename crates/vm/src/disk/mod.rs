@@ -25,6 +25,23 @@ pub struct Spec {
     pub sparse: Option<bool>,
 }
 
+impl Spec {
+    /// The part that the `announced` changes serve. What matched when they were planned is left alone.
+    #[must_use]
+    pub fn narrowed(self, announced: &[Change]) -> Self {
+        let has = |argument| announced.iter().any(|change| change.subject.argument == argument);
+        Self {
+            alias: self.alias.filter(|_| has(Argument::DiskAlias)),
+            description: self.description.filter(|_| has(Argument::DiskDescription)),
+            size: self.size.filter(|_| has(Argument::DiskSize)),
+            storage: self.storage.filter(|_| has(Argument::DiskStorage)),
+            backup: self.backup.filter(|_| has(Argument::DiskBackup)),
+            format: None,
+            sparse: None,
+        }
+    }
+}
+
 /// The edits that bring a disk to its spec. All of them are live.
 fn plan(rules: &Rules, have: &Disk, spec: &Spec, bindings: &Bindings) -> Outcome<Vec<(DiskEdit, Change)>> {
     let mut problems = check(rules, spec);

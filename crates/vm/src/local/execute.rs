@@ -6,7 +6,7 @@
 use glebe_core::{Error, ErrorKind, Poll, Run, wait};
 
 use super::LocalSite;
-use crate::plan::{Change, Step, plan};
+use crate::plan::{Change, Step, narrow, plan};
 use crate::{Action, Argument, Converged, Failure, Outcome, Status, Vm, VmSpec, Witness};
 
 /// What one run has done to a VM so far.
@@ -17,15 +17,18 @@ pub(super) struct History {
 }
 
 impl LocalSite {
+    /// An update does only what was `announced`. A creation has no such list, and may do anything that is live.
     pub(super) async fn execute(
         &self,
         run: &Run,
         id: &str,
         spec: &VmSpec,
-        announced: &[Change],
+        announced: Option<&[Change]>,
         witness: &dyn Witness,
     ) -> Outcome<Converged> {
         let (before, mut history) = (self.observe(run, id).await?, History::default());
+        let narrowed = announced.map(|announced| narrow(spec, &before, announced));
+        let spec = narrowed.as_ref().unwrap_or(spec);
         match self.step_through(run, before.clone(), spec, announced, witness, &mut history).await {
             Ok(converged) => Ok(converged),
             Err(failure) => Err(self.recover(run, &before, &history, failure, witness).await),
@@ -37,7 +40,7 @@ impl LocalSite {
         run: &Run,
         mut vm: Vm,
         spec: &VmSpec,
-        announced: &[Change],
+        announced: Option<&[Change]>,
         witness: &dyn Witness,
         history: &mut History,
     ) -> Outcome<Converged> {
@@ -59,9 +62,14 @@ impl LocalSite {
                     vm = self.settled(run, id).await?;
                     continue;
                 }
-                plan.guard(announced)?;
+                plan.guard(announced.unwrap_or_default())?;
                 if !std::mem::replace(&mut vetted, true) {
+                    announced.map_or(Ok(()), |announced| plan.guard_scope(announced))?;
                     self.vet(run, &vm, &plan).await?;
+                }
+                if self.await_release(run, step, spec.waits.detach).await? {
+                    vm = self.observe(run, id).await?;
+                    continue;
                 }
                 match cloud_init.take().filter(|_| vm.awaits_first_start()) {
                     Some(cloud_init) => self.platform.initialize(run, &vm, cloud_init).await.map_err(|error| {

@@ -3,6 +3,7 @@
 mod create;
 mod delete;
 mod execute;
+mod handover;
 mod power;
 mod recover;
 mod resolve;
@@ -118,11 +119,11 @@ impl Site for LocalSite {
 
     async fn create(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<Converged> {
         let id = self.create_or_resume(run, spec, witness).await?;
-        self.execute(run, &id, spec, &[], witness).await
+        self.execute(run, &id, spec, None, witness).await
     }
 
     async fn converge(&self, run: &Run, id: &str, spec: &VmSpec, announced: &[Change]) -> Outcome<Converged> {
-        self.execute(run, id, spec, announced, &()).await
+        self.execute(run, id, spec, Some(announced), &()).await
     }
 
     async fn power(&self, run: &Run, id: &str, request: &PowerRequest) -> Outcome<bool> {

@@ -10,6 +10,7 @@ mod destroy;
 mod disks;
 mod hardware;
 mod labels;
+mod narrow;
 mod nics;
 mod reach;
 mod recovery;
@@ -27,10 +28,13 @@ pub(crate) use self::create::{check_creation, new_vm};
 pub(crate) use self::destroy::{check_can_shut_down, plan_destroy};
 pub(crate) use self::disks::edits as disk_edits;
 pub(crate) use self::labels::same_text;
+pub(crate) use self::narrow::narrow;
 pub use self::reach::reach;
 pub(crate) use self::recovery::recovery;
 use crate::catalog::VnicProfile;
 use crate::{Action, Argument, Failure, Named, Needs, Outcome, Problem, Reference, Rules, Subject, Vm, VmSpec};
+
+const PLAN_AGAIN: &str = "Plan again, with refresh, to see what it takes now.";
 
 /// The steps that bring a VM to its spec, in order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -85,7 +89,8 @@ impl Plan {
         self.steps.iter().flat_map(|step| &step.changes)
     }
 
-    /// Refuses a plan that does more harm to any one thing than was announced for it. Live changes need no notice.
+    /// Refuses a plan that does more harm to any one thing than was announced for it. Live changes pass, since
+    /// one step may bring about others, such as the plugging of a NIC that it unplugged.
     pub fn guard(&self, announced: &[Change]) -> Outcome<()> {
         let is_covered = |change: &&Change| {
             change.impact == Impact::Live
@@ -94,7 +99,21 @@ impl Plan {
         let problems = self.changes().filter(|change| !is_covered(change)).map(|change| {
             let Change { subject, impact, sentence } = change;
             let message = format!("it changed after the plan was made, and this would now be {impact}: {sentence}");
-            Problem::new(subject.clone(), message, "Plan again to see what it takes now.")
+            Problem::new(subject.clone(), message, PLAN_AGAIN)
+        });
+        reject_any(problems.collect())
+    }
+
+    /// Refuses a plan that touches anything for which nothing was announced. It is for the time before the first step.
+    pub(crate) fn guard_scope(&self, announced: &[Change]) -> Outcome<()> {
+        // What is said of the name of a VM that is not renamed is the clearing of Glebe's own mark.
+        let is_covered = |change: &&Change| {
+            change.subject.argument == Argument::Name || announced.iter().any(|known| known.subject == change.subject)
+        };
+        let problems = self.changes().filter(|change| !is_covered(change)).map(|change| {
+            let message =
+                format!("it changed after the plan was made, and this would be needed too: {}", change.sentence);
+            Problem::new(change.subject.clone(), message, PLAN_AGAIN)
         });
         reject_any(problems.collect())
     }

@@ -32,11 +32,31 @@ impl<'a> Draft<'a> {
         let mut declared: Vec<_> = self.spec.nics.iter().collect();
         // Existing NICs go first, since a new one may take over a MAC address. New ones go by name, as guests count them.
         declared.sort_by_key(|want| (self.vm.nic(&want.name).is_none(), want.name.len(), &want.name));
-        for want in declared {
+        for (index, want) in declared.iter().enumerate() {
+            self.check_mac(want, &declared[..index]);
             match self.vm.nic(&want.name) {
                 Some(have) => self.edit_nic(have, want),
                 None => self.add_nic(want),
             }
+        }
+    }
+
+    /// An address is free only once the NIC that has it is removed, or was given another `earlier` in the plan.
+    fn check_mac(&mut self, want: &NicSpec, earlier: &[&NicSpec]) {
+        let vm = self.vm;
+        let is_new = |mac: &&String| vm.nic(&want.name).is_none_or(|have| have.mac.as_ref() != Some(mac));
+        let Some(mac) = want.mac.as_ref().filter(is_new) else { return };
+        let lets_go = |name: &String| {
+            self.spec.removed_nics.contains(name)
+                || earlier.iter().any(|other| other.name == *name && other.mac.is_some())
+        };
+        if let Some(holder) = vm.nics.iter().find(|have| have.mac.as_ref() == Some(mac) && !lets_go(&have.name)) {
+            let message = format!("NIC `{}` still has the MAC address {mac}", holder.name);
+            self.refuse(
+                Argument::NicMac.of(&want.name),
+                message,
+                "Give that NIC another first, in an apply of its own.",
+            );
         }
     }
 

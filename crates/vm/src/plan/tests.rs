@@ -58,6 +58,7 @@ fn disk(id: &str, alias: &str, mark: Option<DiskMark>) -> AttachedDisk {
         description,
         mark,
         standalone: false,
+        shareable: false,
         size: None,
         storage: vec![],
         format: None,
