@@ -87,4 +87,33 @@ with_both_clients! {
         project.configure(&disk(&format!("count = 2; {SMALL}"))).run("plan").fails().says("another resource creates one of that alias too");
         project.refuses(&vm("count = 2")).says("another resource creates one of that name too");
     }
+
+    fn a_targeted_destroy_spares_a_disk_whose_handover_is_written(project) {
+        let made = r#"delete_protected = false; disk_attachment {; alias = "tables"; size = "1GiB"; create = true; }"#;
+        project.apply(&vm(made));
+        project.configure(&format!("{}{}", disk(SMALL), vm(made)));
+        project.run("import glebe_disk.tables tables").succeeds().says("is attached to `db`").says("-target");
+        // Nothing leads the client from the VM to the disk yet, so only the list tells.
+        project.run("plan -destroy -target=glebe_vm.db").succeeds().says("deleted with it: `boot`, `data`, `tables`");
+
+        let handed_over = format!("{}{}", disk(SMALL), vm(ATTACHED));
+        project.configure(&handed_over).run("destroy -auto-approve -target=glebe_vm.db").fails().says("is a resource of its own");
+        project.apply(&handed_over);
+        project.run("destroy -auto-approve -target=glebe_vm.db").succeeds();
+        assert_eq!(project.lab.disk_names(), ["tables"]);
+    }
+
+    fn an_attached_disk_is_replaced_only_after_its_block_is_gone(project) {
+        let unprotected = disk(&format!("{SMALL}; delete_protected = false"));
+        project.apply(&format!("{unprotected}{}", vm(ATTACHED)));
+        project.run("plan -replace=glebe_disk.tables").fails().says("Cannot replace disk `tables`").says("attached to VM `db`");
+        project.run("taint glebe_disk.tables").succeeds();
+        project.run("plan").fails().says("attached to VM `db`").says("untaint");
+        // With the VM gone first, nothing holds the disk.
+        project.run("taint glebe_vm.db").succeeds();
+        project.try_apply().succeeds().says("2 added, 0 changed, 2 destroyed");
+
+        project.apply(&format!("{unprotected}{}", vm("")));
+        project.run("apply -auto-approve -replace=glebe_disk.tables").succeeds();
+    }
 }

@@ -99,4 +99,15 @@ with_both_clients! {
         assert!(project.db()["id"].is_string() && project.instance("glebe_vm.db")["status"].is_null());
         project.apply(&vm("")).says("0 added, 1 changed, 0 destroyed");
     }
+
+    fn a_killed_create_is_applied_before_it_is_destroyed(project) {
+        let disk = r#"resource "glebe_disk" "tables" {; alias = "tables"; size = "1GiB"; delete_protected = false; }; "#;
+        project.apply(disk);
+        project.configure(&format!("{disk}{}", vm("delete_protected = false; disk_attachment {; id = glebe_disk.tables.id; }")));
+        interrupted(project, "apply -auto-approve", Fault::new(Effect::Hold).path("/start"), Signal::KILL).unwrap();
+        project.destroy().fails().says("apply first, then destroy").omits("Remove its `disk_attachment`");
+        project.try_apply().succeeds().says("apply first, then destroy");
+        project.destroy().succeeds();
+        assert_eq!((project.lab.vm_names().len(), project.lab.disk_names().len()), (0, 0));
+    }
 }

@@ -113,7 +113,7 @@ fn every_recorded_reply_is_read() {
             "vms" => read_as::<Vms>(&reply) > 30,
             "vm" | "vm_after" => read_as::<Vm>(&reply) > 30,
             "templates" => read_as::<Templates>(&reply) > 12,
-            "disks" => read_as::<Disks>(&reply) == 9,
+            "disks" => read_as::<Disks>(&reply) == 10,
             "clusters" => read_as::<Clusters>(&reply) >= 3,
             "datacenters" => read_as::<DataCenters>(&reply) == 2,
             "hosts" => read_as::<Hosts>(&reply) == 3,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use glebe_core::text::quoted_list;
 use glebe_core::{Impact, Run};
 use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Resource, Result, block};
 use glebe_vm::disk::{Kinship, Spec, Store};
@@ -9,7 +10,7 @@ use glebe_vm::plan::Change;
 use glebe_vm::{Argument, Disk, Outcome, Problem, Site, Subject};
 
 use crate::changes::Changes;
-use crate::ledger::Custody;
+use crate::ledger::{Custody, Fate};
 use crate::provider::{Glebe, reading};
 use crate::report::{Located, already_exists, cannot_replace, reference_argument};
 use crate::values::{Reader, inherit, leave_open, name_and_id, parse_size, plan_reference, respell, shown};
@@ -72,7 +73,8 @@ impl Resource<Glebe> for DiskResource {
         diagnostics.extend(config.spec().err().unwrap_or_default());
     }
 
-    fn reopen(&self, state: DiskModel) -> DiskModel {
+    fn reopen(&self, provider: &Glebe, state: DiskModel) -> DiskModel {
+        provider.ledger.note_stored(state.custody());
         DiskModel { planned_changes: Changes::none(), ..state }
     }
 
@@ -107,6 +109,7 @@ impl Resource<Glebe> for DiskResource {
     async fn plan_update(&self, cx: &Context<Glebe>, prior: DiskModel, mut model: DiskModel) -> Result<DiskModel> {
         let (spec, is_certain) = model.spec()?;
         cx.provider().ledger.claim_disk(&prior.custody().id, prior.title())?;
+        cx.provider().ledger.claim_fate(&prior.custody().id, Fate::Kept, &prior.title())?;
         let (run, disk) = (reading(cx), recall(cx, &prior).await?);
         let changes = prior.store(cx, &run)?.preview(&disk, &spec).await;
         let changes = changes.map_err(|failure| model.report("update", &prior.title(), &failure))?;
@@ -122,7 +125,8 @@ impl Resource<Glebe> for DiskResource {
     }
 
     /// Whether it is attached is left to the apply, since the same run may destroy its VM first.
-    async fn plan_destroy(&self, _: &Context<Glebe>, prior: DiskModel) -> Result<()> {
+    async fn plan_destroy(&self, cx: &Context<Glebe>, prior: DiskModel) -> Result<()> {
+        cx.provider().ledger.claim_fate(&prior.custody().id, Fate::Destroyed, &prior.title())?;
         check_guard(&prior.custody()).map_err(prior.failed_to("destroy"))
     }
 
@@ -179,7 +183,15 @@ impl Resource<Glebe> for DiskResource {
 
     async fn import(&self, cx: &Context<Glebe>, id: &str) -> Result<DiskModel> {
         let (run, wanted) = (reading(cx), DiskModel { alias: id.trim().into(), ..DiskModel::default() });
-        let disk = wanted.store(cx, &run)?.find(id.trim()).await.map_err(wanted.failed_to("import"))?;
+        let store = wanted.store(cx, &run)?;
+        let disk = store.find(id.trim()).await.map_err(wanted.failed_to("import"))?;
+        let holders = store.holders(&disk.id).await.map_err(wanted.failed_to("import"))?;
+        if !holders.is_empty() {
+            let summary = format!("Disk `{}` is attached to {}", disk.alias, quoted_list(holders));
+            let detail = "If it is in that VM's `deleted_on_destroy`, declare it there with `disk_attachment { id = … }` \
+                          and apply. Until then, destroying or replacing the VM with `-target` can delete it.";
+            cx.warn(Diagnostic::warning(summary, detail));
+        }
         Ok(DiskModel { id: disk.id.into(), ..DiskModel::default() })
     }
 }
@@ -199,13 +211,17 @@ async fn check_creation(
     let store = Store::open(site, &run).map_err(config.failed_to("create"))?;
     let namesakes = store.preview_creation(spec).await.map_err(config.failed_to("create"))?;
     let mut replaces = replacing.is_some();
-    for (disk, kinship) in namesakes.iter().filter(|(disk, _)| replacing.as_ref().is_none_or(|old| old.id != disk.id)) {
+    for (disk, kinship) in &namesakes {
+        let title = format!("disk `{}` ({})", disk.alias, disk.id);
         // A tainted disk is replaced without a note, and shows only as a namesake that is in the state.
-        match (cx.provider().ledger.refreshed(&disk.id), kinship) {
-            (Some(custody), _) if custody.protected => {
-                return Err(cannot_replace(&format!("disk `{}` ({})", disk.alias, disk.id), "alias"));
+        let custody =
+            replacing.clone().filter(|old| old.id == disk.id).or_else(|| cx.provider().ledger.stored(&disk.id));
+        match (custody, kinship) {
+            (Some(custody), _) if custody.protected => return Err(cannot_replace(&title, "alias")),
+            (Some(_), _) => {
+                cx.provider().occupancy.replace_disk(&disk.id, title)?;
+                replaces = true;
             }
-            (Some(_), _) => replaces = true,
             (None, Kinship::Rival) => return Err(already_exists(&config.title(), &disk.id, "alias")),
             (None, Kinship::EarlierTry | Kinship::Unrelated) => {}
         }

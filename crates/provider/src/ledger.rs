@@ -6,6 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use glebe_tfplugin::{Diagnostic, Path, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::report::owned_twice;
+
 /// What the state says about deleting an object.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Custody {
@@ -24,12 +26,21 @@ impl Custody {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fate {
+    Kept,
+    Destroyed,
+}
+
 #[derive(Default)]
 pub(crate) struct Ledger(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    refreshed: HashMap<String, Custody>,
+    stored: HashMap<String, Custody>,
+    refreshed: HashSet<String>,
+    /// By id, what the first resource to be planned does with its object.
+    fates: HashMap<String, Fate>,
     new_names: HashSet<String>,
     /// The titles of `glebe_disk` resources, by disk id.
     standalone_disks: HashMap<String, String>,
@@ -42,13 +53,33 @@ impl Ledger {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn note_refreshed(&self, custody: Custody) {
-        self.entries().refreshed.insert(custody.id.clone(), custody);
+    pub fn note_stored(&self, custody: Custody) {
+        self.entries().stored.insert(custody.id.clone(), custody);
     }
 
-    /// What the state says of an object, if it was refreshed. Nothing else tells a tainted object from a stranger's.
-    pub fn refreshed(&self, id: &str) -> Option<Custody> {
-        self.entries().refreshed.get(id).cloned()
+    pub fn note_refreshed(&self, custody: Custody) {
+        self.entries().refreshed.insert(custody.id.clone());
+        self.note_stored(custody);
+    }
+
+    /// What the state says of an object, once the client has loaded it. Nothing else tells a tainted object from a
+    /// stranger's.
+    pub fn stored(&self, id: &str) -> Option<Custody> {
+        self.entries().stored.get(id).cloned()
+    }
+
+    pub fn is_refreshed(&self, id: &str) -> bool {
+        self.entries().refreshed.contains(id)
+    }
+
+    /// Keeps an object that was imported beside an older record of it from being deleted with that record.
+    pub fn claim_fate(&self, id: &str, fate: Fate, title: &str) -> Result<()> {
+        if *self.entries().fates.entry(id.to_owned()).or_insert(fate) == fate {
+            return Ok(());
+        }
+        let summary = format!("The {title} is in the state twice, and would be both kept and deleted");
+        let detail = "Forget the record that is no longer configured:\n  terraform state rm <old resource address>";
+        Err(Diagnostic::error(summary, detail).into())
     }
 
     /// Keeps two resources of one name from each taking the other's half-made object for its own earlier try.
@@ -80,9 +111,6 @@ impl Ledger {
 impl Entries {
     fn check_disk(&self, id: &str) -> Result<()> {
         let Some((disk, vm)) = self.standalone_disks.get(id).zip(self.disk_owners.get(id)) else { return Ok(()) };
-        let summary = format!("The {disk} is a resource of its own, but {vm} would delete it");
-        let detail =
-            "Declare it in the VM with `disk_attachment { id = … }` and apply that. Then the VM no longer owns it.";
-        Err(Diagnostic::error(summary, detail).into())
+        Err(owned_twice(disk, vm))
     }
 }

@@ -7,6 +7,7 @@ mod changes;
 mod data;
 mod disk;
 mod ledger;
+mod occupancy;
 mod provider;
 mod report;
 mod values;

@@ -10,6 +10,7 @@ use glebe_tfplugin::{Attr, Block, Context, Diagnostic, Provider, Result, block};
 use glebe_vm::Site;
 
 use crate::ledger::Ledger;
+use crate::occupancy::Occupancy;
 use crate::report::capitalised;
 
 /// Turns what the user said into a site. The binary supplies it, since only it knows every platform.
@@ -58,6 +59,7 @@ pub(crate) struct Glebe {
     connect: Option<Connect>,
     connection: Arc<Connection>,
     pub ledger: Ledger,
+    pub occupancy: Occupancy,
 }
 
 impl Provider for Glebe {
@@ -87,7 +89,7 @@ impl Provider for Glebe {
 
 impl Glebe {
     pub fn new(connect: Option<Connect>, connection: Arc<Connection>) -> Self {
-        Self { connect, connection, ledger: Ledger::default() }
+        Self { connect, connection, ledger: Ledger::default(), occupancy: Occupancy::default() }
     }
 
     /// The site, unless the `provider` block depends on something that is not applied yet.

@@ -54,13 +54,27 @@ pub(crate) fn cannot_replace(title: &str, argument: &str) -> Diagnostics {
 }
 
 /// The error for a new object whose name belongs to one that is not known to be in the state.
+///
+/// Under `create_before_destroy` the client deposes the old object and plans again during apply, in a call that looks
+/// like any other creation. So the error has to serve that case too.
 pub(crate) fn already_exists(title: &str, id: &str, argument: &str) -> Diagnostics {
     let summary = format!("Cannot create {title}: it already exists, with id {id}");
     let detail = format!(
         "Choose another `{argument}`, add a `moved` block if you renamed the resource, or take it over:\n  \
-         terraform import <resource address> {id}"
+         terraform import <resource address> {id}\n\
+         If you are replacing it with `create_before_destroy`, it is in the state as a deposed object now. Another \
+         `{argument}` finishes the replacement. To keep it instead, run this before the import:\n  \
+         terraform state rm <resource address>"
     );
     Diagnostic::error(summary, detail).at(Path::root(argument)).into()
+}
+
+/// The error for a `glebe_disk` that a VM counts as its own.
+pub(crate) fn owned_twice(disk: &str, vm: &str) -> Diagnostics {
+    let summary = format!("The {disk} is a resource of its own, but {vm} would delete it");
+    let detail =
+        "Declare it in the VM with `disk_attachment { id = … }` and apply that. Then the VM no longer owns it.";
+    Diagnostic::error(summary, detail).into()
 }
 
 pub(crate) fn capitalised(text: &str) -> String {

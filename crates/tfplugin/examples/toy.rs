@@ -143,7 +143,7 @@ impl Resource<Toy> for BoxResource {
         Ok(stored)
     }
 
-    fn reopen(&self, state: BoxModel) -> BoxModel {
+    fn reopen(&self, _: &Toy, state: BoxModel) -> BoxModel {
         BoxModel { receipt: Attr::Null, ..state }
     }
 

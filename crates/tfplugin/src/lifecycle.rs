@@ -27,7 +27,7 @@ pub struct Plan {
 pub trait AnyResource<P>: Send + Sync {
     fn schema(&self) -> ResourceSchema;
     fn validate(&self, request: &ValidateResourceRequest) -> Result<Diagnostics>;
-    fn upgrade(&self, request: &UpgradeRequest) -> Result<DynamicValue>;
+    fn upgrade(&self, provider: &P, request: &UpgradeRequest) -> Result<DynamicValue>;
     fn read<'a>(&'a self, cx: &'a Context<P>, state: &'a DynamicValue) -> Call<'a, DynamicValue>;
     fn plan<'a>(&'a self, cx: &'a Context<P>, request: &'a PlanRequest) -> Call<'a, Plan>;
     fn apply<'a>(
@@ -53,7 +53,7 @@ impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
         Ok(diagnostics)
     }
 
-    fn upgrade(&self, request: &UpgradeRequest) -> Result<DynamicValue> {
+    fn upgrade(&self, provider: &P, request: &UpgradeRequest) -> Result<DynamicValue> {
         let unreadable = |detail: String| Diagnostic::error(format!("Cannot read the state of {}", R::NAME), detail);
         if request.version > R::VERSION {
             return Err(unreadable("A newer release of the provider wrote it. Upgrade the provider.".into()).into());
@@ -63,7 +63,7 @@ impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
         if request.version < R::VERSION {
             stored = Resource::upgrade(self, request.version, stored)?;
         }
-        Ok(state(self.reopen(codec::from_json(&stored)?)))
+        Ok(state(self.reopen(provider, codec::from_json(&stored)?)))
     }
 
     fn read<'a>(&'a self, cx: &'a Context<P>, current: &'a DynamicValue) -> Call<'a, DynamicValue> {

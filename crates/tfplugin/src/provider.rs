@@ -46,7 +46,9 @@ pub trait Resource<P>: Send + Sync + 'static {
     }
 
     /// Adjusts stored state whenever the client loads it. What changes here does not count as drift.
-    fn reopen(&self, state: Self::Model) -> Self::Model {
+    ///
+    /// Unlike [`Self::read`], it is called with `-refresh=false` too.
+    fn reopen(&self, _provider: &P, state: Self::Model) -> Self::Model {
         state
     }
 

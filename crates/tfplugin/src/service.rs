@@ -71,7 +71,7 @@ impl<P: Provider> Service<P> {
     }
 
     pub async fn upgrade(&self, request: UpgradeRequest) -> StateResponse {
-        let call = async { self.resource(&request.type_name)?.upgrade(&request) };
+        let call = async { self.resource(&request.type_name)?.upgrade(&self.provider, &request) };
         let (state, diagnostics) = settle(&self.context(&[]), call).await;
         StateResponse { state, diagnostics }
     }

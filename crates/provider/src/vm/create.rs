@@ -10,7 +10,7 @@ use glebe_vm::{Claims, Deletion, Failure, Site, Vm, Waits, Witness};
 use super::model::VmModel;
 use super::state::{disk_names, observed};
 use super::warnings::{warn_of_deletion, warn_of_missing_address};
-use super::{Memo, config, planned};
+use super::{Memo, config, neighbours, planned};
 use crate::ledger::Custody;
 use crate::provider::{Glebe, reading};
 use crate::report::{Located, already_exists, cannot_replace};
@@ -51,7 +51,7 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
     if let Some(namesake) = namesake.filter(|namesake| replacing.as_ref().is_none_or(|old| old.id != namesake.vm().id))
     {
         // A tainted VM is replaced without a note, and shows only as a namesake that is in the state.
-        match (cx.provider().ledger.refreshed(&namesake.vm().id), &namesake) {
+        match (cx.provider().ledger.stored(&namesake.vm().id), &namesake) {
             (Some(custody), _) if custody.protected && !namesake.vm().is_disposable() => {
                 return Err(cannot_replace(&title_of(namesake.vm()), "name"));
             }
@@ -61,7 +61,8 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
             }
             (None, Namesake::Other(vm)) => return Err(already_exists(&config.title(), &vm.id, "name")),
             (None, Namesake::Resumable(vm)) => {
-                let detail = "An earlier run began to create it and was interrupted. No second VM is made.";
+                let detail = "An earlier run began to create it and was interrupted. No second VM is made. It is not in \
+                              the state yet, so to be rid of it, apply first, then destroy.";
                 cx.warn(
                     Diagnostic::warning(format!("{} exists, and will be finished", title_of(vm)), detail)
                         .at(Path::root("name")),
@@ -69,6 +70,7 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
             }
         }
     }
+    neighbours::check(cx, &config, &intent, None).await?;
     Ok(planned::creation(config, &intent, replaces))
 }
 
@@ -89,6 +91,7 @@ async fn check_replacement(
     checked.map_err(|failure| config.report("replace", &title_of(old), &failure))?;
     cx.provider().ledger.claim_owned_disks(&custody.owned_disks, &title_of(old))?;
     warn_of_deletion(cx, old, &deletion.claims);
+    cx.provider().occupancy.vacate(&old.id);
     Ok(())
 }
 
@@ -104,7 +107,7 @@ pub(super) async fn apply(
     let outcome = site.create(&Run::new(cx.stop().clone(), intent.create_limit), &intent.spec, &record).await;
     let Seen { state, vm, .. } = record.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
     if let Some(vm) = &vm {
-        cx.remember(&Memo { vm: vm.clone(), imported: false });
+        cx.remember(&Memo::new(vm.clone(), false));
     }
     match outcome {
         Ok(converged) => warn_of_missing_address(cx, &converged),

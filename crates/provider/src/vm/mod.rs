@@ -8,6 +8,7 @@ mod config;
 mod create;
 mod import;
 mod model;
+mod neighbours;
 mod planned;
 mod removals;
 mod state;
@@ -25,15 +26,25 @@ use self::model::VmModel;
 use self::planned::Update;
 use self::warnings::{warn_of_deletion, warn_of_hidden_staging, warn_of_late_edits, warn_of_missing_address};
 use crate::changes::Changes;
-use crate::ledger::Custody;
+use crate::ledger::{Custody, Fate};
 use crate::provider::{Glebe, reading};
-use crate::report::Located;
+use crate::report::{Located, owned_twice};
 
 /// What is kept beside the state. If it is lost or has an older shape, the VM is read again.
 #[derive(Serialize, Deserialize)]
 struct Memo {
     vm: Vm,
     imported: bool,
+    /// Its own disks that the refresh found to be protected resources too. A destroy with `-target` refreshes what the
+    /// VM depends on, and then plans the VM alone, in another process.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    contested: Vec<String>,
+}
+
+impl Memo {
+    fn new(vm: Vm, imported: bool) -> Self {
+        Self { vm, imported, contested: Vec::new() }
+    }
 }
 
 /// The part of the memo that reading cannot restore.
@@ -53,7 +64,8 @@ impl Resource<Glebe> for VmResource {
         diagnostics.extend(config::read(config).err().unwrap_or_default());
     }
 
-    fn reopen(&self, state: VmModel) -> VmModel {
+    fn reopen(&self, provider: &Glebe, state: VmModel) -> VmModel {
+        provider.ledger.note_stored(state.custody());
         VmModel { planned_changes: Changes::none(), ..state }
     }
 
@@ -66,7 +78,7 @@ impl Resource<Glebe> for VmResource {
     }
 
     async fn plan_update(&self, cx: &Context<Glebe>, prior: VmModel, config: VmModel) -> Result<VmModel> {
-        let Memo { vm, imported } = recall(cx, &prior).await?;
+        let Memo { vm, imported, .. } = recall(cx, &prior).await?;
         let config = config.with_declarations_of(&prior);
         let (intent, plan, uncertain) = preview(cx, &prior, &config, &vm).await?;
         let claims = Claims { declared: config.declared_disks(), ..prior.claims() };
@@ -75,10 +87,12 @@ impl Resource<Glebe> for VmResource {
         if !intent.unknown.contains(&Argument::Disk) {
             cx.provider().ledger.claim_owned_disks(&owned, &prior.title())?;
         }
+        cx.provider().ledger.claim_fate(&vm.id, Fate::Kept, &prior.title())?;
+        neighbours::check(cx, &config, &intent, Some(&vm)).await?;
         warn_of_hidden_staging(cx, &vm, &plan);
         let update = Update { prior: &prior, vm: &vm, imported, intent: &intent, plan: &plan, uncertain: &uncertain };
         // Only the plan that follows a refresh may end in no change: the one during apply must repeat its forerunner.
-        if cx.provider().ledger.refreshed(&vm.id).is_some()
+        if cx.provider().ledger.is_refreshed(&vm.id)
             && let Some(reordered) = planned::in_prior_order(&config, &prior)
             && without_secrets(update.planned(reordered)) == prior
         {
@@ -91,10 +105,14 @@ impl Resource<Glebe> for VmResource {
 
     async fn plan_destroy(&self, cx: &Context<Glebe>, prior: VmModel) -> Result<()> {
         let site = cx.provider().site_of(&prior.site, &prior.title())?;
-        let Memo { vm, .. } = recall(cx, &prior).await?;
+        let Memo { vm, contested, .. } = recall(cx, &prior).await?;
+        cx.provider().ledger.claim_fate(&vm.id, Fate::Destroyed, &prior.title())?;
         let (deletion, _) = prior.deletion();
         site.preview_deletion(&reading(cx), &vm, &deletion).await.map_err(prior.failed_to("destroy"))?;
         cx.provider().ledger.claim_owned_disks(&deletion.claims.recorded, &prior.title())?;
+        if let Some(have) = contested.iter().find_map(|id| vm.disk(id)) {
+            return Err(owned_twice(&format!("disk `{}` ({})", have.disk.alias, have.disk.id), &prior.title()));
+        }
         warn_of_deletion(cx, &vm, &deletion.claims);
         Ok(())
     }
@@ -119,7 +137,7 @@ impl Resource<Glebe> for VmResource {
         _: Checkpoint<VmModel>,
     ) -> Result<VmModel> {
         let site = cx.provider().site_of(&prior.site, &prior.title())?;
-        let Memo { vm, imported } = recall(cx, &prior).await?;
+        let Memo { vm, imported, .. } = recall(cx, &prior).await?;
         let config = config.with_declarations_of(&prior);
         if vm.awaits_first_start() {
             cloud_init::check_secrets(&config, &prior.title())?;
@@ -132,7 +150,7 @@ impl Resource<Glebe> for VmResource {
         warn_of_missing_address(cx, &converged);
         let with_claims = VmModel { deleted_on_destroy: prior.deleted_on_destroy, ..planned.clone() };
         let found = state::updated(&with_claims, &converged.vm, site);
-        cx.remember(&Memo { vm: converged.vm, imported });
+        cx.remember(&Memo::new(converged.vm, imported));
         Ok(planned.fill_unknowns(&found))
     }
 
@@ -149,8 +167,11 @@ impl Resource<Glebe> for VmResource {
             return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
         };
         let state = state::observed(&state, &vm, cx.provider().site()?);
-        cx.provider().ledger.note_refreshed(state.custody());
-        cx.remember(&Memo { vm, imported: is_imported(cx) });
+        let ledger = &cx.provider().ledger;
+        ledger.note_refreshed(state.custody());
+        let mut contested = state.claims().recorded;
+        contested.retain(|id| ledger.stored(id).is_some_and(|disk| disk.protected));
+        cx.remember(&Memo { vm, imported: is_imported(cx), contested });
         Ok(Some(state))
     }
 
@@ -159,7 +180,7 @@ impl Resource<Glebe> for VmResource {
         let wanted = VmModel { name: id_or_name.into(), ..VmModel::default() };
         let vm = cx.provider().site()?.find(&reading(cx), id_or_name).await.map_err(wanted.failed_to("import"))?;
         let state = import::skeleton(&vm, selector).map_err(Failure::from).map_err(wanted.failed_to("import"))?;
-        cx.remember(&Memo { vm, imported: true });
+        cx.remember(&Memo::new(vm, true));
         Ok(state)
     }
 }
@@ -180,7 +201,7 @@ async fn recall(cx: &Context<Glebe>, prior: &VmModel) -> Result<Memo> {
         return Ok(memo);
     }
     let gone = || Diagnostic::error(format!("{} no longer exists", prior.title()), "Plan again, with refresh.");
-    let memo = Memo { vm: fetch(cx, prior).await?.ok_or_else(gone)?, imported: is_imported(cx) };
+    let memo = Memo::new(fetch(cx, prior).await?.ok_or_else(gone)?, is_imported(cx));
     cx.remember(&memo);
     Ok(memo)
 }

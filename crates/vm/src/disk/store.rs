@@ -141,14 +141,24 @@ impl<'a> Store<'a> {
         }
     }
 
+    /// The names of whatever holds the disk.
+    pub async fn holders(&self, id: &str) -> Outcome<Vec<String>> {
+        self.disks.holders(self.run, id).await.map_err(Failure::during("checking what holds it"))
+    }
+
     /// Deletes a disk. One that is gone already is no error.
     pub async fn delete(&self, id: &str) -> Outcome<()> {
         if self.get(id).await?.is_none() {
             return Ok(());
         }
-        let holders = self.disks.holders(self.run, id).await.map_err(Failure::during("checking what holds it"))?;
-        if !holders.is_empty() {
-            let hint = "Remove its `disk_attachment` block and apply that first, or detach it on the platform.";
+        let holders = self.holders(id).await?;
+        if let Some(holder) = holders.first() {
+            let hint = if self.site.find(self.run, holder).await.is_ok_and(|vm| vm.is_unfinished()) {
+                "That VM's creation was interrupted, so the state may not have it: apply first, then destroy."
+            } else {
+                "Remove its `disk_attachment` block and apply that first, or detach it on the platform. If the state \
+                 has lost that VM, import it."
+            };
             return Err(Problem::new(
                 Argument::DiskAlias,
                 format!("it is still attached to {}", quoted_list(holders)),

@@ -1,0 +1,61 @@
+//! Refuses a plan in which two VMs would have one disk or one MAC address.
+
+use glebe_tfplugin::{Context, Result};
+use glebe_vm::{Argument, DiskKey, Failure, Problem, Site, Vm};
+
+use super::config::Intent;
+use super::model::VmModel;
+use crate::occupancy::{Occupant, Place};
+use crate::provider::{Glebe, reading};
+use crate::report::Located;
+
+/// `vm` is missing if it is yet to be made.
+pub(super) async fn check(cx: &Context<Glebe>, config: &VmModel, intent: &Intent, vm: Option<&Vm>) -> Result<()> {
+    let (site, occupancy) = (cx.provider().site()?, &cx.provider().occupancy);
+    let title =
+        VmModel { name: config.name.clone(), id: vm.map(|vm| vm.id.clone()).into(), ..VmModel::default() }.title();
+    let me = Occupant { id: vm.map(|vm| vm.id.clone()), title };
+    let failed = |failure| config.report(if vm.is_some() { "update" } else { "create" }, &me.title, &failure);
+    for have in vm.iter().flat_map(|vm| &vm.disks) {
+        occupancy.hold_disk(&have.disk.id, &me)?;
+    }
+
+    let mut problems = Vec::new();
+    for (id, is_new) in disks(intent, vm) {
+        let Some(rival) = occupancy.claim(Place::Disk(id.into()), &me, is_new) else { continue };
+        if !is_shareable(cx, site, id).await.map_err(Failure::during("checking a disk")).map_err(failed)? {
+            let message = format!("disk {id} would be attached to both it and {rival}");
+            let hint = "Declare it in one of them only, and detach it from the other.";
+            problems.push(Problem::new(Argument::Disk.of(id), message, hint));
+        }
+    }
+    // An address that its NIC gives up counts too, since nothing makes the other VM wait for that.
+    let had = vm.iter().flat_map(|vm| &vm.nics).filter_map(|nic| Some((&nic.name, nic.mac.as_ref()?, false)));
+    let has = |mac| vm.is_some_and(|vm| vm.nics.iter().any(|nic| nic.mac.as_ref() == Some(mac)));
+    let wanted =
+        intent.spec.nics.iter().filter_map(|nic| Some((&nic.name, nic.mac.as_ref().filter(|mac| !has(*mac))?, true)));
+    for (name, mac, is_new) in had.chain(wanted) {
+        problems.extend(occupancy.claim(Place::Mac(mac.clone()), &me, is_new).map(|rival| {
+            let message = format!("it and {rival} would both use the MAC address {mac}");
+            let hint = "Give each NIC its own. To move an address, free it first, in an apply of its own.";
+            Problem::new(Argument::NicMac.of(name), message, hint)
+        }));
+    }
+    if problems.is_empty() { Ok(()) } else { Err(failed(Failure::Rejected(problems))) }
+}
+
+/// The ids of the disks that the VM is sure to have afterwards, each with whether it is yet to be attached.
+fn disks<'a>(intent: &'a Intent, vm: Option<&'a Vm>) -> Vec<(&'a str, bool)> {
+    let spec = &intent.spec;
+    let kept = vm.iter().flat_map(|vm| &vm.disks).map(|have| have.disk.id.as_str()).filter(|id| {
+        !intent.unknown.contains(&Argument::Disk) && !spec.removed_disks.iter().any(|removal| removal.id == *id)
+    });
+    let is_new = |key: &&DiskKey| matches!(key, DiskKey::Id(_)) && vm.is_none_or(|vm| key.find(vm).is_empty());
+    let new = spec.disks.iter().map(|want| &want.key).filter(is_new).map(DiskKey::text);
+    kept.map(|id| (id, false)).chain(new.map(|id| (id, true))).collect()
+}
+
+async fn is_shareable(cx: &Context<Glebe>, site: &dyn Site, id: &str) -> glebe_core::Result<bool> {
+    let Some(disks) = site.disks() else { return Ok(false) };
+    Ok(disks.get(&reading(cx), id).await?.is_some_and(|disk| disk.shareable))
+}
