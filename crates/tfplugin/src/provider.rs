@@ -46,7 +46,9 @@ pub trait Resource<P>: Send + Sync + 'static {
     }
 
     /// Adjusts stored state whenever the client loads it. What changes here does not count as drift.
-    fn reopen(&self, state: Self::Model) -> Self::Model {
+    ///
+    /// Unlike [`Self::read`], it is called with `-refresh=false` too.
+    fn reopen(&self, _provider: &P, state: Self::Model) -> Self::Model {
         state
     }
 
@@ -88,7 +90,8 @@ pub trait Resource<P>: Send + Sync + 'static {
         checkpoint: Checkpoint<Self::Model>,
     ) -> impl Future<Output = Result<Self::Model>> + Send;
 
-    /// Changes the object. `config` is the one that the plan saw, after `ignore_changes`.
+    /// Changes the object. `config` is the one that the plan saw, after `ignore_changes`. Where that has changed a
+    /// nested block, the block's write-only values are unknown.
     ///
     /// On failure the checkpoint is stored, or else `prior` is kept.
     fn update(
