@@ -23,11 +23,19 @@ enum Section {
 
 pub(crate) fn read(source: &Arc<Source>, roster: &mut Roster, problems: &mut Vec<Diagnostic>) {
     let declared = (0..roster.groups.len()).collect();
-    let mut reader = Reader { source, roster, section: Section::Hosts(UNGROUPED), declared, mentions: Vec::new() };
+    let mut reader = Reader {
+        source,
+        roster,
+        section: Section::Hosts(UNGROUPED),
+        declared,
+        mentions: Vec::new(),
+        warnings: Vec::new(),
+    };
     let lines = source.text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', ';']));
     problems.extend(lines.filter_map(|line| reader.line(line).err()).take(MOST_ERRORS));
 
-    let Reader { roster, declared, mentions, .. } = reader;
+    let Reader { roster, declared, mentions, warnings, .. } = reader;
+    problems.extend(warnings);
     for (group, name) in mentions.iter().filter(|(group, _)| !declared.contains(group)).take(MOST_ERRORS) {
         problems.push(
             Diagnostic::error(format!("the group `{}` has no section of hosts or children", roster.group_name(*group)))
@@ -44,6 +52,7 @@ struct Reader<'a> {
     declared: HashSet<usize>,
     /// Groups that were named as a child or given variables, which must be declared by the end of the file.
     mentions: Vec<(usize, &'a str)>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Reader<'a> {
@@ -107,6 +116,13 @@ impl<'a> Reader<'a> {
         let (name, text) = (name.trim(), text.trim());
         let key = Key { name: name.into(), origin: self.source.origin_of(name) };
         let value = python_literal::read(text, &self.source.origin_of(text));
+        if text.contains(" #") && value.as_scalar().is_some_and(|scalar| scalar.text() == text) {
+            self.warnings.push(
+                Diagnostic::warning(format!("`#` starts no comment here, and is part of the value of `{name}`"))
+                    .at(&value.origin)
+                    .with_hint("Move a comment to a line of its own, or put quotes around the value."),
+            );
+        }
         self.roster.add_group_variables(group, vec![(key, value)])
     }
 

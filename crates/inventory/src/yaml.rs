@@ -290,6 +290,7 @@ fn syntax_error(source: &Arc<Source>, error: &ScanError) -> Diagnostic {
         _ if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| source.text.lines().any(|l| l.starts_with(mark))) => {
             "The file has the marks of an unfinished merge."
         }
+        _ if line.starts_with("```") => "Remove the Markdown fence around the text.",
         _ if line.contains(": {{") || line.contains("- {{") => QUOTE_TEMPLATES,
         ErrorKind::UnknownAnchor => "An anchor must come first, in the same file. Quote a value that starts with `*`.",
         ErrorKind::ExpectedFlowMappingSeparator | ErrorKind::ExpectedFlowSequenceSeparator => {

@@ -195,6 +195,11 @@ impl Evaluation {
                 let known = self.contents.roster.variable_names(host).into_iter().map(|key| &*key.name);
                 diagnostic.with_hint(suggest(name, known.chain(HostScope::PROVIDED)))
             }
+            None if error.kind() == ErrorKind::SyntaxError
+                && origin.source().text[origin.span()].contains('\u{a0}') =>
+            {
+                diagnostic.with_hint("The template has a no-break space (U+00A0). Use an ordinary space.")
+            }
             None if discreet || error.kind() == ErrorKind::SyntaxError => {
                 diagnostic.with_hint("If the braces are meant as text, put `!unsafe` before the value.")
             }

@@ -107,12 +107,13 @@ fn errors_in_several_files_come_at_once() {
 }
 
 #[test]
-fn what_is_never_read_gets_a_warning() {
+fn what_ansible_passes_over_in_silence_gets_a_warning() {
     let cases: &[(Files<'_>, &[&str])] = &[
         (&[("hosts", "Leaf01"), ("host_vars/leaf01.yml", "")], &["matches no host", "Did you mean `Leaf01`?"]),
         (&[("hosts", "Leaf01"), ("host_vars/Leaf01.YML", "")], &["The extensions are"]),
         (&[("hosts", "[leaf]\na"), ("group_vars/leafs/x.yml", "")], &["matches no group", "Did you mean `leaf`?"]),
         (&[("hosts", "a"), ("group_vars/all", "ansible_group_priority: 2")], &["has no effect"]),
+        (&[("hosts", "a\n[all:vars]\nuser=admin # ours")], &["starts no comment", "hosts:3:6"]),
         (&[("hosts.yml", "leaf: {host: {a: }}")], &["Did you mean `hosts`?", "names no hosts"]),
     ];
     for (files, expected) in cases {

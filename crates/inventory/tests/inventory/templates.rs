@@ -80,6 +80,7 @@ fn a_failing_template_is_named_where_it_fails() {
         ("it: \"{{ lookup('pipe', 'id') }}\"", &["the lookup `pipe` is not available"]),
         ("it: \"{{ '255.255.255.255' | ipmath(1) }}\"", &["keeps it in range"]),
         ("it: 'a{{b'", &["syntax error", "`!unsafe`"]),
+        ("it: '{{\u{a0}a }}'", &["no-break space"]),
         ("it: '{{ it }}'", &["depends on its own result"]),
         ("it: ['{{ b | list }}']\nb: '{{ it }}'", &["depends on its own result", "h.yml:2:4"]),
         ("it: '{{ hostvars }}'", &["depends on its own result"]),

@@ -64,6 +64,7 @@ fn text_that_cannot_be_read_is_refused_with_its_cause() {
         ("brackets in flow", b"a: {mode: 1x100G[40G]}", &["put quotes around a value that has a bracket"]),
         ("two documents", b"a: 1\n---\nb: 2", &["second YAML document", "h.yml:2:1"]),
         ("conflict", b"<<<<<<< ours\na: 1\n=======\na: 2\n>>>>>>> theirs", &["unfinished merge"]),
+        ("fence", b"```yaml\na: 1\n```", &["Markdown fence"]),
         ("unknown alias", b"a: *b", &["An anchor must come first"]),
         ("alias in itself", b"a: &a [*a]", &["inside the value that it stands for"]),
         ("merge of a scalar", b"<<: 1", &["merges mappings"]),
