@@ -86,7 +86,7 @@ pub fn restart(device: Device, config: &Config) -> Result<()> {
         let mut start = enter()?;
         start.arg(format!("{FRR_PROGRAMS}/{daemon}")).args(["--daemon", "--vty_port", "0"]);
         if with_fpm && daemon == "zebra" {
-            start.args(["--module", FPM_MODULE]);
+            start.args(["-M", FPM_MODULE]);
         }
         // A daemon may keep the streams that it was started with, so nothing can wait for them to close.
         let log = fs::File::create(format!("/var/log/frr/{daemon}.out"))?;
