@@ -184,11 +184,13 @@ fn frr_conf(asn: u32, id: &str, ports: &[u32], is_leaf: bool) -> String {
         neighbours.collect::<String>()
     );
     let overlay = format!(
-        "  advertise-all-vni\n exit-address-family\nexit\nvrf Vrf_A\n vni 2500\nexit-vrf\nrouter bgp {asn} vrf Vrf_A\n \
+        "  advertise-all-vni\n exit-address-family\nexit\nrouter bgp {asn} vrf Vrf_A\n \
          address-family ipv4 unicast\n  redistribute connected\n exit-address-family\n address-family l2vpn evpn\n  \
          advertise ipv4 unicast\n"
     );
-    format!("{underlay}{} exit-address-family\nexit\n", if is_leaf { &overlay } else { "" })
+    // After `router bgp`, FRR would take `vrf` as short for `vrf-policy`.
+    let (vrf, overlay) = if is_leaf { ("vrf Vrf_A\n vni 2500\nexit-vrf\n", overlay.as_str()) } else { ("", "") };
+    format!("{vrf}{underlay}{overlay} exit-address-family\nexit\n")
 }
 
 /// A leaf whose server is in `vlan`, in a VRF with an L3VNI.
