@@ -51,7 +51,9 @@ pub(super) async fn until_settled(
         };
         match seen.map(|seen| (is_ours(&seen), judge(switch, before, &seen))) {
             Ok((false, _)) => {
-                return Err(Error::failed("the switch lost contact with us, and gave up the change").caused_by(obstacle));
+                return Err(
+                    Error::failed("the switch lost contact with us, and gave up the change").caused_by(obstacle)
+                );
             }
             Ok((true, Ok(_))) if needs_second_look => needs_second_look = false,
             Ok((true, Ok(settled))) => return Ok(settled),

@@ -175,7 +175,10 @@ impl Reader {
             self.wrong_kind(value, &wanted.to_string(), "Write one value here.");
             return None;
         };
-        if scalar.is_secret() {
+        // A file that is encrypted whole makes every port and VLAN id a secret, and a plan without those says nothing.
+        let is_free_text =
+            self.hides_source() || self.path.first() == Some(&"snmp") || self.path.last() == Some(&"description");
+        if scalar.is_secret() && is_free_text {
             self.secrets.push(scalar.text().trim().to_owned());
         }
         match parse(scalar.text()) {
