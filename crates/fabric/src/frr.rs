@@ -154,7 +154,10 @@ impl FrrConfig {
         for (line, _) in self.lines.iter().filter(|line| !is_block(line)) {
             let _ = writeln!(text, "{:depth$}{line}", "");
         }
-        for (line, block) in self.lines.iter().filter(is_block) {
+        // After a BGP block, FRR would take `vrf` as short for `vrf-policy`.
+        let mut blocks: Vec<_> = self.lines.iter().filter(is_block).collect();
+        blocks.sort_by_key(|(line, _)| !line.starts_with("vrf "));
+        for (line, block) in blocks {
             let exit = match line.split(' ').next() {
                 Some("vrf") => "exit-vrf",
                 Some("address-family") => "exit-address-family",

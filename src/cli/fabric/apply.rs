@@ -17,6 +17,7 @@ use super::recap::{self, Entry};
 use crate::cli::{cancel_on_interrupt, terminal};
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     #[command(flatten)]
     plan: plan::Args,

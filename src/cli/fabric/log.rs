@@ -14,6 +14,7 @@ use crate::cli::terminal;
 
 /// Where logs go.
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     /// The folder for this run's log [default: ~/.local/state/glebe/logs]
     #[arg(long, env = "GLEBE_LOG_DIR", value_name = "DIR")]

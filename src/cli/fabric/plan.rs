@@ -14,6 +14,7 @@ use super::{Source, diff, log};
 const DIFFERENCES: u8 = 2;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     #[command(flatten)]
     pub source: Source,
