@@ -13,6 +13,7 @@ mod data_sources;
 mod destroy;
 mod disk;
 mod disk_blocks;
+mod fabric;
 mod fabric_lab;
 mod faults;
 mod ignore_changes;
