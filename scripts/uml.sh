@@ -18,6 +18,7 @@ need_packages user-mode-linux kmod
 
 work=$(mktemp -d /tmp/glebe-uml.XXXXXX)
 guest=
+# shellcheck disable=SC2329 # The trap calls it.
 finish() {
   # The guest's kernel leads a process group of its own, with a process for each of the guest's.
   if [[ -n $guest ]]; then kill -KILL -- "-$guest" 2>/dev/null || true; fi

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -109,11 +110,8 @@ impl Fabric {
     /// Waits until `script` succeeds.
     #[track_caller]
     fn until(&self, node: &str, script: &str) {
-        let deadline = Instant::now() + Duration::from_secs(180);
-        while !self.on(node, script).is_success() {
-            assert!(Instant::now() < deadline, "{}\n{}", self.on(node, script), self.on(node, "cat /var/log/syslog"));
-            std::thread::sleep(Duration::from_millis(50));
-        }
+        let succeeded = eventually(|| self.on(node, script).is_success());
+        assert!(succeeded, "{}\n{}", self.on(node, script), self.on(node, "cat /var/log/syslog"));
     }
 
     /// The journal since it was last read, as `METHOD status path`.
@@ -157,6 +155,17 @@ impl Drop for Fabric {
     fn drop(&mut self) {
         self.lab("down");
     }
+}
+
+fn eventually(reached: impl Fn() -> bool) -> bool {
+    let deadline = Instant::now() + Duration::from_secs(180);
+    while Instant::now() < deadline {
+        if reached() {
+            return true;
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    false
 }
 
 fn piped(command: &mut Command) -> Child {
@@ -413,9 +422,40 @@ fn a_community_switch_lacks_what_edgecore_adds() {
     fabric.set_routing_mode("Leaf01", "split-unified");
     let running = fabric.on("Leaf01", &format!("{restart}; vtysh -c 'show running-config'"));
     running.says("192.0.2.0/24").says("fpm address 127.0.0.1");
+    fabric.until("Leaf01", "ip route | grep 'blackhole 192.0.2.0/24'");
+    // The new daemons must not keep a lock of whoever restarted them.
+    fabric.on("Leaf01", "flock /run/lock/mine systemctl restart bgp; flock -n /run/lock/mine true").succeeds();
 
     move_management_address(&fabric, "Leaf02");
     fabric.until("controller", "ping -c1 -W1 192.168.10.9");
+
+    the_switches_end_with_a_killed_lab(&fabric);
+}
+
+fn the_switches_end_with_a_killed_lab(fabric: &Fabric) {
+    let (processes, id) = (fabric.processes(), fs::read_to_string(fabric.dir().join("lab.pid")).unwrap());
+    kill_process(Pid::from_raw(id.trim().parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+    // A process that has ended has no namespace, even while nobody has collected it.
+    let ended = || processes.iter().all(|process| !process.join("ns/net").exists());
+    assert!(!processes.is_empty() && eventually(ended));
+    fabric.lab("down").succeeds();
+    assert!(!fabric.dir().exists());
+}
+
+#[test]
+fn somebody_elses_inventory_is_left_alone() {
+    let folder = TempDir::new().unwrap();
+    fs::create_dir(folder.path().join("inventory")).unwrap();
+    let lab = |words: &[&str]| {
+        Output::of(Command::new(env!("CARGO_BIN_EXE_glebe")).arg("lab").args(words).arg("--dir").arg(folder.path()))
+    };
+    let has_packages = glebe_lab::fabric::check_machine().is_ok();
+    lab(&["up", "--parts", "fabric"]).fails().says(if has_packages { "not made by the lab" } else { "fabric needs" });
+    lab(&["up"]).succeeds();
+    let refusal = lab(&["fault", "switch", "Leaf01", "outage"]);
+    lab(&["down"]).succeeds();
+    refusal.fails().says("has no fabric");
+    assert!(folder.path().join("inventory").exists());
 }
 
 #[test]

@@ -23,12 +23,14 @@ pub enum Command {
 
 pub fn run(invocation: &mut Invocation, Command::Exec { interactive, container, words }: &Command) -> Result<u8> {
     ensure!(container == "bgp", "Error: No such container: {container}");
+    let image = invocation.device.facts.image;
+    bgp::provide_reload_script(image.is_edgecore() && !invocation.quirks.contains(&Quirk::NoFrrReload))?;
     exec(invocation, &words.iter().map(String::as_str).collect::<Vec<_>>(), *interactive)
 }
 
 pub fn exec(invocation: &mut Invocation, words: &[&str], with_stdin: bool) -> Result<u8> {
-    let image = invocation.device.facts.image;
-    bgp::provide_reload_script(image.is_edgecore() && !invocation.quirks.contains(&Quirk::NoFrrReload))?;
+    // A container does not inherit its caller's.
+    rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
     let writes = is_write(words);
     let before = writes.is_none().then(frr_state);
     let stdin = if with_stdin { Stdio::inherit() } else { Stdio::null() };

@@ -1,11 +1,10 @@
 //! `systemctl`, for the four services that a change of configuration may have to restart.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::Invocation;
 use crate::fabric::process::say;
-use crate::fabric::sonic::store::Store;
-use crate::fabric::sonic::{bgp, cacl, management};
+use crate::fabric::sonic::services::{self, Service};
 
 const INACTIVE: u8 = 3;
 
@@ -25,37 +24,19 @@ enum Verb {
     IsActive,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Service {
-    Bgp,
-    Caclmgrd,
-    InterfacesConfig,
-    /// It has no process here; the journal shows that it was restarted.
-    Snmp,
-}
-
-impl Service {
-    fn named(unit: &str) -> Result<Self> {
-        Ok(match unit.strip_suffix(".service").unwrap_or(unit) {
-            "bgp" => Self::Bgp,
-            "caclmgrd" => Self::Caclmgrd,
-            "interfaces-config" => Self::InterfacesConfig,
-            "snmp" => Self::Snmp,
-            other => bail!("Unit {other}.service is not emulated by the lab."),
-        })
-    }
-}
-
 pub fn run(invocation: &mut Invocation, Args { quiet, verb, units }: &Args) -> Result<u8> {
     ensure!(*verb == Verb::IsActive || invocation.device.is_privileged(), "Access denied");
     let mut status = 0;
     for unit in units {
         let service = Service::named(unit)?;
         match verb {
-            Verb::Restart => restart(invocation, service)?,
+            Verb::Restart => {
+                invocation.wrote = true;
+                services::request_restart(unit)?;
+            }
             Verb::ResetFailed => {}
             Verb::IsActive => {
-                let active = service != Service::Bgp || bgp::is_active();
+                let active = service.is_active();
                 status = if active { status } else { INACTIVE };
                 if !quiet {
                     say(if active { "active" } else { "inactive" });
@@ -64,15 +45,4 @@ pub fn run(invocation: &mut Invocation, Args { quiet, verb, units }: &Args) -> R
         }
     }
     Ok(status)
-}
-
-fn restart(invocation: &mut Invocation, service: Service) -> Result<()> {
-    let config = Store::open()?.dump()?;
-    invocation.wrote = true;
-    match service {
-        Service::Bgp => bgp::restart(invocation.device, &config),
-        Service::Caclmgrd => cacl::restart(invocation.device, &config),
-        Service::InterfacesConfig => management::restart(&config),
-        Service::Snmp => Ok(()),
-    }
 }

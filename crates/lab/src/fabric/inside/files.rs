@@ -10,7 +10,7 @@ use super::accounts;
 use super::mount::{self, MACHINE};
 use crate::fabric::commands;
 use crate::fabric::layout::{self, Facts};
-use crate::fabric::process::{Run, command, write_file};
+use crate::fabric::process::{Run, command, set_mode, write_file};
 
 /// Glebe's binary, which may lie where a switch's user cannot reach it.
 const BINARY: &str = "/run/stand-ins";
@@ -48,8 +48,10 @@ pub fn isolate(hostname: &str, facts: Facts) -> Result<()> {
     for (folder, mode) in [("/etc", 0o755), ("/var", 0o755), ("/home", 0o755), ("/root", 0o700), ("/tmp", 0o1777)] {
         mount::empty(folder, mode)?;
     }
+    mount::empty("/dev/shm", 0o1777)?;
     mount::empty(PROGRAMS, 0o755)?;
     ["/var/lib", "/var/log", "/run/lock"].into_iter().try_for_each(fs::create_dir_all)?;
+    set_mode("/run/lock", 0o1777)?;
     for (target, link) in [("/run", "/var/run"), ("/run/lock", "/var/lock"), ("/tmp", "/var/tmp")] {
         symlink(target, link)?;
     }

@@ -9,7 +9,7 @@ use crate::fabric::layout::{self, Facts, SHARED_ON_NODE};
 use crate::fabric::process::{NODE_PATH, Run, command, ip, say, set_network_option, wait_until, write_file};
 use crate::fabric::sonic::follower::Follower;
 use crate::fabric::sonic::store::{self, Store};
-use crate::fabric::sonic::{Device, bgp, cacl, management, seed};
+use crate::fabric::sonic::{Device, bgp, cacl, seed, services};
 use crate::fabric::topology::{Switch, USER};
 
 /// Boots, says so, and then is the daemons that follow Config DB.
@@ -28,13 +28,11 @@ pub fn run(switch: &'static Switch, facts: Facts) -> Result<u8> {
     store.load(&config)?;
     write_file(store::BOOT_COPY, config.to_pretty_json()?)?;
     let follower = Follower::start(device)?;
-    management::restart(&config)?;
-    cacl::restart(device, &config)?;
     for folder in [bgp::CONFIG_FOLDER, "/run/frr", "/var/log/frr"] {
         accounts::create_frr_folder(folder, facts.rootless)?;
     }
     bgp::create_container()?;
-    bgp::restart(device, &config)?;
+    services::start(device)?;
     start_sshd(device)?;
     say("ready");
     follower.run()

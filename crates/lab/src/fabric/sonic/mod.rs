@@ -8,10 +8,11 @@ pub mod config;
 pub mod follower;
 mod kernel;
 mod links;
-pub mod management;
+mod management;
 mod models;
 pub mod patch;
 pub mod seed;
+pub mod services;
 pub mod store;
 mod validate;
 
@@ -61,7 +62,7 @@ fn syslog(daemon: &str, message: impl Display) {
 
 /// Keeps other restarts of `service` waiting until the result is dropped, as systemd does.
 fn take_turn(service: &str) -> Result<File> {
-    let file = File::create(format!("/run/lock/{service}"))?;
+    let file = File::create(format!("/run/{service}.turn"))?;
     file.lock()?;
     Ok(file)
 }
