@@ -25,7 +25,8 @@ use crate::ovirt::{self, Engine};
 use crate::{Faults, Journal};
 
 const READY: &str = "ready";
-const START_TIMEOUT: Duration = Duration::from_secs(120);
+/// A fabric needs seconds, but about a minute under user-mode-linux on a busy machine.
+const START_TIMEOUT: Duration = Duration::from_secs(300);
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 const STOP_POLL: Duration = Duration::from_millis(10);
 const FOLDER_POLL: Duration = Duration::from_secs(1);
