@@ -288,7 +288,9 @@ def lock(token: str) -> bool:
 def arm(request: Json) -> Json:
     if not lock(request["token"]):
         holder = last_run()
-        return holder if holder.get("token") == request["token"] else {"state": "busy", "output": holder.get("holder", "")}
+        return (
+            holder if holder.get("token") == request["token"] else {"state": "busy", "output": holder.get("holder", "")}
+        )
     clear()
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(SOCKET)

@@ -56,9 +56,7 @@ def create(system):
         cluster=types.Cluster(name="Default"),
         template=types.Template(name="debian12"),
         memory=2 * GIB,
-        initialization=types.Initialization(
-            host_name="sdk1.lab", root_password="s3cret"
-        ),
+        initialization=types.Initialization(host_name="sdk1.lab", root_password="s3cret"),
     )
     created = system.vms_service().add(request, clone=True)
     assert created.status == types.VmStatus.IMAGE_LOCKED
@@ -79,9 +77,7 @@ def create(system):
 def start_with_a_nic(system, service):
     profiles = system.vnic_profiles_service().list()
     profile = next(profile for profile in profiles if profile.name == "sdn1")
-    nic = service.nics_service().add(
-        types.Nic(name="nic1", vnic_profile=types.VnicProfile(id=profile.id))
-    )
+    nic = service.nics_service().add(types.Nic(name="nic1", vnic_profile=types.VnicProfile(id=profile.id)))
     assert (nic.plugged, nic.interface) == (True, types.NicInterface.VIRTIO)
     service.start()
     assert reach(service, types.VmStatus.UP).fqdn == "sdk1.lab"
@@ -92,13 +88,8 @@ def start_with_a_nic(system, service):
 
 
 def change(system, service):
-    assert (
-        when_unlocked(lambda: service.update(types.Vm(memory=3 * GIB))).memory
-        == 3 * GIB
-    )
-    service.update(
-        types.Vm(cpu=types.Cpu(topology=types.CpuTopology(cores=2))), next_run=True
-    )
+    assert when_unlocked(lambda: service.update(types.Vm(memory=3 * GIB))).memory == 3 * GIB
+    service.update(types.Vm(cpu=types.Cpu(topology=types.CpuTopology(cores=2))), next_run=True)
     assert service.get().next_run_configuration_exists is True
     assert (
         service.get().cpu.topology.cores,
@@ -111,18 +102,11 @@ def change(system, service):
         format=types.DiskFormat.COW,
         storage_domains=[types.StorageDomain(name="data2")],
     )
-    attachment = types.DiskAttachment(
-        disk=disk, interface=types.DiskInterface.VIRTIO, active=True
-    )
+    attachment = types.DiskAttachment(disk=disk, interface=types.DiskInterface.VIRTIO, active=True)
     added = service.disk_attachments_service().add(attachment)
     reach(system.disks_service().disk_service(added.id), types.DiskStatus.OK)
-    [vm] = system.vms_service().list(
-        search="name=SDK* and status=up", follow="disk_attachments.disk"
-    )
-    disks = {
-        (each.disk.alias, each.disk.provisioned_size // GIB, each.active)
-        for each in vm.disk_attachments
-    }
+    [vm] = system.vms_service().list(search="name=SDK* and status=up", follow="disk_attachments.disk")
+    disks = {(each.disk.alias, each.disk.provisioned_size // GIB, each.active) for each in vm.disk_attachments}
     assert disks == {("boot", 10, True), ("data", 20, True), ("logs", 1, True)}
 
 
@@ -134,12 +118,7 @@ def remove(service):
     )
     assert "because the VM is in Up status" in refusal(service.start).fault.detail
     service.shutdown()
-    assert (
-        eventually(
-            service.get, lambda vm: not vm.next_run_configuration_exists
-        ).cpu.topology.cores
-        == 2
-    )
+    assert eventually(service.get, lambda vm: not vm.next_run_configuration_exists).cpu.topology.cores == 2
     when_unlocked(service.remove)
     assert isinstance(refusal(service.get), sdk.NotFoundError)
 
