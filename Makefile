@@ -21,21 +21,23 @@ test: lint ## Run every check and test, with both Terraform and OpenTofu
 	scripts/fabric-packages.sh
 	@$(WITH_CLIENTS) && $(WITH_VENV) && set -x && GLEBE_REQUIRE_TEST_TOOLS=1 cargo test --workspace --locked
 
-lint: rust-components ## Check formatting, lints and generated files
+lint: rust-components ## Check formatting, lints, types and generated files
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo xtask codegen --check
 	cargo xtask docs --check
 	@shellcheck=$$(scripts/tool.sh shellcheck) && $(SHELL_SCRIPTS) | xargs -0 -t "$$shellcheck" --external-sources
 	@$(WITH_VENV) && PATH="$$GLEBE_TEST_VENV/bin:$$PATH" && set -x && \
-		ruff check --extend-exclude .tools,target . && ruff format --check --exclude .tools,target .
+		ruff check && ruff format --check && mypy
 
 demo: ## Take a tour against the lab's emulators
 	scripts/demo.sh
 
-bench: ## Measure a release build with both clients
+bench: ## Measure a release build: VMs with both clients, the fabric beside Ansible
 	cargo build --release --locked
-	@$(WITH_CLIENTS) && set -x && cargo xtask bench
+	cargo xtask bench vms
+	scripts/fabric-packages.sh
+	cargo xtask bench fabric
 
 rust-components:
 	@cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt

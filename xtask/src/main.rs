@@ -24,11 +24,10 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Measure the release build; `make bench` prepares for this
+    /// Measure what `cargo build --release` has built
     Bench {
-        /// How many VMs the plan covers
-        #[arg(long, default_value_t = 1000)]
-        vms: usize,
+        #[command(subcommand)]
+        suite: bench::Suite,
     },
 }
 
@@ -39,7 +38,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Codegen { check } => generated::sync(&codegen::generate()?, check, "codegen"),
         Task::Docs { check } => generated::sync(&docs::generate()?, check, "docs"),
-        Task::Bench { vms } => bench::run(vms),
+        Task::Bench { suite } => suite.run(),
     }
 }
 

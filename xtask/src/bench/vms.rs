@@ -1,37 +1,24 @@
-//! Measures a release build against the lab, under both clients, and prints Markdown tables.
+//! Measures the provider under both clients, and how soon the CLI notices finished work.
 //!
 //! The engine runs in this process, so the CPU time of our children is that of client and provider alone.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use glebe_lab::ovirt::{Engine, Options};
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::measure::{children_usage, output};
+use super::{glebe, install};
+
 const RUNS: usize = 3;
-const CLIENTS: [&str; 2] = ["GLEBE_TEST_TERRAFORM", "GLEBE_TEST_TOFU"];
+const CLIENTS: [&str; 2] = ["terraform", "tofu"];
 
 /// Stands between client and provider, and appends what the provider used to this file.
 const USAGE_LOG: &str = "GLEBE_BENCH_USAGE";
-
-fn glebe() -> PathBuf {
-    std::env::var_os("CARGO_TARGET_DIR")
-        .map_or_else(|| crate::root().join("target"), PathBuf::from)
-        .join("release/glebe")
-}
-
-/// The CPU seconds and the peak megabytes of the children that have ended.
-fn children_usage() -> Result<(f64, f64)> {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    let bytes_per_unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
-    let seconds = (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6;
-    Ok((seconds, usage.max_rss() as f64 * bytes_per_unit / 1e6))
-}
 
 /// If a client has started this program as its provider, runs the real one and records its usage.
 pub fn meter_provider() -> Option<Result<()>> {
@@ -53,10 +40,8 @@ pub fn run(vms: usize) -> Result<()> {
     println!(
         "| Client | Time | Requests | Connections | CPU in all | Provider's CPU | Provider's memory |\n|---|---|---|---|---|---|---|"
     );
-    for variable in CLIENTS {
-        let client = PathBuf::from(
-            std::env::var_os(variable).with_context(|| format!("{variable} is not set; run `make bench`"))?,
-        );
+    for name in CLIENTS {
+        let client = install("tool.sh", &[name])?;
         let bench = Bench::new(start(Options { vms, ..Options::default() })?)?;
         println!("{}", bench.plan(&client, vms)?);
     }
@@ -123,9 +108,7 @@ impl Bench {
     }
 
     fn output(&self, program: &Path, arguments: &str) -> Result<String> {
-        let output = self.command(program, arguments).output()?;
-        ensure!(output.status.success(), "`{arguments}` failed: {}", String::from_utf8_lossy(&output.stderr));
-        Ok(String::from_utf8(output.stdout)?)
+        output(&mut self.command(program, arguments))
     }
 
     /// Imports the lab's VMs, then times plans. Returns a row of the table.
@@ -136,7 +119,7 @@ impl Bench {
             "client.rc",
             &format!("provider_installation {{\n dev_overrides {{\n {source:?} = {:?}\n }}\n}}\n", self.home.path()),
         )?;
-        self.write("main.tf", &include_str!("bench.tf").replace("default = 1000", &format!("default = {vms}")))?;
+        self.write("main.tf", &include_str!("vms.tf").replace("default = 1000", &format!("default = {vms}")))?;
         let import = |index| {
             format!(
                 "import {{\n to = glebe_vm.vm[{index}]\n id = \"vm{:04}?disks=boot,data&nics=nic1\"\n}}\n",

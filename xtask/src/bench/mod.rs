@@ -1,0 +1,77 @@
+//! Measures a release build and prints Markdown tables. docs/performance.md has the method.
+
+mod apply;
+mod inventory;
+mod lab;
+mod measure;
+mod offline;
+mod vms;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+
+pub use self::vms::meter_provider;
+
+#[derive(clap::Subcommand)]
+pub enum Suite {
+    /// The provider under Terraform and OpenTofu
+    Vms {
+        /// How many VMs the plan covers
+        #[arg(long, default_value_t = 1000)]
+        vms: usize,
+    },
+    /// The fabric commands beside Ansible
+    Fabric {
+        /// How many switches are validated and rendered; Glebe alone also gets ten times as many
+        #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u16).range(1..=5000))]
+        switches: u16,
+        /// How many runs are timed
+        #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+        runs: u8,
+    },
+    /// Runs a command, and prints its seconds and peak megabytes
+    #[command(hide = true)]
+    Meter { program: OsString, arguments: Vec<OsString> },
+}
+
+impl Suite {
+    pub fn run(self) -> Result<()> {
+        ensure!(glebe().exists(), "{} is missing; run `cargo build --release`", glebe().display());
+        match self {
+            Self::Vms { vms } => vms::run(vms),
+            Self::Fabric { switches, runs } => {
+                let ansible = install("venv.sh", &[])?.join("bin");
+                apply::run(&ansible, runs)?;
+                offline::run(&ansible, switches, runs)
+            }
+            Self::Meter { program, arguments } => measure::meter(Command::new(program).args(arguments)),
+        }
+    }
+}
+
+fn target() -> PathBuf {
+    // Joining leaves an absolute path as it is.
+    crate::root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
+fn glebe() -> PathBuf {
+    target().join("release/glebe")
+}
+
+/// Runs one of the scripts that install a tool if need be, and print its path.
+fn install(script: &str, arguments: &[&str]) -> Result<PathBuf> {
+    let mut script = Command::new(crate::root().join("scripts").join(script));
+    Ok(measure::output(script.args(arguments).stderr(Stdio::inherit()))?.trim_end().into())
+}
+
+/// A command that runs in `home`, without the user's settings for Ansible or Glebe.
+fn isolated(program: impl AsRef<Path>, home: &Path) -> Command {
+    let mut command = Command::new(program.as_ref());
+    command.current_dir(home).env_clear().env("HOME", home).env("LC_ALL", "C.UTF-8");
+    command.env("CARGO_TARGET_DIR", target()).envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command.env("ANSIBLE_CONFIG", crate::root().join("bench/ansible.cfg"));
+    command
+}
