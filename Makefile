@@ -30,7 +30,7 @@ lint: rust-components ## Check formatting, lints, types and generated files
 	@$(WITH_VENV) && PATH="$$GLEBE_TEST_VENV/bin:$$PATH" && set -x && \
 		ruff check && ruff format --check && mypy
 
-demo: ## Take a tour against the lab's emulators
+demo: ## Take a tour against the lab: VMs, then the fabric
 	scripts/demo.sh
 
 bench: ## Measure a release build: VMs with both clients, the fabric beside Ansible

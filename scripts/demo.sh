@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A tour of Glebe against the lab. All that it makes is in .demo, which it removes at the end.
+# A tour of Glebe against the lab: VMs, then the fabric. All that it makes is in .demo, which it removes at the end.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -22,6 +22,13 @@ heading() { printf '\n\n== %s\n' "$*"; }
 run() {
   printf '\n$ %s\n' "$*"
   "$@"
+}
+
+must_fail() {
+  if run "$@"; then
+    echo "That should have failed." >&2
+    exit 1
+  fi
 }
 
 clean_up
@@ -58,14 +65,48 @@ run glebe vm reboot --pending --yes
 run glebe vm list
 
 heading "A refused destroy: the VM is delete-protected"
-if run tofu destroy -auto-approve "${changes[@]}"; then
-  echo "The destroy should have been refused." >&2
-  exit 1
-fi
+must_fail tofu destroy -auto-approve "${changes[@]}"
 
 heading "Clean up: lift the guard in an apply of its own, then destroy"
 changes+=(-var protected=false)
 run tofu apply -auto-approve "${changes[@]}" | sed -n '/^\$ /p; /complete!/p'
 run tofu destroy -auto-approve "${changes[@]}" | sed -n '/^\$ /p; /complete!/p'
 run glebe lab down --dir lab
-printf '\nDone. README.md shows how to connect to an engine of your own.\n'
+
+heading "Start five emulated SONiC switches and three servers"
+if ! run glebe lab up --dir lab --parts fabric 2>&1 | tee started; then
+  grep -q "fabric needs" started || exit 1
+  printf '\nThe tour ends here. On Debian, "sudo scripts/fabric-packages.sh" installs what the rest of it needs.\n'
+  exit
+fi
+unset "${!ANSIBLE_@}"
+export GLEBE_LOG_DIR=logs
+inventory=(-i lab/inventory/hosts.yml)
+leaf=lab/inventory/host_vars/Leaf02.yml
+
+heading "An Ansible inventory describes the fabric; here is the plan for one leaf"
+run glebe fabric validate "${inventory[@]}"
+run glebe fabric plan "${inventory[@]}" -l Leaf02
+
+heading "Build the fabric; only the recap is shown"
+run glebe fabric apply "${inventory[@]}" 2>&1 | sed -n '/^\$ /p; /^error/p; /RECAP/,$p'
+
+heading "server1 reaches server3 over VXLAN, two leaves and a spine away"
+ping=(glebe lab exec --dir lab server1 -- ping -c 2 -W 1 172.16.1.3)
+# BGP takes a moment to spread the routes.
+for _ in {1..30}; do "${ping[@]}" >/dev/null && break; done
+run "${ping[@]}"
+
+heading "A second apply compares the running state, and changes nothing"
+run glebe fabric apply "${inventory[@]}"
+
+heading "A lockout: the management port moves to the wrong network, and the switch rolls back by itself"
+cp "$leaf" good.yml
+sed 's/192\.168\.10\./192.168.11./' good.yml >"$leaf"
+must_fail glebe fabric apply "${inventory[@]}" --allow-disruptive --yes --verify-timeout 5s --rollback-after 10s
+
+heading "With the mistake taken back, the switch answers and has nothing to change"
+cp good.yml "$leaf"
+run glebe fabric plan "${inventory[@]}" -l Leaf02 --detailed-exitcode
+run glebe lab down --dir lab
+printf '\nDone. README.md shows how to connect to an engine or switches of your own.\n'
