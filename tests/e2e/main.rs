@@ -14,7 +14,6 @@ mod destroy;
 mod disk;
 mod disk_blocks;
 mod fabric;
-mod fabric_lab;
 mod faults;
 mod ignore_changes;
 mod import;

@@ -1,7 +1,12 @@
 //! `glebe fabric`: offline, as a pure plan, and on the lab's switches.
 
+mod apply;
+mod emulation;
 mod files;
+mod lab;
 mod planning;
 mod random;
 mod render;
+mod reports;
+mod rollback;
 mod validate;

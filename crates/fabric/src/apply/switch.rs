@@ -28,7 +28,8 @@ pub(super) async fn apply(survey: &Survey<'_>, options: &Options, watcher: &dyn 
     };
     let switch = survey.switch;
     let patience = options.lease + options.verify_timeout;
-    let keeper = Keeper::new(Arc::clone(session), options.lease, patience, new_address(switch, observed));
+    let new_address = new_address(switch, observed);
+    let keeper = Keeper::new(Arc::clone(session), options.lease, patience, new_address.clone());
     match keeper.arm(&options.holder, options.command_timeout, &patch_flags(&switch.intent)).await {
         Ok(Reply { state: State::Armed, .. }) => {}
         Ok(Reply { output, .. }) => return Report::new(Outcome::Failed, [taken_by(&output)]),
@@ -49,10 +50,15 @@ pub(super) async fn apply(survey: &Survey<'_>, options: &Options, watcher: &dyn 
         performed: Vec::new(),
         problems: Vec::new(),
     };
-    tokio::select! {
+    let mut report = tokio::select! {
         report = change.run() => report,
         never = keeper.renew() => match never {},
+    };
+    if let Some(address) = new_address.filter(|_| report.outcome == Outcome::Changed) {
+        let moved = Diagnostic::warning(format!("the switch now answers at {address}"));
+        report.problems.push(moved.with_hint("Correct its `ansible_host`, and add the new address to known_hosts."));
     }
+    report
 }
 
 fn patch_flags(intent: &Intent) -> Vec<String> {

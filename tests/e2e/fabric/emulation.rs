@@ -1,79 +1,20 @@
 //! The lab's fabric itself, driven by hand: that it forwards packets, and that it keeps SONiC's faults.
 
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::path::PathBuf;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::lab::{Fabric, NOBODY, eventually, exits, finish, piped, unprivileged};
 use crate::support::Output;
 
-const NOBODY: u32 = 65534;
-const GATEWAY_MAC: &str = "e0:11:22:33:44:55";
-
-struct Fabric {
-    home: TempDir,
-    binary: PathBuf,
-    /// Who runs the lab, if not the tests' own user.
-    user: Option<u32>,
-    summary: Value,
-}
-
 impl Fabric {
-    /// `None` skips the test on a machine without the packages, unless they are required.
-    fn up(image: &str, user: Option<u32>) -> Option<Self> {
-        if let Err(error) = glebe_lab::fabric::check_machine() {
-            assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "{error}");
-            eprintln!("skipped: {error}");
-            return None;
-        }
-        let (home, mut binary) = (TempDir::new().unwrap(), PathBuf::from(env!("CARGO_BIN_EXE_glebe")));
-        if user.is_some() {
-            // The build may lie where that user cannot reach it. A child copies it, so that no other child of this
-            // process inherits a descriptor that would keep the copy from being run.
-            fs::set_permissions(home.path(), fs::Permissions::from_mode(0o777)).unwrap();
-            Output::of(Command::new("cp").arg(&binary).arg(home.path())).succeeds();
-            binary = home.path().join("glebe");
-        }
-        let mut fabric = Self { home, binary, user, summary: Value::Null };
-        fabric.lab(&format!("up --parts fabric --image {image}")).succeeds();
-        let summary: Value = serde_json::from_slice(&fs::read(fabric.dir().join("lab.json")).unwrap()).unwrap();
-        fabric.summary = summary["fabric"].clone();
-        Some(fabric)
-    }
-
-    /// It is longer than a socket's path may be.
-    fn dir(&self) -> PathBuf {
-        self.home.path().join("lab".repeat(40))
-    }
-
-    fn command(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
-        command.env("GLEBE_LAB_DIR", self.dir()).current_dir(self.home.path()).stdin(Stdio::null());
-        if let Some(user) = self.user {
-            command.uid(user).gid(user);
-        }
-        command
-    }
-
-    fn lab(&self, arguments: &str) -> Output {
-        Output::of(self.command(&self.binary).arg("lab").args(arguments.split(' ')))
-    }
-
-    fn start(&self, node: &str, script: &str) -> Child {
-        piped(self.command(&self.binary).args(["lab", "exec", node, "--", "sh", "-ec", script]))
-    }
-
-    fn on(&self, node: &str, script: &str) -> Output {
-        finish(self.start(node, script), "")
-    }
-
     fn start_ssh(&self, switch: &str, script: &str) -> Child {
         let text = |name: &str| self.summary[name].as_str().unwrap();
         let mut ssh = self.command("ssh");
@@ -86,39 +27,9 @@ impl Fabric {
         finish(self.start_ssh(switch, script), "")
     }
 
-    fn patch(&self, switch: &str, options: &str, patch: &Value) -> Output {
-        finish(
-            self.start(switch, &format!("cat >/run/patch; config apply-patch {options} /run/patch")),
-            &patch.to_string(),
-        )
-    }
-
-    fn add_tables(&self, switch: &str, tables: &Value) -> Output {
-        let add = |(table, entries): (&String, _)| json!({"op": "add", "path": format!("/{table}"), "value": entries});
-        self.patch(switch, "-n", &tables.as_object().unwrap().iter().map(add).collect())
-    }
-
-    fn config(&self, switch: &str) -> Value {
-        self.on(switch, "sonic-cfggen -d --print-data").succeeds().json()
-    }
-
     fn set_routing_mode(&self, switch: &str, mode: &str) {
         let path = "/DEVICE_METADATA/localhost/docker_routing_config_mode";
         self.patch(switch, "", &json!([{"op": "add", "path": path, "value": mode}])).succeeds();
-    }
-
-    /// Waits until `script` succeeds.
-    #[track_caller]
-    fn until(&self, node: &str, script: &str) {
-        let succeeded = eventually(|| self.on(node, script).is_success());
-        assert!(succeeded, "{}\n{}", self.on(node, script), self.on(node, "cat /var/log/syslog"));
-    }
-
-    /// The journal since it was last read, as `METHOD status path`.
-    fn journal(&self) -> Vec<String> {
-        let requests: Vec<glebe_lab::Request> =
-            serde_json::from_value(self.lab("requests --clear --json").json()).unwrap();
-        requests.iter().map(|request| format!("{} {} {}", request.method, request.status, request.path)).collect()
     }
 
     /// Builds the underlay, and on each leaf the tables that `tenant` gives for its number.
@@ -149,39 +60,6 @@ impl Fabric {
         };
         fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()).filter(is_inside).collect()
     }
-}
-
-impl Drop for Fabric {
-    fn drop(&mut self) {
-        self.lab("down");
-    }
-}
-
-fn eventually(reached: impl Fn() -> bool) -> bool {
-    let deadline = Instant::now() + Duration::from_secs(180);
-    while Instant::now() < deadline {
-        if reached() {
-            return true;
-        }
-        std::thread::sleep(Duration::from_millis(50));
-    }
-    false
-}
-
-fn piped(command: &mut Command) -> Child {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
-}
-
-fn finish(mut child: Child, input: &str) -> Output {
-    // A command that has failed already says so through its output.
-    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-    child.wait_with_output().unwrap().into()
-}
-
-#[track_caller]
-fn exits(code: i32, output: Output) -> Output {
-    assert_eq!(output.code, Some(code), "{output}");
-    output
 }
 
 fn frr_conf(asn: u32, id: &str, ports: &[u32], is_leaf: bool) -> String {
@@ -232,7 +110,7 @@ fn vlans(ids: &[u32]) -> Value {
 
 #[test]
 fn without_root_a_configured_fabric_forwards_and_down_leaves_nothing() {
-    let user = rustix::process::geteuid().is_root().then_some(NOBODY);
+    let user = unprivileged();
     let Some(fabric) = Fabric::up("ec202111", user) else { return };
     fabric.on("server1", "ping -c1 -W0.2 172.16.1.3").fails();
     fabric.build("split", |leaf| tenant(leaf, 100));
@@ -456,35 +334,4 @@ fn somebody_elses_inventory_is_left_alone() {
     lab(&["down"]).succeeds();
     refusal.fails().says("has no fabric");
     assert!(folder.path().join("inventory").exists());
-}
-
-#[test]
-#[ignore = "needs VRF and 802.1Q devices; scripts/uml.sh has them"]
-fn servers_reach_their_gateway_and_other_vlans_in_both_dialects() {
-    for image in ["ec202111", "ec202211"] {
-        let fabric = Fabric::up(image, None).unwrap();
-        assert_eq!((&fabric.summary["vrfs"], &fabric.summary["vlan_tags"]), (&json!(true), &json!(true)));
-        fabric.build("split", |leaf| {
-            let (vlan, gateway) = if leaf == 3 { (200, "172.16.2.254/24") } else { (100, "172.16.1.254/24") };
-            let (name, mut tables) = (format!("Vlan{vlan}"), tenant(leaf, vlan));
-            if image == "ec202111" {
-                tables["SAG_GLOBAL"] = json!({"IP": {"gwmac": GATEWAY_MAC, "IPv4": "enable"}});
-                tables["SAG"] = json!({format!("{name}|IPv4"): {"gwip": [gateway]}});
-            } else {
-                tables["SAG"] = json!({"GLOBAL": {"gateway_mac": GATEWAY_MAC}});
-                tables["VLAN_INTERFACE"][&name]["static_anycast_gateway"] = json!("true");
-                tables["VLAN_INTERFACE"][format!("{name}|{gateway}")] = json!({});
-            }
-            tables
-        });
-        let retag = "ip link del eth0.100; ip link add name eth0.200 link eth0 up type vlan id 200";
-        let readdress = "ip address add 172.16.2.3/24 dev eth0.200; ip route add default via 172.16.2.254";
-        fabric.on("server3", &format!("{retag}; {readdress}")).succeeds();
-        for server in ["server1", "server2"] {
-            fabric.until(server, "ping -c1 -W1 172.16.1.254");
-            fabric.on(server, "ip neighbour show 172.16.1.254").says(GATEWAY_MAC);
-        }
-        fabric.until("server1", "ping -c1 -W1 172.16.1.2");
-        fabric.until("server1", "ping -c1 -W1 172.16.2.3");
-    }
 }

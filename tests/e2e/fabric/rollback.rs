@@ -1,0 +1,139 @@
+//! An apply that fails, is cut off or is killed leaves the switch as it was.
+
+use std::process::Child;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::json;
+
+use super::lab::{Fabric, finish};
+
+const APPLY: &str = "apply -l Leaf01 --allow-disruptive --yes";
+const IS_ROLLED_BACK: &str = "grep -q rolled_back /run/glebe/last-run.json && flock -n /run/glebe true";
+
+/// A leaf in service, whose variables now ask for every kind of step but a change of management.
+fn about_to_change() -> Option<(Fabric, String)> {
+    let fabric = Fabric::up("ec202111", None)?;
+    fabric.edit("Leaf01", |leaf| leaf["interfaces"] = json!([{"name": "Ethernet48", "ipaddr_list": ["10.9.0.0/31"]}]));
+    fabric.run("apply -l Leaf01,Spine01").succeeds();
+    fabric.until_peers("Leaf01", 1);
+    fabric.edit("Leaf01", |leaf| {
+        leaf["ports"] = json!([{"name": "Ethernet48", "breakout": "4x25G"}]);
+        leaf["interfaces"][0]["name"] = json!("Ethernet49");
+        leaf["bgp"]["fabric_ports"] = json!(["Ethernet64", "Ethernet72"]);
+        leaf["vlan_interfaces"][0]["vrf"] = json!(null);
+        leaf["snmp"]["communities"] = json!([{"name": "an0ther-s3cret"}]);
+        leaf["cacl"] = json!([{"protocol": "udp", "port": 161, "action": "drop"}]);
+    });
+    let before = fabric.snapshot("Leaf01");
+    Some((fabric, before))
+}
+
+/// Starts an apply, and returns when the switch is about to run `command`.
+fn held_at(fabric: &Fabric, command: &str, options: &str) -> Child {
+    fabric.fault("Leaf01", "hold", command);
+    let apply = fabric.spawn(&format!("{APPLY}{options}"));
+    fabric.fault("Leaf01", "wait 120", "");
+    apply
+}
+
+#[test]
+fn a_failure_at_any_step_is_undone() {
+    let Some((fabric, before)) = about_to_change() else { return };
+    let failures = [
+        ("fail --times 2", "frr-reload.py", "cannot withdraw from FRR"),
+        ("fail", "breakout", "cannot break out Ethernet48"),
+        ("fail", "apply-patch -n", "cannot patch Config DB (removals), with 0 of"),
+        ("partial-patch 2 --skip 1", "apply-patch -n", "cannot patch Config DB (additions), with 2 of"),
+        ("fail --skip 1 --times 2", "frr-reload.py", "cannot reload FRR"),
+        ("fail", "restart caclmgrd", "cannot apply control-plane ACLs"),
+        ("fail", "restart snmp", "cannot restart SNMP"),
+        ("fail", "config save", "cannot commit"),
+    ];
+    for (fault, command, message) in failures {
+        fabric.fault("Leaf01", fault, command);
+        fabric.run(APPLY).fails().says(message).says("failed=1 rolled_back").omits("s3cret");
+        assert_eq!(fabric.snapshot("Leaf01"), before, "{message}");
+    }
+    fabric.run(APPLY).succeeds();
+    fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
+}
+
+#[test]
+fn an_apply_that_is_killed_or_interrupted_is_undone() {
+    let Some((fabric, before)) = about_to_change() else { return };
+    for command in ["breakout", "restart snmp"] {
+        let mut apply = held_at(&fabric, command, " --rollback-after 5s");
+        apply.kill().unwrap();
+        apply.wait().unwrap();
+        // The switch waits for the running command, and lets no other apply in meanwhile.
+        fabric.run(APPLY).fails().says(&format!("(process {}), holds this switch", apply.id()));
+        fabric.fault("Leaf01", "release", "");
+        fabric.until("Leaf01", IS_ROLLED_BACK);
+        assert_eq!(fabric.snapshot("Leaf01"), before, "killed at {command}");
+    }
+
+    let apply = held_at(&fabric, "restart caclmgrd", "");
+    kill_process(Pid::from_child(&apply), Signal::INT).unwrap();
+    fabric.fault("Leaf01", "release", "");
+    finish(apply, "").fails().says("interrupted").says("rolled_back");
+    assert_eq!(fabric.snapshot("Leaf01"), before, "interrupted");
+
+    // The lease outlasts a command that is longer than itself, and a broken connection repeats nothing.
+    fabric.journal();
+    fabric.fault("Leaf01", "slow 7000", "restart snmp");
+    let apply = held_at(&fabric, "restart caclmgrd", " --rollback-after 6s");
+    fabric
+        .on("Leaf01", "ss -Htnp state established sport 22 | grep -o 'pid=[0-9]*' | cut -d= -f2 | sort -u | xargs kill")
+        .succeeds();
+    fabric.fault("Leaf01", "release", "");
+    finish(apply, "").succeeds();
+    assert_eq!(fabric.writes().iter().filter(|line| line.contains("restart caclmgrd")).count(), 1);
+}
+
+#[test]
+fn a_change_that_cuts_off_ssh_or_a_peering_is_undone() {
+    let Some(fabric) = Fabric::up("ec202211", None) else { return };
+    // On a new switch, the routing mode and the restart of FRR must be undone too.
+    let before = fabric.snapshot("Leaf01");
+    fabric.edit("Leaf01", |leaf| leaf["device"]["ipaddr"] = json!("192.168.10.77/24"));
+    fabric.edit("Leaf02", |leaf| leaf["device"]["ipaddr"] = json!("192.168.10.78/24"));
+    fabric.run("apply -l leaf:!Leaf03").fails().says("--allow-disruptive");
+    let output = fabric.run("apply -l leaf:!Leaf03 --allow-disruptive --yes --rollback-after 5s").fails();
+    output.says("Leaf01 : ok=0 changed=0 failed=1 rolled_back").says("Leaf02 : ok=0 changed=0 failed=0 skipped");
+    assert_eq!(fabric.snapshot("Leaf01"), before);
+
+    fabric.edit("Leaf01", |leaf| leaf["device"]["ipaddr"] = json!("192.168.10.1/24"));
+    fabric.run("apply -l Leaf01,Spine01").succeeds();
+    fabric.until_peers("Leaf01", 1);
+    let before = fabric.snapshot("Leaf01");
+    fabric.edit("Leaf01", |leaf| leaf["bgp"]["asn"] = json!(65100));
+    fabric
+        .run(&format!("{APPLY} --verify-timeout 5s"))
+        .fails()
+        .says("peering with Ethernet64 in VRF default was up")
+        .says("rolled_back");
+    assert_eq!(fabric.snapshot("Leaf01"), before);
+    fabric.until_peers("Leaf01", 1);
+}
+
+#[test]
+fn harm_that_was_not_announced_is_not_done_and_a_failed_rollback_is_told() {
+    let Some(fabric) = Fabric::up("ec202111", None) else { return };
+    // The second read is the one that follows the arming.
+    fabric.fault("Leaf01", "hold --skip 1", "sonic-cfggen");
+    let apply = fabric.spawn(APPLY);
+    fabric.fault("Leaf01", "wait 120", "");
+    fabric.run("apply -l Leaf01").fails().says("holds this switch");
+    let added = "redis-cli -n 4 hset 'VLAN|Vlan7' vlanid 7; redis-cli -n 4 hset 'VLAN_MEMBER|Vlan7|Ethernet7' tagging_mode tagged";
+    fabric.on("Leaf01", added).succeeds();
+    fabric.journal();
+    fabric.fault("Leaf01", "release", "");
+    finish(apply, "").fails().says("the switch has changed since the plan").says("Vlan7");
+    assert_eq!(fabric.writes(), [""; 0]);
+
+    fabric.fault("Leaf01", "fail --skip 2 --always", "apply-patch -n");
+    fabric.run(APPLY).fails().says("the rollback failed").says("failed=1 stranded");
+    fabric.lab("fault clear").succeeds();
+    fabric.run(APPLY).succeeds().says("could not be undone");
+    fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds().omits("could not be undone");
+}
