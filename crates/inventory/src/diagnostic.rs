@@ -106,8 +106,14 @@ impl Diagnostic {
         for (label, origin) in &self.0.related {
             groups.push(self.show(Group::with_title(Level::NOTE.secondary_title(printable(label))), origin));
         }
-        if let Some((hint, last)) = self.hint().and_then(|hint| Some((hint, groups.pop()?))) {
-            groups.push(last.element(Level::HELP.with_name("hint").message(printable(hint))));
+        if let Some(hint) = self.hint() {
+            let level = Level::HELP.with_name("hint");
+            // Only a place gives the hint a margin to stand in.
+            let hinted = match groups.pop_if(|_| self.origin().is_some()) {
+                Some(last) => last.element(level.message(printable(hint))),
+                None => Group::with_title(level.secondary_title(printable(hint))),
+            };
+            groups.push(hinted);
         }
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&groups)
     }

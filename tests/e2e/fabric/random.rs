@@ -92,7 +92,7 @@ fn tenants(rng: &mut Rng, vrfs: &[&str], links: &[&str], variables: &mut Value) 
     let vxlan = json!({"vtep": one(rng, &["vtep", "vtep", "other"]), "nvo": one(rng, &["nvo", "nvo", "other"]), "tun_maps": maps});
     variables["vxlan"] = if has_vtep { vxlan } else { json!({}) };
     variables["sag"] =
-        if gateways.is_empty() { json!({}) } else { json!({"gwmac": "02:00:00:00:00:01", "vlans": gateways}) };
+        if gateways.is_empty() { json!({}) } else { json!({"gwmac": "e0:11:22:33:44:55", "vlans": gateways}) };
     variables["vlans"] = json!(vlans);
     variables["vlan_interfaces"] = json!(interfaces);
     variables["vrfs"] = json!(declared_vrfs);

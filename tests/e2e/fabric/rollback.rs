@@ -20,12 +20,19 @@ fn about_to_change() -> Option<(Fabric, String)> {
         leaf["ports"] = json!([{"name": "Ethernet48", "breakout": "4x25G"}]);
         leaf["interfaces"][0]["name"] = json!("Ethernet49");
         leaf["bgp"]["fabric_ports"] = json!(["Ethernet64", "Ethernet72"]);
-        leaf["vlan_interfaces"][0]["vrf"] = json!(null);
+        leaf["vxlan"]["tun_maps"][0]["vni"] = json!(1001);
         leaf["snmp"]["communities"] = json!([{"name": "an0ther-s3cret"}]);
         leaf["cacl"] = json!([{"protocol": "udp", "port": 161, "action": "drop"}]);
     });
     let before = fabric.snapshot("Leaf01");
     Some((fabric, before))
+}
+
+#[track_caller]
+fn is_as_before(fabric: &Fabric, before: &str) {
+    let now = fabric.snapshot("Leaf01");
+    let only_in = |a: &str, b: &str| a.lines().filter(|line| !b.contains(line)).collect::<Vec<_>>().join("\n");
+    assert!(now == before, "gone:\n{}\nnew:\n{}", only_in(before, &now), only_in(&now, before));
 }
 
 /// Starts an apply, and returns when the switch is about to run `command`.
@@ -40,11 +47,13 @@ fn held_at(fabric: &Fabric, command: &str, options: &str) -> Child {
 fn a_failure_at_any_step_is_undone() {
     let Some((fabric, before)) = about_to_change() else { return };
     let failures = [
-        ("fail --times 2", "frr-reload.py", "cannot withdraw from FRR"),
+        ("fail --times 2", "frr-reload.py --reload", "cannot withdraw from FRR"),
         ("fail", "breakout", "cannot break out Ethernet48"),
         ("fail", "apply-patch -n", "cannot patch Config DB (removals), with 0 of"),
         ("partial-patch 2 --skip 1", "apply-patch -n", "cannot patch Config DB (additions), with 2 of"),
-        ("fail --skip 1 --times 2", "frr-reload.py", "cannot reload FRR"),
+        // Now the rollback's own patches fail too.
+        ("partial-patch 1 --skip 1 --always", "apply-patch -n", "cannot patch Config DB (additions), with 1 of"),
+        ("fail --skip 1 --times 2", "frr-reload.py --reload", "cannot reload FRR"),
         ("fail", "restart caclmgrd", "cannot apply control-plane ACLs"),
         ("fail", "restart snmp", "cannot restart SNMP"),
         ("fail", "config save", "cannot commit"),
@@ -52,7 +61,8 @@ fn a_failure_at_any_step_is_undone() {
     for (fault, command, message) in failures {
         fabric.fault("Leaf01", fault, command);
         fabric.run(APPLY).fails().says(message).says("failed=1 rolled_back").omits("s3cret");
-        assert_eq!(fabric.snapshot("Leaf01"), before, "{message}");
+        is_as_before(&fabric, &before);
+        fabric.lab("fault clear").succeeds();
     }
     fabric.run(APPLY).succeeds();
     fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
@@ -69,14 +79,14 @@ fn an_apply_that_is_killed_or_interrupted_is_undone() {
         fabric.run(APPLY).fails().says(&format!("(process {}), holds this switch", apply.id()));
         fabric.fault("Leaf01", "release", "");
         fabric.until("Leaf01", IS_ROLLED_BACK);
-        assert_eq!(fabric.snapshot("Leaf01"), before, "killed at {command}");
+        is_as_before(&fabric, &before);
     }
 
     let apply = held_at(&fabric, "restart caclmgrd", "");
     kill_process(Pid::from_child(&apply), Signal::INT).unwrap();
     fabric.fault("Leaf01", "release", "");
     finish(apply, "").fails().says("interrupted").says("rolled_back");
-    assert_eq!(fabric.snapshot("Leaf01"), before, "interrupted");
+    is_as_before(&fabric, &before);
 
     // The lease outlasts a command that is longer than itself, and a broken connection repeats nothing.
     fabric.journal();
@@ -100,7 +110,7 @@ fn a_change_that_cuts_off_ssh_or_a_peering_is_undone() {
     fabric.run("apply -l leaf:!Leaf03").fails().says("--allow-disruptive");
     let output = fabric.run("apply -l leaf:!Leaf03 --allow-disruptive --yes --rollback-after 5s").fails();
     output.says("Leaf01 : ok=0 changed=0 failed=1 rolled_back").says("Leaf02 : ok=0 changed=0 failed=0 skipped");
-    assert_eq!(fabric.snapshot("Leaf01"), before);
+    is_as_before(&fabric, &before);
 
     fabric.edit("Leaf01", |leaf| leaf["device"]["ipaddr"] = json!("192.168.10.1/24"));
     fabric.run("apply -l Leaf01,Spine01").succeeds();
@@ -112,7 +122,7 @@ fn a_change_that_cuts_off_ssh_or_a_peering_is_undone() {
         .fails()
         .says("peering with Ethernet64 in VRF default was up")
         .says("rolled_back");
-    assert_eq!(fabric.snapshot("Leaf01"), before);
+    is_as_before(&fabric, &before);
     fabric.until_peers("Leaf01", 1);
 }
 
@@ -131,7 +141,7 @@ fn harm_that_was_not_announced_is_not_done_and_a_failed_rollback_is_told() {
     finish(apply, "").fails().says("the switch has changed since the plan").says("Vlan7");
     assert_eq!(fabric.writes(), [""; 0]);
 
-    fabric.fault("Leaf01", "fail --skip 2 --always", "apply-patch -n");
+    fabric.fault("Leaf01", "fail --always", "restart snmp");
     fabric.run(APPLY).fails().says("the rollback failed").says("failed=1 stranded");
     fabric.lab("fault clear").succeeds();
     fabric.run(APPLY).succeeds().says("could not be undone");

@@ -81,7 +81,7 @@ fn judge(switch: &Switch<'_>, before: &Observed, now: &Observed) -> Result<Settl
         _ => true,
     };
     if let Some(change) = plan.steps.iter().filter(is_left).flat_map(|step| &step.changes).next() {
-        return Err(Error::failed(format!("the switch still lacks `{change}`")));
+        return Err(Error::failed(format!("the switch does not show the change `{change}`")));
     }
     let is_back = |peer: &Peer| {
         now.peers().iter().any(|other| other.is_up() && (&other.vrf, &other.neighbor) == (&peer.vrf, &peer.neighbor))

@@ -38,7 +38,7 @@ impl Commands {
         let repeated = |actions: Vec<Value>| Self { afterwards: actions.clone(), actions, undo: Vec::new() };
         match action {
             Action::WithdrawFrr(config) | Action::ReloadFrr(config) => {
-                undone(reload(config), [reload(&running), vec![old_file]].concat())
+                undone(vec![reload(config)], vec![reload(&running), old_file])
             }
             Action::WriteFrr(config) => undone(vec![write_frr(FRR_FILE, config)], vec![old_file]),
             Action::RestartFrr(config) => {
@@ -107,10 +107,10 @@ fn restart(service: &str) -> Vec<Value> {
     vec![reset, run(&["systemctl", "restart", &unit], 1)]
 }
 
-fn reload(config: &FrrConfig) -> Vec<Value> {
-    // A second try mends a line that FRR refused while one of its daemons had not yet heard of an earlier one.
-    let command = in_bgp(&["/usr/lib/frr/frr-reload.py", "--reload", "--stdout", "/etc/frr/frr.conf"]);
-    vec![write_frr(FRR_FILE, config), run(&command, 2)]
+fn reload(config: &FrrConfig) -> Value {
+    let command =
+        in_bgp(&["/usr/lib/frr/frr-reload.py", "--reload", "--stdout", "--log-level", "warning", "/etc/frr/frr.conf"]);
+    json!({"do": "reload", "path": FRR_FILE, "text": render::frr::file(config), "command": command})
 }
 
 fn restart_frr(config: &FrrConfig) -> Vec<Value> {

@@ -11,6 +11,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -22,7 +23,10 @@ from typing import Any
 HOME = "/run/glebe"
 RECORD = HOME + "/last-run.json"
 SOCKET = HOME + "/keeper"
+REDIS = "/var/run/redis/redis.sock"
 LONGEST_OUTPUT = 4000
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+VRF_BLOCK = re.compile(r"^vrf \S+\n(?: .*\n)*? ?exit-vrf\n", re.MULTILINE)
 
 Json = Any
 
@@ -92,6 +96,54 @@ def difference(path: list[str], old: Json, new: Json) -> list[Json]:
     return [{"op": "add" if old is None else "replace", "path": pointer(*path), "value": new}]
 
 
+def commands_towards(db: Json, rows: Json) -> list[list[str]]:
+    """The same as Redis commands. Members and addresses, whose keys are longer, go first and come back last."""
+
+    def stored(row: Json) -> dict[str, str]:
+        lists = {name + "@": ",".join(value) for name, value in row.items() if isinstance(value, list)}
+        return {**{name: value for name, value in row.items() if isinstance(value, str)}, **lists} or {"NULL": "NULL"}
+
+    removals, additions = [], []
+    for table, wanted in rows.items():
+        for key, new in wanted.items():
+            name, old = table + "|" + key, db.get(table, {}).get(key)
+            if new is None and old is not None:
+                removals.append(["DEL", name])
+            elif new != old:
+                additions.append(["HMSET", name, *(part for field in stored(new).items() for part in field)])
+                additions += [["HDEL", name, field] for field in stored(old or {}) if field not in stored(new)]
+    removals.sort(key=lambda command: -command[1].count("|"))
+    additions.sort(key=lambda command: command[1].count("|"))
+    return removals + additions
+
+
+def write_to_redis(commands: list[list[str]]) -> None:
+    """Speaks to Redis itself, since the arguments of redis-cli would show a community to every user."""
+    with socket.socket(socket.AF_UNIX) as redis:
+        redis.settimeout(60)
+        redis.connect(REDIS)
+        replies = redis.makefile("rb")
+        for command in [["SELECT", "4"], *commands]:
+            words = [word.encode() for word in command]
+            redis.sendall(b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(word), word) for word in words))
+            reply = replies.readline()
+            if not reply.startswith((b"+", b":")):
+                raise ActionError("Redis refused to restore Config DB: " + reply.decode(errors="replace"))
+
+
+def frr_lines(config: str) -> set[tuple[str, ...]]:
+    """Each line that says something, after the lines that open the blocks around it."""
+    lines = set()
+    path: list[str] = []
+    for line in config.splitlines():
+        words = line.strip()
+        if words and not words.startswith(("!", "exit")) and words != "end":
+            path = [*path[: len(line) - len(line.lstrip())], words]
+            if not words.startswith(("vrf ", "interface ", "address-family ")):
+                lines.add(tuple(path))
+    return lines
+
+
 class Switch:
     """Carries out actions. Each is an object whose `do` names a method, and whose other members are its arguments."""
 
@@ -120,17 +172,20 @@ class Switch:
                 process.wait()
                 verdict = f"\nstopped after {self.timeout:g} s; --command-timeout allows more"
             output.seek(0)
-            lines = output.read().decode(errors="replace").strip().splitlines()
+            lines = COLOUR.sub("", output.read().decode(errors="replace")).strip().splitlines()
         # Whole lines only: half of a secret could not be masked.
         while sum(map(len, lines)) > LONGEST_OUTPUT:
             lines.remove(max(lines, key=len) if len(lines) < 20 else lines[0])
         return process.returncode == 0, "\n".join(lines) + verdict
 
-    def dump(self) -> Json:
+    def read(self, *command: str) -> str:
         try:
-            return json.loads(subprocess.check_output(["sonic-cfggen", "-d", "--print-data"], timeout=self.timeout))
+            return subprocess.check_output(command, timeout=self.timeout).decode()
         except subprocess.SubprocessError as error:
             raise ActionError(str(error)) from error
+
+    def dump(self) -> Json:
+        return json.loads(self.read("sonic-cfggen", "-d", "--print-data"))
 
     def run(self, command: list[str], tries: int = 1, may_fail: bool = False) -> None:
         for attempt in range(tries):
@@ -149,17 +204,17 @@ class Switch:
 
     def restore(self, rows: Json) -> None:
         """Goes by what Config DB holds, since a patch that fails may have done any part of its work, or all of it."""
-        reason = "Config DB does not show the restored rows"
-        for tries_left in (2, 1, 0):
-            operations = patch_towards(self.dump(), rows)
-            if not operations:
-                return
-            if tries_left:
-                try:
-                    self.patch(operations)
-                except ActionError as error:
-                    reason = str(error)
-        raise ActionError(reason)
+        operations = patch_towards(self.dump(), rows)
+        if not operations:
+            return
+        with contextlib.suppress(ActionError):
+            self.patch(operations)
+        db = self.dump()
+        if patch_towards(db, rows):
+            # SONiC refuses some ways back, such as the removal of a new Loopback0. That must not strand the switch.
+            write_to_redis(commands_towards(db, rows))
+            if patch_towards(self.dump(), rows):
+                raise ActionError("Config DB does not show the restored rows")
 
     def breakout(self, parent: str, mode: str) -> None:
         """The command exits 0 when it has failed, and may ask a second question."""
@@ -171,6 +226,29 @@ class Switch:
             _, output = self.execute(["config", "interface", "breakout", parent, mode, "-f", "-y"], stdin="y\n")
             if not is_in_mode():
                 raise ActionError(f"`config interface breakout` left {parent} as it was:\n{output}")
+
+    def running_frr(self) -> str:
+        return self.read("vtysh", "-c", "show running-config").rpartition("Current configuration:")[2]
+
+    def reload(self, path: str, text: str, command: list[str]) -> None:
+        """VRF blocks change in a run of their own: the script would type them inside a BGP block, as `vrf-policy`."""
+        running = self.running_frr()
+        if any(line[0].startswith("vrf ") for line in frr_lines(running) ^ frr_lines(text)):
+            vrfs = "".join(block[0] for block in VRF_BLOCK.finditer(text))
+            running = self.reload_until_settled(path, vrfs + VRF_BLOCK.sub("", running), command, running)
+        self.reload_until_settled(path, text, command, running)
+
+    def reload_until_settled(self, path: str, text: str, command: list[str], running: str) -> str:
+        """One run can fail on a removal that it repeats, or succeed and leave lines of a BGP instance behind."""
+        write(path, text, 0o640)
+        for attempt in range(4):
+            is_done, output = self.execute(command)
+            before, running = running, self.running_frr()
+            if is_done and (frr_lines(running) <= frr_lines(text) or running == before):
+                return running
+            if attempt and running == before:
+                break
+        raise ActionError(f"frr-reload.py failed:\n{output}")
 
     def save(self, path: str) -> None:
         """SONiC's own save can leave half a file."""
