@@ -9,6 +9,7 @@ pub mod configdb;
 mod fabric;
 pub mod frr;
 pub mod image;
+pub mod import;
 pub mod intent;
 pub mod observed;
 pub mod parallel;
@@ -17,6 +18,7 @@ pub mod platform;
 pub mod remote;
 pub mod render;
 pub mod secrets;
+pub mod status;
 pub mod survey;
 
 use glebe_inventory::Diagnostic;

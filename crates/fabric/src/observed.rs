@@ -62,7 +62,7 @@ pub struct LastRun {
 }
 
 /// How far an apply got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunState {
     /// It holds the switch.
@@ -99,6 +99,8 @@ pub struct Peer {
     pub state: String,
     /// What the peer calls itself.
     pub hostname: Option<String>,
+    /// The peer's router id, while the peering is up.
+    pub router_id: Option<String>,
     /// The peer's AS.
     pub remote_as: Option<u64>,
     /// Received in all families.
@@ -125,7 +127,7 @@ impl Observed {
 }
 
 impl Routing {
-    /// Reads `show running-config`, followed by the JSON of the BGP summary and of the VNIs.
+    /// Reads `show running-config`, followed by the JSON of the BGP summary, the VNIs and the BGP neighbours.
     pub fn parse(output: &str) -> Option<Self> {
         let (config, rest) = output.split_once("\nend\n")?;
         let mut routing = Self { config: FrrConfig::parse(config), ..Self::default() };
@@ -134,6 +136,10 @@ impl Routing {
         for answer in serde_json::Deserializer::from_str(&json).into_iter::<Value>().map_while(Result::ok) {
             routing.peers.extend(peers(&answer));
             routing.remote_vteps.extend(remote_vteps(&answer));
+            for peer in &mut routing.peers {
+                let id = answer[&peer.vrf][&peer.neighbor]["remoteRouterId"].as_str().filter(|id| *id != "0.0.0.0");
+                peer.router_id = peer.router_id.take().or(id.map(str::to_owned));
+            }
         }
         Some(routing)
     }
@@ -152,6 +158,7 @@ fn peers(summary: &Value) -> Vec<Peer> {
                 neighbor: neighbor.clone(),
                 state: peer["state"].as_str().unwrap_or("Unknown").to_owned(),
                 hostname: peer["hostname"].as_str().map(str::to_owned),
+                router_id: None,
                 remote_as: peer["remoteAs"].as_u64().filter(|asn| *asn != 0),
                 prefixes: 0,
             });

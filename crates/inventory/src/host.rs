@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::value::Form;
 use crate::{Connection, Diagnostic, Inventory, Key, Origin, Value, connection, jinja};
 
 /// A host, borrowed from its inventory.
@@ -31,6 +32,16 @@ impl<'a> Host<'a> {
     pub fn get(&self, name: &str) -> Result<Option<Value>, Diagnostic> {
         let contents = &self.inventory.contents;
         contents.roster.variable(self.index, name).map(|value| jinja::resolve(contents, self.index, value)).transpose()
+    }
+
+    /// The encrypted text of a variable that is a `!vault` scalar, or that is just `{{ name }}` of one.
+    pub fn vault_text(&self, name: &str) -> Option<&'a str> {
+        let written = |name: &str| self.inventory.contents.roster.variable(self.index, name)?.as_scalar();
+        let mut scalar = written(name)?;
+        if scalar.form == Form::Template {
+            scalar = written(scalar.text().strip_prefix("{{")?.strip_suffix("}}")?.trim())?;
+        }
+        (scalar.form == Form::Encrypted).then(|| scalar.text())
     }
 
     /// How to reach it, from the `ansible_*` variables.

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use crate::file::{self, Entry};
-use crate::roster::Roster;
+use crate::roster::{self, Roster};
 use crate::source::Source;
 use crate::vault::Vault;
-use crate::{Diagnostic, Host, ini_inventory, pattern, vars_folder, yaml, yaml_inventory};
+use crate::{Diagnostic, Host, Key, ini_inventory, pattern, vars_folder, yaml, yaml_inventory};
 
 const IGNORED_NAMES: [&str; 3] = ["group_vars", "host_vars", "vars_plugins"];
 const IGNORED_ENDINGS: [&str; 11] =
@@ -67,6 +67,16 @@ impl Inventory {
         }
         let folder = if folder.as_os_str().is_empty() { ".".into() } else { folder.into() };
         Ok(Self { contents: Arc::new(Contents { roster, vault, folder }), warnings })
+    }
+
+    /// An inventory of one host, whose variables are `text` as if it were the file at `path`. Nothing is read from disk.
+    pub fn of_host(name: &str, path: &Path, text: &str) -> Result<Inventory, Diagnostic> {
+        let (mut roster, mut warnings) = (Roster::new(), Vec::new());
+        let source = Source::new(path, text.into(), false);
+        let variables = vars_folder::parse(&source, &mut warnings)?;
+        roster.add_hosts(roster::ALL, &Key { name: name.into(), origin: source.origin(0..0) }, Some(&variables))?;
+        roster.finish()?;
+        Ok(Self { contents: Arc::new(Contents { roster, vault: Vault::new(None)?, folder: ".".into() }), warnings })
     }
 
     /// What looked like a mistake but did not stop the reading.

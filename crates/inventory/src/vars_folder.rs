@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use crate::file::{self, Entry};
 use crate::roster::{self, GROUP_PRIORITY, Layer, Roster};
+use crate::source::Source;
 use crate::vault::Vault;
 use crate::{Diagnostic, Kind, yaml};
 
@@ -108,7 +109,7 @@ fn read_entry(entry: &Entry, vault: &Vault, problems: &mut Vec<Diagnostic>) -> V
     let paths = if entry.is_folder { file::walk(&entry.path, holds_variables) } else { Ok(vec![entry.path.clone()]) };
     let mut layers = Vec::new();
     for path in paths.map_err(|error| problems.push(error)).unwrap_or_default() {
-        match read_file(&path, vault, problems) {
+        match file::read(&path, vault).and_then(|source| parse(&source, problems)) {
             Ok(layer) => layers.push(layer),
             Err(error) => problems.push(error),
         }
@@ -116,8 +117,9 @@ fn read_entry(entry: &Entry, vault: &Vault, problems: &mut Vec<Diagnostic>) -> V
     layers
 }
 
-fn read_file(path: &Path, vault: &Vault, warnings: &mut Vec<Diagnostic>) -> Result<Layer, Diagnostic> {
-    let document = yaml::parse(&file::read(path, vault)?, warnings)?;
+/// Reads one file of variables.
+pub(crate) fn parse(source: &Arc<Source>, warnings: &mut Vec<Diagnostic>) -> Result<Layer, Diagnostic> {
+    let document = yaml::parse(source, warnings)?;
     match &document.kind {
         Kind::Map(entries) => Ok(roster::layer(entries.iter().cloned())),
         Kind::Null => Ok(Layer::default()),

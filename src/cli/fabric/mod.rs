@@ -2,10 +2,12 @@
 
 mod apply;
 mod diff;
+mod import;
 mod log;
 mod offline;
 mod plan;
 mod recap;
+mod status;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -39,6 +41,10 @@ pub enum Command {
     Plan(plan::Args),
     /// Make the switches match the inventory
     Apply(apply::Args),
+    /// Show each switch's BGP peerings, VTEPs and drift
+    Status(status::Args),
+    /// Write an inventory from running switches, or from a saved Config DB
+    Import(import::Args),
     /// Print a JSON Schema of the variables, for editors
     Schema,
 }
@@ -63,6 +69,8 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Render { source, out } => offline::render(&source, &out),
         Command::Plan(args) => plan::run(args).await,
         Command::Apply(args) => apply::run(args).await,
+        Command::Status(args) => status::run(args).await,
+        Command::Import(args) => import::run(args).await,
         Command::Schema => {
             terminal::print_json(&glebe_fabric::intent::schema::json_schema()).map(|()| ExitCode::SUCCESS)
         }

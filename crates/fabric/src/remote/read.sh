@@ -36,7 +36,8 @@ part locked is_locked
 part last-run file /run/glebe/last-run.json
 part running sonic-cfggen -d --print-data
 part saved file /etc/sonic/config_db.json
-part routing vtysh -c 'show running-config' -c 'show bgp vrf all summary json' -c 'show evpn vni detail json'
+part routing vtysh -c 'show running-config' -c 'show bgp vrf all summary json' -c 'show evpn vni detail json' \
+  -c 'show bgp vrf all neighbors json'
 part frr-file file /etc/sonic/frr/frr.conf
 part frr-reload docker exec bgp test -x /usr/lib/frr/frr-reload.py
 part acl-file file /etc/sonic/iptables.json

@@ -1,0 +1,51 @@
+//! Turns the state of switches into the variables that describe it.
+//!
+//! Invariant: the result validates as a whole, and planning it against that state changes nothing that runs. This is
+//! proved and not assumed: each draft goes through the real reader, checks and planner, and what they refuse moves to
+//! an escape hatch or is left unmanaged. Nothing here touches a switch or a file.
+
+mod attempt;
+mod draft;
+mod hosts;
+mod leftovers;
+mod settle;
+mod snapshot;
+mod yaml;
+
+use glebe_inventory::Diagnostic;
+
+pub use self::hosts::{HostsFile, hosts_file};
+use self::settle::Settled;
+pub use self::snapshot::{Snapshot, observed_in_files};
+use crate::{check, parallel};
+
+/// One switch's file in `host_vars`.
+#[derive(Clone, Debug)]
+pub struct Imported {
+    /// The YAML. It holds the switch's communities and BGP passwords.
+    pub text: String,
+    /// What was left unmanaged or untyped, and why.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Imports switches that are to share an inventory. The results are in their order.
+pub fn import(switches: &[Snapshot<'_>]) -> Vec<Result<Imported, Vec<Diagnostic>>> {
+    let vlans = draft::FabricVlans::of(switches.iter().map(|switch| &switch.observed.db));
+    let switches: Vec<_> = switches.iter().collect();
+    let mut all = parallel::map(&switches, |switch| Settled::new(switch, draft::of(switch, &vlans)));
+    // Each round takes something out of a draft, so this ends.
+    loop {
+        let (places, named): (Vec<_>, Vec<_>) = (all.iter().enumerate())
+            .filter_map(|(place, settled)| Some((place, (switches[place].name, settled.as_ref().ok()?.intent()))))
+            .unzip();
+        let mut refusals = vec![Vec::new(); all.len()];
+        for conflict in check::across(&named).into_iter().filter(|conflict| conflict.problem.is_error()) {
+            // A conflict points at the later of its two switches.
+            refusals[places[conflict.between[1]]].push(conflict.problem);
+        }
+        if refusals.iter().all(Vec::is_empty) {
+            return all.into_iter().map(|settled| settled.map(Settled::finish)).collect();
+        }
+        all = all.into_iter().zip(refusals).map(|(settled, refusals)| settled?.give_way(refusals)).collect();
+    }
+}
