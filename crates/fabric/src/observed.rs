@@ -99,7 +99,7 @@ pub struct Peer {
     pub state: String,
     /// What the peer calls itself.
     pub hostname: Option<String>,
-    /// The peer's router id, while the peering is up.
+    /// The peer's router id. FRR may forget it once the peering is down.
     pub router_id: Option<String>,
     /// The peer's AS.
     pub remote_as: Option<u64>,

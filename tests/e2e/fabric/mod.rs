@@ -3,10 +3,12 @@
 mod apply;
 mod emulation;
 mod files;
+mod import;
 mod lab;
 mod planning;
 mod random;
 mod render;
 mod reports;
 mod rollback;
+mod status;
 mod validate;

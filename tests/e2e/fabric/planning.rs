@@ -51,6 +51,7 @@ impl Switch {
             neighbor: neighbor.into(),
             state: "Established".into(),
             hostname: None,
+            router_id: None,
             remote_as: None,
             prefixes: 0,
         };

@@ -37,6 +37,10 @@ type Correction<'a> = Option<BTreeMap<&'a str, Option<&'a Field>>>;
 /// `config_db_extra`: the operator's rows that `typed` lacks, and whatever undoes a change that it would make.
 pub fn config_db(typed: &Intent, image: Image, db: &ConfigDb, warnings: &mut Vec<Diagnostic>) -> Option<Node> {
     let mut declared = ConfigDb::default();
+    if db.row("MGMT_VRF_CONFIG", "vrf_global").is_some() {
+        // `mgmt_vrf_enabled: false` is rendered only where this row is.
+        declared.row_mut("MGMT_VRF_CONFIG", "vrf_global");
+    }
     render::config_db::write(typed, image, &mut declared);
     let usual = Usual::of(db);
     let mut rows: BTreeMap<(&str, &str), Correction<'_>> = BTreeMap::new();

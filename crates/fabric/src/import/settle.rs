@@ -14,6 +14,8 @@ use crate::plan::Action;
 
 /// Stands for all of FRR among the names of sections.
 const FRR: &str = "FRR";
+/// Sections whose settings no escape hatch takes over.
+const WITHOUT_HATCH: [&str; 3] = ["hostname", "ports", "cacl"];
 
 /// A switch, and a draft that fits it.
 pub struct Settled<'a> {
@@ -105,7 +107,7 @@ fn remove_refused(draft: &mut Draft, problems: &[Diagnostic]) -> bool {
     for (place, reason) in &refused {
         let section = place.first().and_then(|index| sections.get(*index)).map_or("", String::as_str);
         let extent = if place.len() > 1 { "part of " } else { "" };
-        let fate = if section == "hostname" { "is left unmanaged" } else { "cannot be typed" };
+        let fate = if WITHOUT_HATCH.contains(&section) { "is left unmanaged" } else { "goes to an escape hatch" };
         draft.warnings.push(Diagnostic::warning(format!("{extent}`{section}` {fate}: {reason}")));
     }
     refused.keys().rev().for_each(|place| draft.variables.remove_at(place));

@@ -56,10 +56,21 @@ pub fn observed_in_files(config_db: &str, frr: Option<&str>, iptables: Option<&s
         return Err(Error::invalid("it has no DEVICE_METADATA, so it is not one switch's whole Config DB")
             .with_hint("Use /etc/sonic/config_db.json, or what `sonic-cfggen -d --print-data` prints."));
     }
+    let routing = frr.map(|text| Routing { config: FrrConfig::parse(text), ..Routing::default() });
+    // Whatever got through here would end up in `frr_extra`, and from there on the switch.
+    let first_words = routing.iter().flat_map(|it| it.config.lines()).filter_map(|(line, _)| line.split(' ').next());
+    let is_keyword = |word: &str| word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    if let Some(word) = first_words.into_iter().find(|word| !is_keyword(word)) {
+        let start: String = word.chars().take(30).collect();
+        return Err(Error::invalid(format!(
+            "a line of its FRR configuration starts with `{start}`, which is no command"
+        ))
+        .with_hint("Give --frr only what `show running-config` prints, without prompts."));
+    }
     Ok(Observed {
         saved: Some(db.clone()),
         db,
-        routing: frr.map(|text| Routing { config: FrrConfig::parse(text), ..Routing::default() }),
+        routing,
         frr_file: frr.map(str::to_owned),
         can_reload_frr: true,
         acl_file: iptables.map(str::to_owned),

@@ -1,7 +1,7 @@
 //! Works out which switch is at the other end of each peering.
 //!
 //! A peer's host name is weak evidence, since FRR keeps the one that it started with, which is often `sonic`. A peering
-//! that is down has no router id either. So the clues are tried from the strongest on, and one counts only if it fits
+//! that is down may have no router id either. So the clues are tried from the strongest on, and one counts only if it fits
 //! a single switch.
 
 use std::collections::{BTreeMap, HashMap};
@@ -102,7 +102,8 @@ pub(super) fn identify(switches: &mut [SwitchStatus], identities: &[Identity]) -
         for (peering, there) in bgp.peers.iter_mut().zip(&found) {
             // Spines share an AS, so a lost one is the one that no other peering leads to.
             let by_elimination = || {
-                let asn = Clue::Asn(peering.peer.remote_as.filter(|_| !peering.peer.is_up())?.to_string());
+                let is_lost = !peering.peer.is_up() && peering.peer.router_id.is_none();
+                let asn = Clue::Asn(peering.peer.remote_as.filter(|_| is_lost)?.to_string());
                 only(index.fitting(&asn).iter().copied().filter(|it| *it != here && !found.contains(&Some(*it))))
             };
             let Some(there) = there.or_else(by_elimination) else { continue };
