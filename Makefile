@@ -12,14 +12,19 @@ SHELL_SCRIPTS = find . -type d \( -name target -o -name '.?*' ! -name .ci ! -nam
 # Keeps Terraform from asking its maker for the latest version.
 export CHECKPOINT_DISABLE = 1
 
-.PHONY: help test lint demo bench rust-components
+.PHONY: help test test-routing lint demo bench rust-components
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 test: lint ## Run every check and test, with both Terraform and OpenTofu
 	scripts/fabric-packages.sh
 	@$(WITH_CLIENTS) && $(WITH_VENV) && set -x && GLEBE_REQUIRE_TEST_TOOLS=1 cargo test --workspace --locked
+
+test-routing: ## Route between VLANs through the anycast gateway, under user-mode-linux
+	scripts/fabric-packages.sh
+	tests=$$(cargo test --locked --test e2e --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))$$/\1/p') && \
+		scripts/uml.sh "$${tests:?the tests do not build}" --ignored fabric::apply
 
 lint: rust-components ## Check formatting, lints, types and generated files
 	cargo fmt --all --check

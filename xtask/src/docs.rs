@@ -1,4 +1,4 @@
-//! Generates the provider's reference pages from its schema, in the layout that the registries read.
+//! Generates the reference pages: the fabric's variables, and the provider's schema in the layout that registries read.
 //!
 //! A page's example is `examples/reference/<kind>/<type>.tf`, and its import section the `.sh` file beside that.
 
@@ -8,6 +8,16 @@ use anyhow::{Context, Result};
 use glebe_tfplugin::schema::{Attribute, BlockSchema, Mode, NestedBlock, Nesting, ObjectField, Type};
 
 use crate::generated::File;
+
+const VARIABLES: &str = "\
+<!-- Generated from the variables' types by `cargo xtask docs`. Do not edit. -->
+
+# Fabric variables
+
+Every section is optional, and one that is left out [is not managed](fabric.md#what-glebe-owns). An unknown key inside a
+section is an error, and other variables are ignored. Numbers may be quoted, flags may be `yes` or `on`, and keywords, MAC
+addresses and interface names may be in any case.
+";
 
 pub fn generate() -> Result<Vec<File>> {
     let schemas = glebe_provider::schemas();
@@ -20,6 +30,8 @@ pub fn generate() -> Result<Vec<File>> {
             page(&format!("{name} {kind} - Glebe"), &format!("{name} ({kind})"), block, &format!("{folder}/{name}"))?;
         files.push((path, text));
     }
+    files
+        .push(("docs/fabric-variables.md".into(), format!("{VARIABLES}{}", glebe_fabric::intent::schema::reference())));
     Ok(files)
 }
 

@@ -52,7 +52,7 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
             route.interface.as_deref().cloned(),
         )
     };
-    for (first, second) in repeats(routes, |route| route_key(route)) {
+    for (first, second) in repeats(routes, route_key) {
         let message = format!("this route to {} is declared twice", *second.prefix);
         report.clash(&first.prefix.origin, &second.prefix.origin, message, "Keep one of them.");
     }
