@@ -152,6 +152,7 @@ fn read_text(path: &Path) -> Result<String> {
     };
     let text =
         text.filter(|text| !text.contains('\0')).with_context(|| format!("{} is not UTF-8 text", path.display()))?;
+    ensure!(!text.trim().is_empty(), "{} is empty", path.display());
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::files::{Files, edited, leaf};
 use super::lab::{Fabric, exits};
+use super::random;
 use crate::support::path_from;
 
 const RELEASES: [&str; 4] = ["ec202111", "ec202211", "202211", "master"];
@@ -72,6 +73,17 @@ fn what_glebe_rendered_comes_back_typed_and_renders_the_same() {
         assert!(!variables.contains("_extra"), "{variables}");
         let again = rendered(&edited(&variables, "device:\n", "device:\n  hwsku: Accton-AS7326-56X\n"));
         assert_eq!(again, before, "{release}");
+    }
+}
+
+#[test]
+fn random_intents_come_back_without_an_escape_hatch() {
+    for seed in 0..40 {
+        let mut intent = random::intent(&mut fastrand::Rng::with_seed(seed));
+        intent["device"]["hwsku"] = json!("Accton-AS7326-56X");
+        let (variables, _) = imported(&[rendered(&intent.to_string())]);
+        let has_hatch = |variables: &Value| ["config_db_extra", "frr_extra"].map(|name| variables.get(name).is_some());
+        assert_eq!(has_hatch(&variables[0]), has_hatch(&intent), "seed {seed}: {intent}\n{}", variables[0]);
     }
 }
 
@@ -189,9 +201,11 @@ fn files_are_private_and_are_not_overwritten_unasked() {
     assert_eq!(fs::metadata(files.path("new/host_vars/leaf1.yml")).unwrap().permissions().mode() & 0o777, 0o600);
 
     files.write("empty.json", "{}");
+    files.write("blank", "\n");
     files.write("capture", "sonic# show running-config\nrouter bgp 1\n");
     let cases = [
         ("--config-db out/leaf1/frr.conf", "not a Config DB in JSON"),
+        ("--config-db out/leaf1/config_db.json --frr blank", "blank is empty"),
         ("--config-db empty.json", "no DEVICE_METADATA"),
         ("--config-db out/leaf1/config_db.json --name ../up", "Pass --name"),
         ("--config-db out/leaf1/config_db.json --frr capture", "starts with `sonic#`"),

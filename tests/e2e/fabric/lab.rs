@@ -140,8 +140,7 @@ impl Fabric {
 
     /// All that an apply may change on a switch, and whatever it might leave behind.
     pub fn snapshot(&self, switch: &str) -> String {
-        let files =
-            "find /etc/sonic /run/glebe /tmp /home -type f ! -name last-run.json ! -name '*.sav' ! -name '.sudo*' 2>/dev/null | sort";
+        let files = "find /etc/sonic /run/glebe /tmp /home -type f ! -name last-run.json ! -name '*.sav' ! -name '.sudo*' 2>/dev/null | sort";
         let script = format!(
             "sonic-cfggen -d --print-data | python3 -m json.tool --sort-keys; vtysh -c 'show running-config'; iptables -S | grep dport; \
              {files} | xargs md5sum"
