@@ -65,7 +65,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             holder: holder(),
             cancel: cancel_on_interrupt()?,
         };
-        apply(&surveys, &options, &log).await
+        let tell_of_interrupt = async {
+            options.cancel.cancelled().await;
+            log.say("Interrupted: rolling back after the running commands. Ctrl-C again leaves that to the switches.");
+            std::future::pending().await
+        };
+        tokio::select! {
+            reports = apply(&surveys, &options, &log) => reports,
+            reports = tell_of_interrupt => reports,
+        }
     } else {
         surveys.iter().map(Report::untouched).collect()
     };

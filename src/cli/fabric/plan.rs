@@ -6,6 +6,7 @@ use anyhow::Result;
 use glebe_fabric::apply::{Outcome, Report};
 use glebe_fabric::survey::{Survey, survey};
 use glebe_fabric::{Equipment, Switch};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::log::Log;
 use super::recap::{self, Entry};
@@ -61,6 +62,9 @@ fn foresee<'a>(survey: &'a Survey<'a>) -> Entry<'a> {
 
 /// Plans the switches, and prints their diffs and problems.
 pub async fn show<'a>(switches: &'a [Switch<'a>], log: &Log, json: bool) -> Result<Vec<Survey<'a>>> {
+    // Each switch with something to do keeps its connection, and the usual limit is 1,024 descriptors.
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     let surveys = survey(switches).await;
     for survey in &surveys {
         let name = survey.switch.host.name();

@@ -149,6 +149,12 @@ fn ports_are_whole_only_with_a_model() {
 }
 
 #[test]
+fn a_management_vrf_that_is_off_is_written_so() {
+    let db = config_db("device: {mgmt_vrf_enabled: no}");
+    assert_eq!(db, json!({"MGMT_VRF_CONFIG": {"vrf_global": {"mgmtVrfEnabled": "false"}}}));
+}
+
+#[test]
 fn rules_go_to_their_family() {
     let rules: Value = serde_json::from_str(&Files::of(&[&leaf(1)]).rendered()[2]).unwrap();
     let drop = "-A INPUT -p tcp -m tcp --dport 9100 -j DROP";

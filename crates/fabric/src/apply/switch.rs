@@ -3,7 +3,9 @@
 //! Invariant: nothing is changed before the keeper is armed, and nothing is saved before a new connection has seen it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use glebe_core::text::format_duration;
 use glebe_core::{Error, ErrorKind, Result};
 use glebe_inventory::Diagnostic;
 
@@ -16,6 +18,9 @@ use crate::plan::{Action, Plan, Step, plan};
 use crate::remote::{self, Commands, Keeper, Reply, State};
 use crate::secrets::Secrets;
 use crate::survey::Survey;
+
+/// A patch can take many minutes, in which silence would look like a hang.
+const BETWEEN_REMINDERS: Duration = Duration::from_secs(30);
 
 pub(super) fn taken_by(holder: &str) -> Diagnostic {
     Diagnostic::error(format!("another apply, by {holder}, holds this switch"))
@@ -184,10 +189,19 @@ impl Change<'_> {
         }
     }
 
-    async fn ask(&mut self, commands: &Commands) -> Result<Option<String>> {
+    /// Has the keeper run `commands`, and returns their output if they fail.
+    async fn ask(&mut self, commands: &Commands, activity: &str) -> Result<Option<String>> {
         self.check_cancelled()?;
         self.asked += 1;
-        let reply = self.keeper.step(self.asked, commands).await?;
+        self.report(activity);
+        let (mut asking, mut waited) = (std::pin::pin!(self.keeper.step(self.asked, commands)), Duration::ZERO);
+        let reply = loop {
+            match tokio::time::timeout(BETWEEN_REMINDERS, &mut asking).await {
+                Ok(reply) => break reply?,
+                Err(_) => waited += BETWEEN_REMINDERS,
+            }
+            self.report(&format!("{activity}, for {} now", format_duration(waited)));
+        };
         match reply.state {
             State::Done => Ok(None),
             State::Failed => Ok(Some(reply.output)),
@@ -198,9 +212,9 @@ impl Change<'_> {
     /// Lets SONiC and FRR refuse the change while nothing is changed yet.
     async fn rehearse(&mut self, plan: &Plan) -> Result<()> {
         if plan.steps.iter().any(|step| step.touches("")) {
-            self.report("dry run");
-            if let Some(refusal) = self.ask(&Commands::dry_run(&plan.whole_patch)).await? {
-                let is_their_own = plan.whole_patch.is_empty() || self.ask(&Commands::dry_run(&[])).await?.is_some();
+            if let Some(refusal) = self.ask(&Commands::dry_run(&plan.whole_patch), "dry run").await? {
+                let is_their_own = plan.whole_patch.is_empty()
+                    || self.ask(&Commands::dry_run(&[]), "dry run of an empty patch").await?.is_some();
                 return Err(if is_their_own {
                     Error::refused(format!(
                         "the switch refuses its own configuration, so the inventory is not at fault: {refusal}"
@@ -213,7 +227,7 @@ impl Change<'_> {
         }
         for step in &plan.steps {
             if let Action::ReloadFrr(config) | Action::RestartFrr(config) = &step.action
-                && let Some(refusal) = self.ask(&Commands::syntax_check(config)).await?
+                && let Some(refusal) = self.ask(&Commands::syntax_check(config), "check frr.conf").await?
             {
                 return Err(Error::refused(format!("FRR cannot read the new configuration: {refusal}"))
                     .with_hint("Look at `frr_extra`."));
@@ -224,9 +238,9 @@ impl Change<'_> {
 
     async fn perform(&mut self, step: &Step, observed: &Observed) -> Result<()> {
         self.check_cancelled()?;
-        self.report(&step.action.to_string());
         self.performed.push(step.clone());
-        let Some(failure) = self.ask(&Commands::of(&step.action, observed)).await? else { return Ok(()) };
+        let (commands, activity) = (Commands::of(&step.action, observed), step.action.to_string());
+        let Some(failure) = self.ask(&commands, &activity).await? else { return Ok(()) };
         // A patch also fails when a daemon has reacted to it in a table of its own.
         if let Action::Patch { rows, .. } = &step.action {
             let db = self.observe().await?.db;

@@ -24,6 +24,10 @@ pub fn files(intent: &Intent, platform: Option<&Platform>) -> [String; 3] {
     if let Some(hwsku) = intent.hwsku() {
         db.set("DEVICE_METADATA", "localhost", "hwsku", &**hwsku);
     }
+    if intent.device.as_ref().is_some_and(|device| device.mgmt_vrf_enabled.is_some()) {
+        // A file says `false` outright, where a plan would leave a missing row alone.
+        db.row_mut("MGMT_VRF_CONFIG", "vrf_global");
+    }
     config_db::write(intent, Image::of(intent.release()), &mut db);
 
     let mut routing = FrrConfig::default();
