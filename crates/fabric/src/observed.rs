@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -30,6 +31,8 @@ pub struct Observed {
     pub can_reload_frr: bool,
     /// The text of `iptables.json`.
     pub acl_file: Option<String>,
+    /// The text of `snmp.yml`.
+    pub snmp_file: Option<String>,
     /// The rules in the kernel, if they can be listed.
     pub firewall: Option<Rules>,
     /// Our own connection, as the switch sees it.
@@ -105,6 +108,12 @@ pub struct Peer {
     pub remote_as: Option<u64>,
     /// Received in all families.
     pub prefixes: u64,
+    /// How many messages it has sent us.
+    #[serde(skip)]
+    pub messages: u64,
+    /// The agreed time between its keepalives.
+    #[serde(skip)]
+    pub keepalive: Duration,
 }
 
 impl Peer {
@@ -127,9 +136,13 @@ impl Observed {
 }
 
 impl Routing {
-    /// Reads `show running-config`, followed by the JSON of the BGP summary, the VNIs and the BGP neighbours.
+    /// Reads `show daemons`, `show running-config`, and the JSON of the BGP summary, the VNIs and the BGP neighbours.
+    ///
+    /// vtysh leaves out the lines of a daemon that is down, and says nothing of it. That is no configuration.
     pub fn parse(output: &str) -> Option<Self> {
-        let (config, rest) = output.split_once("\nend\n")?;
+        let (daemons, output) = output.trim_start().split_once('\n')?;
+        let is_whole = ["zebra", "bgpd", "staticd"].iter().all(|name| daemons.split_whitespace().any(|it| it == *name));
+        let (config, rest) = output.split_once("\nend\n").filter(|_| is_whole)?;
         let mut routing = Self { config: FrrConfig::parse(config), ..Self::default() };
         // Without a BGP instance, FRR answers with a sentence.
         let json: String = rest.lines().filter(|line| !line.starts_with('%')).collect();
@@ -139,6 +152,8 @@ impl Routing {
             for peer in &mut routing.peers {
                 let id = answer[&peer.vrf][&peer.neighbor]["remoteRouterId"].as_str().filter(|id| *id != "0.0.0.0");
                 peer.router_id = peer.router_id.take().or(id.map(str::to_owned));
+                let keepalive = answer[&peer.vrf][&peer.neighbor]["bgpTimerKeepAliveIntervalMsecs"].as_u64();
+                peer.keepalive = keepalive.map_or(peer.keepalive, |msecs| Duration::from_millis(msecs.min(600_000)));
             }
         }
         Some(routing)
@@ -161,6 +176,8 @@ fn peers(summary: &Value) -> Vec<Peer> {
                 router_id: None,
                 remote_as: peer["remoteAs"].as_u64().filter(|asn| *asn != 0),
                 prefixes: 0,
+                messages: peer["msgRcvd"].as_u64().unwrap_or(0),
+                keepalive: Duration::from_secs(60),
             });
             entry.prefixes = entry.prefixes.saturating_add(peer["pfxRcd"].as_u64().unwrap_or(0));
         }

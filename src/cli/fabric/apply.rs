@@ -27,6 +27,9 @@ pub struct Args {
     /// Do not ask before disruptive steps
     #[arg(short, long)]
     yes: bool,
+    /// Do not wait for the peering with this address or interface, or `all`, as when both of its ends must change
+    #[arg(long, value_name = "NEIGHBOR", value_delimiter = ',', requires = "allow_disruptive")]
+    allow_peer_down: Vec<String>,
     /// How many leaves change at a time, after the first
     #[arg(long, default_value = "8", value_name = "N")]
     batch: NonZeroUsize,
@@ -62,6 +65,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             lease: args.rollback_after,
             verify_timeout: args.verify_timeout,
             command_timeout: args.command_timeout,
+            peers_that_may_drop: args.allow_peer_down.clone(),
             holder: holder(),
             cancel: cancel_on_interrupt()?,
         };

@@ -54,6 +54,8 @@ impl Switch {
             router_id: None,
             remote_as: None,
             prefixes: 0,
+            messages: 0,
+            keepalive: std::time::Duration::ZERO,
         };
         switch.routing().peers =
             [("default", "Ethernet64"), ("default", "Ethernet68"), ("Vrf_blue", "10.1.0.1")].map(peer).into();
@@ -104,7 +106,7 @@ impl Switch {
                 }
                 Action::Acl(rules) => (self.0.acl_file, self.0.firewall) = (Some(rules.to_json()), Some(rules)),
                 Action::Save => self.0.saved = Some(before),
-                Action::RestartSnmp | Action::RestartManagement => {}
+                Action::RestartSnmp { .. } | Action::RestartManagement => {}
             }
             assert_eq!(self.0.db.dangling(), []);
         }
@@ -180,6 +182,15 @@ fn each_edit_states_its_steps_and_its_impact() {
         ("asn: 65001", "asn: 65002", Disruptive, "patch frr_restart save"),
         ("static_routes:\n", "static_routes:\n  - {prefix: 10.0.0.0/8, blackhole: true}\n", Live, "frr_reload"),
         ("distance: 200", "distance: 100", Disruptive, "frr_reload"),
+        ("cacl:", "frr_extra: [interface Ethernet0, ' shutdown']\ncacl:", Disruptive, "frr_reload"),
+        ("cacl:", "frr_extra: [route-map UNUSED deny 10]\ncacl:", Live, "frr_reload"),
+        (
+            "cacl:",
+            "frr_extra: [router bgp 65001, ' address-family l2vpn evpn', '  neighbor FABRIC route-map X in']\ncacl:",
+            Disruptive,
+            "frr_reload",
+        ),
+        ("cacl:", "config_db_extra: {ACL_TABLE: {T: {type: L3, ports: [Ethernet0]}}}\ncacl:", Disruptive, "patch save"),
         ("snmp-s3cret", "other-s3cret", Live, "patch snmp_restart save"),
         ("time.example", "clock.example", Live, "patch save"),
         ("port: 9100, action", "port: 9200, action", Live, "cacl"),
@@ -245,12 +256,29 @@ fn sonics_own_lines_stay_and_any_other_goes() {
     assert_eq!(changes, ["- ip prefix-list STRAY seq 5 permit any"]);
     switch.apply(&leaf(1));
     assert_eq!(FrrConfig::parse(own).missing_from(&switch.routing().config), [[""; 0]; 0]);
+
+    switch.apply(&leaf(1).replace("198.51.100.1", "198.51.100.9"));
+    let text = switch.routing().config.to_text();
+    assert!(text.contains("set src 198.51.100.9") && !text.contains("198.51.100.1"), "{text}");
+}
+
+#[test]
+fn an_entry_in_a_policy_that_is_in_use_is_disruptive() {
+    let mut switch = Switch::in_service();
+    let policy = leaf(1)
+        + "frr_extra: |\n  router bgp 65001\n   address-family ipv4 unicast\n    neighbor FABRIC prefix-list IN in\n";
+    switch.apply(&policy);
+    for (name, impact) in [("IN", Impact::Disruptive), ("OTHER", Impact::Live)] {
+        let plan = switch.plan(&format!("{policy}  ip prefix-list {name} seq 1 deny any\n")).unwrap();
+        assert_eq!(plan.impact(), Some(impact), "{name}");
+    }
 }
 
 #[test]
 fn what_a_restart_or_a_reboot_would_lose_is_drift() {
     type Drift = fn(&mut Observed);
-    let cases: [(Drift, &str); 5] = [
+    let cases: [(Drift, &str); 6] = [
+        (|switch| switch.db.set("BGP_NEIGHBOR", "10.0.0.1", "asn", 65200), "patch save"),
         (|switch| switch.frr_file = None, "frr_write"),
         (|switch| switch.saved.as_mut().unwrap().remove("VLAN", "Vlan99"), "save"),
         (
@@ -295,6 +323,9 @@ fn what_the_switch_cannot_do_is_refused() {
     let mut switch = Switch::in_service();
     assert!(switch.plan("interfaces: [{name: Ethernet0}]").unwrap_err().contains("in both VLAN_MEMBER and INTERFACE"));
     assert!(switch.plan("ports: [{name: Ethernet64, breakout: 4x25G}]").unwrap_err().contains("has a BGP peer"));
+    let mut starting = switch.clone();
+    starting.routing().config = FrrConfig::default();
+    assert!(starting.plan("static_routes: []").unwrap_err().contains("does not run the BGP of its frr.conf"));
     switch.0.db.remove("PORT", "Ethernet51");
     assert!(switch.plan(&leaf(1)).unwrap_err().contains("the lanes of Ethernet51 do not match"));
 }

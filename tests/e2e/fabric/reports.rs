@@ -15,6 +15,9 @@ fn sonics_known_faults_end_well() {
     a_breakout_that_fails_with_exit_zero_stops_the_switch(&fabric);
     frr_is_reloaded_only_for_a_real_difference(&fabric);
     a_routing_mode_that_deletes_frr_conf_is_drift(&fabric);
+    the_stock_snmp_community_does_not_come_back(&fabric);
+    a_password_is_removed_without_becoming_an_argument(&fabric);
+    a_daemon_that_is_down_does_not_read_as_unconfigured(&fabric);
     an_image_without_frr_reload_is_refused_at_plan_time(&fabric);
 }
 
@@ -98,6 +101,36 @@ fn a_routing_mode_that_deletes_frr_conf_is_drift(fabric: &Fabric) {
     fabric.run("apply -l Leaf01").succeeds().says("docker_routing_config_mode: separated -> split");
     fabric.on("Leaf01", "systemctl restart bgp").succeeds();
     fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
+}
+
+fn the_stock_snmp_community_does_not_come_back(fabric: &Fabric) {
+    fabric.on("Leaf01", "printf 'snmp_rocommunity: public\\nsnmp_location: public\\n' >/etc/sonic/snmp.yml").succeeds();
+    fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
+    fabric.edit("Leaf01", |leaf| leaf["snmp"] = json!({"communities": [{"name": "private-one"}]}));
+    fabric.run("apply -l Leaf01").succeeds().says("snmp.yml");
+    fabric.on("Leaf01", "systemctl restart snmp").succeeds();
+    let db = fabric.config("Leaf01");
+    assert_eq!((&db["SNMP_COMMUNITY"], &db["SNMP"]), (&json!({"private-one": {"TYPE": "RO"}}), &json!(null)));
+}
+
+fn a_password_is_removed_without_becoming_an_argument(fabric: &Fabric) {
+    // The reload script runs this vtysh, which now notes its arguments.
+    let spy = r#"printf '#!/bin/sh\necho "$*" >>/run/arguments\nexec /run/vtysh "$@"\n' >/run/spy; chmod +x /run/spy
+        touch /run/vtysh; mount --bind /usr/bin/vtysh /run/vtysh; mount --bind /run/spy /usr/bin/vtysh"#;
+    fabric.on("Leaf01", spy).succeeds();
+    for password in [json!("first-s3cret"), json!("second-s3cret"), json!(null)] {
+        let peer = json!({"address": "192.0.2.9", "remote_as": 1, "password": password});
+        fabric.edit("Leaf01", |leaf| leaf["bgp"]["neighbors"] = json!([peer]));
+        fabric.run("apply -l Leaf01").succeeds().omits("s3cret");
+    }
+    fabric.on("Leaf01", "cat /run/arguments").says("--config_dir").omits("s3cret");
+}
+
+fn a_daemon_that_is_down_does_not_read_as_unconfigured(fabric: &Fabric) {
+    fabric.on("Leaf01", "kill $(cat /run/frr/bgpd.pid)").succeeds();
+    fabric.until("Leaf01", "! vtysh -c 'show daemons' | grep bgpd");
+    fabric.run("plan -l Leaf01").fails().says("bgpd and staticd is down");
+    fabric.on("Leaf01", "systemctl restart bgp").succeeds();
 }
 
 fn an_image_without_frr_reload_is_refused_at_plan_time(fabric: &Fabric) {

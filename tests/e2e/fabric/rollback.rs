@@ -124,6 +124,33 @@ fn a_change_that_cuts_off_ssh_or_a_peering_is_undone() {
         .says("rolled_back");
     is_as_before(&fabric, &before);
     fabric.until_peers("Leaf01", 1);
+
+    // This link is dead at once, but its peering looks established until the hold time is over.
+    fabric.edit("Leaf01", |leaf| {
+        leaf["bgp"]["asn"] = json!(65001);
+        leaf["ports"] = json!([{"name": "Ethernet64", "mtu": 1000}]);
+    });
+    fabric
+        .run(&format!("{APPLY} --verify-timeout 5s"))
+        .fails()
+        .says("--allow-peer-down Ethernet64")
+        .says("rolled_back");
+    is_as_before(&fabric, &before);
+    fabric.run(&format!("{APPLY} --allow-peer-down Ethernet64")).succeeds();
+}
+
+#[test]
+fn a_breakout_that_cannot_be_reversed_is_not_papered_over() {
+    let Some(fabric) = Fabric::up("ec202111", None) else { return };
+    let ports = ["Ethernet48", "Ethernet52"].map(|name| json!({"name": name, "breakout": "4x25G"}));
+    fabric.edit("Leaf01", |leaf| *leaf = json!({"ports": ports}));
+    fabric.fault("Leaf01", "silent-breakout --skip 1 --always", "");
+    fabric.run(APPLY).fails().says("Ethernet48 does not have its old lanes").says("stranded");
+    let db = fabric.config("Leaf01");
+    assert_eq!(
+        (&db["BREAKOUT_CFG"]["Ethernet48"]["brkout_mode"], &db["PORT"]["Ethernet48"]["lanes"]),
+        (&json!("4x25G"), &json!("77"))
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Carries out plans: one switch first, then batches, until the first failure.
 
 mod order;
+mod peerings;
 mod switch;
 mod verify;
 
@@ -25,6 +26,8 @@ pub struct Options {
     pub verify_timeout: Duration,
     /// How long one of SONiC's commands may run.
     pub command_timeout: Duration,
+    /// The BGP neighbours that need not come back, by address or interface, or `all`.
+    pub peers_that_may_drop: Vec<String>,
     /// Names us to whoever finds a switch taken.
     pub holder: String,
     /// Rolls back the switches under way, and starts no more.

@@ -211,19 +211,17 @@ impl Change<'_> {
 
     /// Lets SONiC and FRR refuse the change while nothing is changed yet.
     async fn rehearse(&mut self, plan: &Plan) -> Result<()> {
-        if plan.steps.iter().any(|step| step.touches("")) {
-            if let Some(refusal) = self.ask(&Commands::dry_run(&plan.whole_patch), "dry run").await? {
-                let is_their_own = plan.whole_patch.is_empty()
-                    || self.ask(&Commands::dry_run(&[]), "dry run of an empty patch").await?.is_some();
-                return Err(if is_their_own {
-                    Error::refused(format!(
-                        "the switch refuses its own configuration, so the inventory is not at fault: {refusal}"
-                    ))
-                    .with_hint("Name the table that it cites in `apply_patch.ignore_paths`, as in `[/FEATURE]`.")
-                } else {
-                    Error::refused(format!("the switch refuses the change in a dry run: {refusal}"))
-                });
+        if plan.steps.iter().any(|step| step.touches(""))
+            && let Some(refusal) = self.ask(&Commands::dry_run(&plan.whole_patch), "dry run").await?
+        {
+            let empty = Commands::dry_run(&[]);
+            if !plan.whole_patch.is_empty() && self.ask(&empty, "dry run of an empty patch").await?.is_none() {
+                return Err(Error::refused(format!("the switch refuses the change in a dry run: {refusal}")));
             }
+            let message =
+                format!("the switch refuses its own configuration, so the inventory is not at fault: {refusal}");
+            let hint = "Name the table that it cites in `apply_patch.ignore_paths`, as in `[/FEATURE]`.";
+            return Err(Error::refused(message).with_hint(hint));
         }
         for step in &plan.steps {
             if let Action::ReloadFrr(config) | Action::RestartFrr(config) = &step.action

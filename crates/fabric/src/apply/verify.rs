@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use glebe_core::text::format_duration;
-use glebe_core::{Error, ErrorKind, Result};
+use glebe_core::{Error, ErrorKind, Impact, Result};
 use glebe_inventory::Diagnostic;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Options;
+use super::peerings::{awaited_peers, have_spoken, longest_silence};
 use crate::fabric::Switch;
-use crate::frr::{FrrConfig, neighbor_of, vrf_of};
-use crate::observed::{Observed, Peer, RunState};
+use crate::frr::FrrConfig;
+use crate::observed::{Observed, RunState};
 use crate::plan::{Action, Operation, Plan, Step, is_sonics_own, plan};
 use crate::remote::{self, Keeper};
 
@@ -41,23 +42,35 @@ pub(super) async fn until_settled(
     if performed.iter().any(|step| step.touches("ACL_")) {
         sleep(ACL_DELAY).await;
     }
-    let deadline = Instant::now() + options.verify_timeout;
+    let mut deadline = Instant::now() + options.verify_timeout;
     let mut obstacle = Error::failed("a new SSH connection gets no answer");
     // The connection that finds the rules in force may have been made just before they were.
     let mut needs_second_look = performed.iter().any(|step| matches!(step.action, Action::Acl(_)));
+    let may_cut_links = performed.iter().any(|step| step.impact() >= Impact::Disruptive);
+    let mut first_look: Option<Observed> = None;
     while let Some(Ok(seen)) = options.cancel.run_until_cancelled(timeout_at(deadline, look(keeper))).await {
         let is_ours = |seen: &Observed| {
             seen.last_run.as_ref().is_some_and(|run| run.token == keeper.token && run.state == RunState::Armed)
         };
-        match seen.map(|seen| (is_ours(&seen), judge(switch, before, &seen))) {
-            Ok((false, _)) => {
-                return Err(
-                    Error::failed("the switch lost contact with us, and gave up the change").caused_by(obstacle)
-                );
+        if seen.as_ref().is_ok_and(|seen| !is_ours(seen)) {
+            return Err(Error::failed("the switch lost contact with us, and gave up the change").caused_by(obstacle));
+        }
+        let verdict = seen.and_then(|seen| {
+            let settled = judge(switch, &seen)?;
+            let awaited = awaited_peers(before, &seen, &options.peers_that_may_drop)?;
+            if may_cut_links && !awaited.is_empty() {
+                let first = first_look.get_or_insert_with(|| {
+                    deadline = deadline.max(Instant::now() + longest_silence(&awaited));
+                    seen.clone()
+                });
+                have_spoken(&awaited, first)?;
             }
-            Ok((true, Ok(_))) if needs_second_look => needs_second_look = false,
-            Ok((true, Ok(settled))) => return Ok(settled),
-            Ok((true, Err(error))) | Err(error) => {
+            Ok(settled)
+        });
+        match verdict {
+            Ok(_) if needs_second_look => needs_second_look = false,
+            Ok(settled) => return Ok(settled),
+            Err(error) => {
                 obstacle = error;
                 sleep(BETWEEN_LOOKS).await;
             }
@@ -66,11 +79,15 @@ pub(super) async fn until_settled(
     if options.cancel.is_cancelled() {
         return Err(Error::new(ErrorKind::Cancelled, "interrupted"));
     }
-    Err(Error::failed(format!("cannot verify the change within {}", format_duration(options.verify_timeout)))
-        .caused_by(obstacle))
+    let failure = Error::failed(format!("cannot verify the change within {}", format_duration(options.verify_timeout)));
+    Err(match obstacle.hint() {
+        Some(hint) => failure.with_hint(hint),
+        None => failure,
+    }
+    .caused_by(obstacle))
 }
 
-fn judge(switch: &Switch<'_>, before: &Observed, now: &Observed) -> Result<Settled> {
+fn judge(switch: &Switch<'_>, now: &Observed) -> Result<Settled> {
     let plan = plan(&switch.intent, switch.platform.as_deref(), now).map_err(|problems| {
         Error::failed(problems.iter().find(|problem| problem.is_error()).map_or("", Diagnostic::message))
     })?;
@@ -82,17 +99,6 @@ fn judge(switch: &Switch<'_>, before: &Observed, now: &Observed) -> Result<Settl
     };
     if let Some(change) = plan.steps.iter().filter(is_left).flat_map(|step| &step.changes).next() {
         return Err(Error::failed(format!("the switch does not show the change `{change}`")));
-    }
-    let is_back = |peer: &Peer| {
-        now.peers().iter().any(|other| other.is_up() && (&other.vrf, &other.neighbor) == (&peer.vrf, &peer.neighbor))
-    };
-    if let Some(peer) =
-        before.peers().iter().find(|peer| peer.is_up() && is_still_declared(peer, now) && !is_back(peer))
-    {
-        return Err(Error::failed(format!(
-            "the BGP peering with {} in VRF {} was up, and is not any more",
-            peer.neighbor, peer.vrf
-        )));
     }
     Ok(Settled { is_unsaved: plan.steps.iter().any(|step| matches!(step.action, Action::Save)), warning: respelt })
 }
@@ -109,21 +115,6 @@ fn respelt_extras(switch: &Switch<'_>, plan: &Plan) -> Option<Diagnostic> {
         format!("FRR prints `frr_extra` in its own way, so every apply will reload it:\n{}", lines.join("\n"));
     let hint = "Write the lines as `show running-config` does, and leave out those that restate a default.";
     lacking.all(|change| extras.contains(&change.subject)).then(|| Diagnostic::warning(message).with_hint(hint))
-}
-
-fn is_still_declared(peer: &Peer, now: &Observed) -> bool {
-    let is_shut =
-        ["PORT", "PORTCHANNEL"].iter().any(|table| now.db.get(table, &peer.neighbor, "admin_status") == Some("down"));
-    let Some(routing) = &now.routing else { return true };
-    let instances = routing
-        .config
-        .lines()
-        .filter(|(block, _)| block.starts_with("router bgp ") && vrf_of(block).unwrap_or("default") == peer.vrf);
-    let lines: Vec<_> = instances
-        .flat_map(|(_, block)| block.lines())
-        .filter(|(line, _)| neighbor_of(line) == Some(&peer.neighbor))
-        .collect();
-    !is_shut && !lines.is_empty() && !lines.iter().any(|(line, _)| line.split(' ').nth(2) == Some("shutdown"))
 }
 
 /// Waits until a new connection finds all that `performed` touched as it was `before`. Returns what is not.

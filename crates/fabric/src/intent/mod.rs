@@ -79,7 +79,8 @@ intent! {
     vxlan: At<Vxlan>,
     /// The static anycast gateway. Owns `SAG` and `SAG_GLOBAL`.
     sag: At<Sag>,
-    /// BGP. Owns FRR's configuration, but for SONiC's own lines, and the rows of unnumbered interfaces.
+    /// BGP. Owns FRR's configuration, but for SONiC's own lines; the rows of unnumbered interfaces; and `BGP_NEIGHBOR`
+    /// and `BGP_PEER_RANGE`, which it empties.
     bgp: At<Bgp>,
     /// Static routes, in FRR.
     static_routes: Vec<StaticRoute>,

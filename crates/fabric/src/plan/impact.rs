@@ -2,7 +2,7 @@
 
 use glebe_core::Impact;
 
-use crate::configdb::{ConfigDb, Field, RowChange, text};
+use crate::configdb::{ConfigDb, Field, Row, RowChange, head, text};
 
 /// Tables through which no traffic flows.
 pub(super) fn is_service(table: &str) -> bool {
@@ -14,6 +14,7 @@ pub(super) fn of_row(row: &RowChange, current: &ConfigDb) -> Impact {
     let is_live = match (row.table.as_str(), &row.before, &row.after) {
         (table, ..) if table.starts_with("MGMT_") => false,
         (table, ..) if is_service(table) => true,
+        ("ACL_TABLE" | "ACL_RULE", None, Some(added)) => !filters_traffic(row, added, current),
         (_, None, _) => true,
         // Traffic flows through members and interfaces, whose removal speaks for itself.
         ("VLAN" | "VRF" | "PORTCHANNEL", _, None) => !is_needed(row, current),
@@ -22,6 +23,16 @@ pub(super) fn of_row(row: &RowChange, current: &ConfigDb) -> Impact {
         (table, ..) => row.fields().all(|(field, old, new)| is_live_edit(table, field, old, new)),
     };
     if is_live { Impact::Live } else { Impact::Disruptive }
+}
+
+/// An ACL on ports ends in a drop, so only a rule that forwards, in a table that is already there, is harmless.
+fn filters_traffic(row: &RowChange, added: &Row, current: &ConfigDb) -> bool {
+    if row.table == "ACL_TABLE" {
+        return text(added, "type") != Some("CTRLPLANE");
+    }
+    let is_on_ports =
+        current.row("ACL_TABLE", head(&row.key)).is_some_and(|table| text(table, "type") != Some("CTRLPLANE"));
+    is_on_ports && !matches!(text(added, "PACKET_ACTION"), Some("FORWARD" | "ACCEPT"))
 }
 
 fn is_needed(row: &RowChange, current: &ConfigDb) -> bool {

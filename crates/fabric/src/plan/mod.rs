@@ -4,10 +4,12 @@
 
 mod acl;
 mod breakout;
+mod frr_impact;
 mod impact;
 mod lockout;
 mod ownership;
 mod routing;
+mod snmp;
 mod stages;
 mod step;
 
@@ -86,12 +88,10 @@ pub fn plan(intent: &Intent, known: Option<&Platform>, observed: &Observed) -> R
     }
     refuse_errors(&problems)?;
 
-    let restart = |tables, action, service, impact| {
-        let restart = || Step::new(action, vec![Change::restart(service, impact)]);
-        patches.iter().any(|step| step.touches(tables)).then(restart)
-    };
-    let snmp = restart("SNMP", Action::RestartSnmp, "snmp", Impact::Live);
-    let management = restart("MGMT_", Action::RestartManagement, "interfaces-config", Impact::Disruptive);
+    let is_patched = |tables| patches.iter().any(|step| step.touches(tables));
+    let snmp = snmp::plan(intent, observed, &wanted, is_patched("SNMP"));
+    let management = is_patched("MGMT_")
+        .then(|| Step::new(Action::RestartManagement, vec![Change::restart("interfaces-config", Impact::Disruptive)]));
     let whole_patch = if breakouts.is_empty() { crate::configdb::patch(&base, &wanted) } else { Vec::new() };
 
     let mut steps: Vec<_> = frr.withdraw.into_iter().chain(breakouts).chain(patches).collect();

@@ -9,7 +9,9 @@ use crate::render;
 
 /// What `current` becomes: what the intent owns is replaced, and the rest stays.
 pub fn target(intent: &Intent, image: Image, current: &ConfigDb) -> ConfigDb {
-    let sections: [(bool, &[&str]); 11] = [
+    let sections: [(bool, &[&str]); 12] = [
+        // SONiC would put these peers into FRR at each restart. A factory configuration has one on every port.
+        (intent.bgp.is_some(), &["BGP_NEIGHBOR", "BGP_PEER_RANGE"]),
         (intent.router_id.is_some(), &["LOOPBACK_INTERFACE"]),
         (intent.portchannels.is_some(), &["PORTCHANNEL", "PORTCHANNEL_MEMBER"]),
         (intent.vlans.is_some(), &["VLAN", "VLAN_MEMBER"]),

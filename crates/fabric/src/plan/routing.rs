@@ -3,6 +3,7 @@
 use glebe_core::Impact;
 use glebe_inventory::Diagnostic;
 
+use super::frr_impact;
 use super::step::{Action, Change, Operation, Step};
 use crate::configdb::{ConfigDb, INTERFACE_TABLES};
 use crate::frr::{FrrConfig, neighbor_of, vrf_of};
@@ -12,6 +13,7 @@ use crate::observed::{Observed, Routing};
 use crate::render;
 
 const MODE: &str = "docker_routing_config_mode";
+const SET_SOURCE: &str = "route-map RM_SET_SRC permit 10";
 const INTEGRATED: &str = "service integrated-vtysh-config";
 
 /// Starts of the lines that SONiC, or FRR itself, puts into the configuration.
@@ -35,20 +37,6 @@ const SONICS_OWN: [&str; 19] = [
     "ip protocol bgp route-map RM_SET_SRC",
     "ipv6 protocol bgp route-map RM_SET_SRC",
     "zebra nexthop-group ",
-];
-
-/// Settings of a peer that FRR applies by closing the session.
-const RESETS: [&str; 10] = [
-    "activate",
-    "password",
-    "update-source",
-    "remote-as",
-    "local-as",
-    "shutdown",
-    "ebgp-multihop",
-    "ttl-security",
-    "capability",
-    "passive",
 ];
 
 /// Whether a line, given with the blocks around it, is the image's and not the user's.
@@ -80,7 +68,10 @@ pub(super) fn plan<'a>(
     let routing = match &observed.routing {
         Some(routing) => routing,
         None if intent.manages_frr() => {
-            return refuse("FRR does not answer", "Look at `systemctl status bgp` on the switch.");
+            return refuse(
+                "FRR does not answer, or one of zebra, bgpd and staticd is down",
+                "Look at `systemctl status bgp` on the switch.",
+            );
         }
         None => return Steps::default(),
     };
@@ -99,6 +90,18 @@ pub(super) fn plan<'a>(
     if !wanted_mode.is_some_and(|mode| image.routing_modes.contains(&mode)) {
         let hint = "Use an image from 202205 on, or Edgecore's, and leave the mode out of `config_db_extra`.";
         return refuse("the switch would be in a routing mode that discards frr.conf at the next restart", hint);
+    }
+
+    let on_file = observed.frr_file.as_deref().map(FrrConfig::parse).unwrap_or_default();
+    if intent.bgp.is_none() && on_file.asn().is_some() && running.asn().is_none() {
+        let hint =
+            "It may still be starting. Otherwise restart it, declare `bgp`, or remove those lines from the file.";
+        return refuse("FRR does not run the BGP of its frr.conf, which writing that file would lose", hint);
+    }
+    let is_drawn_from_db = wanted_db.get("DEVICE_METADATA", "localhost", "frr_mgmt_framework_config") == Some("true");
+    if intent.bgp.is_some() && is_drawn_from_db && wanted_db.table("BGP_GLOBALS").next().is_some() {
+        let hint = "Set `frr_mgmt_framework_config` of DEVICE_METADATA to `false`, or leave out `bgp`.";
+        return refuse("SONiC's frrcfgd configures BGP from Config DB here, and would fight with `bgp`", hint);
     }
 
     let wanted = target(intent, running, wanted_db);
@@ -144,6 +147,11 @@ fn target(intent: &Intent, running: &FrrConfig, db: &ConfigDb) -> FrrConfig {
     };
     let mut wanted = running.filter(&is_kept);
     wanted.add(INTEGRATED);
+    // SONiC sets this source address once, and does not follow a new loopback.
+    if let Some(id) = intent.router_id.as_deref().filter(|_| running.lines().any(|(line, _)| line == SET_SOURCE)) {
+        wanted = wanted.filter(&|path| !matches!(path, [SET_SOURCE, line] if line.starts_with("set src ")));
+        wanted.add(SET_SOURCE).add(format!("set src {id}"));
+    }
     render::frr::write(intent, &mut wanted);
     wanted.spell_like(running);
     wanted
@@ -202,32 +210,7 @@ fn differences(routing: &Routing, from: &FrrConfig, to: &FrrConfig) -> Vec<Chang
     let added = to.missing_from(from).into_iter().map(|path| (Operation::Add, path));
     let real = removed.chain(added).filter(|(_, path)| !path.iter().any(|line| line.ends_with(INTEGRATED)));
     let change = |(operation, path): (Operation, Vec<&str>)| {
-        let impact = if interrupts(routing, operation, &path) { Impact::Disruptive } else { Impact::Live };
-        Change::new(operation, path.join(" > "), impact)
+        Change::new(operation, path.join(" > "), frr_impact::of_line(routing, operation, &path))
     };
     real.map(change).collect()
-}
-
-fn interrupts(routing: &Routing, operation: Operation, path: &[&str]) -> bool {
-    let (Some(block), Some(line)) = (path.first(), path.last()) else { return false };
-    if is_sonics_own(path) || line.contains("description ") || line.ends_with("log-neighbor-changes") {
-        return false;
-    }
-    if !block.starts_with("router bgp ") {
-        return operation == Operation::Remove;
-    }
-    let Some(neighbor) = neighbor_of(line) else {
-        let changes_id = line.starts_with("bgp router-id ") && routing.config.lines().any(|(other, _)| other == *block);
-        return (operation == Operation::Remove || changes_id) && routing.peers.iter().any(|peer| peer.is_up());
-    };
-    let is_member = |peer: &str| {
-        let lines =
-            routing.config.lines().filter(|(other, _)| other == block).flat_map(|(_, instance)| instance.lines());
-        lines
-            .into_iter()
-            .any(|(line, _)| neighbor_of(line) == Some(peer) && line.ends_with(&format!(" peer-group {neighbor}")))
-    };
-    let mut peers = routing.peers.iter().filter(|peer| peer.is_up() && peer.vrf == vrf_of(block).unwrap_or("default"));
-    let is_up = peers.any(|peer| peer.neighbor == neighbor || is_member(&peer.neighbor));
-    is_up && (operation == Operation::Remove || line.split(' ').any(|word| RESETS.contains(&word)))
 }

@@ -43,7 +43,10 @@ pub enum Action {
     /// Writes `iptables.json` and restarts caclmgrd.
     Acl(Rules),
     /// Restarts the SNMP agent, which does not follow Config DB.
-    RestartSnmp,
+    RestartSnmp {
+        /// Whether `snmp.yml` is emptied first.
+        clears_seeds: bool,
+    },
     /// Sets up the management port anew.
     RestartManagement,
     /// Saves Config DB for the next boot. It comes last, after verification.
@@ -61,7 +64,7 @@ impl Action {
             Self::RestartFrr(_) => "frr_restart",
             Self::WriteFrr(_) => "frr_write",
             Self::Acl(_) => "cacl",
-            Self::RestartSnmp => "snmp_restart",
+            Self::RestartSnmp { .. } => "snmp_restart",
             Self::RestartManagement => "management_restart",
             Self::Save => "save",
         }
@@ -78,7 +81,7 @@ impl std::fmt::Display for Action {
             Self::RestartFrr(_) => f.write_str("restart FRR"),
             Self::WriteFrr(_) => f.write_str("write frr.conf"),
             Self::Acl(_) => f.write_str("apply control-plane ACLs"),
-            Self::RestartSnmp => f.write_str("restart SNMP"),
+            Self::RestartSnmp { .. } => f.write_str("restart SNMP"),
             Self::RestartManagement => f.write_str("restart the management port"),
             Self::Save => f.write_str("save Config DB"),
         }

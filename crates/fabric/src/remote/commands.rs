@@ -17,6 +17,7 @@ use crate::render;
 const FRR_FILE: &str = "/etc/sonic/frr/frr.conf";
 const FRR_DRAFT: &str = "/etc/sonic/frr/glebe-draft.conf";
 const FRR_DRAFT_INSIDE: &str = "/etc/frr/glebe-draft.conf";
+const SNMP_FILE: &str = "/etc/sonic/snmp.yml";
 const ACL_FILE: &str = "/etc/sonic/iptables.json";
 
 /// What the keeper needs for one step.
@@ -61,7 +62,12 @@ impl Commands {
                 let apply = |text| [vec![write(ACL_FILE, text, 0o644)], restart("caclmgrd")].concat();
                 undone(apply(Some(&rules.to_json())), apply(before.acl_file.as_deref()))
             }
-            Action::RestartSnmp => repeated(restart("snmp")),
+            Action::RestartSnmp { clears_seeds: false } => repeated(restart("snmp")),
+            Action::RestartSnmp { clears_seeds: true } => Self {
+                actions: [vec![write(SNMP_FILE, Some("{}\n"), 0o644)], restart("snmp")].concat(),
+                undo: vec![write(SNMP_FILE, before.snmp_file.as_deref(), 0o644)],
+                afterwards: restart("snmp"),
+            },
             Action::RestartManagement => repeated(restart("interfaces-config")),
             Action::Save => undone(vec![json!({"do": "save", "path": "/etc/sonic/config_db.json"})], Vec::new()),
         }
@@ -110,7 +116,8 @@ fn restart(service: &str) -> Vec<Value> {
 fn reload(config: &FrrConfig) -> Value {
     let command =
         in_bgp(&["/usr/lib/frr/frr-reload.py", "--reload", "--stdout", "--log-level", "warning", "/etc/frr/frr.conf"]);
-    json!({"do": "reload", "path": FRR_FILE, "text": render::frr::file(config), "command": command})
+    json!({"do": "reload", "path": FRR_FILE, "text": render::frr::file(config), "command": command, "draft": FRR_DRAFT,
+        "type_draft": in_bgp(&["vtysh", "-f", FRR_DRAFT_INSIDE])})
 }
 
 fn restart_frr(config: &FrrConfig) -> Vec<Value> {

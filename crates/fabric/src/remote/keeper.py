@@ -26,6 +26,7 @@ SOCKET = HOME + "/keeper"
 REDIS = "/var/run/redis/redis.sock"
 LONGEST_OUTPUT = 4000
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+SECRET = re.compile(r"^neighbor \S+ password |key-string |authentication-key |message-digest-key ")
 VRF_BLOCK = re.compile(r"^vrf \S+\n(?: .*\n)*? ?exit-vrf\n", re.MULTILINE)
 
 Json = Any
@@ -204,9 +205,14 @@ class Switch:
 
     def restore(self, rows: Json) -> None:
         """Goes by what Config DB holds, since a patch that fails may have done any part of its work, or all of it."""
-        operations = patch_towards(self.dump(), rows)
+        db = self.dump()
+        operations = patch_towards(db, rows)
         if not operations:
             return
+        for name, port in rows.get("PORT", {}).items():
+            # Such rows would claim a breakout that the hardware does not have.
+            if (port or {}).get("lanes") != db.get("PORT", {}).get(name, {}).get("lanes"):
+                raise ActionError(f"{name} does not have its old lanes, so what was on it cannot be restored")
         with contextlib.suppress(ActionError):
             self.patch(operations)
         db = self.dump()
@@ -230,9 +236,17 @@ class Switch:
     def running_frr(self) -> str:
         return self.read("vtysh", "-c", "show running-config").rpartition("Current configuration:")[2]
 
-    def reload(self, path: str, text: str, command: list[str]) -> None:
-        """VRF blocks change in a run of their own: the script would type them inside a BGP block, as `vrf-policy`."""
+    def reload(self, path: str, text: str, command: list[str], draft: str, type_draft: list[str]) -> None:
         running = self.running_frr()
+        # The script would pass each line that it removes as an argument, which every user can see.
+        passwords = [line for line in frr_lines(running) - frr_lines(text) if SECRET.search(line[-1])]
+        if passwords:
+            removals = [[*blocks, "no " + line, *["exit"] * len(blocks), ""] for *blocks, line in passwords]
+            write(draft, "".join("\n".join(removal) for removal in removals), 0o640)
+            self.execute(type_draft)
+            write(draft, None)
+            running = self.running_frr()
+        # VRF blocks get a run of their own: the script would type them inside a BGP block, as `vrf-policy`.
         if any(line[0].startswith("vrf ") for line in frr_lines(running) ^ frr_lines(text)):
             vrfs = "".join(block[0] for block in VRF_BLOCK.finditer(text))
             running = self.reload_until_settled(path, vrfs + VRF_BLOCK.sub("", running), command, running)

@@ -18,6 +18,8 @@ const PROGRAM: &str = include_str!("keeper.py");
 /// The program comes on stdin with each request, so that nothing is installed on the switch.
 const LAUNCH: &str = "exec python3 -S -c 'import json, sys; sent = json.load(sys.stdin); \
     program = {\"__name__\": \"keeper\"}; exec(sent[\"program\"], program); program[\"main\"](sent[\"request\"])'";
+/// For one request, so that a switch which takes connections and drops them all does not hold us for ever.
+const MOST_RECONNECTS: usize = 50;
 const BETWEEN_TRIES: Duration = Duration::from_millis(250);
 
 /// What the keeper says of a step or of the whole apply.
@@ -125,8 +127,7 @@ impl Keeper {
     async fn ask(&self, mut request: Value) -> Result<Reply> {
         request["token"] = self.token.as_str().into();
         let sent = json!({"program": PROGRAM, "request": request}).to_string();
-        let mut silent_since = None;
-        loop {
+        for _ in 0..MOST_RECONNECTS {
             let mut error = match self.session().run(LAUNCH, sent.as_bytes()).await {
                 Ok(output) => {
                     return serde_json::from_slice(&output.stdout).map_err(|_| {
@@ -140,7 +141,7 @@ impl Keeper {
                 Err(error) if error.kind().is_transport() => error,
                 Err(error) => return Err(error),
             };
-            let deadline = *silent_since.get_or_insert_with(Instant::now) + self.patience;
+            let deadline = Instant::now() + self.patience;
             loop {
                 if Instant::now() >= deadline {
                     return Err(Error::new(ErrorKind::Unreachable, "the switch has gone silent").caused_by(error));
@@ -152,5 +153,6 @@ impl Keeper {
                 }
             }
         }
+        Err(Error::new(ErrorKind::Unreachable, "every connection to the switch breaks"))
     }
 }

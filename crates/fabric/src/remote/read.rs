@@ -89,6 +89,7 @@ fn parse(parts: &Parts<'_>) -> Result<Observed> {
         frr_file: parts.file("frr-file", "/etc/sonic/frr/frr.conf")?.map(str::to_owned),
         can_reload_frr: parts.get("frr-reload").is_some(),
         acl_file: parts.file("acl-file", "/etc/sonic/iptables.json")?.map(str::to_owned),
+        snmp_file: parts.file("snmp-file", "/etc/sonic/snmp.yml")?.map(str::to_owned),
         firewall: lines("ipv4-rules").zip(lines("ipv6-rules")).map(|(ipv4, ipv6)| Rules { ipv4, ipv6 }),
         client: parts.get("connection").and_then(client),
         last_run,

@@ -36,10 +36,11 @@ part locked is_locked
 part last-run file /run/glebe/last-run.json
 part running sonic-cfggen -d --print-data
 part saved file /etc/sonic/config_db.json
-part routing vtysh -c 'show running-config' -c 'show bgp vrf all summary json' -c 'show evpn vni detail json' \
-  -c 'show bgp vrf all neighbors json'
+part routing vtysh -c 'show daemons' -c 'show running-config' -c 'show bgp vrf all summary json' \
+  -c 'show evpn vni detail json' -c 'show bgp vrf all neighbors json'
 part frr-file file /etc/sonic/frr/frr.conf
 part frr-reload docker exec bgp test -x /usr/lib/frr/frr-reload.py
+part snmp-file file /etc/sonic/snmp.yml
 part acl-file file /etc/sonic/iptables.json
 if [ -s /etc/sonic/iptables.json ]; then
   part ipv4-rules iptables -w -S

@@ -155,6 +155,8 @@ mod tests {
                 router_id: router_id.map(str::to_owned),
                 remote_as,
                 prefixes: 0,
+                messages: 0,
+                keepalive: std::time::Duration::ZERO,
             };
             assert_eq!(index.find(&peer, 0), expected, "{case}");
         }

@@ -13,6 +13,7 @@ mod models;
 pub mod patch;
 pub mod seed;
 pub mod services;
+mod snmp;
 pub mod store;
 mod validate;
 

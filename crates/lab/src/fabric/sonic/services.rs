@@ -10,7 +10,7 @@ use std::thread;
 use anyhow::{Result, bail, ensure};
 
 use super::store::Store;
-use super::{Device, bgp, cacl, management};
+use super::{Device, bgp, cacl, management, snmp};
 
 const SOCKET: &str = "/run/services.sock";
 
@@ -19,7 +19,7 @@ pub enum Service {
     Bgp,
     Caclmgrd,
     InterfacesConfig,
-    /// It has no process here; the journal shows that it was restarted.
+    /// It has no process here, and only does what its container does at a start.
     Snmp,
 }
 
@@ -44,7 +44,7 @@ impl Service {
             Self::Bgp => bgp::restart(device, &config),
             Self::Caclmgrd => cacl::restart(device, &config),
             Self::InterfacesConfig => management::restart(&config),
-            Self::Snmp => Ok(()),
+            Self::Snmp => snmp::restart(),
         }
     }
 }
