@@ -37,7 +37,11 @@ impl Form {
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+        self.pairs().find(|&(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 }
 
@@ -49,7 +53,10 @@ pub(crate) struct Outgoing {
 }
 
 impl Outgoing {
-    pub fn empty(status: u16) -> Self {
+    /// No reply: the connection closes.
+    pub const HANG_UP: Self = Self::empty(0);
+
+    pub const fn empty(status: u16) -> Self {
         Self { status, headers: Vec::new(), body: String::new() }
     }
 

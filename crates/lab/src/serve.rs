@@ -16,7 +16,7 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio_rustls::TlsAcceptor;
 
 use crate::message::{Incoming, Outgoing};
-use crate::{Effect, Faults, Journal, Request, tls};
+use crate::{Effect, Faults, Journal, Request};
 
 const MAX_BODY: usize = 16 << 20;
 /// Accepting fails while the process is out of file descriptors; the pause keeps that from becoming a busy loop.
@@ -35,21 +35,28 @@ pub(crate) trait Emulator: Send + Sync + 'static {
 
 /// A listening server. Dropping it closes the port and every connection.
 pub(crate) struct Server {
-    pub address: SocketAddr,
-    pub ca_pem: String,
+    address: SocketAddr,
     connections: Arc<AtomicUsize>,
     task: JoinHandle<()>,
 }
 
 impl Server {
-    pub async fn start<E: Emulator>(emulator: Arc<E>, journal: Journal, faults: Faults) -> io::Result<Self> {
-        let (tls, ca_pem) = tls::loopback_identity().map_err(io::Error::other)?;
+    pub async fn start<E: Emulator>(
+        emulator: Arc<E>,
+        tls: TlsAcceptor,
+        journal: Journal,
+        faults: Faults,
+    ) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let address = listener.local_addr()?;
         let connections = Arc::<AtomicUsize>::default();
         let front = Arc::new(Front { emulator, journal, faults, tls });
         let task = tokio::spawn(front.accept(listener, Arc::clone(&connections)));
-        Ok(Self { address, ca_pem, connections, task })
+        Ok(Self { address, connections, task })
+    }
+
+    pub fn url(&self) -> String {
+        format!("https://{}", self.address)
     }
 
     pub fn connections(&self) -> usize {
@@ -126,7 +133,7 @@ impl<E: Emulator> Front<E> {
             Some(Effect::Error { status, detail }) => Some(self.emulator.refuse(request, *status, detail)),
             Some(Effect::ErrorPage(status)) => Some(Outgoing::error_page(*status)),
             Some(Effect::DropRequest | Effect::Outage(_)) => None,
-            _ => Some(self.emulator.respond(request)),
+            _ => Some(self.emulator.respond(request)).filter(|reply| reply.status != Outgoing::HANG_UP.status),
         };
         self.journal.record(Request {
             part: E::PART.to_owned(),

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
+use clap::ValueEnum;
 use clap::builder::RangedU64ValueParser;
 use glebe_lab::daemon::{self, Control, Folder, Part};
 use glebe_lab::fabric::{self, Image};
@@ -69,6 +70,9 @@ struct Contents {
     /// About how many milliseconds an operation takes
     #[arg(long, value_name = "N", default_value_t = 200)]
     step_ms: u32,
+    /// Whether the engine resets the fixed address of an SDN port
+    #[arg(long, value_enum, default_value_t)]
+    ovn_mode: ovirt::OvnMode,
     /// The SONiC image that the switches imitate
     #[arg(long, value_enum, default_value_t)]
     image: Image,
@@ -118,14 +122,16 @@ impl Contents {
         command.args(["lab", "serve", "--dir"]).arg(folder.path());
         command.args(self.parts.iter().map(|part| format!("--parts={part}")));
         command.args([format!("--vms={}", self.vms), format!("--step-ms={}", self.step_ms)]);
+        command.args(self.ovn_mode.to_possible_value().map(|mode| format!("--ovn-mode={}", mode.get_name())));
         command.arg(format!("--image={}", self.image));
         Ok(command)
     }
 
     fn options(&self) -> daemon::Contents {
         let (vms, step) = (self.vms, Duration::from_millis(self.step_ms.into()));
+        let engine = ovirt::Options { vms, step, ovn_mode: self.ovn_mode, ..ovirt::Options::default() };
         daemon::Contents {
-            ovirt: self.parts.contains(&Part::Ovirt).then(|| ovirt::Options { vms, step, ..ovirt::Options::default() }),
+            ovirt: self.parts.contains(&Part::Ovirt).then_some(engine),
             fabric: self.parts.contains(&Part::Fabric).then_some(self.image),
         }
     }

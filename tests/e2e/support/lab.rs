@@ -30,8 +30,13 @@ impl Deref for Lab {
 
 impl Lab {
     pub fn with_vms(vms: usize) -> Self {
+        Self::with_options(Options { vms, ..Options::default() })
+    }
+
+    /// The step is always the tests' short one.
+    pub fn with_options(options: Options) -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let options = Options { vms, step: Duration::from_millis(2), ..Options::default() };
+        let options = Options { step: Duration::from_millis(2), ..options };
         let lab =
             Self { engine: runtime.block_on(Engine::start(options)).unwrap(), runtime, home: TempDir::new().unwrap() };
         let access = lab.access();
@@ -86,6 +91,22 @@ impl Lab {
         assert!((200..300).contains(&status), "{method} {path}: {status} {reply}");
         self.block_on(self.settle());
         reply
+    }
+
+    /// Calls the OVN provider as an operator, with a path such as `/ports`.
+    #[track_caller]
+    pub fn ovn(&self, method: &str, path: &str, body: Value) -> Value {
+        self.block_on(self.settle());
+        let (status, reply) = self.operator().call_ovn(method, path, body);
+        assert!((200..300).contains(&status), "{method} {path}: {status} {reply}");
+        reply
+    }
+
+    /// The members of one of the OVN provider's collections, such as `security-groups` or `ports?name=nic1`.
+    #[track_caller]
+    pub fn ovn_list(&self, collection: &str) -> Vec<Value> {
+        let listed = self.ovn("GET", &format!("/{collection}"), Value::Null);
+        listed.as_object().unwrap().values().flat_map(|members| members.as_array().unwrap().clone()).collect()
     }
 
     /// The id of the object of that name in a collection such as `vms`.
@@ -149,7 +170,9 @@ impl Lab {
     /// The requests that could change something, since the journal was last cleared.
     pub fn writes(&self) -> Vec<String> {
         let requests = self.journal().requests().into_iter();
-        let writes = requests.filter(|request| request.method != "GET" && request.path.contains("/api/"));
+        let is_login = |path: &str| path.contains("/sso") || path.ends_with("/tokens");
+        let writes =
+            requests.filter(|request| !["GET", "OPTIONS"].contains(&&*request.method) && !is_login(&request.path));
         writes.map(|request| format!("{} {}", request.method, request.path)).collect()
     }
 

@@ -157,7 +157,13 @@ impl Claim<'_> {
     pub fn publish(&self, control: &Address, ovirt: Option<Access>, fabric: Option<&Value>) -> Result<(), Error> {
         let mut summary = Map::from_iter(fabric.map(|fabric| ("fabric".to_owned(), fabric.clone())));
         match ovirt {
-            Some(ovirt) => drop(summary.insert("ovirt".to_owned(), self.publish_engine(&ovirt)?)),
+            Some(ovirt) => {
+                let mut engine = self.publish_engine(&ovirt)?;
+                let mut ovn = engine.clone();
+                (ovn["url"], ovn["authentication_url"]) = (json!(ovirt.neutron_url), json!(ovirt.keystone_url));
+                engine["user"] = json!({"username": ovirt.user_name, "password": ovirt.user_password});
+                summary.extend([("ovirt".to_owned(), engine), ("ovn".to_owned(), ovn)]);
+            }
             None => self.folder.write(CONFIG, "")?,
         }
         self.folder.write(SUMMARY, &format!("{:#}\n", Value::from(summary)))?;

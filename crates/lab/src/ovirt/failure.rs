@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use super::model::Status;
+use super::wire::Doc;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -94,6 +95,26 @@ impl Doing {
     pub fn special_characters(self) -> Failure {
         let allowed = "Only lower-case and upper-case letters, numbers, '_', '-', '.' are allowed.";
         Failure::refused(400, format!("Can not {}. The given name contains special characters. {allowed}", self.0))
+    }
+
+    /// Refuses if any `users` of this `kind` hold on to `what`.
+    pub fn check_unused(self, what: &str, kind: &str, users: &[&str]) -> Result<()> {
+        let advice = match users {
+            [] => return Ok(()),
+            [one] => format!("{kind}: {one}\n - Please remove it from this {kind}"),
+            all => format!("{kind}s: ({}): {}\n - Please detach {kind}s using this {what}", all.len(), all.join(", ")),
+        };
+        Err(self.conflict(format!("This {what} is used by {advice} and try again.")))
+    }
+
+    pub fn check_properties(self, properties: &[Doc], known: &[&str]) -> Result<()> {
+        let names = properties.iter().filter_map(|property| property.text("name"));
+        let unknown: Vec<_> = names.filter(|name| !known.contains(name)).collect();
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        let why = "if some of the specified custom properties are not configured by the system";
+        Err(Failure::refused(400, format!("Cannot {} {why}. The keys are: {}", self.0, unknown.join(", "))))
     }
 
     pub fn check_description(self, description: &str) -> Result<()> {

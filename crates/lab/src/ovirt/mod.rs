@@ -7,6 +7,8 @@ mod api;
 mod commands;
 mod failure;
 mod model;
+mod operator;
+mod ovn;
 mod seed;
 mod truth;
 mod wire;
@@ -15,17 +17,16 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::{HeaderMap, HeaderValue, header};
-use serde_json::Value;
-
 pub use crate::{Effect, Fault, FaultHandle, Faults, Journal, Request};
+pub use operator::Operator;
+pub use ovn::OvnMode;
 pub use seed::{TemplateDisk, TemplateSpec, UnknownName};
-pub use truth::{Behaviour, Boot, BootDisk, BootNic, DiskRecord, Harm, HarmKind};
+pub use truth::{Behaviour, Boot, BootDisk, BootNic, BootPort, DiskRecord, Harm, HarmKind};
 
-use crate::message::{Incoming, JSON};
 use crate::serve::Server;
-use api::Api;
-use model::{API, Snapshot, Timeline, World};
+use crate::tls;
+use api::{Account, Api, Provider};
+use model::{API, Endpoints, Snapshot, Timeline, World};
 
 /// How to start an [`Engine`].
 #[derive(Clone, Debug)]
@@ -36,6 +37,8 @@ pub struct Options {
     pub step: Duration,
     /// Time passes only through [`Engine::advance`] and [`Engine::settle`], so a test can stand in a passing state.
     pub manual_clock: bool,
+    /// What the engine's visits do to a port's fixed address.
+    pub ovn_mode: OvnMode,
     /// Where requests are recorded; the parts of one lab share it.
     pub journal: Journal,
     /// The faults in force; the parts of one lab share them.
@@ -48,6 +51,7 @@ impl Default for Options {
             vms: 0,
             step: Duration::from_millis(200),
             manual_clock: false,
+            ovn_mode: OvnMode::default(),
             journal: Journal::default(),
             faults: Faults::default(),
         }
@@ -65,12 +69,22 @@ pub struct Access {
     pub password: String,
     /// The certificate of the engine's own CA.
     pub ca_pem: String,
+    /// The name of an account that is no administrator.
+    pub user_name: String,
+    /// That account's password.
+    pub user_password: String,
+    /// The OVN provider's Neutron server, without a path.
+    pub neutron_url: String,
+    /// The OVN provider's Keystone server, ending in `/v2.0`.
+    pub keystone_url: String,
 }
 
 /// A running engine. Dropping it stops it.
 pub struct Engine {
     api: Arc<Api>,
     server: Server,
+    _companions: Vec<Server>,
+    ca_pem: String,
     journal: Journal,
     faults: Faults,
 }
@@ -78,25 +92,37 @@ pub struct Engine {
 impl Engine {
     /// Starts an engine on a free loopback port, on the current Tokio runtime.
     pub async fn start(options: Options) -> io::Result<Self> {
-        let Options { vms, step, manual_clock, journal, faults } = options;
+        let Options { vms, step, manual_clock, ovn_mode, journal, faults } = options;
         let mut world = World::new(step, Timeline::new(manual_clock));
+        world.ovn.mode = ovn_mode;
         world.seed(vms).map_err(io::Error::other)?;
         let api = Arc::new(Api::new(world));
-        let server = Server::start(Arc::clone(&api), journal.clone(), faults.clone()).await?;
-        Ok(Self { api, server, journal, faults })
+        let (tls, ca_pem) = tls::loopback_identity().map_err(io::Error::other)?;
+        let server = Server::start(Arc::clone(&api), tls.clone(), journal.clone(), faults.clone()).await?;
+        let provider = |half| Server::start(Arc::new(half), tls.clone(), journal.clone(), faults.clone());
+        let keystone = provider(Provider::Keystone(Arc::clone(&api))).await?;
+        let neutron = provider(Provider::Neutron(Arc::clone(&api))).await?;
+        api.world().endpoints = Endpoints { keystone: keystone.url(), neutron: neutron.url() };
+        Ok(Self { api, server, _companions: vec![keystone, neutron], ca_pem, journal, faults })
     }
 
     /// The address and the credentials.
     pub fn access(&self) -> Access {
+        let Endpoints { keystone, neutron, .. } = self.api.world().endpoints.clone();
+        let sso = self.api.sso();
         Access {
-            url: format!("https://{}{API}", self.server.address),
-            username: api::USERNAME.to_owned(),
-            password: self.api.sso().password.clone(),
-            ca_pem: self.server.ca_pem.clone(),
+            url: format!("{}{API}", self.server.url()),
+            username: Account::Admin.username().to_owned(),
+            password: sso.password(Account::Admin).to_owned(),
+            ca_pem: self.ca_pem.clone(),
+            user_name: Account::User.username().to_owned(),
+            user_password: sso.password(Account::User).to_owned(),
+            neutron_url: neutron,
+            keystone_url: format!("{keystone}/v2.0"),
         }
     }
 
-    /// How many TCP connections have been accepted.
+    /// How many TCP connections the engine itself has accepted.
     pub fn connections(&self) -> usize {
         self.server.connections()
     }
@@ -165,6 +191,18 @@ impl Engine {
         self.api.world().truth.boots.get(vm).cloned().unwrap_or_default()
     }
 
+    /// Each NIC that was plugged into a running VM under this name, as its guest first saw it, oldest first.
+    pub fn hot_plugs(&self, vm: &str) -> Vec<BootNic> {
+        self.api.world().truth.hot_plugs.get(vm).cloned().unwrap_or_default()
+    }
+
+    /// The NICs that are plugged into the VM of this name, as they are now.
+    pub fn plugged_nics(&self, vm: &str) -> Vec<BootNic> {
+        let world = self.api.world();
+        let nics = world.vms.values().filter(|other| other.name == vm).flat_map(|vm| vm.guest_nics());
+        nics.map(|(_, nic)| BootNic::of(&world, nic)).collect()
+    }
+
     /// The names of all VMs, sorted.
     pub fn vm_names(&self) -> Vec<String> {
         let mut names: Vec<_> = self.api.world().vms.values().map(|vm| vm.name.clone()).collect();
@@ -204,24 +242,5 @@ impl Engine {
                 Some(due) => tokio::time::sleep(due).await,
             }
         }
-    }
-}
-
-/// Calls the API in-process under the usual rules, but needs no login, is not journalled and meets no faults.
-#[derive(Clone)]
-pub struct Operator(Arc<Api>);
-
-impl Operator {
-    /// Sends `body` (`Value::Null` for none) to `path`, such as `/vms?search=name=web`, and returns the status and the
-    /// JSON reply (`Value::Null` if there is none).
-    pub fn call(&self, method: &str, path: &str, body: Value) -> (u16, Value) {
-        let json = HeaderValue::from_static(JSON);
-        let reply = self.0.serve(&Incoming {
-            method: method.to_uppercase(),
-            target: format!("{API}{}", path.strip_prefix(API).unwrap_or(path)),
-            headers: HeaderMap::from_iter([(header::ACCEPT, json.clone()), (header::CONTENT_TYPE, json)]),
-            body: if body.is_null() { Vec::new() } else { body.to_string().into_bytes() },
-        });
-        (reply.status, serde_json::from_str(&reply.body).unwrap_or_default())
     }
 }

@@ -1,14 +1,13 @@
 //! The inventory with which an engine starts, and the additions that tests make to it.
 
-use std::net::Ipv4Addr;
-
-use serde_json::Value;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::model::{
-    Attachment, BLANK, Cluster, DataCenter, Disk, Domain, GIB, Host, Named, Network, Profile, Run, Settings, Status,
-    Tag, Template, Vm, World,
+    Attachment, BLANK, Cluster, DataCenter, Disk, Domain, External, GIB, Host, Named, Network, Profile, Run, Settings,
+    Status, Tag, Template, Vm, World,
 };
+use super::wire::Doc;
 
 const HOST_MEMORY: u64 = 512 * GIB;
 const DOMAIN_CAPACITY: u64 = 16 * 1024 * GIB;
@@ -131,10 +130,8 @@ impl World {
         let data_center = self.new_data_center("Default");
         let management = self.new_network(data_center, "ovirtmgmt", |_| {});
         let vlan = self.new_network(data_center, "vlan100", |network| network.vlan = Some(100));
-        let sdn = self.new_network(data_center, "sdn1", |network| {
-            network.provider = Some(Uuid::new_v4());
-            network.pool = (Ipv4Addr::new(192, 168, 0, 100), 150);
-        });
+        let external = self.new_ovn_network();
+        let sdn = self.new_network(data_center, "sdn1", |network| network.external = external);
         self.new_cluster(data_center, "Default", vec![management, vlan, sdn], &["host1", "host2", "host3"]);
         self.new_cluster(data_center, "Edge", vec![management], &["edge1"]);
         self.new_domain(data_center, "data1", false);
@@ -253,6 +250,7 @@ impl World {
 
     fn new_cluster(&mut self, data_center: Uuid, name: &str, networks: Vec<Uuid>, hosts: &[&str]) {
         let cluster = Uuid::new_v4();
+        let networks = networks.into_iter().enumerate().map(|(index, network)| (network, index == 0)).collect();
         self.inventory.clusters.push(Cluster { id: cluster, name: name.to_owned(), data_center, networks });
         for &name in hosts {
             self.inventory.hosts.push(Host { id: Uuid::new_v4(), name: name.to_owned(), cluster, memory: HOST_MEMORY });
@@ -267,13 +265,20 @@ impl World {
 
     /// Adds a network with a profile of the same name.
     fn new_network(&mut self, data_center: Uuid, name: &str, adjust: impl FnOnce(&mut Network)) -> Uuid {
-        let id = Uuid::new_v4();
-        let subnet = u8::try_from(self.inventory.networks.len()).unwrap_or(u8::MAX);
-        let pool = (Ipv4Addr::new(10, subnet, 0, 10), 65_000);
-        let mut network = Network { id, name: name.to_owned(), data_center, vlan: None, provider: None, pool };
+        let mut network = self.inventory.design_network(name, data_center);
         adjust(&mut network);
-        self.inventory.networks.push(network);
-        self.inventory.profiles.push(Profile { id: Uuid::new_v4(), name: name.to_owned(), network: id });
-        id
+        self.inventory.admit_network(network, true)
+    }
+
+    fn new_ovn_network(&mut self) -> Option<External> {
+        let network = self.ovn.add("networks", &Doc(json!({"name": "sdn1"})), 0).ok()?;
+        let subnet = json!({
+            "name": "sdn1",
+            "network_id": network.to_string(),
+            "cidr": "192.168.0.0/24",
+            "gateway_ip": "192.168.0.254",
+            "ip_version": 4,
+        });
+        self.ovn.add("subnets", &Doc(subnet), 0).ok().map(|_| External { network, physical: None })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::model::{Vm, World};
+use super::model::{Nic, Vm, World};
 
 /// A way for one VM to misbehave. Each is off until it is set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -88,6 +88,26 @@ pub struct BootNic {
     pub mac: String,
     /// The name of its network, if it has a profile.
     pub network: Option<String>,
+    /// Its logical port, if the network is external.
+    pub port: Option<BootPort>,
+}
+
+/// The logical port of a [`BootNic`], as the guest's first DHCP request met it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BootPort {
+    /// Its id.
+    pub id: String,
+    /// The address that it leases, if its network has a subnet.
+    pub address: Option<String>,
+    /// Whether that address was asked for, rather than chosen by OVN.
+    pub fixed: bool,
+    /// Whether port security is on.
+    pub port_security: bool,
+    /// The groups as the provider lists them: ids, or the literal `Default`.
+    pub security_groups: Vec<String>,
+    /// The names of the groups whose rules really apply, sorted. A port that was created with port security is in
+    /// `Default` even if it does not list it.
+    pub enforced_groups: Vec<String>,
 }
 
 /// A disk that exists and belongs to no template.
@@ -108,6 +128,7 @@ pub(super) struct Truth {
     pub harm: Vec<Harm>,
     /// By the VM's name at the time.
     pub boots: HashMap<String, Vec<Boot>>,
+    pub hot_plugs: HashMap<String, Vec<BootNic>>,
 }
 
 impl Truth {
@@ -119,11 +140,7 @@ impl Truth {
 impl Boot {
     pub(super) fn of(world: &World, vm: &Vm, cloud_init: Option<Value>) -> Self {
         let plugged_disks = world.disks_of(vm).filter(|(attachment, _)| attachment.active);
-        let nics = vm.guest_nics().map(|(_, nic)| BootNic {
-            name: nic.name.clone(),
-            mac: nic.mac.clone(),
-            network: world.inventory.network_of(nic.profile).map(|network| network.name.clone()),
-        });
+        let nics = vm.guest_nics().map(|(_, nic)| BootNic::of(world, nic));
         Self {
             memory: vm.settings.memory(),
             cpus: vm.settings.cpus(),
@@ -131,5 +148,25 @@ impl Boot {
             nics: nics.collect(),
             cloud_init,
         }
+    }
+}
+
+impl BootNic {
+    pub(super) fn of(world: &World, nic: &Nic) -> Self {
+        let port = world.inventory.external_of(nic.profile).and_then(|_| world.port_of(nic.id)).map(|port| {
+            let names = port.member_of.iter().filter_map(|&group| world.ovn.group_name(group));
+            let mut enforced_groups: Vec<_> = names.map(str::to_owned).collect();
+            enforced_groups.sort();
+            BootPort {
+                id: port.id.to_string(),
+                address: port.address.map(|address| address.to_string()),
+                fixed: port.fixed,
+                port_security: port.security,
+                security_groups: port.listed_groups.clone(),
+                enforced_groups,
+            }
+        });
+        let network = world.inventory.network_of(nic.profile).map(|network| network.name.clone());
+        Self { name: nic.name.clone(), mac: nic.mac.clone(), network, port }
     }
 }

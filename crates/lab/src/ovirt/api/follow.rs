@@ -56,8 +56,10 @@ fn entities(document: &mut Value) -> Vec<&mut Value> {
 fn sub_collection<'a>(entity: &'a Value, attribute: &str) -> Option<&'a str> {
     // Only the attribute's spelling works: `disk_attachments`, but not the link's own `diskattachments`.
     let rel = match attribute {
-        "disk_attachments" | "reported_devices" | "storage_domains" | "vnic_profiles" => attribute.replace('_', ""),
-        "nics" | "tags" | "networks" | "clusters" => attribute.to_owned(),
+        "disk_attachments" | "reported_devices" | "storage_domains" | "vnic_profiles" | "affinity_groups" => {
+            attribute.replace('_', "")
+        }
+        "nics" | "tags" | "networks" | "clusters" | "vms" | "hosts" => attribute.to_owned(),
         _ => return None,
     };
     entity["link"].as_array()?.iter().find(|link| link["rel"] == rel)?["href"].as_str()

@@ -1,6 +1,7 @@
 //! The engine as HTTP sees it: who may call, what the common headers mean, and how replies and failures are framed.
 
 mod follow;
+mod provider;
 mod read;
 mod search;
 mod sso;
@@ -12,7 +13,8 @@ use std::sync::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-pub use sso::USERNAME;
+pub use provider::{Provider, frame};
+pub use sso::Account;
 
 use super::failure::{Failure, Result};
 use super::model::{API, World};
@@ -24,7 +26,8 @@ use sso::Sso;
 
 const MAX_CORRELATION_ID: usize = 36;
 /// The last path segments that name an action. A refused action is wrapped in an action of its own.
-const ACTIONS: [&str; 8] = ["start", "stop", "shutdown", "reboot", "migrate", "move", "activate", "deactivate"];
+const ACTIONS: [&str; 9] =
+    ["import", "start", "stop", "shutdown", "reboot", "migrate", "move", "activate", "deactivate"];
 
 pub struct Api {
     world: Mutex<World>,
@@ -45,7 +48,7 @@ struct Parameters {
 }
 
 impl Parameters {
-    fn of(request: &Incoming) -> Result<Self> {
+    fn of(request: &Incoming, account: Account) -> Result<Self> {
         let parameters = Self { query: request.query(), all_content: false };
         let is_set = |header, parameter| {
             request.header(header).is_some_and(|value| value.eq_ignore_ascii_case("true"))
@@ -54,7 +57,7 @@ impl Parameters {
         if request.header("version").is_some_and(|version| version != "4") {
             return Err(Failure::Bare(400));
         }
-        if is_set("filter", "filter") {
+        if is_set("filter", "filter") || account == Account::User {
             return Err(Failure::not_emulated("the user-level view (`filter`)"));
         }
         if ["expect", "x-ovirt-expect"].iter().any(|header| request.header(header) == Some("201-created")) {
@@ -136,21 +139,26 @@ impl Api {
         world
     }
 
+    fn now(&self) -> u64 {
+        self.world().timeline.timestamp()
+    }
+
     pub fn sso(&self) -> MutexGuard<'_, Sso> {
         lock(&self.sso)
     }
 
     /// Answers a caller who is known to be logged in.
-    pub fn serve(&self, request: &Incoming) -> Outgoing {
+    pub fn serve(&self, request: &Incoming, account: Account) -> Outgoing {
         let correlation = correlation_id(request);
-        let reply = self.dispatch(request, &correlation).unwrap_or_else(|failure| failure_reply(request, failure));
+        let reply =
+            self.dispatch(request, account, &correlation).unwrap_or_else(|failure| failure_reply(request, failure));
         reply.with_header("correlation-id", &correlation)
     }
 
-    fn dispatch(&self, request: &Incoming, correlation: &str) -> Result<Outgoing> {
+    fn dispatch(&self, request: &Incoming, account: Account, correlation: &str) -> Result<Outgoing> {
         let path = segments(request.path()).ok_or(Failure::Page(404))?;
         let format = reply_format(request).ok_or(Failure::Bare(406))?;
-        let parameters = Parameters::of(request)?;
+        let parameters = Parameters::of(request, account)?;
         let (status, document) = if request.method == "GET" {
             let world = self.world();
             let mut document = read::get(&world, &path, &parameters)?;
@@ -172,7 +180,7 @@ impl Emulator for Api {
     const PART: &'static str = "ovirt";
 
     fn respond(&self, request: &Incoming) -> Outgoing {
-        let now = self.world().timeline.timestamp();
+        let now = self.now();
         match (request.method.as_str(), request.path()) {
             ("POST", "/ovirt-engine/sso/oauth/token") => self.sso().log_in(request, now),
             ("POST", "/ovirt-engine/services/sso-logout") => self.sso().log_out(request),
@@ -180,8 +188,11 @@ impl Emulator for Api {
                 Outgoing::new(200, "text/html", "DB Up!Welcome to Health Status!".to_owned())
             }
             (_, path) if segments(path).is_none() => Outgoing::error_page(404),
-            _ if self.sso().admits(request, now) => self.serve(request),
-            _ => Outgoing::error_page(401).with_header("www-authenticate", "Basic realm=\"RESTAPI\""),
+            _ => {
+                let caller = self.sso().caller(request, now);
+                let challenge = || Outgoing::error_page(401).with_header("www-authenticate", "Basic realm=\"RESTAPI\"");
+                caller.map_or_else(challenge, |account| self.serve(request, account))
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! Single sign-on for the engine's one account: tokens, their idle timeout, and the lock after wrong passwords.
+//! Single sign-on for the engine's two accounts: tokens, their idle timeout, and the lock after wrong passwords.
 
 use std::collections::HashMap;
 
@@ -8,18 +8,38 @@ use uuid::Uuid;
 
 use crate::message::{Form, Incoming, JSON, Outgoing};
 
-pub const USERNAME: &str = "admin@internal";
 const API_SCOPE: &str = "ovirt-app-api";
 const IDLE_TIMEOUT_MS: u64 = 30 * 60_000;
 const WRONG_PASSWORDS_TO_LOCK: u32 = 5;
 const LOCKED_FOR_MS: u64 = 60 * 60_000;
 
-pub struct Sso {
-    pub password: String,
-    /// When each token was last used.
-    tokens: HashMap<String, u64>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Account {
+    Admin,
+    /// No administrator, but may create and manage VMs, disks and templates in every data center.
+    User,
+}
+
+impl Account {
+    pub fn username(self) -> &'static str {
+        match self {
+            Self::Admin => "admin@internal",
+            Self::User => "user@internal",
+        }
+    }
+}
+
+struct Login {
+    password: String,
     wrong_passwords: u32,
     locked_until: u64,
+}
+
+pub struct Sso {
+    /// In the order of [`Account`].
+    logins: [Login; 2],
+    /// Whose each token is, and when it was last used.
+    tokens: HashMap<String, (Account, u64)>,
 }
 
 /// An OAuth error code and its text.
@@ -27,8 +47,13 @@ type Denial = (&'static str, String);
 
 impl Sso {
     pub fn new() -> Self {
-        let password = format!("lab-{}", Uuid::new_v4().simple());
-        Self { password, tokens: HashMap::new(), wrong_passwords: 0, locked_until: 0 }
+        let login =
+            || Login { password: format!("lab-{}", Uuid::new_v4().simple()), wrong_passwords: 0, locked_until: 0 };
+        Self { logins: [login(), login()], tokens: HashMap::new() }
+    }
+
+    pub fn password(&self, account: Account) -> &str {
+        &self.logins[account as usize].password
     }
 
     pub fn expire_tokens(&mut self) {
@@ -56,19 +81,23 @@ impl Sso {
         Outgoing::new(200, JSON, "{}".to_owned())
     }
 
-    pub fn admits(&mut self, request: &Incoming, now: u64) -> bool {
-        match request.header("authorization").and_then(|header| header.split_once(' ')) {
-            Some(("Bearer", token)) => {
-                let last_used = self.tokens.get_mut(token).filter(|last_used| now < **last_used + IDLE_TIMEOUT_MS);
-                last_used.map(|last_used| *last_used = now).is_some()
+    pub fn caller(&mut self, request: &Incoming, now: u64) -> Option<Account> {
+        match request.header("authorization")?.split_once(' ')? {
+            ("Bearer", token) => self.holder(token, now),
+            ("Basic", encoded) => {
+                let decoded = String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()?;
+                let (user, password) = decoded.split_once(':')?;
+                self.authenticate(user, password, now).ok()
             }
-            Some(("Basic", encoded)) => {
-                let decoded = BASE64_STANDARD.decode(encoded).unwrap_or_default();
-                let decoded = String::from_utf8_lossy(&decoded);
-                decoded.split_once(':').is_some_and(|(user, password)| self.authenticate(user, password, now).is_ok())
-            }
-            _ => false,
+            _ => None,
         }
+    }
+
+    /// Whose token this is, if it is still good. Asking counts as using it.
+    pub fn holder(&mut self, token: &str, now: u64) -> Option<Account> {
+        let (account, last_used) = self.tokens.get_mut(token).filter(|(_, used)| now < *used + IDLE_TIMEOUT_MS)?;
+        *last_used = now;
+        Some(*account)
     }
 
     fn grant(&mut self, request: &Incoming, form: &Form, now: u64) -> Result<String, Denial> {
@@ -83,28 +112,33 @@ impl Sso {
         if !required("scope")?.split(' ').any(|scope| scope == API_SCOPE) {
             return Err(("invalid_scope", "The requested scope is invalid, unknown or malformed.".to_owned()));
         }
-        self.authenticate(required("username")?, required("password")?, now)?;
+        self.issue(required("username")?, required("password")?, now)
+    }
+
+    pub fn issue(&mut self, user: &str, password: &str, now: u64) -> Result<String, Denial> {
+        let account = self.authenticate(user, password, now)?;
         let token = format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
-        self.tokens.insert(token.clone(), now);
+        self.tokens.insert(token.clone(), (account, now));
         Ok(token)
     }
 
-    fn authenticate(&mut self, user: &str, password: &str, now: u64) -> Result<(), Denial> {
+    fn authenticate(&mut self, user: &str, password: &str, now: u64) -> Result<Account, Denial> {
         let denied = |cause| Err(("access_denied", format!("Cannot authenticate user '{user}': {cause}.")));
         let wrong = "Unable to log in. Verify your login information or contact the system administrator";
-        if user != USERNAME {
+        let Some(account) = [Account::Admin, Account::User].into_iter().find(|known| known.username() == user) else {
             return denied(if user.ends_with("@internal") { wrong } else { "No valid profile found in credentials" });
-        }
-        if now < self.locked_until {
+        };
+        let login = &mut self.logins[account as usize];
+        if now < login.locked_until {
             return denied("Unable to log in because the user account is disabled or locked");
         }
-        if password == self.password {
-            self.wrong_passwords = 0;
-            return Ok(());
+        if password == login.password {
+            login.wrong_passwords = 0;
+            return Ok(account);
         }
-        self.wrong_passwords += 1;
-        if self.wrong_passwords >= WRONG_PASSWORDS_TO_LOCK {
-            self.locked_until = now + LOCKED_FOR_MS;
+        login.wrong_passwords += 1;
+        if login.wrong_passwords >= WRONG_PASSWORDS_TO_LOCK {
+            login.locked_until = now + LOCKED_FOR_MS;
         }
         denied(wrong)
     }

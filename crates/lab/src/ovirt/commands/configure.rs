@@ -111,13 +111,7 @@ pub fn check(settings: &Settings, doing: Doing) -> Result<()> {
     if settings.memory() > settings.max_memory() {
         return Err(memory_above_maximum(settings.memory(), settings.max_memory(), doing));
     }
-    let properties = settings.list("custom_properties.custom_property");
-    let names = properties.iter().filter_map(|property| property.text("name"));
-    let unknown: Vec<_> = names.filter(|name| !CUSTOM_PROPERTIES.contains(name)).collect();
-    if !unknown.is_empty() {
-        let why = "if some of the specified custom properties are not configured by the system";
-        return Err(Failure::refused(400, format!("Cannot {} {why}. The keys are: {}", doing.0, unknown.join(", "))));
-    }
+    doing.check_properties(&settings.list("custom_properties.custom_property"), &CUSTOM_PROPERTIES)?;
     if settings.text("initialization.cloud_init_network_protocol") == Some("eni") {
         return Ok(());
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
+use super::ports::{self, Occasion};
 use crate::ovirt::failure::{Busy, Result};
 use crate::ovirt::model::{Code, JobId, JobStatus, Lock, Run, Status, World};
 use crate::ovirt::truth::{Behaviour, Boot, HarmKind};
@@ -97,7 +98,12 @@ impl Action {
             let vm = world.vm(self.vm)?;
             let (Some(host), Some(_)) = (vm.host(), &vm.staged) else { return self.boot(world) };
             self.power_off(world)?;
-            self.pass_through(world, Status::Down, world.step / 2, move |world| self.launch(world, host, None, false))
+            self.pass_through(world, Status::Down, world.step / 2, move |world| {
+                match ports::allocate_all(world, self.vm, host, Occasion::Plug) {
+                    Ok(()) => self.launch(world, host, None, false),
+                    Err(_) => self.end(world, Status::Down, JobStatus::Failed),
+                }
+            })
         })
     }
 
@@ -110,6 +116,8 @@ impl Action {
             if let Some(run) = &mut world.vm_mut(self.vm)?.run {
                 run.host = host;
             }
+            // The guest has moved by now, so a failure here is only logged.
+            let _ = ports::allocate_all(world, self.vm, host, Occasion::Migration);
             self.log(world, Code::MigrationDone, "Migration completed (VM: {vm}).");
             self.end(world, Status::Up, JobStatus::Finished)
         })
@@ -128,8 +136,11 @@ impl Action {
     /// Ends the VM's process. What was staged is applied a moment later, by an update that holds the VM's locks.
     fn power_off(self, world: &mut World) -> Result<()> {
         let (now, moment) = (world.timeline.timestamp(), world.step / 2);
+        let nics: Vec<_> = world.vm(self.vm)?.nics.iter().map(|nic| nic.id).collect();
+        nics.into_iter().for_each(|nic| ports::set_live(world, nic, false));
         let vm = world.vm_mut(self.vm)?;
         (vm.run, vm.stopped) = (None, now);
+        vm.nics.iter_mut().for_each(|nic| nic.synced = true);
         if vm.staged.is_some() {
             let locks = [Lock::VmName(vm.name.clone()), Lock::Vm(vm.id)];
             world.after(moment, move |world| {

@@ -2,13 +2,17 @@
 //!
 //! Invariant: a refused command has changed nothing, except where the real one is not atomic either.
 
+pub mod affinity;
 pub mod attachments;
 pub mod configure;
 pub mod create;
 pub mod disks;
 mod lifecycle;
+pub mod networks;
 pub mod nics;
+mod ports;
 pub mod power;
+pub mod profiles;
 pub mod remove;
 pub mod tags;
 pub mod update;

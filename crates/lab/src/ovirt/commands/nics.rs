@@ -2,10 +2,11 @@
 
 use uuid::Uuid;
 
+use super::ports::{self, Occasion};
 use super::{Input, assign};
 use crate::ovirt::failure::{Doing, Failure, Result};
 use crate::ovirt::model::{JobId, Nic, Status, Vm, World, find};
-use crate::ovirt::truth::HarmKind;
+use crate::ovirt::truth::{BootNic, HarmKind};
 use crate::ovirt::wire::Doc;
 
 const ADD: Doing = Doing("add Interface");
@@ -18,7 +19,11 @@ pub fn add(world: &mut World, id: Uuid, input: &Input) -> Result<Uuid> {
     let nic = with_changes(world.new_nic(name, None), &input.body);
     let (vm, nic_id) = (world.vm(id)?, nic.id);
     check(world, vm, &nic, ADD)?;
-    world.instant_job(&input.correlation, format!("Adding Network Interface {name} to VM {}", vm.name));
+    let description = format!("Adding Network Interface {name} to VM {}", vm.name);
+    if nic.plugged {
+        plug(world, id, &nic)?;
+    }
+    world.instant_job(&input.correlation, description);
     world.vm_mut(id)?.nics.push(nic);
     Ok(nic_id)
 }
@@ -36,13 +41,24 @@ pub fn set_plugged(world: &mut World, id: Uuid, nic: Uuid, plugged: bool, correl
 
 pub fn remove(world: &mut World, id: Uuid, nic: Uuid, correlation: &str) -> Result<JobId> {
     let vm = world.vm(id)?;
-    let old = vm.nic(nic)?;
+    let old = vm.nic(nic)?.clone();
     if old.plugged && vm.is_running() {
         return Err(REMOVE.conflict("The VM Network Interface is plugged to a running VM."));
     }
     let job = world.instant_job(correlation, format!("Removing Network Interface {} from VM {}", old.name, vm.name));
+    ports::deallocate(world, &old);
     world.vm_mut(id)?.nics.retain(|other| other.id != nic);
     Ok(job)
+}
+
+/// Shows the NIC to the guest, if one is running.
+fn plug(world: &mut World, id: Uuid, nic: &Nic) -> Result<()> {
+    let vm = world.vm(id)?;
+    let (Some(host), name) = (vm.host(), vm.name.clone()) else { return Ok(()) };
+    ports::allocate(world, nic, host, Occasion::Plug)?;
+    let seen = BootNic::of(world, nic);
+    world.truth.hot_plugs.entry(name).or_default().push(seen);
+    Ok(())
 }
 
 fn with_changes(mut nic: Nic, body: &Doc) -> Nic {
@@ -56,9 +72,9 @@ fn with_changes(mut nic: Nic, body: &Doc) -> Nic {
     nic
 }
 
-fn replace(world: &mut World, id: Uuid, new: Nic, correlation: &str) -> Result<JobId> {
+fn replace(world: &mut World, id: Uuid, mut new: Nic, correlation: &str) -> Result<JobId> {
     let vm = world.vm(id)?;
-    let old = vm.nic(new.id)?;
+    let old = &vm.nic(new.id)?.clone();
     let in_use = vm.is_running() && old.plugged;
     if in_use && new.plugged {
         if (&old.interface, &old.mac) != (&new.interface, &new.mac) {
@@ -78,7 +94,16 @@ fn replace(world: &mut World, id: Uuid, new: Nic, correlation: &str) -> Result<J
     check(world, vm, &new, EDIT)?;
 
     let name = vm.name.clone();
+    let network = |nic: &Nic| world.inventory.network_of(nic.profile).map(|network| network.id);
+    if network(old) != network(&new) {
+        ports::deallocate(world, old);
+    }
+    if new.plugged && !old.plugged {
+        plug(world, id, &new)?;
+    }
     if in_use && !new.plugged {
+        new.synced = true;
+        ports::set_live(world, new.id, false);
         world.truth.hurt(&name, HarmKind::NicUnplugged, Some(&new.name));
     }
     let job = world.instant_job(correlation, format!("Editing Network Interface {} of VM {name}", new.name));
@@ -89,7 +114,7 @@ fn replace(world: &mut World, id: Uuid, new: Nic, correlation: &str) -> Result<J
 }
 
 fn is_external(world: &World, nic: &Nic) -> bool {
-    world.inventory.network_of(nic.profile).is_some_and(|network| network.provider.is_some())
+    world.inventory.external_of(nic.profile).is_some()
 }
 
 fn is_mac(text: &str) -> bool {

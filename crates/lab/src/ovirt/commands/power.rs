@@ -5,6 +5,7 @@
 use uuid::Uuid;
 
 use super::lifecycle::Action;
+use super::ports::{self, Occasion};
 use super::{Input, check_disks_unlocked};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
 use crate::ovirt::model::{Code, Host, JobId, JobStatus, Lock, Settings, Status, Vm, World, resolve};
@@ -21,15 +22,16 @@ pub fn start(world: &mut World, id: Uuid, input: &Input) -> Result<JobId> {
         return action.boot(world).map(|()| action.job);
     }
     let payload = payload(vm, &input.body)?;
-    let paused = input.body.flag("pause").unwrap_or(vm.settings.is_true("start_paused"));
-    match check_start(world, vm) {
+    let paused = input.body.is_true("pause") || vm.settings.is_true("start_paused");
+    let name = vm.name.clone();
+    match check_start(world, vm).and_then(|host| ports::allocate_all(world, id, host, Occasion::Plug).map(|()| host)) {
         Ok(host) => {
             let action = Action::begin(world, id, &input.correlation, "Launching")?;
             action.launch(world, host, payload, paused).map(|()| action.job)
         }
         Err(failure) => {
             if let Failure::Fault { detail, .. } = &failure {
-                let job = world.begin_job(&input.correlation, format!("Launching VM {}", vm.name));
+                let job = world.begin_job(&input.correlation, format!("Launching VM {name}"));
                 let description =
                     format!("Failed to run VM {{vm}} due to a failed validation: {detail} (User: admin).");
                 world.log(job, id, Code::StartFailed, &description);
@@ -85,8 +87,11 @@ fn schedule(world: &World, vm: &Vm, doing: Doing, allowed: impl Fn(&Host) -> boo
     let mut candidates = Vec::new();
     for host in world.inventory.hosts.iter().filter(|host| host.cluster == vm.cluster && allowed(host)) {
         let free = world.free_memory(host);
+        let mut groups = world.inventory.affinity_groups.iter();
         let filter = if vm.settings.is_pinned() && !is_preferred(host) {
             "PinToHost"
+        } else if let Some(rule) = groups.find_map(|group| group.objection(world, vm.id, host.id, false)) {
+            rule
         } else if vm.settings.cpus() > Host::CPUS {
             "CPU"
         } else if vm.settings.memory() > free {

@@ -2,7 +2,7 @@
 
 use uuid::Uuid;
 
-use super::{check_disks_unlocked, disks};
+use super::{affinity, check_disks_unlocked, disks, ports};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
 use crate::ovirt::model::{BLANK, Code, JobId, Lock, Status, World};
 use crate::ovirt::truth::HarmKind;
@@ -42,7 +42,10 @@ pub fn remove(world: &mut World, id: Uuid, correlation: &str, keep_disks: bool, 
             disks::destroy(world, disk)?;
         }
     }
-    world.vms.remove(&id);
+    for nic in world.vms.remove(&id).into_iter().flat_map(|vm| vm.nics) {
+        ports::deallocate(world, &nic);
+    }
+    affinity::forget(world, id);
     world.finish_job_after(job, world.step);
     Ok(job)
 }

@@ -1,10 +1,10 @@
-//! Creates and removes tags, and puts them on VMs.
+//! Creates, updates and removes tags, and puts them on VMs.
 
 use uuid::Uuid;
 
 use super::Input;
 use crate::ovirt::failure::{Doing, Failure, Result};
-use crate::ovirt::model::{JobId, Tag, World, find, resolve};
+use crate::ovirt::model::{JobId, Tag, World, find, find_mut, resolve};
 
 const ADD: Doing = Doing("add Tag");
 
@@ -14,24 +14,57 @@ pub fn create(world: &mut World, input: &Input) -> Result<Uuid> {
     let name = name.ok_or_else(|| Failure::incomplete("Tag", "name", "add"))?;
     let parent = input.body.child("parent").map(|parent| resolve(tags, &parent)).transpose()?;
     let parent = Some(parent.map_or(Uuid::nil(), |parent| parent.id));
-    ADD.check_name(name, 50)?;
-    if tags.iter().any(|tag| tag.name == name) {
-        return Err(Failure::refused(409, "The specified Tag name already exists."));
-    }
+    check_name(tags, name, None)?;
     let (id, description) = (Uuid::new_v4(), input.body.text("description").unwrap_or_default().to_owned());
     tags.push(Tag { id, name: name.to_owned(), description, parent });
     Ok(id)
 }
 
-pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
-    let tags = &mut world.inventory.tags;
-    let description = format!("Removing Tag {}", find(tags, id)?.name);
-    if id.is_nil() || tags.iter().any(|tag| tag.parent == Some(id)) {
-        return Err(Failure::not_emulated("removing the root tag or a tag with children"));
+/// Two steps, not one: the tag has moved even if its new name is then refused.
+pub fn update(world: &mut World, id: Uuid, input: &Input) -> Result<()> {
+    let (inventory, body) = (&mut world.inventory, &input.body);
+    find(&inventory.tags, id)?;
+    input.check_id(id)?;
+    if id.is_nil() {
+        return Err(Failure::refused(409, "Cannot edit readonly tag"));
     }
-    tags.retain(|tag| tag.id != id);
-    world.vms.values_mut().for_each(|vm| vm.tags.retain(|&tag| tag != id));
+    if let Some(parent) = body.child("parent").filter(|parent| parent.has("id") || parent.has("name")) {
+        let parent = resolve(&inventory.tags, &parent)?.id;
+        if inventory.lineage(parent).any(|ancestor| ancestor.id == id) {
+            return Err(Failure::refused(409, "Operation canceled, recursive Tag hierarchy cannot be defined."));
+        }
+        find_mut(&mut inventory.tags, id)?.parent = Some(parent);
+    }
+    body.text("name").into_iter().try_for_each(|name| check_name(&inventory.tags, name, Some(id)))?;
+    let tag = find_mut(&mut inventory.tags, id)?;
+    super::assign(&mut tag.name, body.text("name"));
+    super::assign(&mut tag.description, body.text("description"));
+    Ok(())
+}
+
+/// Everything beneath the tag goes too, and off every VM.
+pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
+    let inventory = &mut world.inventory;
+    let description = format!("Removing Tag {}", find(&inventory.tags, id)?.name);
+    if id.is_nil() {
+        return Err(Failure::refused(400, "Cannot remove tag. Tag does not exist."));
+    }
+    let all = inventory.tags.iter().map(|tag| tag.id);
+    let doomed: Vec<_> = all.filter(|&tag| inventory.lineage(tag).any(|ancestor| ancestor.id == id)).collect();
+    inventory.tags.retain(|tag| !doomed.contains(&tag.id));
+    world.vms.values_mut().for_each(|vm| vm.tags.retain(|tag| !doomed.contains(tag)));
     Ok(world.instant_job(correlation, description))
+}
+
+fn check_name(tags: &[Tag], name: &str, own: Option<Uuid>) -> Result<()> {
+    if name.is_empty() || ADD.check_name(name, 50).is_err() {
+        let why = "Invalid tag name. Only letters, numbers, '-', and '_' are valid characters.";
+        return Err(Failure::refused(400, why));
+    }
+    if tags.iter().any(|tag| tag.name == name && Some(tag.id) != own) {
+        return Err(Failure::refused(409, "The specified Tag name already exists."));
+    }
+    Ok(())
 }
 
 /// The tag must exist. Assigning it again is harmless.

@@ -5,7 +5,7 @@
 
 use uuid::Uuid;
 
-use super::{Input, configure};
+use super::{Input, affinity, configure};
 use crate::ovirt::failure::{Doing, Failure, Result};
 use crate::ovirt::model::{Code, Host, JobId, Lock, MIB, Settings, Status, Vm, World, resolve};
 use crate::ovirt::truth::Behaviour;
@@ -51,6 +51,9 @@ pub fn update(world: &mut World, id: Uuid, input: &Input, next_run: bool) -> Res
     }
 
     let job = world.instant_job(&input.correlation, format!("Editing VM {name} properties"));
+    if world.vm(id)?.cluster != cluster {
+        affinity::forget(world, id);
+    }
     let vm = world.vm_mut(id)?;
     (vm.name, vm.cluster) = (name, cluster);
     if vm.is_running() {

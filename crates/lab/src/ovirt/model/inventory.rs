@@ -1,9 +1,10 @@
-//! What VMs live in and refer to: data centers, clusters, hosts, storage, networks and tags.
+//! What VMs live in and refer to: data centers, clusters, hosts, storage and tags.
 
-use std::net::Ipv4Addr;
+use std::collections::BTreeMap;
 
 use uuid::Uuid;
 
+use super::{AffinityGroup, Network, Profile};
 use crate::ovirt::failure::{Failure, Result};
 use crate::ovirt::wire::Doc;
 
@@ -16,6 +17,7 @@ pub struct Inventory {
     pub networks: Vec<Network>,
     pub profiles: Vec<Profile>,
     pub tags: Vec<Tag>,
+    pub affinity_groups: Vec<AffinityGroup>,
 }
 
 pub struct DataCenter {
@@ -27,7 +29,8 @@ pub struct Cluster {
     pub id: Uuid,
     pub name: String,
     pub data_center: Uuid,
-    pub networks: Vec<Uuid>,
+    /// Whether each attached network is required.
+    pub networks: BTreeMap<Uuid, bool>,
 }
 
 impl Cluster {
@@ -45,6 +48,10 @@ impl Host {
     pub const SOCKETS: u64 = 2;
     pub const CORES: u64 = 32;
     pub const CPUS: u64 = Self::SOCKETS * Self::CORES;
+
+    pub fn address(&self) -> String {
+        format!("{}.lab.invalid", self.name)
+    }
 }
 
 pub struct Domain {
@@ -54,23 +61,6 @@ pub struct Domain {
     /// Block storage rather than files.
     pub block: bool,
     pub capacity: u64,
-}
-
-pub struct Network {
-    pub id: Uuid,
-    pub name: String,
-    pub data_center: Uuid,
-    pub vlan: Option<u16>,
-    /// The SDN provider of an external network.
-    pub provider: Option<Uuid>,
-    /// The first address that guests are leased, and how many there are.
-    pub pool: (Ipv4Addr, u32),
-}
-
-pub struct Profile {
-    pub id: Uuid,
-    pub name: String,
-    pub network: Uuid,
 }
 
 pub struct Tag {
@@ -104,11 +94,15 @@ macro_rules! named {
 
 named!(
     DataCenter => "DataCenter", Cluster => "Cluster", Host => "Host", Domain => "StorageDomain", Network => "Network",
-    Profile => "VnicProfile", Tag => "Tag", super::Template => "Template"
+    Profile => "VnicProfile", Tag => "Tag", super::Template => "Template", AffinityGroup => "AffinityGroup"
 );
 
 pub fn find<T: Named>(entities: &[T], id: Uuid) -> Result<&T> {
     entities.iter().find(|entity| entity.id() == id).ok_or(Failure::NOT_FOUND)
+}
+
+pub fn find_mut<T: Named>(entities: &mut [T], id: Uuid) -> Result<&mut T> {
+    entities.iter_mut().find(|entity| entity.id() == id).ok_or(Failure::NOT_FOUND)
 }
 
 /// The entity that a body refers to. An id wins over a name, and of several namesakes the oldest does.
@@ -126,14 +120,8 @@ impl Inventory {
         Ok(find(&self.clusters, cluster)?.data_center)
     }
 
-    pub fn network_of(&self, profile: Option<Uuid>) -> Option<&Network> {
-        find(&self.networks, find(&self.profiles, profile?).ok()?.network).ok()
-    }
-
-    /// Whether a NIC with this profile can be in `cluster`. One without a profile can be anywhere.
-    pub fn cluster_offers(&self, cluster: Uuid, profile: Option<Uuid>) -> bool {
-        self.network_of(profile).is_none_or(|network| {
-            find(&self.clusters, cluster).is_ok_and(|cluster| cluster.networks.contains(&network.id))
-        })
+    /// The tag and those above it, up to the root.
+    pub fn lineage(&self, tag: Uuid) -> impl Iterator<Item = &Tag> {
+        std::iter::successors(find(&self.tags, tag).ok(), |tag| find(&self.tags, tag.parent?).ok())
     }
 }

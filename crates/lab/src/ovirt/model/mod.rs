@@ -2,9 +2,11 @@
 //!
 //! Nothing here decides what is allowed: that is the job of [`super::commands`].
 
+mod affinity;
 mod audit;
 mod disk;
 mod inventory;
+mod network;
 mod settings;
 mod timeline;
 mod vm;
@@ -15,14 +17,17 @@ use std::time::Duration;
 use serde_json::json;
 use uuid::Uuid;
 
+pub use affinity::{AffinityGroup, Members, Rule};
 pub use audit::{Audit, Code, Event, Job, JobId, JobStatus};
 pub use disk::{Attachment, Disk};
-pub use inventory::{Cluster, DataCenter, Domain, Host, Inventory, Named, Network, Profile, Tag, find, resolve};
+pub use inventory::{Cluster, DataCenter, Domain, Host, Inventory, Named, Tag, find, find_mut, resolve};
+pub use network::{External, Filter, Network, PROVIDER, Profile};
 pub use settings::Settings;
 pub use timeline::{Lock, Timeline};
 pub use vm::{Nic, Run, Snapshot, Status, Template, Vm};
 
 use super::failure::{Failure, Result};
+use super::ovn::Ovn;
 use super::truth::{Behaviour, Truth};
 
 pub const MIB: u64 = 1 << 20;
@@ -36,6 +41,13 @@ pub fn reference(collection: &str, id: Uuid) -> serde_json::Value {
     json!({"href": format!("{API}/{collection}/{id}"), "id": id.to_string()})
 }
 
+/// Where the engine's companions listen, each as a URL without a path.
+#[derive(Clone, Default)]
+pub struct Endpoints {
+    pub keystone: String,
+    pub neutron: String,
+}
+
 pub struct World {
     /// About how long one operation takes.
     pub step: Duration,
@@ -44,6 +56,8 @@ pub struct World {
     pub templates: Vec<Template>,
     pub vms: HashMap<Uuid, Vm>,
     pub disks: HashMap<Uuid, Disk>,
+    pub ovn: Ovn,
+    pub endpoints: Endpoints,
     pub audit: Audit,
     pub truth: Truth,
     pub behaviours: HashSet<(String, Behaviour)>,
@@ -60,6 +74,8 @@ impl World {
             templates: Vec::new(),
             vms: HashMap::new(),
             disks: HashMap::new(),
+            ovn: Ovn::default(),
+            endpoints: Endpoints::default(),
             audit: Audit::default(),
             truth: Truth::default(),
             behaviours: HashSet::new(),

@@ -143,6 +143,11 @@ impl Vm {
         self.staged.as_ref().unwrap_or(&self.settings)
     }
 
+    /// What the API calls `next_run_configuration_exists`.
+    pub fn awaits_restart(&self) -> bool {
+        self.staged.is_some() || self.nics.iter().any(|nic| !nic.synced)
+    }
+
     pub fn guest_host_name(&self) -> &str {
         self.guest_setup.text("host_name").unwrap_or(&self.name)
     }
@@ -191,6 +196,13 @@ pub struct Nic {
     pub plugged: bool,
     pub linked: bool,
     pub profile: Option<Uuid>,
+    /// False while its network has changed since it was plugged.
+    pub synced: bool,
+}
+
+impl Nic {
+    /// The `device_owner` of the logical ports that the engine takes for its own.
+    pub const PORT_OWNER: &str = "oVirt";
 }
 
 impl World {
@@ -208,17 +220,23 @@ impl World {
             plugged: true,
             linked: true,
             profile,
+            synced: true,
         }
     }
 
-    /// The IPv4 address of the guest's interface `device`: the one that cloud-init set, or else a lease.
+    /// The address of the guest's interface `device`: the one that cloud-init set, or else a lease.
     pub fn guest_address(&self, vm: &Vm, device: &str, nic: &Nic) -> Option<String> {
-        let (first, count) = self.inventory.network_of(nic.profile).filter(|_| nic.linked)?.pool;
+        let network = self.inventory.network_of(nic.profile).filter(|_| nic.linked)?;
         let configurations = vm.guest_setup.list("nic_configurations.nic_configuration");
         let fixed = configurations
             .iter()
             .find(|setup| setup.text("name") == Some(device) && setup.text("boot_protocol") == Some("static"))
             .and_then(|setup| setup.text("ip.address"));
-        Some(fixed.map_or_else(|| Ipv4Addr::from(u32::from(first) + nic.serial % count).to_string(), str::to_owned))
+        let (first, count) = network.pool;
+        match (fixed, network.external) {
+            (Some(fixed), _) => Some(fixed.to_owned()),
+            (None, Some(_)) => Some(self.port_of(nic.id)?.address?.to_string()),
+            (None, None) => Some(Ipv4Addr::from(u32::from(first) + nic.serial % count).to_string()),
+        }
     }
 }

@@ -9,6 +9,7 @@ pub mod schema;
 mod xml;
 
 use serde_json::Value;
+use time::OffsetDateTime;
 
 pub use doc::Doc;
 pub use parse::{parse_id, read};
@@ -43,13 +44,21 @@ impl Format {
     }
 }
 
+/// Milliseconds since 1970 in ISO 8601, without a zone.
+pub fn date_and_time(millis: u64) -> String {
+    let at = OffsetDateTime::UNIX_EPOCH.saturating_add(time::Duration::milliseconds(millis.cast_signed()));
+    let (hour, minute, second, milli) = at.to_hms_milli();
+    format!("{}T{hour:02}:{minute:02}:{second:02}.{milli:03}", at.date())
+}
+
 fn is_date(field: &str) -> bool {
-    matches!(field, "time" | "creation_time" | "start_time" | "stop_time" | "end_time" | "last_updated")
+    matches!(field, "time" | "date" | "creation_time" | "start_time" | "stop_time" | "end_time" | "last_updated")
 }
 
 /// Turns integers and booleans into strings, and drops unset fields. Dates and decimals stay numbers.
 fn stringify(value: &mut Value) {
     match value {
+        Value::Number(number) if number.is_f64() => {}
         Value::Bool(_) | Value::Number(_) => *value = Value::String(value.to_string()),
         Value::Array(items) => items.iter_mut().for_each(stringify),
         Value::Object(fields) => fields.retain(|name, value| {

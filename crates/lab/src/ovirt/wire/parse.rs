@@ -1,6 +1,6 @@
 //! Checks a request body of either encoding against its schema, and gives each field its real type.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 use uuid::Uuid;
 
 use super::schema::{DECORATIONS, Fields, Kind, Schema};
@@ -63,6 +63,9 @@ fn scalar(format: Format, text: String, kind: &Kind) -> Result<Value> {
             Ok(_) => Err(Failure::refused(400, "must be greater than or equal to 0")),
             Err(_) => Err(Failure::syntax()),
         },
+        Kind::Decimal => {
+            text.trim().parse().ok().and_then(Number::from_f64).map(Value::from).ok_or_else(Failure::syntax)
+        }
         Kind::Flag => text.trim().parse::<bool>().map(Value::from).map_err(|_| Failure::syntax()),
         Kind::Id => match parse_id(&text) {
             Some(id) => Ok(id.to_string().into()),

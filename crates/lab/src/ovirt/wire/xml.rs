@@ -6,7 +6,6 @@ use quick_xml::escape::{escape, unescape};
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use serde_json::{Map, Value};
-use time::OffsetDateTime;
 
 const ATTRIBUTES: [&str; 3] = ["href", "id", "rel"];
 /// Far deeper than any schema; it keeps a malformed body from exhausting the stack.
@@ -25,7 +24,7 @@ fn write_element(out: &mut String, name: &str, value: &Value) -> std::fmt::Resul
         Value::Array(items) => items.iter().try_for_each(|item| write_element(out, name, item)),
         Value::String(text) => write!(out, "<{name}>{}</{name}>", escape(text)),
         Value::Number(millis) if super::is_date(name) => {
-            write!(out, "<{name}>{}</{name}>", date(millis.as_i64().unwrap_or_default()))
+            write!(out, "<{name}>{}+00:00</{name}>", super::date_and_time(millis.as_u64().unwrap_or_default()))
         }
         Value::Number(_) | Value::Bool(_) => write!(out, "<{name}>{value}</{name}>"),
         Value::Object(fields) => {
@@ -44,12 +43,6 @@ fn write_element(out: &mut String, name: &str, value: &Value) -> std::fmt::Resul
             write!(out, "</{name}>")
         }
     }
-}
-
-fn date(millis: i64) -> String {
-    let at = OffsetDateTime::from_unix_timestamp(millis / 1000).unwrap_or(OffsetDateTime::UNIX_EPOCH);
-    let (hour, minute, second) = at.to_hms();
-    format!("{}T{hour:02}:{minute:02}:{second:02}.{:03}+00:00", at.date(), millis % 1000)
 }
 
 /// Returns `None` unless `body` is well formed and its root element is `root`.

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{ADMIN, entity, extend};
+use super::{ADMIN, entity, extend, wrap};
 use crate::ovirt::model::{
-    BLANK, Cluster, DataCenter, Domain, Host, Network, Profile, Status, Tag, Vm, World, reference,
+    AffinityGroup, BLANK, Cluster, DataCenter, Domain, Host, Rule, Status, Tag, Vm, World, reference,
 };
 
 const CPU_TYPE: &str = "Secure Intel Icelake Server Family";
@@ -61,7 +61,7 @@ pub fn cluster(cluster: &Cluster) -> Value {
         "ballooning_enabled": true,
         "threads_as_cores": false,
     });
-    entity("clusters", cluster.id, &["networks"], &[], fields)
+    entity("clusters", cluster.id, &["networks", "affinitygroups"], &[], fields)
 }
 
 pub fn host(world: &World, host: &Host) -> Value {
@@ -70,7 +70,7 @@ pub fn host(world: &World, host: &Host) -> Value {
     let fields = json!({
         "name": host.name,
         "comment": "",
-        "address": format!("{}.lab.invalid", host.name),
+        "address": host.address(),
         "cluster": reference("clusters", host.cluster),
         "status": "up",
         "memory": host.memory,
@@ -110,35 +110,25 @@ pub fn attached_domain(world: &World, attached: &Domain) -> Value {
     entity(&collection, attached.id, &[], &[], extend(domain(world, attached), more))
 }
 
-pub fn network(network: &Network) -> Value {
+pub fn affinity_group(world: &World, group: &AffinityGroup) -> Value {
+    let rule = |rule: Rule| json!({"enabled": rule.positive.is_some(), "positive": rule.positive == Some(true), "enforcing": rule.enforcing});
+    let members = |element, collection, ids: &[Uuid]| {
+        wrap(element, ids.iter().map(|&id| reference(collection, id))).unwrap_or_else(|| json!({}))
+    };
     let fields = json!({
-        "name": network.name,
-        "description": "",
-        "comment": "",
-        "data_center": reference("datacenters", network.data_center),
-        "mtu": 0,
-        "stp": false,
-        "port_isolation": false,
-        "usages": {"usage": ["vm"]},
-        "vlan": network.vlan.map(|id| json!({"id": id.to_string()})),
-        "external_provider": network.provider.map(|provider| reference("openstacknetworkproviders", provider)),
+        "name": group.name,
+        "description": group.description,
+        "cluster": reference("clusters", group.cluster),
+        "priority": group.priority,
+        "broken": group.is_broken(world),
+        "positive": group.vms_rule.positive,
+        "enforcing": group.vms_rule.enforcing,
+        "vms_rule": rule(group.vms_rule),
+        "hosts_rule": rule(group.hosts_rule),
+        "vms": members("vm", "vms", &group.vms),
+        "hosts": members("host", "hosts", &group.hosts),
     });
-    entity("networks", network.id, &["vnicprofiles"], &[], fields)
-}
-
-pub fn cluster_network(cluster: &Cluster, attached: &Network) -> Value {
-    let more = json!({"status": "operational", "cluster": reference("clusters", cluster.id), "link": null});
-    entity(&format!("clusters/{}/networks", cluster.id), attached.id, &[], &[], extend(network(attached), more))
-}
-
-pub fn profile(profile: &Profile) -> Value {
-    let fields = json!({
-        "name": profile.name,
-        "network": reference("networks", profile.network),
-        "pass_through": {"mode": "disabled"},
-        "port_mirroring": false,
-    });
-    entity("vnicprofiles", profile.id, &[], &[], fields)
+    entity(&format!("clusters/{}/affinitygroups", group.cluster), group.id, &["vms", "hosts"], &[], fields)
 }
 
 /// A tag, by itself or as assigned to `vm`.

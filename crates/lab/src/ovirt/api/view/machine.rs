@@ -55,7 +55,7 @@ pub fn vm(world: &World, vm: &Vm, detail: Detail) -> Value {
         "template": reference("templates", vm.template),
         "original_template": reference("templates", vm.original_template),
         "host": vm.host().map(|host| reference("hosts", host)),
-        "next_run_configuration_exists": vm.staged.is_some(),
+        "next_run_configuration_exists": vm.awaits_restart(),
         "creation_time": vm.created,
         "start_time": vm.run.as_ref().map(|run| run.started),
         "stop_time": vm.stopped,
@@ -133,8 +133,7 @@ pub fn nic(world: &World, owner: Owner, nic: &Nic) -> Value {
     let fields = extend(fields, back_link);
     let Owner::Vm(vm) = owner else { return entity(&collection, nic.id, &[], &[], fields) };
     let inlined = reported_devices(world, vm, Some(nic)).into_iter().map(|device| extend(device, json!({"vm": null})));
-    let more =
-        json!({"mac": {"address": nic.mac}, "synced": true, "reported_devices": wrap("reported_device", inlined)});
+    let more = json!({"mac": {"address": nic.mac}, "synced": nic.synced, "reported_devices": wrap("reported_device", inlined)});
     entity(&collection, nic.id, &["reporteddevices"], &["activate", "deactivate"], extend(fields, more))
 }
 
@@ -146,7 +145,7 @@ pub fn reported_devices(world: &World, vm: &Vm, only: Option<&Nic>) -> Vec<Value
     let view = |(device, nic): (String, &Nic)| {
         let ips = world.guest_address(vm, &device, nic).map(|address| {
             let link_local = format!("fe80::546f:1aff:fe{:02x}:{:x}", nic.serial >> 16 & 0xff, nic.serial & 0xffff);
-            json!({"ip": [{"address": address, "version": "v4"}, {"address": link_local, "version": "v6"}]})
+            json!({"ip": [{"address": address, "version": if address.contains(':') { "v6" } else { "v4" }}, {"address": link_local, "version": "v6"}]})
         });
         let fields = json!({
             "name": device,

@@ -5,15 +5,15 @@
 mod audit;
 mod inventory;
 mod machine;
+mod network;
 
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 pub use audit::{event, job};
-pub use inventory::{
-    attached_domain, cluster, cluster_network, data_center, domain, host, network, profile, root, tag,
-};
+pub use inventory::{affinity_group, attached_domain, cluster, data_center, domain, host, root, tag};
 pub use machine::{Detail, Owner, attachment, disk, nic, reported_devices, snapshots, template, vm};
+pub use network::{cluster_network, filter, network, profile, provider, provider_network};
 
 use crate::ovirt::model::{API, reference};
 
@@ -27,7 +27,7 @@ pub fn wrap(element: &str, members: impl IntoIterator<Item = Value>) -> Option<V
 }
 
 /// Adds `more` to the fields of `base`.
-fn extend(mut base: Value, more: Value) -> Value {
+pub fn extend(mut base: Value, more: Value) -> Value {
     if let (Value::Object(base), Value::Object(more)) = (&mut base, more) {
         base.extend(more);
     }

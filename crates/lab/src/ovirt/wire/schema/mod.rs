@@ -1,5 +1,9 @@
 //! Which fields a request body may have. A field that is not listed is a syntax error, as on a real engine.
 
+mod estate;
+
+pub use estate::{AFFINITY_GROUP, HOST, NETWORK, PROFILE};
+
 use Kind::{Choice, Flag, Id, Ignored, Integer, List, NotEmulated, Object, Text};
 
 pub type Fields = &'static [(&'static str, Kind)];
@@ -7,6 +11,7 @@ pub type Fields = &'static [(&'static str, Kind)];
 pub enum Kind {
     Text,
     Integer,
+    Decimal,
     Flag,
     Id,
     /// One of these space-separated words.
@@ -31,6 +36,7 @@ pub const DECORATIONS: [&str; 3] = ["href", "link", "actions"];
 
 const REFERENCE: Kind = Object(&[("id", Id), ("name", Text)]);
 const SWITCH: Kind = Object(&[("enabled", Flag)]);
+const PROPERTIES: Kind = Object(&[("custom_property", List(&Object(&[("name", Text), ("value", Text)])))]);
 const IP: Kind = Object(&[("address", Text), ("netmask", Text), ("gateway", Text), ("version", Choice("v4 v6"))]);
 const BOOT_PROTOCOL: Kind = Choice("none dhcp static autoconf poly_dhcp_autoconf");
 
@@ -115,7 +121,7 @@ pub const VM: Schema = Schema {
         ("delete_protected", Flag),
         ("stateless", Flag),
         ("start_paused", Flag),
-        ("custom_properties", Object(&[("custom_property", List(&Object(&[("name", Text), ("value", Text)])))])),
+        ("custom_properties", PROPERTIES),
         ("time_zone", Object(&[("name", Text)])),
         ("io", Object(&[("threads", Integer)])),
         ("usb", SWITCH),
@@ -232,6 +238,7 @@ pub const ACTION: Schema = Schema {
         ("use_sysprep", Flag),
         ("use_ignition", Flag),
         ("host", REFERENCE),
+        ("data_center", REFERENCE),
         ("storage_domain", REFERENCE),
         ("vm", NotEmulated),
         ("volatile", NotEmulated),

@@ -1,5 +1,7 @@
 //! Answers POST, PUT and DELETE: which command a path names, and what its success looks like.
 
+mod estate;
+
 use serde_json::json;
 use uuid::Uuid;
 
@@ -46,12 +48,7 @@ impl Call<'_> {
             ("POST", ["disks", disk, "move"]) => {
                 accepted(disks::relocate(world, id(disk)?, &self.input(&schema::ACTION)?)?, world)
             }
-            ("POST", ["tags"]) => {
-                let tag = tags::create(world, &self.input(&schema::TAG)?)?;
-                self.created(world, path, tag)
-            }
-            ("DELETE", ["tags", tag]) => accepted(tags::remove(world, id(tag)?, correlation)?, world),
-            _ => Err(self.not_emulated()),
+            _ => self.on_estate(world, path),
         }
     }
 

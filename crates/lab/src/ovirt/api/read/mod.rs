@@ -1,16 +1,15 @@
 //! Answers GET: which entities a path names, and by which fields each collection can be searched.
 
+mod inventory;
+
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::search::{Field, select};
 use super::view::{self, Detail, Owner};
 use super::{Document, Parameters, id};
-use crate::ovirt::commands::configure::OS_TYPES;
 use crate::ovirt::failure::{Failure, Result};
-use crate::ovirt::model::{
-    Attachment, Cluster, Disk, Domain, Event, Host, Job, Named, Network, Nic, Template, Vm, World, find,
-};
+use crate::ovirt::model::{Attachment, Disk, Event, Job, Named, Nic, Template, Vm, World, find};
 
 pub fn get(world: &World, path: &[&str], parameters: &Parameters) -> Result<Document> {
     let get = Get { world, parameters };
@@ -40,12 +39,6 @@ const ATTACHMENT: Element = Element("disk_attachment", "disk_attachments");
 const NIC: Element = Element("nic", "nics");
 const REPORTED_DEVICE: Element = Element("reported_device", "reported_devices");
 const TAG: Element = Element("tag", "tags");
-const DATA_CENTER: Element = Element("data_center", "data_centers");
-const CLUSTER: Element = Element("cluster", "clusters");
-const HOST: Element = Element("host", "hosts");
-const DOMAIN: Element = Element("storage_domain", "storage_domains");
-const NETWORK: Element = Element("network", "networks");
-const PROFILE: Element = Element("vnic_profile", "vnic_profiles");
 
 impl Element {
     fn one(self, value: Value) -> Document {
@@ -124,13 +117,18 @@ impl Get<'_> {
             let nics = vm.guest_nics().filter(|_| world.agent_reports(vm));
             nics.filter_map(|(device, nic)| world.guest_address(vm, &device, nic)).collect()
         };
+        // Searching for a tag finds the VMs that have one beneath it, too.
+        let tags = |vm: &Vm| {
+            let lineages = vm.tags.iter().flat_map(|&tag| world.inventory.lineage(tag));
+            lineages.filter(|tag| !tag.id.is_nil()).map(|tag| tag.name.clone()).collect()
+        };
         let fields: &[Field<Vm>] = &[
             ("name", &|vm| text(&vm.name)),
             ("id", &|vm| text(vm.id)),
             ("status", &|vm| text(vm.status.name().replace('_', ""))),
             ("cluster", &|vm| self.cluster_name(Some(vm.cluster))),
             ("datacenter", &|vm| self.data_center_name(Some(vm.cluster))),
-            ("tag", &|vm| vm.tags.iter().flat_map(|&tag| name_of(&world.inventory.tags, Some(tag))).collect()),
+            ("tag", &tags),
             ("on_host", &|vm| name_of(&world.inventory.hosts, vm.host())),
             ("description", &|vm| setting(vm, "description")),
             ("comment", &|vm| setting(vm, "comment")),
@@ -258,79 +256,5 @@ impl Get<'_> {
             ("time", &|event| text(event.time)),
         ];
         Ok(EVENT.many(select(newest_first, fields, self.parameters)?.into_iter().map(view::event)))
-    }
-
-    fn inventory(&self, path: &[&str]) -> Result<Document> {
-        let (world, inventory) = (self.world, &self.world.inventory);
-        let data_center = |id| name_of(&inventory.data_centers, Some(id));
-        match *path {
-            ["datacenters", parent, collection, ref rest @ ..] => {
-                self.below_data_center(find(&inventory.data_centers, id(parent)?)?.id, collection, rest)
-            }
-            ["clusters", cluster, "networks", ref rest @ ..] => {
-                let cluster = find(&inventory.clusters, id(cluster)?)?;
-                let networks = inventory.networks.iter().filter(|network| cluster.networks.contains(&network.id));
-                self.plain(NETWORK, networks.map(|network| view::cluster_network(cluster, network)), rest)
-            }
-            ["networks", network, "vnicprofiles", ref rest @ ..] => {
-                let network = find(&inventory.networks, id(network)?)?.id;
-                let profiles = inventory.profiles.iter().filter(|profile| profile.network == network);
-                self.plain(PROFILE, profiles.map(view::profile), rest)
-            }
-            ["datacenters", ref rest @ ..] => {
-                self.named(DATA_CENTER, &inventory.data_centers, &[], view::data_center, rest)
-            }
-            ["clusters", ref rest @ ..] => {
-                let fields: &[Field<Cluster>] = &[("datacenter", &|cluster| data_center(cluster.data_center))];
-                self.named(CLUSTER, &inventory.clusters, fields, view::cluster, rest)
-            }
-            ["hosts", ref rest @ ..] => {
-                let fields: &[Field<Host>] = &[
-                    ("status", &|_| text("up")),
-                    ("cluster", &|host| self.cluster_name(Some(host.cluster))),
-                    ("datacenter", &|host| self.data_center_name(Some(host.cluster))),
-                ];
-                self.named(HOST, &inventory.hosts, fields, |host| view::host(world, host), rest)
-            }
-            ["storagedomains", ref rest @ ..] => {
-                let fields: &[Field<Domain>] = &[("datacenter", &|domain| data_center(domain.data_center))];
-                self.named(DOMAIN, &inventory.domains, fields, |domain| view::domain(world, domain), rest)
-            }
-            ["networks", ref rest @ ..] => {
-                let fields: &[Field<Network>] = &[
-                    ("datacenter", &|network| data_center(network.data_center)),
-                    ("vlan_id", &|network| network.vlan.map(text).unwrap_or_default()),
-                    ("provider_name", &|network| text(network.provider.map_or("", |_| "ovirt-provider-ovn"))),
-                ];
-                self.named(NETWORK, &inventory.networks, fields, view::network, rest)
-            }
-            ["vnicprofiles", ref rest @ ..] => self.plain(PROFILE, inventory.profiles.iter().map(view::profile), rest),
-            ["operatingsystems"] => {
-                let systems = OS_TYPES.split_whitespace().enumerate();
-                let systems = systems.map(|(id, name)| json!({"id": id.to_string(), "name": name}));
-                self.plain(Element("operating_system", "operating_systems"), systems, &[])
-            }
-            ["tags", ref rest @ ..] => self.plain(TAG, inventory.tags.iter().map(|tag| view::tag(tag, None)), rest),
-            _ => Err(unknown_path()),
-        }
-    }
-
-    fn below_data_center(&self, id: Uuid, collection: &str, rest: &[&str]) -> Result<Document> {
-        let inventory = &self.world.inventory;
-        match collection {
-            "storagedomains" => {
-                let domains = inventory.domains.iter().filter(|domain| domain.data_center == id);
-                self.plain(DOMAIN, domains.map(|domain| view::attached_domain(self.world, domain)), rest)
-            }
-            "clusters" => {
-                let clusters = inventory.clusters.iter().filter(|cluster| cluster.data_center == id);
-                self.plain(CLUSTER, clusters.map(view::cluster), rest)
-            }
-            "networks" => {
-                let networks = inventory.networks.iter().filter(|network| network.data_center == id);
-                self.plain(NETWORK, networks.map(view::network), rest)
-            }
-            _ => Err(unknown_path()),
-        }
     }
 }
