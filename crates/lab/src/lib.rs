@@ -12,6 +12,8 @@ mod journal;
 mod message;
 pub mod ovirt;
 mod serve;
+mod sparse;
+mod stream;
 mod tls;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -2,6 +2,9 @@
 
 use axum::http::HeaderMap;
 
+use crate::sparse::SparseFile;
+use crate::stream::Download;
+
 pub(crate) const JSON: &str = "application/json";
 
 /// A request whose body has arrived in full.
@@ -11,6 +14,8 @@ pub(crate) struct Incoming {
     pub target: String,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
+    /// In place of `body`, for a PUT to an emulator that spools.
+    pub spooled: Option<SparseFile>,
 }
 
 impl Incoming {
@@ -50,6 +55,8 @@ pub(crate) struct Outgoing {
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
     pub body: String,
+    /// Sent in place of `body`.
+    pub download: Option<Download>,
 }
 
 impl Outgoing {
@@ -57,7 +64,7 @@ impl Outgoing {
     pub const HANG_UP: Self = Self::empty(0);
 
     pub const fn empty(status: u16) -> Self {
-        Self { status, headers: Vec::new(), body: String::new() }
+        Self { status, headers: Vec::new(), body: String::new(), download: None }
     }
 
     pub fn new(status: u16, content_type: &str, body: String) -> Self {

@@ -16,7 +16,7 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio_rustls::TlsAcceptor;
 
 use crate::message::{Incoming, Outgoing};
-use crate::{Effect, Faults, Journal, Request};
+use crate::{Effect, Faults, Journal, Request, stream};
 
 const MAX_BODY: usize = 16 << 20;
 /// Accepting fails while the process is out of file descriptors; the pause keeps that from becoming a busy loop.
@@ -27,7 +27,13 @@ pub(crate) trait Emulator: Send + Sync + 'static {
     /// The name under which its requests are journalled.
     const PART: &'static str;
 
+    /// Whether the body of a PUT may be of any size, and so goes to a file.
+    const SPOOLS: bool = false;
+
     fn respond(&self, request: &Incoming) -> Outgoing;
+
+    /// Told again and again while a spooled body is arriving.
+    fn receiving(&self, _path: &str) {}
 
     /// An injected error, in the platform's own format.
     fn refuse(&self, request: &Incoming, status: u16, detail: &str) -> Outgoing;
@@ -110,18 +116,24 @@ impl<E: Emulator> Front<E> {
     /// An error closes the connection without a reply.
     async fn exchange(&self, request: hyper::Request<hyper::body::Incoming>) -> io::Result<hyper::Response<Body>> {
         let (head, body) = request.into_parts();
+        let (body, spooled) = if E::SPOOLS && head.method == "PUT" {
+            (Vec::new(), Some(stream::spool(body, || self.emulator.receiving(head.uri.path())).await?))
+        } else {
+            (axum::body::to_bytes(Body::new(body), MAX_BODY).await.map_err(io::Error::other)?.into(), None)
+        };
         let request = Incoming {
             method: head.method.to_string(),
             target: head.uri.path_and_query().map(ToString::to_string).unwrap_or_default(),
             headers: head.headers,
-            body: axum::body::to_bytes(Body::new(body), MAX_BODY).await.map_err(io::Error::other)?.into(),
+            body,
+            spooled,
         };
         let reply = self.answer(&request).await.ok_or(io::ErrorKind::ConnectionAborted)?;
         let mut response = hyper::Response::builder().status(reply.status);
         for (name, value) in reply.headers {
             response = response.header(name, value);
         }
-        response.body(Body::from(reply.body)).map_err(io::Error::other)
+        response.body(reply.download.map_or_else(|| Body::from(reply.body), Body::new)).map_err(io::Error::other)
     }
 
     async fn answer(&self, request: &Incoming) -> Option<Outgoing> {

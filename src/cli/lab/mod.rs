@@ -67,6 +67,9 @@ struct Contents {
     /// Add this many running VMs, vm0001 and on
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = RangedU64ValueParser::<usize>::new().range(..=50_000))]
     vms: usize,
+    /// Make those VMs differ in their names, settings, devices and states
+    #[arg(long, requires = "vms")]
+    varied: bool,
     /// About how many milliseconds an operation takes
     #[arg(long, value_name = "N", default_value_t = 200)]
     step_ms: u32,
@@ -122,6 +125,7 @@ impl Contents {
         command.args(["lab", "serve", "--dir"]).arg(folder.path());
         command.args(self.parts.iter().map(|part| format!("--parts={part}")));
         command.args([format!("--vms={}", self.vms), format!("--step-ms={}", self.step_ms)]);
+        command.args(self.varied.then_some("--varied"));
         command.args(self.ovn_mode.to_possible_value().map(|mode| format!("--ovn-mode={}", mode.get_name())));
         command.arg(format!("--image={}", self.image));
         Ok(command)
@@ -129,7 +133,8 @@ impl Contents {
 
     fn options(&self) -> daemon::Contents {
         let (vms, step) = (self.vms, Duration::from_millis(self.step_ms.into()));
-        let engine = ovirt::Options { vms, step, ovn_mode: self.ovn_mode, ..ovirt::Options::default() };
+        let engine =
+            ovirt::Options { vms, step, varied: self.varied, ovn_mode: self.ovn_mode, ..ovirt::Options::default() };
         daemon::Contents {
             ovirt: self.parts.contains(&Part::Ovirt).then_some(engine),
             fabric: self.parts.contains(&Part::Fabric).then_some(self.image),

@@ -41,10 +41,15 @@ impl Lab {
             Self { engine: runtime.block_on(Engine::start(options)).unwrap(), runtime, home: TempDir::new().unwrap() };
         let access = lab.access();
         lab.write("ca.pem", &access.ca_pem);
-        let (url, username, password) = (access.url, access.username, access.password);
-        let profile = format!("url = {url:?}\nusername = {username:?}\npassword = {password:?}\nca_file = 'ca.pem'\n");
-        lab.write("config.toml", &format!("default_profile = 'lab'\n[profiles.lab]\n{profile}"));
+        lab.log_in_as(&access.username, &access.password);
         lab
+    }
+
+    /// Makes the default profile use this account, such as that of `access().user_name`.
+    pub fn log_in_as(&self, username: &str, password: &str) {
+        let url = self.access().url;
+        let profile = format!("url = {url:?}\nusername = {username:?}\npassword = {password:?}\nca_file = 'ca.pem'\n");
+        self.write("config.toml", &format!("default_profile = 'lab'\n[profiles.lab]\n{profile}"));
     }
 
     pub fn home(&self) -> &Path {

@@ -77,6 +77,14 @@ impl Doing {
                 self.conflict("Related operation is currently in progress. Please try again later.")
             }
             Busy::VmUpdating => self.conflict("VM is being updated."),
+            Busy::DiskTransferring(alias) => self.conflict(format!("Disk {alias} is being transferred.")),
+            Busy::SnapshotCreating(vm) => self.conflict(format!("Snapshot is currently being created for VM {vm}.")),
+            Busy::SnapshotOperation => self.conflict(
+                "The VM is performing an operation on a Snapshot. Please wait for the operation to finish, and try \
+                 again.",
+            ),
+            Busy::TemplateFromVm => self.conflict("Template is being created from this VM."),
+            Busy::TemplateInUse(vm) => self.conflict(format!("This template is currently in use to create VM {vm}.")),
             Busy::DiskMoving(alias) => self.conflict(format!("Disk {alias} is being moved or copied.")),
         }
     }
@@ -139,4 +147,9 @@ pub enum Busy {
     DisksLocked(String),
     VmUpdating,
     DiskMoving(String),
+    DiskTransferring(String),
+    SnapshotCreating(String),
+    SnapshotOperation,
+    TemplateFromVm,
+    TemplateInUse(String),
 }

@@ -11,6 +11,7 @@ mod operator;
 mod ovn;
 mod seed;
 mod truth;
+mod varied;
 mod wire;
 
 use std::io;
@@ -21,18 +22,22 @@ pub use crate::{Effect, Fault, FaultHandle, Faults, Journal, Request};
 pub use operator::Operator;
 pub use ovn::OvnMode;
 pub use seed::{TemplateDisk, TemplateSpec, UnknownName};
-pub use truth::{Behaviour, Boot, BootDisk, BootNic, BootPort, DiskRecord, Harm, HarmKind};
+pub use truth::{
+    Behaviour, Boot, BootDisk, BootNic, BootPort, DiskContent, DiskRecord, Harm, HarmKind, TemplateRecord,
+};
 
 use crate::serve::Server;
 use crate::tls;
-use api::{Account, Api, Provider};
-use model::{API, Endpoints, Snapshot, Timeline, World};
+use api::{Account, Api, Imageio, Provider};
+use model::{API, Endpoints, GIB, Snapshot, Timeline, World};
 
 /// How to start an [`Engine`].
 #[derive(Clone, Debug)]
 pub struct Options {
     /// How many running VMs, `vm0001` and on, exist from the start.
     pub vms: usize,
+    /// Those VMs differ in all that an import must get right, their names included, and not all of them run.
+    pub varied: bool,
     /// About how long one operation takes.
     pub step: Duration,
     /// Time passes only through [`Engine::advance`] and [`Engine::settle`], so a test can stand in a passing state.
@@ -49,6 +54,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             vms: 0,
+            varied: false,
             step: Duration::from_millis(200),
             manual_clock: false,
             ovn_mode: OvnMode::default(),
@@ -92,18 +98,33 @@ pub struct Engine {
 impl Engine {
     /// Starts an engine on a free loopback port, on the current Tokio runtime.
     pub async fn start(options: Options) -> io::Result<Self> {
-        let Options { vms, step, manual_clock, ovn_mode, journal, faults } = options;
+        let Options { vms, varied, step, manual_clock, ovn_mode, journal, faults } = options;
         let mut world = World::new(step, Timeline::new(manual_clock));
         world.ovn.mode = ovn_mode;
-        world.seed(vms).map_err(io::Error::other)?;
+        world.seed(if varied { 0 } else { vms }).map_err(io::Error::other)?;
         let api = Arc::new(Api::new(world));
         let (tls, ca_pem) = tls::loopback_identity().map_err(io::Error::other)?;
         let server = Server::start(Arc::clone(&api), tls.clone(), journal.clone(), faults.clone()).await?;
         let provider = |half| Server::start(Arc::new(half), tls.clone(), journal.clone(), faults.clone());
         let keystone = provider(Provider::Keystone(Arc::clone(&api))).await?;
         let neutron = provider(Provider::Neutron(Arc::clone(&api))).await?;
-        api.world().endpoints = Endpoints { keystone: keystone.url(), neutron: neutron.url() };
-        Ok(Self { api, server, _companions: vec![keystone, neutron], ca_pem, journal, faults })
+        let imageio = Server::start(Arc::new(Imageio(Arc::clone(&api))), tls, journal.clone(), faults.clone()).await?;
+        api.world().endpoints = Endpoints { keystone: keystone.url(), neutron: neutron.url(), imageio: imageio.url() };
+        let engine = Self { api, server, _companions: vec![keystone, neutron, imageio], ca_pem, journal, faults };
+        if varied {
+            engine.add_varied(vms, step)?;
+        }
+        Ok(engine)
+    }
+
+    /// Makes the VMs in no time and with room to spare, and leaves no record of it.
+    fn add_varied(&self, vms: usize, step: Duration) -> io::Result<()> {
+        self.api.world().step = Duration::ZERO;
+        self.api.world().inventory.hosts.iter_mut().for_each(|host| host.memory += vms as u64 * GIB);
+        varied::populate(self, vms)?;
+        let mut world = self.api.world();
+        (world.step, world.audit, world.truth) = (step, Default::default(), Default::default());
+        Ok(())
     }
 
     /// The address and the credentials.
@@ -168,11 +189,13 @@ impl Engine {
         self.api.world().add_data_center(name, cluster, networks).to_string()
     }
 
-    /// Records a snapshot of the disks that each VM of this name has now. The API can list it, but not make one.
+    /// Records a snapshot of the disks that each VM of this name has now, at once.
     pub fn add_snapshot(&self, vm: &str, description: &str) {
-        for vm in self.api.world().vms.values_mut().filter(|other| other.name == vm) {
+        let mut world = self.api.world();
+        let now = world.timeline.timestamp();
+        for vm in world.vms.values_mut().filter(|other| other.name == vm) {
             let disks = vm.attachments.iter().map(|attachment| attachment.disk).collect();
-            vm.snapshots.push(Snapshot { id: uuid::Uuid::new_v4(), description: description.to_owned(), disks });
+            vm.snapshots.push(Snapshot::new(description, disks, now));
         }
     }
 
@@ -222,6 +245,23 @@ impl Engine {
         let mut records: Vec<_> = records.collect();
         records.sort_by(|a, b| (&a.alias, &a.vms, &a.id).cmp(&(&b.alias, &b.vms, &b.id)));
         records
+    }
+
+    /// What was uploaded to the disk with this id, or to the disk that it was copied from. `None` if nothing was.
+    pub fn disk_content(&self, id: &str) -> Option<DiskContent> {
+        let bytes = self.api.world().disk(id.parse().ok()?).ok()?.content.clone()?.bytes;
+        Some(DiskContent { length: bytes.length().ok()?, sha256: bytes.sha256().ok()? })
+    }
+
+    /// All templates, oldest first.
+    pub fn templates(&self) -> Vec<TemplateRecord> {
+        let record = |template: &model::Template| TemplateRecord {
+            id: template.id.to_string(),
+            name: template.name.clone(),
+            version: template.version_number,
+            sealed: template.sealed,
+        };
+        self.api.world().templates.iter().map(record).collect()
     }
 
     /// Moves the engine's clock forward.

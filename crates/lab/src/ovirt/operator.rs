@@ -33,6 +33,7 @@ fn request(method: &str, base: &str, path: &str, body: &Value) -> Incoming {
         target: format!("{base}{}", path.strip_prefix(base).unwrap_or(path)),
         headers: HeaderMap::from_iter([(header::ACCEPT, json.clone()), (header::CONTENT_TYPE, json)]),
         body: if body.is_null() { Vec::new() } else { body.to_string().into_bytes() },
+        spooled: None,
     }
 }
 

@@ -149,7 +149,10 @@ impl World {
             settings: Settings::blank(),
             attachments: Vec::new(),
             nics: Vec::new(),
+            cdrom: None,
             created: self.timeline.timestamp(),
+            locked: false,
+            sealed: false,
         });
         let boot = TemplateDisk::new("boot", 10 * GIB).bootable();
         self.add_template(TemplateSpec::new("debian12").disk(boot).disk(TemplateDisk::new("data", 20 * GIB)))?;
@@ -209,7 +212,10 @@ impl World {
             settings,
             attachments,
             nics,
+            cdrom: None,
             created: self.timeline.timestamp(),
+            locked: false,
+            sealed: false,
         });
         Ok(id)
     }
@@ -228,6 +234,7 @@ impl World {
             initialized: true,
             ..Vm::new(Uuid::new_v4(), &format!("vm{:04}", index + 1), cluster, template, now)
         };
+        vm.settings.default_time_zone();
         for attachment in &template.attachments {
             if let Some(disk) = self.disks.get(&attachment.disk).map(|source| source.copy_for(vm.id)) {
                 vm.attachments.push(Attachment { disk: disk.id, ..attachment.clone() });

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::model::{Nic, Vm, World};
+use super::model::{Nic, Payload, Vm, World, find};
 
 /// A way for one VM to misbehave. Each is off until it is set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,8 +66,14 @@ pub struct Boot {
     pub disks: Vec<BootDisk>,
     /// The plugged NICs.
     pub nics: Vec<BootNic>,
-    /// The VM's `initialization`, with the real `root_password`, if this boot applied it.
+    /// The VM's `initialization`, with the real `root_password`, if this boot applied it with cloud-init.
     pub cloud_init: Option<Value>,
+    /// The same, if this boot applied it with sysprep.
+    pub sysprep: Option<Value>,
+    /// The name of the host.
+    pub host: String,
+    /// The alias of the ISO disk in the drive.
+    pub cdrom: Option<String>,
 }
 
 /// A disk in a [`Boot`].
@@ -123,6 +129,28 @@ pub struct DiskRecord {
     pub vms: Vec<String>,
 }
 
+/// What was uploaded to a disk.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DiskContent {
+    /// Where the furthest write or zeroing ended.
+    pub length: u64,
+    /// The SHA-256 of that many bytes, in lower-case hexadecimal.
+    pub sha256: String,
+}
+
+/// A template, with what the API does not show of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TemplateRecord {
+    /// Its id.
+    pub id: String,
+    /// The name that all its versions share.
+    pub name: String,
+    /// Its version number.
+    pub version: u32,
+    /// Whether it was made with `seal`.
+    pub sealed: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Truth {
     pub harm: Vec<Harm>,
@@ -138,7 +166,10 @@ impl Truth {
 }
 
 impl Boot {
-    pub(super) fn of(world: &World, vm: &Vm, cloud_init: Option<Value>) -> Self {
+    pub(super) fn of(world: &World, vm: &Vm, payload: Option<Payload>) -> Self {
+        let applied = |sysprep| payload.clone().filter(|payload| payload.sysprep == sysprep).map(|it| it.setup.0);
+        let host = vm.host().and_then(|host| find(&world.inventory.hosts, host).ok());
+        let cdrom = vm.run.as_ref().and_then(|run| world.disk(run.cdrom?).ok());
         let plugged_disks = world.disks_of(vm).filter(|(attachment, _)| attachment.active);
         let nics = vm.guest_nics().map(|(_, nic)| BootNic::of(world, nic));
         Self {
@@ -146,7 +177,10 @@ impl Boot {
             cpus: vm.settings.cpus(),
             disks: plugged_disks.map(|(_, disk)| BootDisk { alias: disk.alias.clone(), size: disk.size }).collect(),
             nics: nics.collect(),
-            cloud_init,
+            cloud_init: applied(false),
+            sysprep: applied(true),
+            host: host.map(|host| host.name.clone()).unwrap_or_default(),
+            cdrom: cdrom.map(|disk| disk.alias.clone()),
         }
     }
 }

@@ -141,7 +141,7 @@ async fn a_plugged_nic_resists_change() {
     lab.act(&nic, "deactivate");
     assert!(lab.ok("PUT", &nic, profile("sdn1")).get("reported_devices").is_none());
     lab.act(&nic, "activate");
-    assert_eq!(lab.get(&nic)["reported_devices"]["reported_device"][0]["ips"]["ip"][0]["address"], "192.168.0.100");
+    assert_eq!(lab.get(&nic)["reported_devices"]["reported_device"][0]["ips"]["ip"][0]["address"], "192.168.0.2");
     assert_eq!(lab.harm_kinds(), [HarmKind::NicUnplugged]);
     lab.set_behaviour("vm0001", Behaviour::NoGuestAgent);
     assert_eq!(lab.get(&format!("{}/reporteddevices", lab.vm)), json!({}));

@@ -17,7 +17,8 @@ const MAX_DEPTH: usize = 8;
 #[derive(Default)]
 struct Paths<'a>(BTreeMap<&'a str, Paths<'a>>);
 
-pub fn inline(world: &World, document: &mut Value, follow: &str) -> Result<()> {
+pub fn inline(world: &World, document: &mut Value, parameters: &Parameters) -> Result<()> {
+    let follow = parameters.query.get("follow").unwrap_or_default();
     let mut paths = Paths::default();
     for path in follow.split(',').filter(|path| !path.is_empty()) {
         if path.split('.').count() > MAX_DEPTH {
@@ -25,20 +26,21 @@ pub fn inline(world: &World, document: &mut Value, follow: &str) -> Result<()> {
         }
         path.split('.').fold(&mut paths, |paths, name| paths.0.entry(name).or_default());
     }
-    follow_paths(world, document, &paths)
+    let inner = Parameters { filtered: parameters.filtered, account: parameters.account, ..Parameters::default() };
+    follow_paths(world, document, &paths, &inner)
 }
 
-fn follow_paths(world: &World, document: &mut Value, paths: &Paths) -> Result<()> {
+fn follow_paths(world: &World, document: &mut Value, paths: &Paths, parameters: &Parameters) -> Result<()> {
     for entity in entities(document) {
         for (&name, beneath) in &paths.0 {
             if let Some(href) = sub_collection(entity, name) {
-                entity[name] = fetch(world, href)?;
+                entity[name] = fetch(world, href, parameters)?;
             } else {
                 for reference in entities(entity.get_mut(name).filter(|field| field.is_object()).ok_or(BROKEN)?) {
-                    *reference = fetch(world, reference["href"].as_str().ok_or(BROKEN)?)?;
+                    *reference = fetch(world, reference["href"].as_str().ok_or(BROKEN)?, parameters)?;
                 }
             }
-            follow_paths(world, &mut entity[name], beneath)?;
+            follow_paths(world, &mut entity[name], beneath, parameters)?;
         }
     }
     Ok(())
@@ -59,13 +61,15 @@ fn sub_collection<'a>(entity: &'a Value, attribute: &str) -> Option<&'a str> {
         "disk_attachments" | "reported_devices" | "storage_domains" | "vnic_profiles" | "affinity_groups" => {
             attribute.replace('_', "")
         }
-        "nics" | "tags" | "networks" | "clusters" | "vms" | "hosts" => attribute.to_owned(),
+        "nics" | "tags" | "networks" | "clusters" | "vms" | "hosts" | "cdroms" | "snapshots" | "disks" => {
+            attribute.to_owned()
+        }
         _ => return None,
     };
     entity["link"].as_array()?.iter().find(|link| link["rel"] == rel)?["href"].as_str()
 }
 
-fn fetch(world: &World, href: &str) -> Result<Value> {
-    let document = read::get(world, &segments(href).ok_or(BROKEN)?, &Parameters::default());
+fn fetch(world: &World, href: &str, parameters: &Parameters) -> Result<Value> {
+    let document = read::get(world, &segments(href).ok_or(BROKEN)?, parameters);
     document.map(|document| document.value).map_err(|_| BROKEN)
 }

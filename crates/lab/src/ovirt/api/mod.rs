@@ -1,8 +1,10 @@
 //! The engine as HTTP sees it: who may call, what the common headers mean, and how replies and failures are framed.
 
 mod follow;
+mod imageio;
 mod provider;
 mod read;
+mod rights;
 mod search;
 mod sso;
 mod view;
@@ -13,9 +15,11 @@ use std::sync::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+pub use imageio::Imageio;
 pub use provider::{Provider, frame};
 pub use sso::Account;
 
+use super::commands::transfers;
 use super::failure::{Failure, Result};
 use super::model::{API, World};
 use super::wire::{Format, parse_id};
@@ -45,11 +49,14 @@ struct Document {
 struct Parameters {
     query: Form,
     all_content: bool,
+    /// The user-level view: asked for, or the default of an account that is no administrator.
+    filtered: bool,
+    account: Account,
 }
 
 impl Parameters {
     fn of(request: &Incoming, account: Account) -> Result<Self> {
-        let parameters = Self { query: request.query(), all_content: false };
+        let parameters = Self { query: request.query(), account, ..Self::default() };
         let is_set = |header, parameter| {
             request.header(header).is_some_and(|value| value.eq_ignore_ascii_case("true"))
                 || parameters.is_true(parameter)
@@ -57,16 +64,15 @@ impl Parameters {
         if request.header("version").is_some_and(|version| version != "4") {
             return Err(Failure::Bare(400));
         }
-        if is_set("filter", "filter") || account == Account::User {
-            return Err(Failure::not_emulated("the user-level view (`filter`)"));
-        }
         if ["expect", "x-ovirt-expect"].iter().any(|header| request.header(header) == Some("201-created")) {
             return Err(Failure::not_emulated("`Expect: 201-created`"));
         }
-        if let Some(name) = ["async", "seal", "clone_permissions"].into_iter().find(|name| parameters.is_true(name)) {
+        if let Some(name) = ["async", "clone_permissions"].into_iter().find(|name| parameters.is_true(name)) {
             return Err(Failure::not_emulated(format!("the parameter `{name}`")));
         }
-        Ok(Self { all_content: is_set("all-content", "all_content"), ..parameters })
+        let filter = request.header("filter").map(|value| value.eq_ignore_ascii_case("true"));
+        let filtered = filter.or(parameters.flag("filter")).unwrap_or(account == Account::User);
+        Ok(Self { all_content: is_set("all-content", "all_content"), filtered, ..parameters })
     }
 
     /// Present but empty is true; unparsable is as good as absent.
@@ -136,6 +142,7 @@ impl Api {
     pub fn world(&self) -> MutexGuard<'_, World> {
         let mut world = lock(&self.world);
         world.catch_up();
+        transfers::time_out(&mut world);
         world
     }
 
@@ -162,9 +169,10 @@ impl Api {
         let (status, document) = if request.method == "GET" {
             let world = self.world();
             let mut document = read::get(&world, &path, &parameters)?;
-            follow::inline(&world, &mut document.value, parameters.query.get("follow").unwrap_or_default())?;
+            follow::inline(&world, &mut document.value, &parameters)?;
             (200, document)
         } else {
+            rights::check_write(&path, &parameters)?;
             write::Call { request, parameters, correlation }.perform(&mut self.world(), &path)?
         };
         let location = document.value["href"].as_str().filter(|_| status == 201).map(str::to_owned);

@@ -13,8 +13,9 @@ const IDLE_TIMEOUT_MS: u64 = 30 * 60_000;
 const WRONG_PASSWORDS_TO_LOCK: u32 = 5;
 const LOCKED_FOR_MS: u64 = 60 * 60_000;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Account {
+    #[default]
     Admin,
     /// No administrator, but may create and manage VMs, disks and templates in every data center.
     User,

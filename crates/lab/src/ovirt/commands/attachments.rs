@@ -43,6 +43,9 @@ fn attach(world: &mut World, id: Uuid, attachment: Attachment, correlation: &str
     let disk = world.disk(attachment.disk).map_err(|_| Failure::no_entity(attachment.disk))?;
     disks::check_idle(world, disk, ATTACH)?;
     check_status(vm, ATTACH)?;
+    if disk.iso {
+        return Err(ATTACH.conflict("The operation is not supported for ISO disks."));
+    }
     if disk.vms.contains(&id) {
         return Err(ATTACH.conflict("The disk is already attached to VM."));
     }
@@ -146,7 +149,7 @@ pub fn detach(world: &mut World, id: Uuid, disk: Uuid, correlation: &str) -> Res
     if !matches!(vm.status, Status::Up | Status::Down) {
         return Err(DETACH.wrong_status(vm.status));
     }
-    if vm.snapshots.iter().any(|snapshot| snapshot.disks.contains(&disk)) {
+    if world.is_in_snapshot(stored) {
         let why = "The disk is already configured in a snapshot. In order to detach it, remove the disk's snapshots.";
         return Err(DETACH.conflict(why));
     }

@@ -4,11 +4,12 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::ovirt::failure::{Doing, Failure, Result};
-use crate::ovirt::model::{Cluster, MIB, Settings, World, reference, resolve};
+use crate::ovirt::model::{Cluster, MIB, Settings, World, find, reference, resolve};
 use crate::ovirt::wire::Doc;
 
-/// Fields of a VM's body that are not settings.
-const NOT_SETTINGS: [&str; 6] = ["id", "name", "cluster", "template", "storage_domain", "disk_attachments"];
+/// Fields of a VM's or a template's body that are not settings.
+const NOT_SETTINGS: [&str; 8] =
+    ["id", "name", "cluster", "template", "storage_domain", "disk_attachments", "vm", "version"];
 /// Wrapped lists. Giving the wrapper replaces the list, even with nothing.
 const LISTS: [&str; 3] = ["custom_properties", "placement_policy.hosts", "initialization.nic_configurations"];
 const CUSTOM_PROPERTIES: [&str; 6] = ["sap_agent", "sndbuf", "vhost", "viodiskcache", "hugepages", "mdev_type"];
@@ -81,6 +82,16 @@ pub fn check_name_unused(world: &World, name: &str, cluster: Uuid, doing: Doing)
     Ok(())
 }
 
+pub fn check_hosts(world: &World, settings: &Settings, cluster: Uuid, doing: Doing) -> Result<()> {
+    if settings.hosts().into_iter().any(|host| find(&world.inventory.hosts, host).is_ok_and(|it| it.cluster != cluster))
+    {
+        return Err(doing.conflict(
+            "VM is pinned to a specific host. The host's cluster must be the same as the selected VM cluster.",
+        ));
+    }
+    Ok(())
+}
+
 pub fn memory_above_maximum(memory: u64, maximum: u64, doing: Doing) -> Failure {
     let (memory, maximum) = (memory / MIB, maximum / MIB);
     doing.conflict(format!("Memory size ({memory}MB) cannot exceed maximum memory size ({maximum}MB)."))
@@ -88,6 +99,10 @@ pub fn memory_above_maximum(memory: u64, maximum: u64, doing: Doing) -> Failure 
 
 pub fn check(settings: &Settings, doing: Doing) -> Result<()> {
     doing.check_description(settings.text("description").unwrap_or_default())?;
+    // Windows has names of its own, none of which has the slash that all the others have.
+    if settings.text(Settings::TIME_ZONE).is_some_and(|zone| zone.contains('/') == settings.is_windows()) {
+        return Err(doing.invalid("Invalid time zone for given OS type."));
+    }
     let cpu_limits = [
         (settings.sockets(), 710, "sockets"),
         (settings.cores(), 254, "CPUs per socket"),

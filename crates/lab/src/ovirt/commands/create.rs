@@ -2,7 +2,7 @@
 
 use uuid::Uuid;
 
-use super::{Input, configure, disks};
+use super::{Input, configure, disks, templates};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
 use crate::ovirt::model::{
     Attachment, BLANK, Code, Disk, JobId, JobStatus, Lock, Nic, Settings, Status, Template, Vm, World, resolve,
@@ -23,6 +23,7 @@ pub fn create(world: &mut World, input: &Input, clone: bool) -> Result<Uuid> {
     let mut vm = Vm::new(id, name, cluster.id, template, world.timeline.timestamp());
     vm.settings = configure::layer(world, &vm.settings, body)?;
     derive_memory_policy(&mut vm.settings, body);
+    vm.settings.default_time_zone();
 
     configure::check_name(name, ADD)?;
     world.check_free(&Lock::VmName(name.to_owned()), ADD)?;
@@ -33,7 +34,12 @@ pub fn create(world: &mut World, input: &Input, clone: bool) -> Result<Uuid> {
     if template.cluster.is_some_and(|home| world.inventory.data_center_of(home).ok() != Some(cluster.data_center)) {
         return Err(Failure::refused(400, "The specified Template doesn't exist in the current Data Center."));
     }
+    templates::check_unlocked(template)?;
     configure::check(&vm.settings, ADD)?;
+    if !body.has("placement_policy.hosts") && template.cluster != Some(vm.cluster) {
+        vm.settings.remove("placement_policy.hosts");
+    }
+    configure::check_hosts(world, &vm.settings, vm.cluster, ADD)?;
     let disks = inherit_disks(world, template, &vm, body, clone)?;
 
     if clone {
@@ -114,9 +120,11 @@ fn admit(world: &mut World, mut vm: Vm, correlation: &str) {
     let (id, name, copies) = (vm.id, vm.name.clone(), !vm.attachments.is_empty());
     let job = world.begin_job(correlation, format!("Creating VM {name} from Template"));
     vm.status = if copies { Status::ImageLocked } else { Status::Down };
+    let template = vm.original_template;
     world.vms.insert(id, vm);
     if copies {
         world.log(job, id, Code::CreationStarted, "VM {vm} creation was initiated by admin.");
+        world.hold(Lock::Template(template), Busy::TemplateInUse(name.clone()), world.step);
         world.hold(Lock::VmName(name), Busy::RelatedOperation, world.step);
         world.after(world.step, move |world| {
             let outcome = finish_copy(world, id, job).unwrap_or(JobStatus::Failed);

@@ -93,6 +93,10 @@ pub fn check_idle(world: &World, disk: &Disk, doing: Doing) -> Result<()> {
         return Err(Failure::not_emulated("changing or attaching a template's disk"));
     }
     world.check_free(&Lock::Disk(disk.id), doing)?;
+    if disk.illegal && !disk.locked && doing.0 != REMOVE.0 {
+        let why = format!("The following attached disks are in ILLEGAL status: {} - please remove them", disk.alias);
+        return Err(Failure::refused(500, format!("Cannot {}. {why} and try again.", doing.0)));
+    }
     if disk.locked { Err(doing.busy(&Busy::DisksLocked(disk.alias.clone()))) } else { Ok(()) }
 }
 
@@ -125,12 +129,16 @@ pub fn design(world: &World, body: &Doc, default_alias: &str) -> Result<Disk> {
     let mut disk = Disk::new(default_alias, size, domain.id);
     disk.sparse = !(domain.block && body.text("format") == Some("raw"));
     disk.iso = body.text("content_type") == Some("iso");
+    disk.initial_size = body.number("initial_size");
     assign(&mut disk.id, body.id("id"));
     set_properties(&mut disk, body, ADD)?;
     if let Some(existing) = world.disks.get(&disk.id) {
         let (id, alias) = (disk.id, &existing.alias);
         let why = format!("The selected disk ID: {id} is already used by the following existing disk: {alias}.");
         return Err(ADD.conflict(why));
+    }
+    if disk.iso && !disk.raw {
+        return Err(Failure::not_emulated("an ISO disk that is not `raw`"));
     }
     if size == 0 {
         return Err(ADD.invalid("Disk size must be greater than 0."));
@@ -256,6 +264,16 @@ pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
     check_idle(world, disk, REMOVE)?;
     if world.vms_plugged_into(disk).any(Vm::is_running) {
         return Err(REMOVE.conflict(NOT_DOWN));
+    }
+    let vms = world
+        .vms
+        .values()
+        .filter(|vm| vm.cdrom == Some(id) || vm.run.as_ref().is_some_and(|run| run.cdrom == Some(id)));
+    let templates = world.templates.iter().filter(|template| template.cdrom == Some(id));
+    let users: Vec<_> = vms.map(|vm| &*vm.name).chain(templates.map(|template| &*template.name)).collect();
+    if !users.is_empty() {
+        let why = "The disk is an ISO disk attached as CDROM to the following VMs/Templates";
+        return Err(REMOVE.conflict(format!("{why}: {}.", users.join(", "))));
     }
     let job = world.begin_job(correlation, format!("Removing Disk {}", disk.alias));
     world.finish_job_after(job, world.step);

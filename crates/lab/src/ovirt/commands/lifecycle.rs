@@ -8,9 +8,8 @@ use uuid::Uuid;
 
 use super::ports::{self, Occasion};
 use crate::ovirt::failure::{Busy, Result};
-use crate::ovirt::model::{Code, JobId, JobStatus, Lock, Run, Status, World};
+use crate::ovirt::model::{Code, JobId, JobStatus, Lock, Payload, Run, Status, World};
 use crate::ovirt::truth::{Behaviour, Boot, HarmKind};
-use crate::ovirt::wire::Doc;
 
 /// How many steps the engine waits for a guest that ignores it.
 const PATIENCE: u32 = 5;
@@ -32,10 +31,10 @@ impl Action {
         Ok(Self { vm, job })
     }
 
-    pub fn launch(self, world: &mut World, host: Uuid, payload: Option<Doc>, paused: bool) -> Result<()> {
+    pub fn launch(self, world: &mut World, host: Uuid, payload: Option<Payload>, paused: bool) -> Result<()> {
         let started = world.timeline.timestamp();
         let vm = world.vm_mut(self.vm)?;
-        vm.run = Some(Run { payload, ..Run::new(host, started) });
+        vm.run = Some(Run { payload, cdrom: vm.cdrom, ..Run::new(host, started) });
         vm.stop_reason = None;
         self.log(world, Code::Starting, "VM {vm} was started by admin.");
         self.pass_through(world, Status::WaitForLaunch, world.step / 2, move |world| {
@@ -58,9 +57,9 @@ impl Action {
         let vm = world.vm_mut(self.vm)?;
         let payload = vm.run.as_mut().and_then(|run| run.payload.take());
         vm.initialized = true;
-        super::assign(&mut vm.guest_setup, payload.clone());
+        super::assign(&mut vm.guest_setup, payload.clone().map(|payload| payload.setup));
         let vm = world.vm(self.vm)?;
-        let (name, boot) = (vm.name.clone(), Boot::of(world, vm, payload.map(|payload| payload.0)));
+        let (name, boot) = (vm.name.clone(), Boot::of(world, vm, payload));
         world.truth.boots.entry(name).or_default().push(boot);
         self.pass_through(world, Status::PoweringUp, world.step / 2, move |world| {
             self.log(world, Code::Up, "VM {vm} started.");

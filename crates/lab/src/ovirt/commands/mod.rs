@@ -4,6 +4,7 @@
 
 pub mod affinity;
 pub mod attachments;
+pub mod cdrom;
 pub mod configure;
 pub mod create;
 pub mod disks;
@@ -14,7 +15,10 @@ mod ports;
 pub mod power;
 pub mod profiles;
 pub mod remove;
+pub mod snapshots;
 pub mod tags;
+pub mod templates;
+pub mod transfers;
 pub mod update;
 
 use uuid::Uuid;

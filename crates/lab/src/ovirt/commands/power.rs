@@ -8,7 +8,7 @@ use super::lifecycle::Action;
 use super::ports::{self, Occasion};
 use super::{Input, check_disks_unlocked};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
-use crate::ovirt::model::{Code, Host, JobId, JobStatus, Lock, Settings, Status, Vm, World, resolve};
+use crate::ovirt::model::{Code, Host, JobId, JobStatus, Lock, Payload, Settings, Status, Vm, World, resolve};
 use crate::ovirt::wire::Doc;
 
 const RUN: Doing = Doing("run VM");
@@ -43,7 +43,7 @@ pub fn start(world: &mut World, id: Uuid, input: &Input) -> Result<JobId> {
 }
 
 /// The initialization that this start hands to the guest: by default, only until the VM has booted once.
-fn payload(vm: &Vm, action: &Doc) -> Result<Option<Doc>> {
+fn payload(vm: &Vm, action: &Doc) -> Result<Option<Payload>> {
     let chosen: Vec<_> = INITIALIZERS.iter().filter_map(|field| action.flag(field)).collect();
     let applies = match chosen.iter().filter(|&&chosen| chosen).count() {
         0 => action.is_true("use_initialization") || (chosen.is_empty() && !vm.initialized),
@@ -55,7 +55,8 @@ fn payload(vm: &Vm, action: &Doc) -> Result<Option<Doc>> {
             ));
         }
     };
-    Ok(vm.settings.child("initialization").filter(|_| applies))
+    let sysprep = if chosen.contains(&true) { action.is_true("use_sysprep") } else { vm.settings.is_windows() };
+    Ok(vm.settings.child("initialization").filter(|_| applies).map(|setup| Payload { setup, sysprep }))
 }
 
 /// Returns the host on which the VM is to run.
@@ -73,6 +74,9 @@ fn check_start(world: &World, vm: &Vm) -> Result<Uuid> {
         return Err(Failure::refused(409, why));
     }
     check_disks_unlocked(world, vm, RUN)?;
+    if let Some(iso) = vm.cdrom.and_then(|iso| world.disk(iso).ok()).filter(|iso| iso.locked) {
+        return Err(RUN.busy(&Busy::DisksLocked(iso.alias.clone())));
+    }
     if vm.settings.is_true("stateless") {
         return Err(Failure::not_emulated("running a stateless VM"));
     }
@@ -81,7 +85,7 @@ fn check_start(world: &World, vm: &Vm) -> Result<Uuid> {
 
 /// Picks a preferred host if one fits, and otherwise the emptiest.
 fn schedule(world: &World, vm: &Vm, doing: Doing, allowed: impl Fn(&Host) -> bool) -> Result<Uuid> {
-    let preferred: Vec<_> = vm.settings.list(Settings::HOSTS).iter().filter_map(|host| host.id("id")).collect();
+    let preferred = vm.settings.hosts();
     let is_preferred = |host: &Host| preferred.is_empty() || preferred.contains(&host.id);
     let mut objections = String::new();
     let mut candidates = Vec::new();

@@ -8,17 +8,19 @@ use crate::ovirt::model::{BLANK, Code, JobId, Lock, Status, World};
 use crate::ovirt::truth::HarmKind;
 
 const REMOVE: Doing = Doing("remove VM");
+pub const PROTECTED: &str = "Delete protection is enabled. In order to delete, disable Delete protection first.";
 
 pub fn remove(world: &mut World, id: Uuid, correlation: &str, keep_disks: bool, force: bool) -> Result<JobId> {
     let vm = world.vm(id)?;
     world.check_free(&Lock::Vm(id), REMOVE)?;
     if vm.settings.is_true("delete_protected") {
-        return Err(
-            REMOVE.conflict("Delete protection is enabled. In order to delete, disable Delete protection first.")
-        );
+        return Err(REMOVE.conflict(PROTECTED));
     }
     if keep_disks && vm.template != BLANK {
         return Err(Failure::refused(409, "Cannot remove VM with detaching disks, VM is based from template."));
+    }
+    if keep_disks && world.disks_of(vm).any(|(_, disk)| world.is_in_snapshot(disk)) {
+        return Err(Failure::refused(409, "Cannot remove VM with detaching disks, snapshots exist."));
     }
     if vm.is_running() {
         return Err(REMOVE.conflict("VM is running."));

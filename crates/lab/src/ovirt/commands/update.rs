@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{Input, affinity, configure};
 use crate::ovirt::failure::{Doing, Failure, Result};
-use crate::ovirt::model::{Code, Host, JobId, Lock, MIB, Settings, Status, Vm, World, resolve};
+use crate::ovirt::model::{Code, Host, JobId, Lock, MIB, Settings, Status, Vm, World, find, resolve};
 use crate::ovirt::truth::Behaviour;
 
 const EDIT: Doing = Doing("edit VM");
@@ -27,11 +27,16 @@ pub fn update(world: &mut World, id: Uuid, input: &Input, next_run: bool) -> Res
     let vm = world.vm(id)?;
     input.check_id(id)?;
     let name = input.body.text("name").unwrap_or(&vm.name).to_owned();
-    let wanted = configure::layer(world, if next_run { vm.next_run() } else { &vm.settings }, &input.body)?;
+    let mut wanted = configure::layer(world, if next_run { vm.next_run() } else { &vm.settings }, &input.body)?;
 
     configure::check_name(&name, EDIT)?;
     world.check_free(&Lock::VmName(name.clone()), EDIT)?;
     let cluster = check_cluster(world, vm, input)?;
+    if cluster != vm.cluster && !input.body.has(Settings::HOSTS) {
+        wanted.remove("placement_policy.hosts");
+    }
+    configure::check_hosts(world, &wanted, cluster, EDIT)?;
+    check_pinning(world, vm, &wanted)?;
     if name != vm.name {
         configure::check_name_unused(world, &name, cluster, EDIT)?;
     }
@@ -85,6 +90,19 @@ fn check_cluster(world: &World, vm: &Vm, input: &Input) -> Result<Uuid> {
         return Err(EDIT.conflict(format!("The following networks ({missing}) are not defined in the Cluster.")));
     }
     Ok(cluster.id)
+}
+
+/// A running VM can be pinned only to hosts among which is its own.
+fn check_pinning(world: &World, vm: &Vm, wanted: &Settings) -> Result<()> {
+    let hosts = wanted.hosts();
+    let Some(host) = vm.host().filter(|host| wanted.is_pinned() && !hosts.is_empty() && !hosts.contains(host)) else {
+        return Ok(());
+    };
+    let host = &find(&world.inventory.hosts, host)?.name;
+    Err(EDIT.conflict(format!(
+        "Running VM is hosted on {host}. Include {host} in dedicated hosts, or migrate VM to dedicated host prior to \
+         pinning."
+    )))
 }
 
 fn check_hot_set(vm: &Vm, wanted: &Settings) -> Result<()> {

@@ -2,6 +2,8 @@
 
 use uuid::Uuid;
 
+use super::Content;
+
 #[derive(Clone)]
 pub struct Disk {
     pub id: Uuid,
@@ -18,6 +20,10 @@ pub struct Disk {
     pub iso: bool,
     pub domain: Uuid,
     pub locked: bool,
+    /// An upload to it has failed.
+    pub illegal: bool,
+    pub initial_size: Option<u64>,
+    pub content: Option<Content>,
     pub in_template: bool,
     /// For a thin disk, the template's disk beneath it.
     pub base: Option<Uuid>,
@@ -42,13 +48,16 @@ impl Disk {
             iso: false,
             domain,
             locked: false,
+            illegal: false,
+            initial_size: None,
+            content: None,
             in_template: false,
             base: None,
             vms: Vec::new(),
         }
     }
 
-    /// An independent copy of this template disk, for `vm`.
+    /// An independent copy of this disk, for `vm`.
     pub fn copy_for(&self, vm: Uuid) -> Self {
         Self { id: Uuid::new_v4(), image_id: Uuid::new_v4(), in_template: false, vms: vec![vm], ..self.clone() }
     }
@@ -59,7 +68,13 @@ impl Disk {
     }
 
     pub fn status(&self) -> &'static str {
-        if self.locked { "locked" } else { "ok" }
+        if self.locked {
+            "locked"
+        } else if self.illegal {
+            "illegal"
+        } else {
+            "ok"
+        }
     }
 
     pub fn format(&self) -> &'static str {

@@ -9,6 +9,7 @@ mod inventory;
 mod network;
 mod settings;
 mod timeline;
+mod transfer;
 mod vm;
 
 use std::collections::{HashMap, HashSet};
@@ -24,7 +25,8 @@ pub use inventory::{Cluster, DataCenter, Domain, Host, Inventory, Named, Tag, fi
 pub use network::{External, Filter, Network, PROVIDER, Profile};
 pub use settings::Settings;
 pub use timeline::{Lock, Timeline};
-pub use vm::{Nic, Run, Snapshot, Status, Template, Vm};
+pub use transfer::{Content, Phase, Transfer};
+pub use vm::{Nic, Payload, Run, Snapshot, Status, Template, Vm};
 
 use super::failure::{Failure, Result};
 use super::ovn::Ovn;
@@ -46,6 +48,7 @@ pub fn reference(collection: &str, id: Uuid) -> serde_json::Value {
 pub struct Endpoints {
     pub keystone: String,
     pub neutron: String,
+    pub imageio: String,
 }
 
 pub struct World {
@@ -56,6 +59,7 @@ pub struct World {
     pub templates: Vec<Template>,
     pub vms: HashMap<Uuid, Vm>,
     pub disks: HashMap<Uuid, Disk>,
+    pub transfers: Vec<Transfer>,
     pub ovn: Ovn,
     pub endpoints: Endpoints,
     pub audit: Audit,
@@ -74,6 +78,7 @@ impl World {
             templates: Vec::new(),
             vms: HashMap::new(),
             disks: HashMap::new(),
+            transfers: Vec::new(),
             ovn: Ovn::default(),
             endpoints: Endpoints::default(),
             audit: Audit::default(),
@@ -97,6 +102,15 @@ impl World {
 
     pub fn disk_mut(&mut self, id: Uuid) -> Result<&mut Disk> {
         self.disks.get_mut(&id).ok_or(Failure::NOT_FOUND)
+    }
+
+    pub fn transfer_mut(&mut self, id: Uuid) -> Result<&mut Transfer> {
+        let now = self.timeline.timestamp();
+        self.transfers.iter_mut().find(|transfer| transfer.id == id && transfer.is_kept(now)).ok_or(Failure::NOT_FOUND)
+    }
+
+    pub fn is_in_snapshot(&self, disk: &Disk) -> bool {
+        self.vms_with(disk).flat_map(|vm| &vm.snapshots).any(|snapshot| snapshot.disks.contains(&disk.id))
     }
 
     pub fn behaves(&self, vm: &Vm, behaviour: Behaviour) -> bool {

@@ -5,6 +5,7 @@
 use std::ops::{Deref, DerefMut};
 
 use serde_json::json;
+use uuid::Uuid;
 
 use super::GIB;
 use crate::ovirt::wire::Doc;
@@ -19,6 +20,7 @@ impl Settings {
     pub const SOCKETS: &str = "cpu.topology.sockets";
     pub const PASSWORD: &str = "initialization.root_password";
     pub const BOOT_DEVICES: &str = "os.boot.devices.device";
+    pub const TIME_ZONE: &str = "time_zone.name";
     pub const HOSTS: &str = "placement_policy.hosts.host";
 
     /// The settings of the template `Blank`.
@@ -83,6 +85,23 @@ impl Settings {
 
     pub fn is_q35(&self) -> bool {
         self.text("bios.type").is_some_and(|firmware| firmware.starts_with("q35"))
+    }
+
+    pub fn is_windows(&self) -> bool {
+        self.text("os.type").is_some_and(|system| system.starts_with("windows"))
+    }
+
+    /// Gives settings that have no time zone the default of their kind of system.
+    pub fn default_time_zone(&mut self) {
+        if !self.has(Self::TIME_ZONE) {
+            let zone = if self.is_windows() { "GMT Standard Time" } else { "Etc/GMT" };
+            self.set(Self::TIME_ZONE, zone);
+        }
+    }
+
+    /// The hosts that the VM prefers, or is pinned to.
+    pub fn hosts(&self) -> Vec<Uuid> {
+        self.list(Self::HOSTS).iter().filter_map(|host| host.id("id")).collect()
     }
 
     pub fn is_pinned(&self) -> bool {

@@ -20,6 +20,7 @@ pub enum Lock {
     VmName(String),
     Vm(Uuid),
     Disk(Uuid),
+    Template(Uuid),
 }
 
 pub struct Timeline {

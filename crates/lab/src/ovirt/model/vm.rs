@@ -57,6 +57,8 @@ pub struct Vm {
     pub attachments: Vec<Attachment>,
     pub nics: Vec<Nic>,
     pub tags: Vec<Uuid>,
+    /// The ISO disk for the next boot.
+    pub cdrom: Option<Uuid>,
     pub snapshots: Vec<Snapshot>,
     /// Present from launch to power-off.
     pub run: Option<Run>,
@@ -73,11 +75,28 @@ pub struct Vm {
     pub stop_reason: Option<String>,
 }
 
-/// As much of a snapshot as it takes to keep its disks from being detached.
+/// As much of a snapshot as shows, and as binds its disks. Nothing can be restored from it.
 pub struct Snapshot {
     pub id: Uuid,
     pub description: String,
     pub disks: Vec<Uuid>,
+    pub memory: bool,
+    pub locked: bool,
+    pub taken: u64,
+}
+
+impl Snapshot {
+    pub fn new(description: &str, disks: Vec<Uuid>, taken: u64) -> Self {
+        Self { id: Uuid::new_v4(), description: description.to_owned(), disks, memory: false, locked: false, taken }
+    }
+}
+
+/// The `initialization` that a start hands to the guest.
+#[derive(Clone)]
+pub struct Payload {
+    pub setup: Doc,
+    /// It is for sysprep rather than cloud-init.
+    pub sysprep: bool,
 }
 
 /// One life of a VM's process.
@@ -86,15 +105,16 @@ pub struct Run {
     pub started: u64,
     /// The sizes of the hot-plugged memory modules.
     pub modules: Vec<u64>,
-    /// The cloud-init payload that the guest has yet to read.
-    pub payload: Option<Doc>,
+    /// What the guest has yet to read.
+    pub payload: Option<Payload>,
+    pub cdrom: Option<Uuid>,
     /// The guest is already dead, although the status does not say so yet.
     pub power_cut: bool,
 }
 
 impl Run {
     pub fn new(host: Uuid, started: u64) -> Self {
-        Self { host, started, modules: Vec::new(), payload: None, power_cut: false }
+        Self { host, started, modules: Vec::new(), payload: None, cdrom: None, power_cut: false }
     }
 }
 
@@ -102,7 +122,6 @@ impl Vm {
     /// A VM that is down and has no devices.
     pub fn new(id: Uuid, name: &str, cluster: Uuid, template: &Template, now: u64) -> Self {
         let mut settings = template.settings.clone();
-        settings.set("time_zone.name", "Etc/GMT");
         if !settings.has("bios.type") {
             settings.set("bios.type", super::Cluster::FIRMWARE);
         }
@@ -118,6 +137,7 @@ impl Vm {
             attachments: Vec::new(),
             nics: Vec::new(),
             tags: Vec::new(),
+            cdrom: template.cdrom,
             snapshots: Vec::new(),
             run: None,
             initialized: false,
@@ -160,6 +180,15 @@ impl Vm {
         self.attachments.iter_mut().find(|attachment| attachment.disk == disk).ok_or(Failure::NOT_FOUND)
     }
 
+    /// The id of the snapshot that stands for the present state.
+    pub fn active_snapshot(&self) -> Uuid {
+        Uuid::new_v5(&self.id, b"active")
+    }
+
+    pub fn snapshot(&self, id: Uuid) -> Result<&Snapshot> {
+        self.snapshots.iter().find(|snapshot| snapshot.id == id).ok_or(Failure::NOT_FOUND)
+    }
+
     pub fn nic(&self, id: Uuid) -> Result<&Nic> {
         self.nics.iter().find(|nic| nic.id == id).ok_or(Failure::NOT_FOUND)
     }
@@ -182,7 +211,10 @@ pub struct Template {
     pub settings: Settings,
     pub attachments: Vec<Attachment>,
     pub nics: Vec<Nic>,
+    pub cdrom: Option<Uuid>,
     pub created: u64,
+    pub locked: bool,
+    pub sealed: bool,
 }
 
 #[derive(Clone)]

@@ -7,11 +7,20 @@ use uuid::Uuid;
 
 use super::search::{Field, select};
 use super::view::{self, Detail, Owner};
-use super::{Document, Parameters, id};
+use super::{Document, Parameters, id, rights};
 use crate::ovirt::failure::{Failure, Result};
 use crate::ovirt::model::{Attachment, Disk, Event, Job, Named, Nic, Template, Vm, World, find};
 
 pub fn get(world: &World, path: &[&str], parameters: &Parameters) -> Result<Document> {
+    rights::check_read(path, parameters)?;
+    let mut document = find_document(world, path, parameters)?;
+    if parameters.filtered {
+        rights::restrict(document.root, &mut document.value);
+    }
+    Ok(document)
+}
+
+fn find_document(world: &World, path: &[&str], parameters: &Parameters) -> Result<Document> {
     let get = Get { world, parameters };
     match *path {
         [] => Ok(Document { root: "api", value: view::root(world) }),
@@ -22,6 +31,10 @@ pub fn get(world: &World, path: &[&str], parameters: &Parameters) -> Result<Docu
         ["disks"] => get.disks(),
         // Only here, and only with all content, does a disk name its VMs.
         ["disks", disk] => Ok(DISK.one(view::disk(world, world.disk(id(disk)?)?, parameters.all_content))),
+        ["imagetransfers", ref rest @ ..] => {
+            let kept = world.transfers.iter().filter(|transfer| transfer.is_kept(world.timeline.timestamp()));
+            get.plain(Element("image_transfer", "image_transfers"), kept.map(|it| view::transfer(world, it)), rest)
+        }
         ["jobs", ref rest @ ..] => get.jobs(rest),
         ["events", ref rest @ ..] => get.events(rest),
         _ => get.inventory(path),
@@ -139,6 +152,15 @@ impl Get<'_> {
         let mut vms: Vec<_> = world.vms.values().collect();
         vms.sort_unstable_by_key(|vm| (&vm.name, vm.id));
         let detail = Detail { all_content: parameters.all_content, next_run: false };
+        let search = parameters.query.get("search").unwrap_or_default().to_lowercase();
+        // This is the VM portal's own query, of whose search the engine reads only the page.
+        if let Some(max) =
+            parameters.number("max").filter(|_| parameters.filtered && search.contains("sortby name asc"))
+        {
+            let page = search.rsplit_once("page ").and_then(|(_, page)| page.trim().parse().ok()).unwrap_or(1_usize);
+            let vms = vms.into_iter().skip(max.saturating_mul(page.saturating_sub(1))).take(max);
+            return Ok(VM.many(vms.map(|vm| view::vm(world, vm, detail))));
+        }
         Ok(VM.many(select(vms, fields, parameters)?.into_iter().map(|vm| view::vm(world, vm, detail))))
     }
 
@@ -159,13 +181,17 @@ impl Get<'_> {
                 let tags = vm.tags.iter().filter_map(|&tag| find(&world.inventory.tags, tag).ok());
                 self.plain(TAG, tags.map(|tag| view::tag(tag, Some(vm))), rest)
             }
-            ["snapshots"] => self.plain(Element("snapshot", "snapshots"), view::snapshots(vm), &[]),
+            ["cdroms", ref rest @ ..] => self.plain(
+                Element("cdrom", "cdroms"),
+                [view::cdrom(vm, parameters.is_true("current") && !rest.is_empty())],
+                rest,
+            ),
             ["snapshots", snapshot, "disks"] => {
-                let wanted = id(snapshot)?;
-                let snapshot = vm.snapshots.iter().find(|snapshot| snapshot.id == wanted).ok_or(Failure::NOT_FOUND)?;
+                let snapshot = vm.snapshot(id(snapshot)?)?;
                 let disks = snapshot.disks.iter().filter_map(|&disk| world.disk(disk).ok());
                 self.plain(DISK, disks.map(|disk| view::disk(world, disk, false)), &[])
             }
+            ["snapshots", ref rest @ ..] => self.plain(Element("snapshot", "snapshots"), view::snapshots(vm), rest),
             // No VM here can be given any.
             ["numanodes", ref rest @ ..] => self.plain(Element("vm_numa_node", "vm_numa_nodes"), [], rest),
             _ => self.devices(Owner::Vm(vm), &vm.attachments, &vm.nics, path),
@@ -185,7 +211,7 @@ impl Get<'_> {
     fn templates(&self) -> Result<Document> {
         let every_data_center = || self.world.inventory.data_centers.iter().map(|dc| dc.name.clone()).collect();
         let fields: &[Field<Template>] = &[
-            ("status", &|_| text("ok")),
+            ("status", &|template| text(if template.locked { "locked" } else { "ok" })),
             ("cluster", &|template| self.cluster_name(template.cluster)),
             ("datacenter", &|template| match template.cluster {
                 None => every_data_center(),

@@ -9,7 +9,7 @@ use crate::ovirt::wire::Doc;
 
 /// Settings that show only with all content.
 const DEVICES: [&str; 4] = ["virtio_scsi", "console", "soundcard_enabled", "tpm_enabled"];
-const VM_LINKS: [&str; 4] = ["diskattachments", "nics", "reporteddevices", "tags"];
+const VM_LINKS: [&str; 6] = ["cdroms", "diskattachments", "nics", "reporteddevices", "snapshots", "tags"];
 const VM_ACTIONS: [&str; 5] = ["start", "shutdown", "stop", "reboot", "migrate"];
 
 #[derive(Clone, Copy)]
@@ -70,7 +70,7 @@ pub fn vm(world: &World, vm: &Vm, detail: Detail) -> Value {
 pub fn template(template: &Template, all_content: bool) -> Value {
     let state = json!({
         "name": template.name,
-        "status": "ok",
+        "status": if template.locked { "locked" } else { "ok" },
         "cluster": template.cluster.map(|cluster| reference("clusters", cluster)),
         "creation_time": template.created,
         "version": {
@@ -84,6 +84,8 @@ pub fn template(template: &Template, all_content: bool) -> Value {
 }
 
 pub fn disk(world: &World, disk: &Disk, with_vms: bool) -> Value {
+    // What shows is the top layer, and a snapshot puts a sparse `cow` one on any disk.
+    let layered = world.is_in_snapshot(disk);
     let fields = json!({
         "alias": disk.alias,
         "name": disk.alias,
@@ -92,8 +94,8 @@ pub fn disk(world: &World, disk: &Disk, with_vms: bool) -> Value {
         "provisioned_size": disk.size,
         "actual_size": disk.actual_size(),
         "total_size": disk.actual_size(),
-        "format": disk.format(),
-        "sparse": disk.sparse,
+        "format": if layered { "cow" } else { disk.format() },
+        "sparse": disk.sparse || layered,
         "backup": disk.backup(),
         "shareable": disk.shareable,
         "wipe_after_delete": disk.wipe_after_delete,
@@ -158,14 +160,4 @@ pub fn reported_devices(world: &World, vm: &Vm, only: Option<&Nic>) -> Vec<Value
         entity(&format!("vms/{}/reporteddevices", vm.id), Uuid::new_v5(&nic.id, b"reported"), &[], &[], fields)
     };
     vm.guest_nics().filter(|(_, nic)| only.is_none_or(|only| only.id == nic.id)).map(view).collect()
-}
-
-/// The VM's snapshots, after the one that stands for its present state.
-pub fn snapshots(vm: &Vm) -> Vec<Value> {
-    let view = |id, description: &str, kind: &str| {
-        let fields = json!({"description": description, "snapshot_status": "ok", "snapshot_type": kind});
-        entity(&format!("vms/{}/snapshots", vm.id), id, &[], &[], fields)
-    };
-    let active = view(Uuid::from_u128(!vm.id.as_u128()), "Active VM", "active");
-    [active].into_iter().chain(vm.snapshots.iter().map(|taken| view(taken.id, &taken.description, "regular"))).collect()
 }

@@ -6,18 +6,20 @@ mod audit;
 mod inventory;
 mod machine;
 mod network;
+mod storage;
 
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 pub use audit::{event, job};
 pub use inventory::{affinity_group, attached_domain, cluster, data_center, domain, host, root, tag};
-pub use machine::{Detail, Owner, attachment, disk, nic, reported_devices, snapshots, template, vm};
+pub use machine::{Detail, Owner, attachment, disk, nic, reported_devices, template, vm};
 pub use network::{cluster_network, filter, network, profile, provider, provider_network};
+pub use storage::{cdrom, snapshots, transfer};
 
 use crate::ovirt::model::{API, reference};
 
-/// The id of the engine's one user.
+/// The id of the administrator, who stands for every caller.
 const ADMIN: Uuid = Uuid::from_u128(0xad_0000_0000_4000_8000_0000_0000_0001);
 
 /// `{"<element>": [..]}`, or nothing for no members.

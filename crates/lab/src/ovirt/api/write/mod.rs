@@ -7,9 +7,11 @@ use uuid::Uuid;
 
 use super::{Document, Parameters, id, read};
 use crate::message::Incoming;
-use crate::ovirt::commands::{Input, attachments, create, disks, nics, power, remove, tags, update};
+use crate::ovirt::commands::{
+    Input, attachments, cdrom, create, disks, nics, power, remove, snapshots, tags, templates, transfers, update,
+};
 use crate::ovirt::failure::{Failure, Result};
-use crate::ovirt::model::{JobId, Status, World, reference};
+use crate::ovirt::model::{JobId, Status, World, find, reference};
 use crate::ovirt::wire::schema::{self, Schema};
 use crate::ovirt::wire::{self, Format};
 
@@ -27,13 +29,30 @@ impl Call<'_> {
         self.parameters.all_content = true;
         let correlation = self.correlation;
         match (self.request.method.as_str(), path) {
+            ("POST", ["vms"]) if self.parameters.is_true("seal") => Err(Failure::not_emulated("sealing a new VM")),
             ("POST", ["vms"]) => {
-                let vm = create::create(world, &self.input(&schema::VM)?, self.parameters.is_true("clone"))?;
-                let (mut status, mut document) = self.created(world, path, vm)?;
-                if world.vm(vm)?.status == Status::ImageLocked {
-                    (status, document.value["creation_status"]) = (202, json!("pending"));
-                }
-                Ok((status, document))
+                let vm = create::create(world, &self.vm_input()?, self.parameters.is_true("clone"))?;
+                self.begun(world, path, vm, world.vm(vm)?.status == Status::ImageLocked)
+            }
+            ("POST", ["templates"]) => {
+                let made = templates::create(world, &self.input(&schema::TEMPLATE)?, self.parameters.is_true("seal"))?;
+                self.begun(world, path, made, find(&world.templates, made)?.locked)
+            }
+            ("PUT", ["templates", template]) => {
+                templates::update(world, id(template)?, &self.input(&schema::TEMPLATE)?)?;
+                self.updated(world, path)
+            }
+            ("DELETE", ["templates", template]) => {
+                accepted(templates::remove(world, id(template)?, correlation)?, world)
+            }
+            ("POST", ["imagetransfers"]) => {
+                let transfer = transfers::create(world, &self.input(&schema::TRANSFER)?)?;
+                self.created(world, path, transfer)
+            }
+            ("POST", ["imagetransfers", it, action @ ("finalize" | "cancel" | "pause" | "resume" | "extend")]) => {
+                self.input(&schema::ACTION)?;
+                transfers::act(world, id(it)?, action)?;
+                Ok((200, Document { root: "action", value: json!({"status": "complete"}) }))
             }
             (_, ["vms", vm, ..]) => self.on_vm(world, world.vm(id(vm)?)?.id, path),
             ("POST", ["disks"]) => {
@@ -56,7 +75,7 @@ impl Call<'_> {
         let Self { parameters, correlation, .. } = self;
         match (self.request.method.as_str(), path.get(2..).unwrap_or_default()) {
             ("PUT", []) => {
-                update::update(world, vm, &self.input(&schema::VM)?, parameters.is_true("next_run"))?;
+                update::update(world, vm, &self.vm_input()?, parameters.is_true("next_run"))?;
                 self.updated(world, path)
             }
             ("DELETE", []) => {
@@ -96,6 +115,17 @@ impl Call<'_> {
                 self.input(&schema::ACTION)?;
                 accepted(nics::set_plugged(world, vm, id(nic)?, *action == "activate", correlation)?, world)
             }
+            ("PUT", ["cdroms", drive]) if id(drive)?.is_nil() => {
+                cdrom::change(world, vm, &self.input(&schema::CDROM)?, parameters.is_true("current"))?;
+                self.updated(world, path)
+            }
+            ("POST", ["snapshots"]) => {
+                let snapshot = snapshots::create(world, vm, &self.input(&schema::SNAPSHOT)?)?;
+                self.begun(world, path, snapshot, true)
+            }
+            ("DELETE", ["snapshots", snapshot]) => {
+                accepted(snapshots::remove(world, vm, id(snapshot)?, correlation)?, world)
+            }
             ("POST", ["tags"]) => {
                 let tag = tags::assign(world, vm, &self.input(&schema::TAG)?)?;
                 self.created(world, path, tag)
@@ -114,6 +144,24 @@ impl Call<'_> {
     fn input(&self, schema: &Schema) -> Result<Input> {
         let format = self.request.header("content-type").and_then(Format::named_in).ok_or(Failure::Bare(415))?;
         Ok(Input { body: wire::read(format, &self.request.body, schema)?, correlation: self.correlation.to_owned() })
+    }
+
+    /// The user-level view drops `placement_policy` without a word.
+    fn vm_input(&self) -> Result<Input> {
+        let mut input = self.input(&schema::VM)?;
+        if self.parameters.filtered {
+            input.body.remove("placement_policy");
+        }
+        Ok(input)
+    }
+
+    /// The reply to a creation at which storage may still be at work.
+    fn begun(&self, world: &World, collection: &[&str], id: Uuid, pending: bool) -> Reply {
+        let (mut status, mut document) = self.created(world, collection, id)?;
+        if pending {
+            (status, document.value["creation_status"]) = (202, json!("pending"));
+        }
+        Ok((status, document))
     }
 
     fn created(&self, world: &World, collection: &[&str], id: Uuid) -> Reply {

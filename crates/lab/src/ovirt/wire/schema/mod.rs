@@ -1,8 +1,10 @@
 //! Which fields a request body may have. A field that is not listed is a syntax error, as on a real engine.
 
 mod estate;
+mod storage;
 
 pub use estate::{AFFINITY_GROUP, HOST, NETWORK, PROFILE};
+pub use storage::{CDROM, SNAPSHOT, TEMPLATE, TRANSFER};
 
 use Kind::{Choice, Flag, Id, Ignored, Integer, List, NotEmulated, Object, Text};
 
@@ -73,6 +75,8 @@ const INITIALIZATION: Kind = Object(&[
     ("cloud_init", NotEmulated),
 ]);
 
+const MEMORY_POLICY: Kind = Object(&[("guaranteed", Integer), ("max", Integer), ("ballooning", Flag)]);
+
 const CPU: Kind = Object(&[
     ("topology", Object(&[("sockets", Integer), ("cores", Integer), ("threads", Integer)])),
     ("architecture", Ignored),
@@ -110,7 +114,7 @@ pub const VM: Schema = Schema {
         ("storage_domain", REFERENCE),
         ("disk_attachments", Object(&[("disk_attachment", List(&Object(ATTACHMENT.fields)))])),
         ("memory", Integer),
-        ("memory_policy", Object(&[("guaranteed", Integer), ("max", Integer), ("ballooning", Flag)])),
+        ("memory_policy", MEMORY_POLICY),
         ("cpu", CPU),
         ("cpu_shares", Integer),
         ("os", OS),
@@ -170,6 +174,7 @@ pub const DISK: Schema = Schema {
         ("name", Text),
         ("description", Text),
         ("provisioned_size", Integer),
+        ("initial_size", Integer),
         ("format", Choice("cow raw")),
         ("sparse", Flag),
         ("backup", Choice("none incremental")),
@@ -184,7 +189,6 @@ pub const DISK: Schema = Schema {
         ("image_id", Ignored),
         ("storage_type", Ignored),
         ("vms", Ignored),
-        ("initial_size", NotEmulated),
         ("disk_profile", NotEmulated),
         ("lun_storage", NotEmulated),
         ("quota", NotEmulated),

@@ -1,0 +1,103 @@
+//! Takes and removes snapshots. Both lock the VM and the disks concerned, and finish later.
+
+use uuid::Uuid;
+
+use super::{Input, check_disks_unlocked};
+use crate::ovirt::failure::{Busy, Doing, Failure, Result};
+use crate::ovirt::model::{JobId, JobStatus, Lock, Snapshot, Status, Vm, World};
+use crate::ovirt::wire::Doc;
+
+const CREATE: Doing = Doing("create Snapshot");
+const REMOVE: Doing = Doing("remove Snapshot");
+
+/// Descriptions may repeat. A running VM's memory is saved unless the request says otherwise.
+pub fn create(world: &mut World, id: Uuid, input: &Input) -> Result<Uuid> {
+    let (vm, body) = (world.vm(id)?, &input.body);
+    let description =
+        body.text("description").ok_or_else(|| Failure::incomplete("Snapshot", "description", "doAdd"))?;
+    world.check_free(&Lock::Vm(id), CREATE)?;
+    let disks = chosen_disks(world, vm, body)?;
+    match vm.status {
+        Status::ImageLocked => return Err(CREATE.busy(&Busy::VmLocked)),
+        Status::Migrating => return Err(CREATE.conflict("VM migration is in progress")),
+        Status::Down | Status::Up | Status::Paused => {}
+        status => return Err(CREATE.wrong_status(status)),
+    }
+    check_disks_unlocked(world, vm, CREATE)?;
+
+    let memory = vm.is_running() && body.flag("persist_memorystate") != Some(false);
+    let snapshot = Snapshot { memory, ..Snapshot::new(description, disks, world.timeline.timestamp()) };
+    let (made, name) = (snapshot.id, vm.name.clone());
+    world.vm_mut(id)?.snapshots.push(snapshot);
+    let job = world.begin_job(&input.correlation, format!("Creating VM Snapshot {description} for VM {name}"));
+    work_on(world, id, made, job, Busy::SnapshotCreating(name), |_| {}).map(|()| made)
+}
+
+pub fn remove(world: &mut World, id: Uuid, snapshot: Uuid, correlation: &str) -> Result<JobId> {
+    let vm = world.vm(id)?;
+    if snapshot == vm.active_snapshot() {
+        return Err(REMOVE.conflict("The operation is only allowed for regular snapshots."));
+    }
+    let description = format!("Removing Snapshot {} of VM {}", vm.snapshot(snapshot)?.description, vm.name);
+    world.check_free(&Lock::Vm(id), REMOVE)?;
+    if !matches!(vm.status, Status::Down | Status::Up | Status::Paused) {
+        return Err(REMOVE.conflict(format!("VM {} must be in status Down, Up or Paused.", vm.name)));
+    }
+    check_disks_unlocked(world, vm, REMOVE)?;
+    let job = world.begin_job(correlation, description);
+    let forget = move |vm: &mut Vm| vm.snapshots.retain(|other| other.id != snapshot);
+    work_on(world, id, snapshot, job, Busy::SnapshotOperation, forget).map(|()| job)
+}
+
+/// All but shareable disks, unless the request lists some.
+fn chosen_disks(world: &World, vm: &Vm, body: &Doc) -> Result<Vec<Uuid>> {
+    let Some(listed) = body.child("disk_attachments").map(|all| all.list("disk_attachment")) else {
+        return Ok(world.disks_of(vm).filter(|(_, disk)| !disk.shareable).map(|(_, disk)| disk.id).collect());
+    };
+    if listed.is_empty() {
+        return Err(Failure::Page(500));
+    }
+    let check = |id: Uuid| {
+        let disk = world.disk(id);
+        let disk = disk.map_err(|_| CREATE.invalid(format!("The following disk(s) ID(s) does not exist: {id}.")))?;
+        let (name, alias) = (&vm.name, &disk.alias);
+        match (disk.shareable, vm.attachment(id)) {
+            (true, _) => Err(CREATE.invalid(format!("Snapshot is not allowed for the following disk(s): {alias}."))),
+            (_, Err(_)) => {
+                Err(CREATE.invalid(format!("The following disk(s) are not attached to the VM {name}: {alias}.")))
+            }
+            _ => Ok(id),
+        }
+    };
+    listed.iter().filter_map(|attachment| attachment.id("disk.id")).map(check).collect()
+}
+
+fn work_on(
+    world: &mut World,
+    id: Uuid,
+    snapshot: Uuid,
+    job: JobId,
+    reason: Busy,
+    land: impl FnOnce(&mut Vm) + Send + 'static,
+) -> Result<()> {
+    set_locked(world, id, snapshot, true)?;
+    world.hold(Lock::Vm(id), reason.clone(), world.step);
+    world.hold(Lock::VmName(world.vm(id)?.name.clone()), reason, world.step);
+    world.after(world.step, move |world| {
+        world.end_job(job, JobStatus::Finished);
+        set_locked(world, id, snapshot, false)?;
+        world.vm_mut(id).map(land)
+    });
+    Ok(())
+}
+
+fn set_locked(world: &mut World, id: Uuid, snapshot: Uuid, locked: bool) -> Result<()> {
+    let vm = world.vms.get_mut(&id).ok_or(Failure::NOT_FOUND)?;
+    for snapshot in vm.snapshots.iter_mut().filter(|other| other.id == snapshot) {
+        snapshot.locked = locked;
+        for disk in &snapshot.disks {
+            world.disks.entry(*disk).and_modify(|disk| disk.locked = locked);
+        }
+    }
+    Ok(())
+}
