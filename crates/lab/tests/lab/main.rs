@@ -2,13 +2,20 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers fail as the tests that call them do")]
 
+mod copies;
 mod creation;
 mod daemon;
 mod devices;
+mod estate;
 mod faults;
+mod ovn;
 mod peers;
+mod ports;
 mod power;
 mod protocol;
 mod shapes;
 mod staging;
 mod support;
+mod transfers;
+mod user;
+mod varied;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use glebe_lab::ovirt::{Engine, HarmKind, Options};
 use tokio::process::Command;
 
-use crate::support::{GIB, outside_folder};
+use crate::support::{GIB, outside_folder, sha256};
 
 const DEADLINE: Duration = Duration::from_secs(300);
 
@@ -24,7 +24,7 @@ async fn run(program: &str, file: &str) -> Option<Engine> {
     let mut command = Command::new(venv.join("bin").join(program));
     command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/peers").join(file));
     // A clean environment has no proxy and no Ansible configuration.
-    command.env_clear().envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C.UTF-8")]);
+    command.env_clear().envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C.UTF-8"), ("PYTHONDONTWRITEBYTECODE", "1")]);
     command.envs(["HOME", "TMPDIR", "ANSIBLE_HOME", "ANSIBLE_REMOTE_TMP"].map(|name| (name, home.path())));
     command.envs([("OVIRT_URL", access.url), ("OVIRT_USERNAME", access.username), ("OVIRT_PASSWORD", access.password)]);
     command.env("OVIRT_CAFILE", ca_file).current_dir(home.path()).stdin(Stdio::null()).kill_on_drop(true);
@@ -34,21 +34,33 @@ async fn run(program: &str, file: &str) -> Option<Engine> {
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|stream| String::from_utf8_lossy(stream));
     assert!(output.status.success() && unemulated.is_empty(), "{stdout}\n{stderr}\nnot emulated: {unemulated:?}");
     engine.settle().await;
-    assert_eq!((engine.vm_names(), engine.disks()), (vec![], vec![]));
     Some(engine)
 }
 
 #[tokio::test]
 async fn the_python_sdk_manages_a_vm() {
     let Some(engine) = run("python", "sdk_lifecycle.py").await else { return };
+    assert_eq!((engine.vm_names(), engine.disks()), (vec![], vec![]));
     let [boot] = &engine.boots("sdk1")[..] else { panic!("expected one boot") };
     assert_eq!(boot.cloud_init.as_ref().unwrap()["root_password"], "s3cret");
     assert_eq!(engine.harm()[0].kind, HarmKind::Shutdown);
 }
 
 #[tokio::test]
+async fn the_python_sdk_and_imageio_go_from_an_image_to_a_vm_on_the_sdn() {
+    let Some(engine) = run("python", "sdk_estate.py").await else { return };
+    let image = [b"glebe".repeat(100_000), vec![0; (3 << 20) - 500_004], b"tail".to_vec()].concat();
+    let disk = engine.disks().into_iter().find(|disk| disk.vms == ["sdk2"]).unwrap();
+    assert_eq!(engine.disk_content(&disk.id).unwrap().sha256, sha256(&image));
+    let nic = engine.boots("sdk2").remove(0).nics.remove(0);
+    assert_eq!((nic.network.as_deref(), nic.port.unwrap().port_security), (Some("blue"), true));
+    assert!(engine.templates().iter().any(|template| template.name == "golden" && template.sealed));
+}
+
+#[tokio::test]
 async fn ansible_manages_a_vm() {
     let Some(engine) = run("ansible-playbook", "ansible_lifecycle.yml").await else { return };
+    assert_eq!((engine.vm_names(), engine.disks()), (vec![], vec![]));
     let [boot] = &engine.boots("ansible1")[..] else { panic!("expected one boot") };
     assert_eq!((boot.memory, boot.nics[0].network.as_deref()), (2 * GIB, Some("vlan100")));
     assert_eq!(boot.cloud_init.as_ref().unwrap()["host_name"], "ansible1.lab");

@@ -11,13 +11,14 @@ use serde_json::{Value, json};
 use crate::support::{JSON, Lab, href, outcome, outside_folder};
 
 /// Fields that the API model has but that happen to be in no recording, each with the reason.
-const UNRECORDED: [(&str, &str); 7] = [
+const UNRECORDED: [(&str, &str); 8] = [
     ("vm.fqdn", "the JSON recordings have no guest agent; the XML ones show it"),
     ("template.cluster", "only Blank was recorded, which has none"),
     ("template.bios.type", "only Blank was recorded, which has none"),
     ("network.vlan", "no recorded network has a VLAN"),
     ("network.external_provider", "only the XML recordings have an external network"),
     ("network.port_isolation", "newer than the XML recordings; the JSON ones show it"),
+    ("network.vdsm_name", "not in the XML recordings; the JSON ones show it"),
     ("nic.synced", "newer than the XML recordings"),
 ];
 

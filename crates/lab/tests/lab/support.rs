@@ -16,7 +16,7 @@ pub const JSON: &str = "application/json";
 
 pub struct Lab {
     engine: Engine,
-    /// The path of the running VM `vm0001`.
+    /// The path of the first VM, which is the running `vm0001` unless they are varied.
     pub vm: String,
 }
 
@@ -34,10 +34,13 @@ impl Lab {
     }
 
     pub async fn with_vms(vms: usize) -> Self {
-        let engine =
-            Engine::start(Options { vms, step: STEP, manual_clock: true, ..Options::default() }).await.unwrap();
+        Self::with(Options { vms, ..Options::default() }).await
+    }
+
+    pub async fn with(options: Options) -> Self {
+        let engine = Engine::start(Options { step: STEP, manual_clock: true, ..options }).await.unwrap();
         let mut lab = Self { engine, vm: String::new() };
-        lab.vm = href(&lab.named("vms", "vm0001"));
+        lab.vm = href(&lab.list("/vms?max=1")[0]);
         lab
     }
 
@@ -52,10 +55,40 @@ impl Lab {
     /// Calls the API and insists on a refusal: `expected` is its status, a space and a part of its text.
     #[track_caller]
     pub fn refused(&self, method: &str, path: &str, body: Value, expected: &str) {
-        let (status, reply) = self.operator().call(method, path, body.clone());
-        let (expected_status, text) = expected.split_once(' ').unwrap_or((expected, ""));
-        let fits = status.to_string() == expected_status && reply.to_string().contains(text);
-        assert!(fits, "{method} {path} {body}: expected {expected}, got {status} {reply}");
+        assert_refusal(&format!("{method} {path} {body}"), self.operator().call(method, path, body), expected);
+    }
+
+    /// Calls the OVN provider and insists on success. `fields` and the result are without their wrapper.
+    #[track_caller]
+    pub fn ovn(&self, method: &str, path: &str, fields: Value) -> Value {
+        let (status, reply) = self.call_ovn(method, path, fields);
+        assert!((200..300).contains(&status), "{method} {path}: {status} {reply}");
+        reply.as_object().and_then(|wrapper| wrapper.values().next().cloned()).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn ovn_refused(&self, method: &str, path: &str, fields: Value, expected: &str) {
+        assert_refusal(&format!("{method} {path} {fields}"), self.call_ovn(method, path, fields), expected);
+    }
+
+    fn call_ovn(&self, method: &str, path: &str, fields: Value) -> (u16, Value) {
+        let element = path.split('/').nth(1).unwrap().trim_end_matches('s').replace('-', "_");
+        self.operator().call_ovn(method, path, json!({element: fields}))
+    }
+
+    /// Creates a port on `sdn1`.
+    pub fn add_port(&self, more: Value) -> Value {
+        let network = &self.ovn("GET", "/networks?name=sdn1", Value::Null)[0];
+        self.ovn("POST", "/ports", with(json!({"network_id": network["id"]}), more))
+    }
+
+    /// Creates a disk, by default a `cow` one of 1 GiB on `data1`, and waits for it.
+    pub async fn add_disk(&self, more: Value) -> Value {
+        let usual =
+            json!({"alias": "d", "format": "cow", "provisioned_size": GIB, "storage_domains": on_domain("data1")});
+        let disk = self.ok("POST", "/disks", with(usual, more));
+        self.settle().await;
+        disk
     }
 
     #[track_caller]
@@ -121,8 +154,16 @@ impl Lab {
     }
 
     pub async fn logged_in(&self) -> Http {
+        self.session(&self.access().username, &self.access().password).await
+    }
+
+    pub async fn logged_in_as_user(&self) -> Http {
+        self.session(&self.access().user_name, &self.access().user_password).await
+    }
+
+    async fn session(&self, username: &str, password: &str) -> Http {
         let http = self.client();
-        let (_, grant) = http.log_in(&self.access().password, JSON).await;
+        let (_, grant) = http.log_in_as(username, password, JSON).await;
         Http { token: grant["access_token"].as_str().unwrap().to_owned(), ..http }
     }
 }
@@ -135,12 +176,12 @@ pub struct Http {
 
 impl Http {
     pub async fn log_in(&self, password: &str, accept: &str) -> (u16, Value) {
-        let form = [
-            ("grant_type", "password"),
-            ("scope", "ovirt-app-api"),
-            ("username", "admin@internal"),
-            ("password", password),
-        ];
+        self.log_in_as("admin@internal", password, accept).await
+    }
+
+    async fn log_in_as(&self, username: &str, password: &str, accept: &str) -> (u16, Value) {
+        let form =
+            [("grant_type", "password"), ("scope", "ovirt-app-api"), ("username", username), ("password", password)];
         let request = self.client.post(self.url.replace("/api", "/sso/oauth/token"));
         let reply = request.header("accept", accept).form(&form).send().await.unwrap();
         (reply.status().as_u16(), reply.json().await.unwrap())
@@ -162,6 +203,18 @@ impl Http {
 pub async fn outcome(request: RequestBuilder) -> Option<(u16, String)> {
     let reply = request.send().await.ok()?;
     Some((reply.status().as_u16(), reply.text().await.ok()?))
+}
+
+#[track_caller]
+fn assert_refusal(call: &str, (status, reply): (u16, Value), expected: &str) {
+    let (expected_status, text) = expected.split_once(' ').unwrap_or((expected, ""));
+    let fits = status.to_string() == expected_status && reply.to_string().contains(text);
+    assert!(fits, "{call}: expected {expected}, got {status} {reply}");
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes);
+    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub fn href(entity: &Value) -> String {
