@@ -42,6 +42,8 @@ pub struct Scalar {
     pub(crate) text: Arc<str>,
     pub(crate) form: Form,
     pub(crate) secret: bool,
+    /// The secret texts that the template which made it has used.
+    pub(crate) ingredients: Option<Arc<Vec<Arc<str>>>>,
 }
 
 /// What is still to be done with a scalar's text.
@@ -68,7 +70,8 @@ impl Form {
 impl Value {
     /// A scalar, which is secret if its file is.
     pub(crate) fn scalar(text: impl Into<Arc<str>>, form: Form, origin: Origin) -> Self {
-        Self { kind: Kind::Scalar(Scalar { text: text.into(), form, secret: origin.source().secret }), origin }
+        let scalar = Scalar { text: text.into(), form, secret: origin.source().secret, ingredients: None };
+        Self { kind: Kind::Scalar(scalar), origin }
     }
 
     /// The scalar, if this is one.
@@ -113,6 +116,15 @@ impl Scalar {
     /// Whether the text came from a vault, directly or through a template.
     pub fn is_secret(&self) -> bool {
         self.secret
+    }
+
+    /// The texts from a vault that went into this one, which may be all of it.
+    pub fn secret_parts(&self) -> &[Arc<str>] {
+        match &self.ingredients {
+            Some(ingredients) => ingredients,
+            None if self.secret => std::slice::from_ref(&self.text),
+            None => &[],
+        }
     }
 }
 

@@ -156,6 +156,21 @@ fn without_root_one_random_intent_follows_another() {
 }
 
 #[test]
+fn a_community_image_is_configured_once_it_can_reload_frr() {
+    let Some(fabric) = Fabric::up("master", None) else { return };
+    fabric.run("apply -l Leaf01").fails().says("install the frr-pythontools package");
+    fabric.on("Leaf01", "docker exec bgp apt-get install frr-pythontools").succeeds();
+    fabric.run("apply -l Leaf01").succeeds().says("docker_routing_config_mode: split-unified");
+    let own_lines = || fabric.on("Leaf01", "vtysh -c 'show running-config' | grep fpm").succeeds().stdout;
+    let before = own_lines();
+    fabric.edit("Leaf01", |leaf| leaf["static_routes"] = json!([{"prefix": "10.0.0.0/8", "blackhole": true}]));
+    fabric.run("apply -l Leaf01").succeeds().says("reload FRR");
+    assert_eq!(own_lines(), before);
+    fabric.on("Leaf01", "systemctl restart bgp").succeeds();
+    fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
+}
+
+#[test]
 fn the_acceptance_inventory_applies_unchanged_from_inside_the_lab() {
     let Some(data) = path_from("GLEBE_TEST_DATA", "GLEBE_REQUIRE_TEST_DATA") else { return };
     // Its password and its sudo need a lab that root started.

@@ -364,3 +364,27 @@ fn an_acl_that_shuts_us_out_is_refused() {
         );
     }
 }
+
+#[test]
+fn text_from_a_vault_is_masked_wherever_a_template_puts_it() {
+    let Some(venv) = crate::support::path_from("GLEBE_TEST_VENV", "GLEBE_REQUIRE_TEST_TOOLS") else { return };
+    let extra = "frr_extra: |\n  router bgp 65001\n   neighbor FABRIC description to {{ hidden }} only\n";
+    let files = Files::of(&[&(edited(&leaf(1), "to the firewall", "'port of {{ hidden | upper }}'") + extra)]);
+    files.write("password", "example");
+    let mut vault = std::process::Command::new(venv.join("bin/ansible-vault"));
+    vault
+        .current_dir(files.path(""))
+        .args("encrypt_string --vault-password-file password -n hidden vault-text".split(' '));
+    files.write("group_vars/all.yml", crate::support::Output::of(&mut vault).succeeds().stdout);
+
+    let options = Options { vault_password_file: Some(files.path("password")) };
+    let inventory = Inventory::load(&files.path("hosts.yml"), &options).unwrap();
+    let fabric = Fabric::read(&inventory, None, Equipment::Asked).unwrap();
+    let plan = plan(&fabric.switches[0].intent, None, &Switch::in_service().0).unwrap();
+    let expected = [
+        "~ PORT|Ethernet49  description: to the firewall -> ********",
+        "+ router bgp 65001 > neighbor FABRIC description to ******** only",
+        "~ /etc/sonic/config_db.json",
+    ];
+    assert_eq!(plan.changes().map(ToString::to_string).collect::<Vec<_>>(), expected);
+}

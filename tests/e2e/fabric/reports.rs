@@ -4,7 +4,7 @@
 
 use serde_json::json;
 
-use super::lab::Fabric;
+use super::lab::{Fabric, finish};
 
 #[test]
 fn sonics_known_faults_end_well() {
@@ -83,6 +83,14 @@ fn frr_is_reloaded_only_for_a_real_difference(fabric: &Fabric) {
     fabric.run("apply -l Leaf01").succeeds();
     assert_eq!(reloads(), 0);
 
+    fabric.edit("Leaf01", |leaf| leaf["frr_extra"] = json!("router bgp 65001\n neighbor FABRIC timers 1 3"));
+    fabric
+        .run("apply -l Leaf01 --allow-disruptive --yes")
+        .succeeds()
+        .says("- router bgp 65001 > neighbor FABRIC timers 3 9");
+    fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
+    fabric.journal();
+
     fabric.edit("Leaf01", |leaf| leaf["frr_extra"] = json!("ip prefix-lisst MINE"));
     fabric
         .run("apply -l Leaf01 --allow-disruptive --yes")
@@ -117,7 +125,7 @@ fn a_password_is_removed_without_becoming_an_argument(fabric: &Fabric) {
     // The reload script runs this vtysh, which now notes its arguments.
     let spy = r#"printf '#!/bin/sh\necho "$*" >>/run/arguments\nexec /run/vtysh "$@"\n' >/run/spy; chmod +x /run/spy
         touch /run/vtysh; mount --bind /usr/bin/vtysh /run/vtysh; mount --bind /run/spy /usr/bin/vtysh"#;
-    fabric.on("Leaf01", spy).succeeds();
+    finish(fabric.start("Leaf01", "docker exec -i bgp sh -e"), spy).succeeds();
     for password in [json!("first-s3cret"), json!("second-s3cret"), json!(null)] {
         let peer = json!({"address": "192.0.2.9", "remote_as": 1, "password": password});
         fabric.edit("Leaf01", |leaf| leaf["bgp"]["neighbors"] = json!([peer]));

@@ -53,6 +53,7 @@ fn wrong_values_are_errors() {
             ("- vid: 99", "- vid: 099", "not `099`"),
             ("- vid: 99", "- vid: 4095", "from 2 to 4094"),
             ("- vid: 99", "- mtu: 1500", "`vlans.vid` is missing"),
+            ("- vid: 99", "- 99", "each item of `vlans` must be a mapping"),
             ("fabric_af:", "fabric_afs:", "`bgp` has no key `fabric_afs`"),
             ("[l2vpn_evpn]", "l2vpn_evpn", "must be a list"),
             ("[l2vpn_evpn]", "[evpn]", "must be one of"),
@@ -82,6 +83,7 @@ fn values_that_do_not_fit_together_are_errors() {
             ("Ethernet48, breakout", "Ethernet50, breakout", "cannot be broken out"),
             ("Ethernet64, Ethernet68", "Ethernet65, Ethernet68", "no port Ethernet65"),
             ("Accton-AS7326-56X", "Accton-AS7326", "are not known"),
+            ("speed: 25G", "speed: 100G", "Ethernet49 cannot run at 100000 Mb/s"),
             ("fec: rs", "fec: auto", "has no `fec: auto`"),
             ("{vid: 10, vrf: Vrf_blue}", "{vid: 10, vrf: Vrf_bleu}", "Vrf_bleu is not in `vrfs`"),
             ("{vid: 10, vni: 1010}", "{vid: 11, vni: 1011}", "VLAN 11 is not in `vlans`"),
@@ -140,6 +142,7 @@ fn what_may_be_meant_is_a_warning() {
             ("{vid: 10, vni: 1010}", "{vid: 10, vni: 1011}", "VLAN 10 is VNI 1011 on leaf2"),
             ("type: ToRRouter", "type: TorRouter", "not a role"),
             ("speed: 25G", "speed: 10G", "does not list speed"),
+            ("[192.0.2.51]", "[{address: 192.0.2.51, port: 515}]", "may take no `port`"),
             ("vlans:", "vlan:", "`vlan` is not a variable"),
         ],
     );

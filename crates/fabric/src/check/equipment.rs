@@ -30,13 +30,27 @@ pub fn against_image(intent: &Intent, image: Image) -> Vec<Diagnostic> {
             report.error(&fec.origin, format!("a `{release}` image has no `fec: auto`"), "Use `rs`, `fc` or `none`.");
         }
     }
+    for server in intent.syslog.iter().flat_map(|syslog| &syslog.servers).filter(|_| release == Release::Ec202111) {
+        // Edgecore's models are not public, so only its own dry run can say for sure.
+        if server.port.is_some() || server.source.is_some() || server.vrf.is_some() {
+            let message = "images of 202111 may take no `port`, `source` or `vrf` for a syslog server";
+            report.warning(&server.address.origin, message, "If the switch refuses the patch, give the address alone.");
+        }
+    }
     report.0
 }
 
-/// Breakouts that `platform` lacks, and speeds that their mode does not list.
+/// Breakouts that `platform` lacks, and speeds that it cannot reach or that their mode does not list.
 pub fn against_platform(intent: &Intent, platform: &Platform) -> Vec<Diagnostic> {
     let mut report = Report::default();
     for port in intent.ports.iter().flatten() {
+        if let Some((speed, fastest)) =
+            port.speed.as_ref().and_then(|speed| Some((speed, platform.fastest(&port.name)?)))
+            && ***speed > fastest
+        {
+            let message = format!("{} cannot run at {} Mb/s on this model", *port.name, **speed);
+            report.error(&speed.origin, message, format!("No mode gives it more than {fastest}."));
+        }
         let Some(mode) = &port.breakout else { continue };
         let Some(cage) = platform.cages.get(port.name.as_str()) else {
             let hint = format!(

@@ -98,7 +98,8 @@ intent! {
     /// Table, key and field, merged over everything else. It owns only the fields named. `__absent__` in place of a row
     /// or a value removes it.
     config_db_extra: ConfigDbExtra,
-    /// Lines merged into FRR's configuration, block by block. Write and indent them as `show running-config` does.
+    /// Lines merged into FRR's configuration, block by block. One that sets what Glebe also does, such as `neighbor FABRIC
+    /// timers 1 3`, takes its place. Write and indent them as `show running-config` does.
     frr_extra: FrrConfig,
 }
 

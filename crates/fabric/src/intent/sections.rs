@@ -223,7 +223,7 @@ section! {
     }
 
     /// An SNMP community.
-    SnmpCommunity {
+    SnmpCommunity(shorthand) {
         /// The community.
         name: At<Community>,
         /// `RO` if left out.

@@ -109,7 +109,11 @@ impl<T: Variable> Variable for Vec<T> {
             reader.wrong_kind(value, "a list", "Start each item with `- `, or write `[]` for none.");
             return Some(Self::new());
         };
-        Some(items.iter().filter_map(|item| T::read(item, reader)).collect())
+        let mut read_item = |item| {
+            reader.is_item = true;
+            T::read(item, reader)
+        };
+        Some(items.iter().filter_map(&mut read_item).collect())
     }
 
     fn shape() -> Shape {
@@ -125,6 +129,8 @@ impl<T: Variable> Variable for Vec<T> {
 #[derive(Default)]
 pub struct Reader {
     path: Vec<&'static str>,
+    /// Whether the value at hand is in the list that `path` names.
+    is_item: bool,
     pub(super) problems: Vec<Diagnostic>,
     /// Text that came from a vault.
     pub(super) secrets: Vec<String>,
@@ -140,6 +146,7 @@ impl Reader {
 
     pub(super) fn within<T>(&mut self, key: &'static str, read: impl FnOnce(&mut Self) -> T) -> T {
         self.path.push(key);
+        self.is_item = false;
         let value = read(self);
         self.path.pop();
         value
@@ -155,13 +162,14 @@ impl Reader {
     }
 
     pub(super) fn wrong_kind(&mut self, value: &Value, wanted: &str, hint: impl Into<String>) {
+        let item = if self.is_item { "each item of " } else { "" };
         let found = match value.kind {
             Kind::Null => "blank",
             Kind::Scalar(_) => "a single value",
             Kind::List(_) => "a list",
             Kind::Map(_) => "a mapping",
         };
-        self.error(&value.origin, format!("`{}` must be {wanted}, but is {found}", self.name()), hint);
+        self.error(&value.origin, format!("{item}`{}` must be {wanted}, but is {found}", self.name()), hint);
     }
 
     /// Reads a single value with `parse`, which answers a mistake with a hint.
@@ -179,7 +187,9 @@ impl Reader {
         let is_free_text =
             self.hides_source() || self.path.first() == Some(&"snmp") || self.path.last() == Some(&"description");
         if scalar.is_secret() && is_free_text {
-            self.secrets.push(scalar.text().trim().to_owned());
+            // A diff shows a text line by line.
+            let lines = scalar.secret_parts().iter().flat_map(|part| part.lines());
+            self.secrets.extend(lines.chain([scalar.text()]).map(|line| line.trim().to_owned()));
         }
         match parse(scalar.text()) {
             Ok(parsed) => Some(parsed),

@@ -47,6 +47,15 @@ impl Platform {
         serde_json::from_str(json.trim_start_matches('\u{feff}'))
             .map_err(|cause| Error::invalid("not a platform.json with breakout modes").caused_by(cause))
     }
+
+    /// The highest speed that any mode gives the port `name`.
+    pub fn fastest(&self, name: &str) -> Option<u32> {
+        let number = |port: &str| port.strip_prefix("Ethernet")?.parse::<u32>().ok();
+        let below = self.cages.iter().filter(|(parent, _)| number(parent) <= number(name));
+        let (parent, cage) = below.max_by_key(|(parent, _)| number(parent))?;
+        let children = cage.modes().filter_map(|mode| cage.children(parent, mode)).flatten();
+        children.filter(|child| child.name == name).flat_map(|child| child.speeds).max()
+    }
 }
 
 impl Cage {

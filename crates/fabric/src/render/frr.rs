@@ -39,16 +39,35 @@ pub fn write(intent: &Intent, config: &mut FrrConfig) {
         bgp.neighbors.iter().for_each(|peer| speaker.neighbor(peer, config));
     }
     if let Some(extra) = &intent.frr_extra {
-        *config = config.filter(&|path| !extra.lines().any(|(line, _)| matches!(path, [ours] if replaces(line, ours))));
+        let theirs = extra.paths();
+        *config = config.filter(&|ours| !theirs.iter().any(|theirs| replaces(theirs, ours)));
         config.merge(extra);
     }
 }
 
-/// Whether a line of the user's sets what a stock line already does.
-fn replaces(theirs: &str, stock: &str) -> bool {
-    ["log syslog", "log facility", "log file", "hostname ", "password ", "enable password "]
-        .iter()
-        .any(|setting| theirs.starts_with(setting) && stock.starts_with(setting))
+/// Whether a line of the user's sets what one of ours does. Each is given with the blocks around it.
+fn replaces(theirs: &[&str], ours: &[&str]) -> bool {
+    const STOCK: [&str; 6] = ["log syslog", "log facility", "log file", "hostname ", "password ", "enable password "];
+    match (theirs.split_last(), ours.split_last()) {
+        (Some((theirs, [])), Some((ours, []))) => STOCK.iter().any(|it| theirs.starts_with(it) && ours.starts_with(it)),
+        (Some((theirs, their_blocks)), Some((ours, our_blocks))) => {
+            their_blocks == our_blocks && theirs != ours && setting(theirs) == setting(ours)
+        }
+        _ => false,
+    }
+}
+
+/// The words of a line that say what it sets, without the value.
+fn setting(line: &str) -> Vec<&str> {
+    let words: Vec<_> = line.strip_prefix("no ").unwrap_or(line).split(' ').collect();
+    let length = match words[..] {
+        ["neighbor", _, "timers", "connect" | "delayopen", ..] | ["bgp", "bestpath", ..] => 4,
+        ["neighbor", _, "timers" | "remote-as" | "allowas-in" | "description" | "password" | "update-source", ..]
+        | ["advertise", _, _, ..] => 3,
+        ["bgp", "router-id", ..] | ["redistribute" | "network", ..] => 2,
+        _ => words.len(),
+    };
+    words.into_iter().take(length).collect()
 }
 
 fn static_route(route: &StaticRoute) -> String {

@@ -36,7 +36,8 @@ type TemplateId = (usize, usize);
 struct Frame {
     id: TemplateId,
     origin: Origin,
-    saw_secret: bool,
+    /// The secret texts that it has seen, its own among them.
+    secrets: Vec<Arc<str>>,
     /// What went wrong in a variable that it used.
     failure: Option<Failure>,
 }
@@ -97,7 +98,7 @@ impl Evaluation {
                 let text =
                     self.contents.vault.open(&scalar.text).map_err(|fault| fault.explain("this value", origin))?;
                 Ok(Value {
-                    kind: Kind::Scalar(Scalar { text, form: Form::Text, secret: true }),
+                    kind: Kind::Scalar(Scalar { text, form: Form::Text, secret: true, ingredients: None }),
                     origin: origin.clone(),
                 })
             }
@@ -123,7 +124,12 @@ impl Evaluation {
                 let message = format!("more than {} templates depend on one another here", limits::TEMPLATE_CHAIN);
                 return Err(Diagnostic::error(message).at(origin).into());
             }
-            progress.frames.push(Frame { id, origin: origin.clone(), saw_secret: template.secret, failure: None });
+            progress.frames.push(Frame {
+                id,
+                origin: origin.clone(),
+                secrets: template.secret_parts().to_vec(),
+                failure: None,
+            });
         }
         let result = match self.plain_reference(host, template.text()) {
             Some(value) => self.resolve(host, value, 0).map(|value| Value { origin: origin.clone(), ..value }),
@@ -151,9 +157,9 @@ impl Evaluation {
         refuse_if_oversized(template, origin)?;
         self.spend(1, origin)?;
         let (rendered, steps) = environment::render(template, &HostScope::value(self, host));
-        let (secret, inner) = match self.progress().frames.last_mut() {
-            Some(frame) => (frame.saw_secret, frame.failure.take()),
-            None => (false, None),
+        let (secrets, inner) = match self.progress().frames.last_mut() {
+            Some(frame) => (std::mem::take(&mut frame.secrets), frame.failure.take()),
+            None => (Vec::new(), None),
         };
         let within_budget = self.spend(steps, origin);
         match (rendered, inner) {
@@ -164,13 +170,13 @@ impl Evaluation {
             (Err(error), _) => {
                 // A password with braces in it fails as a template, and the details would quote a piece of it.
                 let is_literal_password = !template.starts_with("{{ ") && excerpt::is_masked(origin);
-                let discreet = secret || is_literal_password;
+                let discreet = !secrets.is_empty() || is_literal_password;
                 let undefined = error.kind() == ErrorKind::UndefinedError;
                 Err(Failure { diagnostic: self.explain(host, &error, discreet, origin), undefined })
             }
             (Ok(result), _) => {
                 within_budget?;
-                self.import(&result, secret, origin)
+                self.import(&result, (!secrets.is_empty()).then(|| Arc::new(secrets)).as_ref(), origin)
             }
         }
     }
@@ -218,7 +224,7 @@ impl Evaluation {
         match resolved {
             Ok(Value { kind: Kind::Null, .. }) => Jinja::from(()),
             Ok(Value { kind: Kind::Scalar(scalar), .. }) => {
-                frame.saw_secret |= scalar.secret;
+                frame.secrets.extend_from_slice(scalar.secret_parts());
                 typed(&scalar)
             }
             Ok(value) => Jinja::from_object(Container { evaluation: Arc::clone(self), host, value }),
@@ -239,22 +245,29 @@ impl Evaluation {
     /// Takes a result back. Lists and mappings that passed through whole keep their places and their text.
     ///
     /// The result has been printed once already, which bounded its size and its depth.
-    fn import(self: &Arc<Self>, result: &Jinja, secret: bool, origin: &Origin) -> Result<Value, Failure> {
+    fn import(
+        self: &Arc<Self>,
+        result: &Jinja,
+        secrets: Option<&Arc<Vec<Arc<str>>>>,
+        origin: &Origin,
+    ) -> Result<Value, Failure> {
         if let Some(container) = result.downcast_object_ref::<Container>() {
             return self.resolve(container.host, &container.value, 0);
         }
-        let scalar = |text: String, form| Kind::Scalar(Scalar { text: text.into(), form, secret });
+        let scalar = |text: String, form| {
+            Kind::Scalar(Scalar { text: text.into(), form, secret: secrets.is_some(), ingredients: secrets.cloned() })
+        };
         let items = || result.try_iter().into_iter().flatten();
         let kind = match result.kind() {
             ValueKind::None | ValueKind::Undefined => Kind::Null,
             ValueKind::Bool => scalar(result.is_true().to_string(), Form::Bare),
             ValueKind::Number => scalar(result.to_string(), Form::Bare),
             ValueKind::Seq | ValueKind::Iterable => {
-                Kind::List(items().map(|item| self.import(&item, secret, origin)).collect::<Result<_, _>>()?)
+                Kind::List(items().map(|item| self.import(&item, secrets, origin)).collect::<Result<_, _>>()?)
             }
             ValueKind::Map => {
                 let entry = |name: Jinja| {
-                    let value = self.import(&result.get_item(&name).unwrap_or_default(), secret, origin)?;
+                    let value = self.import(&result.get_item(&name).unwrap_or_default(), secrets, origin)?;
                     Ok((Key { name: name.to_string().into(), origin: origin.clone() }, value))
                 };
                 Kind::Map(items().map(entry).collect::<Result<_, Failure>>()?)

@@ -10,6 +10,9 @@ use crate::fabric::Quirk;
 use crate::fabric::process::{Run, exit_code};
 use crate::fabric::sonic::bgp;
 
+/// Exists once the package that holds frr-reload.py has been installed on a community image.
+const PYTHONTOOLS: &str = "/run/frr-pythontools";
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     Exec {
@@ -24,7 +27,13 @@ pub enum Command {
 pub fn run(invocation: &mut Invocation, Command::Exec { interactive, container, words }: &Command) -> Result<u8> {
     ensure!(container == "bgp", "Error: No such container: {container}");
     let image = invocation.device.facts.image;
-    bgp::provide_reload_script(image.is_edgecore() && !invocation.quirks.contains(&Quirk::NoFrrReload))?;
+    if words.iter().filter(|word| *word != "-y").eq(["apt-get", "install", "frr-pythontools"]) {
+        invocation.wrote = true;
+        fs::write(PYTHONTOOLS, "")?;
+        return Ok(0);
+    }
+    let is_installed = image.is_edgecore() || fs::exists(PYTHONTOOLS)?;
+    bgp::provide_reload_script(is_installed && !invocation.quirks.contains(&Quirk::NoFrrReload))?;
     exec(invocation, &words.iter().map(String::as_str).collect::<Vec<_>>(), *interactive)
 }
 
