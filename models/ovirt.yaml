@@ -2,6 +2,7 @@
 # The format is described in xtask/src/codegen/model.rs.
 name: the oVirt engine
 output: crates/ovirt/src/api
+parts: [ovirt/estate.yaml, ovirt/storage.yaml]
 
 types:
   Link:
@@ -41,6 +42,9 @@ types:
       virtio_scsi: Switch
       disk_attachments: DiskAttachments
       nics: Nics
+      tags: Tags
+      cdroms: Cdroms
+      placement_policy: PlacementPolicy
       # Settings that Glebe does not manage, but must keep when somebody else has staged them.
       cpu_pinning_policy: json
       cpu_shares: json
@@ -62,6 +66,16 @@ types:
       usb: json
       virtio_scsi_multi_queues: json
       virtio_scsi_multi_queues_enabled: json
+  PlacementPolicy:
+    doc: Where a VM may run. Unless it is `pinned`, its hosts are only a preference.
+    fields: { affinity: string, hosts: HostLinks }
+  HostLinks:
+    doc: Some hosts. Without any, it clears a list.
+    fields: { host: [Link] }
+  Cdrom:
+    doc: A VM's drive. The id of its file is that of an ISO disk, or empty.
+    list: cdrom
+    fields: { file: Link }
   MemoryPolicy:
     doc: The bounds of a VM's memory.
     fields: { guaranteed: integer, max: integer, ballooning: json }
@@ -112,6 +126,13 @@ types:
       custom_script: string
       cloud_init_network_protocol: string
       nic_configurations: NicConfigurations
+      windows_license_key: string
+      org_name: string
+      active_directory_ou: string
+      input_locale: string
+      ui_language: string
+      system_locale: string
+      user_locale: string
   NicConfiguration:
     doc: The addressing of one of the guest's interfaces.
     list: nic_configuration
@@ -121,54 +142,10 @@ types:
     list: ip
     fields: { address: string, netmask: string, gateway: string, version: string }
 
-  Template:
-    doc: One version of a template.
-    list: template
-    fields:
-      id: string
-      name: string
-      status: string
-      cluster: Link
-      version: TemplateVersion
-      memory: integer
-      memory_policy: MemoryPolicy
-      cpu: Cpu
-      os: OperatingSystem
-      bios: Bios
-      initialization: Initialization
-  TemplateVersion:
-    doc: A template's place among those of its name.
-    fields: { version_number: integer, version_name: string, base_template: Link }
-
   DiskAttachment:
     doc: The connection of a disk to a VM or a template. Its id is the disk's.
     list: disk_attachment
     fields: { id: string, active: boolean, bootable: boolean, interface: string, disk: Disk }
-  Disk:
-    doc: A disk.
-    list: disk
-    fields:
-      id: string
-      alias: string
-      description: string
-      status: string
-      provisioned_size: integer
-      format: string
-      sparse: boolean
-      shareable: boolean
-      backup: string
-      storage_domains: StorageLinks
-      vms: VmLinks
-  StorageLinks:
-    doc: The domains that hold a disk.
-    fields: { storage_domain: [Link] }
-  VmLinks:
-    doc: The VMs that a disk is attached to.
-    fields: { vm: [Link] }
-  Snapshot:
-    doc: A snapshot of a VM. One that stands for the present state is always listed.
-    list: snapshot
-    fields: { id: string, description: string, snapshot_type: string }
 
   Statistic:
     doc: A measurement of a VM.
@@ -206,7 +183,15 @@ types:
   Host:
     doc: A hypervisor.
     list: host
-    fields: { id: string, name: string, cluster: Link }
+    fields:
+      id: string
+      name: string
+      cluster: Link
+      address: string
+      status: string
+      memory: integer
+      max_scheduling_memory: integer
+      cpu: Cpu
   StorageDomain:
     doc: A place for disks or images.
     list: storage_domain
@@ -221,26 +206,20 @@ types:
   Storage:
     doc: What backs a storage domain.
     fields: { type: string }
-  Network:
-    doc: A logical network.
-    list: network
-    fields: { id: string, name: string, data_center: Link, vlan: Vlan, external_provider: Link }
-  Vlan:
-    doc: A network's tag.
-    fields: { id: integer }
-  VnicProfile:
-    doc: A way to connect to a network.
-    list: vnic_profile
-    fields: { id: string, name: string, network: Link }
 
   OperatingSystemInfo:
     doc: A kind of guest that the engine knows.
     list: operating_system
     fields: { name: string }
 
+  NetworkProvider:
+    doc: An SDN that the engine uses.
+    list: openstack_network_provider
+    fields: { id: string, name: string, url: string, authentication_url: string }
+
   Action:
     doc: The arguments of an action, or the reply to one. `complete` means accepted, not done.
-    fields: { status: string, job: Link, fault: Fault, host: Link, storage_domain: Link }
+    fields: { status: string, job: Link, fault: Fault, host: Link, storage_domain: Link, pause: boolean }
   Fault:
     doc: Why a request was refused.
     fields: { reason: string, detail: string }
@@ -258,17 +237,10 @@ operations:
 
   list_data_centers: { request: GET /datacenters, reply: DataCenters, repeat: safe }
   list_clusters: { request: GET /clusters, reply: Clusters, repeat: safe }
-  list_cluster_networks: { request: "GET /clusters/{cluster}/networks", reply: Networks, repeat: safe }
   list_hosts: { request: GET /hosts, reply: Hosts, repeat: safe }
   list_storage_domains: { request: GET /storagedomains, reply: StorageDomains, repeat: safe }
-  list_networks: { request: GET /networks, reply: Networks, repeat: safe }
-  list_vnic_profiles: { request: GET /vnicprofiles, reply: VnicProfiles, repeat: safe }
   list_operating_systems: { request: GET /operatingsystems, reply: OperatingSystemInfos, repeat: safe }
-  list_templates: { request: GET /templates, reply: Templates, repeat: safe }
-  get_template: { request: "GET /templates/{template}", reply: Template, repeat: safe }
-  list_template_attachments:
-    { request: "GET /templates/{template}/diskattachments", reply: DiskAttachments, repeat: safe }
-  list_template_nics: { request: "GET /templates/{template}/nics", reply: Nics, repeat: safe }
+  list_network_providers: { request: GET /openstacknetworkproviders, reply: NetworkProviders, repeat: safe }
   get_job: { request: "GET /jobs/{job}", reply: Job, repeat: safe }
   list_jobs: { request: GET /jobs, query: { search: string }, reply: Jobs, repeat: safe }
   list_events: { request: GET /events, query: { search: string }, reply: Events, repeat: safe }
@@ -308,8 +280,18 @@ operations:
   stop_vm: { request: "POST /vms/{vm}/stop", body: Action, reply: Action, repeat: safe }
   reboot_vm: { request: "POST /vms/{vm}/reboot", body: Action, reply: Action, repeat: once }
   migrate_vm: { request: "POST /vms/{vm}/migrate", body: Action, reply: Action, repeat: recoverable }
-  list_snapshots: { request: "GET /vms/{vm}/snapshots", reply: Snapshots, repeat: safe }
-  list_snapshot_disks: { request: "GET /vms/{vm}/snapshots/{snapshot}/disks", reply: Disks, repeat: safe }
+  list_vm_tags: { request: "GET /vms/{vm}/tags", reply: Tags, repeat: safe }
+  add_vm_tag: { request: "POST /vms/{vm}/tags", body: Link, reply: Tag, repeat: safe }
+  remove_vm_tag: { request: "DELETE /vms/{vm}/tags/{tag}", reply: Action, repeat: recoverable }
+  list_cdroms: { request: "GET /vms/{vm}/cdroms", reply: Cdroms, repeat: safe }
+  get_cdrom: { request: "GET /vms/{vm}/cdroms/{drive}", query: { current: boolean }, reply: Cdrom, repeat: safe }
+  update_cdrom:
+    doc: Without `current` it is an update of the VM, and discards what is staged.
+    request: PUT /vms/{vm}/cdroms/{drive}
+    query: { current: boolean }
+    body: Cdrom
+    reply: Cdrom
+    repeat: safe
 
   list_attachments: { request: "GET /vms/{vm}/diskattachments", reply: DiskAttachments, repeat: safe }
   add_attachment:
@@ -327,32 +309,6 @@ operations:
   remove_attachment:
     request: DELETE /vms/{vm}/diskattachments/{disk}
     query: { detach_only: boolean }
-    reply: Action
-    repeat: recoverable
-
-  list_disks: { request: GET /disks, query: { search: string }, reply: Disks, repeat: safe }
-  get_disk:
-    doc: Only with `all_content` does it list the disk's VMs.
-    request: GET /disks/{disk}
-    query: { all_content: boolean }
-    reply: Disk
-    repeat: safe
-  add_disk:
-    doc: The caller chooses the id and looks for that.
-    request: POST /disks
-    body: Disk
-    reply: Disk
-    repeat: recoverable
-  update_disk:
-    doc: The change lands in the background, after a reply with the old values.
-    request: PUT /disks/{disk}
-    body: Disk
-    reply: Disk
-    repeat: recoverable
-  move_disk: { request: "POST /disks/{disk}/move", body: Action, reply: Action, repeat: recoverable }
-  remove_disk:
-    doc: It also destroys a disk that is attached to a stopped VM.
-    request: DELETE /disks/{disk}
     reply: Action
     repeat: recoverable
 

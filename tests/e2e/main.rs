@@ -6,6 +6,7 @@
 mod support;
 
 mod acceptance;
+mod adoption;
 mod arguments;
 mod bad_input;
 mod cli;
@@ -13,13 +14,16 @@ mod data_sources;
 mod destroy;
 mod disk;
 mod disk_blocks;
+mod estate;
 mod fabric;
 mod faults;
 mod ignore_changes;
 mod import;
 mod interrupts;
+mod library;
 mod neighbours;
 mod nics;
+mod operations;
 mod plan_errors;
 mod properties;
 mod replacement;

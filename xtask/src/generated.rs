@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 /// A path from the root of the checkout, and what belongs there.
 pub type File = (PathBuf, String);
 
+/// Writes the files, or with `check` fails unless they are there as `task` would write them.
 pub fn sync(files: &[File], check: bool, task: &str) -> Result<()> {
     let mut stale = Vec::new();
     for (path, text) in files {

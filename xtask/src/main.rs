@@ -1,16 +1,17 @@
 //! Chores, run as `cargo xtask <task>`.
+//!
+//! The clients must be generated before they compile, so the chores that link them are a package of their own.
 
-#[expect(clippy::print_stdout, reason = "the tables are its output")]
-mod bench;
 mod codegen;
-mod docs;
-mod generated;
 
-use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 
+use anyhow::{Context, Result};
 use clap::Parser;
+use xtask::{generated, root};
 
 #[derive(Parser)]
+#[command(after_help = "Further tasks: docs, bench. Each has its own --help.")]
 enum Task {
     /// Generate the API clients from models/*.yaml
     Codegen {
@@ -18,31 +19,29 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Generate the provider's reference pages from its schema
-    Docs {
-        /// Fail if the committed pages are stale, and write nothing
-        #[arg(long)]
-        check: bool,
-    },
-    /// Measure what `cargo build --release` has built
-    Bench {
-        #[command(subcommand)]
-        suite: bench::Suite,
-    },
+    #[command(external_subcommand)]
+    Product(Vec<String>),
 }
 
-fn main() -> anyhow::Result<()> {
-    if let Some(outcome) = bench::meter_provider() {
-        return outcome;
-    }
+fn main() -> Result<ExitCode> {
     match Task::parse() {
-        Task::Codegen { check } => generated::sync(&codegen::generate()?, check, "codegen"),
-        Task::Docs { check } => generated::sync(&docs::generate()?, check, "docs"),
-        Task::Bench { suite } => suite.run(),
+        Task::Codegen { check } => generated::sync(&codegen::generate()?, check, "codegen").map(|()| ExitCode::SUCCESS),
+        Task::Product(words) => {
+            let mut cargo = Command::new(env!("CARGO"));
+            cargo.current_dir(root()).args(["run", "--quiet", "--package", "xtask-product", "--"]).args(words);
+            // Build scripts watch these, and would run again if they saw this package's.
+            for (name, _) in std::env::vars_os().filter(|(name, _)| is_of_package(&name.to_string_lossy())) {
+                cargo.env_remove(name);
+            }
+            Ok(if cargo.status().context("cannot start cargo")?.success() {
+                ExitCode::SUCCESS
+            } else {
+                ExitCode::FAILURE
+            })
+        }
     }
 }
 
-/// The root of the checkout.
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("")
+fn is_of_package(variable: &str) -> bool {
+    variable.starts_with("CARGO_PKG_") || variable.starts_with("CARGO_MANIFEST_")
 }

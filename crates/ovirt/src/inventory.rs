@@ -55,8 +55,9 @@ impl Inventory {
             return Ok(Arc::clone(value));
         }
         // Boxed, so that the common case of a hit does not carry the fetch's large future around.
+        let asked = Instant::now();
         let value = Arc::new(Box::pin(fetch).await?);
-        entries.insert(key, (Instant::now(), Arc::clone(&value)));
+        entries.insert(key, (asked, Arc::clone(&value)));
         Ok(value)
     }
 }
@@ -72,7 +73,12 @@ pub(crate) fn among<'a>(mut known: impl Iterator<Item = &'a Named>, id: &str) ->
 }
 
 impl Ovirt {
-    async fn data_centers(&self, run: &Run) -> Result<Arc<Vec<Named>>> {
+    /// Drops every listing, after a write to something that they hold.
+    pub(crate) fn forget_inventory(&self) {
+        *self.inventory.expiry.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+    }
+
+    pub(crate) async fn data_centers(&self, run: &Run) -> Result<Arc<Vec<Named>>> {
         let fetch = async {
             let listed = self.client.read(run, api::list_data_centers()).await?.data_center;
             listed.into_iter().map(|data_center| named(data_center.id, data_center.name)).collect()
@@ -102,7 +108,16 @@ impl Ovirt {
             };
             let convert = |host: wire::Host| {
                 let cluster_id = id_of(&host.cluster).unwrap_or_default().to_owned();
-                Ok(Host { named: named(host.id, host.name)?, cluster_id })
+                let cpu = host.cpu.and_then(|cpu| cpu.topology);
+                Ok(Host {
+                    named: named(host.id, host.name)?,
+                    cluster_id,
+                    address: host.address,
+                    status: host.status,
+                    cpus: cpu.and_then(|cpu| cpu.sockets?.checked_mul(cpu.cores?)?.checked_mul(cpu.threads?)),
+                    memory: host.memory.map(Size),
+                    free_memory: host.max_scheduling_memory.map(Size),
+                })
             };
             listed.into_iter().map(convert).collect()
         };
@@ -236,6 +251,7 @@ impl Catalog for Ovirt {
     }
 
     fn refresh(&self) {
-        *self.inventory.expiry.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now().checked_sub(FRESH);
+        let mut expiry = self.inventory.expiry.lock().unwrap_or_else(PoisonError::into_inner);
+        *expiry = Instant::now().checked_sub(FRESH).max(*expiry);
     }
 }

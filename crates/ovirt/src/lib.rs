@@ -5,8 +5,11 @@
 pub mod api;
 mod client;
 mod convert;
+pub mod estate;
 mod inventory;
+mod library;
 mod observe;
+pub mod ovn;
 mod platform;
 #[cfg(test)]
 mod recordings;

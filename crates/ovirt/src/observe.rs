@@ -91,6 +91,10 @@ impl Ovirt {
             os_type: vm.os.as_ref().and_then(|os| os.r#type.clone()),
             high_availability: vm.high_availability.as_ref().is_some_and(|switch| switch.enabled == Some(true)),
             delete_protected: vm.delete_protected == Some(true),
+            tags: Vec::new(),
+            pinned_hosts: Vec::new(),
+            cdrom: None,
+            ports_unread: None,
             hardware,
             staged: staged.as_ref().map(convert::hardware).transpose()?,
             other_staged: staged.as_ref().map(|staged| convert::staged_elsewhere(&vm, staged).0).unwrap_or_default(),
@@ -174,7 +178,7 @@ impl Ovirt {
         Ok(disks)
     }
 
-    async fn disk(&self, run: &Run, disk: wire::Disk) -> Result<Disk> {
+    pub(crate) async fn disk(&self, run: &Run, disk: wire::Disk) -> Result<Disk> {
         let domains = self.storage_list(run).await?;
         let places = disk.storage_domains.unwrap_or_default().storage_domain;
         let (mark, description) = DiskMark::split(disk.description.as_deref().unwrap_or_default());
@@ -216,6 +220,7 @@ impl Ovirt {
                 mac: nic.mac.and_then(|mac| mac.address).map(|address| address.to_lowercase()),
                 linked: nic.linked != Some(false),
                 plugged: nic.plugged != Some(false),
+                port: None,
             });
         }
         nics.sort_by(|a, b| a.name.cmp(&b.name));
@@ -234,6 +239,16 @@ impl Ovirt {
             Some(disk) => self.disk(run, disk).await.map(Some),
             None => self.confirm_gone(run).await,
         }
+    }
+
+    pub(crate) async fn list_disks(&self, run: &Run) -> Result<Vec<Disk>> {
+        let mut disks = Vec::new();
+        for disk in self.client.read(run, api::list_disks(ListDisksQuery::default())).await?.disk {
+            if disk.content_type.as_deref().is_none_or(|content| content == "data") {
+                disks.push(self.disk(run, disk).await?);
+            }
+        }
+        Ok(disks)
     }
 
     /// The disks with this alias. Only a search can tell an unattached disk from a template's.

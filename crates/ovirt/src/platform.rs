@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use glebe_core::{Result, Run};
+use glebe_vm::library::Library;
 use glebe_vm::{Action, CloudInit, Disk, DiskEdit, Disks, Filter, NewDisk, NewVm, Platform, Rules, Summary, Vm};
 
 use crate::{Ovirt, RULES};
@@ -18,6 +19,10 @@ impl Platform for Ovirt {
 
     fn disks(&self) -> Option<&dyn Disks> {
         Some(self)
+    }
+
+    fn library(&self) -> &dyn Library {
+        self
     }
 
     async fn observe(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
@@ -83,6 +88,10 @@ impl Platform for Ovirt {
 impl Disks for Ovirt {
     async fn get(&self, run: &Run, id: &str) -> Result<Option<Disk>> {
         self.observe_disk(run, id).await
+    }
+
+    async fn list(&self, run: &Run) -> Result<Vec<Disk>> {
+        self.list_disks(run).await
     }
 
     async fn find(&self, run: &Run, alias: &str) -> Result<Vec<Disk>> {

@@ -6,8 +6,11 @@
 mod changes;
 mod data;
 mod disk;
+mod estate;
 mod ledger;
+mod library;
 mod occupancy;
+mod operations;
 mod provider;
 mod report;
 mod values;
@@ -25,14 +28,8 @@ use crate::provider::{Connection, Glebe};
 pub const SOURCE: &str = "terraform.local/glebe/glebe";
 
 fn server(provider: Glebe) -> Server<Glebe> {
-    Server::new(provider)
-        .resource(vm::VmResource)
-        .resource(disk::DiskResource)
-        .data_source(data::ClusterSource)
-        .data_source(data::StorageDomainSource)
-        .data_source(data::TemplateSource)
-        .data_source(data::VmSource)
-        .data_source(data::VnicProfileSource)
+    let server = Server::new(provider).resource(vm::VmResource).resource(disk::DiskResource);
+    operations::register(library::register(estate::register(data::register(server))))
 }
 
 /// Serves the client that started this process, until it is done.

@@ -82,6 +82,16 @@ pub struct Host {
     pub named: Named,
     /// The id of its cluster.
     pub cluster_id: String,
+    /// Where the platform reaches it.
+    pub address: Option<String>,
+    /// The platform's word for its condition.
+    pub status: Option<String>,
+    /// Its threads.
+    pub cpus: Option<u64>,
+    /// Its memory.
+    pub memory: Option<Size>,
+    /// The memory that more VMs could have.
+    pub free_memory: Option<Size>,
 }
 
 /// One version of a template.

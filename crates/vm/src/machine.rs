@@ -2,6 +2,8 @@
 //!
 //! These values hold no secrets, so a caller may store one and plan against it later.
 
+use std::net::IpAddr;
+
 use glebe_core::Size;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +42,12 @@ pub struct Vm {
     pub high_availability: bool,
     /// The platform's own guard against deletion.
     pub delete_protected: bool,
+    /// The names of its tags, in order.
+    pub tags: Vec<String>,
+    /// The only hosts that it may run on, by name. Without any, it runs anywhere in its cluster.
+    pub pinned_hosts: Vec<Named>,
+    /// The medium that it boots with.
+    pub cdrom: Option<Named>,
     /// The hardware that the guest has now.
     pub hardware: Hardware,
     /// The hardware of the next boot, if the platform keeps it apart.
@@ -52,6 +60,8 @@ pub struct Vm {
     pub disks: Vec<AttachedDisk>,
     /// Every NIC.
     pub nics: Vec<Nic>,
+    /// Why the NICs' ports could not be read, if so. They then show none.
+    pub ports_unread: Option<String>,
     /// The addresses that the guest reports, without link-local ones.
     pub ip_addresses: Vec<String>,
 }
@@ -74,12 +84,16 @@ impl Vm {
             os_type: None,
             high_availability: false,
             delete_protected: false,
+            tags: Vec::new(),
+            pinned_hosts: Vec::new(),
+            cdrom: None,
             hardware,
             staged: None,
             other_staged: Vec::new(),
             missing_buses: Vec::new(),
             disks: Vec::new(),
             nics: Vec::new(),
+            ports_unread: None,
             ip_addresses: Vec::new(),
         }
     }
@@ -230,6 +244,25 @@ pub struct Nic {
     pub linked: bool,
     /// Whether the guest sees it.
     pub plugged: bool,
+    /// Where it joins a software-defined network. It may have none before its first start.
+    pub port: Option<Port>,
+}
+
+/// A NIC's place on a software-defined network.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Port {
+    /// The network's id for it.
+    pub id: String,
+    /// Whether it is held to its MAC address and its security groups. There is one switch for both.
+    pub filtered: bool,
+    /// The ids of its security groups, in order.
+    pub groups: Vec<String>,
+    /// The address that it has now.
+    pub address: Option<IpAddr>,
+    /// The subnet of that address.
+    pub subnet_id: Option<String>,
+    /// The address that Glebe keeps it at.
+    pub fixed_address: Option<IpAddr>,
 }
 
 /// What a listing knows of a VM.

@@ -3,9 +3,12 @@
 //! Every write returns only when its work has ended, and leaves a state that can be planned from if it is cut short. The executor
 //! reads the result back, so a platform need not, except to give a better reason for a failure.
 
+use std::any::Any;
+
 use async_trait::async_trait;
 use glebe_core::{Result, Run};
 
+use crate::library::Library;
 use crate::{Action, Catalog, CloudInit, Disk, DiskEdit, NewDisk, NewVm, Rules, Summary, Vm};
 
 /// Narrows a listing. Each condition is exact.
@@ -19,7 +22,7 @@ pub struct Filter {
 
 /// Observes one VM and performs one step.
 #[async_trait]
-pub trait Platform: Catalog {
+pub trait Platform: Catalog + Any {
     /// What it can do and at what cost.
     fn rules(&self) -> &'static Rules;
 
@@ -28,6 +31,9 @@ pub trait Platform: Catalog {
 
     /// Its disks apart from VMs, if it has such.
     fn disks(&self) -> Option<&dyn Disks>;
+
+    /// Its images, templates and snapshots.
+    fn library(&self) -> &dyn Library;
 
     /// The VM with this id. `None` means that it certainly does not exist.
     async fn observe(&self, run: &Run, id: &str) -> Result<Option<Vm>>;
@@ -56,6 +62,9 @@ pub trait Platform: Catalog {
 pub trait Disks: Send + Sync {
     /// The disk with this id. `None` means that it certainly does not exist.
     async fn get(&self, run: &Run, id: &str) -> Result<Option<Disk>>;
+
+    /// Every disk that holds a guest's data.
+    async fn list(&self, run: &Run) -> Result<Vec<Disk>>;
 
     /// The disks with this alias.
     async fn find(&self, run: &Run, alias: &str) -> Result<Vec<Disk>>;

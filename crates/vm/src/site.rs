@@ -1,10 +1,12 @@
 //! The seam above the executor: work on whole VMs, wherever they are.
 
+use std::any::Any;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use glebe_core::{Result, Run};
 
+use crate::library::Library;
 use crate::plan::{Change, Plan};
 use crate::{Catalog, Claims, Disks, Filter, Outcome, Reference, Rules, Summary, Vm, VmSpec};
 
@@ -22,6 +24,12 @@ pub trait Site: Send + Sync {
 
     /// Its disks apart from VMs, if it has such.
     fn disks(&self) -> Option<&dyn Disks>;
+
+    /// Its images, templates and snapshots.
+    fn library(&self) -> &dyn Library;
+
+    /// The platform itself, for resources that it alone has. A remote site has none.
+    fn platform(&self) -> Option<&dyn Any>;
 
     /// The VM with this id. `None` means that it certainly does not exist.
     async fn get(&self, run: &Run, id: &str) -> Result<Option<Vm>>;

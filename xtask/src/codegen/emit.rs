@@ -32,8 +32,9 @@ fn field(wire_name: &str, kind: &FieldType) -> String {
     let (FieldType::One(item) | FieldType::Many([item])) = kind;
     let (rust_type, codec) = match item.as_str() {
         "string" => ("String", None),
-        "integer" => ("u64", Some("text")),
-        "boolean" => ("bool", Some("text")),
+        "strings" => ("Vec<String>", None),
+        "integer" => ("u64", Some("scalar")),
+        "boolean" => ("bool", Some("scalar")),
         "json" => ("serde_json::Value", None),
         named => (named, None),
     };
@@ -64,7 +65,7 @@ pub fn operations(model: &Model) -> String {
     marks.dedup();
     format!(
         "//! The requests of {}, as values. The type of each says whether it may be repeated.\n\n\
-         use super::types::*;\nuse super::wire::{{Method, Operation, {}}};\n{functions}",
+         use super::types::*;\nuse super::wire::{{Method, Operation, SERVICE, {}}};\n{functions}",
         model.name,
         marks.join(", ")
     )
@@ -96,7 +97,7 @@ fn function(name: &str, operation: &Operation) -> String {
         calls += ".body(body)";
     }
     format!(
-        "{options}\n/// `{}`{}\npub fn {name}({}) -> Operation<{}, {:?}> {{\nOperation::new(Method::{method}, &[{}]){calls}\n}}\n",
+        "{options}\n/// `{}`{}\npub fn {name}({}) -> Operation<{}, {:?}> {{\nOperation::new(SERVICE, Method::{method}, &[{}]){calls}\n}}\n",
         operation.request,
         operation.doc.as_ref().map(|doc| format!("\n///\n/// {doc}")).unwrap_or_default(),
         parameters.join(", "),

@@ -13,10 +13,16 @@ use crate::generated::File;
 
 pub fn generate() -> Result<Vec<File>> {
     let mut files = Vec::new();
-    for entry in std::fs::read_dir(crate::root().join("models"))? {
+    let folder = crate::root().join("models");
+    for entry in std::fs::read_dir(&folder)? {
         let path = entry?.path();
+        if path.is_dir() {
+            continue;
+        }
         let source = format!("models/{}", path.file_name().unwrap_or_default().display());
-        let model = Model::parse(&std::fs::read_to_string(&path)?).with_context(|| format!("in {source}"))?;
+        let model =
+            Model::parse(&std::fs::read_to_string(&path)?, |part| Ok(std::fs::read_to_string(folder.join(part))?))
+                .with_context(|| format!("in {source}"))?;
         let header = format!("//! Generated from `{source}` by `cargo xtask codegen`. Do not edit.\n//!\n");
         for (name, code) in [("types.rs", emit::types(&model)), ("operations.rs", emit::operations(&model))] {
             files.push((model.output.join(name), rustfmt(&format!("{header}{code}"))?));

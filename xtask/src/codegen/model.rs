@@ -1,15 +1,15 @@
 //! The format of `models/*.yaml`.
 //!
-//! A field's type is `string`, `integer`, `boolean`, `json` (carried but not read), the name of a type, or
-//! one of these in brackets for an array. Every field may be absent.
+//! A field's type is `string`, `integer`, `boolean`, `json` (carried but not read), `strings` (an array that is sent even
+//! when it is empty), the name of a type, or one of these in brackets for an array. Every field may be absent.
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-const SCALARS: [&str; 4] = ["string", "integer", "boolean", "json"];
+const SCALARS: [&str; 5] = ["string", "strings", "integer", "boolean", "json"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,8 +18,18 @@ pub struct Model {
     pub name: String,
     /// The folder of the generated files. Its `wire` module supplies `Operation` and the scalar codecs.
     pub output: PathBuf,
+    /// Files with more types and operations, relative to this one.
+    #[serde(default)]
+    parts: Vec<String>,
     pub types: IndexMap<String, Type>,
     pub operations: IndexMap<String, Operation>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Part {
+    types: IndexMap<String, Type>,
+    operations: IndexMap<String, Operation>,
 }
 
 #[derive(Deserialize)]
@@ -28,6 +38,8 @@ pub struct Type {
     pub doc: String,
     /// Also declares `<Type>s`, an object that holds an array of these under this key.
     pub list: Option<String>,
+    /// Also declares `One<Type>`, an object that holds one of these under this key.
+    pub one: Option<String>,
     /// Keeps the fields out of `Debug`.
     #[serde(default)]
     pub secret: bool,
@@ -81,9 +93,12 @@ impl Operation {
 }
 
 impl Model {
-    pub fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str, read_part: impl Fn(&str) -> Result<String>) -> Result<Self> {
         let mut model: Self = serde_saphyr::from_str(text)?;
-        model.declare_lists();
+        for name in std::mem::take(&mut model.parts) {
+            read_part(&name).and_then(|text| model.take_in(&text)).with_context(|| format!("in {name}"))?;
+        }
+        model.declare_envelopes();
         for (name, declared) in &model.types {
             for (field, FieldType::One(kind) | FieldType::Many([kind])) in &declared.fields {
                 let is_known = SCALARS.contains(&kind.as_str()) || model.types.contains_key(kind);
@@ -103,17 +118,29 @@ impl Model {
         Ok(model)
     }
 
-    fn declare_lists(&mut self) {
+    fn take_in(&mut self, text: &str) -> Result<()> {
+        let part: Part = serde_saphyr::from_str(text)?;
+        for (name, declared) in part.types {
+            ensure!(self.types.insert(name.clone(), declared).is_none(), "`{name}` is declared twice");
+        }
+        for (name, operation) in part.operations {
+            ensure!(self.operations.insert(name.clone(), operation).is_none(), "`{name}` is declared twice");
+        }
+        Ok(())
+    }
+
+    fn declare_envelopes(&mut self) {
+        let envelope =
+            |doc, key, kind| Type { doc, list: None, one: None, secret: false, fields: [(key, kind)].into() };
         for (name, item) in std::mem::take(&mut self.types) {
-            let list = item.list.clone().map(|key| Type {
-                doc: format!("A list of [`{name}`]."),
-                list: None,
-                secret: false,
-                fields: IndexMap::from([(key, FieldType::Many([name.clone()]))]),
+            let list = item.list.clone().map(|key| {
+                (format!("{name}s"), envelope(format!("A list of [`{name}`]."), key, FieldType::Many([name.clone()])))
             });
-            let plural = format!("{name}s");
+            let one = item.one.clone().map(|key| {
+                (format!("One{name}"), envelope(format!("One [`{name}`]."), key, FieldType::One(name.clone())))
+            });
             self.types.insert(name, item);
-            self.types.extend(list.map(|list| (plural, list)));
+            self.types.extend(list.into_iter().chain(one));
         }
     }
 }
@@ -134,7 +161,7 @@ mod tests {
             let text = format!(
                 "name: x\noutput: x\ntypes:\n  A: {{ doc: x, fields: {fields} }}\noperations:\n  op: {{ {operation} }}\n"
             );
-            let error = Model::parse(&text).err().unwrap().to_string();
+            let error = Model::parse(&text, |_| Ok(String::new())).err().unwrap().to_string();
             assert!(error.contains(expected), "{error}");
         }
     }

@@ -3,76 +3,46 @@
 //! The requests of the oVirt engine, as values. The type of each says whether it may be repeated.
 
 use super::types::*;
-use super::wire::{Method, Once, Operation, Recoverable, Safe};
+use super::wire::{Method, Once, Operation, Recoverable, SERVICE, Safe};
 
 /// `GET /`
 pub fn get_api() -> Operation<Api, Safe> {
-    Operation::new(Method::GET, &[])
+    Operation::new(SERVICE, Method::GET, &[])
 }
 
 /// `GET /datacenters`
 pub fn list_data_centers() -> Operation<DataCenters, Safe> {
-    Operation::new(Method::GET, &["datacenters"])
+    Operation::new(SERVICE, Method::GET, &["datacenters"])
 }
 
 /// `GET /clusters`
 pub fn list_clusters() -> Operation<Clusters, Safe> {
-    Operation::new(Method::GET, &["clusters"])
-}
-
-/// `GET /clusters/{cluster}/networks`
-pub fn list_cluster_networks(cluster: &str) -> Operation<Networks, Safe> {
-    Operation::new(Method::GET, &["clusters", cluster, "networks"])
+    Operation::new(SERVICE, Method::GET, &["clusters"])
 }
 
 /// `GET /hosts`
 pub fn list_hosts() -> Operation<Hosts, Safe> {
-    Operation::new(Method::GET, &["hosts"])
+    Operation::new(SERVICE, Method::GET, &["hosts"])
 }
 
 /// `GET /storagedomains`
 pub fn list_storage_domains() -> Operation<StorageDomains, Safe> {
-    Operation::new(Method::GET, &["storagedomains"])
-}
-
-/// `GET /networks`
-pub fn list_networks() -> Operation<Networks, Safe> {
-    Operation::new(Method::GET, &["networks"])
-}
-
-/// `GET /vnicprofiles`
-pub fn list_vnic_profiles() -> Operation<VnicProfiles, Safe> {
-    Operation::new(Method::GET, &["vnicprofiles"])
+    Operation::new(SERVICE, Method::GET, &["storagedomains"])
 }
 
 /// `GET /operatingsystems`
 pub fn list_operating_systems() -> Operation<OperatingSystemInfos, Safe> {
-    Operation::new(Method::GET, &["operatingsystems"])
+    Operation::new(SERVICE, Method::GET, &["operatingsystems"])
 }
 
-/// `GET /templates`
-pub fn list_templates() -> Operation<Templates, Safe> {
-    Operation::new(Method::GET, &["templates"])
-}
-
-/// `GET /templates/{template}`
-pub fn get_template(template: &str) -> Operation<Template, Safe> {
-    Operation::new(Method::GET, &["templates", template])
-}
-
-/// `GET /templates/{template}/diskattachments`
-pub fn list_template_attachments(template: &str) -> Operation<DiskAttachments, Safe> {
-    Operation::new(Method::GET, &["templates", template, "diskattachments"])
-}
-
-/// `GET /templates/{template}/nics`
-pub fn list_template_nics(template: &str) -> Operation<Nics, Safe> {
-    Operation::new(Method::GET, &["templates", template, "nics"])
+/// `GET /openstacknetworkproviders`
+pub fn list_network_providers() -> Operation<NetworkProviders, Safe> {
+    Operation::new(SERVICE, Method::GET, &["openstacknetworkproviders"])
 }
 
 /// `GET /jobs/{job}`
 pub fn get_job(job: &str) -> Operation<Job, Safe> {
-    Operation::new(Method::GET, &["jobs", job])
+    Operation::new(SERVICE, Method::GET, &["jobs", job])
 }
 
 /// The options of [`list_jobs`].
@@ -83,7 +53,7 @@ pub struct ListJobsQuery {
 
 /// `GET /jobs`
 pub fn list_jobs(query: ListJobsQuery) -> Operation<Jobs, Safe> {
-    Operation::new(Method::GET, &["jobs"]).query("search", query.search)
+    Operation::new(SERVICE, Method::GET, &["jobs"]).query("search", query.search)
 }
 
 /// The options of [`list_events`].
@@ -94,7 +64,7 @@ pub struct ListEventsQuery {
 
 /// `GET /events`
 pub fn list_events(query: ListEventsQuery) -> Operation<Events, Safe> {
-    Operation::new(Method::GET, &["events"]).query("search", query.search)
+    Operation::new(SERVICE, Method::GET, &["events"]).query("search", query.search)
 }
 
 /// The options of [`list_vms`].
@@ -106,7 +76,9 @@ pub struct ListVmsQuery {
 
 /// `GET /vms`
 pub fn list_vms(query: ListVmsQuery) -> Operation<Vms, Safe> {
-    Operation::new(Method::GET, &["vms"]).query("search", query.search).query("case_sensitive", query.case_sensitive)
+    Operation::new(SERVICE, Method::GET, &["vms"])
+        .query("search", query.search)
+        .query("case_sensitive", query.case_sensitive)
 }
 
 /// The options of [`get_vm`].
@@ -119,7 +91,7 @@ pub struct GetVmQuery {
 
 /// `GET /vms/{vm}`
 pub fn get_vm(vm: &str, query: GetVmQuery) -> Operation<Vm, Safe> {
-    Operation::new(Method::GET, &["vms", vm])
+    Operation::new(SERVICE, Method::GET, &["vms", vm])
         .query("follow", query.follow)
         .query("next_run", query.next_run)
         .query("all_content", query.all_content)
@@ -135,7 +107,7 @@ pub struct AddVmQuery {
 ///
 /// A repeat is refused for its name, so the caller chooses the id and looks for that.
 pub fn add_vm(query: AddVmQuery, body: &Vm) -> Operation<Vm, Recoverable> {
-    Operation::new(Method::POST, &["vms"]).query("clone", query.clone).body(body)
+    Operation::new(SERVICE, Method::POST, &["vms"]).query("clone", query.clone).body(body)
 }
 
 /// The options of [`update_vm`].
@@ -148,70 +120,104 @@ pub struct UpdateVmQuery {
 ///
 /// Without `next_run` it discards what is staged.
 pub fn update_vm(vm: &str, query: UpdateVmQuery, body: &Vm) -> Operation<Vm, Safe> {
-    Operation::new(Method::PUT, &["vms", vm]).query("next_run", query.next_run).body(body)
+    Operation::new(SERVICE, Method::PUT, &["vms", vm]).query("next_run", query.next_run).body(body)
 }
 
 /// `DELETE /vms/{vm}`
 ///
 /// It destroys every disk that is still attached.
 pub fn remove_vm(vm: &str) -> Operation<Action, Recoverable> {
-    Operation::new(Method::DELETE, &["vms", vm])
+    Operation::new(SERVICE, Method::DELETE, &["vms", vm])
 }
 
 /// `POST /vms/{vm}/start`
 pub fn start_vm(vm: &str, body: &Action) -> Operation<Action, Recoverable> {
-    Operation::new(Method::POST, &["vms", vm, "start"]).body(body)
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "start"]).body(body)
 }
 
 /// `POST /vms/{vm}/shutdown`
 ///
 /// In any status but `up`, and so when repeated, it cuts the power.
 pub fn shutdown_vm(vm: &str, body: &Action) -> Operation<Action, Recoverable> {
-    Operation::new(Method::POST, &["vms", vm, "shutdown"]).body(body)
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "shutdown"]).body(body)
 }
 
 /// `POST /vms/{vm}/stop`
 pub fn stop_vm(vm: &str, body: &Action) -> Operation<Action, Safe> {
-    Operation::new(Method::POST, &["vms", vm, "stop"]).body(body)
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "stop"]).body(body)
 }
 
 /// `POST /vms/{vm}/reboot`
 pub fn reboot_vm(vm: &str, body: &Action) -> Operation<Action, Once> {
-    Operation::new(Method::POST, &["vms", vm, "reboot"]).body(body)
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "reboot"]).body(body)
 }
 
 /// `POST /vms/{vm}/migrate`
 pub fn migrate_vm(vm: &str, body: &Action) -> Operation<Action, Recoverable> {
-    Operation::new(Method::POST, &["vms", vm, "migrate"]).body(body)
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "migrate"]).body(body)
 }
 
-/// `GET /vms/{vm}/snapshots`
-pub fn list_snapshots(vm: &str) -> Operation<Snapshots, Safe> {
-    Operation::new(Method::GET, &["vms", vm, "snapshots"])
+/// `GET /vms/{vm}/tags`
+pub fn list_vm_tags(vm: &str) -> Operation<Tags, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vms", vm, "tags"])
 }
 
-/// `GET /vms/{vm}/snapshots/{snapshot}/disks`
-pub fn list_snapshot_disks(vm: &str, snapshot: &str) -> Operation<Disks, Safe> {
-    Operation::new(Method::GET, &["vms", vm, "snapshots", snapshot, "disks"])
+/// `POST /vms/{vm}/tags`
+pub fn add_vm_tag(vm: &str, body: &Link) -> Operation<Tag, Safe> {
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "tags"]).body(body)
+}
+
+/// `DELETE /vms/{vm}/tags/{tag}`
+pub fn remove_vm_tag(vm: &str, tag: &str) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["vms", vm, "tags", tag])
+}
+
+/// `GET /vms/{vm}/cdroms`
+pub fn list_cdroms(vm: &str) -> Operation<Cdroms, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vms", vm, "cdroms"])
+}
+
+/// The options of [`get_cdrom`].
+#[derive(Clone, Debug, Default)]
+pub struct GetCdromQuery {
+    pub current: Option<bool>,
+}
+
+/// `GET /vms/{vm}/cdroms/{drive}`
+pub fn get_cdrom(vm: &str, drive: &str, query: GetCdromQuery) -> Operation<Cdrom, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vms", vm, "cdroms", drive]).query("current", query.current)
+}
+
+/// The options of [`update_cdrom`].
+#[derive(Clone, Debug, Default)]
+pub struct UpdateCdromQuery {
+    pub current: Option<bool>,
+}
+
+/// `PUT /vms/{vm}/cdroms/{drive}`
+///
+/// Without `current` it is an update of the VM, and discards what is staged.
+pub fn update_cdrom(vm: &str, drive: &str, query: UpdateCdromQuery, body: &Cdrom) -> Operation<Cdrom, Safe> {
+    Operation::new(SERVICE, Method::PUT, &["vms", vm, "cdroms", drive]).query("current", query.current).body(body)
 }
 
 /// `GET /vms/{vm}/diskattachments`
 pub fn list_attachments(vm: &str) -> Operation<DiskAttachments, Safe> {
-    Operation::new(Method::GET, &["vms", vm, "diskattachments"])
+    Operation::new(SERVICE, Method::GET, &["vms", vm, "diskattachments"])
 }
 
 /// `POST /vms/{vm}/diskattachments`
 ///
 /// Only for an existing disk, since a new one would be made again by a repeat.
 pub fn add_attachment(vm: &str, body: &DiskAttachment) -> Operation<DiskAttachment, Recoverable> {
-    Operation::new(Method::POST, &["vms", vm, "diskattachments"]).body(body)
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "diskattachments"]).body(body)
 }
 
 /// `PUT /vms/{vm}/diskattachments/{disk}`
 ///
 /// The change lands in the background, after a reply with the old values.
 pub fn update_attachment(vm: &str, disk: &str, body: &DiskAttachment) -> Operation<DiskAttachment, Recoverable> {
-    Operation::new(Method::PUT, &["vms", vm, "diskattachments", disk]).body(body)
+    Operation::new(SERVICE, Method::PUT, &["vms", vm, "diskattachments", disk]).body(body)
 }
 
 /// The options of [`remove_attachment`].
@@ -222,7 +228,93 @@ pub struct RemoveAttachmentQuery {
 
 /// `DELETE /vms/{vm}/diskattachments/{disk}`
 pub fn remove_attachment(vm: &str, disk: &str, query: RemoveAttachmentQuery) -> Operation<Action, Recoverable> {
-    Operation::new(Method::DELETE, &["vms", vm, "diskattachments", disk]).query("detach_only", query.detach_only)
+    Operation::new(SERVICE, Method::DELETE, &["vms", vm, "diskattachments", disk])
+        .query("detach_only", query.detach_only)
+}
+
+/// `GET /vms/{vm}/nics`
+pub fn list_nics(vm: &str) -> Operation<Nics, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vms", vm, "nics"])
+}
+
+/// `POST /vms/{vm}/nics`
+pub fn add_nic(vm: &str, body: &Nic) -> Operation<Nic, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "nics"]).body(body)
+}
+
+/// `PUT /vms/{vm}/nics/{nic}`
+pub fn update_nic(vm: &str, nic: &str, body: &Nic) -> Operation<Nic, Safe> {
+    Operation::new(SERVICE, Method::PUT, &["vms", vm, "nics", nic]).body(body)
+}
+
+/// `POST /vms/{vm}/nics/{nic}/activate`
+pub fn activate_nic(vm: &str, nic: &str, body: &Action) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "nics", nic, "activate"]).body(body)
+}
+
+/// `POST /vms/{vm}/nics/{nic}/deactivate`
+pub fn deactivate_nic(vm: &str, nic: &str, body: &Action) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "nics", nic, "deactivate"]).body(body)
+}
+
+/// `DELETE /vms/{vm}/nics/{nic}`
+pub fn remove_nic(vm: &str, nic: &str) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["vms", vm, "nics", nic])
+}
+
+/// `GET /clusters/{cluster}/networks`
+pub fn list_cluster_networks(cluster: &str) -> Operation<Networks, Safe> {
+    Operation::new(SERVICE, Method::GET, &["clusters", cluster, "networks"])
+}
+
+/// `GET /networks`
+pub fn list_networks() -> Operation<Networks, Safe> {
+    Operation::new(SERVICE, Method::GET, &["networks"])
+}
+
+/// `GET /vnicprofiles`
+pub fn list_vnic_profiles() -> Operation<VnicProfiles, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vnicprofiles"])
+}
+
+/// `GET /tags`
+pub fn list_tags() -> Operation<Tags, Safe> {
+    Operation::new(SERVICE, Method::GET, &["tags"])
+}
+
+/// `POST /tags`
+pub fn add_tag(body: &Tag) -> Operation<Tag, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["tags"]).body(body)
+}
+
+/// `GET /templates`
+pub fn list_templates() -> Operation<Templates, Safe> {
+    Operation::new(SERVICE, Method::GET, &["templates"])
+}
+
+/// `GET /templates/{template}`
+pub fn get_template(template: &str) -> Operation<Template, Safe> {
+    Operation::new(SERVICE, Method::GET, &["templates", template])
+}
+
+/// `GET /templates/{template}/diskattachments`
+pub fn list_template_attachments(template: &str) -> Operation<DiskAttachments, Safe> {
+    Operation::new(SERVICE, Method::GET, &["templates", template, "diskattachments"])
+}
+
+/// `GET /templates/{template}/nics`
+pub fn list_template_nics(template: &str) -> Operation<Nics, Safe> {
+    Operation::new(SERVICE, Method::GET, &["templates", template, "nics"])
+}
+
+/// `GET /vms/{vm}/snapshots`
+pub fn list_snapshots(vm: &str) -> Operation<Snapshots, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vms", vm, "snapshots"])
+}
+
+/// `GET /vms/{vm}/snapshots/{snapshot}/disks`
+pub fn list_snapshot_disks(vm: &str, snapshot: &str) -> Operation<Disks, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vms", vm, "snapshots", snapshot, "disks"])
 }
 
 /// The options of [`list_disks`].
@@ -233,7 +325,7 @@ pub struct ListDisksQuery {
 
 /// `GET /disks`
 pub fn list_disks(query: ListDisksQuery) -> Operation<Disks, Safe> {
-    Operation::new(Method::GET, &["disks"]).query("search", query.search)
+    Operation::new(SERVICE, Method::GET, &["disks"]).query("search", query.search)
 }
 
 /// The options of [`get_disk`].
@@ -246,61 +338,31 @@ pub struct GetDiskQuery {
 ///
 /// Only with `all_content` does it list the disk's VMs.
 pub fn get_disk(disk: &str, query: GetDiskQuery) -> Operation<Disk, Safe> {
-    Operation::new(Method::GET, &["disks", disk]).query("all_content", query.all_content)
+    Operation::new(SERVICE, Method::GET, &["disks", disk]).query("all_content", query.all_content)
 }
 
 /// `POST /disks`
 ///
 /// The caller chooses the id and looks for that.
 pub fn add_disk(body: &Disk) -> Operation<Disk, Recoverable> {
-    Operation::new(Method::POST, &["disks"]).body(body)
+    Operation::new(SERVICE, Method::POST, &["disks"]).body(body)
 }
 
 /// `PUT /disks/{disk}`
 ///
 /// The change lands in the background, after a reply with the old values.
 pub fn update_disk(disk: &str, body: &Disk) -> Operation<Disk, Recoverable> {
-    Operation::new(Method::PUT, &["disks", disk]).body(body)
+    Operation::new(SERVICE, Method::PUT, &["disks", disk]).body(body)
 }
 
 /// `POST /disks/{disk}/move`
 pub fn move_disk(disk: &str, body: &Action) -> Operation<Action, Recoverable> {
-    Operation::new(Method::POST, &["disks", disk, "move"]).body(body)
+    Operation::new(SERVICE, Method::POST, &["disks", disk, "move"]).body(body)
 }
 
 /// `DELETE /disks/{disk}`
 ///
 /// It also destroys a disk that is attached to a stopped VM.
 pub fn remove_disk(disk: &str) -> Operation<Action, Recoverable> {
-    Operation::new(Method::DELETE, &["disks", disk])
-}
-
-/// `GET /vms/{vm}/nics`
-pub fn list_nics(vm: &str) -> Operation<Nics, Safe> {
-    Operation::new(Method::GET, &["vms", vm, "nics"])
-}
-
-/// `POST /vms/{vm}/nics`
-pub fn add_nic(vm: &str, body: &Nic) -> Operation<Nic, Recoverable> {
-    Operation::new(Method::POST, &["vms", vm, "nics"]).body(body)
-}
-
-/// `PUT /vms/{vm}/nics/{nic}`
-pub fn update_nic(vm: &str, nic: &str, body: &Nic) -> Operation<Nic, Safe> {
-    Operation::new(Method::PUT, &["vms", vm, "nics", nic]).body(body)
-}
-
-/// `POST /vms/{vm}/nics/{nic}/activate`
-pub fn activate_nic(vm: &str, nic: &str, body: &Action) -> Operation<Action, Recoverable> {
-    Operation::new(Method::POST, &["vms", vm, "nics", nic, "activate"]).body(body)
-}
-
-/// `POST /vms/{vm}/nics/{nic}/deactivate`
-pub fn deactivate_nic(vm: &str, nic: &str, body: &Action) -> Operation<Action, Recoverable> {
-    Operation::new(Method::POST, &["vms", vm, "nics", nic, "deactivate"]).body(body)
-}
-
-/// `DELETE /vms/{vm}/nics/{nic}`
-pub fn remove_nic(vm: &str, nic: &str) -> Operation<Action, Recoverable> {
-    Operation::new(Method::DELETE, &["vms", vm, "nics", nic])
+    Operation::new(SERVICE, Method::DELETE, &["disks", disk])
 }

@@ -56,7 +56,7 @@ pub struct Vm {
     pub template: Option<Link>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub original_template: Option<Link>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub memory: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_policy: Option<MemoryPolicy>,
@@ -68,11 +68,11 @@ pub struct Vm {
     pub bios: Option<Bios>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub high_availability: Option<Switch>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub delete_protected: Option<bool>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub next_run_configuration_exists: Option<bool>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub run_once: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub initialization: Option<Initialization>,
@@ -82,6 +82,12 @@ pub struct Vm {
     pub disk_attachments: Option<DiskAttachments>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nics: Option<Nics>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tags: Option<Tags>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cdroms: Option<Cdroms>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement_policy: Option<PlacementPolicy>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu_pinning_policy: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -106,7 +112,7 @@ pub struct Vm {
     pub serial_number: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sso: Option<serde_json::Value>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub start_paused: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stateless: Option<serde_json::Value>,
@@ -132,13 +138,47 @@ pub struct Vms {
     pub vm: Vec<Vm>,
 }
 
+/// Where a VM may run. Unless it is `pinned`, its hosts are only a preference.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlacementPolicy {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub affinity: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hosts: Option<HostLinks>,
+}
+
+/// Some hosts. Without any, it clears a list.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HostLinks {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub host: Vec<Link>,
+}
+
+/// A VM's drive. The id of its file is that of an ISO disk, or empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cdrom {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<Link>,
+}
+
+/// A list of [`Cdrom`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cdroms {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cdrom: Vec<Cdrom>,
+}
+
 /// The bounds of a VM's memory.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MemoryPolicy {
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub guaranteed: Option<u64>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub max: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ballooning: Option<serde_json::Value>,
@@ -160,11 +200,11 @@ pub struct Cpu {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CpuTopology {
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub sockets: Option<u64>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub cores: Option<u64>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub threads: Option<u64>,
 }
 
@@ -234,7 +274,7 @@ pub struct Display {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Switch {
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub enabled: Option<bool>,
 }
 
@@ -254,7 +294,7 @@ pub struct Initialization {
     pub root_password: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub authorized_ssh_keys: Option<String>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub regenerate_ssh_keys: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dns_servers: Option<String>,
@@ -266,6 +306,20 @@ pub struct Initialization {
     pub cloud_init_network_protocol: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nic_configurations: Option<NicConfigurations>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub windows_license_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub org_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub active_directory_ou: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_locale: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ui_language: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system_locale: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_locale: Option<String>,
 }
 
 impl std::fmt::Debug for Initialization {
@@ -280,7 +334,7 @@ impl std::fmt::Debug for Initialization {
 pub struct NicConfiguration {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub on_boot: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub boot_protocol: Option<String>,
@@ -322,63 +376,15 @@ pub struct Ips {
     pub ip: Vec<Ip>,
 }
 
-/// One version of a template.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Template {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub status: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cluster: Option<Link>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub version: Option<TemplateVersion>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
-    pub memory: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub memory_policy: Option<MemoryPolicy>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cpu: Option<Cpu>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub os: Option<OperatingSystem>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bios: Option<Bios>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub initialization: Option<Initialization>,
-}
-
-/// A list of [`Template`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Templates {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub template: Vec<Template>,
-}
-
-/// A template's place among those of its name.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct TemplateVersion {
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
-    pub version_number: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub version_name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub base_template: Option<Link>,
-}
-
 /// The connection of a disk to a VM or a template. Its id is the disk's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct DiskAttachment {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub active: Option<bool>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub bootable: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interface: Option<String>,
@@ -392,78 +398,6 @@ pub struct DiskAttachment {
 pub struct DiskAttachments {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub disk_attachment: Vec<DiskAttachment>,
-}
-
-/// A disk.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Disk {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub alias: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub description: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub status: Option<String>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
-    pub provisioned_size: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub format: Option<String>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
-    pub sparse: Option<bool>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
-    pub shareable: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub backup: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub storage_domains: Option<StorageLinks>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub vms: Option<VmLinks>,
-}
-
-/// A list of [`Disk`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Disks {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub disk: Vec<Disk>,
-}
-
-/// The domains that hold a disk.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct StorageLinks {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub storage_domain: Vec<Link>,
-}
-
-/// The VMs that a disk is attached to.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct VmLinks {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub vm: Vec<Link>,
-}
-
-/// A snapshot of a VM. One that stands for the present state is always listed.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Snapshot {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub description: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub snapshot_type: Option<String>,
-}
-
-/// A list of [`Snapshot`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Snapshots {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub snapshot: Vec<Snapshot>,
 }
 
 /// A measurement of a VM.
@@ -498,9 +432,9 @@ pub struct Nic {
     pub interface: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mac: Option<Mac>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub plugged: Option<bool>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub linked: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vnic_profile: Option<Link>,
@@ -592,6 +526,16 @@ pub struct Host {
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster: Option<Link>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub memory: Option<u64>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub max_scheduling_memory: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu: Option<Cpu>,
 }
 
 /// A list of [`Host`].
@@ -612,9 +556,9 @@ pub struct StorageDomain {
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub r#type: Option<String>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub master: Option<bool>,
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub available: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub storage: Option<Storage>,
@@ -638,58 +582,6 @@ pub struct Storage {
     pub r#type: Option<String>,
 }
 
-/// A logical network.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Network {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub data_center: Option<Link>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub vlan: Option<Vlan>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub external_provider: Option<Link>,
-}
-
-/// A list of [`Network`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Networks {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub network: Vec<Network>,
-}
-
-/// A network's tag.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Vlan {
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
-    pub id: Option<u64>,
-}
-
-/// A way to connect to a network.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct VnicProfile {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub network: Option<Link>,
-}
-
-/// A list of [`VnicProfile`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct VnicProfiles {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub vnic_profile: Vec<VnicProfile>,
-}
-
 /// A kind of guest that the engine knows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -706,6 +598,28 @@ pub struct OperatingSystemInfos {
     pub operating_system: Vec<OperatingSystemInfo>,
 }
 
+/// An SDN that the engine uses.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NetworkProvider {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub authentication_url: Option<String>,
+}
+
+/// A list of [`NetworkProvider`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NetworkProviders {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub openstack_network_provider: Vec<NetworkProvider>,
+}
+
 /// The arguments of an action, or the reply to one. `complete` means accepted, not done.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -720,6 +634,8 @@ pub struct Action {
     pub host: Option<Link>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub storage_domain: Option<Link>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub pause: Option<bool>,
 }
 
 /// Why a request was refused.
@@ -754,7 +670,7 @@ pub struct Jobs {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Event {
-    #[serde(with = "wire::text", skip_serializing_if = "Option::is_none")]
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub code: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub severity: Option<String>,
@@ -768,4 +684,200 @@ pub struct Event {
 pub struct Events {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub event: Vec<Event>,
+}
+
+/// A logical network.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Network {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data_center: Option<Link>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vlan: Option<Vlan>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub external_provider: Option<Link>,
+}
+
+/// A list of [`Network`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Networks {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub network: Vec<Network>,
+}
+
+/// A network's tag.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Vlan {
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub id: Option<u64>,
+}
+
+/// A way to connect to a network.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct VnicProfile {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network: Option<Link>,
+}
+
+/// A list of [`VnicProfile`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct VnicProfiles {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub vnic_profile: Vec<VnicProfile>,
+}
+
+/// A label that VMs can carry.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tag {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Link>,
+}
+
+/// A list of [`Tag`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tags {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tag: Vec<Tag>,
+}
+
+/// One version of a template.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Template {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Link>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<TemplateVersion>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub memory: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_policy: Option<MemoryPolicy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu: Option<Cpu>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub os: Option<OperatingSystem>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bios: Option<Bios>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub initialization: Option<Initialization>,
+}
+
+/// A list of [`Template`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Templates {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub template: Vec<Template>,
+}
+
+/// A template's place among those of its name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TemplateVersion {
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub version_number: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_template: Option<Link>,
+}
+
+/// A disk.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Disk {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alias: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub provisioned_size: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<String>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub sparse: Option<bool>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub shareable: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backup: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub storage_domains: Option<StorageLinks>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vms: Option<VmLinks>,
+}
+
+/// A list of [`Disk`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Disks {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub disk: Vec<Disk>,
+}
+
+/// The domains that hold a disk.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StorageLinks {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub storage_domain: Vec<Link>,
+}
+
+/// The VMs that a disk is attached to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct VmLinks {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub vm: Vec<Link>,
+}
+
+/// A snapshot of a VM. One that stands for the present state is always listed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub snapshot_type: Option<String>,
+}
+
+/// A list of [`Snapshot`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshots {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub snapshot: Vec<Snapshot>,
 }

@@ -19,7 +19,17 @@ pub struct Operation<Reply, Mark> {
     kind: PhantomData<fn() -> (Reply, Mark)>,
 }
 
+/// Who answers a request.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Service {
+    Engine,
+    Sdn,
+}
+
+pub(super) const SERVICE: Service = Service::Engine;
+
 pub(crate) struct Request {
+    pub service: Service,
     pub method: Method,
     pub segments: Vec<String>,
     pub query: Vec<(&'static str, String)>,
@@ -29,20 +39,20 @@ pub(crate) struct Request {
 }
 
 impl<Reply, Mark> Operation<Reply, Mark> {
-    pub(super) fn new(method: Method, segments: &[&str]) -> Self {
+    pub(crate) fn new(service: Service, method: Method, segments: &[&str]) -> Self {
         let segments = segments.iter().map(|&segment| segment.to_owned()).collect();
         Self {
-            request: Request { method, segments, query: Vec::new(), body: None, secrets: Vec::new() },
+            request: Request { service, method, segments, query: Vec::new(), body: None, secrets: Vec::new() },
             kind: PhantomData,
         }
     }
 
-    pub(super) fn query(mut self, name: &'static str, value: Option<impl ToString>) -> Self {
+    pub(crate) fn query(mut self, name: &'static str, value: Option<impl ToString>) -> Self {
         self.request.query.extend(value.map(|value| (name, value.to_string())));
         self
     }
 
-    pub(super) fn body(mut self, body: &impl Serialize) -> Self {
+    pub(crate) fn body(mut self, body: &impl Serialize) -> Self {
         // Only maps with keys that are not text fail to serialise, and the generated types have none.
         self.request.body = serde_json::to_value(body).ok();
         self
@@ -55,7 +65,7 @@ impl<Reply, Mark> Operation<Reply, Mark> {
 }
 
 /// Integers and booleans travel as strings. Bare ones are read too.
-pub(super) mod text {
+pub(crate) mod scalar {
     use std::fmt::Display;
     use std::str::FromStr;
 

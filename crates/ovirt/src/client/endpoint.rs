@@ -11,7 +11,8 @@ use reqwest::{Certificate, Url, redirect};
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 const EXAMPLE: &str = "It should look like https://engine.example/ovirt-engine/api.";
 
-/// The root of the engine's web application, below which are its API and its login.
+/// The root of the engine's web application, below which are its API and its login, or of a service of its SDN.
+#[derive(Clone)]
 pub(super) struct Endpoint(Url);
 
 impl Endpoint {
@@ -35,6 +36,19 @@ impl Endpoint {
             "http" => Err(invalid("would send the password in the clear; use https, or set `insecure = true`")),
             _ => Err(invalid("must begin with https://")),
         }
+    }
+
+    /// The root of one of the OVN provider's services, which the engine lists with or without its version.
+    pub(super) fn of_sdn(text: &str, insecure: bool) -> Result<Self> {
+        let unusable = |what: &str| Error::refused(format!("the address that the engine has for its SDN {what}"));
+        let mut url = Url::parse(text.trim()).map_err(|error| unusable("cannot be read").caused_by(error))?;
+        url.set_path("/v2.0");
+        let endpoint = Self(url);
+        if endpoint.0.scheme() == "https" || insecure || endpoint.is_loopback() {
+            return Ok(endpoint);
+        }
+        Err(unusable("would carry the password in the clear")
+            .with_hint("Give the provider TLS, or set `insecure = true`."))
     }
 
     pub(super) fn authority(&self) -> &str {

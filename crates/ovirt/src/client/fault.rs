@@ -101,7 +101,7 @@ pub(super) fn describe_page(body: &str) -> String {
 }
 
 /// The error for an exchange that ended without a reply.
-pub(super) fn from_transport(authority: &str, error: &reqwest::Error) -> Error {
+pub(super) fn from_transport(peer: &str, authority: &str, error: &reqwest::Error) -> Error {
     let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
     let root = causes.last().map(ToString::to_string).unwrap_or_default();
     if error.is_connect() && root.contains("certificate") {
@@ -115,8 +115,8 @@ pub(super) fn from_transport(authority: &str, error: &reqwest::Error) -> Error {
     } else {
         (ErrorKind::Unanswered, "no answer from")
     };
-    Error::new(kind, format!("{what} the engine at {authority}: {root}"))
-        .with_hint("Check `url` and that the engine is up, then run again.")
+    Error::new(kind, format!("{what} {peer} at {authority}: {root}"))
+        .with_hint(format!("Check that {peer} is up and can be reached at that address, then run again."))
 }
 
 #[cfg(test)]

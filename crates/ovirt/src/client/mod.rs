@@ -4,6 +4,7 @@
 
 mod endpoint;
 pub(crate) mod fault;
+mod sdn;
 mod session;
 
 use std::time::Duration;
@@ -18,7 +19,7 @@ use self::endpoint::Endpoint;
 use self::session::Session;
 use crate::api::operations::get_api;
 use crate::api::types::ProductInfo;
-use crate::api::wire::{Method, Once, Operation, Recoverable, Request, Safe};
+use crate::api::wire::{Method, Once, Operation, Recoverable, Request, Safe, Service};
 
 /// Long work goes on in the background, so a reply that takes longer than this is not coming.
 const REPLY_LIMIT: Duration = Duration::from_secs(120);
@@ -27,6 +28,7 @@ pub(crate) struct Client {
     endpoint: Endpoint,
     http: reqwest::Client,
     session: Session,
+    sdn: sdn::Access,
 }
 
 /// A write that the engine accepted.
@@ -48,7 +50,8 @@ impl Client {
         let http = endpoint.http_client(profile)?;
         let username = profile.username.clone().ok_or_else(|| missing("username", "OVIRT_USERNAME"))?;
         let password = profile.password.as_ref().ok_or_else(|| missing("password", "OVIRT_PASSWORD"))?;
-        Ok(Self { endpoint, http, session: Session::new(username, password.reveal(run).await?) })
+        let session = Session::new(username, password.reveal(run).await?);
+        Ok(Self { endpoint, http, session, sdn: sdn::Access::new(profile) })
     }
 
     pub(crate) fn authority(&self) -> &str {
@@ -121,6 +124,9 @@ impl Client {
     }
 
     async fn call<Reply: DeserializeOwned>(&self, request: &Request, correlation_id: Option<&str>) -> Result<Reply> {
+        if request.service == Service::Sdn {
+            return self.call_sdn(request).await;
+        }
         let token = self.token(None).await?;
         let mut answer = self.exchange(self.build(request, &token, correlation_id)?, &request.secrets).await?;
         // A 401 comes before the engine does anything, so any request can be replayed.
@@ -167,7 +173,17 @@ impl Client {
 
     /// The status and the body. A body that an error will quote has the secrets taken out.
     async fn exchange(&self, request: RequestBuilder, secrets: &[SecretString]) -> Result<(StatusCode, String)> {
-        let transport = |error| fault::from_transport(self.authority(), &error);
+        self.exchange_with("the engine", self.authority(), request, secrets).await
+    }
+
+    async fn exchange_with(
+        &self,
+        peer: &str,
+        authority: &str,
+        request: RequestBuilder,
+        secrets: &[SecretString],
+    ) -> Result<(StatusCode, String)> {
+        let transport = |error| fault::from_transport(peer, authority, &error);
         let response = request.send().await.map_err(transport)?;
         let status = response.status();
         let mut body = response.text().await.map_err(transport)?;

@@ -17,7 +17,7 @@ const LOGIN_LIMIT: Duration = Duration::from_secs(20);
 const LOGOUT_LIMIT: Duration = Duration::from_secs(1);
 
 pub(super) struct Session {
-    username: String,
+    pub(super) username: String,
     pub(super) password: SecretString,
     /// The token, or the refusal that stands for good.
     login: Mutex<Option<Result<SecretString>>>,
@@ -83,12 +83,13 @@ impl Client {
         }
     }
 
-    /// Gives the token back. If that fails it expires by itself.
+    /// Gives the tokens back. If that fails they expire by themselves.
     pub(crate) async fn log_out(&self) {
         let token = self.session.login.try_lock().ok().and_then(|mut login| login.take()?.ok());
-        let Some(token) = token else { return };
-        if let Ok(request) = self.form(&["services", "sso-logout"], &[SCOPE, ("token", token.expose_secret())]) {
-            let _ = request.timeout(LOGOUT_LIMIT).send().await;
+        for token in token.into_iter().chain(self.sdn.take_token()) {
+            if let Ok(request) = self.form(&["services", "sso-logout"], &[SCOPE, ("token", token.expose_secret())]) {
+                let _ = request.timeout(LOGOUT_LIMIT).send().await;
+            }
         }
     }
 

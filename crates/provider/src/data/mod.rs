@@ -3,12 +3,22 @@
 mod catalog;
 mod vm;
 
-use glebe_tfplugin::{Attr, Diagnostic, Diagnostics, Path};
+use glebe_tfplugin::{Attr, Diagnostic, Diagnostics, Path, Server};
 use glebe_vm::{Failure, Reference};
 
-pub(crate) use self::catalog::{ClusterSource, StorageDomainSource, TemplateSource, VnicProfileSource};
-pub(crate) use self::vm::VmSource;
+use self::catalog::{ClusterSource, StorageDomainSource, TemplateSource, VnicProfileSource};
+use self::vm::VmSource;
+use crate::provider::Glebe;
 use crate::report::capitalised;
+
+pub(crate) fn register(server: Server<Glebe>) -> Server<Glebe> {
+    server
+        .data_source(ClusterSource)
+        .data_source(StorageDomainSource)
+        .data_source(TemplateSource)
+        .data_source(VmSource)
+        .data_source(VnicProfileSource)
+}
 
 /// Which object a data source asks for.
 fn wanted(name: &Attr<String>, id: &Attr<String>) -> glebe_tfplugin::Result<Reference> {

@@ -8,6 +8,7 @@ mod power;
 mod recover;
 mod resolve;
 
+use std::any::Any;
 use std::borrow::Cow;
 
 use async_trait::async_trait;
@@ -15,6 +16,7 @@ use glebe_core::text::suggest;
 use glebe_core::{Result, Run};
 
 pub(crate) use self::resolve::{bind_storage, default_storage};
+use crate::library::Library;
 use crate::plan::{Change, Namesake, Plan, plan, reject_any};
 use crate::{
     Action, Argument, Catalog, Converged, Deletion, Disks, Failure, Filter, Outcome, Platform, PowerRequest, Problem,
@@ -72,6 +74,14 @@ impl Site for LocalSite {
 
     fn disks(&self) -> Option<&dyn Disks> {
         self.platform.disks()
+    }
+
+    fn library(&self) -> &dyn Library {
+        self.platform.library()
+    }
+
+    fn platform(&self) -> Option<&dyn Any> {
+        Some(self.platform.as_ref())
     }
 
     async fn get(&self, run: &Run, id: &str) -> Result<Option<Vm>> {

@@ -1,0 +1,170 @@
+//! Finds the engine's OVN provider, logs in to it with the engine's account, and sends its requests.
+//!
+//! Invariant: as with the engine, a password that was turned down is not sent again.
+
+use glebe_core::profile::Profile;
+use glebe_core::{Error, ErrorKind, ExposeSecret, Result, Run, SecretString, retry};
+use glebe_vm::Named;
+use reqwest::header::ACCEPT;
+use reqwest::{RequestBuilder, StatusCode};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::sync::{Mutex, OnceCell};
+
+use super::endpoint::Endpoint;
+use super::{Client, REPLY_LIMIT, fault};
+use crate::api::operations::list_network_providers;
+use crate::api::types::{NetworkProvider, NetworkProviders};
+use crate::api::wire::Request;
+
+const PEER: &str = "the SDN provider";
+/// What the engine's set-up calls it.
+const STOCK_NAME: &str = "ovirt-provider-ovn";
+const ONLY_THE_ADMIN: &str = "As installed, the SDN provider serves only the engine's own administrator. Use that \
+                              account, or authorise this one in the provider's configuration.";
+
+pub(super) struct Access {
+    insecure: bool,
+    provider: OnceCell<Result<Provider>>,
+    /// The token, or the refusal that stands for good.
+    login: Mutex<Option<Result<SecretString>>>,
+}
+
+struct Provider {
+    named: Named,
+    keystone: Endpoint,
+    neutron: Endpoint,
+}
+
+impl Access {
+    pub(super) fn new(profile: &Profile) -> Self {
+        Self { insecure: profile.insecure == Some(true), provider: OnceCell::new(), login: Mutex::default() }
+    }
+
+    pub(super) fn take_token(&self) -> Option<SecretString> {
+        self.login.try_lock().ok()?.take()?.ok()
+    }
+
+    fn choose(&self, mut listed: Vec<NetworkProvider>) -> Result<Provider> {
+        if listed.len() > 1 {
+            listed.retain(|provider| provider.name.as_deref() == Some(STOCK_NAME));
+        }
+        let Some(NetworkProvider { id: Some(id), name, url: Some(url), authentication_url: Some(login) }) =
+            listed.pop()
+        else {
+            return Err(Error::refused("the engine has no SDN provider that Glebe can use").with_hint(format!(
+                "It needs one external network provider with authentication, or among several one called `{STOCK_NAME}`."
+            )));
+        };
+        Ok(Provider {
+            named: Named { name: name.unwrap_or_else(|| id.clone()), id },
+            keystone: Endpoint::of_sdn(&login, self.insecure)?,
+            neutron: Endpoint::of_sdn(&url, self.insecure)?,
+        })
+    }
+}
+
+impl Client {
+    /// The provider that SDN requests go to, as the engine knows it.
+    pub(crate) async fn sdn_provider(&self, run: &Run) -> Result<Named> {
+        Ok(run.unless_cancelled(retry::safe(run, || self.provider())).await?.named.clone())
+    }
+
+    async fn provider(&self) -> Result<&Provider> {
+        let found = self.sdn.provider.get_or_try_init(|| async {
+            match Box::pin(self.call::<NetworkProviders>(&list_network_providers().request, None)).await {
+                Ok(listed) => Ok(self.sdn.choose(listed.openstack_network_provider)),
+                Err(error) if error.kind() == ErrorKind::Refused => Ok(Err(error.with_hint(ONLY_THE_ADMIN))),
+                Err(error) => Err(not_sent(error)),
+            }
+        });
+        found.await?.as_ref().map_err(Error::clone)
+    }
+
+    pub(super) async fn call_sdn<Reply: DeserializeOwned>(&self, request: &Request) -> Result<Reply> {
+        let provider = self.provider().await?;
+        let send = async |token: &SecretString| {
+            let url = provider.neutron.join(request.segments.iter().map(String::as_str))?;
+            let builder = self.http.request(request.method.clone(), url).query(&request.query);
+            let builder = builder.header("X-Auth-Token", token.expose_secret());
+            self.ask(&provider.neutron, builder, request.body.as_ref()).await
+        };
+        let token = self.sdn_token(provider, None).await?;
+        let mut answer = send(&token).await?;
+        if answer.0 == StatusCode::UNAUTHORIZED {
+            answer = send(&self.sdn_token(provider, Some(&token)).await?).await?;
+        }
+        let (status, body) = answer;
+        if !status.is_success() {
+            return Err(refusal(status, &body));
+        }
+        serde_json::from_str(if status == StatusCode::NO_CONTENT { "{}" } else { &body }).map_err(|error| {
+            // Replies have no length, so one that is cut short shows only here.
+            let kind = if error.is_eof() { ErrorKind::Unanswered } else { ErrorKind::Failed };
+            let what = format!("`{} /{}`", request.method, request.segments.join("/"));
+            Error::new(kind, format!("cannot read the reply of {PEER} to {what}")).caused_by(error)
+        })
+    }
+
+    async fn sdn_token(&self, provider: &Provider, expired: Option<&SecretString>) -> Result<SecretString> {
+        let mut login = self.sdn.login.lock().await;
+        let is_expired = |token: &SecretString| expired.is_some_and(|old| old.expose_secret() == token.expose_secret());
+        if let Some(known) = login.as_ref().filter(|known| !known.as_ref().is_ok_and(is_expired)) {
+            return known.clone();
+        }
+        let outcome = self.log_in_to_sdn(provider).await.map_err(not_sent);
+        *login = Some(outcome.clone()).filter(|it| it.as_ref().err().is_none_or(|e| e.kind() == ErrorKind::Refused));
+        outcome
+    }
+
+    async fn log_in_to_sdn(&self, provider: &Provider) -> Result<SecretString> {
+        let account = json!({"username": self.session.username, "password": self.session.password.expose_secret()});
+        let request = self.http.post(provider.keystone.join(["tokens"])?);
+        let body = json!({"auth": {"passwordCredentials": account}});
+        let (status, reply) = self.ask(&provider.keystone, request, Some(&body)).await?;
+        if !status.is_success() {
+            return Err(refusal(status, &reply));
+        }
+        let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
+        let token = reply.pointer("/access/token/id").and_then(Value::as_str);
+        token.map(Into::into).ok_or_else(|| Error::failed(format!("{PEER} answered the login without a token")))
+    }
+
+    async fn ask(&self, at: &Endpoint, request: RequestBuilder, body: Option<&Value>) -> Result<(StatusCode, String)> {
+        let request = request.header(ACCEPT, "application/json").timeout(REPLY_LIMIT);
+        let request = match body {
+            Some(body) => request.json(body),
+            None => request,
+        };
+        self.exchange_with(PEER, at.authority(), request, &[]).await
+    }
+}
+
+/// Whatever became of a preliminary call, the one that needed it was not sent.
+fn not_sent(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Unanswered => error.with_kind(ErrorKind::Unreachable),
+        ErrorKind::NotFound => error.with_kind(ErrorKind::Failed),
+        _ => error,
+    }
+}
+
+fn refusal(status: StatusCode, body: &str) -> Error {
+    let reply: Value = serde_json::from_str(body).unwrap_or_default();
+    let reason = reply.pointer("/error/message").and_then(Value::as_str);
+    let kind = match status.as_u16() {
+        // One without the provider's own words comes from something in front of it.
+        404 if reason.is_some() => ErrorKind::NotFound,
+        429 => ErrorKind::Busy,
+        502..=504 => ErrorKind::Unanswered,
+        300..=399 | 404 | 500.. => ErrorKind::Failed,
+        _ => ErrorKind::Refused,
+    };
+    let said = reason.map_or_else(|| fault::describe_page(body), |reason| format!(": {reason}"));
+    let error = Error::new(kind, format!("{PEER} answered {}{said}", status.as_u16()));
+    match status.as_u16() {
+        401 | 403 => error.with_hint(ONLY_THE_ADMIN),
+        500.. => error.with_hint("Look at the log of ovirt-provider-ovn, then run again."),
+        _ => error,
+    }
+}

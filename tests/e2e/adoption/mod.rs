@@ -1,0 +1,1 @@
+//! The ways in for VMs that exist already, and the commands for day two.

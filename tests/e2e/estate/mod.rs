@@ -1,0 +1,1 @@
+//! The resources that only an oVirt engine has.

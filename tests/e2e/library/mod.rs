@@ -1,0 +1,1 @@
+//! Images, templates and snapshots.

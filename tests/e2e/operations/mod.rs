@@ -1,0 +1,1 @@
+//! What Terraform alone offers: queries and actions.
