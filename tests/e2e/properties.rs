@@ -13,7 +13,7 @@ use glebe_ovirt::Ovirt;
 use glebe_vm::plan::Change;
 use glebe_vm::{
     Argument, Backup, BootDevice, DiskBus, DiskKey, DiskRemoval, DiskSpec, Failure, Firmware, HardwareSpec, Keyword,
-    LocalSite, NicModel, NicSpec, Power, Reference, Site, Vm, VmSpec,
+    LocalSite, NicModel, NicSpec, PortSpec, Power, Reference, Site, Vm, VmSpec,
 };
 use serde_json::{Value, json};
 
@@ -69,6 +69,7 @@ fn random_spec(rng: &mut Rng, vm: &Vm) -> VmSpec {
     for (index, name) in ["nic1", "nic2"].into_iter().enumerate() {
         match rng.u8(..4) {
             0 | 1 => spec.nics.push(NicSpec {
+                port: PortSpec::default(),
                 name: name.into(),
                 profile: maybe(rng, 2, &["ovirtmgmt", "ovirtmgmt", "vlan100", "sdn1"]).map(Reference::by_name),
                 model: maybe(rng, 6, &[NicModel::Virtio, NicModel::E1000e]),

@@ -52,6 +52,11 @@ impl Run {
         Self { progress: self.progress.clone(), ..Self::new(CancellationToken::new(), limit) }
     }
 
+    /// How long it may take in all.
+    pub fn limit(&self) -> Duration {
+        self.limit
+    }
+
     /// Tells the watcher, if any, what is happening.
     pub fn report(&self, activity: &str) {
         if let Some(progress) = &self.progress {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use glebe_core::{ErrorKind, Result, Run, Size};
-use glebe_vm::catalog::{Blueprint, Cluster, Host, StorageDomain, Template, VnicProfile};
+use glebe_vm::catalog::{Blueprint, Cluster, Host, Medium, StorageDomain, Template, VnicProfile};
 use glebe_vm::{Catalog, Named};
 use tokio::sync::Mutex;
 
@@ -26,6 +26,7 @@ pub(crate) struct Inventory {
     blueprints: Cache<String, Blueprint>,
     storage: Cache<(), Vec<StorageDomain>>,
     profiles: Cache<(), Vec<VnicProfile>>,
+    media: Cache<String, Named>,
     os_types: Cache<(), Vec<String>>,
     cluster_networks: Cache<String, Vec<wire::Network>>,
     /// What was fetched before this moment must be fetched again.
@@ -67,6 +68,11 @@ fn named(id: Option<String>, name: Option<String>) -> Result<Named> {
     Ok(Named { name: name.unwrap_or_else(|| id.clone()), id })
 }
 
+/// Nothing, in place of a refusal: an account that manages VMs need not be allowed to see all else.
+pub(crate) fn unless_forbidden<T: Default>(read: Result<T>) -> Result<T> {
+    read.or_else(|error| if error.kind() == ErrorKind::Refused { Ok(T::default()) } else { Err(error) })
+}
+
 /// The object with this id. One that the account may not see is named by its id.
 pub(crate) fn among<'a>(mut known: impl Iterator<Item = &'a Named>, id: &str) -> Named {
     known.find(|named| named.id == id).cloned().unwrap_or_else(|| Named { id: id.into(), name: id.into() })
@@ -101,11 +107,7 @@ impl Ovirt {
 
     pub(crate) async fn host_list(&self, run: &Run) -> Result<Arc<Vec<Host>>> {
         let fetch = async {
-            let listed = match self.client.read(run, api::list_hosts()).await {
-                // An account that manages VMs need not be allowed to see hosts.
-                Err(error) if error.kind() == ErrorKind::Refused => Vec::new(),
-                other => other?.host,
-            };
+            let listed = unless_forbidden(self.client.read(run, api::list_hosts()).await)?.host;
             let convert = |host: wire::Host| {
                 let cluster_id = id_of(&host.cluster).unwrap_or_default().to_owned();
                 let cpu = host.cpu.and_then(|cpu| cpu.topology);
@@ -195,11 +197,21 @@ impl Ovirt {
         let as_vm = wire::Vm { memory, memory_policy, cpu, os, bios, ..wire::Vm::default() };
         Ok(Blueprint {
             template: named(id, name)?,
+            os_type: as_vm.os.as_ref().and_then(|os| os.r#type.clone()),
             hardware: convert::hardware(&as_vm)?,
             missing_buses: convert::missing_buses(&as_vm),
             disks: self.attached_disks(run, attachments).await?,
             nics: self.nics(run, nics).await?,
         })
+    }
+
+    /// The medium with this id. A file of an ISO domain has its name for an id.
+    pub(crate) async fn medium(&self, run: &Run, id: &str) -> Result<Named> {
+        let fetch = async {
+            let disk = if convert::is_id(id) { unless_forbidden(self.plain_disk(run, id).await)? } else { None };
+            named(Some(id.into()), disk.and_then(|disk| disk.alias))
+        };
+        self.inventory.get(&self.inventory.media, id.to_owned(), fetch).await.map(Arc::unwrap_or_clone)
     }
 
     /// Whether the domain is on block storage, where fewer disk formats work.
@@ -240,6 +252,13 @@ impl Catalog for Ovirt {
             profiles.retain(|profile| networks.iter().any(|network| network.id.as_ref() == Some(&profile.network.id)));
         }
         Ok(profiles)
+    }
+
+    async fn media(&self, run: &Run) -> Result<Vec<Medium>> {
+        let query = api::ListDisksQuery { search: Some("disk_content_type=iso".into()) };
+        let mut disks = self.client.read(run, api::list_disks(query)).await?.disk;
+        disks.retain(|disk| disk.content_type.as_deref() == Some("iso"));
+        disks.into_iter().map(|disk| Ok(Medium { named: named(disk.id, disk.alias)? })).collect()
     }
 
     async fn os_types(&self, run: &Run) -> Result<Vec<String>> {

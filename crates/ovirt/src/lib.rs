@@ -1,6 +1,7 @@
 //! The oVirt platform, also for zVirt, OLVM and RHV.
 //!
-//! `api` is generated, `client` sends it, `observe` and `inventory` read, and `steps` writes.
+//! `api` is generated, `client` sends it, `observe` and `inventory` read, and `steps` writes. `ovn` is the
+//! generated client of the SDN, and `ports` keeps the VMs' places on it.
 
 pub mod api;
 mod client;
@@ -11,6 +12,7 @@ mod library;
 mod observe;
 pub mod ovn;
 mod platform;
+mod ports;
 #[cfg(test)]
 mod recordings;
 mod rules;
@@ -28,6 +30,7 @@ pub struct Ovirt {
     client: Client,
     inventory: Inventory,
     identity: String,
+    sdn_outage: ports::Outage,
 }
 
 impl Ovirt {
@@ -37,7 +40,7 @@ impl Ovirt {
         // The address alone would mistake a reinstalled engine for the old one, and the id alone a restored copy.
         let instance = client.product_info(run).await?.instance_id.map(|id| format!("/{id}")).unwrap_or_default();
         let identity = format!("{}{instance}", client.authority());
-        Ok(Self { client, inventory: Inventory::default(), identity })
+        Ok(Self { client, inventory: Inventory::default(), identity, sdn_outage: ports::Outage::default() })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads VMs and disks: one request for a whole VM, and one more if it has staged settings.
+//! Reads VMs and disks: one request for a whole VM, one more if it has staged settings, and one for each NIC on the SDN.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use glebe_core::{Error, ErrorKind, Result, Run, Size};
@@ -9,10 +9,10 @@ use crate::Ovirt;
 use crate::api::operations::{self as api, GetDiskQuery, GetVmQuery, ListDisksQuery, ListEventsQuery, ListVmsQuery};
 use crate::api::types as wire;
 use crate::convert::{self, BLANK, id_of, is_id, keyword, required, search_term};
-use crate::inventory::among;
+use crate::inventory::{among, unless_forbidden};
 
 /// Following more than this fails whenever a reference is unset.
-const DEVICES: &str = "disk_attachments.disk,nics";
+const DEVICES: &str = "disk_attachments.disk,nics,tags,cdroms";
 const PARALLEL_READS: usize = 8;
 
 fn name_in<T: Entry>(entries: &[T], id: &str) -> Named {
@@ -63,6 +63,10 @@ impl Ovirt {
             Some(followed) => followed,
             None => self.client.read(run, api::list_nics(id)).await?,
         };
+        let (tags, cdrom) = (self.tags(run, id, vm.tags.take()).await?, self.cdrom(run, id, vm.cdroms.take()).await?);
+        let ip_addresses = convert::ip_addresses(&nics.nic);
+        let mut nics = self.nics(run, nics.nic).await?;
+        let ports_unread = self.observe_ports(run, &mut nics).await?;
         let staged = self.staged_view(run, id, &vm).await?;
         let Summary { id, name, status, cluster, host, hardware, .. } = self.summary(run, &vm, None).await?;
         let (mark, comment) = VmMark::split(vm.comment.as_deref().unwrap_or_default());
@@ -91,18 +95,48 @@ impl Ovirt {
             os_type: vm.os.as_ref().and_then(|os| os.r#type.clone()),
             high_availability: vm.high_availability.as_ref().is_some_and(|switch| switch.enabled == Some(true)),
             delete_protected: vm.delete_protected == Some(true),
-            tags: Vec::new(),
-            pinned_hosts: Vec::new(),
-            cdrom: None,
-            ports_unread: None,
+            tags,
+            pinned_hosts: self.pinned_hosts(run, &vm).await?,
+            cdrom,
             hardware,
             staged: staged.as_ref().map(convert::hardware).transpose()?,
             other_staged: staged.as_ref().map(|staged| convert::staged_elsewhere(&vm, staged).0).unwrap_or_default(),
             missing_buses: convert::missing_buses(staged.as_ref().unwrap_or(&vm)),
-            ip_addresses: if status.has_guest() { convert::ip_addresses(&nics.nic) } else { Vec::new() },
+            ip_addresses: if status.has_guest() { ip_addresses } else { Vec::new() },
             disks: self.attached_disks(run, attachments.disk_attachment).await?,
-            nics: self.nics(run, nics.nic).await?,
+            nics,
+            ports_unread,
         })
+    }
+
+    async fn tags(&self, run: &Run, id: &str, followed: Option<wire::Tags>) -> Result<Vec<String>> {
+        let tags = match followed {
+            Some(followed) => followed,
+            None => unless_forbidden(self.client.read(run, api::list_vm_tags(id)).await)?,
+        };
+        let mut names: Vec<_> = tags.tag.into_iter().filter_map(|tag| tag.name).collect();
+        names.sort();
+        Ok(names)
+    }
+
+    async fn cdrom(&self, run: &Run, id: &str, followed: Option<wire::Cdroms>) -> Result<Option<Named>> {
+        let drives = match followed {
+            Some(followed) => followed,
+            None => self.client.read(run, api::list_cdroms(id)).await?,
+        };
+        match drives.cdrom.iter().find_map(|drive| id_of(&drive.file).filter(|file| !file.is_empty())) {
+            Some(file) => self.medium(run, file).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    async fn pinned_hosts(&self, run: &Run, vm: &wire::Vm) -> Result<Vec<Named>> {
+        let pinned = vm.placement_policy.as_ref().filter(|policy| policy.affinity.as_deref() == Some("pinned"));
+        let Some(links) = pinned.and_then(|policy| policy.hosts.as_ref()) else { return Ok(Vec::new()) };
+        let known = self.host_list(run).await?;
+        let mut hosts: Vec<_> = links.host.iter().filter_map(|link| Some(name_in(&known, link.id.as_ref()?))).collect();
+        hosts.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(hosts)
     }
 
     async fn may_have_run(&self, run: &Run, id: &str) -> Result<bool> {

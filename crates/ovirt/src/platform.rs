@@ -47,6 +47,7 @@ impl Platform for Ovirt {
             Action::AttachDisk { attachment, .. } | Action::CreateDisk(_, attachment) => {
                 self.objection_to_attaching(run, vm, attachment.bus).await
             }
+            Action::SetPort { profile_id, edit, .. } => self.objection_to_port(run, vm, profile_id, edit).await,
             _ => Ok(None),
         }
     }
@@ -59,6 +60,10 @@ impl Platform for Ovirt {
             Action::Relabel(labels) => self.relabel(run, vm, labels).await,
             Action::SetHardware { now, next } => self.set_hardware(run, vm, now, next).await,
             Action::ChangeCluster(cluster_id) => self.change_cluster(run, vm, cluster_id).await,
+            Action::Retag { add, remove } => self.retag(run, vm, add, remove).await,
+            Action::Pin(host_ids) => self.pin(run, vm, host_ids).await,
+            Action::ChangeMedium(id) => self.change_medium(run, vm, id.as_deref()).await,
+            Action::SetPort { nic, profile_id, edit } => self.set_port(run, vm, nic, profile_id, edit).await,
             Action::CreateDisk(disk, attachment) => self.create_and_attach(run, vm, disk, *attachment).await,
             Action::AttachDisk { id, attachment } => self.attach(run, vm, id, *attachment).await,
             Action::EditDisk { id, edit } => self.edit_disk(run, Some(&vm.id), id, edit).await,
@@ -66,7 +71,7 @@ impl Platform for Ovirt {
             Action::PlugDisk(id) => self.plug_disk(run, vm, id, true).await,
             Action::DetachDisk(id) => self.detach(run, vm, id).await,
             Action::DeleteDisk(id) => self.delete_attached(run, vm, id).await,
-            Action::AddNic { name, settings } => self.add_nic(run, vm, name, settings).await,
+            Action::AddNic { name, settings, plugged } => self.add_nic(run, vm, name, settings, *plugged).await,
             Action::EditNic { id, edit } => self.edit_nic(run, vm, id, edit).await,
             Action::PlugNic { id, plugged } => self.plug_nic(run, vm, id, *plugged).await,
             Action::RemoveNic(id) => self.remove_nic(run, vm, id).await,

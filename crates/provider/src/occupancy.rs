@@ -1,8 +1,9 @@
-//! Which VM of this run has or wants each disk and MAC address. No VM can see that of another.
+//! Which VM of this run has or wants each disk and address. No VM can see that of another.
 //!
 //! Invariant: the client plans resources in any order, so whichever of two rivals comes second finds the first.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use glebe_tfplugin::{Diagnostic, Result};
@@ -12,6 +13,8 @@ use glebe_tfplugin::{Diagnostic, Result};
 pub(crate) enum Place {
     Disk(String),
     Mac(String),
+    /// On the profile of this name or id.
+    Address(String, IpAddr),
 }
 
 #[derive(Clone)]

@@ -1,5 +1,6 @@
 //! Reads what users type into Glebe's values, and keeps their spelling of them.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use glebe_core::Size;
@@ -53,6 +54,18 @@ impl Reader {
             self.fault(name, "the list holds a null");
         }
         list.items().iter().filter_map(|item| self.parse(name, item, |text| parse(text))).collect()
+    }
+
+    /// A list whose order means nothing, sorted, if all of it is known.
+    pub fn set(&mut self, argument: Argument, name: &str, list: &Attr<Vec<Attr<String>>>) -> Option<Vec<String>> {
+        let mut members = self.each(name, list, |text| Ok(text.to_owned()));
+        if list.is_unknown() || list.items().iter().any(Attr::is_unknown) {
+            self.unknown.push(argument);
+            return None;
+        }
+        members.sort();
+        members.dedup();
+        list.known().map(|_| members)
     }
 
     pub fn reference(&mut self, argument: Argument, name: &Attr<String>, id: &Attr<String>) -> Option<Reference> {
@@ -109,6 +122,19 @@ pub(crate) fn respell<T: PartialEq>(
 ) -> Attr<String> {
     let meaning = |attr: &Attr<String>| attr.known().and_then(|text| parse(text).ok());
     if meaning(&new).is_some_and(|meant| Some(meant) == meaning(old)) { old.clone() } else { new }
+}
+
+/// `old` if it has the same members as `new`, so that another order is no change.
+pub(crate) fn reorder(new: Attr<Vec<Attr<String>>>, old: &Attr<Vec<Attr<String>>>) -> Attr<Vec<Attr<String>>> {
+    let members = |list: &Attr<Vec<Attr<String>>>| {
+        list.known()?.iter().map(|item| item.known().cloned()).collect::<Option<BTreeSet<_>>>()
+    };
+    if members(&new).is_some_and(|meant| Some(meant) == members(old)) { old.clone() } else { new }
+}
+
+/// A list of texts as the state shows it.
+pub(crate) fn words<'a>(texts: impl IntoIterator<Item = &'a String>) -> Attr<Vec<Attr<String>>> {
+    Attr::Known(texts.into_iter().map(|text| text.clone().into()).collect())
 }
 
 /// A value as the state shows it.

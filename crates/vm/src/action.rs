@@ -5,7 +5,7 @@ use std::time::Duration;
 use glebe_core::Size;
 
 use crate::catalog::Blueprint;
-use crate::{Backup, DiskBus, DiskFormat, DiskMark, Hardware, HardwareSpec, Named, NicModel, VmMark};
+use crate::{Backup, DiskBus, DiskFormat, DiskMark, Hardware, HardwareSpec, Named, NicModel, PortSpec, VmMark};
 
 /// One operation on an existing VM.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +17,12 @@ pub enum Action {
     SetHardware { now: Hardware, next: Hardware },
     /// Moves a stopped VM to the cluster with this id.
     ChangeCluster(String),
+    /// Adds and removes tags by name. One that the platform does not know yet is made.
+    Retag { add: Vec<String>, remove: Vec<String> },
+    /// Confines the VM to the hosts with these ids, or with none sets it free.
+    Pin(Vec<String>),
+    /// Puts the medium with this id into the drive, now and for later boots, or empties it.
+    ChangeMedium(Option<String>),
     /// Makes a disk and attaches it. If that is cut short, its mark lets the next plan find it.
     CreateDisk(NewDisk, Attachment),
     /// Attaches and plugs an existing disk.
@@ -31,15 +37,17 @@ pub enum Action {
     DetachDisk(String),
     /// Deletes an attached disk.
     DeleteDisk(String),
-    /// Adds and plugs a NIC.
-    AddNic { name: String, settings: NicEdit },
+    /// Adds a NIC.
+    AddNic { name: String, settings: NicEdit, plugged: bool },
     /// Changes a NIC.
     EditNic { id: String, edit: NicEdit },
     /// Shows a NIC to the guest, or takes it away.
     PlugNic { id: String, plugged: bool },
+    /// Writes the port of the NIC of this name, which is on the profile with this id, and makes it if there is none.
+    SetPort { nic: String, profile_id: String, edit: PortSpec },
     /// Removes a NIC.
     RemoveNic(String),
-    /// Starts or resumes the guest and waits until it runs.
+    /// Starts or resumes the guest and waits until it runs. Like every action, it keeps the ports' fixed addresses.
     Start,
     /// Asks the guest to shut down and waits this long. It never cuts the power.
     Shutdown(Duration),
@@ -60,6 +68,10 @@ impl Action {
             Self::Relabel(_) => "writing its settings",
             Self::SetHardware { .. } => "changing its CPU, memory or boot settings",
             Self::ChangeCluster(_) => "moving it to another cluster",
+            Self::Retag { .. } => "changing its tags",
+            Self::Pin(_) => "pinning it to hosts",
+            Self::ChangeMedium(_) => "changing its CD",
+            Self::SetPort { .. } => "setting up a NIC's port",
             Self::CreateDisk(..) => "creating a disk",
             Self::AttachDisk { .. } => "attaching a disk",
             Self::EditDisk { edit, .. } => edit.activity(),

@@ -15,6 +15,10 @@ pub enum Argument {
     Cluster,
     Template,
     CloudInit,
+    Sysprep,
+    Tags,
+    PinnedHosts,
+    Cdrom,
     CpuSockets,
     CpuCores,
     CpuThreads,
@@ -40,6 +44,10 @@ pub enum Argument {
     NicModel,
     NicMac,
     NicLinked,
+    /// Whether a NIC's port is filtered, and by which groups.
+    PortSecurity,
+    /// The fixed address of a NIC's port.
+    PortAddress,
 }
 
 impl Argument {
@@ -57,6 +65,10 @@ impl Argument {
             Self::Cluster => "cluster",
             Self::Template => "template",
             Self::CloudInit => "cloud_init",
+            Self::Sysprep => "sysprep",
+            Self::Tags => "tags",
+            Self::PinnedHosts => "pinned_hosts",
+            Self::Cdrom => "cdrom",
             Self::CpuSockets => "cpu_sockets",
             Self::CpuCores => "cpu_cores",
             Self::CpuThreads => "cpu_threads",
@@ -78,7 +90,15 @@ impl Argument {
             Self::NicProfile => "vnic_profile",
             Self::NicMac => "mac",
             Self::NicLinked => "linked",
+            Self::PortSecurity => "sdn_port",
+            Self::PortAddress => "fixed_ip",
         }
+    }
+
+    /// Whether it belongs to a NIC.
+    pub fn is_of_nic(self) -> bool {
+        use Argument::{Nic, NicLinked, NicMac, NicModel, NicProfile, PortAddress, PortSecurity};
+        matches!(self, Nic | NicProfile | NicModel | NicMac | NicLinked | PortSecurity | PortAddress)
     }
 
     /// This argument of the device with that alias, id or name.

@@ -24,6 +24,8 @@ pub trait Catalog: Send + Sync {
     async fn storage_domains(&self, run: &Run) -> Result<Vec<StorageDomain>>;
     /// What NICs can connect to: everything, or only within the cluster with this id.
     async fn vnic_profiles(&self, run: &Run, cluster_id: Option<&str>) -> Result<Vec<VnicProfile>>;
+    /// What a drive can hold.
+    async fn media(&self, run: &Run) -> Result<Vec<Medium>>;
     /// The names that a VM's `os_type` can have.
     async fn os_types(&self, run: &Run) -> Result<Vec<String>>;
     /// Forgets what is cached, unless it is fresh, so that a miss can be confirmed.
@@ -37,6 +39,13 @@ pub struct Named {
     pub id: String,
     /// Its name, or its id again where the account may not see the name.
     pub name: String,
+}
+
+impl Named {
+    /// Whether `text` is its name or its id.
+    pub fn answers_to(&self, text: &str) -> bool {
+        self.name == text || self.id == text
+    }
 }
 
 /// An object as a user points at it: by name, by id, or by both if they agree.
@@ -114,6 +123,7 @@ pub struct Template {
 #[expect(missing_docs, reason = "the fields are those of `Vm`")]
 pub struct Blueprint {
     pub template: Named,
+    pub os_type: Option<String>,
     pub hardware: Hardware,
     pub missing_buses: Vec<DiskBus>,
     pub disks: Vec<AttachedDisk>,
@@ -133,6 +143,13 @@ pub struct StorageDomain {
     pub available: Option<Size>,
     /// Whether it takes the disks for which nothing else is said.
     pub is_default: bool,
+}
+
+/// The image of a CD.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Medium {
+    /// Its id and name.
+    pub named: Named,
 }
 
 /// What a NIC connects to.
@@ -186,6 +203,7 @@ macro_rules! entries {
 entries! {
     Cluster, "cluster", |cluster| within(Some(&cluster.data_center));
     Host, "host", |_| None;
+    Medium, "ISO image", |_| None;
     Template, "template", |template| within(template.data_center.as_ref());
     StorageDomain, "storage domain", |domain| within(domain.data_center.as_ref());
     VnicProfile, "vNIC profile", |profile| {

@@ -33,5 +33,6 @@ pub use platform::{Disks, Filter, Platform};
 pub use rules::{NameRule, Needs, Rules};
 pub use site::{Converged, Deletion, PowerRequest, Site, Witness};
 pub use spec::{
-    CloudInit, DiskKey, DiskRemoval, DiskSpec, GuestNetwork, HardwareSpec, NicSpec, StaticAddress, VmSpec, Waits,
+    CloudInit, DiskKey, DiskRemoval, DiskSpec, FixedAddress, GuestNetwork, HardwareSpec, NicSpec, PortSpec,
+    StaticAddress, Sysprep, VmSpec, Waits,
 };

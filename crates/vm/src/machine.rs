@@ -124,6 +124,11 @@ impl Vm {
         self.awaits_first_start() && !self.may_have_run
     }
 
+    /// The plugged NICs whose address Glebe keeps, each with that address.
+    pub fn fixed_addresses(&self) -> impl Iterator<Item = (&Nic, IpAddr)> {
+        self.nics.iter().filter(|nic| nic.plugged).filter_map(|nic| Some((nic, nic.port.as_ref()?.fixed_address?)))
+    }
+
     /// The attached disk with that id.
     pub fn disk(&self, id: &str) -> Option<&AttachedDisk> {
         self.disks.iter().find(|attached| attached.disk.id == id)

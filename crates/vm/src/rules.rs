@@ -48,6 +48,8 @@ pub struct Rules {
     pub disk_alias: NameRule,
     /// What a NIC may be called.
     pub nic_name: NameRule,
+    /// What a tag may be called.
+    pub tag_name: NameRule,
     /// The longest description, in characters.
     pub longest_description: usize,
     /// Whether a description may hold nothing outside ASCII but letters.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use glebe_core::{SecretString, Size};
 
-use crate::{AttachedDisk, Backup, BootDevice, DiskBus, Firmware, NicModel, Power, Reference, Vm};
+use crate::{Argument, AttachedDisk, Backup, BootDevice, DiskBus, Firmware, NicModel, Power, Reference, Vm};
 
 /// A whole VM.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +34,12 @@ pub struct VmSpec {
     pub thin: bool,
     /// What the guest is told at its first boot. Creation only.
     pub cloud_init: Option<CloudInit>,
+    /// The names of all its tags.
+    pub tags: Option<Vec<String>>,
+    /// The names of the only hosts that it may run on. Without any, it runs anywhere.
+    pub pinned_hosts: Option<Vec<String>>,
+    /// The name or the id of the medium in its drive, or nothing for an empty drive.
+    pub cdrom: Option<String>,
     /// CPU, memory and boot settings.
     pub hardware: HardwareSpec,
     /// The disks that are managed.
@@ -44,6 +50,8 @@ pub struct VmSpec {
     pub nics: Vec<NicSpec>,
     /// The names of NICs to take away.
     pub removed_nics: Vec<String>,
+    /// Whether its ports must be readable although `nics` manages none, since a start could lose their addresses.
+    pub relies_on_ports: bool,
     /// How long to wait for the guest.
     pub waits: Waits,
 }
@@ -167,6 +175,30 @@ pub struct NicSpec {
     pub mac: Option<String>,
     /// Whether its link is up.
     pub linked: Option<bool>,
+    /// Its place on a software-defined network.
+    pub port: PortSpec,
+}
+
+/// The managed part of a [`crate::Port`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PortSpec {
+    /// Whether it is held to its MAC address and its groups.
+    pub filtered: Option<bool>,
+    /// The ids of all its security groups, in order.
+    pub groups: Option<Vec<String>>,
+    /// The address to keep it at, or none to let the network choose.
+    pub address: Option<Option<FixedAddress>>,
+    /// Whether the NIC must be on such a network, even if nothing else is asked.
+    pub is_required: bool,
+}
+
+/// An address that a port keeps.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FixedAddress {
+    /// The address.
+    pub ip: IpAddr,
+    /// The subnet that it must be in.
+    pub subnet_id: Option<String>,
 }
 
 /// What a guest is told at its first boot.
@@ -190,6 +222,36 @@ pub struct CloudInit {
     pub user_data: Option<SecretString>,
     /// Its interfaces.
     pub networks: Vec<GuestNetwork>,
+    /// Present if the guest is Windows, and is told by sysprep. `user_data` is then an answer file.
+    pub sysprep: Option<Sysprep>,
+}
+
+impl CloudInit {
+    /// The block that it is written in.
+    pub(crate) fn argument(&self) -> Argument {
+        if self.sysprep.is_some() { Argument::Sysprep } else { Argument::CloudInit }
+    }
+}
+
+/// What only Windows is told.
+#[derive(Clone, Debug, Default)]
+pub struct Sysprep {
+    /// The Active Directory domain to join.
+    pub domain: Option<String>,
+    /// Where in that domain its account goes.
+    pub organizational_unit: Option<String>,
+    /// The registered organization.
+    pub organization: Option<String>,
+    /// Its product key.
+    pub license_key: Option<SecretString>,
+    /// Its keyboard layout.
+    pub input_locale: Option<String>,
+    /// The language of its interface.
+    pub ui_language: Option<String>,
+    /// The locale of programs that lack Unicode.
+    pub system_locale: Option<String>,
+    /// The format of dates and numbers.
+    pub user_locale: Option<String>,
 }
 
 /// The addresses of one of the guest's interfaces. With none, it uses DHCP.

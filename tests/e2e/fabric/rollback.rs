@@ -92,9 +92,10 @@ fn an_apply_that_is_killed_or_interrupted_is_undone() {
     fabric.journal();
     fabric.fault("Leaf01", "slow 7000", "restart snmp");
     let apply = held_at(&fabric, "restart caclmgrd", " --rollback-after 6s");
-    fabric
-        .on("Leaf01", "ss -Htnp state established sport 22 | grep -o 'pid=[0-9]*' | cut -d= -f2 | sort -u | xargs kill")
-        .succeeds();
+    // A connection has several processes, and the end of one may take the next along.
+    let cut = "for pid in $(ss -Htnp state established sport 22 | grep -o 'pid=[0-9]*' | cut -d= -f2); do
+        kill $pid && echo cut; done; true";
+    fabric.on("Leaf01", cut).succeeds().says("cut");
     fabric.fault("Leaf01", "release", "");
     finish(apply, "").succeeds();
     assert_eq!(fabric.writes().iter().filter(|line| line.contains("restart caclmgrd")).count(), 1);

@@ -23,7 +23,8 @@ impl Ovirt {
             let cleared = wire::Vm { initialization: Some(Initialization::default()), ..wire::Vm::default() };
             self.stage(run, &vm.id, &cleared).await?;
         }
-        let secrets = cloud_init.password.iter().chain(&cloud_init.user_data).cloned().collect();
+        let license_key = cloud_init.sysprep.iter().flat_map(|sysprep| &sysprep.license_key);
+        let secrets = cloud_init.password.iter().chain(&cloud_init.user_data).chain(license_key).cloned().collect();
         let patch = wire::Vm { initialization: Some(wanted.clone()), ..wire::Vm::default() };
         self.client.write(run, api::update_vm(&vm.id, NEXT_RUN, &patch).concealing(secrets)).await?;
 
@@ -43,6 +44,7 @@ fn initialization(cloud_init: &CloudInit, base: Initialization) -> Initializatio
     let keys = cloud_init.ssh_keys.iter().map(|key| key.trim().to_owned()).collect();
     let servers = cloud_init.dns_servers.iter().map(ToString::to_string).collect();
     let networks = wire::NicConfigurations { nic_configuration: cloud_init.networks.iter().map(network).collect() };
+    let sysprep = cloud_init.sysprep.clone().unwrap_or_default();
     Initialization {
         host_name: cloud_init.hostname.clone().or(base.host_name),
         user_name: cloud_init.user.clone().or(base.user_name),
@@ -53,6 +55,14 @@ fn initialization(cloud_init: &CloudInit, base: Initialization) -> Initializatio
         timezone: cloud_init.timezone.clone().or(base.timezone),
         custom_script: reveal(&cloud_init.user_data).or(base.custom_script),
         nic_configurations: (!cloud_init.networks.is_empty()).then_some(networks).or(base.nic_configurations),
+        domain: sysprep.domain.or(base.domain),
+        active_directory_ou: sysprep.organizational_unit.or(base.active_directory_ou),
+        org_name: sysprep.organization.or(base.org_name),
+        windows_license_key: reveal(&sysprep.license_key).or(base.windows_license_key),
+        input_locale: sysprep.input_locale.or(base.input_locale),
+        ui_language: sysprep.ui_language.or(base.ui_language),
+        system_locale: sysprep.system_locale.or(base.system_locale),
+        user_locale: sysprep.user_locale.or(base.user_locale),
         ..base
     }
 }
@@ -98,6 +108,14 @@ fn first_difference(wanted: &Initialization, stored: &Initialization) -> Option<
         ("dns_search", lost(&wanted.dns_search, &stored.dns_search)),
         ("timezone", lost(&wanted.timezone, &stored.timezone)),
         ("user_data", lost(&wanted.custom_script, &stored.custom_script)),
+        ("domain", lost(&wanted.domain, &stored.domain)),
+        ("organizational_unit", lost(&wanted.active_directory_ou, &stored.active_directory_ou)),
+        ("organization", lost(&wanted.org_name, &stored.org_name)),
+        ("license_key_wo", wanted.windows_license_key.is_some() && stored.windows_license_key.is_none()),
+        ("input_locale", lost(&wanted.input_locale, &stored.input_locale)),
+        ("ui_language", lost(&wanted.ui_language, &stored.ui_language)),
+        ("system_locale", lost(&wanted.system_locale, &stored.system_locale)),
+        ("user_locale", lost(&wanted.user_locale, &stored.user_locale)),
         ("network", addresses(wanted).iter().any(|address| !addresses(stored).contains(address))),
     ];
     checks.into_iter().find_map(|(field, is_lost)| is_lost.then_some(field))

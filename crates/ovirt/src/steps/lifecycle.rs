@@ -95,6 +95,9 @@ impl Ovirt {
         let work = Work::of_action(self.client.write_unless(run, api::remove_vm(&vm.id), is_gone).await?);
         let look = || async { Ok(if self.plain_vm(run, &vm.id).await?.is_none() { Seen::Done } else { Seen::Idle }) };
         self.finish(run, &work, "the VM to be removed", "the VM is still there", look).await?;
+        for nic in &vm.nics {
+            self.clear_port(run, nic).await?;
+        }
         for have in &vm.disks {
             self.await_removal(run, &work, &have.disk.id).await?;
         }

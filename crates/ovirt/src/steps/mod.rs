@@ -10,6 +10,7 @@ mod lifecycle;
 mod nics;
 mod power;
 mod settings;
+mod trimmings;
 
 use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::{Status, Vm};

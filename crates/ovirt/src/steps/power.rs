@@ -22,19 +22,36 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(15);
 
 impl Ovirt {
     pub(crate) async fn start(&self, run: &Run, vm: &Vm) -> Result<()> {
-        let reached = self.start_from(run, &vm.id, vm.status).await?;
-        // A VM that is set to start paused takes a second start.
-        if reached == Status::Paused && self.start_from(run, &vm.id, reached).await? == Status::Paused {
-            return Err(Error::failed("the VM stays paused")
-                .with_hint("The engine pauses a VM whose storage fails. Check that."));
+        let mut status = vm.status;
+        if status == Status::Stopped && vm.fixed_addresses().next().is_some() {
+            // A start resets fixed addresses and a resume does not, so they are put back while the guest stands still.
+            status = self.start_from(run, &vm.id, status, true).await?;
         }
-        Ok(())
+        if status == Status::Paused {
+            self.restore_addresses(run, vm).await.map_err(|error| {
+                error.with_hint(format!(
+                    "The VM is PAUSED, so that its guest gets no wrong address. Mend that, then apply again or run \
+                     `glebe vm start {}`.",
+                    vm.name
+                ))
+            })?;
+        }
+        // A VM that is set to start paused takes a second start.
+        for _ in 0..2 {
+            if status != Status::Running {
+                status = self.start_from(run, &vm.id, status, false).await?;
+            }
+            if status != Status::Paused {
+                return self.restore_addresses(run, vm).await;
+            }
+        }
+        Err(Error::failed("the VM stays paused").with_hint("The engine pauses a VM whose storage fails. Check that."))
     }
 
-    async fn start_from(&self, run: &Run, id: &str, before: Status) -> Result<Status> {
+    async fn start_from(&self, run: &Run, id: &str, before: Status, paused: bool) -> Result<Status> {
         let has_moved = || async { Ok(self.status(run, id).await? != before) };
-        let work =
-            Work::of_action(self.client.write_unless(run, api::start_vm(id, &Action::default()), has_moved).await?);
+        let request = api::start_vm(id, &Action { pause: paused.then_some(true), ..Action::default() });
+        let work = Work::of_action(self.client.write_unless(run, request, has_moved).await?);
         let look = || async {
             Ok(match self.status(run, id).await? {
                 status if status == before => Seen::Idle,
@@ -91,6 +108,8 @@ impl Ovirt {
     }
 
     pub(crate) async fn reboot(&self, run: &Run, vm: &Vm) -> Result<()> {
+        // The guest is about to ask for its address again.
+        self.restore_addresses(run, vm).await?;
         let work = Work::of_action(self.client.write_once(run, api::reboot_vm(&vm.id, &Action::default())).await?);
         let down_since = Mutex::new(None);
         let is_between_boots = || {
@@ -130,7 +149,9 @@ impl Ovirt {
         };
         let request = api::migrate_vm(&vm.id, &Action { host: host_id.and_then(link), ..Action::default() });
         let receipt = self.client.write_unless(run, request, || async { Ok(look().await? != Seen::Idle) }).await?;
-        self.finish(run, &Work::of_action(receipt), "the migration to end", "the VM is still on its old host", look)
-            .await
+        let work = Work::of_action(receipt);
+        let moved = self.finish(run, &work, "the migration to end", "the VM is still on its old host", look).await;
+        // The engine resets fixed addresses as the migration ends.
+        moved.and(self.restore_addresses(run, vm).await)
     }
 }

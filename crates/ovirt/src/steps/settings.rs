@@ -64,16 +64,7 @@ impl Ovirt {
         if running.next_run_configuration_exists == Some(true) {
             patch = convert::staged_elsewhere(&running, &self.next_run_view(run, &vm.id).await?).1;
         }
-        if stored.memory != old.memory {
-            // The engine refuses to plug anything while another memory size is staged.
-            let unstaged = Hardware {
-                memory: old.memory,
-                maximum_memory: stored.maximum_memory.max(old.memory),
-                guaranteed_memory: stored.guaranteed_memory.min(old.memory),
-                ..stored.clone()
-            };
-            self.stage_hardware(run, &vm.id, stored, &unstaged, &running).await?;
-        }
+        self.unstage_memory(run, vm, &running).await?;
         patch_hardware(&mut patch, old, &with_staged_settings(now, stored, next), &running);
         let receipt = self.client.write(run, api::update_vm(&vm.id, UpdateVmQuery::default(), &patch)).await?;
 
@@ -89,6 +80,41 @@ impl Ovirt {
         Err(self
             .explain(run, &Work::of(receipt), &format!("the engine did not change {missing} in the running guest"))
             .await)
+    }
+
+    /// The engine refuses any plain update while another memory size is staged.
+    async fn unstage_memory(&self, run: &Run, vm: &Vm, running: &wire::Vm) -> Result<()> {
+        let (old, stored) = (&vm.hardware, vm.next_hardware());
+        if stored.memory == old.memory {
+            return Ok(());
+        }
+        let unstaged = Hardware {
+            memory: old.memory,
+            maximum_memory: stored.maximum_memory.max(old.memory),
+            guaranteed_memory: stored.guaranteed_memory.min(old.memory),
+            ..stored.clone()
+        };
+        self.stage_hardware(run, &vm.id, stored, &unstaged, running).await
+    }
+
+    /// Makes a `write` that the engine takes for a plain update, and stages again what that discards.
+    pub(super) async fn keeping_staged(
+        &self,
+        run: &Run,
+        vm: &Vm,
+        write: impl AsyncFnOnce(&Run) -> Result<()>,
+    ) -> Result<()> {
+        if vm.pending_changes().is_empty() {
+            return write(run).await;
+        }
+        let running = self.running_view(run, &vm.id).await?;
+        let mut patch = convert::staged_elsewhere(&running, &self.next_run_view(run, &vm.id).await?).1;
+        let run = &run.shielded(RESTAGING_LIMIT);
+        self.unstage_memory(run, vm, &running).await?;
+        let written = write(run).await;
+        let left_staged = convert::hardware(&self.next_run_view(run, &vm.id).await?)?;
+        patch_hardware(&mut patch, &left_staged, vm.next_hardware(), &running);
+        written.and(self.stage(run, &vm.id, &patch).await)
     }
 
     async fn stage_hardware(

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use glebe_core::SecretString;
 use glebe_tfplugin::{Attr, Diagnostic, Path};
 use glebe_vm::{CloudInit, GuestNetwork, StaticAddress};
 use ipnet::IpNet;
@@ -15,7 +16,6 @@ pub(super) fn read(reader: &mut Reader, block: &CloudInitBlock) -> CloudInit {
     if block.user_data.is_known() && block.user_data_wo.is_known() {
         reader.fault("user_data_wo", "give `user_data` or `user_data_wo`, not both");
     }
-    let secret = |attr: &Attr<String>| attr.known().filter(|text| !text.is_empty()).map(|text| text.as_str().into());
     let mut cloud_init = CloudInit {
         hostname: reader.parse("hostname", &block.hostname, |text| one_word(text)),
         user: reader.parse("user", &block.user, |text| one_word(text)),
@@ -26,6 +26,7 @@ pub(super) fn read(reader: &mut Reader, block: &CloudInitBlock) -> CloudInit {
         dns_servers: reader.each("dns_servers", &block.dns_servers, address),
         dns_search: reader.each("dns_search", &block.dns_search, one_word),
         networks: Vec::new(),
+        sysprep: None,
     };
     for (index, block) in block.network.items().iter().enumerate() {
         reader.block = Some(root.attr("network").index(index));
@@ -41,14 +42,25 @@ pub(super) fn read(reader: &mut Reader, block: &CloudInitBlock) -> CloudInit {
 
 /// An ignored block has its old arguments, and the write-only values that went with them are stored nowhere.
 pub(super) fn check_secrets(config: &VmModel, title: &str) -> glebe_tfplugin::Result<()> {
-    if !config.cloud_init.known().is_some_and(|block| block.password_wo.is_unknown() || block.user_data_wo.is_unknown())
+    let is_lost = |secrets: &[&Attr<String>]| secrets.iter().any(|secret| secret.is_unknown());
+    let name = if config.cloud_init.known().is_some_and(|it| is_lost(&[&it.password_wo, &it.user_data_wo])) {
+        "cloud_init"
+    } else if config.sysprep.known().is_some_and(|it| is_lost(&[&it.password_wo, &it.license_key_wo, &it.unattend_wo]))
     {
+        "sysprep"
+    } else {
         return Ok(());
-    }
-    let summary = format!("Cannot finish {title}: its `cloud_init` was edited, but the edit is ignored");
-    let detail = "Its first boot would get the old block with the new write-only values. Take `cloud_init` out of \
-                  `ignore_changes` for one apply, or undo the edit.";
-    Err(Diagnostic::error(summary, detail).at(Path::root("cloud_init")).into())
+    };
+    let summary = format!("Cannot finish {title}: its `{name}` was edited, but the edit is ignored");
+    let detail = format!(
+        "Its first boot would get the old block with the new write-only values. Take `{name}` out of `ignore_changes` \
+         for one apply, or undo the edit."
+    );
+    Err(Diagnostic::error(summary, detail).at(Path::root(name)).into())
+}
+
+pub(super) fn secret(attr: &Attr<String>) -> Option<SecretString> {
+    attr.known().filter(|text| !text.is_empty()).map(|text| text.as_str().into())
 }
 
 fn network(reader: &mut Reader, block: &NetworkBlock) -> Option<GuestNetwork> {
@@ -81,12 +93,12 @@ fn static_address(
     Some(StaticAddress { network, gateway })
 }
 
-fn address(text: &str) -> Result<IpAddr, String> {
+pub(super) fn address(text: &str) -> Result<IpAddr, String> {
     text.trim().parse().map_err(|_| format!("`{text}` is not an IP address"))
 }
 
 /// Platforms join such values with spaces, so one with a space in it would become two.
-fn one_word(text: &str) -> Result<String, String> {
+pub(super) fn one_word(text: &str) -> Result<String, String> {
     if text.is_empty() || text.contains(char::is_whitespace) {
         return Err(format!("{text:?} must be one word"));
     }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use glebe_tfplugin::{Attr, Path, Result};
-use glebe_vm::{Argument, BootDevice, DiskKey, DiskSpec, HardwareSpec, Keyword, NicSpec, VmSpec, Waits};
+use glebe_vm::{Argument, BootDevice, DiskKey, DiskSpec, HardwareSpec, Keyword, NicSpec, PortSpec, VmSpec, Waits};
 
-use super::cloud_init;
 use super::model::{DiskBlock, NicBlock, Timeouts, VmModel};
+use super::{cloud_init, sysprep};
 use crate::values::{Reader, parse_mac};
 
 pub(crate) const WORK_LIMIT: Duration = Duration::from_secs(3600);
@@ -38,6 +38,9 @@ pub(super) fn read(config: &VmModel) -> Result<Intent> {
         cluster: reader.reference(Argument::Cluster, &config.cluster, &config.cluster_id),
         template: reader.reference(Argument::Template, &config.template, &config.template_id),
         thin: config.clone == Attr::Known(false),
+        tags: reader.set(Argument::Tags, "tags", &config.tags),
+        pinned_hosts: reader.set(Argument::PinnedHosts, "pinned_hosts", &config.pinned_hosts),
+        cdrom: reader.plain(Argument::Cdrom, &config.cdrom),
         hardware: hardware(&mut reader, config),
         disks: disks(&mut reader, &config.disk_attachment),
         nics: nics(&mut reader, &config.nic),
@@ -46,7 +49,14 @@ pub(super) fn read(config: &VmModel) -> Result<Intent> {
     };
     if reader.unknown.contains(&Argument::Cluster) {
         // Names are looked up within the cluster.
-        spec.nics.iter_mut().for_each(|nic| nic.profile = None);
+        spec.nics.iter_mut().for_each(|nic| (nic.profile, nic.port) = (None, PortSpec::default()));
+        spec.pinned_hosts = None;
+        reader.unknown.extend([Argument::PortSecurity, Argument::PortAddress]);
+    }
+    if let Some(block) = config.sysprep.known()
+        && spec.cloud_init.replace(sysprep::read(&mut reader, block)).is_some()
+    {
+        reader.fault("sysprep", "give `cloud_init` or `sysprep`, not both");
     }
     let limits = limits(&mut reader, config);
     spec.waits = limits.waits;
@@ -189,7 +199,13 @@ fn nics(reader: &mut Reader, blocks: &Attr<Vec<NicBlock>>) -> Vec<NicSpec> {
         if specs.iter().any(|earlier| earlier.name == name) {
             reader.fault("name", &format!("two blocks declare the NIC `{name}`"));
         }
-        specs.push(NicSpec { name, profile, model, mac, linked });
+        let mut port = block.sdn_port.known().map(|port| port.read(reader)).unwrap_or_default();
+        if block.sdn_port.is_unknown() || block.vnic_profile.is_unknown() || block.vnic_profile_id.is_unknown() {
+            // What a port takes depends on its network.
+            port = PortSpec::default();
+            reader.unknown.extend([Argument::PortSecurity, Argument::PortAddress]);
+        }
+        specs.push(NicSpec { name, profile, model, mac, linked, port });
     }
     reader.block = None;
     specs

@@ -1,4 +1,4 @@
-//! Import ids: `NAME`, `ID`, or either with `?disks=boot,data&nics=nic1`.
+//! Import ids: `NAME`, `ID`, or either with `?disks=boot,data&nics=nic1&ports=nic1`.
 //!
 //! Reading never sees the configuration, so the id has to say which device blocks that has.
 
@@ -6,7 +6,7 @@ use glebe_core::text::suggest;
 use glebe_tfplugin::Attr;
 use glebe_vm::{Argument, DiskKey, Problem, Vm};
 
-use super::model::{DiskBlock, NicBlock, VmModel};
+use super::model::{DiskBlock, NicBlock, PortBlock, VmModel};
 
 pub(super) fn split(id: &str) -> (&str, &str) {
     id.trim().split_once('?').unwrap_or((id.trim(), ""))
@@ -14,7 +14,7 @@ pub(super) fn split(id: &str) -> (&str, &str) {
 
 /// A state that holds the VM's id and the blocks that `selector` asks for. Reading fills in the rest.
 pub(super) fn skeleton(vm: &Vm, selector: &str) -> Result<VmModel, Problem> {
-    let (mut disks, mut nics) = (Vec::new(), Vec::new());
+    let (mut disks, mut nics, mut ports) = (Vec::new(), Vec::new(), Vec::new());
     for part in selector.split_terminator('&') {
         match part.split_once('=') {
             Some(("disks", keys)) => {
@@ -23,11 +23,24 @@ pub(super) fn skeleton(vm: &Vm, selector: &str) -> Result<VmModel, Problem> {
             Some(("nics", names)) => {
                 nics = names.split_terminator(',').map(|name| nic(vm, name.trim())).collect::<Result<_, _>>()?
             }
+            Some(("ports", names)) => ports = names.split_terminator(',').map(str::trim).collect(),
             _ => {
-                let hint = "Write the id as NAME, ID, or ID?disks=boot,data&nics=nic1.";
-                return Err(Problem::new(Argument::Name, format!("`{part}` selects neither disks nor NICs"), hint));
+                let hint = "Write the id as NAME, ID, or ID?disks=boot,data&nics=nic1&ports=nic1.";
+                return Err(Problem::new(
+                    Argument::Name,
+                    format!("`{part}` selects neither disks nor NICs nor ports"),
+                    hint,
+                ));
             }
         }
+    }
+    for name in ports {
+        let block = nics.iter_mut().find(|block: &&mut NicBlock| block.name == Attr::from(name));
+        let Some((block, port)) = block.zip(vm.nic(name).and_then(|nic| nic.port.as_ref())) else {
+            let hint = vm.ports_unread.as_deref().unwrap_or("Name it in `nics` too. Only a NIC on the SDN has a port.");
+            return Err(Problem::new(Argument::Nic, format!("no selected NIC `{name}` has a port"), hint));
+        };
+        block.sdn_port = PortBlock::imported(port).into();
     }
     Ok(VmModel { id: vm.id.clone().into(), disk_attachment: disks.into(), nic: nics.into(), ..VmModel::default() })
 }

@@ -10,8 +10,10 @@ mod import;
 mod model;
 mod neighbours;
 mod planned;
+mod port;
 mod removals;
 mod state;
+mod sysprep;
 mod warnings;
 
 use glebe_core::{Impact, Run};
@@ -24,7 +26,9 @@ use self::config::Intent;
 pub(crate) use self::config::WORK_LIMIT;
 use self::model::VmModel;
 use self::planned::Update;
-use self::warnings::{warn_of_deletion, warn_of_hidden_staging, warn_of_late_edits, warn_of_missing_address};
+use self::warnings::{
+    warn_of_deletion, warn_of_hidden_staging, warn_of_hot_plugs, warn_of_late_edits, warn_of_missing_address,
+};
 use crate::changes::Changes;
 use crate::ledger::{Custody, Fate};
 use crate::provider::{Glebe, reading};
@@ -74,6 +78,7 @@ impl Resource<Glebe> for VmResource {
     }
 
     async fn plan_create(&self, cx: &Context<Glebe>, config: VmModel, replacing: Option<String>) -> Result<VmModel> {
+        port::warn_of_conflicts(cx, &config);
         create::plan(cx, config, Custody::from_note(replacing)).await
     }
 
@@ -90,6 +95,8 @@ impl Resource<Glebe> for VmResource {
         cx.provider().ledger.claim_fate(&vm.id, Fate::Kept, &prior.title())?;
         neighbours::check(cx, &config, &intent, Some(&vm)).await?;
         warn_of_hidden_staging(cx, &vm, &plan);
+        warn_of_hot_plugs(cx, &vm, &intent.spec, &plan);
+        port::warn_of_conflicts(cx, &config);
         let update = Update { prior: &prior, vm: &vm, imported, intent: &intent, plan: &plan, uncertain: &uncertain };
         // Only the plan that follows a refresh may end in no change: the one during apply must repeat its forerunner.
         if cx.provider().ledger.is_refreshed(&vm.id)
@@ -166,6 +173,12 @@ impl Resource<Glebe> for VmResource {
         let Some(vm) = fetch(cx, &state).await? else {
             return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
         };
+        if let Some(reason) = &vm.ports_unread
+            && state.nic.items().iter().any(|block| block.sdn_port.is_known())
+        {
+            let summary = format!("Cannot refresh {}: its SDN ports cannot be read", state.title());
+            return Err(Diagnostic::error(summary, reason).into());
+        }
         let state = state::observed(&state, &vm, cx.provider().site()?);
         let ledger = &cx.provider().ledger;
         ledger.note_refreshed(state.custody());
@@ -233,6 +246,9 @@ impl VmModel {
 fn without_secrets(mut model: VmModel) -> VmModel {
     if let Some(block) = model.cloud_init.known_mut() {
         (block.password_wo, block.user_data_wo) = (Attr::Null, Attr::Null);
+    }
+    if let Some(block) = model.sysprep.known_mut() {
+        (block.password_wo, block.license_key_wo, block.unattend_wo) = (Attr::Null, Attr::Null, Attr::Null);
     }
     model
 }

@@ -47,6 +47,12 @@ block! {
         optional_computed boot_order: Vec<Attr<String>>,
         /// Whether the platform restarts it after a failure.
         optional_computed high_availability: bool,
+        /// The names of all its tags, in any order. A tag that does not exist yet is made.
+        optional_computed tags: Vec<Attr<String>>,
+        /// The ISO image in its drive, by name or id, or `""` for none. A running guest gets it at once.
+        optional_computed cdrom: String,
+        /// The names of the only hosts that it may run on, or `[]` for any. A pinned VM does not migrate.
+        optional_computed pinned_hosts: Vec<Attr<String>>,
         /// `running` or `stopped`. If left out, the VM is started at creation, and an operator's stop is not undone.
         optional_computed power: String,
         /// While true, the default, destroying and replacing are refused. Lifting it takes an apply of its own.
@@ -87,6 +93,8 @@ block! {
         blocks nic: NicBlock,
         /// What the guest is told at its first boot. Matters at creation only.
         block cloud_init: CloudInitBlock,
+        /// The same for Windows, in place of `cloud_init`. It needs an `os_type` of Windows.
+        block sysprep: SysprepBlock,
         /// Time limits, such as `"90s"`, `"10m"` or `"1h30m"`.
         block timeouts: Timeouts,
     }
@@ -136,6 +144,66 @@ block! {
         optional_computed linked: bool,
         /// The platform's id.
         computed id: String,
+        /// Its port, if its network is software-defined. Removing the block leaves the groups as they are, and ends the
+        /// keeping of the fixed address.
+        block sdn_port: PortBlock,
+    }
+
+    /// A NIC's port on a software-defined network.
+    pub struct PortBlock {
+        /// Whether only what its security groups allow may pass. Defaults to true if `security_group_ids` is given.
+        optional_computed security_groups_enabled: bool,
+        /// The ids of all its security groups, in any order. If left out, a new port is in the group `Default`.
+        optional_computed security_group_ids: Vec<Attr<String>>,
+        /// Whether the guest may use other MAC addresses than its own. The SDN has one switch for this and for security
+        /// groups, so with groups it has no effect, and the plan warns.
+        optional mac_learning: bool,
+        /// An address that the port keeps, and that the network's DHCP server gives the guest.
+        block fixed_ip: FixedIpBlock,
+    }
+
+    /// An address that a port keeps.
+    pub struct FixedIpBlock {
+        /// The address, without a prefix.
+        required ip_address: String,
+        /// Its subnet. A network has only one, so give this when the same run makes it.
+        optional_computed subnet_id: String,
+    }
+
+    /// What Windows is told at its first boot.
+    pub struct SysprepBlock {
+        /// Its computer name, of at most 15 characters.
+        optional hostname: String,
+        /// The account that gets the password.
+        optional user: String,
+        /// Its time zone, by its name in Windows, such as `GMT Standard Time`.
+        optional timezone: String,
+        /// The Active Directory domain to join.
+        optional domain: String,
+        /// Where in that domain its account goes.
+        optional organizational_unit: String,
+        /// The registered organization.
+        optional organization: String,
+        /// Its keyboard layout, such as `en-US`.
+        optional input_locale: String,
+        /// The language of its interface.
+        optional ui_language: String,
+        /// The locale of programs that lack Unicode.
+        optional system_locale: String,
+        /// The format of dates and numbers.
+        optional user_locale: String,
+        /// The account's password.
+        write_only password_wo: String,
+        /// Records which `password_wo` the VM was given.
+        optional password_wo_version: i64,
+        /// Its product key.
+        write_only license_key_wo: String,
+        /// Records which `license_key_wo` the VM was given.
+        optional license_key_wo_version: i64,
+        /// A whole answer file, in place of the platform's own.
+        write_only unattend_wo: String,
+        /// Records which `unattend_wo` the VM was given.
+        optional unattend_wo_version: i64,
     }
 
     /// What a guest is told at its first boot.

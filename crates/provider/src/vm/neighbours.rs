@@ -1,4 +1,4 @@
-//! Refuses a plan in which two VMs would have one disk or one MAC address.
+//! Refuses a plan in which two VMs would have one disk, one MAC address or one fixed address.
 
 use glebe_tfplugin::{Context, Result};
 use glebe_vm::{Argument, DiskKey, Failure, Problem, Site, Vm};
@@ -39,6 +39,15 @@ pub(super) async fn check(cx: &Context<Glebe>, config: &VmModel, intent: &Intent
             let message = format!("it and {rival} would both use the MAC address {mac}");
             let hint = "Give each NIC its own. To move an address, free it first, in an apply of its own.";
             Problem::new(Argument::NicMac.of(name), message, hint)
+        }));
+    }
+    // The platform knows who has an address now, but not who else is about to take it.
+    for nic in &intent.spec.nics {
+        let Some((Some(wanted), profile)) = nic.port.address.as_ref().zip(nic.profile.as_ref()) else { continue };
+        let has_it = vm.and_then(|vm| vm.nic(&nic.name)?.port.as_ref()?.fixed_address) == Some(wanted.ip);
+        problems.extend(occupancy.claim(Place::Address(profile.to_string(), wanted.ip), &me, !has_it).map(|rival| {
+            let message = format!("it and {rival} would both have the address {}", wanted.ip);
+            Problem::new(Argument::PortAddress.of(&nic.name), message, "Give each NIC its own.")
         }));
     }
     if problems.is_empty() { Ok(()) } else { Err(failed(Failure::Rejected(problems))) }

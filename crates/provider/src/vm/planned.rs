@@ -4,13 +4,13 @@
 use glebe_core::Impact;
 use glebe_tfplugin::Attr;
 use glebe_vm::plan::{Plan, announce_creation};
-use glebe_vm::{Action, Argument, Claims, DiskKey, Vm};
+use glebe_vm::{Action, Argument, Claims, DiskKey, Nic, Vm};
 
 use super::config::{Intent, MEMORY};
-use super::model::{DiskBlock, NicBlock, VmModel};
+use super::model::{DiskBlock, NicBlock, PortBlock, VmModel};
 use super::state::{disk_block, disk_names, nic_block};
 use crate::changes::Changes;
-use crate::values::{inherit, leave_open, parse_mac, parse_size, plan_reference, respell};
+use crate::values::{inherit, leave_open, parse_mac, parse_size, plan_reference, reorder, respell};
 
 /// The plan for a new VM: whatever the configuration does not say is unknown.
 pub(super) fn creation(mut model: VmModel, intent: &Intent, replaces: bool) -> VmModel {
@@ -35,6 +35,9 @@ pub(super) fn creation(mut model: VmModel, intent: &Intent, replaces: bool) -> V
             firmware,
             boot_order,
             high_availability,
+            tags,
+            cdrom,
+            pinned_hosts,
             power,
             id,
             platform,
@@ -49,7 +52,7 @@ pub(super) fn creation(mut model: VmModel, intent: &Intent, replaces: bool) -> V
         ]
     );
     model.disk_attachment.known_mut().into_iter().flatten().for_each(|block| plan_disk(block, None));
-    model.nic.known_mut().into_iter().flatten().for_each(|block| plan_nic(block, None));
+    model.nic.known_mut().into_iter().flatten().for_each(|block| plan_nic(block, None, |_| true));
     let is_announced = |argument: &Argument| {
         matches!(argument, Argument::Name | Argument::Template | Argument::Disk | Argument::Nic | Argument::Power)
     };
@@ -84,6 +87,14 @@ impl Update<'_> {
         model.memory = respell(model.memory, &prior.memory, parse_size);
         model.maximum_memory = respell(model.maximum_memory, &prior.maximum_memory, parse_size);
         model.guaranteed_memory = respell(model.guaranteed_memory, &prior.guaranteed_memory, parse_size);
+        model.tags = reorder(model.tags, &prior.tags);
+        model.pinned_hosts = reorder(model.pinned_hosts, &prior.pinned_hosts);
+        let is_inserted = |cdrom: &Attr<String>| {
+            self.vm.cdrom.as_ref().zip(cdrom.known()).is_some_and(|(have, text)| have.answers_to(text))
+        };
+        if is_inserted(&model.cdrom) && is_inserted(&prior.cdrom) {
+            model.cdrom = prior.cdrom.clone();
+        }
         self.plan_devices(&mut model);
         self.open_what_may_change(&mut model);
         inherit!(
@@ -102,6 +113,9 @@ impl Update<'_> {
                 firmware,
                 boot_order,
                 high_availability,
+                tags,
+                cdrom,
+                pinned_hosts,
                 power,
                 id,
                 platform,
@@ -147,6 +161,9 @@ impl Update<'_> {
         if may_change(Argument::GuaranteedMemory) {
             leave_open!(model, [guaranteed_memory]);
         }
+        if is_unknown(Argument::Cluster) || self.does(|action| matches!(action, Action::ChangeCluster(_))) {
+            leave_open!(model, [pinned_hosts]);
+        }
         let power_may_change = self.does(|action| matches!(action, Action::Start | Action::Shutdown(_)))
             || is_unknown(Argument::Power)
             || (self.intent.spec.may_reboot && self.uncertain.contains(&Impact::Disruptive));
@@ -176,9 +193,20 @@ impl Update<'_> {
         for (index, block) in model.nic.known_mut().into_iter().flatten().enumerate() {
             let beside = prior.nic.items().get(index).cloned().unwrap_or_default();
             block.mac = respell(block.mac.clone(), &beside.mac, parse_mac);
+            if let Some((port, beside)) = block.sdn_port.known_mut().zip(beside.sdn_port.known()) {
+                port.respell(beside);
+            }
             let was = prior.nic.items().iter().find(|was| was.name == block.name).unwrap_or(block);
-            let present = block.find(vm).map(|have| nic_block(was, have));
-            plan_nic(block, present.as_ref());
+            let present = block
+                .find(vm)
+                .map(|have| NicBlock { sdn_port: present_port(block, was, have), ..nic_block(was, have) });
+            let name = block.name.known().cloned().unwrap_or_default();
+            let may_change = |argument: Argument| {
+                let subjects = [argument.of(&name), Argument::NicProfile.of(&name)];
+                self.intent.unknown.contains(&argument)
+                    || self.plan.changes().any(|change| subjects.contains(&change.subject))
+            };
+            plan_nic(block, present.as_ref(), may_change);
         }
 
         if self.intent.unknown.contains(&Argument::Disk) {
@@ -215,7 +243,18 @@ fn plan_disk(block: &mut DiskBlock, present: Option<&DiskBlock>) {
     inherit!(block, present, [alias, id, size, interface, backup, bootable]);
 }
 
-fn plan_nic(block: &mut NicBlock, present: Option<&NicBlock>) {
+/// The port as the state would show it under the configured block. A list that is left out keeps its prior order.
+fn present_port(block: &NicBlock, was: &NicBlock, have: &Nic) -> Attr<PortBlock> {
+    let Some(configured) = block.sdn_port.known() else { return Attr::Null };
+    let mut present = configured.observed(have.port.as_ref());
+    was.sdn_port.known().inspect(|was| present.respell(was));
+    present.into()
+}
+
+fn plan_nic(block: &mut NicBlock, present: Option<&NicBlock>, may_change: impl Fn(Argument) -> bool) {
+    if let Some(port) = block.sdn_port.known_mut() {
+        port.plan(present.and_then(|present| present.sdn_port.known()), may_change);
+    }
     let Some(present) = present else {
         return leave_open!(block, [vnic_profile, vnic_profile_id, interface, mac, linked, id]);
     };
@@ -246,6 +285,11 @@ pub(super) fn in_prior_order(config: &VmModel, prior: &VmModel) -> Option<VmMode
     };
     let full_nic =
         |block: &NicBlock| [&block.vnic_profile, &block.interface, &block.mac].iter().all(|attr| attr.is_known());
+    // Nor can one block stand in for another that has other blocks or plain arguments in it.
+    let names = |model: &VmModel| model.nic.items().iter().map(|block| block.name.clone()).collect::<Vec<_>>();
+    if names(config) != names(prior) && config.nic.items().iter().any(|block| !block.sdn_port.is_null()) {
+        return None;
+    }
     let disk_attachment = sorted(&config.disk_attachment, prior.disk_attachment.items(), disk_key, full_disk)?;
     let nic = sorted(&config.nic, prior.nic.items(), |block| block.name.clone(), full_nic)?;
     (disk_attachment != config.disk_attachment || nic != config.nic).then(|| VmModel {

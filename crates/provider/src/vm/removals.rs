@@ -41,6 +41,13 @@ pub(super) fn complete(intent: &mut Intent, prior: &VmModel, config: &VmModel, v
         }
     }
 
+    let had_port = |name: &String, model: &VmModel| {
+        model.nic.items().iter().any(|block| block.name.known() == Some(name) && !block.sdn_port.is_null())
+    };
+    for want in spec.nics.iter_mut().filter(|want| had_port(&want.name, prior) && !had_port(&want.name, config)) {
+        want.port.address = Some(None);
+    }
+
     // An unknown NIC name puts the disruptive list in doubt by itself.
     if !intent.unknown.contains(&Argument::Nic) {
         let names = prior.nic.items().iter().filter_map(|block| block.name.known());

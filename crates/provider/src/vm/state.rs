@@ -8,7 +8,7 @@ use super::model::{DiskBlock, DiskName, NicBlock, VmModel};
 use crate::changes::Changes;
 use crate::ledger::Custody;
 use crate::report::{Located, reference_argument};
-use crate::values::{Reader, name_and_id, parse_mac, parse_size, respell, shown};
+use crate::values::{Reader, name_and_id, parse_mac, parse_size, reorder, respell, shown, words};
 
 /// `old` brought up to date. Its blocks keep their order, and its values their spelling.
 pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
@@ -48,6 +48,9 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         firmware: shown(hardware.firmware),
         boot_order: Attr::Known(hardware.boot_order.iter().map(|device| shown(Some(device))).collect()),
         high_availability: vm.high_availability.into(),
+        tags: reorder(words(&vm.tags), &old.tags),
+        cdrom: medium(vm, &old.cdrom),
+        pinned_hosts: reorder(words(vm.pinned_hosts.iter().map(|host| &host.name)), &old.pinned_hosts),
         power: shown(Some(vm.status.power())),
         // Were it read from the platform, clearing the flag there would let a destroy through.
         delete_protected: old.delete_protected.or(true.into()),
@@ -67,7 +70,16 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         disk_attachment: Attr::Known(disks.collect()),
         nic: Attr::Known(nics.collect()),
         cloud_init: old.cloud_init.clone(),
+        sysprep: old.sysprep.clone(),
         timeouts: old.timeouts.clone(),
+    }
+}
+
+/// The medium in the VM's drive: as it was written if that is still right, and else by name.
+fn medium(vm: &Vm, old: &Attr<String>) -> Attr<String> {
+    match &vm.cdrom {
+        Some(have) if old.known().is_some_and(|text| have.answers_to(text)) => old.clone(),
+        have => have.as_ref().map(|have| have.name.clone()).unwrap_or_default().into(),
     }
 }
 
@@ -117,6 +129,7 @@ pub(super) fn nic_block(old: &NicBlock, have: &Nic) -> NicBlock {
         mac: respell(have.mac.clone().into(), &old.mac, parse_mac),
         linked: have.linked.into(),
         id: have.id.clone().into(),
+        sdn_port: old.sdn_port.known().map(|block| block.observed(have.port.as_ref())).into(),
     }
 }
 
@@ -198,17 +211,18 @@ impl Located for VmModel {
             }));
         };
         // A path ends at an attribute, since OpenTofu does not point at a block.
-        if matches!(
-            argument,
-            Argument::Nic | Argument::NicProfile | Argument::NicModel | Argument::NicMac | Argument::NicLinked
-        ) {
+        if argument.is_of_nic() {
             let (index, block) =
                 self.nic.items().iter().enumerate().find(|(_, block)| block.name.known() == Some(device))?;
-            return Some(Path::root("nic").index(index).attr(match argument {
-                Argument::Nic => "name".into(),
-                Argument::NicProfile => reference_argument(name, &block.vnic_profile, &block.vnic_profile_id),
-                _ => name.into(),
-            }));
+            let nic = Path::root("nic").index(index);
+            return Some(match (argument, block.sdn_port.known()) {
+                (Argument::PortSecurity | Argument::PortAddress, Some(port)) => port.locate(&nic, *argument),
+                (Argument::Nic | Argument::PortSecurity | Argument::PortAddress, _) => nic.attr("name"),
+                (Argument::NicProfile, _) => {
+                    nic.attr(reference_argument(name, &block.vnic_profile, &block.vnic_profile_id))
+                }
+                _ => nic.attr(name),
+            });
         }
         let declares = |block: &DiskBlock| block.key().is_some_and(|key| key.text() == device);
         let (index, block) = self.disk_attachment.items().iter().enumerate().find(|(_, block)| declares(block))?;

@@ -2,8 +2,8 @@
 
 use glebe_core::text::quoted_list;
 use glebe_tfplugin::{Context, Diagnostic, Path};
-use glebe_vm::plan::Plan;
-use glebe_vm::{Action, Argument, Claims, Converged, Vm};
+use glebe_vm::plan::{Plan, Step};
+use glebe_vm::{Action, Argument, Claims, Converged, Vm, VmSpec};
 
 use super::model::VmModel;
 use crate::provider::Glebe;
@@ -14,6 +14,7 @@ pub(super) fn warn_of_late_edits(cx: &Context<Glebe>, prior: &VmModel, planned: 
         ("template_id", planned.template_id != prior.template_id),
         ("clone", planned.clone != prior.clone),
         (Argument::CloudInit.name(), planned.cloud_init != prior.cloud_init && !vm.awaits_first_start()),
+        (Argument::Sysprep.name(), planned.sysprep != prior.sysprep && !vm.awaits_first_start()),
     ];
     for (name, _) in edits.into_iter().filter(|&(_, edited)| edited) {
         let summary = format!("The guest of VM `{}` is unaffected by the new `{name}`", vm.name);
@@ -43,12 +44,36 @@ pub(super) fn warn_of_missing_address(cx: &Context<Glebe>, converged: &Converged
 
 /// The platform says that something is staged, shows no difference, and may drop it at the next write.
 pub(super) fn warn_of_hidden_staging(cx: &Context<Glebe>, vm: &Vm, plan: &Plan) {
-    let writes_settings =
-        plan.steps.iter().any(|step| matches!(step.action, Action::Relabel(_) | Action::SetHardware { .. }));
+    let writes_settings = plan.steps.iter().any(|step| {
+        matches!(
+            step.action,
+            Action::Relabel(_) | Action::SetHardware { .. } | Action::Pin(_) | Action::ChangeMedium(_)
+        )
+    });
     if writes_settings && vm.staged.is_some() && vm.pending_changes().is_empty() {
         let summary = format!("VM `{}` may have staged changes that Glebe cannot see", vm.name);
         let detail = "If somebody has staged a device, such as a TPM or a console, the platform drops that at any \
                       write to the VM's settings. Reboot the VM first to keep it.";
         cx.warn(Diagnostic::warning(summary, detail));
+    }
+}
+
+/// Unlike a start, a hot plug cannot hold the guest back until the platform's reset of the address is undone.
+pub(super) fn warn_of_hot_plugs(cx: &Context<Glebe>, vm: &Vm, spec: &VmSpec, plan: &Plan) {
+    if !vm.status.has_guest() || plan.steps.iter().any(|step| matches!(step.action, Action::Shutdown(_))) {
+        return;
+    }
+    for (index, want) in spec.nics.iter().enumerate().filter(|(_, want)| matches!(want.port.address, Some(Some(_)))) {
+        let is_plugged = |step: &Step| match &step.action {
+            Action::AddNic { name, .. } => *name == want.name,
+            Action::PlugNic { id, plugged: true } => vm.nic(&want.name).is_some_and(|have| have.id == *id),
+            _ => false,
+        };
+        if plan.steps.iter().any(is_plugged) {
+            let summary = format!("NIC `{}` gets its fixed address only just after it is plugged", want.name);
+            let detail = "The platform makes the address dynamic as it plugs the NIC, and Glebe puts it back with its \
+                          next request. A guest that asks in between keeps the wrong one until it renews its lease.";
+            cx.warn(Diagnostic::warning(summary, detail).at(Path::root("nic").index(index).attr("name")));
+        }
     }
 }

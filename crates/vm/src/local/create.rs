@@ -6,7 +6,7 @@ use super::LocalSite;
 use super::resolve::{LOOKING_UP, look_up, set_aside};
 use crate::catalog::{Blueprint, Cluster, Template, newest_versions};
 use crate::plan::{Bindings, Namesake, check_creation, new_vm, reject_any};
-use crate::{Argument, Failure, Outcome, Problem, Reference, Site, Vm, VmMark, VmSpec, Witness};
+use crate::{Action, Argument, Failure, Outcome, Problem, Reference, Site, Vm, VmMark, VmSpec, Witness};
 
 /// All that creation needs. A part is missing if the spec does not name it yet.
 #[derive(Default)]
@@ -34,9 +34,8 @@ impl LocalSite {
         reject_any(problems)?;
 
         let bindings = bindings.unwrap_or_default();
-        if let Some(template) = &template {
-            check_creation(self.platform.rules(), spec, template, &bindings)?;
-        }
+        let completion = template.as_ref().map(|it| check_creation(self.platform.rules(), spec, it, &bindings));
+        let completion = completion.transpose()?;
         let mut namesake = None;
         if let Some(name) = &spec.name
             && let Some(found) = self.namesakes(run, name, &cluster).await?.first()
@@ -45,6 +44,12 @@ impl LocalSite {
         {
             let resumable = self.is_earlier_try(run, &vm, spec).await? && self.can_finish_live(run, &vm, spec).await?;
             namesake = Some(if resumable { Namesake::Resumable(vm) } else { Namesake::Other(vm) });
+        }
+        if let Some((mut plan, template)) = completion.zip(template.as_ref()) {
+            // Only ports can be judged without the VM. What a namesake holds is no obstacle: it is this VM, or goes first.
+            plan.steps.retain(|step| matches!(step.action, Action::SetPort { .. }));
+            let blank = Vm::blank(template.hardware.clone());
+            self.vet(run, namesake.as_ref().map_or(&blank, Namesake::vm), &plan).await?;
         }
         Ok(Preparation { namesake, template, bindings })
     }

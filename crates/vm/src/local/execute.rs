@@ -7,7 +7,7 @@ use glebe_core::{Error, ErrorKind, Poll, Run, wait};
 
 use super::LocalSite;
 use crate::plan::{Change, Step, narrow, plan};
-use crate::{Action, Argument, Converged, Failure, Outcome, Status, Vm, VmSpec, Witness};
+use crate::{Action, Converged, Failure, Outcome, Status, Vm, VmSpec, Witness};
 
 /// What one run has done to a VM so far.
 #[derive(Default)]
@@ -73,7 +73,7 @@ impl LocalSite {
                 }
                 match cloud_init.take().filter(|_| vm.awaits_first_start()) {
                     Some(cloud_init) => self.platform.initialize(run, &vm, cloud_init).await.map_err(|error| {
-                        Failure::during("storing its cloud-init")(error).about(Some(Argument::CloudInit.into()))
+                        Failure::during("preparing its first boot")(error).about(Some(cloud_init.argument().into()))
                     })?,
                     None => self.take_step(run, &vm, step, history).await?,
                 }

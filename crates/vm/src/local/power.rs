@@ -3,9 +3,9 @@
 use glebe_core::{Error, Run};
 
 use super::LocalSite;
-use super::resolve::look_up;
-use crate::plan::{check_can_shut_down, reject_any};
-use crate::{Action, Argument, Failure, Labels, Outcome, PowerRequest, Problem, Status, Vm};
+use super::execute::History;
+use crate::plan::{Step, check_can_shut_down, reject_any};
+use crate::{Action, Argument, Failure, Labels, Outcome, PowerRequest, Problem, Status, Vm, VmMark};
 
 impl LocalSite {
     pub(super) async fn obey(&self, run: &Run, id: &str, request: &PowerRequest) -> Outcome<bool> {
@@ -17,6 +17,12 @@ impl LocalSite {
         let Some((action, expected)) = self.translate(run, &vm, request).await? else { return Ok(false) };
         let failure = || Failure::during(action.activity());
         run.check_cancelled().map_err(failure())?;
+        if let Some(reason) = vm.ports_unread.as_ref().filter(|_| expected == Status::Running) {
+            run.report(&format!("any fixed SDN address may be lost, since the ports cannot be read: {reason}"));
+        }
+        if action == Action::Reboot && vm.staged.is_some() && vm.fixed_addresses().next().is_some() {
+            return self.restart(run, &vm).await.map(|()| true);
+        }
         if action == Action::Start && vm.awaits_first_start() {
             let mark = vm.mark.as_ref().map(|mark| mark.with_started(true));
             self.platform.perform(run, &vm, &Action::Relabel(Labels::marking(mark))).await.map_err(failure())?;
@@ -27,6 +33,27 @@ impl LocalSite {
             status if status == expected => Ok(true),
             status => Err(failure()(Error::failed(format!("the platform reported success, but the VM is {status}")))),
         }
+    }
+
+    /// A reboot that applies staged changes ends in a start of the platform's own, which would reset fixed addresses.
+    async fn restart(&self, run: &Run, before: &Vm) -> Outcome<()> {
+        let marking = |mark| Some(Action::Relabel(Labels::marking(mark))).filter(|_| !before.is_unfinished());
+        let actions = [
+            marking(Some(VmMark::Restarting)),
+            Some(Action::Shutdown(run.limit())),
+            Some(Action::Start),
+            marking(None),
+        ];
+        let mut history = History::default();
+        for action in actions.into_iter().flatten() {
+            let step = Step { action, changes: Vec::new() };
+            let outcome =
+                async { self.take_step(run, &self.observe(run, &before.id).await?, &step, &mut history).await };
+            if let Err(failure) = outcome.await {
+                return Err(self.recover(run, before, &history, failure, &()).await);
+            }
+        }
+        Ok(())
     }
 
     /// The action for a request and the status that it ends in, unless there is nothing to do.
@@ -43,14 +70,7 @@ impl LocalSite {
             (PowerRequest::Reboot, Status::Running) => Some((Action::Reboot, Status::Running)),
             (PowerRequest::Migrate(None), Status::Running) => Some((Action::Migrate(None), Status::Running)),
             (PowerRequest::Migrate(Some(reference)), Status::Running) => {
-                let catalog = self.platform.as_ref();
-                let hosts = || async {
-                    let mut hosts = catalog.hosts(run).await?;
-                    hosts.retain(|host| host.cluster_id == vm.cluster.id);
-                    Ok(hosts)
-                };
-                let scope = format!(" in cluster `{}`", vm.cluster.name);
-                let host = look_up(catalog, hosts, reference, &scope, Argument::Cluster.into()).await?.named;
+                let host = self.host(run, reference, Some(&vm.cluster), Argument::Cluster).await?;
                 (vm.host.as_ref() != Some(&host)).then_some((Action::Migrate(Some(host.id)), Status::Running))
             }
             (PowerRequest::Reboot | PowerRequest::Migrate(_), status) => {

@@ -8,7 +8,7 @@ use glebe_core::text::quoted_list;
 use super::LocalSite;
 use super::execute::History;
 use crate::plan::recovery;
-use crate::{Action, Failure, Labels, Status, Vm, VmMark, Witness};
+use crate::{Action, Failure, Labels, Nic, Status, Vm, VmMark, Witness};
 
 /// Time to put things back, which may include a boot.
 const LIMIT: Duration = Duration::from_secs(300);
@@ -59,15 +59,18 @@ impl LocalSite {
             vm = self.observe(run, &before.id).await.ok()?;
             witness.observed(&vm);
         }
-        let was_connected = |name: &str| before.nic(name).is_some_and(|nic| nic.profile.is_some());
-        let cut_off: Vec<_> = vm.nics.iter().filter(|nic| nic.profile.is_none() && was_connected(&nic.name)).collect();
+        let is_connected = |nic: &Nic| nic.profile.is_some() && nic.plugged;
+        let is_cut_off = |nic: &&Nic| !is_connected(nic) && before.nic(&nic.name).is_some_and(is_connected);
+        let cut_off: Vec<_> = vm.nics.iter().filter(is_cut_off).collect();
         if !cut_off.is_empty() {
             notes.push(format!(
                 "Until the next apply, {} has NO NETWORK.",
                 quoted_list(cut_off.iter().map(|nic| &nic.name))
             ));
         }
-        if vm.mark == Some(VmMark::Restarting) && matches!(vm.status, Status::Stopping | Status::Stopped) {
+        if vm.mark == Some(VmMark::Restarting)
+            && matches!(vm.status, Status::Stopping | Status::Stopped | Status::Paused)
+        {
             notes.push(STILL_DOWN.into());
         }
         Some(notes)

@@ -32,7 +32,12 @@ impl LocalSite {
         });
         let new_cluster = spec.cluster.as_ref().filter(|want| !want.matches(&vm.cluster));
         let new_name = spec.name.as_ref().filter(|name| **name != vm.name);
-        if new_cluster.is_none() && new_name.is_none() && differing.disks.is_empty() && differing.nics.is_empty() {
+        differing.cdrom = spec.new_medium(vm).map(Into::into);
+        differing.pinned_hosts = spec.new_pinning(vm).map(Into::into);
+        let has_references = !differing.disks.is_empty() || !differing.nics.is_empty();
+        if (new_cluster, new_name, &differing.cdrom, &differing.pinned_hosts) == (None, None, &None, &None)
+            && !has_references
+        {
             return Ok(Bindings::default());
         }
 
@@ -129,7 +134,7 @@ impl LocalSite {
         reject_any(stranded.collect())
     }
 
-    /// Binds every reference of the spec's devices, and reports all that fail at once.
+    /// Binds every reference of the spec's devices and hosts, and reports all that fail at once.
     pub(super) async fn bind_devices(&self, run: &Run, spec: &VmSpec, cluster: Option<&Cluster>) -> Outcome<Bindings> {
         let catalog = self.platform.as_ref();
         let data_center = cluster.map(|cluster| &cluster.data_center);
@@ -159,7 +164,40 @@ impl LocalSite {
             let found = look_up(catalog, offered, reference, &scope, Argument::NicProfile.of(&nic.name)).await;
             bindings.profiles.extend(set_aside(found, &mut problems)?.map(|found| (reference.clone(), found)));
         }
+        for name in spec.pinned_hosts.iter().flatten() {
+            let found =
+                self.host(run, &Reference::by_name(name), cluster.map(|it| &it.named), Argument::PinnedHosts).await;
+            bindings.hosts.extend(set_aside(found, &mut problems)?.map(|host| (name.clone(), host.id)));
+        }
+        if let Some(wanted) = spec.cdrom.as_ref().filter(|wanted| !wanted.is_empty()) {
+            bindings.medium = set_aside(self.medium(run, wanted).await, &mut problems)?;
+        }
         reject_any(problems).map(|()| bindings)
+    }
+
+    pub(super) async fn host(
+        &self,
+        run: &Run,
+        reference: &Reference,
+        cluster: Option<&Named>,
+        argument: Argument,
+    ) -> Outcome<Named> {
+        let catalog = self.platform.as_ref();
+        let hosts = || async {
+            let mut hosts = catalog.hosts(run).await?;
+            hosts.retain(|host| cluster.is_none_or(|cluster| host.cluster_id == cluster.id));
+            Ok(hosts)
+        };
+        let scope = cluster.map(|cluster| format!(" in cluster `{}`", cluster.name)).unwrap_or_default();
+        Ok(look_up(catalog, hosts, reference, &scope, argument.into()).await?.named)
+    }
+
+    async fn medium(&self, run: &Run, name_or_id: &str) -> Outcome<Named> {
+        let media = self.platform.media(run).await.map_err(Failure::during(LOOKING_UP))?;
+        match media.iter().find(|medium| medium.named.id == name_or_id) {
+            Some(medium) => Ok(medium.named.clone()),
+            None => Ok(pick(&media, &Reference::by_name(name_or_id), "", &Argument::Cdrom.into())?.named),
+        }
     }
 }
 

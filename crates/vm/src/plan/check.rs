@@ -3,7 +3,7 @@
 use glebe_core::Size;
 
 use crate::mark::looks_marked;
-use crate::{Argument, DiskKey, NameRule, Problem, Rules, Subject, VmSpec};
+use crate::{Argument, CloudInit, DiskKey, NameRule, Problem, Rules, Subject, VmSpec};
 
 pub(crate) fn check(rules: &Rules, spec: &VmSpec) -> Vec<Problem> {
     let platform = rules.platform;
@@ -81,7 +81,10 @@ fn used_arguments(spec: &VmSpec) -> Vec<Subject> {
         (Argument::OsType, spec.os_type.is_some()),
         (Argument::HighAvailability, spec.high_availability.is_some()),
         (Argument::Cluster, spec.cluster.is_some()),
-        (Argument::CloudInit, spec.cloud_init.is_some()),
+        (spec.cloud_init.as_ref().map_or(Argument::CloudInit, CloudInit::argument), spec.cloud_init.is_some()),
+        (Argument::Tags, spec.tags.is_some()),
+        (Argument::PinnedHosts, spec.pinned_hosts.is_some()),
+        (Argument::Cdrom, spec.cdrom.is_some()),
         (Argument::CpuSockets, hardware.sockets.is_some()),
         (Argument::CpuCores, hardware.cores.is_some()),
         (Argument::CpuThreads, hardware.threads.is_some()),
@@ -114,6 +117,7 @@ fn used_arguments(spec: &VmSpec) -> Vec<Subject> {
             (Argument::NicModel, nic.model.is_some()),
             (Argument::NicMac, nic.mac.is_some()),
             (Argument::NicLinked, nic.linked.is_some()),
+            (Argument::PortSecurity, nic.port.is_required),
         ];
         add_device(&nic.name, &arguments);
     }

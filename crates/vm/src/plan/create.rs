@@ -1,6 +1,6 @@
 //! Plans the birth of a VM. Once it exists, the ordinary planner completes it.
 
-use super::{Bindings, Change, plan, reject_any};
+use super::{Bindings, Change, Plan, plan, reject_any};
 use crate::catalog::Blueprint;
 use crate::{
     Argument, AttachedDisk, DiskFormat, DiskKey, DiskSpec, NewVm, Outcome, Power, Problem, Vm, VmMark, VmSpec,
@@ -42,19 +42,25 @@ pub fn announce_creation(spec: &VmSpec) -> Vec<Change> {
     changes
 }
 
-/// Finds every problem that completing a fresh copy of the template would meet, before the copy is made.
+/// Plans the completion of a fresh copy of the template, to find every problem before the copy is made.
 pub(crate) fn check_creation(
     rules: &crate::Rules,
     spec: &VmSpec,
     template: &Blueprint,
     bindings: &Bindings,
-) -> Outcome<()> {
-    let mut problems = match plan(rules, &fresh_copy(spec, template, bindings), spec, bindings) {
-        Ok(_) => Vec::new(),
-        Err(crate::Failure::Rejected(problems)) => problems,
+) -> Outcome<Plan> {
+    let (plan, mut problems) = match plan(rules, &fresh_copy(spec, template, bindings), spec, bindings) {
+        Ok(plan) => (plan, Vec::new()),
+        Err(crate::Failure::Rejected(problems)) => (Plan::default(), problems),
         Err(other) => return Err(other),
     };
     let name = &template.template.name;
+    if let Some(system) = spec.os_type.as_ref().or(template.os_type.as_ref()).filter(|name| !name.starts_with("win"))
+        && spec.cloud_init.as_ref().is_some_and(|told| told.sysprep.is_some())
+    {
+        let message = format!("`sysprep` is for Windows, and its `os_type` is `{system}`");
+        problems.push(Problem::new(Argument::Sysprep, message, "Set `os_type`, or use `cloud_init`."));
+    }
     for AttachedDisk { disk, .. } in &template.disks {
         let Some(want) = declared(spec, &disk.alias) else { continue };
         let alias = &disk.alias;
@@ -74,7 +80,7 @@ pub(crate) fn check_creation(
             problems.push(Problem::new(Argument::DiskStorage.of(alias), message, "Set `clone = true`."));
         }
     }
-    reject_any(problems)
+    reject_any(problems).map(|()| plan)
 }
 
 /// The request that makes the VM. Its disks are copied straight to where they belong.

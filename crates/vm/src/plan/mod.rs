@@ -12,11 +12,13 @@ mod hardware;
 mod labels;
 mod narrow;
 mod nics;
+mod ports;
 mod reach;
 mod recovery;
 mod schedule;
 #[cfg(test)]
 mod tests;
+mod trimmings;
 
 use std::collections::BTreeMap;
 
@@ -132,6 +134,10 @@ pub struct Bindings {
     pub loose_disks: BTreeMap<String, String>,
     /// Profiles.
     pub profiles: BTreeMap<Reference, VnicProfile>,
+    /// By name, the ids of the hosts to be pinned to.
+    pub hosts: BTreeMap<String, String>,
+    /// What goes into the drive.
+    pub medium: Option<Named>,
 }
 
 /// What it takes to bring `vm` to `spec`, or every reason why that cannot be done.
@@ -139,10 +145,14 @@ pub fn plan(rules: &Rules, vm: &Vm, spec: &VmSpec, bindings: &Bindings) -> Outco
     reject_any(check(rules, spec))?;
     let mut draft = Draft { rules, vm, spec, bindings, wishes: Vec::new(), problems: Vec::new() };
     draft.labels();
+    draft.tags();
+    draft.medium();
+    draft.check_ports_are_known();
     draft.disks();
     // NICs leave the old cluster's networks before the move, and join the new one's after it.
     draft.release_nics();
     draft.cluster();
+    draft.pinning();
     draft.connect_nics();
     draft.hardware();
     draft.schedule()

@@ -6,7 +6,7 @@
 use glebe_core::Impact;
 
 use super::Change;
-use crate::{Argument, DiskSpec, HardwareSpec, NicSpec, Power, Subject, Vm, VmSpec};
+use crate::{Argument, DiskSpec, HardwareSpec, NicSpec, PortSpec, Power, Subject, Vm, VmSpec};
 
 /// The part of `spec` that the `announced` changes serve, for `vm` as it is now.
 pub(crate) fn narrow(spec: &VmSpec, vm: &Vm, announced: &[Change]) -> VmSpec {
@@ -19,6 +19,10 @@ pub(crate) fn narrow(spec: &VmSpec, vm: &Vm, announced: &[Change]) -> VmSpec {
         high_availability: notice.keep(Argument::HighAvailability, &spec.high_availability),
         delete_protected: notice.keep(Argument::DeleteProtected, &spec.delete_protected),
         cluster: notice.keep(Argument::Cluster, &spec.cluster),
+        tags: notice.keep(Argument::Tags, &spec.tags),
+        pinned_hosts: notice.keep(Argument::PinnedHosts, &spec.pinned_hosts),
+        cdrom: notice.keep(Argument::Cdrom, &spec.cdrom),
+        relies_on_ports: spec.relies_on_ports || spec.nics.iter().any(|nic| nic.port.is_required),
         power: spec.power.filter(|&power| notice.sets_power(power, vm)),
         hardware: notice.hardware(&spec.hardware, vm),
         disks: spec.disks.iter().filter_map(|want| notice.disk(want, vm)).collect(),
@@ -109,8 +113,15 @@ impl Notice<'_> {
             model: self.keep(Argument::NicModel.of(name), &want.model),
             mac: self.keep(Argument::NicMac.of(name), &want.mac),
             linked: self.keep(Argument::NicLinked.of(name), &want.linked),
+            port: PortSpec {
+                filtered: self.keep(Argument::PortSecurity.of(name), &want.port.filtered),
+                groups: self.keep(Argument::PortSecurity.of(name), &want.port.groups),
+                address: self.keep(Argument::PortAddress.of(name), &want.port.address),
+                is_required: false,
+            },
         };
-        let is_edited = (&kept.profile, kept.model, &kept.mac, kept.linked) != (&None, None, &None, None);
+        let is_edited = (&kept.profile, kept.model, &kept.mac, kept.linked) != (&None, None, &None, None)
+            || kept.port != PortSpec::default();
         (as_a_whole || is_edited).then_some(kept)
     }
 }

@@ -87,7 +87,10 @@ impl<'a> Draft<'a> {
         };
         let place = profile.map(|profile| format!(" on `{}`", profile.named.name)).unwrap_or_default();
         let (change, needs) = self.ruled(Argument::Nic.of(name), format!("add NIC `{name}`{place}"));
-        self.wish(Action::AddNic { name: name.clone(), settings }, change, needs);
+        // A running guest gets it only once its port is set up, which the next plan sees to.
+        let plugged = !(self.vm.status.has_guest() && want.port.is_required);
+        self.wish(Action::AddNic { name: name.clone(), settings, plugged }, change, needs);
+        self.port(want, profile.filter(|profile| profile.on_sdn).map(|profile| &profile.named), None);
     }
 
     fn edit_nic(&mut self, have: &Nic, want: &NicSpec) {
@@ -99,10 +102,13 @@ impl<'a> Draft<'a> {
             mac: want.mac.clone().filter(|mac| Some(mac) != have.mac.as_ref()),
             linked: want.linked.filter(|&linked| linked != have.linked),
         };
-        if edit == NicEdit::default() && have.plugged {
-            return;
-        }
         let ends_on_sdn = profile.map_or(have.on_sdn, |profile| profile.on_sdn);
+        let sdn = profile.map(|profile| &profile.named).or(have.profile.as_ref()).filter(|_| ends_on_sdn);
+        // The port does not follow its NIC to another network.
+        let port = have.port.as_ref().filter(|_| profile.is_none());
+        if edit == NicEdit::default() && have.plugged {
+            return self.port(want, sdn, port);
+        }
         self.check_link(name, ends_on_sdn, want.linked.unwrap_or(have.linked));
 
         let rewiring = if have.on_sdn || ends_on_sdn { self.rules.sdn_rewiring } else { Needs::Nothing };
@@ -126,6 +132,7 @@ impl<'a> Draft<'a> {
         if !changes.is_empty() {
             self.wishes.push(Wish { action: Action::EditNic { id: have.id.clone(), edit }, changes });
         }
+        self.port(want, sdn, port);
         if !have.plugged {
             let (change, needs) = self.ruled(Argument::Nic.of(name), format!("plug NIC `{name}`"));
             self.wish(Action::PlugNic { id: have.id.clone(), plugged: true }, change, needs);

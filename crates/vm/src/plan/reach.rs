@@ -12,11 +12,13 @@ pub fn reach(rules: &Rules, vm: &Vm, may_reboot: bool, unknown: &[Argument], at_
     let mut impacts = Vec::new();
     for &argument in unknown {
         let worst = match argument {
-            Argument::Template | Argument::CloudInit => continue,
+            Argument::Template | Argument::CloudInit | Argument::Sysprep => continue,
             Argument::DeleteProtected => Needs::Nothing,
             // Whether these are live depends on their values and on each other.
             Argument::Memory | Argument::CpuSockets | Argument::GuaranteedMemory => Needs::Restart,
-            Argument::Disk | Argument::Nic | Argument::NicProfile | Argument::NicLinked => Needs::Stop,
+            Argument::Disk | Argument::Nic | Argument::NicProfile | Argument::NicLinked | Argument::PinnedHosts => {
+                Needs::Stop
+            }
             Argument::Power | Argument::RebootProtected => Needs::Restart,
             other => rules.needs(other),
         };

@@ -35,8 +35,11 @@ fn restore_nic(before: &Vm, vm: &Vm, action: &Action) -> Option<Action> {
         vm.nics.iter().find(|nic| nic.id == id)
     }
     match action {
-        Action::PlugNic { id, plugged: false } if !nic(vm, id)?.plugged => {
-            Some(Action::PlugNic { id: id.clone(), plugged: true })
+        Action::PlugNic { id, plugged: false } => {
+            let (was, now) = (nic(before, id)?, nic(vm, id)?);
+            // On a new software-defined network it may lack its security groups yet.
+            let is_safe = !now.on_sdn || now.profile == was.profile;
+            (!now.plugged && is_safe).then(|| Action::PlugNic { id: id.clone(), plugged: true })
         }
         // It was disconnected for a move to another cluster, which did not come about.
         Action::EditNic { id, edit } if edit.profile == Some(None) && vm.cluster == before.cluster => {

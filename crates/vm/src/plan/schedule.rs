@@ -6,7 +6,7 @@
 use glebe_core::Impact;
 
 use super::{Change, Draft, Plan, Step, Wish, reject_any};
-use crate::{Action, Argument, Labels, Needs, Outcome, Power, Problem, VmMark};
+use crate::{Action, Argument, Labels, Needs, Outcome, Power, Problem, Status, VmMark};
 
 /// What happens to the guest while the plan runs.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +32,9 @@ impl Draft<'_> {
                     steps.extend([plug(false), step.clone(), plug(true)]);
                 }
                 // Slow work on disks stays out of the downtime.
-                (_, Action::Relabel(_) | Action::EditDisk { .. }) if needs == Needs::Nothing => steps.push(step),
+                (_, Action::Relabel(_) | Action::Retag { .. } | Action::EditDisk { .. }) if needs == Needs::Nothing => {
+                    steps.push(step)
+                }
                 (Guest::Restarts | Guest::Stops, _) => while_stopped.push(step),
                 (Guest::Absent | Guest::KeepsRunning, _) => steps.push(step),
             }
@@ -104,9 +106,15 @@ impl Draft<'_> {
     fn start(&self, guest: Guest, mark: &mut Option<VmMark>, steps: &mut Vec<Step>) {
         // Either mark means that Glebe owes a start, unless the spec has said otherwise since.
         let wanted = self.spec.power.map_or(mark.is_some(), |power| power == Power::Running);
-        let will_be_down = guest == Guest::Restarts || self.vm.status.power() == Power::Stopped;
+        // A start that keeps fixed addresses pauses the guest on its way, and may have been cut short there.
+        let is_half_started = self.vm.mark.is_some() && self.vm.status == Status::Paused;
+        let will_be_down = guest == Guest::Restarts || self.vm.status.power() == Power::Stopped || is_half_started;
         if !wanted || !will_be_down {
             return;
+        }
+        if mark.is_none() && self.vm.fixed_addresses().next().is_some() {
+            *mark = Some(VmMark::Restarting);
+            steps.push(silent(Action::Relabel(Labels::marking(mark.clone()))));
         }
         if let Some(VmMark::Unfinished { started: started @ false, .. }) = mark {
             *started = true;

@@ -32,6 +32,7 @@ const RULES: Rules = Rules {
     vm_name: ANY_NAME,
     disk_alias: ANY_NAME,
     nic_name: ANY_NAME,
+    tag_name: NameRule { longest: 50, unicode: true, punctuation: "._-" },
     longest_description: 10,
     plain_descriptions: false,
 };

@@ -1,0 +1,80 @@
+//! Plans the ports of NICs on software-defined networks.
+//!
+//! Invariant: a port is set up before its NIC is plugged or its guest started, so no packet passes without its groups.
+
+use glebe_core::text::quoted_list;
+
+use super::Draft;
+use super::trimmings::without;
+use crate::{Action, Argument, FixedAddress, Named, NicSpec, Port, PortSpec};
+
+impl Draft<'_> {
+    /// A port that cannot be read looks like one that is missing, and a start would lose its address.
+    pub(super) fn check_ports_are_known(&mut self) {
+        let Some(reason) = &self.vm.ports_unread else { return };
+        let managed = self.spec.nics.iter().find(|nic| nic.port != PortSpec::default());
+        if managed.is_some() || self.spec.relies_on_ports {
+            let subject = managed.map_or(Argument::Name.into(), |nic| Argument::PortSecurity.of(&nic.name));
+            self.refuse(subject, "its SDN ports cannot be read".into(), reason);
+        }
+    }
+
+    /// `sdn` is the profile that the NIC ends up on, if that is software-defined, and `have` the port that it has there.
+    pub(super) fn port(&mut self, want: &NicSpec, sdn: Option<&Named>, have: Option<&Port>) {
+        let (name, spec) = (&want.name, &want.port);
+        let Some(profile) = sdn else {
+            if spec.is_required {
+                let message = format!("NIC `{name}` has an `sdn_port`, but is not on a software-defined network");
+                let hint = "Remove the block, or give the NIC the `vnic_profile` of an SDN network.";
+                self.refuse(Argument::PortSecurity.of(name), message, hint);
+            }
+            return;
+        };
+        let edits = [(Argument::PortSecurity, security(spec, have)), (Argument::PortAddress, address(spec, have))];
+        for (argument, (edit, what)) in edits.into_iter().filter_map(|(argument, edit)| Some((argument, edit?))) {
+            let (change, needs) = self.ruled(argument.of(name), format!("NIC `{name}`: {what}"));
+            self.wish(Action::SetPort { nic: name.clone(), profile_id: profile.id.clone(), edit }, change, needs);
+        }
+    }
+}
+
+fn security(want: &PortSpec, have: Option<&Port>) -> Option<(PortSpec, String)> {
+    let filtered = want.filtered?;
+    let held = have.filter(|port| port.filtered).map(|port| port.groups.as_slice());
+    let what = match (&want.groups, held) {
+        _ if !filtered && have.is_some_and(|port| !port.filtered) => return None,
+        _ if !filtered => "switch security groups and MAC pinning off".to_owned(),
+        (None, Some(_)) => return None,
+        (None, None) => "switch security on, under the group `Default`".into(),
+        (Some(groups), None) if groups.is_empty() => {
+            "switch security on, under no group, which drops all traffic".into()
+        }
+        (Some(groups), None) => format!("switch security on, under the groups {}", quoted_list(groups)),
+        (Some(groups), Some(held)) => {
+            let moves = [("join", without(groups, held)), ("leave", without(held, groups))];
+            let clauses = moves.iter().filter(|(_, ids)| !ids.is_empty());
+            let clauses = clauses.map(|(verb, ids)| format!("{verb} the security groups {}", quoted_list(ids)));
+            clauses.reduce(|join, leave| format!("{join}; {leave}"))?
+        }
+    };
+    Some((PortSpec { filtered: Some(filtered), groups: want.groups.clone(), ..PortSpec::default() }, what))
+}
+
+fn address(want: &PortSpec, have: Option<&Port>) -> Option<(PortSpec, String)> {
+    let (fixed, present) = (have.and_then(|port| port.fixed_address), have.and_then(|port| port.address));
+    let what = match want.address.as_ref()? {
+        None => format!("stop keeping the address {}", fixed?),
+        Some(FixedAddress { ip, subnet_id }) => {
+            let is_in_subnet = subnet_id.is_none() || have.is_some_and(|port| port.subnet_id == *subnet_id);
+            match (fixed == Some(*ip), present) {
+                (true, Some(present)) if present == *ip && is_in_subnet => return None,
+                (true, _) if is_in_subnet => format!("put the fixed address {ip} back"),
+                (_, Some(present)) if present != *ip => {
+                    format!("fixed address from {present} to {ip}, which a guest takes at its next DHCP request")
+                }
+                _ => format!("fix the address {ip}"),
+            }
+        }
+    };
+    Some((PortSpec { address: want.address.clone(), ..PortSpec::default() }, what))
+}
