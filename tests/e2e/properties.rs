@@ -2,22 +2,18 @@
 //!
 //! A failure names its seed. `GLEBE_TEST_SEEDS=FIRST..END` runs other seeds, or just that one.
 
-use std::time::Duration;
-
 use fastrand::Rng;
 use futures_util::{StreamExt, stream};
-use glebe_core::profile::{Password, Profile};
-use glebe_core::{CancellationToken, Impact, Run, Size};
+use glebe_core::{Impact, Size};
 use glebe_lab::ovirt::{Harm, HarmKind};
-use glebe_ovirt::Ovirt;
 use glebe_vm::plan::Change;
 use glebe_vm::{
-    Argument, Backup, BootDevice, DiskBus, DiskKey, DiskRemoval, DiskSpec, Failure, Firmware, HardwareSpec, Keyword,
-    LocalSite, NicModel, NicSpec, PortSpec, Power, Reference, Site, Vm, VmSpec,
+    Argument, Backup, BootDevice, DiskBus, DiskKey, DiskRemoval, DiskSpec, Failure, Firmware, FixedAddress,
+    HardwareSpec, Keyword, NicModel, NicSpec, PortSpec, Power, Reference, Site, Vm, VmSpec,
 };
 use serde_json::{Value, json};
 
-use crate::support::Lab;
+use crate::support::{Lab, connect};
 
 const ROUNDS: usize = 6;
 const SIZES_IN_MIB: [u64; 7] = [512, 1024, 1100, 2048, 3072, 4096, 9216];
@@ -69,9 +65,9 @@ fn random_spec(rng: &mut Rng, vm: &Vm) -> VmSpec {
     for (index, name) in ["nic1", "nic2"].into_iter().enumerate() {
         match rng.u8(..4) {
             0 | 1 => spec.nics.push(NicSpec {
-                port: PortSpec::default(),
+                port: random_port(rng, index),
                 name: name.into(),
-                profile: maybe(rng, 2, &["ovirtmgmt", "ovirtmgmt", "vlan100", "sdn1"]).map(Reference::by_name),
+                profile: maybe(rng, 2, &["ovirtmgmt", "ovirtmgmt", "vlan100", "sdn1", "sdn1"]).map(Reference::by_name),
                 model: maybe(rng, 6, &[NicModel::Virtio, NicModel::E1000e]),
                 mac: maybe(rng, 8, &[()])
                     .map(|()| format!("02:0{index}:{:02x}:{:02x}:{:02x}:00", rng.u8(..), rng.u8(..), rng.u8(..))),
@@ -81,7 +77,15 @@ fn random_spec(rng: &mut Rng, vm: &Vm) -> VmSpec {
             _ => {}
         }
     }
+    spec.tags = maybe(rng, 4, &[Vec::new(), vec!["a".to_owned()], vec!["a".to_owned(), "b".to_owned()]]);
     spec
+}
+
+fn random_port(rng: &mut Rng, index: usize) -> PortSpec {
+    let fixed = |last: usize| Some(FixedAddress { ip: [192, 168, 0, (last + index) as u8].into(), subnet_id: None });
+    let filtered = maybe(rng, 2, &[true, false]);
+    let groups = maybe(rng, 2, &[Vec::new(), vec!["Default".to_owned()]]).filter(|_| filtered == Some(true));
+    PortSpec { filtered, groups, address: maybe(rng, 2, &[None, fixed(100), fixed(200)]), is_required: false }
 }
 
 /// Something that an operator might do. The engine may refuse it.
@@ -148,16 +152,7 @@ fn check_harm(spec: &VmSpec, announced: &[Change], harm: &[Harm], case: &str) {
 
 /// Returns the impacts that were carried out.
 async fn run_seed(seed: u64, lab: &Lab) -> Vec<Impact> {
-    let (mut rng, access) = (Rng::with_seed(seed), lab.access());
-    let run = Run::new(CancellationToken::new(), Duration::from_secs(120));
-    let profile = Profile {
-        url: Some(access.url),
-        username: Some(access.username),
-        password: Some(Password::Literal(access.password.into())),
-        ca_file: Some(lab.home().join("ca.pem")),
-        ..Profile::default()
-    };
-    let site = LocalSite::new(Ovirt::connect(&profile, &run).await.unwrap());
+    let (mut rng, (site, run)) = (Rng::with_seed(seed), connect(lab).await);
     let mut vm = site.find(&run, "vm0001").await.unwrap();
     let mut impacts = Vec::new();
     for round in 0..ROUNDS {

@@ -4,6 +4,7 @@ mod lab;
 mod output;
 mod project;
 mod scenario;
+mod site;
 
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ pub use self::lab::{GIB, Lab};
 pub use self::output::{Output, Plan};
 pub use self::project::{Client, Project, vm};
 pub use self::scenario::Scenario;
+pub use self::site::connect;
 
 /// Declares tests that each run under Terraform and under OpenTofu, on a fresh lab.
 macro_rules! with_both_clients {
