@@ -9,6 +9,7 @@ pub mod catalog;
 pub mod disk;
 mod failure;
 mod keyword;
+pub mod library;
 mod local;
 mod machine;
 mod mark;
@@ -25,12 +26,13 @@ pub use catalog::{Catalog, Named, Reference};
 pub use failure::{Failure, Outcome, Problem};
 pub use keyword::{Backup, BootDevice, DiskBus, DiskFormat, Firmware, Keyword, NicModel, Power, Status};
 pub use local::LocalSite;
-pub use machine::{AttachedDisk, Disk, Hardware, Nic, Summary, Vm};
+pub use machine::{AttachedDisk, Disk, Hardware, Nic, Port, Summary, Vm};
 pub use mark::{DiskMark, Mark, VmMark};
 pub use ownership::Claims;
 pub use platform::{Disks, Filter, Platform};
 pub use rules::{NameRule, Needs, Rules};
 pub use site::{Converged, Deletion, PowerRequest, Site, Witness};
 pub use spec::{
-    CloudInit, DiskKey, DiskRemoval, DiskSpec, GuestNetwork, HardwareSpec, NicSpec, StaticAddress, VmSpec, Waits,
+    CloudInit, DiskKey, DiskRemoval, DiskSpec, FixedAddress, GuestNetwork, HardwareSpec, NicSpec, PortSpec,
+    StaticAddress, Sysprep, VmSpec, Waits,
 };
