@@ -164,7 +164,7 @@ impl Estate {
             "vnic_profile": profile.map(|at| json!({"id": self.profiles[at]})),
         });
         let nic = self.call("POST", &format!("{vm}/nics"), body)?;
-        if profile != Some(2) || index % 3 == 0 {
+        if profile != Some(2) || index.is_multiple_of(3) {
             return Ok(());
         }
         let port = json!({

@@ -38,7 +38,10 @@ async fn a_lab_is_found_controlled_and_removed_through_its_folder() {
     let config: toml_edit::DocumentMut = fs::read_to_string(folder.config_file()).unwrap().parse().unwrap();
     let setting = |name: &str| config["profiles"]["ovirt"][name].as_str().unwrap();
     let summary = read_json(&folder.path().join("lab.json"));
-    assert_eq!([&summary["ovirt"]["ca_file"], &summary["ovn"]["ca_file"]], [setting("ca_file"), setting("ca_file")].each_ref());
+    assert_eq!(
+        [&summary["ovirt"]["ca_file"], &summary["ovn"]["ca_file"]],
+        [setting("ca_file"), setting("ca_file")].each_ref()
+    );
     assert_eq!(summary["ovirt"]["user"]["username"], "user@internal");
     assert!(summary["ovn"]["authentication_url"].as_str().unwrap().ends_with("/v2.0"));
     #[cfg(unix)]

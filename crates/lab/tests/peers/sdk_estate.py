@@ -48,7 +48,9 @@ def check_download(url):
 def upload_image(system):
     Path("image.raw").write_bytes(IMAGE)
     domains = [types.StorageDomain(name="data1")]
-    wanted = types.Disk(alias="image", format=types.DiskFormat.COW, provisioned_size=len(IMAGE), storage_domains=domains)
+    wanted = types.Disk(
+        alias="image", format=types.DiskFormat.COW, provisioned_size=len(IMAGE), storage_domains=domains
+    )
     disk = system.disks_service().add(wanted)
     has_qemu = shutil.which("qemu-img") and shutil.which("qemu-nbd")
     put = (lambda url: imageio.upload("image.raw", url, CA_FILE)) if has_qemu else put_with_client
