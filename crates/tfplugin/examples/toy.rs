@@ -7,9 +7,10 @@ use std::sync::OnceLock;
 use std::{fs, io};
 
 use glebe_tfplugin::{
-    Attr, Block, Checkpoint, Context, DataSource, Diagnostic, Diagnostics, Path, Provider, Resource, Result,
+    Attr, Block, Checkpoint, Context, DataSource, Diagnostic, Diagnostics, Migration, Path, Provider, Resource, Result,
     ServeError, Server, block, object,
 };
+use serde_json::{Map, Value};
 
 block! {
     /// Keeps boxes as files.
@@ -128,19 +129,13 @@ struct BoxResource;
 
 impl Resource<Toy> for BoxResource {
     const NAME: &'static str = "toy_box";
-    const VERSION: i64 = 2;
+    const MIGRATIONS: &'static [Migration] = &[title_becomes_name, size_becomes_a_number];
     type Model = BoxModel;
 
     fn validate(&self, config: &BoxModel, diagnostics: &mut Diagnostics) {
         for (index, item) in config.item.items().iter().enumerate() {
             refuse_empty(&item.name, Path::root("item").index(index).attr("name"), diagnostics);
         }
-    }
-
-    /// Earlier versions called the name `title`.
-    fn upgrade(&self, _version: i64, mut stored: serde_json::Value) -> Result<serde_json::Value> {
-        stored["name"] = stored["title"].take();
-        Ok(stored)
     }
 
     fn reopen(&self, _: &Toy, state: BoxModel) -> BoxModel {
@@ -211,6 +206,20 @@ impl Resource<Toy> for BoxResource {
         }
         Ok(BoxModel { id: id.into(), name: id.into(), size: 1.into(), ..BoxModel::default() })
     }
+}
+
+fn title_becomes_name(stored: &mut Map<String, Value>) -> std::result::Result<(), String> {
+    let title = stored.remove("title").unwrap_or_default();
+    stored.insert("name".into(), title);
+    Ok(())
+}
+
+fn size_becomes_a_number(stored: &mut Map<String, Value>) -> std::result::Result<(), String> {
+    if let Some(Value::String(text)) = stored.get("size") {
+        let size: i64 = text.parse().map_err(|_| "`size` is not a number")?;
+        stored.insert("size".into(), size.into());
+    }
+    Ok(())
 }
 
 struct Peek;

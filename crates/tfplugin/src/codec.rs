@@ -267,7 +267,7 @@ pub(crate) fn from_json<T: Codec>(json: &serde_json::Value) -> crate::Result<T> 
     Ok(T::decode(&view_json(json))?)
 }
 
-fn view_json(json: &serde_json::Value) -> Value<'_> {
+pub(crate) fn view_json(json: &serde_json::Value) -> Value<'_> {
     use serde_json::Value as Json;
     match json {
         Json::Null => Value::Nil,

@@ -8,11 +8,11 @@ use futures_util::future::BoxFuture;
 
 use crate::codec::{self, Target, Value, from_msgpack, to_msgpack};
 use crate::context::SavedState;
-use crate::macro_support::Members;
 use crate::private::Private;
 use crate::proto::{ApplyRequest, DynamicValue, PlanRequest, UpgradeRequest, ValidateResourceRequest};
-use crate::schema::{BlockSchema, Mode, ResourceSchema};
-use crate::{Attr, Block, Context, DataSource, Diagnostic, Diagnostics, Path, Resource, Result};
+use crate::schema::{BlockSchema, ResourceSchema};
+use crate::write_only::{refuse_write_only, restore_write_only};
+use crate::{Attr, Block, Context, DataSource, Diagnostic, Diagnostics, Foreign, Path, Resource, Result, migration};
 
 /// The future of a call that yields `T` or fails.
 type Call<'a, T> = BoxFuture<'a, Result<T>>;
@@ -25,9 +25,11 @@ pub struct Plan {
 
 /// A [`Resource`] with any model.
 pub trait AnyResource<P>: Send + Sync {
-    fn schema(&self) -> ResourceSchema;
+    fn schema(&self, has_identity: bool) -> ResourceSchema;
     fn validate(&self, request: &ValidateResourceRequest) -> Result<Diagnostics>;
     fn upgrade(&self, provider: &P, request: &UpgradeRequest) -> Result<DynamicValue>;
+    fn check_stored(&self, version: i64, stored: serde_json::Value) -> Result<()>;
+    fn take_over(&self, cx: &Context<P>, source: &Foreign) -> Result<DynamicValue>;
     fn read<'a>(&'a self, cx: &'a Context<P>, state: &'a DynamicValue) -> Call<'a, DynamicValue>;
     fn plan<'a>(&'a self, cx: &'a Context<P>, request: &'a PlanRequest) -> Call<'a, Plan>;
     fn apply<'a>(
@@ -40,8 +42,8 @@ pub trait AnyResource<P>: Send + Sync {
 }
 
 impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
-    fn schema(&self) -> ResourceSchema {
-        ResourceSchema { version: R::VERSION, block: R::Model::schema() }
+    fn schema(&self, has_identity: bool) -> ResourceSchema {
+        ResourceSchema { version: R::VERSION, has_identity, block: R::Model::schema() }
     }
 
     fn validate(&self, request: &ValidateResourceRequest) -> Result<Diagnostics> {
@@ -54,16 +56,19 @@ impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
     }
 
     fn upgrade(&self, provider: &P, request: &UpgradeRequest) -> Result<DynamicValue> {
-        let unreadable = |detail: String| Diagnostic::error(format!("Cannot read the state of {}", R::NAME), detail);
-        if request.version > R::VERSION {
-            return Err(unreadable("A newer release of the provider wrote it. Upgrade the provider.".into()).into());
-        }
-        let mut stored = serde_json::from_slice(&request.raw_state.json)
-            .map_err(|error| unreadable(format!("It is not valid JSON: {error}.")))?;
-        if request.version < R::VERSION {
-            stored = Resource::upgrade(self, request.version, stored)?;
-        }
-        Ok(state(self.reopen(provider, codec::from_json(&stored)?)))
+        let stored = migration::parse(R::NAME, &request.raw_state.json)?;
+        // The client itself trims a state of the current version to the schema.
+        let is_current = request.version == R::VERSION;
+        let model = if is_current { codec::from_json(&stored)? } else { open_whole(self, request.version, stored)? };
+        Ok(state(self.reopen(provider, model)))
+    }
+
+    fn check_stored(&self, version: i64, stored: serde_json::Value) -> Result<()> {
+        open_whole(self, version, stored).map(drop)
+    }
+
+    fn take_over(&self, cx: &Context<P>, source: &Foreign) -> Result<DynamicValue> {
+        Resource::take_over(self, cx, source).map(state)
     }
 
     fn read<'a>(&'a self, cx: &'a Context<P>, current: &'a DynamicValue) -> Call<'a, DynamicValue> {
@@ -118,6 +123,13 @@ impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
     }
 }
 
+fn open_whole<P, R: Resource<P>>(resource: &R, version: i64, stored: serde_json::Value) -> Result<R::Model> {
+    if version > R::VERSION {
+        return Err(migration::unreadable(R::NAME, "A newer release of the provider wrote it. Upgrade the provider."));
+    }
+    migration::decode_whole(R::NAME, &resource.upgrade(version, stored)?)
+}
+
 /// A [`DataSource`] with any model.
 pub trait AnyDataSource<P>: Send + Sync {
     fn schema(&self) -> BlockSchema;
@@ -169,70 +181,12 @@ fn planned_config<P, B: Block>(cx: &Context<P>, written: &DynamicValue) -> Resul
     Ok(B::decode(&config)?)
 }
 
-/// `public` is `written` without its write-only values. In a nested block that was planned otherwise than it is written,
-/// these belong to other arguments than the ones beside them, so they become unknown.
-fn restore_write_only<'a>(
-    schema: &BlockSchema,
-    body: &mut Value<'a>,
-    (written, public): (&Value<'a>, &Value<'a>),
-    is_root: bool,
-) {
-    let fits = is_root || body == public;
-    match (body, written, public) {
-        (Value::Array(bodies), Value::Array(written), Value::Array(public)) => {
-            for (body, sources) in bodies.iter_mut().zip(written.iter().zip(public)) {
-                restore_write_only(schema, body, sources, false);
-            }
-        }
-        (Value::Map(members), Value::Map(written), Value::Map(public)) => {
-            for (key, value) in members {
-                let [source, public] = [written, public].map(|members| members.iter().find(|(other, _)| other == key));
-                let Some(((_, source), (_, public))) = source.zip(public) else { continue };
-                let is_named = |name: &str| *key == Value::from(name);
-                if schema
-                    .attributes
-                    .iter()
-                    .any(|attribute| attribute.mode == Mode::WriteOnly && is_named(attribute.name))
-                {
-                    *value = if fits || *source == Value::Nil { source.clone() } else { codec::UNKNOWN };
-                } else if let Some(nested) = schema.blocks.iter().find(|nested| is_named(nested.name)) {
-                    restore_write_only(&nested.block, value, (source, public), false);
-                }
-            }
-        }
-        _ => {}
-    }
-}
-
-fn state(model: impl Block) -> DynamicValue {
+pub fn state(model: impl Block) -> DynamicValue {
     to_msgpack(&model, Target::State).into()
 }
 
 fn null() -> DynamicValue {
     to_msgpack(&Attr::<bool>::Null, Target::State).into()
-}
-
-/// A client that predates write-only arguments would save their values in its plan, then reject ours as invalid.
-fn refuse_write_only(schema: &BlockSchema, body: &Value<'_>, path: &Path, diagnostics: &mut Diagnostics) {
-    let Ok(members) = Members::of(body) else { return };
-    for attribute in &schema.attributes {
-        if attribute.mode == Mode::WriteOnly && *members.get(attribute.name) != Value::Nil {
-            let path = path.attr(attribute.name);
-            let detail = format!("`{path}` needs Terraform or OpenTofu 1.11 or later.");
-            diagnostics.push(Diagnostic::error("This client has no write-only arguments", detail).at(path));
-        }
-    }
-    for nested in &schema.blocks {
-        let path = path.attr(nested.name);
-        match members.get(nested.name) {
-            Value::Array(bodies) => {
-                for (index, body) in bodies.iter().enumerate() {
-                    refuse_write_only(&nested.block, body, &path.index(index), diagnostics);
-                }
-            }
-            body => refuse_write_only(&nested.block, body, &path, diagnostics),
-        }
-    }
 }
 
 #[cfg(test)]
@@ -241,27 +195,8 @@ mod tests {
 
     crate::block! {
         struct Outer {
-            write_only unset: String,
-            block one: Inner,
-            blocks many: Inner,
+            optional name: String,
         }
-
-        struct Inner {
-            write_only secret: String,
-        }
-    }
-
-    #[test]
-    fn an_old_client_is_told_of_each_write_only_argument_in_use() {
-        let inner = |secret| Value::Map(vec![("secret".into(), secret)]);
-        let config = Value::Map(vec![
-            ("one".into(), inner("x".into())),
-            ("many".into(), Value::Array(vec![inner(Value::Nil), inner("y".into())])),
-        ]);
-        let mut diagnostics = Diagnostics::default();
-        refuse_write_only(&Outer::schema(), &config, &Path(Vec::new()), &mut diagnostics);
-        let paths: Vec<_> = diagnostics.into_iter().map(|found| found.path.unwrap().to_string()).collect();
-        assert_eq!(paths, ["one.secret", "many[1].secret"]);
     }
 
     #[test]

@@ -5,7 +5,7 @@
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{Block, Checkpoint, Context, Diagnostic, Diagnostics, Result};
+use crate::{Block, Checkpoint, Context, Diagnostic, Diagnostics, Migration, Result, migration};
 
 /// What resources and data sources share, set up from the `provider` block.
 pub trait Provider: Send + Sync + 'static {
@@ -25,24 +25,26 @@ pub trait Provider: Send + Sync + 'static {
 pub trait Resource<P>: Send + Sync + 'static {
     /// The type name, with the provider's prefix.
     const NAME: &'static str;
-    /// The schema version. Raise it when stored state needs [`Self::upgrade`].
-    const VERSION: i64;
+    /// One step for each change that removed, renamed or retyped a member, oldest first. Only ever append to it.
+    const MIGRATIONS: &'static [Migration] = &[];
+    /// The schema version, which follows from the migrations. Any other value does not compile.
+    const VERSION: i64 = Self::MIGRATIONS.len() as i64 + 1;
     /// Configuration, plan and state alike.
     type Model: Block;
 
     /// Checks the configuration offline. Any value may be unknown, and the provider may not be configured.
     fn validate(&self, _config: &Self::Model, _diagnostics: &mut Diagnostics) {}
 
-    /// Rewrites state stored under an older `version` into the current shape.
+    /// Rewrites state stored under an older `version` into the current shape, by the migrations since.
+    fn upgrade(&self, version: i64, stored: serde_json::Value) -> Result<serde_json::Value> {
+        migration::migrate(Self::NAME, Self::MIGRATIONS, version, stored)
+    }
+
+    /// Turns the state that a `moved` block brings from another type into enough state for [`Self::read`].
     ///
-    /// Members missing from the result are null, and surplus ones are dropped.
-    fn upgrade(&self, version: i64, _stored: serde_json::Value) -> Result<serde_json::Value> {
-        let detail = format!(
-            "The state has schema version {version}, from which this provider cannot upgrade to version {}. \
-             Remove the resource from the state and import it again.",
-            Self::VERSION
-        );
-        Err(Diagnostic::error(format!("Cannot upgrade the state of {}", Self::NAME), detail).into())
+    /// The provider may not be configured.
+    fn take_over(&self, _cx: &Context<P>, source: &Foreign) -> Result<Self::Model> {
+        Err(source.refusal(Self::NAME, "No other type can be moved to it."))
     }
 
     /// Adjusts stored state whenever the client loads it. What changes here does not count as drift.
@@ -111,6 +113,32 @@ pub trait Resource<P>: Send + Sync + 'static {
 
     /// Turns an import id into enough state for [`Self::read`], which the client calls next.
     fn import(&self, cx: &Context<P>, id: &str) -> impl Future<Output = Result<Self::Model>> + Send;
+}
+
+/// The state of another resource type, as a rule another provider's.
+pub struct Foreign {
+    pub(crate) address: String,
+    /// The resource type.
+    pub type_name: String,
+    /// Its attributes.
+    pub state: serde_json::Value,
+}
+
+impl Foreign {
+    /// Whether its provider has this name. Host and namespace do not count, since OpenTofu leaves them out.
+    pub fn is_from(&self, provider: &str) -> bool {
+        self.address.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(provider))
+    }
+
+    /// The error for a move to the type `target` that cannot be made.
+    pub fn refusal(&self, target: &str, reason: &str) -> Diagnostics {
+        let summary = format!("Cannot move {} of the provider `{}` to {target}", self.type_name, self.address);
+        let detail = format!(
+            "{reason} Replace the `moved` block with a `removed` block that has `destroy = false`, and import what you \
+             want to manage."
+        );
+        Diagnostic::error(summary, detail).into()
+    }
 }
 
 /// A data source of the provider `P`.

@@ -14,6 +14,10 @@ pub struct Schemas {
     pub resources: BTreeMap<&'static str, ResourceSchema>,
     /// Data sources by type name.
     pub data_sources: BTreeMap<&'static str, BlockSchema>,
+    /// The `config` blocks of actions, by type name.
+    pub actions: BTreeMap<&'static str, BlockSchema>,
+    /// The `config` blocks of list resources, by the name of the resource type that each finds.
+    pub lists: BTreeMap<&'static str, BlockSchema>,
 }
 
 /// The schema of a resource type.
@@ -21,6 +25,8 @@ pub struct Schemas {
 pub struct ResourceSchema {
     /// Stored with the state, so that older state can be upgraded.
     pub version: i64,
+    /// Whether its `id` serves as its identity.
+    pub has_identity: bool,
     /// The body of the `resource` block.
     pub block: BlockSchema,
 }

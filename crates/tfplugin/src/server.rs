@@ -10,7 +10,7 @@ use crate::schema::Schemas;
 use crate::service::Service;
 use crate::tls::Tls;
 use crate::transport::Listener;
-use crate::{DataSource, Provider, Resource, ServeError, grpc};
+use crate::{Action, DataSource, List, Provider, Resource, ServeError, grpc};
 
 /// Public and the same for every provider: it tells a client from a person, and authenticates nobody.
 const MAGIC_COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
@@ -20,7 +20,7 @@ pub fn launched_by_client() -> bool {
     env::var_os("TF_PLUGIN_MAGIC_COOKIE").is_some_and(|cookie| cookie == MAGIC_COOKIE)
 }
 
-/// A provider with its resources and data sources.
+/// A provider with all its types.
 pub struct Server<P> {
     service: Service<P>,
 }
@@ -34,7 +34,30 @@ impl<P: Provider> Server<P> {
     /// Adds a resource type.
     #[must_use]
     pub fn resource<R: Resource<P>>(mut self, resource: R) -> Self {
+        const { assert!(R::VERSION == R::MIGRATIONS.len() as i64 + 1, "remove `VERSION`: it follows from `MIGRATIONS`") };
         self.service.resources.insert(R::NAME, Box::new(resource));
+        self
+    }
+
+    /// Makes a resource type's `id` attribute its identity. That must never change, and [`Resource::import`] must
+    /// accept it. Clients store identities, so this cannot be taken back after a release.
+    #[must_use]
+    pub fn identity<R: Resource<P>>(mut self) -> Self {
+        self.service.identified.insert(R::NAME);
+        self
+    }
+
+    /// Adds a list resource, and the identity by which it names what it finds.
+    #[must_use]
+    pub fn list<L: List<P>>(mut self, list: L) -> Self {
+        self.service.lists.insert(L::Resource::NAME, Box::new(list));
+        self.identity::<L::Resource>()
+    }
+
+    /// Adds an action.
+    #[must_use]
+    pub fn action<A: Action<P>>(mut self, action: A) -> Self {
+        self.service.actions.insert(A::NAME, Box::new(action));
         self
     }
 
@@ -48,6 +71,11 @@ impl<P: Provider> Server<P> {
     /// All that the provider declares.
     pub fn schemas(&self) -> Schemas {
         self.service.schemas()
+    }
+
+    /// Checks that a resource's attributes, as stored under `version`, open with no loss but what migrations order.
+    pub fn check_stored(&self, type_name: &str, version: i64, attributes: serde_json::Value) -> crate::Result<()> {
+        self.service.resource(type_name)?.check_stored(version, attributes)
     }
 
     /// Serves the client until it asks for a shutdown or goes away. The process should then exit at once.

@@ -3,29 +3,38 @@
 //! Invariant: every failure, a panic included, is answered with diagnostics and the best state known. A gRPC error
 //! would make the client discard that state, and with it the id of an object that exists.
 
+mod operations;
+
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
+use crate::action::AnyAction;
 use crate::context::SavedState;
 use crate::lifecycle::{AnyDataSource, AnyResource, decode_nullable, validate_with};
+use crate::list::AnyList;
 use crate::private::Private;
 use crate::proto::{
-    self, ApplyRequest, ApplyResponse, ConfigureRequest, DataSourceRequest, DiagnosticsResponse, Empty, ImportRequest,
-    ImportResponse, ImportedResource, PlanRequest, PlanResponse, ReadRequest, ReadResponse, StateResponse,
-    UpgradeRequest, ValidateProviderRequest, ValidateProviderResponse, ValidateResourceRequest,
+    self, ApplyRequest, ApplyResponse, ConfigRequest, ConfigureRequest, DiagnosticsResponse, DynamicValue, Empty,
+    IdentityData, IdentitySchemasResponse, ImportRequest, ImportResponse, ImportedResource, MoveRequest, MoveResponse,
+    PlanRequest, PlanResponse, ReadRequest, ReadResponse, StateResponse, UpgradeRequest, ValidateProviderRequest,
+    ValidateProviderResponse, ValidateResourceRequest,
 };
 use crate::schema::Schemas;
-use crate::{Block, Context, Diagnostic, Diagnostics, Provider, Result};
+use crate::{Block, Context, Diagnostic, Diagnostics, Foreign, Provider, Result, identity, migration};
 
 pub struct Service<P> {
     provider: Arc<P>,
     pub resources: BTreeMap<&'static str, Box<dyn AnyResource<P>>>,
     pub data_sources: BTreeMap<&'static str, Box<dyn AnyDataSource<P>>>,
+    pub actions: BTreeMap<&'static str, Box<dyn AnyAction<P>>>,
+    pub lists: BTreeMap<&'static str, Box<dyn AnyList<P>>>,
+    /// The resource types that have an identity.
+    pub identified: BTreeSet<&'static str>,
     stop: CancellationToken,
 }
 
@@ -35,6 +44,9 @@ impl<P: Provider> Service<P> {
             provider: Arc::new(provider),
             resources: BTreeMap::new(),
             data_sources: BTreeMap::new(),
+            actions: BTreeMap::new(),
+            lists: BTreeMap::new(),
+            identified: BTreeSet::new(),
             stop: CancellationToken::new(),
         }
     }
@@ -43,9 +55,20 @@ impl<P: Provider> Service<P> {
     pub fn schemas(&self) -> Schemas {
         Schemas {
             provider: P::Config::schema(),
-            resources: self.resources.iter().map(|(name, resource)| (*name, resource.schema())).collect(),
+            resources: self
+                .resources
+                .iter()
+                .map(|(name, resource)| (*name, resource.schema(self.identified.contains(name))))
+                .collect(),
             data_sources: self.data_sources.iter().map(|(name, source)| (*name, source.schema())).collect(),
+            actions: self.actions.iter().map(|(name, action)| (*name, action.schema())).collect(),
+            lists: self.lists.iter().map(|(name, list)| (*name, list.schema())).collect(),
         }
+    }
+
+    pub fn identity_schemas(&self) -> IdentitySchemasResponse {
+        let schemas = self.identified.iter().map(|name| ((*name).to_owned(), identity::schema()));
+        IdentitySchemasResponse { schemas: schemas.collect() }
     }
 
     pub fn stop(&self) -> Empty {
@@ -80,11 +103,9 @@ impl<P: Provider> Service<P> {
         let cx = self.context(&request.private);
         let call = async { self.resource(&request.type_name)?.read(&cx, &request.current_state).await };
         let (state, diagnostics) = settle(&cx, call).await;
-        ReadResponse {
-            new_state: state.or(Some(request.current_state)),
-            diagnostics,
-            private: cx.into_private(Private::default()),
-        }
+        let new_state = state.or(Some(request.current_state));
+        let new_identity = self.identity(&request.type_name, new_state.as_ref());
+        ReadResponse { new_state, diagnostics, private: cx.into_private(Private::default()), new_identity }
     }
 
     pub async fn plan(&self, request: PlanRequest) -> PlanResponse {
@@ -92,7 +113,9 @@ impl<P: Provider> Service<P> {
         let call = async { self.resource(&request.type_name)?.plan(&cx, &request).await };
         let (plan, diagnostics) = settle(&cx, call).await;
         let (planned_state, handed_on) = plan.map(|plan| (plan.state, plan.handed_on)).unzip();
-        PlanResponse { planned_state, planned_private: cx.into_private(handed_on.unwrap_or_default()), diagnostics }
+        let planned_identity = self.identity(&request.type_name, planned_state.as_ref());
+        let planned_private = cx.into_private(handed_on.unwrap_or_default());
+        PlanResponse { planned_state, planned_private, diagnostics, planned_identity }
     }
 
     pub async fn apply(&self, request: ApplyRequest) -> ApplyResponse {
@@ -100,25 +123,43 @@ impl<P: Provider> Service<P> {
         let call = async { self.resource(&request.type_name)?.apply(&cx, &request, &saved).await };
         let (state, diagnostics) = settle(&cx, call).await;
         let new_state = state.or_else(|| saved.take().map(Into::into)).or(Some(request.prior_state));
-        ApplyResponse { new_state, private: cx.into_private(Private::default()), diagnostics }
+        let new_identity = self.identity(&request.type_name, new_state.as_ref());
+        ApplyResponse { new_state, private: cx.into_private(Private::default()), diagnostics, new_identity }
     }
 
     pub async fn import(&self, request: ImportRequest) -> ImportResponse {
         let cx = self.context(&[]);
-        let call = async { self.resource(&request.type_name)?.import(&cx, &request.id).await };
+        let call = async {
+            let id = request.identity.as_ref().map_or_else(|| Ok(request.id.clone()), identity::id_in)?;
+            self.resource(&request.type_name)?.import(&cx, &id).await
+        };
         let (state, diagnostics) = settle(&cx, call).await;
         let private = cx.into_private(Private::default());
+        let identity = self.identity(&request.type_name, state.as_ref());
         let imported =
-            state.map(|state| ImportedResource { type_name: request.type_name, state: Some(state), private });
+            state.map(|state| ImportedResource { type_name: request.type_name, state: Some(state), private, identity });
         ImportResponse { imported_resources: imported.into_iter().collect(), diagnostics }
     }
 
-    pub async fn validate_data_source(&self, request: DataSourceRequest) -> DiagnosticsResponse {
+    pub async fn take_over(&self, request: MoveRequest) -> MoveResponse {
+        let cx = self.context(&[]);
+        let call = async {
+            let state = migration::parse(&request.source_type_name, &request.source_state.json)?;
+            let source =
+                Foreign { address: request.source_provider_address, type_name: request.source_type_name, state };
+            self.resource(&request.target_type_name)?.take_over(&cx, &source)
+        };
+        let (target_state, diagnostics) = settle(&cx, call).await;
+        let target_identity = self.identity(&request.target_type_name, target_state.as_ref());
+        MoveResponse { target_state, diagnostics, target_private: cx.into_private(Private::default()), target_identity }
+    }
+
+    pub async fn validate_data_source(&self, request: ConfigRequest) -> DiagnosticsResponse {
         let check = || self.data_source(&request.type_name)?.validate(&request.config);
         DiagnosticsResponse { diagnostics: findings(check).await }
     }
 
-    pub async fn read_data_source(&self, request: DataSourceRequest) -> StateResponse {
+    pub async fn read_data_source(&self, request: ConfigRequest) -> StateResponse {
         let cx = self.context(&[]);
         let call = async { self.data_source(&request.type_name)?.read(&cx, &request.config).await };
         let (state, diagnostics) = settle(&cx, call).await;
@@ -130,7 +171,11 @@ impl<P: Provider> Service<P> {
         Context::new(Arc::clone(&self.provider), self.stop.child_token(), private)
     }
 
-    fn resource(&self, name: &str) -> Result<&dyn AnyResource<P>> {
+    fn identity(&self, name: &str, state: Option<&DynamicValue>) -> Option<IdentityData> {
+        state.filter(|_| self.identified.contains(name)).and_then(identity::of)
+    }
+
+    pub fn resource(&self, name: &str) -> Result<&dyn AnyResource<P>> {
         self.resources.get(name).map(Box::as_ref).ok_or_else(|| undeclared("resource", name))
     }
 

@@ -1,12 +1,13 @@
-//! The messages of protocol 6, and conversions into them.
+//! The messages of protocol 6.
 //!
 //! Only the fields in use are declared; protobuf skips the rest. The compiler cannot check a field's number, so
 //! `tests/clients` sends every message through the real clients.
 
-use prost::{Message, Oneof};
+mod convert;
 
-use crate::schema::{self, BlockSchema, Mode, Nesting};
-use crate::{Diagnostics, Severity, diagnostic};
+use std::collections::BTreeMap;
+
+use prost::{Message, Oneof};
 
 /// Declares messages, one field to a line: `number name: Type = (prost's kind)`.
 macro_rules! messages {
@@ -18,7 +19,7 @@ macro_rules! messages {
     )*};
 }
 
-type SchemaMap = std::collections::BTreeMap<String, Schema>;
+type SchemaMap = BTreeMap<String, Schema>;
 
 messages! {
     Empty {}
@@ -66,6 +67,22 @@ messages! {
     ServerCapabilities {
         1 plan_destroy: bool = (bool),
         2 get_provider_schema_optional: bool = (bool),
+        3 move_resource_state: bool = (bool),
+    }
+    ActionSchema {
+        1 schema: Schema = (message, required),
+    }
+    IdentitySchema {
+        2 attributes: Vec<IdentityAttribute> = (message, repeated),
+    }
+    IdentityAttribute {
+        1 name: String = (string),
+        2 type_json: Vec<u8> = (bytes),
+        3 required_for_import: bool = (bool),
+        5 description: String = (string),
+    }
+    IdentityData {
+        1 data: DynamicValue = (message, required),
     }
     ClientCapabilities {
         2 write_only_attributes_allowed: bool = (bool),
@@ -76,6 +93,11 @@ messages! {
         2 resource_schemas: SchemaMap = (btree_map = "string, message"),
         3 data_source_schemas: SchemaMap = (btree_map = "string, message"),
         6 server_capabilities: Option<ServerCapabilities> = (message),
+        9 list_resource_schemas: SchemaMap = (btree_map = "string, message"),
+        11 action_schemas: BTreeMap<String, ActionSchema> = (btree_map = "string, message"),
+    }
+    IdentitySchemasResponse {
+        1 schemas: BTreeMap<String, IdentitySchema> = (btree_map = "string, message"),
     }
     ValidateProviderRequest {
         1 config: DynamicValue = (message, required),
@@ -97,6 +119,7 @@ messages! {
         1 new_state: Option<DynamicValue> = (message),
         2 diagnostics: Vec<Diagnostic> = (message, repeated),
         3 private: Vec<u8> = (bytes),
+        5 new_identity: Option<IdentityData> = (message),
     }
     ValidateResourceRequest {
         1 type_name: String = (string),
@@ -123,6 +146,7 @@ messages! {
         1 planned_state: Option<DynamicValue> = (message),
         3 planned_private: Vec<u8> = (bytes),
         4 diagnostics: Vec<Diagnostic> = (message, repeated),
+        7 planned_identity: Option<IdentityData> = (message),
     }
     ApplyRequest {
         1 type_name: String = (string),
@@ -135,10 +159,12 @@ messages! {
         1 new_state: Option<DynamicValue> = (message),
         2 private: Vec<u8> = (bytes),
         3 diagnostics: Vec<Diagnostic> = (message, repeated),
+        5 new_identity: Option<IdentityData> = (message),
     }
     ImportRequest {
         1 type_name: String = (string),
         2 id: String = (string),
+        4 identity: Option<IdentityData> = (message),
     }
     ImportResponse {
         1 imported_resources: Vec<ImportedResource> = (message, repeated),
@@ -148,8 +174,36 @@ messages! {
         1 type_name: String = (string),
         2 state: Option<DynamicValue> = (message),
         3 private: Vec<u8> = (bytes),
+        4 identity: Option<IdentityData> = (message),
     }
-    DataSourceRequest {
+    MoveRequest {
+        1 source_provider_address: String = (string),
+        2 source_type_name: String = (string),
+        4 source_state: RawState = (message, required),
+        5 target_type_name: String = (string),
+    }
+    MoveResponse {
+        1 target_state: Option<DynamicValue> = (message),
+        2 diagnostics: Vec<Diagnostic> = (message, repeated),
+        3 target_private: Vec<u8> = (bytes),
+        4 target_identity: Option<IdentityData> = (message),
+    }
+    ListRequest {
+        1 type_name: String = (string),
+        2 config: DynamicValue = (message, required),
+        3 include_resource_object: bool = (bool),
+        4 limit: i64 = (int64),
+    }
+    ListEvent {
+        1 identity: Option<IdentityData> = (message),
+        2 display_name: String = (string),
+        3 resource_object: Option<DynamicValue> = (message),
+        4 diagnostics: Vec<Diagnostic> = (message, repeated),
+    }
+    InvokeProgress {
+        1 message: String = (string),
+    }
+    ConfigRequest {
         1 type_name: String = (string),
         2 config: DynamicValue = (message, required),
     }
@@ -170,99 +224,26 @@ pub enum Selector {
     ElementKeyInt(i64),
 }
 
-const SEVERITY_ERROR: i32 = 1;
-const SEVERITY_WARNING: i32 = 2;
-const NESTING_SINGLE: i32 = 1;
-const NESTING_LIST: i32 = 2;
-const DESCRIPTION_MARKDOWN: i32 = 1;
-
-impl From<Vec<u8>> for DynamicValue {
-    fn from(msgpack: Vec<u8>) -> Self {
-        Self { msgpack }
-    }
+#[derive(Clone, PartialEq, Message)]
+pub struct InvokeEvent {
+    #[prost(oneof = "InvokeStage", tags = "1, 2")]
+    pub stage: Option<InvokeStage>,
 }
 
-impl From<Diagnostics> for Vec<Diagnostic> {
-    fn from(diagnostics: Diagnostics) -> Self {
-        let convert = |crate::Diagnostic { severity, summary, detail, path }| Diagnostic {
-            severity: match severity {
-                Severity::Error => SEVERITY_ERROR,
-                Severity::Warning => SEVERITY_WARNING,
-            },
-            summary,
-            detail,
-            attribute: path.map(|path| AttributePath { steps: path.0.into_iter().map(Step::from).collect() }),
-        };
-        diagnostics.into_iter().map(convert).collect()
-    }
+#[derive(Clone, PartialEq, Oneof)]
+pub enum InvokeStage {
+    #[prost(message, tag = 1)]
+    Progress(InvokeProgress),
+    #[prost(message, tag = 2)]
+    Completed(DiagnosticsResponse),
 }
 
-impl From<diagnostic::Step> for Step {
-    fn from(step: diagnostic::Step) -> Self {
-        let selector = match step {
-            diagnostic::Step::Attribute(name) => Selector::AttributeName(name),
-            diagnostic::Step::Index(index) => Selector::ElementKeyInt(index.try_into().unwrap_or(i64::MAX)),
-        };
-        Self { selector: Some(selector) }
+impl InvokeEvent {
+    pub fn progress(message: String) -> Self {
+        Self { stage: Some(InvokeStage::Progress(InvokeProgress { message })) }
     }
-}
 
-impl From<schema::Schemas> for SchemaResponse {
-    fn from(schema::Schemas { provider, resources, data_sources }: schema::Schemas) -> Self {
-        let schema = |version, block: BlockSchema| Schema { version, block: Some(block.into()) };
-        Self {
-            provider: Some(schema(0, provider)),
-            resource_schemas: resources
-                .into_iter()
-                .map(|(name, resource)| (name.to_owned(), schema(resource.version, resource.block)))
-                .collect(),
-            data_source_schemas: data_sources
-                .into_iter()
-                .map(|(name, block)| (name.to_owned(), schema(0, block)))
-                .collect(),
-            // The second lets the client fetch the schema once per command instead of once per process.
-            server_capabilities: Some(ServerCapabilities { plan_destroy: true, get_provider_schema_optional: true }),
-        }
-    }
-}
-
-impl From<BlockSchema> for Block {
-    fn from(block: BlockSchema) -> Self {
-        Self {
-            attributes: block.attributes.into_iter().map(Attribute::from).collect(),
-            block_types: block.blocks.into_iter().map(NestedBlock::from).collect(),
-            description: block.description,
-            description_kind: DESCRIPTION_MARKDOWN,
-        }
-    }
-}
-
-impl From<schema::Attribute> for Attribute {
-    fn from(schema::Attribute { name, description, mode, value_type }: schema::Attribute) -> Self {
-        Self {
-            name: name.to_owned(),
-            type_json: value_type.to_json().to_string().into_bytes(),
-            description,
-            description_kind: DESCRIPTION_MARKDOWN,
-            required: mode == Mode::Required,
-            optional: !matches!(mode, Mode::Required | Mode::Computed),
-            computed: matches!(mode, Mode::OptionalComputed | Mode::Computed),
-            sensitive: matches!(mode, Mode::Sensitive | Mode::WriteOnly),
-            write_only: mode == Mode::WriteOnly,
-        }
-    }
-}
-
-impl From<schema::NestedBlock> for NestedBlock {
-    fn from(schema::NestedBlock { name, description, nesting, mut block }: schema::NestedBlock) -> Self {
-        // The protocol has room for one description, and the field's is the more specific.
-        if !description.is_empty() {
-            block.description = description;
-        }
-        let nesting = match nesting {
-            Nesting::Single => NESTING_SINGLE,
-            Nesting::List => NESTING_LIST,
-        };
-        Self { type_name: name.to_owned(), block: Some(block.into()), nesting }
+    pub fn completed(diagnostics: Vec<Diagnostic>) -> Self {
+        Self { stage: Some(InvokeStage::Completed(DiagnosticsResponse { diagnostics })) }
     }
 }
