@@ -1,6 +1,6 @@
 //! Runs that succeed.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::project::{Project, assert_contains};
 
@@ -10,6 +10,7 @@ crate::on_both_clients!(
     a_data_source_is_read,
     a_write_only_value_reaches_the_provider_and_is_never_stored,
     old_state_is_upgraded,
+    a_state_that_cannot_be_upgraded_whole_is_refused_and_kept,
     unknown_values_and_blocks_survive_planning,
     a_value_may_exceed_the_usual_grpc_limit,
     tls_may_be_turned_off,
@@ -75,17 +76,39 @@ fn a_write_only_value_reaches_the_provider_and_is_never_stored(project: &Project
     project.assert_converged();
 }
 
+/// Replaces the stored box with one of that schema version.
+fn store_as(project: &Project, version: i64, attributes: &Value) {
+    let mut state = project.state();
+    state["resources"][0]["instances"][0] = json!({"schema_version": version, "attributes": attributes});
+    project.write("terraform.tfstate", &state.to_string());
+}
+
 fn old_state_is_upgraded(project: &Project) {
+    project.declare_box("size = 7");
+    project.apply();
+    for (version, name) in [(1, "title"), (2, "name")] {
+        store_as(project, version, &json!({"id": "a", name: "a", "size": "7"}));
+        assert_contains(&project.apply(), "0 added, 0 changed, 0 destroyed");
+        let stored = project.stored_box();
+        let found = json!([stored["schema_version"], stored["attributes"]["name"], stored["attributes"]["size"]]);
+        assert_eq!(found, json!([3, "a", 7]));
+    }
+}
+
+fn a_state_that_cannot_be_upgraded_whole_is_refused_and_kept(project: &Project) {
     project.declare_box("");
     project.apply();
-    let mut state = project.state();
-    state["resources"][0]["instances"][0] =
-        json!({"schema_version": 1, "attributes": {"id": "a", "title": "a", "size": 1}});
-    project.write("terraform.tfstate", &state.to_string());
-
-    assert_contains(&project.apply(), "0 added, 0 changed, 0 destroyed");
-    let stored = project.stored_box();
-    assert_eq!((&stored["schema_version"], &stored["attributes"]["name"]), (&json!(2), &json!("a")));
+    let cases = [
+        (1, json!({"id": "a", "title": "a", "size": "big"}), "from schema version 2 to 3"),
+        (2, json!({"id": "a", "name": "a", "colour": "red"}), "no place for `colour`"),
+        (4, json!({"id": "a", "name": "a", "colour": "red"}), "newer provider version"),
+    ];
+    for (version, attributes, reason) in cases {
+        store_as(project, version, &attributes);
+        assert_contains(&project.expect(1, "apply -auto-approve"), reason);
+        let stored = project.stored_box();
+        assert_eq!((&stored["schema_version"], &stored["attributes"]), (&json!(version), &attributes));
+    }
 }
 
 fn unknown_values_and_blocks_survive_planning(project: &Project) {
