@@ -1,0 +1,7 @@
+list "glebe_disk" "spare" {
+  provider = glebe
+
+  config {
+    unattached = true
+  }
+}

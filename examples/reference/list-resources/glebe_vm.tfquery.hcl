@@ -1,0 +1,8 @@
+list "glebe_vm" "databases" {
+  provider = glebe
+
+  config {
+    name    = "db*"
+    cluster = "Default"
+  }
+}
