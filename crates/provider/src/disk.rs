@@ -4,13 +4,16 @@ use std::time::Duration;
 
 use glebe_core::text::quoted_list;
 use glebe_core::{Impact, Run};
-use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Resource, Result, block};
+use glebe_tfplugin::{
+    Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Foreign, Path, Resource, Result, block,
+};
 use glebe_vm::disk::{Kinship, Spec, Store};
 use glebe_vm::plan::Change;
 use glebe_vm::{Argument, Disk, Outcome, Problem, Site, Subject};
 
 use crate::changes::Changes;
 use crate::ledger::{Custody, Fate};
+use crate::moved;
 use crate::provider::{Glebe, reading};
 use crate::report::{Located, already_exists, cannot_replace, reference_argument};
 use crate::values::{Reader, inherit, leave_open, name_and_id, parse_size, plan_reference, respell, shown};
@@ -66,8 +69,12 @@ pub(crate) struct DiskResource;
 
 impl Resource<Glebe> for DiskResource {
     const NAME: &'static str = "glebe_disk";
-    const VERSION: i64 = 1;
     type Model = DiskModel;
+
+    fn take_over(&self, _: &Context<Glebe>, source: &Foreign) -> Result<DiskModel> {
+        let id = moved::id_from(source, &["ovirt_disk", "ovirt_disk_from_image"], Self::NAME)?;
+        Ok(DiskModel { id: id.into(), delete_protected: true.into(), ..DiskModel::default() })
+    }
 
     fn validate(&self, config: &DiskModel, diagnostics: &mut Diagnostics) {
         diagnostics.extend(config.spec().err().unwrap_or_default());
@@ -174,6 +181,7 @@ impl Resource<Glebe> for DiskResource {
 
     async fn read(&self, cx: &Context<Glebe>, state: DiskModel) -> Result<Option<DiskModel>> {
         let Some(disk) = fetch(cx, &state).await? else {
+            moved::confirm_arrived(&state.site, &state.title())?;
             return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
         };
         cx.remember(&disk);

@@ -9,6 +9,7 @@ mod disk;
 mod estate;
 mod ledger;
 mod library;
+mod moved;
 mod occupancy;
 mod operations;
 mod provider;
@@ -45,4 +46,9 @@ pub async fn serve(connect: Connect) -> Result<(), ServeError> {
 /// All that the provider declares.
 pub fn schemas() -> Schemas {
     server(Glebe::new(None, Arc::default())).schemas()
+}
+
+/// Checks that a resource's attributes, as stored under schema `version`, still open with nothing lost.
+pub fn check_stored(type_name: &str, version: i64, attributes: serde_json::Value) -> glebe_tfplugin::Result<()> {
+    server(Glebe::new(None, Arc::default())).check_stored(type_name, version, attributes)
 }

@@ -24,7 +24,9 @@ fn a_trigger_reboots_only_for_staged_changes_and_the_plan_says_so() {
     on_terraform(0, |project| {
         let trigger = "lifecycle {; action_trigger {; events = [after_create, after_update]; \
                        actions = [action.glebe_vm_reboot.it]; }; }";
-        let with = |body| action("reboot", "vm_id = glebe_vm.db.id; only_if_pending = true") + &vm(&format!("{body}; {trigger}"));
+        let with = |body| {
+            action("reboot", "vm_id = glebe_vm.db.id; only_if_pending = true") + &vm(&format!("{body}; {trigger}"))
+        };
         project.apply(&with("")).says("will reboot a VM that is not known yet").says("nothing waits for a reboot");
         project.apply(&with("comment = \"live\"")).says("nothing waits for a reboot");
         assert_eq!(project.lab.take_harm(), []);
@@ -43,7 +45,8 @@ fn a_trigger_reboots_only_for_staged_changes_and_the_plan_says_so() {
 #[test]
 fn a_name_may_be_that_of_a_vm_which_the_same_apply_makes() {
     on_terraform(0, |project| {
-        let trigger = "lifecycle {; action_trigger {; events = [after_create]; actions = [action.glebe_vm_shutdown.it]; }; }";
+        let trigger =
+            "lifecycle {; action_trigger {; events = [after_create]; actions = [action.glebe_vm_shutdown.it]; }; }";
         project.apply(&(action("shutdown", "vm = \"db\"") + &vm(trigger))).says("VM `db`, which does not exist yet");
         assert_eq!(project.lab.take_harm(), [HarmKind::Shutdown]);
     });
@@ -71,7 +74,11 @@ fn a_wrong_target_is_refused_without_a_write() {
         let lab = &project.lab;
         let id = lab.id("vms", "vm0001");
         lab.add_data_center("West", "West1", &[]);
-        lab.act("POST", "/vms", json!({ "name": "vm0002", "cluster": { "name": "West1" }, "template": { "name": "Blank" } }));
+        lab.act(
+            "POST",
+            "/vms",
+            json!({ "name": "vm0002", "cluster": { "name": "West1" }, "template": { "name": "Blank" } }),
+        );
         let cases = [
             ("vm = null".to_owned(), "Set `vm` or `vm_id`"),
             ("vm = \"\"".into(), "It is empty"),

@@ -9,12 +9,14 @@ use crate::support::{GIB, Project, vm};
 /// Writes a state as the old provider leaves it, in which each type has one resource, called `old`.
 fn inherit(project: &Project, resources: &[(&str, Value)]) {
     let resource = |(kind, attributes): &(&str, Value)| {
-        let instance = json!({ "schema_version": 0, "attributes": attributes, "private": BASE64_STANDARD.encode("null") });
+        let instance =
+            json!({ "schema_version": 0, "attributes": attributes, "private": BASE64_STANDARD.encode("null") });
         let provider = format!("provider[{:?}]", old_provider::SOURCE);
         json!({ "mode": "managed", "type": kind, "name": "old", "provider": provider, "instances": [instance] })
     };
     let resources: Vec<_> = resources.iter().map(resource).collect();
-    let state = json!({ "version": 4, "terraform_version": "1.5.7", "serial": 1, "lineage": "old", "resources": resources });
+    let state =
+        json!({ "version": 4, "terraform_version": "1.5.7", "serial": 1, "lineage": "old", "resources": resources });
     project.lab.write("terraform.tfstate", &state.to_string());
 }
 
@@ -30,7 +32,11 @@ fn disk(alias: &str) -> String {
 fn existing(project: &Project) -> String {
     let lab = &project.lab;
     old_provider::install(project);
-    lab.act("POST", "/vms?clone=true", json!({ "name": "db", "cluster": { "name": "Default" }, "template": { "name": "debian12" } }));
+    lab.act(
+        "POST",
+        "/vms?clone=true",
+        json!({ "name": "db", "cluster": { "name": "Default" }, "template": { "name": "debian12" } }),
+    );
     let nic = json!({ "name": "nic1", "vnic_profile": { "id": lab.id("vnicprofiles", "ovirtmgmt") } });
     lab.act("POST", &format!("{}/nics", lab.path("db")), nic);
     lab.power("db", "start");

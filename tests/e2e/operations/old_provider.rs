@@ -18,11 +18,15 @@ const TYPES: [&str; 4] = ["ovirt_vm", "ovirt_disk", "ovirt_disk_from_image", "ov
 pub fn install(project: &Project) {
     let (lab, tests) = (&project.lab, std::env::current_exe().unwrap());
     // The handshake must be the first line, so the test harness's own words are filtered out.
-    let serve = format!("{tests:?} --exact operations::old_provider::serve --ignored | grep --line-buffered -o '1|6|.*'");
+    let serve =
+        format!("{tests:?} --exact operations::old_provider::serve --ignored | grep --line-buffered -o '1|6|.*'");
     let script = lab.write("terraform-provider-ovirt", &format!("#!/bin/sh\n{serve}\n"));
     std::fs::set_permissions(script, Permissions::from_mode(0o755)).unwrap();
     let settings = std::fs::read_to_string(lab.home().join("client.rc")).unwrap();
-    lab.write("client.rc", &settings.replace("dev_overrides {", &format!("dev_overrides {{\n {SOURCE:?} = {:?}", lab.home())));
+    lab.write(
+        "client.rc",
+        &settings.replace("dev_overrides {", &format!("dev_overrides {{\n {SOURCE:?} = {:?}", lab.home())),
+    );
 }
 
 #[tokio::test]

@@ -26,7 +26,11 @@ fn filters_choose_what_is_listed() {
     on_terraform(3, |project| {
         let lab = &project.lab;
         lab.add_data_center("West", "West1", &[]);
-        lab.act("POST", "/vms", json!({ "name": "db", "cluster": { "name": "West1" }, "template": { "name": "Blank" } }));
+        lab.act(
+            "POST",
+            "/vms",
+            json!({ "name": "db", "cluster": { "name": "West1" }, "template": { "name": "Blank" } }),
+        );
         lab.act("POST", "/tags", json!({ "name": "prod" }));
         for name in ["vm0002", "db"] {
             lab.act("POST", &format!("{}/tags", lab.path(name)), json!({ "name": "prod" }));
@@ -45,11 +49,16 @@ fn filters_choose_what_is_listed() {
             ("disk", "", r#"alias = "s*""#, &["scratch", "spare"]),
             ("disk", "include_resource = true", "unattached = true", &["data", "spare"]),
         ];
-        let lists = cases.iter().enumerate().map(|(n, (kind, head, filters, _))| list(kind, &format!("q{n}"), head, filters));
+        let lists =
+            cases.iter().enumerate().map(|(n, (kind, head, filters, _))| list(kind, &format!("q{n}"), head, filters));
         let output = query(project, &lists.collect::<String>(), "-json").succeeds().says("Only 2 of 4 matches");
         for (n, (kind, _, filters, names)) in cases.iter().enumerate() {
             let results = found(&output, &format!("list.glebe_{kind}.q{n}"));
-            assert_eq!(results.iter().map(|result| &result["display_name"]).collect::<Vec<_>>(), names.iter().collect::<Vec<_>>(), "{filters}");
+            assert_eq!(
+                results.iter().map(|result| &result["display_name"]).collect::<Vec<_>>(),
+                names.iter().collect::<Vec<_>>(),
+                "{filters}"
+            );
         }
         let (vm, disk) = (&found(&output, "list.glebe_vm.q5")[0], &found(&output, "list.glebe_disk.q8")[0]);
         assert_eq!([&vm["identity"]["id"], &disk["identity"]["id"]], [&lab.id("vms", "vm0002"), &free]);
@@ -68,7 +77,11 @@ fn generated_configuration_imports_with_no_change_and_no_write() {
         let lab = &project.lab;
         lab.power("vm0002", "shutdown");
         lab.act("PUT", &lab.path("vm0003"), json!({ "description": "a \"${quoted}\" %{word}", "comment": "é" }));
-        lab.act("PUT", &format!("{}?next_run=true", lab.path("vm0004")), json!({ "cpu": { "topology": { "cores": 2 } } }));
+        lab.act(
+            "PUT",
+            &format!("{}?next_run=true", lab.path("vm0004")),
+            json!({ "cpu": { "topology": { "cores": 2 } } }),
+        );
         lab.add_disk("spare");
         let lists = list("vm", "all", "", "") + &list("disk", "free", "", "unattached = true");
         query(project, &lists, "-generate-config-out=generated.tf").succeeds();

@@ -58,7 +58,9 @@ fn sample(name: &str, value_type: &Type) -> Value {
         Type::Bool => json!(true),
         Type::Number => json!(1),
         Type::List(element) => json!([sample(name, element)]),
-        Type::Object(fields) => fields.iter().map(|field| (field.name, sample(field.name, &field.value_type))).collect(),
+        Type::Object(fields) => {
+            fields.iter().map(|field| (field.name, sample(field.name, &field.value_type))).collect()
+        }
     }
 }
 
@@ -103,7 +105,11 @@ fn every_version_of_every_resource_has_a_specimen_that_opens_whole() {
 fn assert_opens(path: &Path, type_name: &str, version: i64, attributes: Value) {
     if let Err(errors) = glebe_provider::check_stored(type_name, version, attributes) {
         let reasons: Vec<_> = errors.into_iter().map(|error| error.detail).collect();
-        panic!("{} no longer opens. {} Add a step to the `MIGRATIONS` of {type_name}.", path.display(), reasons.join(" "));
+        panic!(
+            "{} no longer opens. {} Add a step to the `MIGRATIONS` of {type_name}.",
+            path.display(),
+            reasons.join(" ")
+        );
     }
 }
 

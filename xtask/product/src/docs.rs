@@ -1,6 +1,7 @@
 //! Generates the reference pages: the fabric's variables, and the provider's schema in the layout that registries read.
 //!
 //! A page's example is `examples/reference/<kind>/<type>.tf`, and its import section the `.sh` file beside that.
+//! A list resource's ends in `.tfquery.hcl`.
 
 use std::path::PathBuf;
 
@@ -19,16 +20,32 @@ section is an error, and other variables are ignored. Numbers may be quoted, fla
 addresses and interface names may be in any case.
 ";
 
+const BY_IDENTITY: &str = "\nIn Terraform, an `import` block may give `identity = { id = \"…\" }` in place of `id`.\n";
+
 pub fn generate() -> Result<Vec<File>> {
     let schemas = glebe_provider::schemas();
     let mut files = vec![("docs/index.md".into(), page("Glebe Provider", "Glebe", &schemas.provider, "provider")?)];
-    let resources = schemas.resources.iter().map(|(name, schema)| ("resources", "Resource", *name, &schema.block));
-    let data_sources = schemas.data_sources.iter().map(|(name, block)| ("data-sources", "Data Source", *name, block));
-    for (folder, kind, name, block) in resources.chain(data_sources) {
-        let path = PathBuf::from(format!("docs/{folder}/{}.md", name.trim_start_matches("glebe_")));
-        let text =
-            page(&format!("{name} {kind} - Glebe"), &format!("{name} ({kind})"), block, &format!("{folder}/{name}"))?;
-        files.push((path, text));
+    let resources = schemas.resources.iter().map(|(name, schema)| (*name, schema.block.clone())).collect();
+    let kinds = [
+        ("resources", "Resource", &resources),
+        ("data-sources", "Data Source", &schemas.data_sources),
+        ("actions", "Action", &schemas.actions),
+        ("list-resources", "List Resource", &schemas.lists),
+    ];
+    for (folder, kind, blocks) in kinds {
+        for (name, block) in blocks {
+            let path = PathBuf::from(format!("docs/{folder}/{}.md", name.trim_start_matches("glebe_")));
+            let mut text = page(
+                &format!("{name} {kind} - Glebe"),
+                &format!("{name} ({kind})"),
+                block,
+                &format!("{folder}/{name}"),
+            )?;
+            if folder == "resources" && schemas.resources.get(name).is_some_and(|schema| schema.has_identity) {
+                text += BY_IDENTITY;
+            }
+            files.push((path, text));
+        }
     }
     files
         .push(("docs/fabric-variables.md".into(), format!("{VARIABLES}{}", glebe_fabric::intent::schema::reference())));
@@ -38,7 +55,8 @@ pub fn generate() -> Result<Vec<File>> {
 fn page(title: &str, heading: &str, block: &BlockSchema, example: &str) -> Result<String> {
     let read =
         |extension| std::fs::read_to_string(crate::root().join(format!("examples/reference/{example}.{extension}")));
-    let usage = read("tf").with_context(|| format!("cannot read examples/reference/{example}.tf"))?;
+    let extension = if example.starts_with("list-resources/") { "tfquery.hcl" } else { "tf" };
+    let usage = read(extension).with_context(|| format!("cannot read examples/reference/{example}.{extension}"))?;
     let summary = one_line(block.description.split("\n\n").next().unwrap_or_default());
     let mut text = format!(
         "---\n# Generated from the provider's schema by `cargo xtask docs`. Do not edit.\npage_title: {title:?}\n\

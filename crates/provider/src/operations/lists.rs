@@ -106,5 +106,7 @@ fn pattern(given: &Attr<String>) -> WildMatch {
 }
 
 fn failed(what: &str) -> impl FnOnce(glebe_core::Error) -> Diagnostics {
-    move |error| Diagnostic::error(format!("Cannot list {what}: {}", error.chain()), error.hint().unwrap_or_default()).into()
+    move |error| {
+        Diagnostic::error(format!("Cannot list {what}: {}", error.chain()), error.hint().unwrap_or_default()).into()
+    }
 }

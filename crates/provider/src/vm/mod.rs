@@ -8,6 +8,7 @@ mod config;
 mod create;
 mod import;
 mod model;
+mod moved;
 mod neighbours;
 mod planned;
 mod removals;
@@ -22,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use self::config::Intent;
 pub(crate) use self::config::WORK_LIMIT;
-use self::model::VmModel;
+pub(crate) use self::model::VmModel;
 use self::planned::Update;
 use self::warnings::{warn_of_deletion, warn_of_hidden_staging, warn_of_late_edits, warn_of_missing_address};
 use crate::changes::Changes;
@@ -48,7 +49,7 @@ impl Memo {
 }
 
 /// The part of the memo that reading cannot restore.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Origin {
     imported: bool,
 }
@@ -57,8 +58,11 @@ pub(crate) struct VmResource;
 
 impl Resource<Glebe> for VmResource {
     const NAME: &'static str = "glebe_vm";
-    const VERSION: i64 = 1;
     type Model = VmModel;
+
+    fn take_over(&self, cx: &Context<Glebe>, source: &glebe_tfplugin::Foreign) -> Result<VmModel> {
+        moved::take_over(cx, source)
+    }
 
     fn validate(&self, config: &VmModel, diagnostics: &mut Diagnostics) {
         diagnostics.extend(config::read(config).err().unwrap_or_default());
@@ -164,6 +168,7 @@ impl Resource<Glebe> for VmResource {
 
     async fn read(&self, cx: &Context<Glebe>, state: VmModel) -> Result<Option<VmModel>> {
         let Some(vm) = fetch(cx, &state).await? else {
+            crate::moved::confirm_arrived(&state.site, &state.title())?;
             return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
         };
         let state = state::observed(&state, &vm, cx.provider().site()?);

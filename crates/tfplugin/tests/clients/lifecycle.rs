@@ -155,7 +155,7 @@ fn tls_may_be_turned_off(project: &Project) {
 fn the_client_sees_the_schema(project: &Project) {
     let printed: serde_json::Value = serde_json::from_str(&project.expect(0, "providers schema -json")).unwrap();
     let schema = &printed["provider_schemas"]["terraform.local/test/toy"]["resource_schemas"]["toy_box"];
-    assert_eq!(schema["version"], 2);
+    assert_eq!(schema["version"], 3);
     let size = json!({
         "type": "number", "optional": true, "computed": true,
         "description": "Defaults to 1.", "description_kind": "markdown",
