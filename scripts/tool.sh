@@ -10,7 +10,7 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
-# Write-only arguments need 1.11 of either client.
+# Write-only arguments need 1.11 of either client; actions and queries need Terraform 1.14.
 name=${1:-}
 case $name in
   tofu)
@@ -18,7 +18,7 @@ case $name in
     release=https://github.com/opentofu/opentofu/releases/download/v$version
     ;;
   terraform)
-    package=terraform version=1.15.5 oldest=1.11
+    package=terraform version=1.15.5 oldest=1.14
     release=https://releases.hashicorp.com/terraform/$version
     ;;
   shellcheck)

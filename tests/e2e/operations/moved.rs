@@ -11,7 +11,7 @@ fn inherit(project: &Project, resources: &[(&str, Value)]) {
     let resource = |(kind, attributes): &(&str, Value)| {
         let instance =
             json!({ "schema_version": 0, "attributes": attributes, "private": BASE64_STANDARD.encode("null") });
-        let provider = format!("provider[{:?}]", old_provider::SOURCE);
+        let provider = r#"provider["registry.terraform.io/ovirt/ovirt"]"#;
         json!({ "mode": "managed", "type": kind, "name": "old", "provider": provider, "instances": [instance] })
     };
     let resources: Vec<_> = resources.iter().map(resource).collect();

@@ -10,8 +10,6 @@ use glebe_tfplugin::{Checkpoint, Context, Diagnostic, Provider, Resource, Result
 
 use crate::support::Project;
 
-pub const SOURCE: &str = "registry.terraform.io/ovirt/ovirt";
-
 const TYPES: [&str; 4] = ["ovirt_vm", "ovirt_disk", "ovirt_disk_from_image", "ovirt_vm_start"];
 
 /// Lets the project's client find the stand-in.
@@ -25,7 +23,7 @@ pub fn install(project: &Project) {
     let settings = std::fs::read_to_string(lab.home().join("client.rc")).unwrap();
     lab.write(
         "client.rc",
-        &settings.replace("dev_overrides {", &format!("dev_overrides {{\n {SOURCE:?} = {:?}", lab.home())),
+        &settings.replace("dev_overrides {", &format!("dev_overrides {{\n \"ovirt/ovirt\" = {:?}", lab.home())),
     );
 }
 

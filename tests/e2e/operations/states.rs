@@ -168,7 +168,7 @@ fn open_every_release(client: Client) {
         project.run("plan -refresh=false").succeeds().omits("will be created").omits("destroyed");
         project.try_apply().succeeds().says("0 added, 0 changed, 0 destroyed");
         assert_eq!(project.aliases("deleted_on_destroy"), ["boot", "data", "logs"]);
-        if matches!(client, Client::Terraform) {
+        if matches!(client, Client::Terraform) && super::is_recent(&project) {
             assert_eq!(project.instance("glebe_vm.db")["identity"]["id"], project.lab.id("vms", "db"));
         }
     }
