@@ -1,7 +1,7 @@
 //! The messages of protocol 6.
 //!
 //! Only the fields in use are declared; protobuf skips the rest. The compiler cannot check a field's number, so
-//! `tests/clients` sends every message through the real clients.
+//! tests send every message through the real clients.
 
 mod convert;
 
