@@ -1,73 +1,36 @@
 //! `glebe_disk`.
 
+mod model;
+
 use std::time::Duration;
 
 use glebe_core::text::quoted_list;
 use glebe_core::{Impact, Run};
-use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Resource, Result, block};
+use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Foreign, Path, Resource, Result};
 use glebe_vm::disk::{Kinship, Spec, Store};
 use glebe_vm::plan::Change;
 use glebe_vm::{Argument, Disk, Outcome, Problem, Site, Subject};
 
+pub(crate) use self::model::DiskModel;
+use self::model::DiskTimeouts;
 use crate::changes::Changes;
 use crate::ledger::{Custody, Fate};
+use crate::moved;
 use crate::provider::{Glebe, reading};
 use crate::report::{Located, already_exists, cannot_replace, reference_argument};
 use crate::values::{Reader, inherit, leave_open, name_and_id, parse_size, plan_reference, respell, shown};
 use crate::vm::WORK_LIMIT;
 
-block! {
-    /// A disk that outlives any VM. Attach it with a `disk_attachment` block that gives its `id`.
-    ///
-    /// It grows and moves in place, never shrinks, and is not deleted while it is attached.
-    pub struct DiskModel {
-        /// Its name. When it is made, no other `glebe_disk` and no unattached disk may have it.
-        required alias: String,
-        /// Its size, which can only grow: a number of bytes, or text such as `"100GiB"`.
-        required size: String,
-        /// Where it is stored, by name. Defaults to the master domain, if the site has only one.
-        optional_computed storage_domain: String,
-        /// Where it is stored, by id.
-        optional_computed storage_domain_id: String,
-        /// Its description.
-        optional_computed description: String,
-        /// `none`, or `incremental` to track changed blocks.
-        optional_computed backup: String,
-        /// `cow` or `raw`. Fixed when it is made. Defaults to `cow`, or to `raw` if it is not sparse.
-        optional_computed format: String,
-        /// Whether it takes space only as it is written. Fixed when it is made.
-        optional_computed sparse: bool,
-        /// While true, the default, destroying and replacing are refused. Lifting it takes an apply of its own.
-        optional_computed delete_protected: bool,
-        /// The platform's id.
-        computed id: String,
-        /// The kind of site that it is on.
-        computed platform: String,
-        /// Which site it is on.
-        computed site: String,
-        /// What this plan will do, by impact. Empty after a refresh.
-        computed planned_changes: Changes,
-        /// Time limits, such as `"90s"`, `"10m"` or `"1h30m"`.
-        block timeouts: DiskTimeouts,
-    }
-
-    /// Time limits.
-    pub struct DiskTimeouts {
-        /// For creating the disk. Defaults to 1 hour.
-        optional create: String,
-        /// For growing or moving it. Defaults to 1 hour.
-        optional update: String,
-        /// For deleting it. Defaults to 1 hour.
-        optional delete: String,
-    }
-}
-
 pub(crate) struct DiskResource;
 
 impl Resource<Glebe> for DiskResource {
     const NAME: &'static str = "glebe_disk";
-    const VERSION: i64 = 1;
     type Model = DiskModel;
+
+    fn take_over(&self, _: &Context<Glebe>, source: &Foreign) -> Result<DiskModel> {
+        let id = moved::id_from(source, &["ovirt_disk", "ovirt_disk_from_image"], Self::NAME)?;
+        Ok(DiskModel { id: id.into(), delete_protected: true.into(), ..DiskModel::default() })
+    }
 
     fn validate(&self, config: &DiskModel, diagnostics: &mut Diagnostics) {
         diagnostics.extend(config.spec().err().unwrap_or_default());
@@ -174,6 +137,7 @@ impl Resource<Glebe> for DiskResource {
 
     async fn read(&self, cx: &Context<Glebe>, state: DiskModel) -> Result<Option<DiskModel>> {
         let Some(disk) = fetch(cx, &state).await? else {
+            moved::confirm_arrived(&state.site, &state.title())?;
             return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
         };
         cx.remember(&disk);
