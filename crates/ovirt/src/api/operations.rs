@@ -262,6 +262,17 @@ pub fn remove_nic(vm: &str, nic: &str) -> Operation<Action, Recoverable> {
     Operation::new(SERVICE, Method::DELETE, &["vms", vm, "nics", nic])
 }
 
+/// The options of [`list_vms_following`].
+#[derive(Clone, Debug, Default)]
+pub struct ListVmsFollowingQuery {
+    pub follow: Option<String>,
+}
+
+/// `GET /vms`
+pub fn list_vms_following(query: ListVmsFollowingQuery) -> Operation<Vms, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vms"]).query("follow", query.follow)
+}
+
 /// `GET /clusters/{cluster}/networks`
 pub fn list_cluster_networks(cluster: &str) -> Operation<Networks, Safe> {
     Operation::new(SERVICE, Method::GET, &["clusters", cluster, "networks"])
@@ -272,9 +283,67 @@ pub fn list_networks() -> Operation<Networks, Safe> {
     Operation::new(SERVICE, Method::GET, &["networks"])
 }
 
+/// `GET /networks/{network}`
+pub fn get_network(network: &str) -> Operation<Network, Safe> {
+    Operation::new(SERVICE, Method::GET, &["networks", network])
+}
+
+/// `POST /networks`
+///
+/// It makes a vNIC profile too and, with `external_provider`, the provider's network.
+pub fn add_network(body: &Network) -> Operation<Network, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["networks"]).body(body)
+}
+
+/// `PUT /networks/{network}`
+///
+/// It does not reach the provider's network.
+pub fn update_network(network: &str, body: &Network) -> Operation<Network, Safe> {
+    Operation::new(SERVICE, Method::PUT, &["networks", network]).body(body)
+}
+
+/// `DELETE /networks/{network}`
+///
+/// It takes the network's profiles along, and leaves the provider's network.
+pub fn remove_network(network: &str) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["networks", network])
+}
+
+/// `POST /clusters/{cluster}/networks`
+///
+/// Unless `required` is false, hosts that lack the network stop being operational.
+pub fn attach_network(cluster: &str, body: &Network) -> Operation<Network, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["clusters", cluster, "networks"]).body(body)
+}
+
+/// `DELETE /clusters/{cluster}/networks/{network}`
+pub fn detach_network(cluster: &str, network: &str) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["clusters", cluster, "networks", network])
+}
+
 /// `GET /vnicprofiles`
 pub fn list_vnic_profiles() -> Operation<VnicProfiles, Safe> {
     Operation::new(SERVICE, Method::GET, &["vnicprofiles"])
+}
+
+/// `GET /vnicprofiles/{profile}`
+pub fn get_vnic_profile(profile: &str) -> Operation<VnicProfile, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vnicprofiles", profile])
+}
+
+/// `POST /vnicprofiles`
+pub fn add_vnic_profile(body: &VnicProfile) -> Operation<VnicProfile, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["vnicprofiles"]).body(body)
+}
+
+/// `PUT /vnicprofiles/{profile}`
+pub fn update_vnic_profile(profile: &str, body: &VnicProfile) -> Operation<VnicProfile, Safe> {
+    Operation::new(SERVICE, Method::PUT, &["vnicprofiles", profile]).body(body)
+}
+
+/// `DELETE /vnicprofiles/{profile}`
+pub fn remove_vnic_profile(profile: &str) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["vnicprofiles", profile])
 }
 
 /// `GET /tags`
@@ -285,6 +354,45 @@ pub fn list_tags() -> Operation<Tags, Safe> {
 /// `POST /tags`
 pub fn add_tag(body: &Tag) -> Operation<Tag, Recoverable> {
     Operation::new(SERVICE, Method::POST, &["tags"]).body(body)
+}
+
+/// `GET /tags/{tag}`
+pub fn get_tag(tag: &str) -> Operation<Tag, Safe> {
+    Operation::new(SERVICE, Method::GET, &["tags", tag])
+}
+
+/// `PUT /tags/{tag}`
+pub fn update_tag(tag: &str, body: &Tag) -> Operation<Tag, Safe> {
+    Operation::new(SERVICE, Method::PUT, &["tags", tag]).body(body)
+}
+
+/// `DELETE /tags/{tag}`
+///
+/// It also removes the tags below it, and takes them all off whatever carries them.
+pub fn remove_tag(tag: &str) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["tags", tag])
+}
+
+/// `GET /clusters/{cluster}/affinitygroups`
+pub fn list_affinity_groups(cluster: &str) -> Operation<AffinityGroups, Safe> {
+    Operation::new(SERVICE, Method::GET, &["clusters", cluster, "affinitygroups"])
+}
+
+/// `POST /clusters/{cluster}/affinitygroups`
+pub fn add_affinity_group(cluster: &str, body: &AffinityGroup) -> Operation<AffinityGroup, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["clusters", cluster, "affinitygroups"]).body(body)
+}
+
+/// `PUT /clusters/{cluster}/affinitygroups/{group}`
+///
+/// A list of members replaces the old one.
+pub fn update_affinity_group(cluster: &str, group: &str, body: &AffinityGroup) -> Operation<AffinityGroup, Safe> {
+    Operation::new(SERVICE, Method::PUT, &["clusters", cluster, "affinitygroups", group]).body(body)
+}
+
+/// `DELETE /clusters/{cluster}/affinitygroups/{group}`
+pub fn remove_affinity_group(cluster: &str, group: &str) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["clusters", cluster, "affinitygroups", group])
 }
 
 /// `GET /templates`

@@ -695,11 +695,19 @@ pub struct Network {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub data_center: Option<Link>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vlan: Option<Vlan>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub mtu: Option<u64>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub required: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub external_provider: Option<Link>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub external_provider_physical_network: Option<Link>,
 }
 
 /// A list of [`Network`].
@@ -710,7 +718,7 @@ pub struct Networks {
     pub network: Vec<Network>,
 }
 
-/// A network's tag.
+/// A network's tag. Without an id, it takes the tag away.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Vlan {
@@ -727,7 +735,11 @@ pub struct VnicProfile {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub network: Option<Link>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub port_mirroring: Option<bool>,
 }
 
 /// A list of [`VnicProfile`].
@@ -758,6 +770,46 @@ pub struct Tag {
 pub struct Tags {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tag: Vec<Tag>,
+}
+
+/// VMs that the scheduler keeps together or apart, and on or off some hosts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AffinityGroup {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vms_rule: Option<AffinityRule>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hosts_rule: Option<AffinityRule>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vms: Option<VmLinks>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hosts: Option<HostLinks>,
+}
+
+/// A list of [`AffinityGroup`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AffinityGroups {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub affinity_group: Vec<AffinityGroup>,
+}
+
+/// One half of an affinity group. It is switched on only together with `positive`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AffinityRule {
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub positive: Option<bool>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub enforcing: Option<bool>,
 }
 
 /// One version of a template.

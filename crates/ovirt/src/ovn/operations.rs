@@ -43,12 +43,76 @@ pub fn list_networks() -> Operation<Networks, Safe> {
     Operation::new(SERVICE, Method::GET, &["networks"])
 }
 
+/// `PUT /networks/{network}`
+///
+/// Without the `provider` fields it cuts the link to the physical network.
+pub fn update_network(network: &str, body: &OneNetwork) -> Operation<OneNetwork, Safe> {
+    Operation::new(SERVICE, Method::PUT, &["networks", network]).body(body)
+}
+
+/// `DELETE /networks/{network}`
+///
+/// It takes the subnet along.
+pub fn remove_network(network: &str) -> Operation<Nothing, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["networks", network])
+}
+
 /// `GET /subnets`
 pub fn list_subnets() -> Operation<Subnets, Safe> {
     Operation::new(SERVICE, Method::GET, &["subnets"])
 }
 
+/// `POST /subnets`
+pub fn add_subnet(body: &OneSubnet) -> Operation<OneSubnet, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["subnets"]).body(body)
+}
+
+/// `PUT /subnets/{subnet}`
+///
+/// It passes over empty values, and keeps only the first DNS server.
+pub fn update_subnet(subnet: &str, body: &OneSubnet) -> Operation<OneSubnet, Safe> {
+    Operation::new(SERVICE, Method::PUT, &["subnets", subnet]).body(body)
+}
+
+/// `DELETE /subnets/{subnet}`
+///
+/// It also succeeds while ports have addresses in it.
+pub fn remove_subnet(subnet: &str) -> Operation<Nothing, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["subnets", subnet])
+}
+
 /// `GET /security-groups`
 pub fn list_security_groups() -> Operation<SecurityGroups, Safe> {
     Operation::new(SERVICE, Method::GET, &["security-groups"])
+}
+
+/// `POST /security-groups`
+///
+/// The group begins with two rules, which let all IPv4 and IPv6 traffic out.
+pub fn add_security_group(body: &OneSecurityGroup) -> Operation<OneSecurityGroup, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["security-groups"]).body(body)
+}
+
+/// `PUT /security-groups/{group}`
+///
+/// It needs the name, and passes over an empty description.
+pub fn update_security_group(group: &str, body: &OneSecurityGroup) -> Operation<OneSecurityGroup, Safe> {
+    Operation::new(SERVICE, Method::PUT, &["security-groups", group]).body(body)
+}
+
+/// `DELETE /security-groups/{group}`
+///
+/// It also succeeds while a rule of another group names it, after which no group can be listed.
+pub fn remove_security_group(group: &str) -> Operation<Nothing, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["security-groups", group])
+}
+
+/// `POST /security-group-rules`
+pub fn add_security_group_rule(body: &OneSecurityGroupRule) -> Operation<OneSecurityGroupRule, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["security-group-rules"]).body(body)
+}
+
+/// `DELETE /security-group-rules/{rule}`
+pub fn remove_security_group_rule(rule: &str) -> Operation<Nothing, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["security-group-rules", rule])
 }

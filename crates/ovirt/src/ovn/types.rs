@@ -73,6 +73,14 @@ pub struct Network {
     pub name: Option<String>,
     #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub port_security_enabled: Option<bool>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub mtu: Option<u64>,
+    #[serde(rename = "provider:network_type", skip_serializing_if = "Option::is_none")]
+    pub provider_network_type: Option<String>,
+    #[serde(rename = "provider:physical_network", skip_serializing_if = "Option::is_none")]
+    pub provider_physical_network: Option<String>,
+    #[serde(rename = "provider:segmentation_id", with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub provider_segmentation_id: Option<u64>,
 }
 
 /// A list of [`Network`].
@@ -105,6 +113,10 @@ pub struct Subnet {
     pub cidr: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gateway_ip: Option<String>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub ip_version: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dns_nameservers: Vec<String>,
 }
 
 /// A list of [`Subnet`].
@@ -131,6 +143,10 @@ pub struct SecurityGroup {
     pub id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub security_group_rules: Vec<SecurityGroupRule>,
 }
 
 /// A list of [`SecurityGroup`].
@@ -147,4 +163,36 @@ pub struct SecurityGroups {
 pub struct OneSecurityGroup {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub security_group: Option<SecurityGroup>,
+}
+
+/// Traffic that a group allows. For ICMP, the two port numbers are the type and the code.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SecurityGroupRule {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub security_group_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub direction: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ethertype: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protocol: Option<String>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub port_range_min: Option<u64>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub port_range_max: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote_ip_prefix: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote_group_id: Option<String>,
+}
+
+/// One [`SecurityGroupRule`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OneSecurityGroupRule {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub security_group_rule: Option<SecurityGroupRule>,
 }

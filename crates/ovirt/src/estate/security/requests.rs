@@ -1,0 +1,131 @@
+//! Reads and writes a security group.
+
+use async_trait::async_trait;
+use glebe_core::{Impact, Result};
+
+use super::{GroupSpec, Rule, RuleSpec, SecurityGroup, Step, Traffic};
+use crate::convert::required;
+use crate::estate::kind::{choose_heading, stamped};
+use crate::estate::{Change, Estate, Fault, Heading, Kind, Outcome, Stage};
+use crate::inventory::among;
+use crate::ovn::{operations as sdn, types as ovn};
+
+/// The provider makes groups of these names for its own ends.
+const RESERVED: [&str; 2] = ["Default", "DropAll"];
+
+impl SecurityGroup {
+    pub(in crate::estate) fn read_all(listed: Vec<ovn::SecurityGroup>) -> Result<Vec<Self>> {
+        let heading = |group: &ovn::SecurityGroup| {
+            Heading::read(group.id.clone(), group.name.clone(), group.description.clone())
+        };
+        let headings: Vec<_> = listed.iter().map(heading).collect::<Result<_>>()?;
+        let rule = |rule: ovn::SecurityGroupRule| {
+            let remote = rule.remote_group_id.as_ref().map(|id| among(headings.iter().map(|each| &each.named), id));
+            Ok(Rule { traffic: Traffic::read(&rule), remote, id: required(rule.id, "a rule's `id`")? })
+        };
+        let group = |(group, heading): (ovn::SecurityGroup, &Heading)| {
+            let rules = group.security_group_rules.into_iter().map(rule).collect::<Result<_>>()?;
+            Ok(Self { heading: heading.clone(), rules })
+        };
+        listed.into_iter().zip(&headings).map(group).collect()
+    }
+
+    async fn list(estate: Estate<'_>) -> Result<Vec<Self>> {
+        Self::read_all(estate.client.read(estate.run, sdn::list_security_groups()).await?.security_groups)
+    }
+
+    async fn remote_id(&self, estate: Estate<'_>, rule: &RuleSpec, spec: &GroupSpec) -> Outcome<Option<String>> {
+        let own = self.as_named_in(&spec.labels);
+        let Some(wanted) = &rule.remote else { return Ok(None) };
+        if wanted.matches(&own) {
+            return Ok(Some(own.id));
+        }
+        let mut others = Self::headings(estate).await?;
+        others.retain(|other| other.id() != own.id);
+        Ok(Some(choose_heading::<Self>(others, wanted, "", "rule")?.named.id))
+    }
+
+    async fn shows(&self, estate: Estate<'_>, test: impl Fn(&Self) -> bool) -> Result<bool> {
+        Ok(Self::get(estate, self.heading.id(), None).await?.is_some_and(|now| test(&now)))
+    }
+}
+
+#[async_trait]
+impl Kind for SecurityGroup {
+    const KIND: &'static str = "security group";
+    const IMPACTS: &'static [Impact] = &[Impact::Live, Impact::Disruptive];
+    type Spec = GroupSpec;
+    type Step = Step;
+
+    fn heading(&self) -> &Heading {
+        &self.heading
+    }
+
+    fn changes(&self, spec: &GroupSpec) -> Outcome<Vec<Change<Step>>> {
+        self.differences(spec)
+    }
+
+    async fn headings(estate: Estate<'_>) -> Result<Vec<Heading>> {
+        Ok(Self::list(estate).await?.into_iter().map(|group| group.heading).collect())
+    }
+
+    async fn get(estate: Estate<'_>, id: &str, _: Option<&Self>) -> Result<Option<Self>> {
+        Ok(Self::list(estate).await?.into_iter().find(|group| group.heading.id() == id))
+    }
+
+    async fn resolve(_: Estate<'_>, spec: &mut GroupSpec, have: Option<&Self>, _: Stage) -> Outcome<()> {
+        let is_new = |name: &&str| have.is_none_or(|have| have.heading.named.name != *name);
+        match spec.labels.name.as_deref().filter(|name| RESERVED.contains(name)).filter(is_new) {
+            Some(name) => {
+                let hint = "Choose another `name`. If the provider has made its group, you can import that.";
+                Err(Fault::at("name", format!("the SDN provider keeps the name `{name}` for itself"), hint))
+            }
+            None => Ok(()),
+        }
+    }
+
+    async fn add(estate: Estate<'_>, spec: &GroupSpec) -> Outcome<()> {
+        let (name, description) = (stamped(&spec.labels.name), spec.labels.description.clone());
+        let security_group = Some(ovn::SecurityGroup { name, description, ..Default::default() });
+        let add = sdn::add_security_group(&ovn::OneSecurityGroup { security_group });
+        estate.client.write_unless(estate.run, add, || estate.is_begun::<Self>(spec)).await?;
+        Ok(())
+    }
+
+    async fn perform(&self, estate: Estate<'_>, step: &Step, spec: &GroupSpec) -> Outcome<()> {
+        let Estate { client, run, .. } = estate;
+        match step {
+            Step::Allow(rule) => {
+                let body = rule.traffic.to_wire(self.heading.id(), self.remote_id(estate, rule, spec).await?);
+                let add = sdn::add_security_group_rule(&ovn::OneSecurityGroupRule { security_group_rule: Some(body) });
+                let is_done = || self.shows(estate, |now| now.rule_for(rule, &spec.labels).is_some());
+                client.write_unless(run, add, is_done).await?;
+            }
+            Step::Revoke(id) => {
+                let is_done = || self.shows(estate, |now| now.rules.iter().all(|rule| rule.id != *id));
+                client.write_unless(run, sdn::remove_security_group_rule(id), is_done).await?;
+            }
+            Step::Edit => {
+                let (name, description) = self.heading.relabelled(&spec.labels);
+                let security_group = Some(ovn::SecurityGroup { name, description, ..Default::default() });
+                let update = sdn::update_security_group(self.heading.id(), &ovn::OneSecurityGroup { security_group });
+                client.write(run, update).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn users(&self, estate: Estate<'_>) -> Result<Vec<String>> {
+        let id = &self.heading.named.id;
+        let mut users = estate.users_of_ports(|port| port.security_groups.iter().flatten().any(|on| on == id)).await?;
+        let names_it = |group: &Self| group.rules.iter().flat_map(|rule| &rule.remote).any(|remote| remote.id == *id);
+        let others = Self::list(estate).await?.into_iter().filter(|other| other.heading.id() != id && names_it(other));
+        users.extend(others.map(|other| format!("a rule of security group `{}`", other.heading.named.name)));
+        Ok(users)
+    }
+
+    async fn remove(&self, estate: Estate<'_>) -> Result<()> {
+        let remove = sdn::remove_security_group(self.heading.id());
+        estate.client.write_unless(estate.run, remove, || estate.is_gone(self)).await.map(drop)
+    }
+}
