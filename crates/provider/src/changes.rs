@@ -21,9 +21,14 @@ object! {
 impl Changes {
     /// A list that an unknown input could touch is unknown as a whole, since the client lets no known list change.
     pub fn new(changes: &[Change], uncertain: &[Impact]) -> Attr<Self> {
+        let sentences: Vec<_> = changes.iter().map(|change| (change.impact, change.sentence.as_str())).collect();
+        Self::of_sentences(&sentences, uncertain)
+    }
+
+    /// The same for changes that are not a VM's or a disk's.
+    pub fn of_sentences(changes: &[(Impact, &str)], uncertain: &[Impact]) -> Attr<Self> {
         let list = |impact| {
-            let sentences =
-                changes.iter().filter(|change| change.impact == impact).map(|change| change.sentence.clone());
+            let sentences = changes.iter().filter(|(of, _)| *of == impact).map(|&(_, sentence)| sentence.to_owned());
             if uncertain.contains(&impact) { Attr::Unknown } else { Attr::Known(sentences.collect()) }
         };
         Attr::Known(Self {

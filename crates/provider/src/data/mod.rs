@@ -21,7 +21,7 @@ pub(crate) fn register(server: Server<Glebe>) -> Server<Glebe> {
 }
 
 /// Which object a data source asks for.
-fn wanted(name: &Attr<String>, id: &Attr<String>) -> glebe_tfplugin::Result<Reference> {
+pub(crate) fn wanted(name: &Attr<String>, id: &Attr<String>) -> glebe_tfplugin::Result<Reference> {
     let reference = Reference { name: name.known().cloned(), id: id.known().cloned() };
     if reference == Reference::default() {
         return Err(Diagnostic::error("Nothing to look up", "Set `name` or `id`.").into());
