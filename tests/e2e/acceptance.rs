@@ -40,7 +40,7 @@ with_both_clients! {
         let examples: String = paths.map(|path| std::fs::read_to_string(path).unwrap()).collect();
         let named = serde_json::json!({ "name": "vm0001", "cluster": { "name": "Default" }, "template": { "name": "Blank" } });
         project.lab.act("POST", "/vms", named);
-        project.apply(&examples).says("2 added");
+        project.apply(&examples).says("9 added");
     }
 
     fn a_plan_without_changes_reads_each_vm_once(project) {

@@ -11,7 +11,17 @@ use crate::support::{Client, Output, Project, Scenario, vm};
 /// Runs a command, and signals its process group while the engine holds back the reply to the chosen request.
 /// Returns nothing if the command ended without making that request.
 fn interrupted(project: &Project, arguments: &str, chosen: Fault, signal: Signal) -> Option<Output> {
-    let hold = project.lab.faults().add(chosen);
+    interrupted_at_first(project, arguments, [chosen], signal)
+}
+
+/// The same at whichever of several requests comes first.
+pub fn interrupted_at_first(
+    project: &Project,
+    arguments: &str,
+    chosen: impl IntoIterator<Item = Fault>,
+    signal: Signal,
+) -> Option<Output> {
+    let holds: Vec<_> = chosen.into_iter().map(|fault| project.lab.faults().add(fault)).collect();
     let mut command = project.command(arguments);
     // A killed client cannot remove its provider's socket folder.
     command.env("TMPDIR", project.lab.home()).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -19,11 +29,12 @@ fn interrupted(project: &Project, arguments: &str, chosen: Fault, signal: Signal
     let group = Pid::from_child(&child);
     let output = project.lab.block_on(async {
         let mut exit = tokio::task::spawn_blocking(|| child.wait_with_output().unwrap());
+        let mut held: tokio::task::JoinSet<_> = holds.into_iter().map(|hold| async move { hold.held().await }).collect();
         tokio::select! {
             _ = &mut exit => return None,
-            () = hold.held() => kill_process_group(group, signal).unwrap(),
+            _ = held.join_next() => kill_process_group(group, signal).unwrap(),
         }
-        hold.release();
+        project.lab.faults().clear();
         Some(exit.await.unwrap().into())
     });
     project.lab.faults().clear();

@@ -1,0 +1,3 @@
+data "glebe_affinity_group" "databases" {
+  name = glebe_affinity_group.databases.name
+}

@@ -1,0 +1,3 @@
+data "glebe_network" "office" {
+  name = "vlan100"
+}

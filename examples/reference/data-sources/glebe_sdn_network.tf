@@ -1,0 +1,3 @@
+data "glebe_sdn_network" "shared" {
+  name = "sdn1"
+}

@@ -1,0 +1,3 @@
+data "glebe_sdn_subnet" "shared" {
+  name = "sdn1"
+}

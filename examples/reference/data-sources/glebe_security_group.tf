@@ -1,0 +1,3 @@
+data "glebe_security_group" "web" {
+  name = glebe_security_group.web.name
+}

@@ -1,0 +1,3 @@
+resource "glebe_sdn_network" "app" {
+  name = "app"
+}

@@ -1,0 +1,4 @@
+resource "glebe_tag" "critical" {
+  name        = "critical"
+  description = "Somebody is paged when this stops"
+}
