@@ -6,7 +6,10 @@ types:
     fields:
       id: string
       name: string
+      description: string
       status: string
+      delete_protected: boolean
+      vm: Link
       cluster: Link
       version: TemplateVersion
       memory: integer
@@ -27,6 +30,7 @@ types:
       description: string
       status: string
       provisioned_size: integer
+      initial_size: integer
       format: string
       sparse: boolean
       shareable: boolean
@@ -43,15 +47,52 @@ types:
   Snapshot:
     doc: A snapshot of a VM. One that stands for the present state is always listed.
     list: snapshot
-    fields: { id: string, description: string, snapshot_type: string }
+    fields:
+      id: string
+      description: string
+      snapshot_type: string
+      snapshot_status: string
+      persist_memorystate: boolean
+      disk_attachments: DiskAttachments
+  ImageTransfer:
+    doc: A way into a disk. It is asked for by `disk`, and names that disk as `image`. Its URLs are credentials.
+    list: image_transfer
+    secret: true
+    fields:
+      id: string
+      disk: Link
+      image: Link
+      direction: string
+      format: string
+      inactivity_timeout: integer
+      timeout_policy: string
+      phase: string
+      transfer_url: string
+      proxy_url: string
 
 operations:
   list_templates: { request: GET /templates, reply: Templates, repeat: safe }
   get_template: { request: "GET /templates/{template}", reply: Template, repeat: safe }
+  add_template:
+    doc: The engine chooses the id, and a repeat would make another version.
+    request: POST /templates
+    query: { seal: boolean }
+    body: Template
+    reply: Template
+    repeat: recoverable
+  update_template: { request: "PUT /templates/{template}", body: Template, reply: Template, repeat: safe }
+  remove_template: { request: "DELETE /templates/{template}", reply: Action, repeat: recoverable }
   list_template_attachments:
     { request: "GET /templates/{template}/diskattachments", reply: DiskAttachments, repeat: safe }
   list_template_nics: { request: "GET /templates/{template}/nics", reply: Nics, repeat: safe }
   list_snapshots: { request: "GET /vms/{vm}/snapshots", reply: Snapshots, repeat: safe }
+  add_snapshot:
+    doc: The engine chooses the id, and a repeat would take another.
+    request: POST /vms/{vm}/snapshots
+    body: Snapshot
+    reply: Snapshot
+    repeat: recoverable
+  remove_snapshot: { request: "DELETE /vms/{vm}/snapshots/{snapshot}", reply: Action, repeat: recoverable }
   list_snapshot_disks: { request: "GET /vms/{vm}/snapshots/{snapshot}/disks", reply: Disks, repeat: safe }
   list_disks: { request: GET /disks, query: { search: string }, reply: Disks, repeat: safe }
   get_disk:
@@ -76,5 +117,17 @@ operations:
   remove_disk:
     doc: It also destroys a disk that is attached to a stopped VM.
     request: DELETE /disks/{disk}
+    reply: Action
+    repeat: recoverable
+
+  list_transfers: { request: GET /imagetransfers, reply: ImageTransfers, repeat: safe }
+  get_transfer: { request: "GET /imagetransfers/{transfer}", reply: ImageTransfer, repeat: safe }
+  add_transfer: { request: POST /imagetransfers, body: ImageTransfer, reply: ImageTransfer, repeat: recoverable }
+  finalize_transfer:
+    { request: "POST /imagetransfers/{transfer}/finalize", body: Action, reply: Action, repeat: recoverable }
+  cancel_transfer:
+    doc: After a cancelled upload the engine removes the disk.
+    request: POST /imagetransfers/{transfer}/cancel
+    body: Action
     reply: Action
     repeat: recoverable

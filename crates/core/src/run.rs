@@ -64,6 +64,15 @@ impl Run {
         if self.cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) }
     }
 
+    /// Fails once the deadline has passed, for long work that never waits. `doing` completes the words "gave up after".
+    pub fn check_deadline(&self, doing: &str) -> Result<()> {
+        if Instant::now() < self.deadline {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::TimedOut, format!("gave up after {} of {doing}", format_duration(self.limit)))
+            .with_hint("Run again, with a longer timeout."))
+    }
+
     /// Drives `work`, which must be safe to abandon, until it ends or the user asks to stop.
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(cancelled()))

@@ -28,6 +28,7 @@ pub struct Ovirt {
     client: Client,
     inventory: Inventory,
     identity: String,
+    doomed_snapshots: library::Doomed,
 }
 
 impl Ovirt {
@@ -37,7 +38,7 @@ impl Ovirt {
         // The address alone would mistake a reinstalled engine for the old one, and the id alone a restored copy.
         let instance = client.product_info(run).await?.instance_id.map(|id| format!("/{id}")).unwrap_or_default();
         let identity = format!("{}{instance}", client.authority());
-        Ok(Self { client, inventory: Inventory::default(), identity })
+        Ok(Self { client, inventory: Inventory::default(), identity, doomed_snapshots: library::Doomed::default() })
     }
 }
 

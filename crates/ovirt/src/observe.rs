@@ -37,7 +37,7 @@ impl Ovirt {
     }
 
     /// A proxy in front of a stopped engine may answer 404 to everything.
-    async fn confirm_gone<T>(&self, run: &Run) -> Result<Option<T>> {
+    pub(crate) async fn confirm_gone<T>(&self, run: &Run) -> Result<Option<T>> {
         self.client.product_info(run).await.map(|_| None)
     }
 

@@ -176,6 +176,12 @@ impl Resource<Glebe> for DiskResource {
         let Some(disk) = fetch(cx, &state).await? else {
             return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
         };
+        let disk = Spec {
+            format: Reader::default().keyword(Argument::DiskFormat, &state.format),
+            sparse: state.sparse.into_known(),
+            ..Spec::default()
+        }
+        .beneath_snapshots(disk);
         cx.remember(&disk);
         cx.provider().ledger.note_refreshed(state.custody());
         Ok(Some(state.observed(&disk, cx.provider().site()?)))

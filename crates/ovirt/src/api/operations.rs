@@ -297,6 +297,29 @@ pub fn get_template(template: &str) -> Operation<Template, Safe> {
     Operation::new(SERVICE, Method::GET, &["templates", template])
 }
 
+/// The options of [`add_template`].
+#[derive(Clone, Debug, Default)]
+pub struct AddTemplateQuery {
+    pub seal: Option<bool>,
+}
+
+/// `POST /templates`
+///
+/// The engine chooses the id, and a repeat would make another version.
+pub fn add_template(query: AddTemplateQuery, body: &Template) -> Operation<Template, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["templates"]).query("seal", query.seal).body(body)
+}
+
+/// `PUT /templates/{template}`
+pub fn update_template(template: &str, body: &Template) -> Operation<Template, Safe> {
+    Operation::new(SERVICE, Method::PUT, &["templates", template]).body(body)
+}
+
+/// `DELETE /templates/{template}`
+pub fn remove_template(template: &str) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["templates", template])
+}
+
 /// `GET /templates/{template}/diskattachments`
 pub fn list_template_attachments(template: &str) -> Operation<DiskAttachments, Safe> {
     Operation::new(SERVICE, Method::GET, &["templates", template, "diskattachments"])
@@ -310,6 +333,18 @@ pub fn list_template_nics(template: &str) -> Operation<Nics, Safe> {
 /// `GET /vms/{vm}/snapshots`
 pub fn list_snapshots(vm: &str) -> Operation<Snapshots, Safe> {
     Operation::new(SERVICE, Method::GET, &["vms", vm, "snapshots"])
+}
+
+/// `POST /vms/{vm}/snapshots`
+///
+/// The engine chooses the id, and a repeat would take another.
+pub fn add_snapshot(vm: &str, body: &Snapshot) -> Operation<Snapshot, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "snapshots"]).body(body)
+}
+
+/// `DELETE /vms/{vm}/snapshots/{snapshot}`
+pub fn remove_snapshot(vm: &str, snapshot: &str) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::DELETE, &["vms", vm, "snapshots", snapshot])
 }
 
 /// `GET /vms/{vm}/snapshots/{snapshot}/disks`
@@ -365,4 +400,31 @@ pub fn move_disk(disk: &str, body: &Action) -> Operation<Action, Recoverable> {
 /// It also destroys a disk that is attached to a stopped VM.
 pub fn remove_disk(disk: &str) -> Operation<Action, Recoverable> {
     Operation::new(SERVICE, Method::DELETE, &["disks", disk])
+}
+
+/// `GET /imagetransfers`
+pub fn list_transfers() -> Operation<ImageTransfers, Safe> {
+    Operation::new(SERVICE, Method::GET, &["imagetransfers"])
+}
+
+/// `GET /imagetransfers/{transfer}`
+pub fn get_transfer(transfer: &str) -> Operation<ImageTransfer, Safe> {
+    Operation::new(SERVICE, Method::GET, &["imagetransfers", transfer])
+}
+
+/// `POST /imagetransfers`
+pub fn add_transfer(body: &ImageTransfer) -> Operation<ImageTransfer, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["imagetransfers"]).body(body)
+}
+
+/// `POST /imagetransfers/{transfer}/finalize`
+pub fn finalize_transfer(transfer: &str, body: &Action) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["imagetransfers", transfer, "finalize"]).body(body)
+}
+
+/// `POST /imagetransfers/{transfer}/cancel`
+///
+/// After a cancelled upload the engine removes the disk.
+pub fn cancel_transfer(transfer: &str, body: &Action) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["imagetransfers", transfer, "cancel"]).body(body)
 }

@@ -769,7 +769,13 @@ pub struct Template {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<String>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub delete_protected: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vm: Option<Link>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster: Option<Link>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -822,6 +828,8 @@ pub struct Disk {
     pub status: Option<String>,
     #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub provisioned_size: Option<u64>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub initial_size: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<String>,
     #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
@@ -872,6 +880,12 @@ pub struct Snapshot {
     pub description: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub snapshot_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub snapshot_status: Option<String>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub persist_memorystate: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk_attachments: Option<DiskAttachments>,
 }
 
 /// A list of [`Snapshot`].
@@ -880,4 +894,44 @@ pub struct Snapshot {
 pub struct Snapshots {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub snapshot: Vec<Snapshot>,
+}
+
+/// A way into a disk. It is asked for by `disk`, and names that disk as `image`. Its URLs are credentials.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ImageTransfer {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk: Option<Link>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<Link>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub direction: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<String>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub inactivity_timeout: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_policy: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transfer_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proxy_url: Option<String>,
+}
+
+impl std::fmt::Debug for ImageTransfer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ImageTransfer").finish_non_exhaustive()
+    }
+}
+
+/// A list of [`ImageTransfer`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ImageTransfers {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub image_transfer: Vec<ImageTransfer>,
 }

@@ -6,6 +6,7 @@ mod endpoint;
 pub(crate) mod fault;
 mod sdn;
 mod session;
+pub(crate) mod transfer;
 
 use std::time::Duration;
 

@@ -1,7 +1,24 @@
 //! Images, templates and snapshots.
 
-use glebe_vm::library::Library;
+mod images;
+mod snapshots;
+mod templates;
 
+use glebe_vm::library::{Images, Library, Snapshots, Templates};
+
+pub(crate) use self::snapshots::Doomed;
 use crate::Ovirt;
 
-impl Library for Ovirt {}
+impl Library for Ovirt {
+    fn images(&self) -> Option<&dyn Images> {
+        Some(self)
+    }
+
+    fn templates(&self) -> Option<&dyn Templates> {
+        Some(self)
+    }
+
+    fn snapshots(&self) -> Option<&dyn Snapshots> {
+        Some(self)
+    }
+}

@@ -12,6 +12,10 @@ pub(super) fn is_locked(disk: &wire::Disk) -> bool {
     disk.status.as_deref() == Some("locked")
 }
 
+pub(crate) fn is_illegal(disk: &wire::Disk) -> bool {
+    disk.status.as_deref() == Some("illegal")
+}
+
 impl Ovirt {
     pub(crate) async fn create_disk(
         &self,
@@ -28,7 +32,6 @@ impl Ovirt {
         let format = new.format.unwrap_or(if is_preallocated { DiskFormat::Raw } else { DiskFormat::Cow });
         let can_be_sparse = format == DiskFormat::Cow || !self.is_block_storage(run, &new.storage.id).await?;
         let body = wire::Disk {
-            id: Some(id.clone()),
             alias: Some(new.alias.clone()),
             description: Some(DiskMark::join(Some(&new.mark), &new.description)),
             provisioned_size: Some(new.size.0),
@@ -38,12 +41,23 @@ impl Ovirt {
             storage_domains: Some(wire::StorageLinks { storage_domain: Vec::from_iter(link(&new.storage.id)) }),
             ..wire::Disk::default()
         };
-        let exists = || async { Ok(self.plain_disk(run, &id).await?.is_some()) };
-        let sent = self.client.write_unless(run, api::add_disk(&body), exists).await;
-        report_id(&sent, &id, accepted);
-        let look = || self.look_at_disk(run, &id, |disk| disk.status.as_deref() != Some("illegal"));
-        self.finish(run, &Work::of(sent?), "the disk to be allocated", "the disk was not allocated", look).await?;
-        Ok(id)
+        self.allocate(run, &id, body, accepted).await.map(|()| id)
+    }
+
+    /// Makes the disk that `body` describes, under this id.
+    pub(crate) async fn allocate(
+        &self,
+        run: &Run,
+        id: &str,
+        body: wire::Disk,
+        accepted: &(dyn for<'a> Fn(&'a str) + Sync),
+    ) -> Result<()> {
+        let request = api::add_disk(&wire::Disk { id: Some(id.into()), ..body });
+        let exists = || async { Ok(self.plain_disk(run, id).await?.is_some()) };
+        let sent = self.client.write_unless(run, request, exists).await;
+        report_id(&sent, id, accepted);
+        let look = || self.look_at_disk(run, id, |disk| !is_illegal(disk));
+        self.finish(run, &Work::of(sent?), "the disk to be allocated", "the disk was not allocated", look).await
     }
 
     async fn look_at_disk(&self, run: &Run, id: &str, is_right: impl Fn(&wire::Disk) -> bool) -> Result<Seen> {
@@ -55,7 +69,7 @@ impl Ovirt {
     }
 
     /// The disk once nothing is being done to it, or `None` if it is gone.
-    pub(super) async fn unlocked(&self, run: &Run, id: &str) -> Result<Option<wire::Disk>> {
+    pub(crate) async fn unlocked(&self, run: &Run, id: &str) -> Result<Option<wire::Disk>> {
         wait(run, "the disk to be unlocked", || async {
             let disk = self.plain_disk(run, id).await?;
             Ok(if disk.as_ref().is_some_and(is_locked) { Poll::Pending } else { Poll::Ready(disk) })

@@ -14,6 +14,7 @@ mod settings;
 use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::{Status, Vm};
 
+pub(crate) use self::disks::is_illegal;
 use crate::api::operations::{self as api, GetVmQuery, ListEventsQuery, ListJobsQuery};
 use crate::api::types as wire;
 use crate::client::Receipt;
@@ -21,7 +22,7 @@ use crate::{Ovirt, convert};
 
 /// What a look at the object of some background work found.
 #[derive(Clone, Copy, PartialEq)]
-enum Seen {
+pub(crate) enum Seen {
     /// The effect is there.
     Done,
     /// The engine is visibly at it.
@@ -31,18 +32,18 @@ enum Seen {
 }
 
 /// How to find the jobs and events of one write.
-struct Work {
+pub(crate) struct Work {
     correlation_id: String,
     job_id: Option<String>,
 }
 
 impl Work {
     /// For a write that is answered with the object, which names no job.
-    fn of<Reply>(receipt: Receipt<Reply>) -> Self {
+    pub(crate) fn of<Reply>(receipt: Receipt<Reply>) -> Self {
         Self { correlation_id: receipt.correlation_id, job_id: None }
     }
 
-    fn of_action(receipt: Receipt<wire::Action>) -> Self {
+    pub(crate) fn of_action(receipt: Receipt<wire::Action>) -> Self {
         let job_id = receipt.reply.and_then(|action| action.job?.id);
         Self { correlation_id: receipt.correlation_id, job_id }
     }
@@ -54,7 +55,7 @@ impl Work {
 
 impl Ovirt {
     /// Waits until `look` sees the effect. If the work ends without it, fails with `failure` and the engine's reason.
-    async fn finish<Look: Future<Output = Result<Seen>>>(
+    pub(crate) async fn finish<Look: Future<Output = Result<Seen>>>(
         &self,
         run: &Run,
         work: &Work,
@@ -93,7 +94,7 @@ impl Ovirt {
     }
 
     /// The error for work that did not have its effect, with what the engine logged about it.
-    async fn explain(&self, run: &Run, work: &Work, failure: &str) -> Error {
+    pub(crate) async fn explain(&self, run: &Run, work: &Work, failure: &str) -> Error {
         let events = self.client.read(run, api::list_events(ListEventsQuery { search: work.search() })).await;
         let alarming =
             events.unwrap_or_default().event.into_iter().filter(|event| event.severity.as_deref() != Some("normal"));
@@ -123,7 +124,7 @@ impl Ovirt {
 }
 
 /// Tells `accepted` the id of a new object, unless the engine certainly did not make it.
-fn report_id<T>(outcome: &Result<T>, id: &str, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) {
+pub(crate) fn report_id<T>(outcome: &Result<T>, id: &str, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) {
     if !outcome.as_ref().is_err_and(|error| matches!(error.kind(), ErrorKind::Refused | ErrorKind::Invalid)) {
         accepted(id);
     }

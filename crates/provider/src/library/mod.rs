@@ -1,9 +1,15 @@
 //! Images, templates and snapshots.
 
+mod common;
+mod image;
+mod image_file;
+mod snapshot;
+mod template;
+
 use glebe_tfplugin::Server;
 
 use crate::provider::Glebe;
 
 pub(crate) fn register(server: Server<Glebe>) -> Server<Glebe> {
-    server
+    server.resource(image::ImageResource).resource(template::TemplateResource).resource(snapshot::SnapshotResource)
 }

@@ -6,6 +6,7 @@ mod store;
 
 use glebe_core::Size;
 
+pub(crate) use self::store::refuse_rivals;
 pub use self::store::{Kinship, Store};
 use crate::plan::{Bindings, Change, check_description, disk_edits, reject_any, same_text};
 use crate::{
@@ -26,6 +27,14 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// A snapshot lays a sparse `cow` layer over any disk. This is the disk with the form that it was made in.
+    pub fn beneath_snapshots(&self, disk: Disk) -> Disk {
+        if (disk.format, disk.sparse) != (Some(DiskFormat::Cow), Some(true)) {
+            return disk;
+        }
+        Disk { format: self.format.or(disk.format), sparse: self.sparse.or(disk.sparse), ..disk }
+    }
+
     /// The part that the `announced` changes serve. What matched when they were planned is left alone.
     #[must_use]
     pub fn narrowed(self, announced: &[Change]) -> Self {

@@ -6,7 +6,9 @@ use glebe_core::{Error, ErrorKind, Run};
 use super::{Spec, check, plan};
 use crate::local::{bind_storage, default_storage};
 use crate::plan::{Bindings, Change, check_size, reject_any};
-use crate::{Argument, Backup, Disk, DiskFormat, DiskMark, Disks, Failure, NewDisk, Outcome, Problem, Reference, Site};
+use crate::{
+    Argument, Backup, Disk, DiskFormat, DiskMark, Disks, Failure, Named, NewDisk, Outcome, Problem, Reference, Site,
+};
 
 /// The work on a site's disks.
 pub struct Store<'a> {
@@ -88,23 +90,14 @@ impl<'a> Store<'a> {
     /// Makes a disk, or finishes the one that an earlier try left. `created` is told its id as early as possible.
     pub async fn create(&self, spec: &Spec, created: &(dyn for<'id> Fn(&'id str) + Sync)) -> Outcome<Disk> {
         let namesakes = self.preview_creation(spec).await?;
-        let first = |wanted| namesakes.iter().find(|&&(_, kinship)| kinship == wanted).map(|(disk, _)| disk);
-        if let Some(rival) = first(Kinship::Rival) {
-            let message = format!("a disk of that alias has appeared, with id {}", rival.id);
-            return Err(Problem::new(Argument::DiskAlias, message, "Plan again.").into());
-        }
-        if let Some(earlier_try) = first(Kinship::EarlierTry) {
+        refuse_rivals(&namesakes)?;
+        if let Some((earlier_try, _)) = namesakes.iter().find(|(_, kinship)| *kinship == Kinship::EarlierTry) {
             created(&earlier_try.id);
             return self.converge(&earlier_try.id, spec).await;
         }
-        let storage = match self.bind(spec, None).await?.storage.into_values().next() {
-            Some(storage) => Some(storage),
-            None => default_storage(self.site.catalog(), self.run, None).await?,
-        };
-        let (Some(alias), Some(size), Some(storage)) = (spec.alias.clone(), spec.size, storage) else {
-            let message =
-                "a new disk needs an alias, a size and, on a site with several data centers, a storage domain";
-            return Err(Problem::new(Argument::DiskStorage, message, "").into());
+        let storage = self.storage_for(spec).await?;
+        let (Some(alias), Some(size)) = (spec.alias.clone(), spec.size) else {
+            return Err(Problem::new(Argument::DiskSize, "a new disk needs an alias and a size", "").into());
         };
         let (format, sparse, backup) = (spec.format, spec.sparse, spec.backup.unwrap_or(Backup::None));
         let disk = NewDisk {
@@ -119,6 +112,16 @@ impl<'a> Store<'a> {
         };
         let id = self.disks.create(self.run, &disk, created).await.map_err(Failure::during("allocating it"))?;
         self.converge(&id, spec).await
+    }
+
+    /// Where a new disk goes.
+    pub(crate) async fn storage_for(&self, spec: &Spec) -> Outcome<Named> {
+        let storage = match self.bind(spec, None).await?.storage.into_values().next() {
+            Some(storage) => Some(storage),
+            None => default_storage(self.site.catalog(), self.run, None).await?,
+        };
+        let message = "on a site with several data centers, a new disk needs a storage domain";
+        storage.ok_or_else(|| Problem::new(Argument::DiskStorage, message, "Set `storage_domain`.").into())
     }
 
     /// Brings a disk to `spec`, reading it back after every edit.
@@ -182,7 +185,14 @@ impl<'a> Store<'a> {
     }
 }
 
-/// What a disk is to a new one of its alias.
+/// A plan refuses rivals, so one that is there at the apply came since.
+pub(crate) fn refuse_rivals(namesakes: &[(Disk, Kinship)]) -> Outcome<()> {
+    let Some((rival, _)) = namesakes.iter().find(|(_, kinship)| *kinship == Kinship::Rival) else { return Ok(()) };
+    let message = format!("a disk of that alias has appeared, with id {}", rival.id);
+    Err(Problem::new(Argument::DiskAlias, message, "Plan again.").into())
+}
+
+/// What a disk or a template is to a new one of its name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kinship {
     /// An interrupted run began it, and creation will finish it.

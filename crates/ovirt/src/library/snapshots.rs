@@ -1,0 +1,109 @@
+//! Takes and deletes snapshots. One is locked while either goes on, and removed if taking it fails.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
+
+use async_trait::async_trait;
+use glebe_core::{Poll, Result, Run, wait};
+use glebe_vm::Named;
+use glebe_vm::library::snapshot::{NewSnapshot, Snapshot};
+use glebe_vm::library::{Accepted, Snapshots};
+
+use crate::Ovirt;
+use crate::api::{operations as api, types as wire};
+use crate::convert::{is_id, required};
+use crate::steps::{Seen, Work};
+
+/// The ids of the snapshots that the plan being made deletes.
+#[derive(Default)]
+pub(crate) struct Doomed(Mutex<HashSet<String>>);
+
+impl Doomed {
+    pub(crate) fn contains(&self, id: &str) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).contains(id)
+    }
+}
+
+#[async_trait]
+impl Snapshots for Ovirt {
+    async fn list(&self, run: &Run, vm_id: &str) -> Result<Vec<Snapshot>> {
+        if !is_id(vm_id) {
+            return Ok(Vec::new());
+        }
+        let listed = match self.client.find(run, api::list_snapshots(vm_id)).await? {
+            None => self.confirm_gone(run).await?,
+            listed => listed,
+        };
+        // The others stand for the present state, or are the engine's own.
+        let is_regular = |found: &wire::Snapshot| found.snapshot_type.as_deref().is_none_or(|kind| kind == "regular");
+        let convert = |found: wire::Snapshot| {
+            Ok(Snapshot {
+                id: required(found.id, "a snapshot's `id`")?,
+                description: found.description.unwrap_or_default(),
+                has_memory: found.persist_memorystate == Some(true),
+                is_ready: found.snapshot_status.as_deref() != Some("locked"),
+            })
+        };
+        listed.unwrap_or_default().snapshot.into_iter().filter(is_regular).map(convert).collect()
+    }
+
+    async fn disks(&self, run: &Run, vm_id: &str, id: &str) -> Result<Vec<Named>> {
+        let convert = |disk: wire::Disk| {
+            let id = required(disk.id, "a disk's `id`")?;
+            Ok(Named { name: disk.alias.unwrap_or_else(|| id.clone()), id })
+        };
+        self.client.read(run, api::list_snapshot_disks(vm_id, id)).await?.disk.into_iter().map(convert).collect()
+    }
+
+    async fn take(&self, run: &Run, new: &NewSnapshot<'_>, accepted: Accepted<'_>) -> Result<String> {
+        let attachment = |id: &String| {
+            let disk = wire::Disk { id: Some(id.clone()), ..wire::Disk::default() };
+            wire::DiskAttachment { disk: Some(disk), ..wire::DiskAttachment::default() }
+        };
+        let chosen = new.disk_ids.as_ref().map(|ids| ids.iter().map(attachment).collect());
+        let body = wire::Snapshot {
+            description: Some(new.description.into()),
+            // Left out, it would be true.
+            persist_memorystate: Some(new.memory),
+            disk_attachments: chosen.map(|disk_attachment| wire::DiskAttachments { disk_attachment }),
+            ..wire::Snapshot::default()
+        };
+        let before = Snapshots::list(self, run, new.vm_id).await?;
+        let is_new =
+            |have: &Snapshot| have.description == new.description && before.iter().all(|old| old.id != have.id);
+        let begun = || async { Snapshots::list(self, run, new.vm_id).await.map(|all| all.into_iter().find(is_new)) };
+        let exists = || async { Ok(begun().await?.is_some()) };
+        let mut receipt = self.client.write_unless(run, api::add_snapshot(new.vm_id, &body), exists).await?;
+        let id = match receipt.reply.take().and_then(|snapshot| snapshot.id) {
+            Some(id) => id,
+            None => required(begun().await?, "the snapshot that it began")?.id,
+        };
+        accepted(&id);
+        let look = || self.look_at_snapshot(run, new.vm_id, &id, Seen::Done, Seen::Idle);
+        self.finish(run, &Work::of(receipt), "the snapshot to be taken", "the snapshot failed", look).await?;
+        Ok(id)
+    }
+
+    async fn delete(&self, run: &Run, vm_id: &str, id: &str) -> Result<()> {
+        let look = || self.look_at_snapshot(run, vm_id, id, Seen::Idle, Seen::Done);
+        let is_gone = || {
+            wait(run, "the snapshot to be unlocked", || async {
+                let seen = look().await?;
+                Ok(if seen == Seen::Working { Poll::Pending } else { Poll::Ready(seen == Seen::Done) })
+            })
+        };
+        let work = Work::of_action(self.client.write_unless(run, api::remove_snapshot(vm_id, id), is_gone).await?);
+        self.finish(run, &work, "the snapshot to be merged", "the snapshot is still there", look).await
+    }
+
+    fn expect_deletion(&self, id: &str) {
+        self.doomed_snapshots.0.lock().unwrap_or_else(PoisonError::into_inner).insert(id.into());
+    }
+}
+
+impl Ovirt {
+    async fn look_at_snapshot(&self, run: &Run, vm_id: &str, id: &str, ready: Seen, absent: Seen) -> Result<Seen> {
+        let found = Snapshots::list(self, run, vm_id).await?.into_iter().find(|have| have.id == id);
+        Ok(found.map_or(absent, |have| if have.is_ready { ready } else { Seen::Working }))
+    }
+}
