@@ -2,6 +2,9 @@
 
 use axum::http::HeaderMap;
 
+use crate::sparse::SparseFile;
+use crate::stream::Download;
+
 pub(crate) const JSON: &str = "application/json";
 
 /// A request whose body has arrived in full.
@@ -11,6 +14,8 @@ pub(crate) struct Incoming {
     pub target: String,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
+    /// In place of `body`, for a PUT to an emulator that spools.
+    pub spooled: Option<SparseFile>,
 }
 
 impl Incoming {
@@ -37,7 +42,11 @@ impl Form {
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+        self.pairs().find(|&(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 }
 
@@ -46,11 +55,16 @@ pub(crate) struct Outgoing {
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
     pub body: String,
+    /// Sent in place of `body`.
+    pub download: Option<Download>,
 }
 
 impl Outgoing {
-    pub fn empty(status: u16) -> Self {
-        Self { status, headers: Vec::new(), body: String::new() }
+    /// No reply: the connection closes.
+    pub const HANG_UP: Self = Self::empty(0);
+
+    pub const fn empty(status: u16) -> Self {
+        Self { status, headers: Vec::new(), body: String::new(), download: None }
     }
 
     pub fn new(status: u16, content_type: &str, body: String) -> Self {

@@ -7,35 +7,43 @@ mod api;
 mod commands;
 mod failure;
 mod model;
+mod operator;
+mod ovn;
 mod seed;
 mod truth;
+mod varied;
 mod wire;
 
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::{HeaderMap, HeaderValue, header};
-use serde_json::Value;
-
 pub use crate::{Effect, Fault, FaultHandle, Faults, Journal, Request};
+pub use operator::Operator;
+pub use ovn::OvnMode;
 pub use seed::{TemplateDisk, TemplateSpec, UnknownName};
-pub use truth::{Behaviour, Boot, BootDisk, BootNic, DiskRecord, Harm, HarmKind};
+pub use truth::{
+    Behaviour, Boot, BootDisk, BootNic, BootPort, DiskContent, DiskRecord, Harm, HarmKind, TemplateRecord,
+};
 
-use crate::message::{Incoming, JSON};
 use crate::serve::Server;
-use api::Api;
-use model::{API, Snapshot, Timeline, World};
+use crate::tls;
+use api::{Account, Api, Imageio, Provider};
+use model::{API, Endpoints, GIB, Snapshot, Timeline, World};
 
 /// How to start an [`Engine`].
 #[derive(Clone, Debug)]
 pub struct Options {
     /// How many running VMs, `vm0001` and on, exist from the start.
     pub vms: usize,
+    /// Those VMs differ in all that an import must get right, their names included, and not all of them run.
+    pub varied: bool,
     /// About how long one operation takes.
     pub step: Duration,
     /// Time passes only through [`Engine::advance`] and [`Engine::settle`], so a test can stand in a passing state.
     pub manual_clock: bool,
+    /// What the engine's visits do to a port's fixed address.
+    pub ovn_mode: OvnMode,
     /// Where requests are recorded; the parts of one lab share it.
     pub journal: Journal,
     /// The faults in force; the parts of one lab share them.
@@ -46,8 +54,10 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             vms: 0,
+            varied: false,
             step: Duration::from_millis(200),
             manual_clock: false,
+            ovn_mode: OvnMode::default(),
             journal: Journal::default(),
             faults: Faults::default(),
         }
@@ -65,12 +75,22 @@ pub struct Access {
     pub password: String,
     /// The certificate of the engine's own CA.
     pub ca_pem: String,
+    /// The name of an account that is no administrator.
+    pub user_name: String,
+    /// That account's password.
+    pub user_password: String,
+    /// The OVN provider's Neutron server, without a path.
+    pub neutron_url: String,
+    /// The OVN provider's Keystone server, ending in `/v2.0`.
+    pub keystone_url: String,
 }
 
 /// A running engine. Dropping it stops it.
 pub struct Engine {
     api: Arc<Api>,
     server: Server,
+    _companions: Vec<Server>,
+    ca_pem: String,
     journal: Journal,
     faults: Faults,
 }
@@ -78,25 +98,52 @@ pub struct Engine {
 impl Engine {
     /// Starts an engine on a free loopback port, on the current Tokio runtime.
     pub async fn start(options: Options) -> io::Result<Self> {
-        let Options { vms, step, manual_clock, journal, faults } = options;
+        let Options { vms, varied, step, manual_clock, ovn_mode, journal, faults } = options;
         let mut world = World::new(step, Timeline::new(manual_clock));
-        world.seed(vms).map_err(io::Error::other)?;
+        world.ovn.mode = ovn_mode;
+        world.seed(if varied { 0 } else { vms }).map_err(io::Error::other)?;
         let api = Arc::new(Api::new(world));
-        let server = Server::start(Arc::clone(&api), journal.clone(), faults.clone()).await?;
-        Ok(Self { api, server, journal, faults })
+        let (tls, ca_pem) = tls::loopback_identity().map_err(io::Error::other)?;
+        let server = Server::start(Arc::clone(&api), tls.clone(), journal.clone(), faults.clone()).await?;
+        let provider = |half| Server::start(Arc::new(half), tls.clone(), journal.clone(), faults.clone());
+        let keystone = provider(Provider::Keystone(Arc::clone(&api))).await?;
+        let neutron = provider(Provider::Neutron(Arc::clone(&api))).await?;
+        let imageio = Server::start(Arc::new(Imageio(Arc::clone(&api))), tls, journal.clone(), faults.clone()).await?;
+        api.world().endpoints = Endpoints { keystone: keystone.url(), neutron: neutron.url(), imageio: imageio.url() };
+        let engine = Self { api, server, _companions: vec![keystone, neutron, imageio], ca_pem, journal, faults };
+        if varied {
+            engine.add_varied(vms, step)?;
+        }
+        Ok(engine)
+    }
+
+    /// Makes the VMs in no time and with room to spare, and leaves no record of it.
+    fn add_varied(&self, vms: usize, step: Duration) -> io::Result<()> {
+        self.api.world().step = Duration::ZERO;
+        self.api.world().inventory.hosts.iter_mut().for_each(|host| host.memory += vms as u64 * GIB);
+        varied::populate(self, vms)?;
+        let mut world = self.api.world();
+        (world.step, world.audit, world.truth) = (step, Default::default(), Default::default());
+        Ok(())
     }
 
     /// The address and the credentials.
     pub fn access(&self) -> Access {
+        let Endpoints { keystone, neutron, .. } = self.api.world().endpoints.clone();
+        let sso = self.api.sso();
         Access {
-            url: format!("https://{}{API}", self.server.address),
-            username: api::USERNAME.to_owned(),
-            password: self.api.sso().password.clone(),
-            ca_pem: self.server.ca_pem.clone(),
+            url: format!("{}{API}", self.server.url()),
+            username: Account::Admin.username().to_owned(),
+            password: sso.password(Account::Admin).to_owned(),
+            ca_pem: self.ca_pem.clone(),
+            user_name: Account::User.username().to_owned(),
+            user_password: sso.password(Account::User).to_owned(),
+            neutron_url: neutron,
+            keystone_url: format!("{keystone}/v2.0"),
         }
     }
 
-    /// How many TCP connections have been accepted.
+    /// How many TCP connections the engine itself has accepted.
     pub fn connections(&self) -> usize {
         self.server.connections()
     }
@@ -142,11 +189,13 @@ impl Engine {
         self.api.world().add_data_center(name, cluster, networks).to_string()
     }
 
-    /// Records a snapshot of the disks that each VM of this name has now. The API can list it, but not make one.
+    /// Records a snapshot of the disks that each VM of this name has now, at once.
     pub fn add_snapshot(&self, vm: &str, description: &str) {
-        for vm in self.api.world().vms.values_mut().filter(|other| other.name == vm) {
+        let mut world = self.api.world();
+        let now = world.timeline.timestamp();
+        for vm in world.vms.values_mut().filter(|other| other.name == vm) {
             let disks = vm.attachments.iter().map(|attachment| attachment.disk).collect();
-            vm.snapshots.push(Snapshot { id: uuid::Uuid::new_v4(), description: description.to_owned(), disks });
+            vm.snapshots.push(Snapshot::new(description, disks, now));
         }
     }
 
@@ -163,6 +212,18 @@ impl Engine {
     /// Each boot of a VM under this name, oldest first. The VMs of [`Options::vms`] begin with none.
     pub fn boots(&self, vm: &str) -> Vec<Boot> {
         self.api.world().truth.boots.get(vm).cloned().unwrap_or_default()
+    }
+
+    /// Each NIC that was plugged into a running VM under this name, as its guest first saw it, oldest first.
+    pub fn hot_plugs(&self, vm: &str) -> Vec<BootNic> {
+        self.api.world().truth.hot_plugs.get(vm).cloned().unwrap_or_default()
+    }
+
+    /// The NICs that are plugged into the VM of this name, as they are now.
+    pub fn plugged_nics(&self, vm: &str) -> Vec<BootNic> {
+        let world = self.api.world();
+        let nics = world.vms.values().filter(|other| other.name == vm).flat_map(|vm| vm.guest_nics());
+        nics.map(|(_, nic)| BootNic::of(&world, nic)).collect()
     }
 
     /// The names of all VMs, sorted.
@@ -186,6 +247,23 @@ impl Engine {
         records
     }
 
+    /// What was uploaded to the disk with this id, or to the disk that it was copied from. `None` if nothing was.
+    pub fn disk_content(&self, id: &str) -> Option<DiskContent> {
+        let bytes = self.api.world().disk(id.parse().ok()?).ok()?.content.clone()?.bytes;
+        Some(DiskContent { length: bytes.length().ok()?, sha256: bytes.sha256().ok()? })
+    }
+
+    /// All templates, oldest first.
+    pub fn templates(&self) -> Vec<TemplateRecord> {
+        let record = |template: &model::Template| TemplateRecord {
+            id: template.id.to_string(),
+            name: template.name.clone(),
+            version: template.version_number,
+            sealed: template.sealed,
+        };
+        self.api.world().templates.iter().map(record).collect()
+    }
+
     /// Moves the engine's clock forward.
     pub fn advance(&self, time: Duration) {
         self.api.world().skip(time);
@@ -204,24 +282,5 @@ impl Engine {
                 Some(due) => tokio::time::sleep(due).await,
             }
         }
-    }
-}
-
-/// Calls the API in-process under the usual rules, but needs no login, is not journalled and meets no faults.
-#[derive(Clone)]
-pub struct Operator(Arc<Api>);
-
-impl Operator {
-    /// Sends `body` (`Value::Null` for none) to `path`, such as `/vms?search=name=web`, and returns the status and the
-    /// JSON reply (`Value::Null` if there is none).
-    pub fn call(&self, method: &str, path: &str, body: Value) -> (u16, Value) {
-        let json = HeaderValue::from_static(JSON);
-        let reply = self.0.serve(&Incoming {
-            method: method.to_uppercase(),
-            target: format!("{API}{}", path.strip_prefix(API).unwrap_or(path)),
-            headers: HeaderMap::from_iter([(header::ACCEPT, json.clone()), (header::CONTENT_TYPE, json)]),
-            body: if body.is_null() { Vec::new() } else { body.to_string().into_bytes() },
-        });
-        (reply.status, serde_json::from_str(&reply.body).unwrap_or_default())
     }
 }

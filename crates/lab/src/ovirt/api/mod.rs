@@ -1,7 +1,10 @@
 //! The engine as HTTP sees it: who may call, what the common headers mean, and how replies and failures are framed.
 
 mod follow;
+mod imageio;
+mod provider;
 mod read;
+mod rights;
 mod search;
 mod sso;
 mod view;
@@ -12,8 +15,11 @@ use std::sync::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-pub use sso::USERNAME;
+pub use imageio::Imageio;
+pub use provider::{Provider, frame};
+pub use sso::Account;
 
+use super::commands::transfers;
 use super::failure::{Failure, Result};
 use super::model::{API, World};
 use super::wire::{Format, parse_id};
@@ -24,7 +30,8 @@ use sso::Sso;
 
 const MAX_CORRELATION_ID: usize = 36;
 /// The last path segments that name an action. A refused action is wrapped in an action of its own.
-const ACTIONS: [&str; 8] = ["start", "stop", "shutdown", "reboot", "migrate", "move", "activate", "deactivate"];
+const ACTIONS: [&str; 9] =
+    ["import", "start", "stop", "shutdown", "reboot", "migrate", "move", "activate", "deactivate"];
 
 pub struct Api {
     world: Mutex<World>,
@@ -42,11 +49,14 @@ struct Document {
 struct Parameters {
     query: Form,
     all_content: bool,
+    /// The user-level view: asked for, or the default of an account that is no administrator.
+    filtered: bool,
+    account: Account,
 }
 
 impl Parameters {
-    fn of(request: &Incoming) -> Result<Self> {
-        let parameters = Self { query: request.query(), all_content: false };
+    fn of(request: &Incoming, account: Account) -> Result<Self> {
+        let parameters = Self { query: request.query(), account, ..Self::default() };
         let is_set = |header, parameter| {
             request.header(header).is_some_and(|value| value.eq_ignore_ascii_case("true"))
                 || parameters.is_true(parameter)
@@ -54,16 +64,15 @@ impl Parameters {
         if request.header("version").is_some_and(|version| version != "4") {
             return Err(Failure::Bare(400));
         }
-        if is_set("filter", "filter") {
-            return Err(Failure::not_emulated("the user-level view (`filter`)"));
-        }
         if ["expect", "x-ovirt-expect"].iter().any(|header| request.header(header) == Some("201-created")) {
             return Err(Failure::not_emulated("`Expect: 201-created`"));
         }
-        if let Some(name) = ["async", "seal", "clone_permissions"].into_iter().find(|name| parameters.is_true(name)) {
+        if let Some(name) = ["async", "clone_permissions"].into_iter().find(|name| parameters.is_true(name)) {
             return Err(Failure::not_emulated(format!("the parameter `{name}`")));
         }
-        Ok(Self { all_content: is_set("all-content", "all_content"), ..parameters })
+        let filter = request.header("filter").map(|value| value.eq_ignore_ascii_case("true"));
+        let filtered = filter.or(parameters.flag("filter")).unwrap_or(account == Account::User);
+        Ok(Self { all_content: is_set("all-content", "all_content"), filtered, ..parameters })
     }
 
     /// Present but empty is true; unparsable is as good as absent.
@@ -133,7 +142,12 @@ impl Api {
     pub fn world(&self) -> MutexGuard<'_, World> {
         let mut world = lock(&self.world);
         world.catch_up();
+        transfers::time_out(&mut world);
         world
+    }
+
+    fn now(&self) -> u64 {
+        self.world().timeline.timestamp()
     }
 
     pub fn sso(&self) -> MutexGuard<'_, Sso> {
@@ -141,22 +155,24 @@ impl Api {
     }
 
     /// Answers a caller who is known to be logged in.
-    pub fn serve(&self, request: &Incoming) -> Outgoing {
+    pub fn serve(&self, request: &Incoming, account: Account) -> Outgoing {
         let correlation = correlation_id(request);
-        let reply = self.dispatch(request, &correlation).unwrap_or_else(|failure| failure_reply(request, failure));
+        let reply =
+            self.dispatch(request, account, &correlation).unwrap_or_else(|failure| failure_reply(request, failure));
         reply.with_header("correlation-id", &correlation)
     }
 
-    fn dispatch(&self, request: &Incoming, correlation: &str) -> Result<Outgoing> {
+    fn dispatch(&self, request: &Incoming, account: Account, correlation: &str) -> Result<Outgoing> {
         let path = segments(request.path()).ok_or(Failure::Page(404))?;
         let format = reply_format(request).ok_or(Failure::Bare(406))?;
-        let parameters = Parameters::of(request)?;
+        let parameters = Parameters::of(request, account)?;
         let (status, document) = if request.method == "GET" {
             let world = self.world();
             let mut document = read::get(&world, &path, &parameters)?;
-            follow::inline(&world, &mut document.value, parameters.query.get("follow").unwrap_or_default())?;
+            follow::inline(&world, &mut document.value, &parameters)?;
             (200, document)
         } else {
+            rights::check_write(&path, &parameters)?;
             write::Call { request, parameters, correlation }.perform(&mut self.world(), &path)?
         };
         let location = document.value["href"].as_str().filter(|_| status == 201).map(str::to_owned);
@@ -172,7 +188,7 @@ impl Emulator for Api {
     const PART: &'static str = "ovirt";
 
     fn respond(&self, request: &Incoming) -> Outgoing {
-        let now = self.world().timeline.timestamp();
+        let now = self.now();
         match (request.method.as_str(), request.path()) {
             ("POST", "/ovirt-engine/sso/oauth/token") => self.sso().log_in(request, now),
             ("POST", "/ovirt-engine/services/sso-logout") => self.sso().log_out(request),
@@ -180,8 +196,11 @@ impl Emulator for Api {
                 Outgoing::new(200, "text/html", "DB Up!Welcome to Health Status!".to_owned())
             }
             (_, path) if segments(path).is_none() => Outgoing::error_page(404),
-            _ if self.sso().admits(request, now) => self.serve(request),
-            _ => Outgoing::error_page(401).with_header("www-authenticate", "Basic realm=\"RESTAPI\""),
+            _ => {
+                let caller = self.sso().caller(request, now);
+                let challenge = || Outgoing::error_page(401).with_header("www-authenticate", "Basic realm=\"RESTAPI\"");
+                caller.map_or_else(challenge, |account| self.serve(request, account))
+            }
         }
     }
 

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
+use super::ports::{self, Occasion};
 use crate::ovirt::failure::{Busy, Result};
-use crate::ovirt::model::{Code, JobId, JobStatus, Lock, Run, Status, World};
+use crate::ovirt::model::{Code, JobId, JobStatus, Lock, Payload, Run, Status, World};
 use crate::ovirt::truth::{Behaviour, Boot, HarmKind};
-use crate::ovirt::wire::Doc;
 
 /// How many steps the engine waits for a guest that ignores it.
 const PATIENCE: u32 = 5;
@@ -31,10 +31,10 @@ impl Action {
         Ok(Self { vm, job })
     }
 
-    pub fn launch(self, world: &mut World, host: Uuid, payload: Option<Doc>, paused: bool) -> Result<()> {
+    pub fn launch(self, world: &mut World, host: Uuid, payload: Option<Payload>, paused: bool) -> Result<()> {
         let started = world.timeline.timestamp();
         let vm = world.vm_mut(self.vm)?;
-        vm.run = Some(Run { payload, ..Run::new(host, started) });
+        vm.run = Some(Run { payload, cdrom: vm.cdrom, ..Run::new(host, started) });
         vm.stop_reason = None;
         self.log(world, Code::Starting, "VM {vm} was started by admin.");
         self.pass_through(world, Status::WaitForLaunch, world.step / 2, move |world| {
@@ -57,9 +57,9 @@ impl Action {
         let vm = world.vm_mut(self.vm)?;
         let payload = vm.run.as_mut().and_then(|run| run.payload.take());
         vm.initialized = true;
-        super::assign(&mut vm.guest_setup, payload.clone());
+        super::assign(&mut vm.guest_setup, payload.clone().map(|payload| payload.setup));
         let vm = world.vm(self.vm)?;
-        let (name, boot) = (vm.name.clone(), Boot::of(world, vm, payload.map(|payload| payload.0)));
+        let (name, boot) = (vm.name.clone(), Boot::of(world, vm, payload));
         world.truth.boots.entry(name).or_default().push(boot);
         self.pass_through(world, Status::PoweringUp, world.step / 2, move |world| {
             self.log(world, Code::Up, "VM {vm} started.");
@@ -97,7 +97,12 @@ impl Action {
             let vm = world.vm(self.vm)?;
             let (Some(host), Some(_)) = (vm.host(), &vm.staged) else { return self.boot(world) };
             self.power_off(world)?;
-            self.pass_through(world, Status::Down, world.step / 2, move |world| self.launch(world, host, None, false))
+            self.pass_through(world, Status::Down, world.step / 2, move |world| {
+                match ports::allocate_all(world, self.vm, host, Occasion::Plug) {
+                    Ok(()) => self.launch(world, host, None, false),
+                    Err(_) => self.end(world, Status::Down, JobStatus::Failed),
+                }
+            })
         })
     }
 
@@ -110,6 +115,8 @@ impl Action {
             if let Some(run) = &mut world.vm_mut(self.vm)?.run {
                 run.host = host;
             }
+            // The guest has moved by now, so a failure here is only logged.
+            let _ = ports::allocate_all(world, self.vm, host, Occasion::Migration);
             self.log(world, Code::MigrationDone, "Migration completed (VM: {vm}).");
             self.end(world, Status::Up, JobStatus::Finished)
         })
@@ -128,8 +135,11 @@ impl Action {
     /// Ends the VM's process. What was staged is applied a moment later, by an update that holds the VM's locks.
     fn power_off(self, world: &mut World) -> Result<()> {
         let (now, moment) = (world.timeline.timestamp(), world.step / 2);
+        let nics: Vec<_> = world.vm(self.vm)?.nics.iter().map(|nic| nic.id).collect();
+        nics.into_iter().for_each(|nic| ports::set_live(world, nic, false));
         let vm = world.vm_mut(self.vm)?;
         (vm.run, vm.stopped) = (None, now);
+        vm.nics.iter_mut().for_each(|nic| nic.synced = true);
         if vm.staged.is_some() {
             let locks = [Lock::VmName(vm.name.clone()), Lock::Vm(vm.id)];
             world.after(moment, move |world| {

@@ -5,9 +5,10 @@
 use uuid::Uuid;
 
 use super::lifecycle::Action;
+use super::ports::{self, Occasion};
 use super::{Input, check_disks_unlocked};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
-use crate::ovirt::model::{Code, Host, JobId, JobStatus, Lock, Settings, Status, Vm, World, resolve};
+use crate::ovirt::model::{Code, Host, JobId, JobStatus, Lock, Payload, Settings, Status, Vm, World, resolve};
 use crate::ovirt::wire::Doc;
 
 const RUN: Doing = Doing("run VM");
@@ -21,15 +22,16 @@ pub fn start(world: &mut World, id: Uuid, input: &Input) -> Result<JobId> {
         return action.boot(world).map(|()| action.job);
     }
     let payload = payload(vm, &input.body)?;
-    let paused = input.body.flag("pause").unwrap_or(vm.settings.is_true("start_paused"));
-    match check_start(world, vm) {
+    let paused = input.body.is_true("pause") || vm.settings.is_true("start_paused");
+    let name = vm.name.clone();
+    match check_start(world, vm).and_then(|host| ports::allocate_all(world, id, host, Occasion::Plug).map(|()| host)) {
         Ok(host) => {
             let action = Action::begin(world, id, &input.correlation, "Launching")?;
             action.launch(world, host, payload, paused).map(|()| action.job)
         }
         Err(failure) => {
             if let Failure::Fault { detail, .. } = &failure {
-                let job = world.begin_job(&input.correlation, format!("Launching VM {}", vm.name));
+                let job = world.begin_job(&input.correlation, format!("Launching VM {name}"));
                 let description =
                     format!("Failed to run VM {{vm}} due to a failed validation: {detail} (User: admin).");
                 world.log(job, id, Code::StartFailed, &description);
@@ -41,7 +43,7 @@ pub fn start(world: &mut World, id: Uuid, input: &Input) -> Result<JobId> {
 }
 
 /// The initialization that this start hands to the guest: by default, only until the VM has booted once.
-fn payload(vm: &Vm, action: &Doc) -> Result<Option<Doc>> {
+fn payload(vm: &Vm, action: &Doc) -> Result<Option<Payload>> {
     let chosen: Vec<_> = INITIALIZERS.iter().filter_map(|field| action.flag(field)).collect();
     let applies = match chosen.iter().filter(|&&chosen| chosen).count() {
         0 => action.is_true("use_initialization") || (chosen.is_empty() && !vm.initialized),
@@ -53,7 +55,8 @@ fn payload(vm: &Vm, action: &Doc) -> Result<Option<Doc>> {
             ));
         }
     };
-    Ok(vm.settings.child("initialization").filter(|_| applies))
+    let sysprep = if chosen.contains(&true) { action.is_true("use_sysprep") } else { vm.settings.is_windows() };
+    Ok(vm.settings.child("initialization").filter(|_| applies).map(|setup| Payload { setup, sysprep }))
 }
 
 /// Returns the host on which the VM is to run.
@@ -71,6 +74,9 @@ fn check_start(world: &World, vm: &Vm) -> Result<Uuid> {
         return Err(Failure::refused(409, why));
     }
     check_disks_unlocked(world, vm, RUN)?;
+    if let Some(iso) = vm.cdrom.and_then(|iso| world.disk(iso).ok()).filter(|iso| iso.locked) {
+        return Err(RUN.busy(&Busy::DisksLocked(iso.alias.clone())));
+    }
     if vm.settings.is_true("stateless") {
         return Err(Failure::not_emulated("running a stateless VM"));
     }
@@ -79,14 +85,17 @@ fn check_start(world: &World, vm: &Vm) -> Result<Uuid> {
 
 /// Picks a preferred host if one fits, and otherwise the emptiest.
 fn schedule(world: &World, vm: &Vm, doing: Doing, allowed: impl Fn(&Host) -> bool) -> Result<Uuid> {
-    let preferred: Vec<_> = vm.settings.list(Settings::HOSTS).iter().filter_map(|host| host.id("id")).collect();
+    let preferred = vm.settings.hosts();
     let is_preferred = |host: &Host| preferred.is_empty() || preferred.contains(&host.id);
     let mut objections = String::new();
     let mut candidates = Vec::new();
     for host in world.inventory.hosts.iter().filter(|host| host.cluster == vm.cluster && allowed(host)) {
         let free = world.free_memory(host);
+        let mut groups = world.inventory.affinity_groups.iter();
         let filter = if vm.settings.is_pinned() && !is_preferred(host) {
             "PinToHost"
+        } else if let Some(rule) = groups.find_map(|group| group.objection(world, vm.id, host.id, false)) {
+            rule
         } else if vm.settings.cpus() > Host::CPUS {
             "CPU"
         } else if vm.settings.memory() > free {

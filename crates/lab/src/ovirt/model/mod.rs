@@ -2,11 +2,14 @@
 //!
 //! Nothing here decides what is allowed: that is the job of [`super::commands`].
 
+mod affinity;
 mod audit;
 mod disk;
 mod inventory;
+mod network;
 mod settings;
 mod timeline;
+mod transfer;
 mod vm;
 
 use std::collections::{HashMap, HashSet};
@@ -15,14 +18,18 @@ use std::time::Duration;
 use serde_json::json;
 use uuid::Uuid;
 
+pub use affinity::{AffinityGroup, Members, Rule};
 pub use audit::{Audit, Code, Event, Job, JobId, JobStatus};
 pub use disk::{Attachment, Disk};
-pub use inventory::{Cluster, DataCenter, Domain, Host, Inventory, Named, Network, Profile, Tag, find, resolve};
+pub use inventory::{Cluster, DataCenter, Domain, Host, Inventory, Named, Tag, find, find_mut, resolve};
+pub use network::{External, Filter, Network, PROVIDER, Profile};
 pub use settings::Settings;
 pub use timeline::{Lock, Timeline};
-pub use vm::{Nic, Run, Snapshot, Status, Template, Vm};
+pub use transfer::{Content, Phase, Transfer};
+pub use vm::{Nic, Payload, Run, Snapshot, Status, Template, Vm};
 
 use super::failure::{Failure, Result};
+use super::ovn::Ovn;
 use super::truth::{Behaviour, Truth};
 
 pub const MIB: u64 = 1 << 20;
@@ -36,6 +43,14 @@ pub fn reference(collection: &str, id: Uuid) -> serde_json::Value {
     json!({"href": format!("{API}/{collection}/{id}"), "id": id.to_string()})
 }
 
+/// Where the engine's companions listen, each as a URL without a path.
+#[derive(Clone, Default)]
+pub struct Endpoints {
+    pub keystone: String,
+    pub neutron: String,
+    pub imageio: String,
+}
+
 pub struct World {
     /// About how long one operation takes.
     pub step: Duration,
@@ -44,6 +59,9 @@ pub struct World {
     pub templates: Vec<Template>,
     pub vms: HashMap<Uuid, Vm>,
     pub disks: HashMap<Uuid, Disk>,
+    pub transfers: Vec<Transfer>,
+    pub ovn: Ovn,
+    pub endpoints: Endpoints,
     pub audit: Audit,
     pub truth: Truth,
     pub behaviours: HashSet<(String, Behaviour)>,
@@ -60,6 +78,9 @@ impl World {
             templates: Vec::new(),
             vms: HashMap::new(),
             disks: HashMap::new(),
+            transfers: Vec::new(),
+            ovn: Ovn::default(),
+            endpoints: Endpoints::default(),
             audit: Audit::default(),
             truth: Truth::default(),
             behaviours: HashSet::new(),
@@ -81,6 +102,15 @@ impl World {
 
     pub fn disk_mut(&mut self, id: Uuid) -> Result<&mut Disk> {
         self.disks.get_mut(&id).ok_or(Failure::NOT_FOUND)
+    }
+
+    pub fn transfer_mut(&mut self, id: Uuid) -> Result<&mut Transfer> {
+        let now = self.timeline.timestamp();
+        self.transfers.iter_mut().find(|transfer| transfer.id == id && transfer.is_kept(now)).ok_or(Failure::NOT_FOUND)
+    }
+
+    pub fn is_in_snapshot(&self, disk: &Disk) -> bool {
+        self.vms_with(disk).flat_map(|vm| &vm.snapshots).any(|snapshot| snapshot.disks.contains(&disk.id))
     }
 
     pub fn behaves(&self, vm: &Vm, behaviour: Behaviour) -> bool {

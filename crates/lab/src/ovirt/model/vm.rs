@@ -57,6 +57,8 @@ pub struct Vm {
     pub attachments: Vec<Attachment>,
     pub nics: Vec<Nic>,
     pub tags: Vec<Uuid>,
+    /// The ISO disk for the next boot.
+    pub cdrom: Option<Uuid>,
     pub snapshots: Vec<Snapshot>,
     /// Present from launch to power-off.
     pub run: Option<Run>,
@@ -73,11 +75,28 @@ pub struct Vm {
     pub stop_reason: Option<String>,
 }
 
-/// As much of a snapshot as it takes to keep its disks from being detached.
+/// As much of a snapshot as shows, and as binds its disks. Nothing can be restored from it.
 pub struct Snapshot {
     pub id: Uuid,
     pub description: String,
     pub disks: Vec<Uuid>,
+    pub memory: bool,
+    pub locked: bool,
+    pub taken: u64,
+}
+
+impl Snapshot {
+    pub fn new(description: &str, disks: Vec<Uuid>, taken: u64) -> Self {
+        Self { id: Uuid::new_v4(), description: description.to_owned(), disks, memory: false, locked: false, taken }
+    }
+}
+
+/// The `initialization` that a start hands to the guest.
+#[derive(Clone)]
+pub struct Payload {
+    pub setup: Doc,
+    /// It is for sysprep rather than cloud-init.
+    pub sysprep: bool,
 }
 
 /// One life of a VM's process.
@@ -86,15 +105,16 @@ pub struct Run {
     pub started: u64,
     /// The sizes of the hot-plugged memory modules.
     pub modules: Vec<u64>,
-    /// The cloud-init payload that the guest has yet to read.
-    pub payload: Option<Doc>,
+    /// What the guest has yet to read.
+    pub payload: Option<Payload>,
+    pub cdrom: Option<Uuid>,
     /// The guest is already dead, although the status does not say so yet.
     pub power_cut: bool,
 }
 
 impl Run {
     pub fn new(host: Uuid, started: u64) -> Self {
-        Self { host, started, modules: Vec::new(), payload: None, power_cut: false }
+        Self { host, started, modules: Vec::new(), payload: None, cdrom: None, power_cut: false }
     }
 }
 
@@ -102,7 +122,6 @@ impl Vm {
     /// A VM that is down and has no devices.
     pub fn new(id: Uuid, name: &str, cluster: Uuid, template: &Template, now: u64) -> Self {
         let mut settings = template.settings.clone();
-        settings.set("time_zone.name", "Etc/GMT");
         if !settings.has("bios.type") {
             settings.set("bios.type", super::Cluster::FIRMWARE);
         }
@@ -118,6 +137,7 @@ impl Vm {
             attachments: Vec::new(),
             nics: Vec::new(),
             tags: Vec::new(),
+            cdrom: template.cdrom,
             snapshots: Vec::new(),
             run: None,
             initialized: false,
@@ -143,6 +163,11 @@ impl Vm {
         self.staged.as_ref().unwrap_or(&self.settings)
     }
 
+    /// What the API calls `next_run_configuration_exists`.
+    pub fn awaits_restart(&self) -> bool {
+        self.staged.is_some() || self.nics.iter().any(|nic| !nic.synced)
+    }
+
     pub fn guest_host_name(&self) -> &str {
         self.guest_setup.text("host_name").unwrap_or(&self.name)
     }
@@ -153,6 +178,15 @@ impl Vm {
 
     pub fn attachment_mut(&mut self, disk: Uuid) -> Result<&mut Attachment> {
         self.attachments.iter_mut().find(|attachment| attachment.disk == disk).ok_or(Failure::NOT_FOUND)
+    }
+
+    /// The id of the snapshot that stands for the present state.
+    pub fn active_snapshot(&self) -> Uuid {
+        Uuid::new_v5(&self.id, b"active")
+    }
+
+    pub fn snapshot(&self, id: Uuid) -> Result<&Snapshot> {
+        self.snapshots.iter().find(|snapshot| snapshot.id == id).ok_or(Failure::NOT_FOUND)
     }
 
     pub fn nic(&self, id: Uuid) -> Result<&Nic> {
@@ -177,7 +211,10 @@ pub struct Template {
     pub settings: Settings,
     pub attachments: Vec<Attachment>,
     pub nics: Vec<Nic>,
+    pub cdrom: Option<Uuid>,
     pub created: u64,
+    pub locked: bool,
+    pub sealed: bool,
 }
 
 #[derive(Clone)]
@@ -191,6 +228,13 @@ pub struct Nic {
     pub plugged: bool,
     pub linked: bool,
     pub profile: Option<Uuid>,
+    /// False while its network has changed since it was plugged.
+    pub synced: bool,
+}
+
+impl Nic {
+    /// The `device_owner` of the logical ports that the engine takes for its own.
+    pub const PORT_OWNER: &str = "oVirt";
 }
 
 impl World {
@@ -208,17 +252,23 @@ impl World {
             plugged: true,
             linked: true,
             profile,
+            synced: true,
         }
     }
 
-    /// The IPv4 address of the guest's interface `device`: the one that cloud-init set, or else a lease.
+    /// The address of the guest's interface `device`: the one that cloud-init set, or else a lease.
     pub fn guest_address(&self, vm: &Vm, device: &str, nic: &Nic) -> Option<String> {
-        let (first, count) = self.inventory.network_of(nic.profile).filter(|_| nic.linked)?.pool;
+        let network = self.inventory.network_of(nic.profile).filter(|_| nic.linked)?;
         let configurations = vm.guest_setup.list("nic_configurations.nic_configuration");
         let fixed = configurations
             .iter()
             .find(|setup| setup.text("name") == Some(device) && setup.text("boot_protocol") == Some("static"))
             .and_then(|setup| setup.text("ip.address"));
-        Some(fixed.map_or_else(|| Ipv4Addr::from(u32::from(first) + nic.serial % count).to_string(), str::to_owned))
+        let (first, count) = network.pool;
+        match (fixed, network.external) {
+            (Some(fixed), _) => Some(fixed.to_owned()),
+            (None, Some(_)) => Some(self.port_of(nic.id)?.address?.to_string()),
+            (None, None) => Some(Ipv4Addr::from(u32::from(first) + nic.serial % count).to_string()),
+        }
     }
 }

@@ -1,5 +1,11 @@
 //! Which fields a request body may have. A field that is not listed is a syntax error, as on a real engine.
 
+mod estate;
+mod storage;
+
+pub use estate::{AFFINITY_GROUP, HOST, NETWORK, PROFILE};
+pub use storage::{CDROM, SNAPSHOT, TEMPLATE, TRANSFER};
+
 use Kind::{Choice, Flag, Id, Ignored, Integer, List, NotEmulated, Object, Text};
 
 pub type Fields = &'static [(&'static str, Kind)];
@@ -7,6 +13,7 @@ pub type Fields = &'static [(&'static str, Kind)];
 pub enum Kind {
     Text,
     Integer,
+    Decimal,
     Flag,
     Id,
     /// One of these space-separated words.
@@ -31,6 +38,7 @@ pub const DECORATIONS: [&str; 3] = ["href", "link", "actions"];
 
 const REFERENCE: Kind = Object(&[("id", Id), ("name", Text)]);
 const SWITCH: Kind = Object(&[("enabled", Flag)]);
+const PROPERTIES: Kind = Object(&[("custom_property", List(&Object(&[("name", Text), ("value", Text)])))]);
 const IP: Kind = Object(&[("address", Text), ("netmask", Text), ("gateway", Text), ("version", Choice("v4 v6"))]);
 const BOOT_PROTOCOL: Kind = Choice("none dhcp static autoconf poly_dhcp_autoconf");
 
@@ -66,6 +74,8 @@ const INITIALIZATION: Kind = Object(&[
     ("configuration", NotEmulated),
     ("cloud_init", NotEmulated),
 ]);
+
+const MEMORY_POLICY: Kind = Object(&[("guaranteed", Integer), ("max", Integer), ("ballooning", Flag)]);
 
 const CPU: Kind = Object(&[
     ("topology", Object(&[("sockets", Integer), ("cores", Integer), ("threads", Integer)])),
@@ -104,7 +114,7 @@ pub const VM: Schema = Schema {
         ("storage_domain", REFERENCE),
         ("disk_attachments", Object(&[("disk_attachment", List(&Object(ATTACHMENT.fields)))])),
         ("memory", Integer),
-        ("memory_policy", Object(&[("guaranteed", Integer), ("max", Integer), ("ballooning", Flag)])),
+        ("memory_policy", MEMORY_POLICY),
         ("cpu", CPU),
         ("cpu_shares", Integer),
         ("os", OS),
@@ -115,7 +125,7 @@ pub const VM: Schema = Schema {
         ("delete_protected", Flag),
         ("stateless", Flag),
         ("start_paused", Flag),
-        ("custom_properties", Object(&[("custom_property", List(&Object(&[("name", Text), ("value", Text)])))])),
+        ("custom_properties", PROPERTIES),
         ("time_zone", Object(&[("name", Text)])),
         ("io", Object(&[("threads", Integer)])),
         ("usb", SWITCH),
@@ -164,6 +174,7 @@ pub const DISK: Schema = Schema {
         ("name", Text),
         ("description", Text),
         ("provisioned_size", Integer),
+        ("initial_size", Integer),
         ("format", Choice("cow raw")),
         ("sparse", Flag),
         ("backup", Choice("none incremental")),
@@ -178,7 +189,6 @@ pub const DISK: Schema = Schema {
         ("image_id", Ignored),
         ("storage_type", Ignored),
         ("vms", Ignored),
-        ("initial_size", NotEmulated),
         ("disk_profile", NotEmulated),
         ("lun_storage", NotEmulated),
         ("quota", NotEmulated),
@@ -232,6 +242,7 @@ pub const ACTION: Schema = Schema {
         ("use_sysprep", Flag),
         ("use_ignition", Flag),
         ("host", REFERENCE),
+        ("data_center", REFERENCE),
         ("storage_domain", REFERENCE),
         ("vm", NotEmulated),
         ("volatile", NotEmulated),
