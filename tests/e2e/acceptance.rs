@@ -40,7 +40,8 @@ with_both_clients! {
         let examples: String = paths.map(|path| std::fs::read_to_string(path).unwrap()).collect();
         let named = serde_json::json!({ "name": "vm0001", "cluster": { "name": "Default" }, "template": { "name": "Blank" } });
         project.lab.act("POST", "/vms", named);
-        project.apply(&examples).says("2 added");
+        crate::library::write_qcow2(project, "debian-13.qcow2", 1);
+        project.apply(&examples).says("6 added");
     }
 
     fn a_plan_without_changes_reads_each_vm_once(project) {

@@ -10,7 +10,7 @@ use crate::support::{Client, Output, Project, Scenario, vm};
 
 /// Runs a command, and signals its process group while the engine holds back the reply to the chosen request.
 /// Returns nothing if the command ended without making that request.
-fn interrupted(project: &Project, arguments: &str, chosen: Fault, signal: Signal) -> Option<Output> {
+pub fn interrupted(project: &Project, arguments: &str, chosen: Fault, signal: Signal) -> Option<Output> {
     let hold = project.lab.faults().add(chosen);
     let mut command = project.command(arguments);
     // A killed client cannot remove its provider's socket folder.

@@ -41,7 +41,13 @@ impl Ovirt {
         // The address alone would mistake a reinstalled engine for the old one, and the id alone a restored copy.
         let instance = client.product_info(run).await?.instance_id.map(|id| format!("/{id}")).unwrap_or_default();
         let identity = format!("{}{instance}", client.authority());
-        Ok(Self { client, inventory: Inventory::default(), identity, sdn_outage: ports::Outage::default(), doomed_snapshots: library::Doomed::default() })
+        Ok(Self {
+            client,
+            inventory: Inventory::default(),
+            identity,
+            sdn_outage: ports::Outage::default(),
+            doomed_snapshots: library::Doomed::default(),
+        })
     }
 }
 
