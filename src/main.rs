@@ -2,6 +2,7 @@
 //!
 //! On the lab's switches it is also SONiC's commands, by the name that it is called under.
 
+mod adopt;
 mod cli;
 mod site;
 

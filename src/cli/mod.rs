@@ -36,7 +36,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// List, inspect, start, stop and move VMs
+    /// List, inspect, start, stop, move and import VMs
     #[command(subcommand)]
     Vm(vm::Command),
     /// Configure SONiC switches from an Ansible inventory
@@ -87,11 +87,22 @@ async fn with_site(
     profile: Option<String>,
     work: impl AsyncFnOnce(&dyn Site, &Run) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let run = Run::new(CancellationToken::new(), READ_LIMIT);
+    let run = reading();
     let site = crate::site::connect(Selection { name: profile, ..Selection::default() }, &run).await?;
     let outcome = work(site.as_ref(), &run).await;
     site.close().await;
     outcome
+}
+
+/// A run for calls that only read.
+fn reading() -> Run {
+    Run::new(CancellationToken::new(), READ_LIMIT)
+}
+
+/// Such as `1 switch` or `2 errors`.
+fn count(number: usize, noun: &str) -> String {
+    let ending = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{number} {noun}{}", if number == 1 { "" } else { ending })
 }
 
 /// From now on Ctrl-C ends waits and lets a write in flight finish. A second one ends the process.

@@ -17,6 +17,7 @@ use clap::Subcommand;
 use glebe_fabric::{Equipment, Fabric};
 use glebe_inventory::{Diagnostic, Inventory, Options};
 
+use super::count;
 use super::terminal;
 
 #[derive(Subcommand)]
@@ -101,10 +102,4 @@ impl Source {
 fn refuse(problems: &[Diagnostic]) -> anyhow::Error {
     problems.iter().for_each(|problem| terminal::say_problem(None, problem));
     anyhow!("the inventory has {}", count(problems.iter().filter(|problem| problem.is_error()).count(), "error"))
-}
-
-/// Such as `1 switch` or `2 errors`.
-fn count(number: usize, noun: &str) -> String {
-    let ending = if noun.ends_with("ch") { "es" } else { "s" };
-    format!("{number} {noun}{}", if number == 1 { "" } else { ending })
 }

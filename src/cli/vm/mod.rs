@@ -1,6 +1,10 @@
 //! `glebe vm`: ad hoc work on VMs.
 
+mod destination;
+mod import;
+mod inventory;
 mod power;
+mod read;
 mod select;
 mod show;
 mod state_file;
@@ -34,6 +38,12 @@ pub enum Command {
         #[arg(long, visible_alias = "to")]
         host: Option<String>,
     },
+    /// Write Terraform configuration that imports VMs, all of them unless some are selected
+    Import(import::Import),
+    /// Write Terraform configuration that takes over from a state of the provider ovirt/ovirt
+    MigrateState(import::MigrateState),
+    /// Print an Ansible inventory of VMs, all of them unless some are selected
+    Inventory(inventory::Args),
 }
 
 #[derive(clap::Args)]
@@ -46,10 +56,13 @@ pub struct Listing {
 }
 
 pub async fn run(command: Command, profile: Option<String>) -> Result<()> {
-    with_site(profile, async |site, run| {
+    with_site(profile.clone(), async |site, run| {
         let (request, rollout) = match command {
             Command::List(listing) => return show::list(site, run, &listing).await,
             Command::Show(listing) => return show::show(site, run, &listing).await,
+            Command::Import(args) => return import::import(site, run, &args, profile.as_deref()).await,
+            Command::MigrateState(args) => return import::migrate_state(site, &args, profile.as_deref()).await,
+            Command::Inventory(args) => return inventory::print(site, run, &args).await,
             Command::Start(rollout) => (PowerRequest::Start, rollout),
             Command::Shutdown(rollout) => (PowerRequest::Shutdown(rollout.timeout), rollout),
             Command::Stop(rollout) => (PowerRequest::Stop, rollout),

@@ -7,10 +7,11 @@ use anyhow::{Result, bail, ensure};
 use futures_util::future::join_all;
 use glebe_core::Run;
 use glebe_core::text::{parse_duration, quoted_list};
-use glebe_vm::{PowerRequest, Site, Summary};
+use glebe_vm::{Failure, Outcome, PowerRequest, Site, Summary};
 
 use super::select::Selectors;
 use super::show::summary_table;
+use crate::cli::count;
 use crate::cli::terminal::{Board, confirm, explained, print_error, say};
 
 #[derive(clap::Args)]
@@ -52,14 +53,14 @@ pub async fn roll_out(site: &dyn Site, run: &Run, request: &PowerRequest, rollou
     let vms = selectors.select(site, run).await?;
     selectors.check_unambiguous(&vms)?;
     if vms.is_empty() {
-        ensure!(selectors.may_be_empty(), "no VM matches the selection");
+        ensure!(selectors.wants_pending(), "no VM matches the selection");
         say("No selected VM waits for a reboot.");
         return Ok(());
     }
     let words = words(request);
     if words.is_disruptive && !yes {
         say(&summary_table(&vms));
-        confirm(&format!("Really {} {}?", words.verb, count(vms.len())))?;
+        confirm(&format!("Really {} {}?", words.verb, count(vms.len(), "VM")))?;
     }
 
     let cancel = crate::cli::cancel_on_interrupt()?;
@@ -67,7 +68,7 @@ pub async fn roll_out(site: &dyn Site, run: &Run, request: &PowerRequest, rollou
     let order = async |vm: &Summary| {
         let line = board.begin(&vm.name);
         let run = Run::new(cancel.clone(), *timeout).watched_by(line.clone());
-        let outcome = site.power(&run, &vm.id, request).await;
+        let outcome = obey(site, &run, &vm.id, request, selectors.wants_pending()).await;
         board.end(&line, || match &outcome {
             Ok(true) => say(&format!("{}: {}", vm.name, words.done)),
             Ok(false) => say(&format!("{}: nothing to do", vm.name)),
@@ -85,12 +86,19 @@ pub async fn roll_out(site: &dyn Site, run: &Run, request: &PowerRequest, rollou
             } else {
                 format!("; left untouched: {}", quoted_list(untouched))
             };
-            bail!("{} failed{rest}", count(failures));
+            bail!("{} failed{rest}", count(failures, "VM"));
         }
     }
     Ok(())
 }
 
-fn count(vms: usize) -> String {
-    if vms == 1 { "1 VM".into() } else { format!("{vms} VMs") }
+/// A rollout can take hours, so a VM that was chosen for its staged changes must still have some when its turn comes.
+async fn obey(site: &dyn Site, run: &Run, id: &str, request: &PowerRequest, only_if_pending: bool) -> Outcome<bool> {
+    if only_if_pending {
+        let now = site.get(run, id).await.map_err(Failure::during("reading it"))?;
+        if now.is_some_and(|vm| vm.pending_changes().is_empty()) {
+            return Ok(false);
+        }
+    }
+    site.power(run, id, request).await
 }

@@ -55,17 +55,26 @@ impl Selectors {
         matches!(self.patterns.as_slice(), [only] if !is_glob(only))
     }
 
-    /// Whether selecting nothing is an ordinary outcome rather than a likely mistake.
-    pub fn may_be_empty(&self) -> bool {
+    /// Whether only VMs that wait for a reboot are meant. Then it is an ordinary outcome that there are none.
+    pub fn wants_pending(&self) -> bool {
         self.pending
     }
 
     /// The selected VMs, by name.
     pub async fn select(&self, site: &dyn Site, run: &Run) -> Result<Vec<Summary>> {
-        let mut vms = site.list(run, &Filter::default()).await?;
-        self.check_names(&vms)?;
+        Ok(self.all_and_selected(site, run).await?.1)
+    }
+
+    /// Every VM of the site, and the selected ones by name.
+    pub async fn all_and_selected(&self, site: &dyn Site, run: &Run) -> Result<(Vec<Summary>, Vec<Summary>)> {
+        let all = site.list(run, &Filter::default()).await?;
+        self.check_names(&all)?;
+        let mut vms = all.clone();
         if let Some(path) = &self.state {
-            let recorded = state_file::read(path)?;
+            let instances = state_file::read(path)?;
+            let recorded = instances.iter().filter(|instance| instance.kind == "glebe_vm");
+            let recorded: Vec<_> =
+                recorded.filter_map(|vm| Some((vm.text("id")?, vm.text("name").unwrap_or_default()))).collect();
             for (id, name) in recorded.iter().filter(|(id, _)| !vms.iter().any(|vm| vm.id == *id)) {
                 say(&format!("warning: VM `{name}` ({id}) is in the state but not on this site"));
             }
@@ -81,15 +90,18 @@ impl Selectors {
             }
             vms.retain(|vm| vm.cluster.name == *name);
         }
-        if self.tag.is_some() {
+        if let Some(tag) = &self.tag {
             let tagged = site.list(run, &Filter { tag: self.tag.clone(), ..Filter::default() }).await?;
+            if tagged.is_empty() {
+                say(&format!("warning: no VM has the tag `{tag}`"));
+            }
             vms.retain(|vm| tagged.iter().any(|other| other.id == vm.id));
         }
         let globs: Vec<_> = self.patterns.iter().map(|pattern| (pattern, WildMatch::new(pattern))).collect();
         vms.retain(|vm| globs.is_empty() || globs.iter().any(|(text, glob)| glob.matches(&vm.name) || **text == vm.id));
         vms.retain(|vm| vm.reboot_required || !self.pending);
         vms.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
-        Ok(vms)
+        Ok((all, vms))
     }
 
     fn check_names(&self, vms: &[Summary]) -> Result<()> {

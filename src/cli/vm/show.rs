@@ -1,15 +1,12 @@
 //! `glebe vm list` and `glebe vm show`. Their JSON is a public interface: fields are added, never changed.
 
-use anyhow::{Context, Result};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use anyhow::Result;
 use glebe_core::Run;
-use glebe_vm::{AttachedDisk, Named, Nic, Site, Summary, Vm};
+use glebe_vm::{AttachedDisk, Named, Nic, Port, Site, Summary, Vm};
 use serde_json::{Value, json};
 
-use super::Listing;
+use super::{Listing, read};
 use crate::cli::terminal::{print, print_json, table};
-
-const PARALLEL_READS: usize = 8;
 
 pub async fn list(site: &dyn Site, run: &Run, listing: &Listing) -> Result<()> {
     let vms = listing.selectors.select(site, run).await?;
@@ -24,18 +21,12 @@ pub async fn show(site: &dyn Site, run: &Run, listing: &Listing) -> Result<()> {
     listing.selectors.require_any()?;
     let selected = listing.selectors.select(site, run).await?;
     listing.selectors.check_unambiguous(&selected)?;
-    let details = stream::iter(&selected).map(|summary| async move {
-        let vm = site
-            .get(run, &summary.id)
-            .await
-            .with_context(|| format!("cannot read VM `{}` ({})", summary.name, summary.id))?;
-        anyhow::Ok(vm.map(|vm| (summary, vm)))
-    });
-    let vms: Vec<_> = details.buffered(PARALLEL_READS).try_filter_map(async |found| Ok(found)).try_collect().await?;
+    let vms = read::listed_vms(site, &selected).await?;
     if !listing.json {
-        return print(&vms.iter().map(|(_, vm)| describe(vm)).collect::<Vec<_>>().join("\n\n"));
+        return print(&vms.iter().map(describe).collect::<Vec<_>>().join("\n\n"));
     }
-    match vms.iter().map(|(summary, vm)| vm_json(summary, vm)).collect::<Vec<_>>().as_slice() {
+    let as_json = |vm: &Vm| Some(vm_json(selected.iter().find(|summary| summary.id == vm.id)?, vm));
+    match vms.iter().filter_map(as_json).collect::<Vec<_>>().as_slice() {
         [only] if listing.selectors.names_one() => print_json(only),
         several => print_json(&several),
     }
@@ -89,7 +80,7 @@ fn vm_json(summary: &Summary, vm: &Vm) -> Value {
     let nic = |nic: &Nic| {
         json!({
             "id": nic.id, "name": nic.name, "vnic_profile": name_of(nic.profile.as_ref()), "interface": nic.model,
-            "mac": nic.mac, "linked": nic.linked, "plugged": nic.plugged,
+            "mac": nic.mac, "linked": nic.linked, "plugged": nic.plugged, "sdn_port": nic.port.as_ref().map(port_json),
         })
     };
     let details = [
@@ -104,6 +95,10 @@ fn vm_json(summary: &Summary, vm: &Vm) -> Value {
         ("high_availability", json!(vm.high_availability)),
         ("delete_protected", json!(vm.delete_protected)),
         ("unfinished", json!(vm.is_unfinished())),
+        ("tags", json!(vm.tags)),
+        ("cdrom", json!(name_of(vm.cdrom.as_ref()))),
+        ("pinned_hosts", json!(pinned_hosts(vm))),
+        ("sdn_ports_unread", json!(vm.ports_unread)),
         ("ip_addresses", json!(vm.ip_addresses)),
         ("pending_changes", json!(vm.pending_changes())),
         ("disks", vm.disks.iter().map(disk).collect()),
@@ -114,6 +109,38 @@ fn vm_json(summary: &Summary, vm: &Vm) -> Value {
         object[key] = value;
     }
     object
+}
+
+fn port_json(port: &Port) -> Value {
+    json!({
+        "id": port.id, "security_groups_enabled": port.filtered, "security_group_ids": port.groups,
+        "subnet_id": port.subnet_id, "ip_address": port.address, "fixed_ip_address": port.fixed_address,
+    })
+}
+
+fn pinned_hosts(vm: &Vm) -> Vec<&str> {
+    vm.pinned_hosts.iter().map(|host| host.name.as_str()).collect()
+}
+
+fn describe_ports(vm: &Vm) -> String {
+    let row = |nic: &Nic| {
+        let port = nic.port.as_ref()?;
+        let fixed = match port.fixed_address {
+            Some(fixed) if Some(fixed) == port.address => " (fixed)".into(),
+            Some(fixed) => format!(" (should be {fixed})"),
+            None => String::new(),
+        };
+        let groups = if port.filtered {
+            format!("groups: {}", or_dash(Some(port.groups.join(", "))))
+        } else {
+            "unfiltered".into()
+        };
+        Some(vec![nic.name.clone(), format!("{}{fixed}", or_dash(port.address)), groups])
+    };
+    match &vm.ports_unread {
+        Some(reason) => format!("cannot be read: {reason}"),
+        None => table(&[], vm.nics.iter().filter_map(row)),
+    }
 }
 
 fn describe(vm: &Vm) -> String {
@@ -141,9 +168,11 @@ fn describe(vm: &Vm) -> String {
         ("Status", format!("{}{}", vm.status, if vm.is_unfinished() { ", not finished by Glebe yet" } else { "" })),
         ("Cluster", vm.cluster.name.clone()),
         ("Host", or_dash(name_of(vm.host.as_ref()))),
+        ("Pinned to", pinned_hosts(vm).join(", ")),
         ("Template", or_dash(name_of(vm.template.as_ref()))),
         ("Description", vm.description.clone()),
         ("Comment", vm.comment.clone()),
+        ("Tags", vm.tags.join(", ")),
         (
             "CPUs",
             format!(
@@ -164,7 +193,9 @@ fn describe(vm: &Vm) -> String {
         ("Protected", if vm.delete_protected { "yes" } else { "no" }.into()),
         ("Addresses", vm.ip_addresses.join(", ")),
         ("Disks", table(&[], disks)),
+        ("CD", or_dash(name_of(vm.cdrom.as_ref()))),
         ("NICs", table(&[], nics)),
+        ("SDN ports", describe_ports(vm)),
         ("Pending", vm.pending_changes().join("\n")),
     ];
     table(&[], fields.into_iter().map(|(label, value)| vec![label.into(), or_dash(Some(value))]))

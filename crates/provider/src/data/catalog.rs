@@ -5,7 +5,7 @@ use glebe_tfplugin::{Attr, Context, DataSource, Result, block, object};
 use glebe_vm::catalog::{Entry, newest_versions, pick};
 use glebe_vm::{Argument, Failure, Named, Problem, Reference};
 
-use super::{report, wanted};
+use super::{number, report, wanted};
 use crate::provider::{Glebe, reading};
 use crate::values::{name_and_id, shown};
 
@@ -103,10 +103,6 @@ fn choose<T: Entry>(
 
 fn keeping<T>(keep: impl Fn(&T) -> bool) -> impl FnOnce(Vec<T>) -> std::result::Result<Vec<T>, Problem> {
     move |listed| Ok(listed.into_iter().filter(keep).collect())
-}
-
-fn number(value: Option<u64>) -> Attr<i64> {
-    value.and_then(|value| i64::try_from(value).ok()).into()
 }
 
 pub(crate) struct ClusterSource;

@@ -1,7 +1,7 @@
 //! The data source `glebe_vm`.
 
-use glebe_tfplugin::{Attr, Context, DataSource, Result, block, object};
-use glebe_vm::{Argument, AttachedDisk, Nic, Problem, Vm};
+use glebe_tfplugin::{Attr, Context, DataSource, Diagnostic, Result, block, object};
+use glebe_vm::{Argument, AttachedDisk, Nic, Port, Problem, Vm};
 
 use super::{report, wanted};
 use crate::provider::{Glebe, reading};
@@ -24,6 +24,12 @@ block! {
         computed comment: String,
         /// The platform's name for the guest's system.
         computed os_type: String,
+        /// The names of its tags.
+        computed tags: Vec<String>,
+        /// The alias of the image in its CD drive.
+        computed cdrom: String,
+        /// The only hosts that it may run on. Empty if it runs anywhere in its cluster.
+        computed pinned_hosts: Vec<String>,
         /// CPU sockets.
         computed cpu_sockets: i64,
         /// Cores per socket.
@@ -76,6 +82,24 @@ object! {
         vnic_profile: String,
         /// Its MAC address.
         mac: String,
+        /// Its port, if it is on a software-defined network and has one yet.
+        sdn_port: PortFacts,
+    }
+
+    /// A NIC's place on a software-defined network.
+    pub struct PortFacts {
+        /// Its id.
+        id: String,
+        /// Whether it is held to its MAC address and its security groups.
+        security_groups_enabled: bool,
+        /// The ids of its security groups.
+        security_group_ids: Vec<String>,
+        /// The address that it has now.
+        ip_address: String,
+        /// The subnet of that address.
+        subnet_id: String,
+        /// The address that Glebe keeps it at, if any.
+        fixed_ip_address: String,
     }
 }
 
@@ -95,7 +119,11 @@ impl DataSource<Glebe> for VmSource {
             let message = format!("the VM with id `{}` is called `{}`", vm.id, vm.name);
             Err(Problem::new(Argument::Name, message, "Give the name or the id, or make them agree.").into())
         });
-        found.map(facts).map_err(|failure| report("VM", &reference, &failure))
+        let vm = found.map_err(|failure| report("VM", &reference, &failure))?;
+        if let Some(reason) = &vm.ports_unread {
+            cx.warn(Diagnostic::warning(format!("The SDN ports of VM `{}` cannot be read", vm.name), reason));
+        }
+        Ok(facts(vm))
     }
 }
 
@@ -109,11 +137,20 @@ fn facts(vm: Vm) -> VmFacts {
         interface: shown(bus),
         bootable: bootable.into(),
     };
-    let nic = |Nic { id, name, profile, mac, .. }| NicFacts {
+    let port_facts = |port: Port| PortFacts {
+        id: port.id.into(),
+        security_groups_enabled: port.filtered.into(),
+        security_group_ids: port.groups.into(),
+        ip_address: shown(port.address),
+        subnet_id: port.subnet_id.into(),
+        fixed_ip_address: shown(port.fixed_address),
+    };
+    let nic = |Nic { id, name, profile, mac, port, .. }| NicFacts {
         id: id.into(),
         name: name.into(),
         vnic_profile: name_and_id(profile.as_ref()).0,
         mac: mac.into(),
+        sdn_port: port.map(port_facts).into(),
     };
     VmFacts {
         name: vm.name.into(),
@@ -123,6 +160,9 @@ fn facts(vm: Vm) -> VmFacts {
         description: vm.description.into(),
         comment: vm.comment.into(),
         os_type: vm.os_type.into(),
+        tags: vm.tags.into(),
+        cdrom: name_and_id(vm.cdrom.as_ref()).0,
+        pinned_hosts: Attr::Known(vm.pinned_hosts.into_iter().map(|host| host.name).collect()),
         cpu_sockets: i64::from(vm.hardware.sockets).into(),
         cpu_cores: i64::from(vm.hardware.cores).into(),
         cpu_threads: i64::from(vm.hardware.threads).into(),

@@ -1,0 +1,4 @@
+data "glebe_hosts" "usable" {
+  cluster = "Default"
+  status  = "up"
+}

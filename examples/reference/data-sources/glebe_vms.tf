@@ -1,0 +1,5 @@
+data "glebe_vms" "running" {
+  name    = "vm*"
+  cluster = "Default"
+  status  = "running"
+}

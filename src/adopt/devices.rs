@@ -1,0 +1,119 @@
+//! Writes a VM's disk and NIC blocks, and the part of its import id that names the same blocks in the same order.
+
+use std::collections::BTreeMap;
+
+use glebe_vm::{AttachedDisk, Backup, Disk, Nic, Port};
+use unicode_normalization::is_nfc;
+
+use super::hcl::{Body, Expression};
+use super::vm::Draft;
+
+const WOULD_PLUG: &str = "it is unplugged and a block would plug it";
+
+impl Draft<'_> {
+    /// Returns the selector, such as `?disks=boot,data&nics=nic1`.
+    pub(super) fn devices(&mut self, disk_labels: &BTreeMap<String, String>) -> String {
+        let vm = self.vm;
+        let mut attached: Vec<_> = vm.disks.iter().collect();
+        attached.sort_by_key(|have| !have.bootable);
+        let disks: Vec<_> =
+            attached.into_iter().filter_map(|have| self.disk(have, disk_labels.get(&have.disk.id))).collect();
+        let nics: Vec<_> = vm.nics.iter().filter(|nic| self.nic(nic)).collect();
+        if let Some(reason) = &vm.ports_unread {
+            self.leave_out("its SDN ports", &format!("they cannot be read ({reason})"));
+        }
+        let ports = nics.iter().filter(|nic| nic.port.is_some()).map(|nic| nic.name.as_str()).collect();
+        let lists = [("disks", disks), ("nics", nics.iter().map(|nic| nic.name.as_str()).collect()), ("ports", ports)];
+        let parts = lists.iter().filter(|(_, keys)| !keys.is_empty()).enumerate();
+        parts.map(|(n, (kind, keys))| format!("{}{kind}={}", if n == 0 { '?' } else { '&' }, keys.join(","))).collect()
+    }
+
+    /// Returns the key that the disk is declared by, unless it is left out.
+    fn disk<'d>(&mut self, have: &'d AttachedDisk, label: Option<&String>) -> Option<&'d str> {
+        let disk = &have.disk;
+        if !have.plugged {
+            self.leave_out(&format!("disk `{}`", disk.alias), WOULD_PLUG);
+            self.body.gap();
+            return None;
+        }
+        let mut block = Body::default();
+        let key = if let Some(label) = label {
+            block.set("id", Expression::Reference(format!("glebe_disk.{label}.id")));
+            &disk.id
+        } else if let Some(reason) = self.objection_to_alias(disk) {
+            block.comment(&format!("`{}`, by id since {reason}.", disk.alias));
+            block.set("id", &disk.id);
+            &disk.id
+        } else {
+            block.set("alias", &disk.alias);
+            self.surroundings.describe_disk(&mut block, disk);
+            &disk.alias
+        };
+        block.set_any("interface", have.bus);
+        if have.bootable {
+            block.set("bootable", Expression::Flag(true));
+        }
+        self.body.block("disk_attachment", &[], block);
+        Some(key)
+    }
+
+    fn objection_to_alias(&self, Disk { alias, shareable, .. }: &Disk) -> Option<&'static str> {
+        if *shareable {
+            Some("VMs can share it")
+        } else if self.vm.disks.iter().filter(|other| other.disk.alias == *alias).count() > 1 {
+            Some("the VM has another disk of that alias")
+        } else if alias.is_empty() || alias.contains([',', '&']) || alias.trim() != alias || !is_nfc(alias) {
+            Some("an import id cannot hold that alias")
+        } else {
+            None
+        }
+    }
+
+    /// Returns whether the NIC is declared.
+    fn nic(&mut self, nic: &Nic) -> bool {
+        let objection = self.surroundings.rules.nic_name.objection(&nic.name).map(|why| format!("its name {why}"));
+        if let Some(reason) = objection.as_deref().or((!nic.plugged).then_some(WOULD_PLUG)) {
+            self.leave_out(&format!("NIC `{}`", nic.name), reason);
+            self.body.gap();
+            return false;
+        }
+        let mut block = Body::with("name", &nic.name);
+        if let Some(profile) = &nic.profile {
+            self.surroundings.set_profile(&mut block, self.vm, profile);
+        }
+        block.set_any("interface", nic.model);
+        // A MAC pool may allow duplicates, which two blocks cannot declare.
+        let has_own_mac = self.vm.nics.iter().filter(|other| other.mac == nic.mac).count() == 1;
+        block.set_any("mac", nic.mac.as_ref().filter(|_| has_own_mac));
+        if !nic.linked {
+            block.set("linked", Expression::Flag(false));
+        }
+        if let Some(port) = &nic.port {
+            block.block("sdn_port", &[], port_block(port));
+        }
+        self.body.block("nic", &[], block);
+        true
+    }
+}
+
+impl super::Surroundings<'_> {
+    /// The arguments that a `glebe_disk` and a block by alias share. A directly mapped volume has none of them.
+    pub(super) fn describe_disk(&self, body: &mut Body, disk: &Disk) {
+        body.set_any("size", disk.size.filter(|size| size.0 > 0));
+        self.set_storage(body, &disk.storage);
+        body.set_any("backup", Some(disk.backup).filter(|&backup| backup != Backup::None));
+    }
+}
+
+fn port_block(port: &Port) -> Body {
+    let mut block = Body::with("security_groups_enabled", Expression::Flag(port.filtered));
+    if port.filtered {
+        block.set("security_group_ids", Expression::texts(&port.groups));
+    }
+    match (port.fixed_address, port.address) {
+        (Some(fixed), _) => block.block("fixed_ip", &[], Body::with("ip_address", Expression::text(fixed))),
+        (None, Some(now)) => block.comment(&format!("To keep its address: fixed_ip {{ ip_address = \"{now}\" }}")),
+        (None, None) => {}
+    }
+    block
+}
