@@ -1,6 +1,6 @@
 //! The `glebe` command.
 
-use glebe_lab::ovirt::Behaviour;
+use glebe_lab::ovirt::{Behaviour, Options};
 use glebe_lab::ovirt::HarmKind::{PowerCut, Reboot, Shutdown};
 use glebe_lab::{Effect, Fault};
 use serde_json::json;
@@ -41,6 +41,7 @@ fn selectors_narrow_each_other() {
     Output::of(lab.glebe_command("vm list --state -").stdin(std::fs::File::open(state).unwrap()))
         .says("vm0004")
         .says("`far` (x) is in the state");
+    lab.glebe("vm list --tag nope").succeeds().says("warning: no VM has the tag `nope`");
     lab.glebe("vm list vm001").fails().says("there is no VM `vm001`").says("Did you mean");
     lab.glebe("vm list --cluster edge").fails().says("Did you mean `Edge`?");
     lab.glebe("vm list --state ca.pem").fails().says("cannot read the state in ca.pem");
@@ -64,6 +65,23 @@ fn show_has_the_devices_and_what_is_staged() {
         .says("boot 10GiB data1 virtio_scsi")
         .says("Pending memory from")
         .omits("\u{1b}");
+}
+
+#[test]
+fn show_has_tags_cd_pinning_and_ports() {
+    let lab = Lab::with_options(Options { vms: 16, varied: true, ..Options::default() });
+    let shown = lab.glebe("vm show * --json").succeeds().json();
+    let vms = shown.as_array().unwrap();
+    let named = |name: &str| vms.iter().find(|vm| vm["name"] == name).unwrap();
+    let facts = json!([named("db_1")["tags"], named("db_1")["cdrom"], named("web")["pinned_hosts"]]);
+    assert_eq!(facts, json!([["prod", "team.a-1"], "tools.iso", ["host2"]]));
+    lab.glebe("vm show db_1 web").says("Tags prod, team.a-1").says("CD tools.iso").says("Pinned to host2");
+
+    let port = lab.ovn_list("ports").into_iter().find(|port| port["security_groups"][0].is_string()).unwrap();
+    let mut nics = vms.iter().flat_map(|vm| vm["nics"].as_array().unwrap());
+    let found = &nics.find(|nic| nic["id"] == port["device_id"]).unwrap()["sdn_port"];
+    assert_eq!([&found["id"], &found["security_group_ids"]], [&port["id"], &port["security_groups"]]);
+    lab.glebe("vm show *").says(&format!("{} groups: ", port["fixed_ips"][0]["ip_address"].as_str().unwrap()));
 }
 
 #[test]
