@@ -82,9 +82,9 @@ fn variables(vm: &Vm) -> Value {
 
 /// A guest can report any text, and this one ends up on SSH's command line, so it must be an address.
 fn address(vm: &Vm) -> Option<IpAddr> {
-    let ports = || vm.nics.iter().filter(|nic| nic.plugged).filter_map(|nic| nic.port.as_ref());
-    let reported = vm.ip_addresses.iter().find_map(|text| text.parse().ok());
-    reported.or_else(|| ports().find_map(|port| port.fixed_address)).or_else(|| ports().find_map(|port| port.address))
+    let fixed = vm.fixed_addresses().next().map(|(_, address)| address);
+    let leased = vm.nics.iter().filter(|nic| nic.plugged).find_map(|nic| nic.port.as_ref()?.address);
+    vm.ip_addresses.iter().find_map(|text| text.parse().ok()).or(fixed).or(leased)
 }
 
 /// Wraps text that Jinja could act on in the JSON form of Ansible's `!unsafe`.

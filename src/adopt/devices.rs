@@ -22,7 +22,7 @@ impl Draft<'_> {
         if let Some(reason) = &vm.ports_unread {
             self.leave_out("its SDN ports", &format!("they cannot be read ({reason})"));
         }
-        let ports = nics.iter().filter(|nic| nic.port.is_some()).map(|nic| nic.name.as_str()).collect();
+        let ports = nics.iter().filter(|nic| steady_port(nic).is_some()).map(|nic| nic.name.as_str()).collect();
         let lists = [("disks", disks), ("nics", nics.iter().map(|nic| nic.name.as_str()).collect()), ("ports", ports)];
         let parts = lists.iter().filter(|(_, keys)| !keys.is_empty()).enumerate();
         parts.map(|(n, (kind, keys))| format!("{}{kind}={}", if n == 0 { '?' } else { '&' }, keys.join(","))).collect()
@@ -88,8 +88,11 @@ impl Draft<'_> {
         if !nic.linked {
             block.set("linked", Expression::Flag(false));
         }
-        if let Some(port) = &nic.port {
+        if let Some(port) = steady_port(nic) {
             block.block("sdn_port", &[], port_block(port));
+        } else if let Some(fixed) = nic.port.as_ref().and_then(|port| port.fixed_address) {
+            let reason = format!("it has lost its fixed address {fixed} and a block would put that back");
+            self.leave_out(&format!("the port of NIC `{}`", nic.name), &reason);
         }
         self.body.block("nic", &[], block);
         true
@@ -103,6 +106,11 @@ impl super::Surroundings<'_> {
         self.set_storage(body, &disk.storage);
         body.set_any("backup", Some(disk.backup).filter(|&backup| backup != Backup::None));
     }
+}
+
+/// The NIC's port, unless it has drifted from its fixed address.
+fn steady_port(nic: &Nic) -> Option<&Port> {
+    nic.port.as_ref().filter(|port| port.fixed_address.is_none() || port.fixed_address == port.address)
 }
 
 fn port_block(port: &Port) -> Body {

@@ -1,7 +1,7 @@
 //! The `glebe` command.
 
-use glebe_lab::ovirt::{Behaviour, Options};
 use glebe_lab::ovirt::HarmKind::{PowerCut, Reboot, Shutdown};
+use glebe_lab::ovirt::{Behaviour, Options};
 use glebe_lab::{Effect, Fault};
 use serde_json::json;
 

@@ -6,14 +6,18 @@ use glebe_lab::Fault;
 use serde_json::json;
 
 use super::{add_blank_vm, assert_only_imports, varied, words_of};
-use crate::support::{Client, GIB, Lab, Project};
+use crate::support::{Client, GIB, Lab, Project, vm};
 
 fn two_hundred_varied_vms_import_without_a_change(client: Client) {
     let Some(project) = Project::with_options(client, varied(200)) else { return };
     let lab = &project.lab;
     fs::remove_file(lab.home().join("versions.tf")).unwrap();
     lab.journal().clear();
-    lab.glebe("vm import --out vms.tf").succeeds().says("Wrote 200 VMs").says("owns no disks").says("`power` is left out");
+    lab.glebe("vm import --out vms.tf")
+        .succeeds()
+        .says("Wrote 200 VMs")
+        .says("owns no disks")
+        .says("`power` is left out");
     let text = words_of(lab, "vms.tf");
     let expected = [
         r#"resource "glebe_vm" "db_1" { name = "db_1" cluster = "Default" template = "app" clone = false"#,
@@ -48,6 +52,27 @@ fn two_hundred_varied_vms_import_without_a_change_under_tofu() {
 }
 
 with_both_clients! {
+    fn a_fixed_address_is_written_unless_it_has_been_lost(project) {
+        let lab = &project.lab;
+        let nic = |n| format!(r#"nic {{; name = "nic{n}"; vnic_profile = "sdn1"; sdn_port {{; fixed_ip {{; ip_address = "192.168.0.1{n}"; }}; }}; }}; "#);
+        project.configure(&vm(&format!(r#"power = "stopped"; {}{}"#, nic(1), nic(2)))).try_apply().succeeds();
+        let port = lab.ovn_list("ports").into_iter().find(|port| port["fixed_ips"][0]["ip_address"] == "192.168.0.12").unwrap();
+        let moved = json!({ "fixed_ips": [{ "subnet_id": port["fixed_ips"][0]["subnet_id"], "ip_address": "192.168.0.99" }] });
+        lab.ovn("PUT", &format!("/ports/{}", port["id"].as_str().unwrap()), json!({ "port": moved }));
+        for file in ["main.tf", "terraform.tfstate"] {
+            fs::remove_file(lab.home().join(file)).unwrap();
+        }
+
+        lab.journal().clear();
+        lab.glebe("vm import --out vms.tf").succeeds().says("left out the port of NIC `nic2`");
+        assert!(words_of(lab, "vms.tf").contains(r#"fixed_ip { ip_address = "192.168.0.11" }"#));
+        assert_eq!(lab.glebe("vm inventory --host db").json()["ansible_host"], "192.168.0.11");
+        lab.glebe("vm show db").says("192.168.0.11 (fixed)").says("192.168.0.99 (should be 192.168.0.12)");
+        assert_only_imports(project, "vms.tf", 1);
+        project.configure(r#"data "glebe_vm" "it" { name = "db" }"#).try_apply().succeeds();
+        assert_eq!(project.stored("data.glebe_vm.it")["nics"][0]["sdn_port"]["fixed_ip_address"], "192.168.0.11");
+    }
+
     fn namesakes_odd_text_and_half_made_vms_are_dealt_with(project) {
         let lab = &project.lab;
         let home = lab.id("clusters", "Default");

@@ -23,7 +23,8 @@ fn ansible_reads_it_as_a_file_and_as_a_script_and_runs_no_text() {
 
     lab.write("saved.yml", &lab.glebe("vm inventory").succeeds().stdout);
     lab.write("saved.json", &lab.glebe("vm inventory --json").succeeds().stdout);
-    let script = lab.write("live.sh", &format!("#!/bin/sh\nexec '{}' vm inventory \"$@\"\n", env!("CARGO_BIN_EXE_glebe")));
+    let script =
+        lab.write("live.sh", &format!("#!/bin/sh\nexec '{}' vm inventory \"$@\"\n", env!("CARGO_BIN_EXE_glebe")));
     fs::set_permissions(script, Permissions::from_mode(0o755)).unwrap();
     let ansible = |program: &str, arguments: &str| {
         let mut command = lab.command(venv.join("bin").join(program));
@@ -34,13 +35,24 @@ fn ansible_reads_it_as_a_file_and_as_a_script_and_runs_no_text() {
     let listed = ansible("ansible-inventory", "-i saved.json --list").json();
     let groups = listed.as_object().unwrap().iter().filter(|(_, group)| group.get("hosts").is_some());
     let groups: Vec<_> = groups.map(|(name, group)| format!("{name:.15} {}", group["hosts"])).collect();
-    assert_eq!(groups[..3], [r#"cluster_Default ["vm0001","vm0002"]"#, r#"cluster_Edge ["сервер.1"]"#, r#"tag_a_b ["vm0001"]"#]);
-    assert!(matches!(&groups[3..], [other] if other.starts_with("tag_a_b_") && other.ends_with(r#"["vm0002"]"#)), "{groups:?}");
+    assert_eq!(
+        groups[..3],
+        [r#"cluster_Default ["vm0001","vm0002"]"#, r#"cluster_Edge ["сервер.1"]"#, r#"tag_a_b ["vm0001"]"#]
+    );
+    assert!(
+        matches!(&groups[3..], [other] if other.starts_with("tag_a_b_") && other.ends_with(r#"["vm0002"]"#)),
+        "{groups:?}"
+    );
     let variables = &listed["_meta"]["hostvars"];
-    assert_eq!([&variables["vm0001"]["ansible_host"], &variables["сервер.1"]["ansible_host"]], [&json!(address), &json!(null)]);
+    assert_eq!(
+        [&variables["vm0001"]["ansible_host"], &variables["сервер.1"]["ansible_host"]],
+        [&json!(address), &json!(null)]
+    );
     assert_eq!(ansible("ansible-inventory", "-i live.sh --list").json()["_meta"], listed["_meta"]);
     for source in ["saved.yml", "live.sh"] {
-        ansible("ansible", &format!("-i {source} tag_a_b -m debug -a msg={{{{glebe_comment}}}}")).says(text).omits("vm0002");
+        ansible("ansible", &format!("-i {source} tag_a_b -m debug -a msg={{{{glebe_comment}}}}"))
+            .says(text)
+            .omits("vm0002");
     }
     assert_eq!(lab.glebe("vm inventory --host vm0002").json(), variables["vm0002"]);
     assert_eq!(lab.glebe("vm inventory --host vm0002 --tag a_b").json(), json!({}));

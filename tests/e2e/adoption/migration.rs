@@ -17,7 +17,9 @@ fn install_old_provider(project: &Project) -> String {
     assert!(program.is_file(), "run `cargo build --example old-provider` first");
     std::os::unix::fs::symlink(program, home.join("terraform-provider-ovirt")).unwrap();
     let settings = fs::read_to_string(home.join("client.rc")).unwrap();
-    project.lab.write("client.rc", &settings.replace("dev_overrides {", &format!("dev_overrides {{\n {SOURCE:?} = {home:?}")));
+    project
+        .lab
+        .write("client.rc", &settings.replace("dev_overrides {", &format!("dev_overrides {{\n {SOURCE:?} = {home:?}")));
     let requirement = format!("terraform {{\n required_providers {{\n ovirt = {{ source = {SOURCE:?} }}\n }}\n}}\n");
     project.lab.write("versions.tf", &requirement);
     requirement

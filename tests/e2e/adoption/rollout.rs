@@ -46,7 +46,8 @@ fn each_batch_is_up_with_its_changes_before_the_next_goes_down() {
     }
     Output::from(glebe.wait_with_output().unwrap()).succeeds().says("vm0006: nothing to do");
     assert_eq!(ordered, [2, 4, 5]);
-    let boots = lab.vm_names().into_iter().map(|vm| lab.boots(&vm).iter().filter(|boot| boot.memory == 2 * GIB).count());
+    let boots =
+        lab.vm_names().into_iter().map(|vm| lab.boots(&vm).iter().filter(|boot| boot.memory == 2 * GIB).count());
     assert_eq!((boots.collect::<Vec<_>>(), lab.writes().len()), (vec![1, 1, 0, 1, 1, 0, 1], 5));
     lab.glebe("vm reboot --pending --yes").succeeds().says("No selected VM waits");
 }

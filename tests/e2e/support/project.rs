@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use glebe_lab::ovirt::Options;
 use serde_json::Value;
 
 use super::{Lab, Output, Plan, path_from};
@@ -41,12 +42,16 @@ impl Project {
     }
 
     pub fn with_vms(client: Client, vms: usize) -> Option<Self> {
+        Self::with_options(client, Options { vms, ..Options::default() })
+    }
+
+    pub fn with_options(client: Client, options: Options) -> Option<Self> {
         let variable = match client {
             Client::Terraform => "GLEBE_TEST_TERRAFORM",
             Client::Tofu => "GLEBE_TEST_TOFU",
         };
         let program = path_from(variable, "GLEBE_REQUIRE_TEST_TOOLS")?;
-        let lab = Lab::with_vms(vms);
+        let lab = Lab::with_options(options);
         // An override needs no `init`, and spares the client hashing the binary at every command.
         std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_glebe"), lab.home().join("terraform-provider-glebe")).unwrap();
         let overrides = format!("dev_overrides {{\n \"terraform.local/glebe/glebe\" = {:?}\n }}", lab.home());
