@@ -125,3 +125,52 @@ fn port_block(port: &Port) -> Body {
     }
     block
 }
+
+#[cfg(test)]
+mod tests {
+    use glebe_vm::Vm;
+    use serde_json::json;
+
+    use super::*;
+    use crate::adopt::{Adoption, Preamble, Surroundings};
+
+    /// What the lab cannot hold: a LUN, an alias that an import id would split, and memory that is no whole MiB.
+    #[test]
+    fn what_a_block_cannot_say_is_left_out() {
+        let disk = |id, alias, size: Option<u64>| {
+            let disk = json!({
+                "id": id, "alias": alias, "description": "", "standalone": false, "size": size, "storage": [],
+                "shareable": false, "backup": "none",
+            });
+            json!({ "disk": disk, "bootable": false, "plugged": true })
+        };
+        let hardware = json!({
+            "sockets": 1, "cores": 1, "threads": 1, "memory": 1_000_000_000, "maximum_memory": 1 << 30,
+            "guaranteed_memory": 0, "boot_order": [],
+        });
+        let vm: Vm = serde_json::from_value(json!({
+            "id": "v", "name": "db", "description": "", "comment": "", "status": "stopped", "may_have_run": true,
+            "cluster": { "id": "c", "name": "c" }, "cloned": true, "high_availability": false,
+            "delete_protected": false, "tags": [], "pinned_hosts": [], "hardware": hardware, "other_staged": [],
+            "missing_buses": [], "disks": [disk("1", "lun", None), disk("2", "a,b", Some(1 << 30))], "nics": [],
+            "ip_addresses": [],
+        }))
+        .unwrap();
+        let surroundings = Surroundings {
+            rules: &glebe_ovirt::RULES,
+            clusters: Vec::new(),
+            templates: Vec::new(),
+            storage_domains: Vec::new(),
+            profiles: Vec::new(),
+            ambiguous_media: [].into(),
+        };
+        let mut adoption = Adoption::default();
+        adoption.add_vm(&surroundings, &vm, "db", &BTreeMap::new());
+        let text = adoption.text(&Preamble::default()).split_whitespace().collect::<Vec<_>>().join(" ");
+        for words in [r#"cluster_id = "c""#, r#"{ alias = "lun" }"#, r#"id = "2" }"#, r#"id = "v?disks=lun,2""#] {
+            assert!(text.contains(words), "{words} in {text}");
+        }
+        assert!(!text.contains("memory ="), "{text}");
+        assert_eq!(adoption.warnings, ["VM `db`: left out its memory, since Glebe would refuse the present value"]);
+    }
+}

@@ -20,9 +20,9 @@ pub fn groups<'a>(named: impl IntoIterator<Item = (&'a str, &'a str)>) -> BTreeM
     distinct(named, |name| spell(name, ""))
 }
 
-/// Ansible's host names, by key. It would read `:` as a port and `[` as a range.
+/// Ansible's host names, by key. It would read `:` as a port and `[` as a range, and SSH a leading `-` as a flag.
 pub fn hosts<'a>(named: impl IntoIterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {
-    distinct(named, |name| spell(name, ".-"))
+    distinct(named, |name| format!("{}{}", if name.starts_with('-') { "_" } else { "" }, spell(name, ".-")))
 }
 
 fn spell(name: &str, punctuation: &str) -> String {
@@ -84,5 +84,11 @@ mod tests {
         let named = || ids.iter().map(String::as_str).zip(cases.map(|(name, _)| name));
         assert_eq!(labels(named()).into_values().collect::<Vec<_>>(), cases.map(|(_, label)| label));
         assert_eq!(labels(named().rev()), labels(named()));
+    }
+
+    #[test]
+    fn a_host_name_is_no_port_range_or_flag() {
+        let named = hosts([("1", "db-1.eu"), ("2", "db[1:2]"), ("3", "-x")]);
+        assert_eq!(named.into_values().collect::<Vec<_>>(), ["db-1.eu", "db_1_2_", "_-x"]);
     }
 }

@@ -4,26 +4,11 @@ use std::fs::{self, File};
 
 use serde_json::{Value, json};
 
-use super::{add_blank_vm, assert_only_imports, words_of};
+use super::{add_blank_vm, assert_only_imports, old_provider, words_of};
 use crate::support::{Lab, Output, Project};
 
-const SOURCE: &str = "registry.terraform.io/ovirt/ovirt";
+const REQUIREMENT: &str = "terraform {\n required_providers {\n ovirt = { source = \"ovirt/ovirt\" }\n }\n}\n";
 const GONE: &str = "11111111-2222-3333-4444-555555555555";
-
-/// Makes the project one that knows only the old provider, and returns its `terraform` block.
-fn install_old_provider(project: &Project) -> String {
-    let home = project.lab.home();
-    let program = std::path::Path::new(env!("CARGO_BIN_EXE_glebe")).with_file_name("examples/old-provider");
-    assert!(program.is_file(), "run `cargo build --example old-provider` first");
-    std::os::unix::fs::symlink(program, home.join("terraform-provider-ovirt")).unwrap();
-    let settings = fs::read_to_string(home.join("client.rc")).unwrap();
-    project
-        .lab
-        .write("client.rc", &settings.replace("dev_overrides {", &format!("dev_overrides {{\n {SOURCE:?} = {home:?}")));
-    let requirement = format!("terraform {{\n required_providers {{\n ovirt = {{ source = {SOURCE:?} }}\n }}\n}}\n");
-    project.lab.write("versions.tf", &requirement);
-    requirement
-}
 
 fn old(kind: &str, label: &str, body: &str) -> String {
     format!("resource \"ovirt_{kind}\" \"{label}\" {{\n {}\n}}\n", body.replace(';', "\n"))
@@ -43,7 +28,8 @@ with_both_clients! {
         let (tables, image) = (lab.attach_new_disk("db01", "tables"), lab.add_disk("image"));
         lab.power("db01", "start");
 
-        let requirement = install_old_provider(project);
+        old_provider::install(project);
+        lab.write("versions.tf", REQUIREMENT);
         let kept = r#"module "app" {; source = "./app"; for_each = toset(["e.u"]); }
                       resource "terraform_data" "other" {}; data "ovirt_blank_template" "blank" {}; "#;
         let old_blocks = [
@@ -56,10 +42,11 @@ with_both_clients! {
             old("disk_attachment", "db", "id = ovirt_disk.db.id; vm_id = ovirt_vm.db.id; disk_id = ovirt_disk.db.id"),
             old("nic", "gone", "id = \"n\"; vm_id = ovirt_vm.gone.id"),
             old("vnic", "db", "id = \"${ovirt_vm.db.id}:n\"; vm_id = ovirt_vm.db.id"),
+            r#"module "dropped" {; source = "./app"; }; "#.into(),
             old("tag", "prod", "id = \"t\""),
         ];
         fs::create_dir(lab.home().join("app")).unwrap();
-        lab.write("app/main.tf", &format!("{requirement}{}", old("vm", "this", &format!("id = {app:?}"))));
+        lab.write("app/main.tf", &format!("{REQUIREMENT}{}", old("vm", "this", &format!("id = {app:?}"))));
         project.configure(&format!("{kept}{}", old_blocks.concat())).run("get").succeeds();
         project.try_apply().succeeds();
         let mut state: Value = serde_json::from_str(&project.state_text()).unwrap();
@@ -73,7 +60,7 @@ with_both_clients! {
         lab.journal().clear();
         Output::of(lab.glebe_command("vm migrate-state - --out glebe.tf").stdin(File::open(state).unwrap()))
             .succeeds()
-            .says("Wrote 6 imports and 11 `removed` blocks")
+            .says("Wrote 6 imports and 12 `removed` blocks")
             .says("Wrote ./glebe_override.tf")
             .says(&format!("ovirt_vm.gone ({GONE}) is not on this site"))
             .says("ovirt_vm.web[1] is tainted")
@@ -81,14 +68,14 @@ with_both_clients! {
                 "no longer managed: ovirt_nic.gone ovirt_tag.prod ovirt_vm.gone ovirt_vm.web[0]: the deposed object \
                  {replaced}, which is yours to delete ovirt_vm_start.db Next:"
             ))
-            .says("module.app.ovirt_vm.this ovirt_disk.db in main.tf");
+            .says("module.app.ovirt_vm.this module.dropped.ovirt_vm.this ovirt_disk.db in main.tf");
         let written = words_of(lab, "glebe.tf");
         assert!(written.contains("disk_attachment { id = glebe_disk.db.id"), "{written}");
         lab.write("shown.json", &project.run("show -json").succeeds().stdout);
         assert_eq!(lab.glebe("vm migrate-state shown.json --out -").stdout.split_whitespace().collect::<Vec<_>>().join(" "), written);
 
         project.configure(kept);
-        lab.write("app/main.tf", &requirement);
+        lab.write("app/main.tf", REQUIREMENT);
         assert_only_imports(project, "glebe.tf", 6);
         let expected = [
             "data.ovirt_blank_template.blank",

@@ -1,11 +1,40 @@
 //! A stand-in for the provider `ovirt/ovirt`, with which the clients write and load an old state.
 //!
-//! It talks to no engine. A resource stores the ids that it is given, and fails if the client would destroy it.
+//! It is this test binary, run by a script, and talks to no engine. A resource stores the ids that it is given, and
+//! fails if the client would change or destroy it.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 
 use glebe_core::CancellationToken;
 use glebe_tfplugin::{
-    Checkpoint, Context, DataSource, Diagnostic, Provider, Resource, Result, ServeError, Server, block,
+    Checkpoint, Context, DataSource, Diagnostic, Provider, Resource, Result, Server, block, launched_by_client,
 };
+use serde_json::{Value, json};
+
+use crate::support::Project;
+
+/// Lets the project's client find the stand-in.
+pub fn install(project: &Project) {
+    let (lab, tests) = (&project.lab, std::env::current_exe().unwrap());
+    // The handshake must be the first line, so the test harness's own words are filtered out.
+    let serve = format!("{tests:?} --exact adoption::old_provider::serve --ignored | grep --line-buffered -o '1|6|.*'");
+    let script = lab.write("terraform-provider-ovirt", &format!("#!/bin/sh\n{serve}\n"));
+    fs::set_permissions(script, Permissions::from_mode(0o755)).unwrap();
+    let settings = fs::read_to_string(lab.home().join("client.rc")).unwrap();
+    let overrides = format!("dev_overrides {{\n \"ovirt/ovirt\" = {:?}", lab.home());
+    lab.write("client.rc", &settings.replace("dev_overrides {", &overrides));
+}
+
+#[tokio::test]
+#[ignore = "not a test: the clients run it as a plugin"]
+async fn serve() {
+    if launched_by_client() {
+        let server = Server::new(Old).data_source(BlankTemplate);
+        let server = server.resource(Type::<0>).resource(Type::<1>).resource(Type::<2>).resource(Type::<3>);
+        server.resource(Type::<4>).resource(Type::<5>).resource(Type::<6>).resource(Type::<7>).serve().await.unwrap();
+    }
+}
 
 block! {
     struct Settings {
@@ -50,8 +79,13 @@ fn refusal<T>(verb: &str) -> Result<T> {
 
 impl<const INDEX: usize> Resource<Old> for Type<INDEX> {
     const NAME: &'static str = TYPES[INDEX];
-    const VERSION: i64 = 0;
+    const VERSION: i64 = 1;
     type Model = Ids;
+
+    /// So that a test can bring a state in the real provider's shape.
+    fn upgrade(&self, _: i64, stored: Value) -> Result<Value> {
+        Ok(json!({ "id": stored["id"] }))
+    }
 
     async fn plan_create(&self, _: &Context<Old>, config: Ids, _: Option<String>) -> Result<Ids> {
         Ok(config)
@@ -91,11 +125,4 @@ impl DataSource<Old> for BlankTemplate {
     async fn read(&self, _: &Context<Old>, config: Ids) -> Result<Ids> {
         Ok(config)
     }
-}
-
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> std::result::Result<(), ServeError> {
-    let server = Server::new(Old).data_source(BlankTemplate);
-    let server = server.resource(Type::<0>).resource(Type::<1>).resource(Type::<2>).resource(Type::<3>);
-    server.resource(Type::<4>).resource(Type::<5>).resource(Type::<6>).resource(Type::<7>).serve().await
 }
