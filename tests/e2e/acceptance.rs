@@ -28,6 +28,29 @@ with_both_clients! {
         assert_eq!((boots.len(), disks), (1, vec![("boot", 10), ("data", 25), ("extra", 5)]));
     }
 
+    fn the_articles_two_manifests_apply_together(project) {
+        let Some(data) = path_from("GLEBE_TEST_DATA", "GLEBE_REQUIRE_TEST_DATA") else { return };
+        std::fs::copy(data.join("acceptance/terraform/article-sdn.tf"), project.lab.home().join("sdn.tf")).unwrap();
+        install_and_apply(project, &data.join("acceptance/terraform/article.tf"));
+        let port = project.lab.boots("vm-sdn")[0].nics[0].port.clone().unwrap();
+        assert_eq!((port.address.as_deref(), port.enforced_groups), (Some("192.168.0.1"), vec!["admin".into(), "web".into()]));
+    }
+
+    fn an_image_file_becomes_a_template_and_vms_on_an_sdn_network(project) {
+        crate::library::write_qcow2(project, "cloud.qcow2", 1);
+        project.lab.write("terraform.tfvars", "image = \"cloud.qcow2\"");
+        install_and_apply(project, &Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/estate/main.tf"));
+        for (name, address) in [("web01", "10.1.0.11"), ("web02", "10.1.0.12")] {
+            let boots = project.lab.boots(name);
+            let port = boots[0].nics[0].port.clone().unwrap();
+            assert_eq!((boots.len(), boots[0].disks[0].size, port.address.as_deref()), (1, 20 * GIB, Some(address)));
+            assert_eq!(port.enforced_groups, ["web"]);
+        }
+        project.run("apply -auto-approve -var protected=false").succeeds();
+        project.destroy().succeeds();
+        assert_eq!((project.lab.vm_names(), project.lab.disk_names()), (vec![], vec![]));
+    }
+
     fn the_example_applies(project) {
         install_and_apply(project, &Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/database/main.tf"));
         assert_eq!(project.lab.vm("db01")["status"], "up");

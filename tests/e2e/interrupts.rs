@@ -29,7 +29,8 @@ pub fn interrupted_at_first(
     let group = Pid::from_child(&child);
     let output = project.lab.block_on(async {
         let mut exit = tokio::task::spawn_blocking(|| child.wait_with_output().unwrap());
-        let mut held: tokio::task::JoinSet<_> = holds.into_iter().map(|hold| async move { hold.held().await }).collect();
+        let mut held: tokio::task::JoinSet<_> =
+            holds.into_iter().map(|hold| async move { hold.held().await }).collect();
         tokio::select! {
             _ = &mut exit => return None,
             _ = held.join_next() => kill_process_group(group, signal).unwrap(),

@@ -32,3 +32,4 @@ mod restarts;
 mod staging;
 mod trimmings;
 mod unknowns;
+mod users;

@@ -80,7 +80,7 @@ with_both_clients! {
         project.refuses(&windows(&format!("{block}; cloud_init {{}}"))).says("not both");
         project.refuses(&windows(&block.replace("DB01", "a-name-that-is-too-long"))).says("at most 15").points_at("hostname");
         project.apply(&windows(block)).omits("s3cret");
-        let told = project.lab.boots("db")[0].cloud_init.clone().unwrap();
+        let told = project.lab.boots("db")[0].sysprep.clone().unwrap();
         let fields = ["host_name", "domain", "active_directory_ou", "ui_language", "root_password", "windows_license_key"];
         assert_eq!(fields.map(|field| told[field].clone()), ["DB01", "corp.example", "OU=db", "de-DE", "s3cret-word", "s3cret-key"]);
         assert!(!project.state_text().contains("s3cret"));

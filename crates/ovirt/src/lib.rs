@@ -18,6 +18,8 @@ mod recordings;
 mod rules;
 mod steps;
 
+use std::sync::atomic::AtomicBool;
+
 use glebe_core::profile::{Password, Profile};
 use glebe_core::{Result, Run};
 
@@ -32,6 +34,8 @@ pub struct Ovirt {
     identity: String,
     doomed_snapshots: library::Doomed,
     sdn_outage: ports::Outage,
+    /// Whether the account has been refused a VM's tags, so that following them would fail every read.
+    hides_tags: AtomicBool,
 }
 
 impl Ovirt {
@@ -45,6 +49,7 @@ impl Ovirt {
             client,
             inventory: Inventory::default(),
             identity,
+            hides_tags: AtomicBool::default(),
             sdn_outage: ports::Outage::default(),
             doomed_snapshots: library::Doomed::default(),
         })

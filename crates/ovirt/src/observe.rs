@@ -1,5 +1,7 @@
 //! Reads VMs and disks: one request for a whole VM, one more if it has staged settings, and one for each NIC on the SDN.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use futures_util::{StreamExt, TryStreamExt, stream};
 use glebe_core::{Error, ErrorKind, Result, Run, Size};
 use glebe_vm::catalog::Entry;
@@ -12,7 +14,8 @@ use crate::convert::{self, BLANK, id_of, is_id, keyword, required, search_term};
 use crate::inventory::{among, unless_forbidden};
 
 /// Following more than this fails whenever a reference is unset.
-const DEVICES: &str = "disk_attachments.disk,nics,tags,cdroms";
+const DEVICES: &str = "disk_attachments.disk,nics,cdroms,tags";
+const DEVICES_WITHOUT_TAGS: &str = "disk_attachments.disk,nics,cdroms";
 const PARALLEL_READS: usize = 8;
 
 fn name_in<T: Entry>(entries: &[T], id: &str) -> Named {
@@ -24,7 +27,8 @@ impl Ovirt {
         if !is_id(id) {
             return Ok(None);
         }
-        let followed = api::get_vm(id, GetVmQuery { follow: Some(DEVICES.into()), ..GetVmQuery::default() });
+        let devices = if self.hides_tags.load(Relaxed) { DEVICES_WITHOUT_TAGS } else { DEVICES };
+        let followed = api::get_vm(id, GetVmQuery { follow: Some(devices.into()), ..GetVmQuery::default() });
         let found = match self.client.find(run, followed).await {
             // Following fails as a whole if a device vanishes meanwhile, so the parts are then read one by one.
             Err(error) if error.kind() == ErrorKind::Failed => self.plain_vm(run, id).await?,
@@ -39,6 +43,17 @@ impl Ovirt {
     /// A proxy in front of a stopped engine may answer 404 to everything.
     pub(crate) async fn confirm_gone<T>(&self, run: &Run) -> Result<Option<T>> {
         self.client.product_info(run).await.map(|_| None)
+    }
+
+    /// The engine hides from other accounts what they may not see, so only an administrator's "not found" counts.
+    pub(crate) async fn check_sees_all(&self, run: &Run) -> Result<()> {
+        match self.client.read(run, api::list_network_providers()).await {
+            Err(error) if error.kind() == ErrorKind::Refused => {
+                let hint = "Use an administrator's account. If it is really gone, forget it with `terraform state rm`.";
+                Err(Error::refused("it is either gone or hidden from this account").with_hint(hint))
+            }
+            other => other.map(drop),
+        }
     }
 
     pub(crate) async fn plain_vm(&self, run: &Run, id: &str) -> Result<Option<wire::Vm>> {
@@ -112,7 +127,12 @@ impl Ovirt {
     async fn tags(&self, run: &Run, id: &str, followed: Option<wire::Tags>) -> Result<Vec<String>> {
         let tags = match followed {
             Some(followed) => followed,
-            None => unless_forbidden(self.client.read(run, api::list_vm_tags(id)).await)?,
+            None if self.hides_tags.load(Relaxed) => wire::Tags::default(),
+            None => {
+                let read = self.client.read(run, api::list_vm_tags(id)).await;
+                self.hides_tags.fetch_or(read.as_ref().is_err_and(|error| error.kind() == ErrorKind::Refused), Relaxed);
+                unless_forbidden(read)?
+            }
         };
         let mut names: Vec<_> = tags.tag.into_iter().filter_map(|tag| tag.name).collect();
         names.sort();

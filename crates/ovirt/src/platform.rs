@@ -29,6 +29,10 @@ impl Platform for Ovirt {
         self.observe_vm(run, id).await
     }
 
+    async fn confirm_absence(&self, run: &Run) -> Result<()> {
+        self.check_sees_all(run).await
+    }
+
     async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>> {
         self.list_vms(run, filter).await
     }

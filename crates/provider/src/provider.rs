@@ -122,10 +122,14 @@ impl Glebe {
         }
     }
 
-    /// Lets "not found" stand for "gone" only on the site where the object was last seen.
-    pub fn confirm_gone(&self, recorded: &Attr<String>, what: &str) -> Result<()> {
-        if recorded.known().is_none_or(|recorded| self.site().is_ok_and(|site| site.identity() == recorded)) {
-            return Ok(());
+    /// Lets "not found" stand for "gone" only on the site where the object was last seen, and hides nothing.
+    pub async fn confirm_gone(&self, run: &Run, recorded: &Attr<String>, what: &str) -> Result<()> {
+        let site = self.site()?;
+        if recorded.known().is_none_or(|recorded| site.identity() == recorded) {
+            return site.confirm_absence(run).await.map_err(|error| {
+                let summary = format!("Cannot read {what}: {}", error.chain());
+                Diagnostic::error(summary, error.hint().unwrap_or_default()).into()
+            });
         }
         let detail = "`moved_from` accepts its old site, but the new one does not have it. Check the profile. If it is \
                       really gone, forget it with `terraform state rm`.";

@@ -38,6 +38,11 @@ pub trait Platform: Catalog + Any {
     /// The VM with this id. `None` means that it certainly does not exist.
     async fn observe(&self, run: &Run, id: &str) -> Result<Option<Vm>>;
 
+    /// Fails if what was not found may only be hidden from this account. Ask before forgetting an object for good.
+    async fn confirm_absence(&self, _run: &Run) -> Result<()> {
+        Ok(())
+    }
+
     /// The VMs that pass the filter.
     async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>>;
 

@@ -34,6 +34,9 @@ pub trait Site: Send + Sync {
     /// The VM with this id. `None` means that it certainly does not exist.
     async fn get(&self, run: &Run, id: &str) -> Result<Option<Vm>>;
 
+    /// Fails if what was not found may only be hidden from this account. Ask before forgetting an object for good.
+    async fn confirm_absence(&self, run: &Run) -> Result<()>;
+
     /// The VMs that pass the filter.
     async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>>;
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::support::{path_from, vm};
+use crate::support::vm;
 
 with_both_clients! {
     fn all_are_made_changed_and_destroyed(project) {
@@ -129,14 +129,5 @@ with_both_clients! {
         lab.write("terraform.tfstate", &state);
         project.configure(&format!("{BEFORE}{machine}")).destroy().succeeds();
         assert_added(lab, &start, &[], "destroyed");
-    }
-
-    fn the_articles_sdn_manifest_applies_unchanged(project) {
-        let Some(data) = path_from("GLEBE_TEST_DATA", "GLEBE_REQUIRE_TEST_DATA") else { return };
-        std::fs::copy(data.join("acceptance/terraform/article-sdn.tf"), project.lab.home().join("sdn.tf")).unwrap();
-        project.apply(r#"data "glebe_cluster" "cluster" {; name = "Default"; }; data "glebe_template" "template" {; name = "debian12"; }"#);
-        let port = project.lab.ovn_list("ports?name=nic1").remove(0);
-        assert_eq!(port["fixed_ips"][0]["ip_address"], "192.168.0.1");
-        assert!(port["security_groups"].as_array().unwrap().contains(&id(project, "glebe_security_group.web").into()));
     }
 }

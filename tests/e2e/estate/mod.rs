@@ -50,7 +50,11 @@ const TYPES: [(&str, &str, &str); 7] = [
 ];
 
 fn add_old_vm(lab: &Lab) {
-    lab.act("POST", "/vms", json!({ "name": "vm0001", "cluster": { "name": "Default" }, "template": { "name": "Blank" } }));
+    lab.act(
+        "POST",
+        "/vms",
+        json!({ "name": "vm0001", "cluster": { "name": "Default" }, "template": { "name": "Blank" } }),
+    );
 }
 
 fn members(lab: &Lab, path: &str) -> Vec<Value> {
@@ -75,7 +79,11 @@ fn census(lab: &Lab) -> Vec<String> {
         on_engine("in Edge", &in_cluster("Edge"), "name required"),
         on_engine("profile", "/vnicprofiles", "name port_mirroring description"),
         on_engine("tag", "/tags", "name description"),
-        on_engine("affinity", &affinity_groups(lab), "name vms_rule/enabled vms_rule/positive vms_rule/enforcing description"),
+        on_engine(
+            "affinity",
+            &affinity_groups(lab),
+            "name vms_rule/enabled vms_rule/positive vms_rule/enforcing description",
+        ),
         on_sdn("switch", "networks", "name mtu provider:segmentation_id"),
         on_sdn("subnet", "subnets", "name cidr gateway_ip dns_nameservers/0"),
         ("group", groups.collect(), "name description"),
@@ -84,7 +92,8 @@ fn census(lab: &Lab) -> Vec<String> {
     let mut lines = Vec::new();
     for (kind, objects, fields) in kinds {
         for object in objects {
-            let values = fields.split(' ').filter_map(|field| object.pointer(&format!("/{field}")).filter(|it| !it.is_null()));
+            let values =
+                fields.split(' ').filter_map(|field| object.pointer(&format!("/{field}")).filter(|it| !it.is_null()));
             let words: String = values.map(|value| format!(" {}", value.to_string().trim_matches('"'))).collect();
             lines.push(format!("{kind}:{}", words.trim_end()));
         }

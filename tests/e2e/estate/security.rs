@@ -22,7 +22,10 @@ fn add_by_hand(project: &Project, group: &str, port: u16) {
 }
 
 fn rules(project: &Project, group: &str) -> Vec<serde_json::Value> {
-    project.lab.ovn_list(&format!("security-groups?name={group}"))[0]["security_group_rules"].as_array().unwrap().clone()
+    project.lab.ovn_list(&format!("security-groups?name={group}"))[0]["security_group_rules"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 with_both_clients! {

@@ -53,7 +53,7 @@ fn add_vm(project: &Project, name: &str) -> String {
 }
 
 /// The descriptions of the VM's snapshots, sorted.
-fn snapshots_of(project: &Project, vm: &str) -> Vec<String> {
+pub fn snapshots_of(project: &Project, vm: &str) -> Vec<String> {
     let listed = project.lab.get(&format!("{}/snapshots", project.lab.path(vm)));
     let taken = listed["snapshot"].as_array().unwrap().iter().filter(|found| found["snapshot_type"] == "regular");
     let mut descriptions: Vec<_> = taken.map(|found| found["description"].as_str().unwrap().to_owned()).collect();

@@ -69,6 +69,19 @@ fn each_action_can_be_invoked() {
 }
 
 #[test]
+fn each_run_of_the_snapshot_action_takes_one_even_if_the_reply_is_lost() {
+    on_terraform(1, |project| {
+        let take =
+            |more: &str| invoke(project, "snapshot", &format!(r#"vm = "vm0001"; description = "nightly"; {more}"#));
+        take("").succeeds().says("taking snapshot").omits("Disruptive");
+        project.lab.faults().add(Fault::new(Effect::DropReply).method("POST").path("/snapshots"));
+        take("memory = true").succeeds().says("Disruptive: an action will snapshot VM `vm0001`");
+        take(r#"disks = ["bot"]"#).fails().says("Did you mean `boot`");
+        assert_eq!(crate::library::snapshots_of(project, "vm0001"), ["nightly", "nightly"]);
+    });
+}
+
+#[test]
 fn a_wrong_target_is_refused_without_a_write() {
     on_terraform(2, |project| {
         let lab = &project.lab;

@@ -1,12 +1,11 @@
 //! The life cycle of a named object: make it stamped, take one step, read it again, and take the stamp off last.
 
-use glebe_core::{Error, ErrorKind, Impact, Result, Run};
+use glebe_core::{Error, Impact, Result, Run};
 use glebe_vm::Reference;
 
 use super::kind::{choose_heading, differing};
 use super::{Change, Fault, Heading, Kind, Outcome, Spec, Stage};
 use crate::Ovirt;
-use crate::api::operations::list_network_providers;
 use crate::client::Client;
 
 const MOST_USERS_NAMED: usize = 12;
@@ -31,20 +30,9 @@ impl Estate<'_> {
     pub async fn get<K: Kind>(self, id: &str, earlier: Option<&K>) -> Outcome<Option<K>> {
         let found = K::get(self, id, earlier).await.map_err(Fault::during("read it", None))?;
         if found.is_none() {
-            self.confirm_absence().await?;
+            self.engine.check_sees_all(self.run).await.map_err(Fault::during("read it", None))?;
         }
         Ok(found)
-    }
-
-    /// The engine hides from other accounts what they may not see, so only an administrator's "not found" counts.
-    async fn confirm_absence(self) -> Outcome<()> {
-        match self.client.read(self.run, list_network_providers()).await {
-            Err(error) if error.kind() == ErrorKind::Refused => {
-                let hint = "Use an administrator's account. If it is really gone, forget it with `terraform state rm`.";
-                Err(Error::refused("it is either gone or hidden from this account").with_hint(hint).into())
-            }
-            other => other.map(drop).map_err(Fault::during("read it", None)),
-        }
     }
 
     /// The one object that is `wanted`, among those in the place of this name if one is given.

@@ -103,7 +103,11 @@ impl Kind for Subnet {
         }
         let announce = |argument, what: &str, want: Option<IpAddr>, have| {
             let address = want.filter(|_| want != have)?;
-            Some(Change::live(argument, (), format!("announce {what} {address}, which guests learn with their next lease")))
+            Some(Change::live(
+                argument,
+                (),
+                format!("announce {what} {address}, which guests learn with their next lease"),
+            ))
         };
         let announcements = [
             announce("gateway_ip", "gateway", spec.gateway, self.gateway),

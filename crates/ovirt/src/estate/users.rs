@@ -28,7 +28,8 @@ impl Estate<'_> {
     pub(super) async fn users_of_profiles(self, ids: &[String]) -> Result<Vec<String>> {
         let is_on_one = |nic: &Nic| ids.iter().any(|id| id_of(&nic.vnic_profile) == Some(id));
         let vms = self.vms_with("nics").await?;
-        let mut users: Vec<_> = vms.iter().filter(|vm| nics(vm).any(is_on_one)).map(|vm| user("VM", &vm.name)).collect();
+        let mut users: Vec<_> =
+            vms.iter().filter(|vm| nics(vm).any(is_on_one)).map(|vm| user("VM", &vm.name)).collect();
         for template in self.client.read(self.run, api::list_templates()).await?.template {
             let Some(id) = &template.id else { continue };
             let listed = self.client.find(self.run, api::list_template_nics(id)).await?.unwrap_or_default();

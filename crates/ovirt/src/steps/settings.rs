@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use glebe_core::{ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::{Hardware, Labels, Mark, Vm, VmMark};
+use serde_json::json;
 
 use super::Work;
 use crate::Ovirt;
@@ -27,7 +28,13 @@ impl Ovirt {
             let mark = labels.mark.as_ref().unwrap_or(&vm.mark);
             VmMark::join(mark.as_ref(), labels.comment.as_ref().unwrap_or(&vm.comment))
         });
+        // Windows has its own names for time zones, and the engine refuses one of the other kind.
+        let is_windows = |name: &String| name.starts_with("win");
+        let becomes_windows = labels.os_type.as_ref().map(is_windows);
+        let time_zone = becomes_windows.filter(|&becomes| becomes != vm.os_type.as_ref().is_some_and(is_windows));
         let patch = wire::Vm {
+            time_zone: time_zone
+                .map(|windows| json!({ "name": if windows { "GMT Standard Time" } else { "Etc/GMT" } })),
             name: labels.name.clone(),
             description: labels.description.clone(),
             comment,

@@ -138,7 +138,7 @@ impl Resource<Glebe> for DiskResource {
     async fn read(&self, cx: &Context<Glebe>, state: DiskModel) -> Result<Option<DiskModel>> {
         let Some(disk) = fetch(cx, &state).await? else {
             moved::confirm_arrived(&state.site, &state.title())?;
-            return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
+            return cx.provider().confirm_gone(&reading(cx), &state.site, &state.title()).await.map(|()| None);
         };
         let disk = Spec {
             format: Reader::default().keyword(Argument::DiskFormat, &state.format),

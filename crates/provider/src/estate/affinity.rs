@@ -60,8 +60,8 @@ impl Model for AffinityGroupModel {
             hosts_rule: rule("hosts_rule", &self.hosts_rule, self.hosts_enforcing),
             labels: reader.labels(&self.name, &self.description),
             cluster: reader.required_reference("cluster", &self.cluster, &self.cluster_id),
-            vm_ids: reader.set("vm_ids", &self.vm_ids),
-            hosts: reader.set("hosts", &self.hosts),
+            vm_ids: reader.members("vm_ids", &self.vm_ids),
+            hosts: reader.members("hosts", &self.hosts),
         };
         reader.plain_name(&self.name, LONGEST_NAME);
         reader.each("vm_ids", &self.vm_ids, |id| {

@@ -80,7 +80,7 @@ impl Model for NetworkModel {
             data_center: reference(&self.data_center, &self.data_center_id),
             vlan: reader.number("vlan", &self.vlan, 0..=4094),
             mtu: if self.mtu == Attr::Known(0) { Some(0) } else { reader.number("mtu", &self.mtu, MTUS) },
-            clusters: reader.set("clusters", &self.clusters),
+            clusters: reader.members("clusters", &self.clusters),
             ..NetworkSpec::default()
         };
         reader.finish().map(|_| spec)
@@ -137,7 +137,7 @@ impl Model for SdnNetworkModel {
             data_center: reference(&self.data_center, &self.data_center_id),
             vlan: None,
             mtu: reader.number("mtu", &self.mtu, MTUS),
-            clusters: reader.set("clusters", &self.clusters),
+            clusters: reader.members("clusters", &self.clusters),
             is_sdn: true,
             physical: reference(&self.physical_network, &self.physical_network_id),
         };

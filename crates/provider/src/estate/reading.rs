@@ -44,7 +44,7 @@ impl Reader {
     }
 
     /// The list without repeats, if all of it is known.
-    pub(super) fn set(&mut self, name: &str, list: &Attr<Names>) -> Option<Vec<String>> {
+    pub(super) fn members(&mut self, name: &str, list: &Attr<Names>) -> Option<Vec<String>> {
         let mut items = self.each(name, list, |item| Ok(item.to_owned()));
         items.sort();
         items.dedup();
@@ -52,7 +52,12 @@ impl Reader {
     }
 
     /// Requires one of `argument` and `argument_id`.
-    pub(super) fn required_reference(&mut self, argument: &str, name: &Attr<String>, id: &Attr<String>) -> Option<Reference> {
+    pub(super) fn required_reference(
+        &mut self,
+        argument: &str,
+        name: &Attr<String>,
+        id: &Attr<String>,
+    ) -> Option<Reference> {
         if name.is_null() && id.is_null() {
             self.fault(argument, &format!("one of `{argument}` and `{argument}_id` is needed"));
         }
@@ -68,7 +73,8 @@ pub(super) fn reference(name: &Attr<String>, id: &Attr<String>) -> Option<Refere
 
 /// `old` if `new` is left out or has the same members.
 pub(super) fn same_set(new: Attr<Names>, old: &Attr<Names>) -> Attr<Names> {
-    let within = |these: &Attr<Names>, those: &Attr<Names>| these.items().iter().all(|item| those.items().contains(item));
+    let within =
+        |these: &Attr<Names>, those: &Attr<Names>| these.items().iter().all(|item| those.items().contains(item));
     let is_same = new.is_known() && old.is_known() && within(&new, old) && within(old, &new);
     if new.is_null() || is_same { old.clone() } else { new }
 }

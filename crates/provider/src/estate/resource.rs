@@ -238,7 +238,8 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
         let spec = estate.resolve(config.spec(Some(&prior))?, Some(&have), stage(&config)).await.map_err(failed)?;
         let changes = have.changes(&spec).map_err(failed)?;
         let sentences: Vec<_> = changes.iter().map(|change| (change.impact, change.sentence.as_str())).collect();
-        let planned_changes = Changes::of_sentences(&sentences, if config.has_unknowns() { M::Object::IMPACTS } else { &[] });
+        let planned_changes =
+            Changes::of_sentences(&sentences, if config.has_unknowns() { M::Object::IMPACTS } else { &[] });
         let common = Common { name: config.common().name, planned_changes, ..prior.common() };
         Ok(config.clone().plan_over(&prior, &have).with_common(common))
     }
@@ -251,7 +252,11 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     async fn create(&self, cx: &Context<Glebe>, planned: M, config: M, checkpoint: Checkpoint<M>) -> Result<M> {
         let (run, site) = (working(cx), cx.provider().site()?.identity());
         let created = |id: &str| {
-            checkpoint.save(planned.clone().with_common(Common { id: id.into(), site: site.into(), ..planned.common() }));
+            checkpoint.save(planned.clone().with_common(Common {
+                id: id.into(),
+                site: site.into(),
+                ..planned.common()
+            }));
         };
         let made = estate(cx, &run, &config)?.create::<M::Object>(config.spec(None)?, &created).await;
         let found = record(cx, &planned, &made.map_err(failed_to("create", &config, &config))?)?;
@@ -276,7 +281,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
         let (run, earlier) = (reading(cx), cx.memo::<M::Object>());
         let found = estate(cx, &run, &state)?.get(&id_of(&state), earlier.as_ref()).await;
         let Some(object) = found.map_err(failed_to("refresh", &state, &state))? else {
-            return cx.provider().confirm_gone(&state.common().site, &title(&state)).map(|()| None);
+            return cx.provider().confirm_gone(&reading(cx), &state.common().site, &title(&state)).await.map(|()| None);
         };
         if let Some(damage) = M::damage(&object) {
             let detail = "Destroy it, or have it made again:\n  terraform taint <resource address>";
@@ -287,7 +292,11 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
 
     async fn import(&self, cx: &Context<Glebe>, text: &str) -> Result<M> {
         let (run, text) = (reading(cx), text.trim());
-        let wanted = if is_id(text) { Reference { name: None, id: Some(text.to_lowercase()) } } else { Reference::by_name(text) };
+        let wanted = if is_id(text) {
+            Reference { name: None, id: Some(text.to_lowercase()) }
+        } else {
+            Reference::by_name(text)
+        };
         let named = M::default().with_common(Common { name: text.into(), ..Common::default() });
         let failed = failed_to("import", &named, &named);
         let object: M::Object = estate(cx, &run, &named)?.find(&wanted, None).await.map_err(failed)?;

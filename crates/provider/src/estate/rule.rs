@@ -95,7 +95,9 @@ impl RuleModel {
         let (min, max) = ports.or(reader.parse("icmp_type", &icmp_type, |text| parse_icmp_type(text))).unzip();
 
         let prefix = reader.parse("remote_ip_prefix", &given(&self.remote_ip_prefix), |text| {
-            without_host_bits(parse_prefix(text).ok_or(format!("`{text}` is not an address or a prefix such as \"10.0.0.0/8\""))?)
+            without_host_bits(
+                parse_prefix(text).ok_or(format!("`{text}` is not an address or a prefix such as \"10.0.0.0/8\""))?,
+            )
         });
         let [name, id] = [&self.remote_group, &self.remote_group_id].map(|attr| given(attr).into_known());
         let remote = Some(Reference { name, id }).filter(|remote| *remote != Reference::default());
@@ -106,7 +108,11 @@ impl RuleModel {
         let versions = [
             ("remote_ip_prefix", prefix.map(|prefix| prefix.addr().is_ipv6())),
             ("protocol", written_protocol.known().is_some_and(|text| Protocol::is_icmpv6(text)).then_some(true)),
-            ("ethertype", reader.parse("ethertype", &self.ethertype, |text| either(text.trim(), [&["IPv4", "4"], &["IPv6", "6"]]))),
+            (
+                "ethertype",
+                reader
+                    .parse("ethertype", &self.ethertype, |text| either(text.trim(), [&["IPv4", "4"], &["IPv6", "6"]])),
+            ),
         ];
         let mut versions = versions.into_iter().filter_map(|(argument, is_ipv6)| Some((argument, is_ipv6?)));
         let (decider, is_ipv6) = versions.next().unwrap_or_default();

@@ -72,7 +72,8 @@ impl Model for SecurityGroupModel {
     }
 
     fn plan_over(mut self, prior: &Self, have: &SecurityGroup) -> Self {
-        let is_same = self.name == prior.name && self.rule_ids(have).is_some_and(|ids| Some(ids) == prior.rule_ids(have));
+        let is_same =
+            self.name == prior.name && self.rule_ids(have).is_some_and(|ids| Some(ids) == prior.rule_ids(have));
         self.rule = if is_same { prior.rule.clone() } else { self.completed_rules() };
         inherit!(self, prior, [description, default_egress]);
         self

@@ -32,7 +32,11 @@ model! {
 }
 
 pub(super) fn without_host_bits(cidr: IpNet) -> std::result::Result<IpNet, String> {
-    if cidr == cidr.trunc() { Ok(cidr) } else { Err(format!("`{cidr}` has host bits; you may mean \"{}\"", cidr.trunc())) }
+    if cidr == cidr.trunc() {
+        Ok(cidr)
+    } else {
+        Err(format!("`{cidr}` has host bits; you may mean \"{}\"", cidr.trunc()))
+    }
 }
 
 fn parse_cidr(text: &str) -> std::result::Result<IpNet, String> {

@@ -187,7 +187,7 @@ impl Resource<Glebe> for ImageResource {
 
     async fn read(&self, cx: &Context<Glebe>, state: ImageModel) -> Result<Option<ImageModel>> {
         let Some(image) = fetch(cx, &state).await? else {
-            return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
+            return cx.provider().confirm_gone(&reading(cx), &state.site, &state.title()).await.map(|()| None);
         };
         if image.is_damaged && !image.is_unfinished {
             let detail = "Look at the platform's log. To upload it again, lift `delete_protected` and use `-replace`.";

@@ -8,6 +8,7 @@ mod template;
 
 use glebe_tfplugin::Server;
 
+pub(crate) use self::snapshot::snapshot_spec;
 use crate::provider::Glebe;
 
 pub(crate) fn register(server: Server<Glebe>) -> Server<Glebe> {

@@ -177,7 +177,7 @@ impl Resource<Glebe> for SnapshotResource {
         let Some(snapshot) =
             store.get(text(&state.vm_id), text(&state.id)).await.map_err(state.failed_to("refresh"))?
         else {
-            return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
+            return cx.provider().confirm_gone(&reading(cx), &state.site, &state.title()).await.map(|()| None);
         };
         cx.provider().ledger.note_refreshed(state.custody());
         state.observed(&store, snapshot, cx.provider().site()?).await.map(Some).map_err(state.failed_to("refresh"))
@@ -195,20 +195,30 @@ impl Resource<Glebe> for SnapshotResource {
     }
 }
 
+/// The spec that these arguments give, without its VM.
+pub(crate) fn snapshot_spec(
+    description: &Attr<String>,
+    memory: &Attr<bool>,
+    disks: &Attr<Vec<Attr<String>>>,
+) -> Result<Spec> {
+    let mut reader = Reader::default();
+    let keys = reader.each("disks", disks, |key| Ok(key.to_owned()));
+    if disks.known().is_some_and(Vec::is_empty) {
+        reader.fault("disks", "the list is empty; leave it out to include every disk");
+    }
+    reader.finish()?;
+    Ok(Spec {
+        vm_id: None,
+        description: description.known().cloned(),
+        memory: *memory == Attr::Known(true),
+        disks: disks.known().filter(|all| all.len() == keys.len()).map(|_| keys),
+    })
+}
+
 impl SnapshotModel {
     fn spec(&self) -> Result<Spec> {
-        let mut reader = Reader::default();
-        let keys = reader.each("disks", &self.disks, |key| Ok(key.to_owned()));
-        if self.disks.known().is_some_and(Vec::is_empty) {
-            reader.fault("disks", "the list is empty; leave it out to include every disk");
-        }
-        finish_reading(reader, &self.timeouts)?;
-        Ok(Spec {
-            vm_id: self.vm_id.known().cloned(),
-            description: self.description.known().cloned(),
-            memory: self.memory == Attr::Known(true),
-            disks: self.disks.known().filter(|all| all.len() == keys.len()).map(|_| keys),
-        })
+        finish_reading(Reader::default(), &self.timeouts)?;
+        Ok(Spec { vm_id: self.vm_id.known().cloned(), ..snapshot_spec(&self.description, &self.memory, &self.disks)? })
     }
 
     fn store<'a>(&self, cx: &'a Context<Glebe>, run: &'a Run) -> Result<Store<'a>> {

@@ -192,7 +192,7 @@ impl Resource<Glebe> for TemplateResource {
 
     async fn read(&self, cx: &Context<Glebe>, state: TemplateModel) -> Result<Option<TemplateModel>> {
         let Some(template) = fetch(cx, &state).await? else {
-            return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
+            return cx.provider().confirm_gone(&reading(cx), &state.site, &state.title()).await.map(|()| None);
         };
         cx.remember(&template);
         cx.provider().ledger.note_refreshed(state.custody());

@@ -2,6 +2,7 @@
 
 mod lists;
 mod power;
+mod snapshot;
 mod target;
 
 use glebe_tfplugin::Server;
@@ -9,5 +10,11 @@ use glebe_tfplugin::Server;
 use crate::provider::Glebe;
 
 pub(crate) fn register(server: Server<Glebe>) -> Server<Glebe> {
-    server.list(lists::VmList).list(lists::DiskList).action(power::Reboot).action(power::Shutdown).action(power::Start)
+    server
+        .list(lists::VmList)
+        .list(lists::DiskList)
+        .action(power::Reboot)
+        .action(power::Shutdown)
+        .action(power::Start)
+        .action(snapshot::Snapshot)
 }

@@ -3,10 +3,10 @@
 //! A plan cannot tell whether there will be anything to do, since the same apply may start the VM or stage a change.
 //! So it always warns of a reboot or a shutdown.
 
-use glebe_tfplugin::{Action, Attr, Context, Diagnostic, Diagnostics, Progress, Result, block};
+use glebe_tfplugin::{Action, Attr, Context, Diagnostics, Progress, Result, block};
 use glebe_vm::{PowerRequest, Vm};
 
-use super::target::{Target, target, title_of};
+use super::target::{Target, target, title_of, warn_of_disruption};
 use crate::provider::Glebe;
 
 block! {
@@ -116,13 +116,6 @@ impl Action<Glebe> for Start {
         let target = target!("start", config);
         order(cx, &target, &target.find(cx).await?, &PowerRequest::Start, &progress).await
     }
-}
-
-async fn warn_of_disruption(cx: &Context<Glebe>, target: &Target<'_>, condition: &str) -> Result<()> {
-    let summary = format!("Disruptive: an action will {} {}{condition}", target.verb, target.preview(cx).await?);
-    let detail = "`reboot_protected` does not hold an action back, and `planned_changes` does not list one.";
-    cx.warn(Diagnostic::warning(summary, detail));
-    Ok(())
 }
 
 async fn order(

@@ -108,9 +108,20 @@ impl Located for Target<'_> {
         self.vm_id
     }
 
-    fn locate(&self, _: &Subject) -> Option<Path> {
-        Some(Path::root(if self.vm_id.is_null() { "vm" } else { "vm_id" }))
+    fn locate(&self, subject: &Subject) -> Option<Path> {
+        Some(Path::root(match subject.argument {
+            own @ (Argument::Description | Argument::Memory | Argument::SnapshotDisks) => own.name(),
+            _ if self.vm_id.is_null() => "vm",
+            _ => "vm_id",
+        }))
     }
+}
+
+pub(super) async fn warn_of_disruption(cx: &Context<Glebe>, target: &Target<'_>, condition: &str) -> Result<()> {
+    let summary = format!("Disruptive: an action will {} {}{condition}", target.verb, target.preview(cx).await?);
+    let detail = "`reboot_protected` does not hold an action back, and `planned_changes` does not list one.";
+    cx.warn(Diagnostic::warning(summary, detail));
+    Ok(())
 }
 
 pub(super) fn title_of(vm: &Vm) -> String {

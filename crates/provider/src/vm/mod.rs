@@ -176,7 +176,7 @@ impl Resource<Glebe> for VmResource {
     async fn read(&self, cx: &Context<Glebe>, state: VmModel) -> Result<Option<VmModel>> {
         let Some(vm) = fetch(cx, &state).await? else {
             crate::moved::confirm_arrived(&state.site, &state.title())?;
-            return cx.provider().confirm_gone(&state.site, &state.title()).map(|()| None);
+            return cx.provider().confirm_gone(&reading(cx), &state.site, &state.title()).await.map(|()| None);
         };
         if let Some(reason) = &vm.ports_unread
             && state.nic.items().iter().any(|block| block.sdn_port.is_known())

@@ -88,6 +88,10 @@ impl Site for LocalSite {
         self.platform.observe(run, id).await
     }
 
+    async fn confirm_absence(&self, run: &Run) -> Result<()> {
+        self.platform.confirm_absence(run).await
+    }
+
     async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>> {
         self.platform.list(run, filter).await
     }

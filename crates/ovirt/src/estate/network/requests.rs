@@ -41,7 +41,9 @@ impl Estate<'_> {
 
     /// A second network of one name on the SDN would cut the walk from either avatar.
     async fn check_free_on_sdn(self, name: &Option<String>) -> Outcome<()> {
-        let Some(other) = self.sdn_networks().await?.into_iter().find(|other| other.name == *name) else { return Ok(()) };
+        let Some(other) = self.sdn_networks().await?.into_iter().find(|other| other.name == *name) else {
+            return Ok(());
+        };
         let message = format!("the SDN has a network of that name already, with id {}", other.id.unwrap_or_default());
         let hint = "Choose another `name`. To take that network over, import it into the data center in the portal, \
                     then run:\n  terraform import <resource address> <its name>";
@@ -189,7 +191,8 @@ impl Kind for Network {
     async fn remove(&self, estate: Estate<'_>) -> Result<()> {
         let Estate { client, run, .. } = estate;
         if let Some(id) = self.backing.as_ref().and_then(|backing| backing.id.as_ref()) {
-            let is_gone = || async { Ok(!estate.sdn_networks().await?.iter().any(|left| left.id.as_ref() == Some(id))) };
+            let is_gone =
+                || async { Ok(!estate.sdn_networks().await?.iter().any(|left| left.id.as_ref() == Some(id))) };
             client.write_unless(run, sdn::remove_network(id), is_gone).await?;
             if !is_gone().await? {
                 return Err(Error::failed("the SDN provider accepted the deletion, but still has the network"));

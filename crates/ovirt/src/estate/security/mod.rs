@@ -57,9 +57,11 @@ impl SecurityGroup {
     /// The rule that is the wanted one. A rule means its own group by the name in `labels`, which may be a new one.
     pub fn rule_for(&self, wanted: &RuleSpec, labels: &Labels) -> Option<&Rule> {
         let own = self.as_named_in(labels);
-        self.rules.iter().filter(|rule| rule.traffic == wanted.traffic).find(|rule| match (&wanted.remote, &rule.remote) {
-            (Some(wanted), Some(remote)) => wanted.matches(if remote.id == own.id { &own } else { remote }),
-            (wanted, remote) => wanted.is_none() && remote.is_none(),
+        self.rules.iter().filter(|rule| rule.traffic == wanted.traffic).find(|rule| {
+            match (&wanted.remote, &rule.remote) {
+                (Some(wanted), Some(remote)) => wanted.matches(if remote.id == own.id { &own } else { remote }),
+                (wanted, remote) => wanted.is_none() && remote.is_none(),
+            }
         })
     }
 
@@ -94,7 +96,11 @@ impl SecurityGroup {
             };
             if is_managed {
                 let traffic = rule.traffic.describe(rule.remote.as_ref().map(|remote| &remote.name));
-                changes.push(Change::disruptive(argument, Step::Revoke(rule.id.clone()), format!("stop allowing {traffic}")));
+                changes.push(Change::disruptive(
+                    argument,
+                    Step::Revoke(rule.id.clone()),
+                    format!("stop allowing {traffic}"),
+                ));
             }
         }
         changes.extend(self.heading.changes(&spec.labels, Step::Edit));

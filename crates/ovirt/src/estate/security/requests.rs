@@ -15,9 +15,8 @@ const RESERVED: [&str; 2] = ["Default", "DropAll"];
 
 impl SecurityGroup {
     pub(in crate::estate) fn read_all(listed: Vec<ovn::SecurityGroup>) -> Result<Vec<Self>> {
-        let heading = |group: &ovn::SecurityGroup| {
-            Heading::read(group.id.clone(), group.name.clone(), group.description.clone())
-        };
+        let heading =
+            |group: &ovn::SecurityGroup| Heading::read(group.id.clone(), group.name.clone(), group.description.clone());
         let headings: Vec<_> = listed.iter().map(heading).collect::<Result<_>>()?;
         let rule = |rule: ovn::SecurityGroupRule| {
             let remote = rule.remote_group_id.as_ref().map(|id| among(headings.iter().map(|each| &each.named), id));

@@ -1,0 +1,42 @@
+//! An account that is no administrator.
+
+use serde_json::json;
+
+use crate::support::{Project, Scenario, vm};
+
+fn log_in_as_user(project: &Project) {
+    let access = project.lab.access();
+    project.lab.log_in_as(&access.user_name, &access.user_password);
+}
+
+fn run_as_user(project: &Project, scenario: Scenario) {
+    log_in_as_user(project);
+    scenario.prepare(project);
+    scenario.finish(project, &project.run(scenario.arguments()).succeeds(), "as a user");
+}
+
+with_both_clients! {
+    fn a_user_makes_and_changes_a_whole_vm(project) {
+        run_as_user(project, Scenario::LiveUpdate);
+    }
+
+    fn a_user_destroys_a_vm(project) {
+        run_as_user(project, Scenario::Destroy);
+    }
+
+    fn what_a_user_may_not_do_is_an_error_and_harms_nothing(project) {
+        log_in_as_user(project);
+        project.apply(&vm(""));
+        project.refuses(&vm(r#"pinned_hosts = ["host1"]"#)).says("no host `host1`");
+        project.refuses(&vm(r#"nic {; name = "nic1"; vnic_profile = "sdn1"; sdn_port {; mac_learning = true; }; }"#)).says("administrator");
+        project.configure(&vm(r#"tags = ["prod"]"#)).try_apply().fails().says("while changing its tags");
+        assert_eq!(project.lab.take_harm(), []);
+    }
+
+    fn what_a_user_cannot_find_is_never_taken_as_deleted(project) {
+        log_in_as_user(project);
+        project.apply(&vm(r#"power = "stopped"; delete_protected = false"#));
+        project.lab.act("DELETE", &project.lab.path("db"), json!(null));
+        project.run("plan").fails().says("either gone or hidden").says("terraform state rm");
+    }
+}
