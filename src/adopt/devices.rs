@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use glebe_vm::{AttachedDisk, Backup, Disk, Nic, Port};
+use glebe_vm::{Argument, AttachedDisk, Backup, Disk, Nic, Port};
 use unicode_normalization::is_nfc;
 
 use super::hcl::{Body, Expression};
@@ -50,7 +50,7 @@ impl Draft<'_> {
             &disk.alias
         };
         block.set_any("interface", have.bus);
-        if have.bootable {
+        if have.bootable && self.surroundings.rules.has(Argument::DiskBootable) {
             block.set("bootable", Expression::Flag(true));
         }
         self.body.block("disk_attachment", &[], block);

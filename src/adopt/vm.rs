@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use glebe_vm::{HardwareSpec, Vm, VmMark, VmSpec};
+use glebe_vm::{Argument, HardwareSpec, Vm, VmMark, VmSpec};
 
 use super::hcl::{Body, Expression};
 use super::references::is_nameless;
@@ -100,16 +100,17 @@ impl Draft<'_> {
             self.body.set("cpu_cores", Expression::Number(next.cores));
             self.body.set("cpu_threads", Expression::Number(next.threads));
         }
+        let guaranteed_memory = self.surroundings.rules.has(Argument::GuaranteedMemory).then_some(next.guaranteed_memory);
         let memory = HardwareSpec {
             memory: Some(next.memory),
             maximum_memory: Some(next.maximum_memory),
-            guaranteed_memory: Some(next.guaranteed_memory),
+            guaranteed_memory,
             ..HardwareSpec::default()
         };
         if self.admits("its memory", &spec(memory)) {
             self.body.set("memory", Expression::text(next.memory));
             self.body.set("maximum_memory", Expression::text(next.maximum_memory));
-            self.body.set("guaranteed_memory", Expression::text(next.guaranteed_memory));
+            self.body.set_any("guaranteed_memory", guaranteed_memory);
         }
         self.body.set_any("firmware", next.firmware);
         let order = &next.boot_order;

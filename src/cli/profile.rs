@@ -9,7 +9,7 @@ use glebe_core::profile::{ConfigFile, Password, Profile};
 use serde_json::json;
 
 use super::terminal::{print, print_json, say, table};
-use crate::site::PLATFORMS;
+use crate::site::{PLATFORMS, has_accounts, platform_of};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -32,15 +32,15 @@ pub enum Command {
 pub struct AddArgs {
     /// What to call it
     name: String,
-    /// The kind of site
-    #[arg(long, default_value = PLATFORMS[0], value_parser = PLATFORMS)]
-    platform: String,
-    /// The site's API, such as https://engine.example/ovirt-engine/api
+    /// The kind of site [default: what --url suggests]
+    #[arg(long, value_parser = PLATFORMS)]
+    platform: Option<String>,
+    /// The site's API, such as https://engine.example/ovirt-engine/api or qemu:///system
     #[arg(long)]
     url: String,
     /// The account, such as admin@internal
     #[arg(long)]
-    username: String,
+    username: Option<String>,
     /// A command that prints the password, such as 'pass show engine'; without it the password itself is stored
     #[arg(long, value_name = "COMMAND")]
     password_command: Option<String>,
@@ -53,6 +53,9 @@ pub struct AddArgs {
     /// Do not verify the site's certificate
     #[arg(long, conflicts_with = "ca_file")]
     insecure: bool,
+    /// On libvirt, what runs the guests of new VMs: tcg is emulation [default: kvm]
+    #[arg(long, value_parser = glebe_libvirt::ACCELERATORS)]
+    accelerator: Option<String>,
     /// Make it the default
     #[arg(long)]
     default: bool,
@@ -77,7 +80,7 @@ pub async fn run(command: Command, selected: Option<String>) -> Result<()> {
 }
 
 fn list(file: &ConfigFile, as_json: bool) -> Result<()> {
-    let platform = |profile: &Profile| profile.platform.clone().unwrap_or_else(|| PLATFORMS[0].into());
+    let platform = |profile: &Profile| platform_of(profile).to_owned();
     let is_default = |name: &str| file.default_name() == Some(name);
     if let Some(name) = file.default_name().filter(|name| !file.profiles().contains_key(*name)) {
         say(&format!("warning: `default_profile` is `{name}`, and there is no such profile"));
@@ -105,24 +108,33 @@ fn add(file: ConfigFile, args: AddArgs) -> Result<()> {
             .with_hint("Pass --force to replace it.")
             .into());
     }
-    ensure!(!args.url.contains('@'), "--url must not hold an account; use --username");
     let locate =
         |path: &PathBuf| path.canonicalize().with_context(|| format!("cannot find --ca-file {}", path.display()));
-    let profile = Profile {
+    let mut profile = Profile {
         ca_file: args.ca_file.as_ref().map(locate).transpose()?,
-        password: Some(password(&args)?),
-        platform: Some(args.platform),
-        url: Some(args.url),
-        username: Some(args.username),
+        password: None,
+        platform: args.platform.clone(),
+        url: Some(args.url.clone()),
+        username: args.username.clone(),
         insecure: args.insecure.then_some(true),
+        accelerator: args.accelerator.clone(),
     };
+    profile.platform = Some(platform_of(&profile).into());
+    if has_accounts(&profile) {
+        ensure!(!args.url.contains('@'), "--url must not hold an account; use --username");
+        let username = args.username.as_ref().context("--username is needed, such as admin@internal")?;
+        profile.password = Some(password(&args, username)?);
+    } else {
+        let has_login = args.username.is_some() || args.password_command.is_some() || args.password_stdin;
+        ensure!(!has_login, "`{}` takes no account or password; a remote user goes into --url", platform_of(&profile));
+    }
     let as_default = args.default || file.profiles().is_empty();
     file.save_profile(name, &profile, as_default)?;
     say(&format!("Saved `{name}` in {path}. Try it with `glebe profile check {name}`."));
     Ok(())
 }
 
-fn password(args: &AddArgs) -> Result<Password> {
+fn password(args: &AddArgs, username: &str) -> Result<Password> {
     if let Some(command) = &args.password_command {
         let words = shlex::split(command).filter(|words| !words.is_empty());
         return words.map(Password::Command).context("--password-command is empty or has an unclosed quote");
@@ -136,7 +148,7 @@ fn password(args: &AddArgs) -> Result<Password> {
             "there is no terminal to ask for the password; use --password-command or --password-stdin"
         );
         let terminal = console::Term::stderr();
-        terminal.write_str(&format!("Password of {}: ", args.username))?;
+        terminal.write_str(&format!("Password of {username}: "))?;
         terminal.read_secure_line()?
     };
     ensure!(!text.is_empty(), "the password is empty");

@@ -85,7 +85,8 @@ with_both_clients! {
         for (body, words, line) in IMPOSSIBLE {
             project.refuses(&vm(body)).says(words).points_at(line);
         }
-        project.refuses("resource \"glebe_vm\" \"db\" {; name = \"db\"; }").says("it has no cluster").says("it has no template");
+        project.refuses("resource \"glebe_vm\" \"db\" {; name = \"db\"; }").says("it has no template");
+        project.refuses(&vm("").replace("cluster", "comment")).says("it has no cluster").says("one of `Default`, `Edge`");
     }
 
     fn all_unknown_names_are_reported_at_once(project) {

@@ -66,6 +66,7 @@ fn random_spec(rng: &mut Rng, vm: &Vm) -> VmSpec {
         match rng.u8(..4) {
             0 | 1 => spec.nics.push(NicSpec {
                 port: random_port(rng, index),
+                awaits_profile: false,
                 name: name.into(),
                 profile: maybe(rng, 2, &["ovirtmgmt", "ovirtmgmt", "vlan100", "sdn1", "sdn1"]).map(Reference::by_name),
                 model: maybe(rng, 6, &[NicModel::Virtio, NicModel::E1000e]),

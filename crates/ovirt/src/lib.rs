@@ -22,6 +22,7 @@ use std::sync::atomic::AtomicBool;
 
 use glebe_core::profile::{Password, Profile};
 use glebe_core::{Result, Run};
+use glebe_vm::library::snapshot::Doomed;
 
 use crate::client::Client;
 use crate::inventory::Inventory;
@@ -32,7 +33,7 @@ pub struct Ovirt {
     client: Client,
     inventory: Inventory,
     identity: String,
-    doomed_snapshots: library::Doomed,
+    doomed_snapshots: Doomed,
     sdn_outage: ports::Outage,
     /// Whether the account has been refused a VM's tags, so that following them would fail every read.
     hides_tags: AtomicBool,
@@ -51,7 +52,7 @@ impl Ovirt {
             identity,
             hides_tags: AtomicBool::default(),
             sdn_outage: ports::Outage::default(),
-            doomed_snapshots: library::Doomed::default(),
+            doomed_snapshots: Doomed::default(),
         })
     }
 }
@@ -66,6 +67,6 @@ pub fn ambient_profile() -> Profile {
         username: variable("OVIRT_USERNAME"),
         password: variable("OVIRT_PASSWORD").map(|password| Password::Literal(password.into())),
         ca_file: variable("OVIRT_CAFILE").map(Into::into),
-        insecure: None,
+        ..Profile::default()
     }
 }

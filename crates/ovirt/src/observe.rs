@@ -115,6 +115,7 @@ impl Ovirt {
             cdrom,
             hardware,
             staged: staged.as_ref().map(convert::hardware).transpose()?,
+            live_limits: None,
             other_staged: staged.as_ref().map(|staged| convert::staged_elsewhere(&vm, staged).0).unwrap_or_default(),
             missing_buses: convert::missing_buses(staged.as_ref().unwrap_or(&vm)),
             ip_addresses: if status.has_guest() { ip_addresses } else { Vec::new() },

@@ -1,7 +1,7 @@
 //! What the engine can change, and at what cost.
 
 use glebe_core::Size;
-use glebe_vm::Needs::{Nothing, Restart, Stop, Unplug};
+use glebe_vm::Needs::{Never, Nothing, Restart, Stop, Unplug};
 use glebe_vm::{Argument, DiskBus, NameRule, Rules};
 
 /// The rules of oVirt 4.4 and later, on x86.
@@ -28,6 +28,10 @@ pub static RULES: Rules = Rules {
         (Argument::Firmware, Restart),
         (Argument::BootOrder, Restart),
         (Argument::Disk, Nothing),
+        (Argument::DiskAlias, Nothing),
+        (Argument::DiskDescription, Nothing),
+        (Argument::DiskFormat, Never),
+        (Argument::DiskSparse, Never),
         (Argument::DiskSize, Nothing),
         (Argument::DiskStorage, Nothing),
         (Argument::DiskBackup, Nothing),
@@ -41,6 +45,9 @@ pub static RULES: Rules = Rules {
         (Argument::NicMac, Unplug),
         (Argument::PortSecurity, Nothing),
         (Argument::PortAddress, Nothing),
+        (Argument::ImageSource, Never),
+        (Argument::TemplateSeal, Never),
+        (Argument::SnapshotDisks, Never),
     ],
     size_step: Size::mib(1),
     live_memory_step: Size::mib(128),
@@ -49,6 +56,8 @@ pub static RULES: Rules = Rules {
     most_cores: 254,
     most_threads: 8,
     hot_buses: &[DiskBus::Virtio, DiskBus::VirtioScsi],
+    nics_need_profiles: false,
+    reboots: true,
     sdn_rewiring: Unplug,
     cluster_change_drops: Some("affinity and host pinning"),
     vm_name: NameRule { longest: 64, unicode: true, punctuation: "._-" },

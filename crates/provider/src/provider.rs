@@ -30,9 +30,9 @@ block! {
     pub struct Config {
         /// The profile to use. Defaults to `GLEBE_PROFILE`, then the platform's own variables, then `default_profile`.
         optional profile: String,
-        /// The kind of site. `ovirt`, the default, also covers zVirt, OLVM and RHV.
+        /// The kind of site. `ovirt`, which also covers zVirt, OLVM and RHV, or `libvirt`. Defaults to what `url` suggests.
         optional platform: String,
-        /// The site's API, such as `https://engine.example/ovirt-engine/api`.
+        /// The site's API, such as `https://engine.example/ovirt-engine/api` or `qemu:///system`.
         optional url: String,
         /// The account, such as `admin@internal`.
         optional username: String,
@@ -42,6 +42,8 @@ block! {
         optional ca_file: String,
         /// Turns TLS verification off.
         optional insecure: bool,
+        /// On libvirt, what runs the guests of new VMs: `kvm`, the default, or `tcg` for emulation.
+        optional accelerator: String,
         /// The `site` that resources were on before it got a new address or was rebuilt. Needed for one apply.
         optional moved_from: String,
     }
@@ -76,6 +78,7 @@ impl Provider for Glebe {
             password: config.password.into_known().map(|password| Password::Literal(password.into())),
             ca_file: config.ca_file.into_known().map(Into::into),
             insecure: config.insecure.into_known(),
+            accelerator: config.accelerator.into_known(),
         };
         let selection = Selection { name: config.profile.into_known(), overrides };
         let site = connect(selection, Run::new(stop.clone(), READ_LIMIT)).await.map_err(|error| {

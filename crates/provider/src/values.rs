@@ -178,3 +178,8 @@ macro_rules! leave_open {
 }
 
 pub(crate) use {inherit, leave_open};
+
+/// The value, or null if the platform lacks the argument, since a generated configuration would hand it back.
+pub(crate) fn offered<T>(rules: &glebe_vm::Rules, argument: Argument, value: Attr<T>) -> Attr<T> {
+    if rules.has(argument) { value } else { Attr::Null }
+}

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use async_trait::async_trait;
-use glebe_core::text::suggest;
+use glebe_core::text::{quoted_list, suggest};
 use glebe_core::{Result, Run, Size};
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +48,7 @@ impl Named {
     }
 }
 
-/// An object as a user points at it: by name, by id, or by both if they agree.
+/// An object as a user points at it: by name, by id, or by both if they agree. With neither, it is the only one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Reference {
     /// Its name.
@@ -224,6 +224,10 @@ pub fn pick<T: Entry>(
     let matches: Vec<_> = entries.iter().filter(|entry| reference.matches(entry.named())).collect();
     match (matches.as_slice(), &reference.id) {
         ([only], _) => Ok((*only).clone()),
+        _ if *reference == Reference::default() => problem(
+            format!("it has no {kind}"),
+            format!("Set `{}`, to one of {}.", subject.argument.name(), quoted_list(entries.iter().map(|it| &it.named().name))),
+        ),
         ([], Some(id)) => match entries.iter().map(T::named).find(|named| named.id == *id) {
             Some(named) => problem(
                 format!("the {kind} with id `{id}` is called `{}`, not `{reference}`", named.name),

@@ -26,7 +26,7 @@ pub use catalog::{Catalog, Named, Reference};
 pub use failure::{Failure, Outcome, Problem};
 pub use keyword::{Backup, BootDevice, DiskBus, DiskFormat, Firmware, Keyword, NicModel, Power, Status};
 pub use local::LocalSite;
-pub use machine::{AttachedDisk, Disk, Hardware, Nic, Port, Summary, Vm};
+pub use machine::{AttachedDisk, Disk, Hardware, LiveLimits, Nic, Port, Summary, Vm};
 pub use mark::{DiskMark, Mark, VmMark};
 pub use ownership::Claims;
 pub use platform::{Disks, Filter, Platform};

@@ -3,6 +3,7 @@
 //! These values hold no secrets, so a caller may store one and plan against it later.
 
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
 
 use glebe_core::Size;
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,8 @@ pub struct Vm {
     pub hardware: Hardware,
     /// The hardware of the next boot, if the platform keeps it apart.
     pub staged: Option<Hardware>,
+    /// What the running guest can be given, if that is less than the rules allow.
+    pub live_limits: Option<LiveLimits>,
     /// The names of staged settings that Glebe does not manage.
     pub other_staged: Vec<String>,
     /// Buses that its chipset does not have.
@@ -89,6 +92,7 @@ impl Vm {
             cdrom: None,
             hardware,
             staged: None,
+            live_limits: None,
             other_staged: Vec::new(),
             missing_buses: Vec::new(),
             disks: Vec::new(),
@@ -188,6 +192,15 @@ impl Hardware {
     pub fn cpus(&self) -> u32 {
         self.sockets.saturating_mul(self.cores).saturating_mul(self.threads)
     }
+}
+
+/// What one running guest can be given without a boot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LiveLimits {
+    /// How many sockets it can have.
+    pub sockets: RangeInclusive<u32>,
+    /// Whether it has a slot for more memory.
+    pub takes_memory: bool,
 }
 
 /// A disk, attached or not.

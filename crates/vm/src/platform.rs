@@ -49,6 +49,11 @@ pub trait Platform: Catalog + Any {
     /// Makes a VM and returns its id, which `accepted` is told as early as possible.
     async fn create(&self, run: &Run, vm: &NewVm<'_>, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) -> Result<String>;
 
+    /// Does for `half_made` whatever [`Self::create`] had yet to do when it was cut short.
+    async fn resume_creation(&self, _run: &Run, _half_made: &Vm, _vm: &NewVm<'_>) -> Result<()> {
+        Ok(())
+    }
+
     /// Stores what a VM that has never run will tell its guest.
     async fn initialize(&self, run: &Run, vm: &Vm, cloud_init: &CloudInit) -> Result<()>;
 

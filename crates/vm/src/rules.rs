@@ -2,7 +2,7 @@
 
 use glebe_core::Size;
 
-use crate::{Argument, DiskBus};
+use crate::{Argument, DiskBus, Problem, Subject};
 
 /// What a change to a running VM takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +15,8 @@ pub enum Needs {
     Unplug,
     /// The VM must be stopped while it is made.
     Stop,
+    /// It is fixed once the VM or the disk is made.
+    Never,
 }
 
 /// One platform's table.
@@ -38,6 +40,10 @@ pub struct Rules {
     pub most_threads: u32,
     /// The buses whose disks can be plugged into a running guest. The first is the default.
     pub hot_buses: &'static [DiskBus],
+    /// Whether a NIC must be connected to something.
+    pub nics_need_profiles: bool,
+    /// Whether the platform can reboot a guest and tell when that is done. If not, a reboot is a shutdown and a start.
+    pub reboots: bool,
     /// What changing the profile or the link of a NIC takes when a software-defined network is involved.
     pub sdn_rewiring: Needs,
     /// What a VM loses when it moves to another cluster, in words.
@@ -65,6 +71,20 @@ impl Rules {
     /// What changing this argument takes at best. One that the platform lacks counts as the worst case.
     pub fn needs(&self, argument: Argument) -> Needs {
         self.arguments.iter().find(|&&(known, _)| known == argument).map_or(Needs::Stop, |&(_, needs)| needs)
+    }
+
+    /// The problem with using this argument, if the platform lacks it.
+    pub(crate) fn lack_of(&self, subject: Subject) -> Option<Problem> {
+        let message = format!("the platform `{}` has no `{}`", self.platform, subject.argument.name());
+        (!self.has(subject.argument)).then(|| Problem::new(subject, message, "Remove the argument."))
+    }
+
+    /// The problem with the change that `sentence` describes, if the platform can never make it.
+    pub(crate) fn fixity_of(&self, subject: &Subject, sentence: &str) -> Option<Problem> {
+        (self.needs(subject.argument) == Needs::Never).then(|| {
+            let message = format!("on `{}`, `{}` is fixed at creation: {sentence}", self.platform, subject.argument.name());
+            Problem::new(subject.clone(), message, "Put the argument back.")
+        })
     }
 }
 

@@ -169,6 +169,8 @@ pub struct NicSpec {
     pub name: String,
     /// What it is connected to.
     pub profile: Option<Reference>,
+    /// Whether it is to have a profile that is not known yet.
+    pub awaits_profile: bool,
     /// How the guest sees it.
     pub model: Option<NicModel>,
     /// Its MAC address, in lower case with colons.

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use glebe_core::Run;
+use glebe_core::Size;
 use glebe_vm::{AttachedDisk, Named, Nic, Port, Site, Summary, Vm};
 use serde_json::{Value, json};
 
@@ -185,10 +186,10 @@ fn describe(vm: &Vm) -> String {
         ),
         (
             "Memory",
-            format!(
-                "{} ({} guaranteed, up to {})",
-                hardware.memory, hardware.guaranteed_memory, hardware.maximum_memory
-            ),
+            match hardware.guaranteed_memory {
+                Size(0) => format!("{} (up to {})", hardware.memory, hardware.maximum_memory),
+                guaranteed => format!("{} ({guaranteed} guaranteed, up to {})", hardware.memory, hardware.maximum_memory),
+            },
         ),
         ("Protected", if vm.delete_protected { "yes" } else { "no" }.into()),
         ("Addresses", vm.ip_addresses.join(", ")),

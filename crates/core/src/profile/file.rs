@@ -15,7 +15,7 @@ use crate::text::suggest;
 use crate::{Error, Result};
 
 const FILE_KEYS: [&str; 2] = ["default_profile", "profiles"];
-const PROFILE_KEYS: [&str; 7] = ["platform", "url", "username", "password", "password_command", "ca_file", "insecure"];
+const PROFILE_KEYS: [&str; 8] = ["platform", "url", "username", "password", "password_command", "ca_file", "insecure", "accelerator"];
 
 /// The file of profiles.
 pub struct ConfigFile {
@@ -115,6 +115,7 @@ fn to_table(profile: &Profile) -> Table {
         password,
         profile.ca_file.as_ref().map(|path| ("ca_file", value(path.to_string_lossy().as_ref()))),
         profile.insecure.map(|flag| ("insecure", value(flag))),
+        profile.accelerator.as_ref().map(|text| ("accelerator", value(text))),
     ];
     let mut table = Table::new();
     for (key, item) in entries.into_iter().flatten() {
@@ -196,6 +197,7 @@ impl Source<'_> {
             password,
             ca_file: self.text_of(table, "ca_file")?.map(|path| self.locate(&path)),
             insecure: self.field(table, "insecure", "true or false", Item::as_bool)?,
+            accelerator: self.text_of(table, "accelerator")?,
         })
     }
 

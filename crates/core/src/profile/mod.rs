@@ -27,6 +27,8 @@ pub struct Profile {
     pub ca_file: Option<PathBuf>,
     /// Whether to skip TLS verification.
     pub insecure: Option<bool>,
+    /// What runs the guests of new VMs on a hypervisor.
+    pub accelerator: Option<String>,
 }
 
 /// A password, or the way to get it.
@@ -49,6 +51,7 @@ impl Profile {
             password: self.password.or(base.password),
             ca_file: self.ca_file.or(base.ca_file),
             insecure: self.insecure.or(base.insecure),
+            accelerator: self.accelerator.or(base.accelerator),
         }
     }
 }

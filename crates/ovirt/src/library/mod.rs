@@ -6,7 +6,6 @@ mod templates;
 
 use glebe_vm::library::{Images, Library, Snapshots, Templates};
 
-pub(crate) use self::snapshots::Doomed;
 use crate::Ovirt;
 
 impl Library for Ovirt {

@@ -1,8 +1,5 @@
 //! Takes and deletes snapshots. One is locked while either goes on, and removed if taking it fails.
 
-use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
-
 use async_trait::async_trait;
 use glebe_core::{Poll, Result, Run, wait};
 use glebe_vm::Named;
@@ -13,16 +10,6 @@ use crate::Ovirt;
 use crate::api::{operations as api, types as wire};
 use crate::convert::{is_id, required};
 use crate::steps::{Seen, Work};
-
-/// The ids of the snapshots that the plan being made deletes.
-#[derive(Default)]
-pub(crate) struct Doomed(Mutex<HashSet<String>>);
-
-impl Doomed {
-    pub(crate) fn contains(&self, id: &str) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).contains(id)
-    }
-}
 
 #[async_trait]
 impl Snapshots for Ovirt {
@@ -97,7 +84,7 @@ impl Snapshots for Ovirt {
     }
 
     fn expect_deletion(&self, id: &str) {
-        self.doomed_snapshots.0.lock().unwrap_or_else(PoisonError::into_inner).insert(id.into());
+        self.doomed_snapshots.insert(id);
     }
 }
 

@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use glebe_core::text::format_duration;
 use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::{Status, Vm};
 
@@ -83,17 +82,7 @@ impl Ovirt {
         };
         self.client.write_unless(run, api::shutdown_vm(id, &Action::default()), is_under_way).await?;
         // The status goes back to `up` while a slow guest is still at it, so only the time limit ends this wait.
-        self.await_down(&run.with_limit(limit), id).await.map_err(|error| match error.kind() {
-            ErrorKind::TimedOut => {
-                let message =
-                    format!("the guest did not shut down within {}, and its power was not cut", format_duration(limit));
-                Error::new(ErrorKind::TimedOut, message).with_hint(format!(
-                    "Shut it down from inside, allow it more time, or cut its power with `glebe vm stop {}`.",
-                    vm.name
-                ))
-            }
-            _ => error,
-        })
+        self.await_down(&run.with_limit(limit), id).await.map_err(|error| vm.explain_shutdown(error, limit))
     }
 
     pub(crate) async fn power_off(&self, run: &Run, vm: &Vm) -> Result<()> {

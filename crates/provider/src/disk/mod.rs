@@ -18,7 +18,7 @@ use crate::ledger::{Custody, Fate};
 use crate::moved;
 use crate::provider::{Glebe, reading};
 use crate::report::{Located, already_exists, cannot_replace, reference_argument};
-use crate::values::{Reader, inherit, leave_open, name_and_id, parse_size, plan_reference, respell, shown};
+use crate::values::{Reader, inherit, leave_open, name_and_id, offered, parse_size, plan_reference, respell, shown};
 use crate::vm::WORK_LIMIT;
 
 pub(crate) struct DiskResource;
@@ -261,8 +261,8 @@ impl DiskModel {
             size: respell(shown(disk.size), &self.size, parse_size),
             storage_domain,
             storage_domain_id,
-            description: disk.description.clone().into(),
-            backup: shown(Some(disk.backup)),
+            description: offered(site.rules(), Argument::DiskDescription, disk.description.clone().into()),
+            backup: offered(site.rules(), Argument::DiskBackup, shown(Some(disk.backup))),
             format: shown(disk.format),
             sparse: disk.sparse.into(),
             delete_protected: self.delete_protected.or(true.into()),

@@ -49,7 +49,7 @@ pub(super) fn read(config: &VmModel) -> Result<Intent> {
     };
     if reader.unknown.contains(&Argument::Cluster) {
         // Names are looked up within the cluster.
-        spec.nics.iter_mut().for_each(|nic| (nic.profile, nic.port) = (None, PortSpec::default()));
+        spec.nics.iter_mut().for_each(|nic| (nic.profile, nic.awaits_profile, nic.port) = (None, true, PortSpec::default()));
         spec.pinned_hosts = None;
         reader.unknown.extend([Argument::PortSecurity, Argument::PortAddress]);
     }
@@ -200,12 +200,13 @@ fn nics(reader: &mut Reader, blocks: &Attr<Vec<NicBlock>>) -> Vec<NicSpec> {
             reader.fault("name", &format!("two blocks declare the NIC `{name}`"));
         }
         let mut port = block.sdn_port.known().map(|port| port.read(reader)).unwrap_or_default();
-        if block.sdn_port.is_unknown() || block.vnic_profile.is_unknown() || block.vnic_profile_id.is_unknown() {
+        let awaits_profile = block.vnic_profile.is_unknown() || block.vnic_profile_id.is_unknown();
+        if block.sdn_port.is_unknown() || awaits_profile {
             // What a port takes depends on its network.
             port = PortSpec::default();
             reader.unknown.extend([Argument::PortSecurity, Argument::PortAddress]);
         }
-        specs.push(NicSpec { name, profile, model, mac, linked, port });
+        specs.push(NicSpec { name, profile, awaits_profile, model, mac, linked, port });
     }
     reader.block = None;
     specs

@@ -3,9 +3,9 @@
 use std::sync::{Mutex, PoisonError};
 
 use glebe_core::Run;
-use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Result, Severity};
+use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Path, Result, Severity};
 use glebe_vm::plan::Namesake;
-use glebe_vm::{Claims, Deletion, Failure, Site, Vm, Waits, Witness};
+use glebe_vm::{Claims, Deletion, Failure, Reference, Site, Vm, Waits, Witness};
 
 use super::model::VmModel;
 use super::state::{disk_names, observed};
@@ -16,21 +16,14 @@ use crate::provider::{Glebe, reading};
 use crate::report::{Located, already_exists, cannot_replace};
 
 pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option<Custody>) -> Result<VmModel> {
-    let intent = config::read(&config)?;
-    let unnamed =
-        [("cluster", &config.cluster, &config.cluster_id), ("template", &config.template, &config.template_id)];
-    let missing = unnamed.into_iter().filter(|(_, name, id)| name.is_null() && id.is_null()).map(|(name, ..)| {
-        Diagnostic::error(
-            format!("Cannot create {}: it has no {name}", config.title()),
-            format!("Set `{name}` or `{name}_id`."),
-        )
-    });
-    let missing: Diagnostics = missing.collect();
-    if missing.has_errors() {
-        return Err(missing);
+    let intent = read(&config)?;
+    if config.template.is_null() && config.template_id.is_null() {
+        let summary = format!("Cannot create {}: it has no template", config.title());
+        return Err(Diagnostic::error(summary, "Set `template` or `template_id`.").into());
     }
     if let (Some(_), Some(cluster)) = (&intent.spec.name, &intent.spec.cluster) {
-        cx.provider().ledger.claim_name(format!("{} in `{cluster}`", config.title()), "name")?;
+        let place = if *cluster == Reference::default() { String::new() } else { format!(" in `{cluster}`") };
+        cx.provider().ledger.claim_name(config.title() + &place, "name")?;
     }
     let Some(site) = cx.provider().site_if_known() else {
         return Ok(planned::creation(config, &intent, replacing.is_some()));
@@ -74,6 +67,15 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
     Ok(planned::creation(config, &intent, replaces))
 }
 
+/// A new VM without a cluster goes to the site's only one.
+fn read(config: &VmModel) -> Result<config::Intent> {
+    let mut intent = config::read(config)?;
+    if config.cluster.is_null() && config.cluster_id.is_null() {
+        intent.spec.cluster = Some(Reference::default());
+    }
+    Ok(intent)
+}
+
 fn title_of(vm: &Vm) -> String {
     format!("VM `{}` ({})", vm.name, vm.id)
 }
@@ -102,7 +104,7 @@ pub(super) async fn apply(
     checkpoint: Checkpoint<VmModel>,
 ) -> Result<VmModel> {
     let site = cx.provider().site()?;
-    let intent = config::read(&config)?;
+    let intent = read(&config)?;
     let record = Record { planned: &planned, site, checkpoint, seen: Mutex::default() };
     let outcome = site.create(&Run::new(cx.stop().clone(), intent.create_limit), &intent.spec, &record).await;
     let Seen { state, vm, .. } = record.seen.into_inner().unwrap_or_else(PoisonError::into_inner);

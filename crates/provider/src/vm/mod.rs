@@ -101,7 +101,8 @@ impl Resource<Glebe> for VmResource {
         warn_of_hidden_staging(cx, &vm, &plan);
         warn_of_hot_plugs(cx, &vm, &intent.spec, &plan);
         port::warn_of_conflicts(cx, &config);
-        let update = Update { prior: &prior, vm: &vm, imported, intent: &intent, plan: &plan, uncertain: &uncertain };
+        let rules = cx.provider().site()?.rules();
+        let update = Update { rules, prior: &prior, vm: &vm, imported, intent: &intent, plan: &plan, uncertain: &uncertain };
         // Only the plan that follows a refresh may end in no change: the one during apply must repeat its forerunner.
         if cx.provider().ledger.is_refreshed(&vm.id)
             && let Some(reordered) = planned::in_prior_order(&config, &prior)

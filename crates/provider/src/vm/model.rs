@@ -12,7 +12,7 @@ block! {
     pub struct VmModel {
         /// Its name.
         required name: String,
-        /// Its cluster, by name. A new VM needs this or `cluster_id`. Changing it needs a stop.
+        /// Its cluster, by name. A new VM needs this or `cluster_id`, unless the site has only one. Changing it needs a stop.
         optional_computed cluster: String,
         /// Its cluster, by id.
         optional_computed cluster_id: String,

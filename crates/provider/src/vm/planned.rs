@@ -4,7 +4,7 @@
 use glebe_core::Impact;
 use glebe_tfplugin::Attr;
 use glebe_vm::plan::{Plan, announce_creation};
-use glebe_vm::{Action, Argument, Claims, DiskKey, Nic, Vm};
+use glebe_vm::{Action, Argument, Claims, DiskKey, Nic, Rules, Vm};
 
 use super::config::{Intent, MEMORY};
 use super::model::{DiskBlock, NicBlock, PortBlock, VmModel};
@@ -68,6 +68,7 @@ fn guard_by_default(model: &mut VmModel) {
 
 /// What the plan for an existing VM rests on.
 pub(super) struct Update<'a> {
+    pub rules: &'a Rules,
     pub prior: &'a VmModel,
     pub vm: &'a Vm,
     pub imported: bool,
@@ -186,7 +187,7 @@ impl Update<'_> {
             block.size = respell(block.size.clone(), &beside.size, parse_size);
             let present = block.find(vm).map(|have| {
                 let was = prior.disk_attachment.items().iter().find(|was| was.id.known() == Some(&have.disk.id));
-                was.cloned().unwrap_or_else(|| disk_block(block, have))
+                was.cloned().unwrap_or_else(|| disk_block(self.rules, block, have))
             });
             plan_disk(block, present.as_ref());
         }

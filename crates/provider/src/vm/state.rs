@@ -1,18 +1,18 @@
 //! Shows an observed VM as a state, and reads from a state what only it knows.
 
 use glebe_tfplugin::{Attr, Path};
-use glebe_vm::{Argument, AttachedDisk, Claims, Deletion, DiskKey, Nic, Site, Subject, Vm};
+use glebe_vm::{Argument, AttachedDisk, Claims, Deletion, DiskKey, Nic, Rules, Site, Subject, Vm};
 
 use super::config::limits;
 use super::model::{DiskBlock, DiskName, NicBlock, VmModel};
 use crate::changes::Changes;
 use crate::ledger::Custody;
 use crate::report::{Located, reference_argument};
-use crate::values::{Reader, name_and_id, parse_mac, parse_size, reorder, respell, shown, words};
+use crate::values::{Reader, name_and_id, offered, parse_mac, parse_size, reorder, respell, shown, words};
 
 /// `old` brought up to date. Its blocks keep their order, and its values their spelling.
 pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
-    let hardware = vm.next_hardware();
+    let (hardware, rules) = (vm.next_hardware(), site.rules());
     let size = |size: glebe_core::Size, old| respell(shown(Some(size)), old, parse_size);
     let (template, template_id) = name_and_id(vm.template.as_ref());
     let or_observed = |old: &Attr<String>, observed| if old.is_known() { old.clone() } else { observed };
@@ -22,7 +22,7 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
     // their devices may be half made, and clearing up after them needs their names. So does that of a
     // disk which was only renamed, or it would be made anew.
     let disks = old.disk_attachment.items().iter().filter_map(|block| match block.find(vm) {
-        Some(have) => Some(disk_block(block, have)),
+        Some(have) => Some(disk_block(rules, block, have)),
         None => (vm.is_unfinished() || block.find_by_id(vm).is_some()).then(|| block.clone()),
     });
     let nics = old.nic.items().iter().filter_map(|block| match block.find(vm) {
@@ -41,7 +41,7 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         cpu_threads: i64::from(hardware.threads).into(),
         memory: size(hardware.memory, &old.memory),
         maximum_memory: size(hardware.maximum_memory, &old.maximum_memory),
-        guaranteed_memory: size(hardware.guaranteed_memory, &old.guaranteed_memory),
+        guaranteed_memory: offered(rules, Argument::GuaranteedMemory, size(hardware.guaranteed_memory, &old.guaranteed_memory)),
         description: vm.description.clone().into(),
         comment: vm.comment.clone().into(),
         os_type: vm.os_type.clone().into(),
@@ -50,7 +50,7 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         high_availability: vm.high_availability.into(),
         tags: reorder(words(&vm.tags), &old.tags),
         cdrom: medium(vm, &old.cdrom),
-        pinned_hosts: reorder(words(vm.pinned_hosts.iter().map(|host| &host.name)), &old.pinned_hosts),
+        pinned_hosts: offered(rules, Argument::PinnedHosts, reorder(words(vm.pinned_hosts.iter().map(|host| &host.name)), &old.pinned_hosts)),
         power: shown(Some(vm.status.power())),
         // Were it read from the platform, clearing the flag there would let a destroy through.
         delete_protected: old.delete_protected.or(true.into()),
@@ -85,7 +85,7 @@ fn medium(vm: &Vm, old: &Attr<String>) -> Attr<String> {
 
 /// The same after an update. Blocks fill in the plan's by position, so one whose device has gone meanwhile stays.
 pub(super) fn updated(planned: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
-    let disk = |block: &DiskBlock| block.find(vm).map_or_else(|| block.clone(), |have| disk_block(block, have));
+    let disk = |block: &DiskBlock| block.find(vm).map_or_else(|| block.clone(), |have| disk_block(site.rules(), block, have));
     let nic = |block: &NicBlock| block.find(vm).map_or_else(|| block.clone(), |have| nic_block(block, have));
     VmModel {
         disk_attachment: Attr::Known(planned.disk_attachment.items().iter().map(disk).collect()),
@@ -102,7 +102,7 @@ pub(crate) fn disk_names<'a>(disks: impl IntoIterator<Item = &'a AttachedDisk>) 
     Attr::Known(disks.into_iter().map(name).collect())
 }
 
-pub(super) fn disk_block(old: &DiskBlock, have: &AttachedDisk) -> DiskBlock {
+pub(super) fn disk_block(rules: &Rules, old: &DiskBlock, have: &AttachedDisk) -> DiskBlock {
     let (storage_domain, storage_domain_id) = name_and_id(have.disk.storage.first());
     DiskBlock {
         alias: have.disk.alias.clone().into(),
@@ -113,8 +113,8 @@ pub(super) fn disk_block(old: &DiskBlock, have: &AttachedDisk) -> DiskBlock {
         storage_domain,
         storage_domain_id,
         interface: shown(have.bus),
-        backup: shown(Some(have.disk.backup)),
-        bootable: have.bootable.into(),
+        backup: offered(rules, Argument::DiskBackup, shown(Some(have.disk.backup))),
+        bootable: offered(rules, Argument::DiskBootable, have.bootable.into()),
         declared_by: old.declared_by.clone(),
     }
 }

@@ -76,6 +76,7 @@ fn plan(rules: &Rules, have: &Disk, spec: &Spec, bindings: &Bindings) -> Outcome
         let sentence = format!("alias from `{}` to `{alias}`", have.alias);
         edits.push((DiskEdit::Rename(alias.clone()), Change::live(Argument::DiskAlias, sentence)));
     }
+    problems.extend(edits.iter().filter_map(|(_, change)| rules.fixity_of(&change.subject, &change.sentence)));
     let description = spec.description.as_ref().unwrap_or(&have.description);
     let sentence = if have.mark == Some(DiskMark::Unfinished) {
         Some("finish creating the disk")
@@ -93,5 +94,12 @@ fn check(rules: &Rules, spec: &Spec) -> Vec<Problem> {
     let alias = objection.map(|message| Problem::new(Argument::DiskAlias, message, "Choose another alias."));
     let description =
         spec.description.as_ref().and_then(|text| check_description(rules, text, Argument::DiskDescription));
-    alias.into_iter().chain(description).collect()
+    let used = [
+        (Argument::DiskDescription, spec.description.is_some()),
+        (Argument::DiskBackup, spec.backup.is_some()),
+        (Argument::DiskFormat, spec.format.is_some()),
+        (Argument::DiskSparse, spec.sparse.is_some()),
+    ];
+    let lacking = used.into_iter().filter(|&(_, used)| used).filter_map(|(argument, _)| rules.lack_of(argument.into()));
+    alias.into_iter().chain(description).chain(lacking).collect()
 }

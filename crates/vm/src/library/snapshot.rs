@@ -2,13 +2,16 @@
 //!
 //! A snapshot's text cannot be edited, so it carries no mark. Its description is its name within its VM.
 
+use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
+
 use async_trait::async_trait;
 use glebe_core::text::{quoted_list, suggest};
 use glebe_core::{Error, Impact, Poll, Result, Run, wait};
 
 use super::{Accepted, offered, source_vm, vanished};
 use crate::plan::{Change, check_description, reject_any, same_text};
-use crate::{Argument, Failure, Named, Outcome, Power, Problem, Site};
+use crate::{Argument, Failure, Named, Outcome, Power, Problem, Site, Vm};
 
 /// A platform's snapshots.
 #[async_trait]
@@ -19,6 +22,11 @@ pub trait Snapshots: Send + Sync {
     /// The ids and aliases of the disks in a snapshot that is ready.
     async fn disks(&self, run: &Run, vm_id: &str, id: &str) -> Result<Vec<Named>>;
 
+    /// Why such a snapshot of `vm` cannot be taken, and what to do. `disk_ids` is `None` for all disks.
+    fn objection(&self, _vm: &Vm, _memory: bool, _disk_ids: Option<&[String]>) -> Option<Problem> {
+        None
+    }
+
     /// Takes exactly one snapshot, whatever others have its description, and returns its id.
     async fn take(&self, run: &Run, new: &NewSnapshot<'_>, accepted: Accepted<'_>) -> Result<String>;
 
@@ -27,6 +35,22 @@ pub trait Snapshots: Send + Sync {
 
     /// Says that the plan being made deletes this snapshot, so that it is no objection to what is planned after it.
     fn expect_deletion(&self, _id: &str) {}
+}
+
+/// The ids of the snapshots that the plan being made deletes.
+#[derive(Default)]
+pub struct Doomed(Mutex<HashSet<String>>);
+
+impl Doomed {
+    /// Adds one.
+    pub fn insert(&self, id: &str) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(id.into());
+    }
+
+    /// Whether the plan deletes that snapshot.
+    pub fn contains(&self, id: &str) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).contains(id)
+    }
 }
 
 /// A snapshot as a platform lists it.
@@ -147,9 +171,10 @@ impl<'a> Store<'a> {
             problems.push(Problem::new(Argument::Memory, message, "Start it first, or leave `memory` out."));
         }
         let disks: Vec<_> =
-            vm.disks.into_iter().map(|have| Named { id: have.disk.id, name: have.disk.alias }).collect();
+            vm.disks.iter().map(|have| Named { id: have.disk.id.clone(), name: have.disk.alias.clone() }).collect();
         let chosen = spec.disks.as_ref().map(|keys| choose(&disks, keys)).transpose();
         let chosen = chosen.map_err(|problem| problems.push(problem)).unwrap_or_default();
+        problems.extend(self.snapshots.objection(&vm, spec.memory, chosen.as_deref()));
         reject_any(problems).map(|()| chosen)
     }
 

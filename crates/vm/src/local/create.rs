@@ -56,9 +56,14 @@ impl LocalSite {
 
     pub(super) async fn create_or_resume(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<String> {
         let Preparation { namesake, template, bindings } = self.prepare_creation(run, spec).await?;
+        let copying = |error| Failure::during("copying its template")(error).about(Some(Argument::Template.into()));
         match (namesake, &template, &bindings.cluster) {
-            (Some(Namesake::Resumable(vm)), ..) => {
+            (Some(Namesake::Resumable(vm)), template, _) => {
                 witness.observed(&vm);
+                if let Some(template) = template {
+                    let request = new_vm(spec, template, &vm.cluster.id, &bindings);
+                    self.platform.resume_creation(run, &vm, &request).await.map_err(copying)?;
+                }
                 Ok(vm.id)
             }
             (Some(other), ..) => {
@@ -66,11 +71,9 @@ impl LocalSite {
                 Err(Problem::new(Argument::Name, message, "Plan again.").into())
             }
             (None, Some(template), Some(cluster)) if spec.name.is_some() => {
-                let creating = || Failure::during("copying its template");
-                run.check_cancelled().map_err(creating())?;
+                run.check_cancelled().map_err(copying)?;
                 let request = new_vm(spec, template, &cluster.id, &bindings);
-                let created = self.platform.create(run, &request, &|id| witness.created(id)).await;
-                created.map_err(|error| creating()(error).about(Some(Argument::Template.into())))
+                self.platform.create(run, &request, &|id| witness.created(id)).await.map_err(copying)
             }
             (None, ..) => {
                 Err(Problem::new(Argument::Name, "a new VM needs a name, a cluster and a template", "").into())

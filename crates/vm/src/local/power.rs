@@ -20,7 +20,9 @@ impl LocalSite {
         if let Some(reason) = vm.ports_unread.as_ref().filter(|_| expected == Status::Running) {
             run.report(&format!("any fixed SDN address may be lost, since the ports cannot be read: {reason}"));
         }
-        if action == Action::Reboot && vm.staged.is_some() && vm.fixed_addresses().next().is_some() {
+        // A reboot that applies staged changes ends in a start of the platform's own, which resets fixed addresses.
+        let loses_addresses = vm.staged.is_some() && vm.fixed_addresses().next().is_some();
+        if action == Action::Reboot && (loses_addresses || !self.platform.rules().reboots) {
             return self.restart(run, &vm).await.map(|()| true);
         }
         if action == Action::Start && vm.awaits_first_start() {
@@ -35,7 +37,7 @@ impl LocalSite {
         }
     }
 
-    /// A reboot that applies staged changes ends in a start of the platform's own, which would reset fixed addresses.
+    /// A shutdown and a start, marked so that a later run knows if it owes the start.
     async fn restart(&self, run: &Run, before: &Vm) -> Outcome<()> {
         let marking = |mark| Some(Action::Relabel(Labels::marking(mark))).filter(|_| !before.is_unfinished());
         let actions = [

@@ -7,11 +7,7 @@ use crate::{Argument, CloudInit, DiskKey, NameRule, Problem, Rules, Subject, VmS
 
 pub(crate) fn check(rules: &Rules, spec: &VmSpec) -> Vec<Problem> {
     let platform = rules.platform;
-    let lacking = used_arguments(spec).into_iter().filter(|subject| !rules.has(subject.argument)).map(|subject| {
-        let message = format!("the platform `{platform}` has no `{}`", subject.argument.name());
-        Problem::new(subject, message, "Remove the argument.")
-    });
-    let mut problems: Vec<_> = lacking.collect();
+    let mut problems: Vec<_> = used_arguments(spec).into_iter().filter_map(|subject| rules.lack_of(subject)).collect();
 
     let name = |rule: &NameRule, name: &str, subject: Subject| {
         rule.objection(name).map(|message| Problem::new(subject, message, format!("That is the rule of `{platform}`.")))
@@ -24,7 +20,7 @@ pub(crate) fn check(rules: &Rules, spec: &VmSpec) -> Vec<Problem> {
         }
     }
     problems.extend(spec.description.as_ref().and_then(|text| check_description(rules, text, Argument::Description)));
-    problems.extend(spec.comment.as_ref().and_then(|text| check_unmarked(text, Argument::Comment)));
+    problems.extend(spec.comment.as_ref().and_then(|text| check_free_text(text, Argument::Comment)));
 
     let hardware = &spec.hardware;
     let sizes = [
@@ -63,10 +59,16 @@ pub(crate) fn check_description(rules: &Rules, text: &str, argument: Argument) -
     let longest = rules.longest_description;
     let too_long =
         || Problem::new(argument, format!("`description` is longer than {longest} characters"), "Shorten it.");
-    (text.chars().count() > longest).then(too_long).or_else(|| check_unmarked(text, argument))
+    (text.chars().count() > longest).then(too_long).or_else(|| check_free_text(text, argument))
 }
 
-fn check_unmarked(text: &str, argument: Argument) -> Option<Problem> {
+fn check_free_text(text: &str, argument: Argument) -> Option<Problem> {
+    // Platforms keep their settings in XML, which has no way to write these.
+    let is_unwritable = |c: &char| matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}');
+    if let Some(control) = text.chars().find(is_unwritable) {
+        let message = format!("`{}` holds the control character {control:?}", argument.name());
+        return Some(Problem::new(argument, message, "Remove it."));
+    }
     looks_marked(text).then(|| {
         let message = format!("`{}` must not begin with `[glebe:`", argument.name());
         Problem::new(argument, message, "Glebe marks its unfinished work that way.")

@@ -17,7 +17,7 @@ impl Draft<'_> {
         let now = if self.vm.status.has_guest() { self.reachable_live(&next) } else { next.clone() };
         let waiting: Vec<_> = now.differences(&next).map(|(argument, _)| argument).collect();
         let changes = stored.differences(&next).map(|(argument, sentence)| {
-            let needs = if waiting.contains(&argument) {
+            let needs = if waiting.contains(&argument) || self.rules.needs(argument) == Needs::Never {
                 self.rules.needs(argument).max(Needs::Restart)
             } else {
                 Needs::Nothing
@@ -84,10 +84,12 @@ impl Draft<'_> {
             return now;
         }
         let can = |argument| self.rules.needs(argument) == Needs::Nothing;
+        let limits = self.vm.live_limits.as_ref();
 
         // Memory never shrinks live: a guest gives back only what it happens not to use.
         let growth = Size(next.memory.0.saturating_sub(running.memory.0));
         if can(Argument::Memory)
+            && limits.is_none_or(|limits| limits.takes_memory)
             && next.memory != stored.memory
             && (running.memory..=running.maximum_memory).contains(&next.memory)
             && growth.is_multiple_of(self.rules.live_memory_step)
@@ -98,7 +100,8 @@ impl Draft<'_> {
             return now;
         }
         let same_shape = (next.cores, next.threads) == (running.cores, running.threads);
-        if can(Argument::CpuSockets) && next.sockets != stored.sockets && same_shape {
+        let fits = limits.is_none_or(|limits| limits.sockets.contains(&next.sockets));
+        if can(Argument::CpuSockets) && next.sockets != stored.sockets && same_shape && fits {
             now.sockets = next.sockets;
         }
         if can(Argument::GuaranteedMemory)

@@ -110,6 +110,7 @@ impl Notice<'_> {
         let kept = NicSpec {
             name: name.clone(),
             profile: self.keep(Argument::NicProfile.of(name), &want.profile),
+            awaits_profile: false,
             model: self.keep(Argument::NicModel.of(name), &want.model),
             mac: self.keep(Argument::NicMac.of(name), &want.mac),
             linked: self.keep(Argument::NicLinked.of(name), &want.linked),

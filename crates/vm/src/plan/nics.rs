@@ -79,6 +79,10 @@ impl<'a> Draft<'a> {
         let name = &want.name;
         let profile = want.profile.as_ref().and_then(|reference| self.profile(name, reference));
         self.check_link(name, profile.is_some_and(|profile| profile.on_sdn), want.linked.unwrap_or(true));
+        if self.rules.nics_need_profiles && want.profile.is_none() && !want.awaits_profile {
+            let message = format!("on `{}`, the new NIC `{name}` needs a `vnic_profile`", self.rules.platform);
+            return self.refuse(Argument::Nic.of(name), message, "Give it one.");
+        }
         let settings = NicEdit {
             profile: profile.map(|profile| Some(profile.named.id.clone())),
             model: want.model,

@@ -14,6 +14,7 @@ pub fn reach(rules: &Rules, vm: &Vm, may_reboot: bool, unknown: &[Argument], at_
         let worst = match argument {
             Argument::Template | Argument::CloudInit | Argument::Sysprep => continue,
             Argument::DeleteProtected => Needs::Nothing,
+            fixed if rules.needs(fixed) == Needs::Never => continue,
             // Whether these are live depends on their values and on each other.
             Argument::Memory | Argument::CpuSockets | Argument::GuaranteedMemory => Needs::Restart,
             Argument::Disk | Argument::Nic | Argument::NicProfile | Argument::NicLinked | Argument::PinnedHosts => {

@@ -65,6 +65,9 @@ impl Draft<'_> {
 
     fn weigh(&mut self, mut change: Change, needs: Needs, guest: Guest) -> Change {
         match (guest, needs) {
+            // A VM without an id stands in for one that is yet to be made.
+            (_, Needs::Never) if self.vm.id.is_empty() => {}
+            (_, Needs::Never) => self.problems.extend(self.rules.fixity_of(&change.subject, &change.sentence)),
             (Guest::Absent, _) if change.impact != Impact::Destructive => change.impact = Impact::Live,
             (Guest::Absent | Guest::Stops, _) | (_, Needs::Nothing) => {}
             (Guest::Restarts, _) => change.impact = change.impact.max(Impact::Disruptive),

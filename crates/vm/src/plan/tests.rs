@@ -27,6 +27,8 @@ const RULES: Rules = Rules {
     most_cores: 8,
     most_threads: 2,
     hot_buses: &[DiskBus::Virtio],
+    nics_need_profiles: false,
+    reboots: true,
     sdn_rewiring: Nothing,
     cluster_change_drops: None,
     vm_name: ANY_NAME,

@@ -74,6 +74,7 @@ pub struct Source {
     /// The size that a guest sees.
     pub size: Size,
     reader: Reader,
+    occupied: u64,
     expected: Option<String>,
     /// The block that ended the piece before.
     ahead: Option<Vec<u8>>,
@@ -83,6 +84,7 @@ impl Source {
     /// Opens a file and checks its structure. `expected` is the hash that it must turn out to have.
     pub async fn open(path: &Path, expected: Option<String>) -> Result<Self> {
         let (file, stamp) = open(path).await?;
+        let occupied = file.metadata().await.map_or(0, |file| file.blocks().saturating_mul(512)).min(stamp.length);
         let (mut file, length) = (file.into_std().await, stamp.length);
         let inspection = tokio::task::spawn_blocking(move || {
             let found = identify(&mut file, length)?;
@@ -95,12 +97,17 @@ impl Source {
             Flaw::Truncated => unfit(path, "is truncated: its own tables reach past its end", "Fetch it again."),
             Flaw::Unfit(what, remedy) => unfit(path, &what, remedy),
         })?;
-        Ok(Self { format, size, reader: Reader::new(path, file.into(), stamp), expected, ahead: None })
+        Ok(Self { format, size, reader: Reader::new(path, file.into(), stamp), occupied, expected, ahead: None })
     }
 
     /// The length of the file.
     pub fn length(&self) -> u64 {
         self.reader.stamp.length
+    }
+
+    /// The space that the file takes, which for a sparse one is less than its length.
+    pub fn occupied(&self) -> u64 {
+        self.occupied
     }
 
     /// The next piece and its offset. The end comes only if the file stayed the same and has the expected hash.

@@ -1,0 +1,138 @@
+//! The daemon's procedures that Glebe calls, each with its number and the [`Manner`] in which it may be sent.
+//!
+//! libvirt never changes a procedure once it is released. A reply's last fields are left out where nothing reads them.
+
+use glebe_core::{Result, Run};
+use uuid::Uuid;
+
+use super::xdr::{Decode, Encode, structures};
+use super::{Client, Manner};
+
+pub(super) const OPEN: u32 = 1;
+pub(super) const AUTH_LIST: u32 = 66;
+pub(super) const AUTH_POLKIT: u32 = 70;
+pub(super) const UPLOAD_VOLUME: u32 = 208;
+
+/// The flags of the procedures below.
+pub(crate) mod flag {
+    /// Which definition of a domain a change is for.
+    pub const LIVE: u32 = 1;
+    pub const XML_SECURE: u32 = 1;
+    pub const XML_INACTIVE: u32 = 2;
+    pub const ONLY_SAVED_DOMAINS: u32 = 1 << 8;
+    pub const ONLY_ACTIVE_POOLS: u32 = 2;
+    pub const ONLY_INACTIVE_POOLS: u32 = 1;
+    pub const RESIZE_IN_BYTES: u32 = 1;
+    pub const SPARSE_STREAM: u32 = 1;
+    pub const ATOMIC_SNAPSHOT: u32 = 1 << 7;
+    /// With its saved memory, the records of its snapshots and checkpoints, and its firmware's variables.
+    pub const UNDEFINE_WHOLLY: u32 = 1 | 1 << 1 | 1 << 2 | 1 << 4;
+}
+
+structures!(handles {
+    DomainRef { name: String, uuid: Uuid, process: i32 }
+    SnapshotRef { name: String, domain: DomainRef }
+    NetworkRef { name: String, uuid: Uuid }
+    InterfaceRef { name: String, mac: String }
+    PoolRef { name: String, uuid: Uuid }
+    VolumeRef { pool: String, name: String, key: String }
+});
+
+structures!(replies {
+    State { state: i32, reason: i32 }
+    // Each byte of the CPU's model takes a word.
+    Node { _model: [u32; 32], kib: u64, cpus: u32 }
+    BlockInfo { _allocation: u64, capacity: u64 }
+    GuestInterface { _name: String, mac: Option<String>, addresses: Vec<GuestAddress> }
+    GuestAddress { _family: i32, address: String, _prefix: u32 }
+    Refusal { code: i32, _driver: i32, message: Option<String> }
+});
+
+impl DomainRef {
+    /// The daemon goes by the UUID alone.
+    pub fn of(uuid: Uuid) -> Self {
+        Self { name: String::new(), uuid, process: -1 }
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.process >= 0
+    }
+}
+
+/// `; a, b` after the parameters stands for further arguments that are always the same.
+macro_rules! procedures {
+    ($($manner:ident $number:literal $name:ident($($parameter:ident: $type:ty),* $(; $($fixed:expr),+)?) -> $reply:ty;)+) => {
+        impl Client {$(
+            pub async fn $name(&self, run: &Run, $($parameter: $type),*) -> Result<$reply> {
+                let arguments = encoded(&[$(&$parameter,)* $($(&$fixed),+)?]);
+                self.call(run, Manner::$manner, $number, &arguments).await
+            }
+        )+}
+    };
+}
+
+pub(super) fn encoded(arguments: &[&dyn Encode]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    arguments.iter().for_each(|argument| argument.encode(&mut bytes));
+    bytes
+}
+
+const NONE: u32 = 0;
+const NO_TEXT: Option<&str> = None;
+
+procedures! {
+    Read 59 hostname() -> String;
+    Read 6 node() -> Node;
+    Read 102 free_memory() -> u64;
+    Read 342 domain_capabilities(emulator: Option<&str>, arch: Option<&str>, machine: Option<&str>, kind: Option<&str>; NONE) -> String;
+    Read 283 networks(; true, NONE) -> Vec<NetworkRef>;
+    Read 284 interfaces(; true, NONE) -> Vec<InterfaceRef>;
+    Read 130 interface_xml(interface: &InterfaceRef; NONE) -> String;
+
+    Read 273 list_domains(with_results: bool, flags: u32) -> Vec<DomainRef>;
+    Read 24 domain_by_uuid(uuid: Uuid) -> DomainRef;
+    Read 14 domain_xml(domain: &DomainRef, flags: u32) -> String;
+    Read 212 domain_state(domain: &DomainRef; NONE) -> State;
+    Read 183 is_saved(domain: &DomainRef; NONE) -> bool;
+    Read 388 saved_xml(domain: &DomainRef; NONE) -> String;
+    Read 151 is_persistent(domain: &DomainRef) -> bool;
+    Read 15 autostarts(domain: &DomainRef) -> bool;
+    Read 194 block_info(domain: &DomainRef, target: &str; NONE) -> BlockInfo;
+    Read 353 guest_interfaces(domain: &DomainRef, source: u32; NONE) -> Vec<GuestInterface>;
+
+    Safe 11 define(xml: &str) -> DomainRef;
+    Safe 29 set_autostart(domain: &DomainRef, autostart: bool) -> ();
+    Safe 264 set_metadata(domain: &DomainRef, kind: i32, text: Option<&str>; NO_TEXT, NO_TEXT, flag::LIVE) -> ();
+    Safe 199 set_live_cpus(domain: &DomainRef, count: u32; flag::LIVE) -> ();
+    Safe 174 update_live_device(domain: &DomainRef, xml: &str; flag::LIVE) -> ();
+    Safe 184 discard_saved(domain: &DomainRef; NONE) -> ();
+    Safe 231 undefine(domain: &DomainRef; flag::UNDEFINE_WHOLLY) -> ();
+    Safe 33 shut_down(domain: &DomainRef) -> ();
+    Once 358 rename(domain: &DomainRef, name: Option<&str>; NONE) -> ();
+    Once 160 plug(domain: &DomainRef, xml: &str; flag::LIVE) -> ();
+    Once 161 unplug(domain: &DomainRef, xml: &str; flag::LIVE) -> ();
+    Once 251 resize_live_disk(domain: &DomainRef, target: &str, bytes: u64; flag::RESIZE_IN_BYTES) -> ();
+    Once 28 resume(domain: &DomainRef) -> ();
+    Once 267 wake(domain: &DomainRef; NONE) -> ();
+    Once 12 cut_power(domain: &DomainRef) -> ();
+    Slow 9 start(domain: &DomainRef) -> ();
+
+    Read 274 snapshots(domain: &DomainRef; true, NONE) -> Vec<SnapshotRef>;
+    Read 186 snapshot_xml(snapshot: &SnapshotRef; NONE) -> String;
+    Slow 185 take_snapshot(domain: &DomainRef, xml: &str; flag::ATOMIC_SNAPSHOT) -> SnapshotRef;
+    Slow 193 delete_snapshot(snapshot: &SnapshotRef; NONE) -> ();
+
+    Read 281 list_pools(with_results: bool, flags: u32) -> Vec<PoolRef>;
+    Read 84 pool_by_name(name: &str) -> PoolRef;
+    Read 88 pool_xml(pool: &PoolRef; NONE) -> String;
+    Read 83 rescan_pool(pool: &PoolRef; NONE) -> ();
+    Read 282 volumes(pool: &PoolRef; true, NONE) -> Vec<VolumeRef>;
+    Read 95 volume_by_name(pool: &PoolRef, name: &str) -> VolumeRef;
+    Read 97 volume_by_path(path: &str) -> VolumeRef;
+    Read 99 volume_xml(volume: &VolumeRef; NONE) -> String;
+    Once 93 create_volume(pool: &PoolRef, xml: &str; NONE) -> VolumeRef;
+    Slow 125 copy_volume(pool: &PoolRef, xml: &str, original: &VolumeRef; NONE) -> VolumeRef;
+    // Without a flag that allows it, this never shrinks a volume.
+    Safe 260 grow_volume(volume: &VolumeRef, bytes: u64; NONE) -> ();
+    Safe 94 delete_volume(volume: &VolumeRef; NONE) -> ();
+}

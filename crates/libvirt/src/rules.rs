@@ -1,0 +1,60 @@
+//! What libvirt can change, and at what cost.
+
+use glebe_core::Size;
+use glebe_vm::Needs::{Never, Nothing, Restart, Stop, Unplug};
+use glebe_vm::{Argument, DiskBus, NameRule, Rules};
+
+/// The rules of libvirt's QEMU driver, on x86.
+pub static RULES: Rules = Rules {
+    platform: "libvirt",
+    arguments: &[
+        (Argument::Name, Stop),
+        (Argument::Description, Nothing),
+        (Argument::Comment, Nothing),
+        (Argument::HighAvailability, Nothing),
+        (Argument::CloudInit, Nothing),
+        (Argument::Tags, Nothing),
+        (Argument::Cdrom, Nothing),
+        (Argument::Cluster, Never),
+        (Argument::CpuSockets, Nothing),
+        (Argument::CpuCores, Restart),
+        (Argument::CpuThreads, Restart),
+        (Argument::Memory, Nothing),
+        (Argument::MaximumMemory, Restart),
+        // A change would keep or lose the firmware's variables, and either can leave the guest unable to boot.
+        (Argument::Firmware, Never),
+        (Argument::BootOrder, Restart),
+        (Argument::Disk, Nothing),
+        // A volume's path is its id, and libvirt can neither rename nor move one.
+        (Argument::DiskAlias, Never),
+        (Argument::DiskStorage, Never),
+        (Argument::DiskFormat, Never),
+        (Argument::DiskSize, Nothing),
+        (Argument::DiskBus, Stop),
+        (Argument::Nic, Nothing),
+        (Argument::NicProfile, Nothing),
+        (Argument::NicLinked, Nothing),
+        (Argument::NicModel, Unplug),
+        (Argument::NicMac, Unplug),
+        (Argument::ImageSource, Never),
+        (Argument::SnapshotDisks, Never),
+    ],
+    size_step: Size::mib(1),
+    // Linux brings memory online in blocks of this size.
+    live_memory_step: Size::mib(128),
+    staged_memory_holds_back: false,
+    memory_headroom: 4,
+    most_cores: 240,
+    most_threads: 8,
+    hot_buses: &[DiskBus::Virtio, DiskBus::VirtioScsi],
+    nics_need_profiles: true,
+    reboots: false,
+    sdn_rewiring: Nothing,
+    cluster_change_drops: None,
+    vm_name: NameRule { longest: 64, unicode: false, punctuation: "._-" },
+    disk_alias: NameRule { longest: 128, unicode: false, punctuation: "._-" },
+    nic_name: NameRule { longest: 50, unicode: false, punctuation: "._-" },
+    tag_name: NameRule { longest: 50, unicode: true, punctuation: "._-" },
+    longest_description: 4096,
+    plain_descriptions: false,
+};

@@ -1,0 +1,77 @@
+//! The disc from which cloud-init's NoCloud source reads. Its files are JSON, which is YAML, so text stays text.
+
+mod iso;
+
+use glebe_core::ExposeSecret;
+use glebe_vm::{CloudInit, GuestNetwork};
+use serde_json::{Map, Value, json};
+
+/// `instance_id` tells cloud-init a first boot from a later one.
+pub(crate) fn disc(instance_id: &str, vm_name: &str, told: &CloudInit) -> Vec<u8> {
+    let hostname = told.hostname.as_deref().unwrap_or(vm_name);
+    let meta_data = json!({ "instance-id": instance_id, "local-hostname": hostname });
+    let mut files = vec![("meta-data", yaml(&meta_data))];
+    files.extend(network_config(told).map(|config| ("network-config", yaml(&config))));
+    files.push(("user-data", user_data(told)));
+    iso::image("cidata", &files.into_iter().map(|(name, text)| (name, text.into_bytes())).collect::<Vec<_>>())
+}
+
+/// JSON, but for the characters that it leaves bare and YAML refuses or takes for the end of a line.
+fn yaml(value: &Value) -> String {
+    let escaped = |c: char| match c {
+        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}' => format!("\\u{:04x}", u32::from(c)),
+        _ => c.into(),
+    };
+    format!("{value:#}\n").chars().map(escaped).collect()
+}
+
+fn object<const N: usize>(fields: [(&str, Option<Value>); N]) -> Value {
+    fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect::<Map<_, _>>().into()
+}
+
+fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Option<Value> {
+    Some(items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>()).filter(|all| !all.is_empty()).map(Value::from)
+}
+
+fn user_data(told: &CloudInit) -> String {
+    let is_root = told.user.as_deref() == Some("root");
+    let keys = told.ssh_keys.iter().flat_map(|keys| keys.lines()).map(str::trim).filter(|key| !key.is_empty());
+    let settings = object([
+        ("user", told.user.as_ref().map(|name| json!({ "name": name }))),
+        ("disable_root", is_root.then_some(false.into())),
+        ("password", told.password.as_ref().map(|password| password.expose_secret().into())),
+        ("chpasswd", told.password.as_ref().map(|_| json!({ "expire": false }))),
+        ("ssh_authorized_keys", list(keys)),
+        ("timezone", told.timezone.as_deref().map(Value::from)),
+    ]);
+    let config = format!("#cloud-config\n{}", yaml(&settings));
+    match &told.user_data {
+        None => config,
+        // cloud-init tells each part's kind by its first line, takes a bare one for cloud-config, and lets the later win.
+        Some(own) => format!("#cloud-config-archive\n{}", yaml(&json!([config, own.expose_secret()]))),
+    }
+}
+
+/// Without one, cloud-init uses DHCP on the first interface.
+fn network_config(told: &CloudInit) -> Option<Value> {
+    let (addresses, search) = (list(&told.dns_servers), list(&told.dns_search));
+    let resolver = (addresses.is_some() || search.is_some()).then(|| object([("addresses", addresses), ("search", search)]));
+    let interface = |network: &GuestNetwork| {
+        let fixed = || network.ipv4.iter().chain(&network.ipv6);
+        let routes = fixed().filter_map(|it| it.gateway).map(|via| {
+            json!({ "to": if via.is_ipv4() { "0.0.0.0/0" } else { "::/0" }, "via": via.to_string() })
+        });
+        let settings = object([
+            ("dhcp4", Some(fixed().next().is_none().into())),
+            ("addresses", list(fixed().map(|it| it.network))),
+            ("routes", Some(routes.collect::<Vec<_>>()).filter(|all| !all.is_empty()).map(Value::from)),
+            ("nameservers", resolver.clone()),
+        ]);
+        (network.interface.clone(), settings)
+    };
+    let ethernets = match told.networks.as_slice() {
+        [] => json!({ "any": { "match": { "name": "e*" }, "dhcp4": true, "nameservers": resolver.as_ref()? } }),
+        networks => networks.iter().map(interface).collect::<Map<_, _>>().into(),
+    };
+    Some(json!({ "version": 2, "ethernets": ethernets }))
+}

@@ -1,0 +1,101 @@
+//! Writes to domains.
+//!
+//! A change to a running VM is two writes: to its guest, and to its stored definition. They go in the order that lets
+//! the next plan see what is left. A new device is stored and then plugged; all else reaches the guest first.
+
+mod disks;
+mod lifecycle;
+mod nics;
+mod objections;
+mod power;
+mod settings;
+
+use std::time::Duration;
+
+use glebe_core::text::format_duration;
+use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
+use glebe_vm::Vm;
+
+use crate::Libvirt;
+use crate::domain::Domain;
+use crate::rpc::flag;
+use crate::xml::Element;
+
+/// A guest that is going to let go of a device does so in seconds.
+const UNPLUG_LIMIT: Duration = Duration::from_secs(60);
+
+/// Keeps a name from ever having been, or becoming, another's.
+pub(crate) fn random_suffix() -> String {
+    uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()
+}
+
+impl Libvirt {
+    /// The domain with its secrets, which writing it back would otherwise drop.
+    pub(crate) async fn open(&self, run: &Run, vm: &Vm) -> Result<Domain> {
+        let domain = self.existing_domain(run, &vm.id, flag::XML_SECURE).await?;
+        // The step was weighed for a VM without a guest.
+        if domain.status.has_guest() && !vm.status.has_guest() {
+            return Err(Error::refused("somebody has started it meanwhile").with_hint("Plan again."));
+        }
+        Ok(domain)
+    }
+
+    /// Writes the stored definition, and returns the domain with what libvirt has filled in.
+    async fn store(&self, run: &Run, mut domain: Domain) -> Result<Domain> {
+        self.check_persistent(run, &domain).await?;
+        domain.pin_nic_names();
+        domain.record.write(&mut domain.stored);
+        self.client.define(run, &domain.stored.to_string()).await?;
+        self.existing_domain(run, &domain.handle.uuid.to_string(), flag::XML_SECURE).await
+    }
+
+    /// Writing the definition of a transient domain would make it outlive its guest, and stopping it would delete it.
+    async fn check_persistent(&self, run: &Run, domain: &Domain) -> Result<()> {
+        if !domain.is_active() || self.client.is_persistent(run, &domain.handle).await? {
+            return Ok(());
+        }
+        Err(Error::refused("The domain is transient, and vanishes when it stops. Keep it with `virsh define` first."))
+    }
+
+    /// Gives the guest a device of the stored definition, in the same slot if that is free.
+    async fn plug(&self, run: &Run, domain: &Domain, device: &Element) -> Result<()> {
+        let mut device = device.clone();
+        device.remove("boot");
+        let is_refusal = |error: &Error| matches!(error.kind(), ErrorKind::Refused | ErrorKind::Failed);
+        let mut plugged = self.client.plug(run, &domain.handle, &device.to_string()).await;
+        if plugged.as_ref().is_err_and(is_refusal) && device.get("address", "type") == Some("pci") {
+            device.remove("address");
+            plugged = self.client.plug(run, &domain.handle, &device.to_string()).await;
+        }
+        plugged.map_err(|error| match error {
+            error if is_refusal(&error) && error.hint().is_none() => error.with_hint(format!(
+                "The device is stored, so `glebe vm reboot {}` would bring it in, if the guest only lacks a slot.",
+                domain.name()
+            )),
+            error => error,
+        })
+    }
+
+    /// Asks the guest to let go of a device, and waits until it has. libvirt reports success either way.
+    async fn unplug(&self, run: &Run, domain: &Domain, device: &Element, has_it: impl Fn(&Domain) -> bool) -> Result<()> {
+        let (id, xml) = (domain.handle.uuid.to_string(), device.to_string());
+        let limited = run.with_limit(UNPLUG_LIMIT.min(run.limit()));
+        let gone = wait(&limited, "the guest to let go of the device", || async {
+            // A guest that is still booting misses the request, so it is repeated. libvirt waits 5 s each time.
+            let asked = self.client.unplug(run, &domain.handle, &xml).await;
+            if has_it(&self.existing_domain(run, &id, 0).await?) { asked.map(|()| Poll::Pending) } else { Ok(Poll::Ready(())) }
+        });
+        gone.await.map_err(|error| match error.kind() {
+            ErrorKind::TimedOut => {
+                let message = format!("the guest did not let go of it within {}", format_duration(limited.limit()));
+                Error::new(ErrorKind::TimedOut, message)
+                    .with_hint("It still may. Stop using it in the guest, or stop the VM, and run again.")
+            }
+            _ => error,
+        })
+    }
+}
+
+fn vanished(what: &str) -> Error {
+    Error::failed(format!("the VM no longer has that {what}")).with_hint("Plan again.")
+}

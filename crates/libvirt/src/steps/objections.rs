@@ -1,0 +1,62 @@
+//! Finds, before the first step of a plan, what libvirt would refuse or do wrongly.
+
+use glebe_core::{Error, ErrorKind, Result, Run};
+use glebe_vm::{Action, DiskEdit, NicEdit, NicModel, Status, Vm};
+
+use crate::Libvirt;
+use crate::domain::{Domain, drives, hardware, nics};
+use crate::storage::Presence;
+
+impl Libvirt {
+    /// `vm` is as the step will meet it, which may be stopped although it runs now.
+    pub(crate) async fn objection_to(&self, run: &Run, vm: &Vm, action: &Action) -> Result<Option<String>> {
+        let Some(domain) = self.domain(run, &vm.id, 0).await? else { return Ok(None) };
+        match self.check(run, vm, domain, action).await {
+            Err(error) if error.kind() == ErrorKind::Refused => Ok(Some(error.chain())),
+            other => other.map(|()| None),
+        }
+    }
+
+    async fn check(&self, run: &Run, vm: &Vm, mut domain: Domain, action: &Action) -> Result<()> {
+        self.check_persistent(run, &domain).await?;
+        let refuse_if = |holds: bool, reason: &str| if holds { Err(Error::refused(reason)) } else { Ok(()) };
+        let needs_no_guest =
+            matches!(action, Action::Relabel(_) | Action::Retag { .. } | Action::SetHardware { .. } | Action::Start);
+        refuse_if(vm.status == Status::Suspended && !needs_no_guest, "Its guest is saved to disk. Start it first.")?;
+        match action {
+            Action::SetHardware { next, .. } => hardware::write(&mut domain.stored, next),
+            Action::DetachDisk(id) => self.check_in_no_snapshot(run, &domain, id).await,
+            Action::DeleteDisk(id) => {
+                self.check_in_no_snapshot(run, &domain, id).await?;
+                self.check_unheld(run, id, Some(&domain)).await
+            }
+            Action::EditDisk { id, edit: DiskEdit::Grow(_) } => refuse_if(
+                !domain.is_active() && matches!(self.look_for(run, id).await?, Presence::OutsidePools),
+                "The disk is in no pool, so it can grow only while the VM runs.",
+            ),
+            Action::ChangeMedium(_) => refuse_if(
+                vm.status.has_guest() && drives::user_drive(domain.current()).is_none(),
+                "The guest has no CD drive, and gets one only while it is stopped.",
+            ),
+            Action::AddNic { settings, .. } => check_nic(vm, None, settings),
+            Action::EditNic { id, edit } => check_nic(vm, Some(id), edit),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn check_nic(vm: &Vm, name: Option<&str>, edit: &NicEdit) -> Result<()> {
+    if edit.model == Some(NicModel::Passthrough) {
+        return Err(Error::refused("On libvirt, Glebe passes no device through."));
+    }
+    let stays_plugged = vm.status.has_guest() && edit.model.is_none() && edit.mac.is_none();
+    let (Some(have), Some(Some(to))) = (name.and_then(|name| vm.nic(name)), &edit.profile) else { return Ok(()) };
+    let is_on_a_bridge = |id: &str| id != nics::USER;
+    let is_rewirable = is_on_a_bridge(to) && have.profile.as_ref().is_some_and(|from| is_on_a_bridge(&from.id));
+    if stays_plugged && have.plugged && !is_rewirable {
+        return Err(Error::refused(
+            "A running guest's NIC moves only between networks and bridges. Stop the VM, or give the NIC another name.",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,266 @@
+//! Pools and volumes. A pool's id is its name, a volume's is its path, and a volume's alias is its name.
+//!
+//! Invariant: a volume is absent only if a running pool that would hold it has just looked for it.
+
+pub(crate) mod disks;
+mod images;
+
+use std::sync::atomic::Ordering;
+
+use futures_util::future::try_join_all;
+use glebe_core::{Error, ErrorKind, Result, Run, Size};
+use glebe_vm::{Backup, Disk, DiskFormat};
+
+use crate::domain::disks::{Backing, file_name};
+use crate::rpc::{PoolRef, VolumeRef, flag, if_found};
+use crate::xml::Element;
+use crate::{Libvirt, named};
+
+/// These end the names of Glebe's own volumes, and are stored formats: cloud-init's disc, and the empty volume that
+/// stands beside an image until its upload is complete.
+pub(crate) const SEED_SUFFIX: &str = ".glebe-seed.iso";
+const UNFINISHED_SUFFIX: &str = ".glebe-unfinished";
+
+pub(crate) const QCOW2: &str = "qcow2";
+pub(crate) const RAW: &str = "raw";
+pub(crate) const ISO: &str = "iso";
+
+pub(crate) struct Pool {
+    pub handle: PoolRef,
+    pub kind: String,
+    pub folder: String,
+    pub available: Size,
+}
+
+impl Pool {
+    pub fn holds_files(&self) -> bool {
+        matches!(self.kind.as_str(), "dir" | "fs" | "netfs")
+    }
+
+    pub fn path_of(&self, name: &str) -> String {
+        format!("{}/{name}", self.folder.trim_end_matches('/'))
+    }
+
+    fn would_hold(&self, path: &str) -> bool {
+        self.path_of(file_name(path)) == path
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Volume {
+    pub handle: VolumeRef,
+    pub path: String,
+    pub capacity: Size,
+    pub allocation: Size,
+    pub format: String,
+    pub is_file: bool,
+    /// The path of the volume that it is a layer on.
+    pub base: Option<String>,
+}
+
+impl Volume {
+    fn read(handle: VolumeRef, xml: &Element) -> Self {
+        Self {
+            path: xml.text_at("target/path").unwrap_or(&handle.key).into(),
+            capacity: bytes(xml, "capacity"),
+            allocation: bytes(xml, "allocation"),
+            format: xml.get("target/format", "type").unwrap_or(RAW).into(),
+            is_file: xml.is("type", "file"),
+            base: xml.text_at("backingStore/path").map(Into::into),
+            handle,
+        }
+    }
+
+    /// How QEMU must read it.
+    pub fn backing(&self) -> Backing<'_> {
+        let format = if self.is_file && self.format != ISO { &self.format } else { RAW };
+        Backing { path: &self.path, is_file: self.is_file, format }
+    }
+
+    pub fn to_disk(&self) -> Disk {
+        Disk {
+            standalone: true,
+            size: Some(self.capacity),
+            storage: vec![named(&self.handle.pool)],
+            format: disk_format(self.backing().format),
+            ..bare_disk(&self.path)
+        }
+    }
+}
+
+/// What is known of a disk from its path alone.
+pub(crate) fn bare_disk(path: &str) -> Disk {
+    Disk {
+        id: path.into(),
+        alias: file_name(path).into(),
+        description: String::new(),
+        mark: None,
+        standalone: false,
+        size: None,
+        storage: Vec::new(),
+        format: None,
+        sparse: None,
+        shareable: false,
+        backup: Backup::None,
+    }
+}
+
+pub(crate) fn disk_format(word: &str) -> Option<DiskFormat> {
+    [(QCOW2, DiskFormat::Cow), (RAW, DiskFormat::Raw)].into_iter().find(|known| known.0 == word).map(|known| known.1)
+}
+
+pub(crate) fn is_glebes_own(name: &str) -> bool {
+    name.ends_with(SEED_SUFFIX) || name.ends_with(UNFINISHED_SUFFIX)
+}
+
+fn bytes(xml: &Element, name: &str) -> Size {
+    Size(xml.text_at(name).and_then(|text| text.parse().ok()).unwrap_or_default())
+}
+
+/// The description of a volume to make, which takes space only as it is written.
+pub(crate) fn new_volume(name: &str, format: &str, capacity: Size) -> Element {
+    let mut target = Element::new("target").containing([Element::new("format").with("type", format)]);
+    if format == QCOW2 {
+        // libvirt's default is the old version, which cannot grow once it has a snapshot.
+        target.push(Element::new("compat").with_text("1.1"));
+    }
+    let sizes = [Element::new("capacity").with_text(capacity.0), Element::new("allocation").with_text(0)];
+    Element::new("volume").containing([Element::new("name").with_text(name), target]).containing(sizes)
+}
+
+impl Libvirt {
+    async fn describe_pool(&self, run: &Run, handle: PoolRef) -> Result<Pool> {
+        let xml = Element::parse(&self.client.pool_xml(run, &handle).await?)?;
+        Ok(Pool {
+            handle,
+            kind: xml.attribute("type").unwrap_or_default().into(),
+            folder: xml.text_at("target/path").unwrap_or_default().into(),
+            available: bytes(&xml, "available"),
+        })
+    }
+
+    pub(crate) async fn pools(&self, run: &Run, which: u32) -> Result<Vec<Pool>> {
+        let handles = self.client.list_pools(run, true, which).await?;
+        try_join_all(handles.into_iter().map(|handle| self.describe_pool(run, handle))).await
+    }
+
+    /// The pool of this name, which must have room for `needed` in a new file.
+    pub(crate) async fn pool_with_room(&self, run: &Run, name: &str, needed: Size) -> Result<Pool> {
+        // Even an empty disk has tables.
+        let needed = needed.max(Size::mib(1));
+        let handle = self.client.pool_by_name(run, name).await?;
+        // The figure of its free space is only as fresh as its last scan.
+        let is_fresh = self.rescan(run, &handle).await?;
+        let pool = self.describe_pool(run, handle).await?;
+        if !pool.holds_files() {
+            let message = format!("pool `{name}` is of the type `{}`, and Glebe makes volumes only as files", pool.kind);
+            return Err(Error::refused(message).with_hint("Choose a `dir`, `fs` or `netfs` pool as `storage_domain`."));
+        }
+        if is_fresh && pool.available < needed {
+            let [has, needs] = [pool.available.0 >> 20, needed.0.div_ceil(1 << 20)];
+            let message = format!("pool `{name}` is full: it has {has}MiB free, and this needs {needs}MiB");
+            return Err(Error::refused(message).with_hint("Free some space, or choose another `storage_domain`."));
+        }
+        Ok(pool)
+    }
+
+    /// Has a pool look at its folder. Returns false if it would not, as while it copies a volume.
+    async fn rescan(&self, run: &Run, pool: &PoolRef) -> Result<bool> {
+        match self.client.rescan_pool(run, pool).await {
+            Err(error) if error.kind() == ErrorKind::Failed && error.chain().contains("asynchronous jobs") => Ok(false),
+            other => other.map(|()| true),
+        }
+    }
+
+    async fn describe_volume(&self, run: &Run, handle: VolumeRef) -> Result<Option<Volume>> {
+        let Some(xml) = if_found(self.client.volume_xml(run, &handle).await)? else { return Ok(None) };
+        Ok(Some(Volume::read(handle, &Element::parse(&xml)?)))
+    }
+
+    /// The volume at this path, if a running pool lists it.
+    pub(crate) async fn listed_volume(&self, run: &Run, path: &str) -> Result<Option<Volume>> {
+        let Some(handle) = if_found(self.client.volume_by_path(run, path).await)? else { return Ok(None) };
+        self.describe_volume(run, handle).await
+    }
+
+    pub(crate) async fn volume_named(&self, run: &Run, pool: &str, name: &str) -> Result<Option<Volume>> {
+        let pool = self.client.pool_by_name(run, pool).await?;
+        let Some(handle) = if_found(self.client.volume_by_name(run, &pool, name).await)? else { return Ok(None) };
+        self.describe_volume(run, handle).await
+    }
+
+    /// What the pools say of a path.
+    pub(crate) async fn look_for(&self, run: &Run, path: &str) -> Result<Presence> {
+        if !path.starts_with('/') {
+            return Ok(Presence::OutsidePools);
+        }
+        if let Some(volume) = self.listed_volume(run, path).await? {
+            return Ok(Presence::Found(volume));
+        }
+        if let Some(pool) = self.pools(run, flag::ONLY_ACTIVE_POOLS).await?.iter().find(|pool| pool.would_hold(path)) {
+            self.rescan(run, &pool.handle).await?;
+            return Ok(self.listed_volume(run, path).await?.map_or(Presence::Absent, Presence::Found));
+        }
+        match self.pools(run, flag::ONLY_INACTIVE_POOLS).await?.iter().find(|pool| pool.would_hold(path)) {
+            None => Ok(Presence::OutsidePools),
+            Some(Pool { handle: PoolRef { name, .. }, .. }) => {
+                let error = Error::failed(format!("pool `{name}`, which holds {path}, is not running"));
+                Err(error.with_hint(format!("Start it with `virsh pool-start {name}`.")))
+            }
+        }
+    }
+
+    /// The volume at this path. `None` means that it certainly does not exist.
+    pub(crate) async fn volume(&self, run: &Run, path: &str) -> Result<Option<Volume>> {
+        match self.look_for(run, path).await? {
+            Presence::Found(volume) => Ok(Some(volume)),
+            Presence::OutsidePools if path.starts_with('/') => Err(Error::failed(format!("no pool holds {path}"))
+                .with_hint("Check the path, or make its folder a pool with `virsh pool-define-as NAME dir --target`.")),
+            Presence::Absent | Presence::OutsidePools => Ok(None),
+        }
+    }
+
+    pub(crate) async fn existing_volume(&self, run: &Run, path: &str) -> Result<Volume> {
+        self.volume(run, path).await?.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("{path} does not exist")))
+    }
+
+    /// Every volume of every running pool, Glebe's own included.
+    pub(crate) async fn volume_handles(&self, run: &Run) -> Result<Vec<VolumeRef>> {
+        let must_rescan = self.must_rescan.swap(false, Ordering::Relaxed);
+        let pools = self.client.list_pools(run, true, flag::ONLY_ACTIVE_POOLS).await?;
+        let listings = pools.iter().map(|pool| async move {
+            if must_rescan {
+                self.rescan(run, pool).await?;
+            }
+            self.client.volumes(run, pool).await
+        });
+        let mut all: Vec<_> = try_join_all(listings).await?.into_iter().flatten().collect();
+        all.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(all)
+    }
+
+    /// The users' volumes whose name is `wanted`.
+    pub(crate) async fn volumes(&self, run: &Run, wanted: impl Fn(&str) -> bool) -> Result<Vec<Volume>> {
+        let mut handles = self.volume_handles(run).await?;
+        handles.retain(|handle| !is_glebes_own(&handle.name) && wanted(&handle.name));
+        let described = try_join_all(handles.into_iter().map(|handle| self.describe_volume(run, handle))).await?;
+        Ok(described.into_iter().flatten().filter(|volume| volume.path.starts_with('/') && volume.format != "dir").collect())
+    }
+
+    /// Deletes the volume at this path, once the daemon has ended any work on it. One that is gone is no error.
+    pub(crate) async fn delete_volume(&self, run: &Run, path: &str) -> Result<()> {
+        let Some(volume) = self.volume(run, path).await? else { return Ok(()) };
+        if_found(self.client.delete_volume(run, &volume.handle).await)?;
+        match self.listed_volume(run, path).await? {
+            None => Ok(()),
+            Some(_) => Err(Error::failed(format!("libvirt reported success, but {path} is still there"))),
+        }
+    }
+}
+
+pub(crate) enum Presence {
+    Found(Volume),
+    Absent,
+    /// libvirt cannot tell.
+    OutsidePools,
+}
