@@ -4,6 +4,7 @@
 WITH_CLIENTS = GLEBE_TEST_TERRAFORM=$$(scripts/tool.sh terraform) && GLEBE_TEST_TOFU=$$(scripts/tool.sh tofu) && \
 	export GLEBE_TEST_TERRAFORM GLEBE_TEST_TOFU
 WITH_VENV = GLEBE_TEST_VENV=$$(scripts/venv.sh) && export GLEBE_TEST_VENV
+WITH_GUEST = GLEBE_TEST_GUEST=$$(scripts/guest-image.sh) && export GLEBE_TEST_GUEST
 
 # Shell scripts are known by their suffix or their first line. This needs no git, so a source archive works too.
 SHELL_SCRIPTS = find . -type d \( -name target -o -name '.?*' ! -name .ci ! -name .github \) -prune -o -type f \
@@ -12,14 +13,15 @@ SHELL_SCRIPTS = find . -type d \( -name target -o -name '.?*' ! -name .ci ! -nam
 # Keeps Terraform from asking its maker for the latest version.
 export CHECKPOINT_DISABLE = 1
 
-.PHONY: help test test-routing lint demo bench rust-components
+.PHONY: help test test-routing lint demo demo-kvm bench rust-components
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 test: lint ## Run every check and test, with both Terraform and OpenTofu
 	scripts/fabric-packages.sh
-	@$(WITH_CLIENTS) && $(WITH_VENV) && set -x && GLEBE_REQUIRE_TEST_TOOLS=1 cargo test --workspace --locked
+	scripts/libvirt-packages.sh
+	@$(WITH_CLIENTS) && $(WITH_VENV) && $(WITH_GUEST) && set -x && GLEBE_REQUIRE_TEST_TOOLS=1 cargo test --workspace --locked
 
 test-routing: ## Route between VLANs through the anycast gateway, under user-mode-linux
 	scripts/fabric-packages.sh
@@ -37,6 +39,9 @@ lint: rust-components ## Check formatting, lints, types and generated files
 
 demo: ## Take a tour against the lab: VMs, then the fabric
 	scripts/demo.sh
+
+demo-kvm: ## Boot a real guest under a libvirt of its own
+	scripts/demo-kvm.sh
 
 bench: ## Measure a release build: VMs with both clients, the fabric beside Ansible
 	cargo build --release --locked

@@ -1,27 +1,15 @@
 #!/usr/bin/env bash
 # A tour of Glebe against the lab: VMs, then the fabric. All that it makes is in .demo, which it removes at the end.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+# shellcheck source=scripts/tour.sh
+source "$(dirname "${BASH_SOURCE[0]}")/tour.sh"
 
-tofu=$(scripts/tool.sh tofu)
-echo "Building Glebe; the first build takes a few minutes." >&2
-cargo build --locked
-binaries=$(cd "${CARGO_TARGET_DIR:-target}/debug" && pwd)
+build
 work=$PWD/.demo
-
-glebe() { "$binaries/glebe" "$@"; }
-tofu() { "$tofu" "$@"; }
 
 clean_up() {
   glebe lab down --dir "$work/lab" 2>/dev/null || true
   rm -rf "$work"
-}
-
-heading() { printf '\n\n== %s\n' "$*"; }
-
-run() {
-  printf '\n$ %s\n' "$*"
-  "$@"
 }
 
 must_fail() {
@@ -33,21 +21,13 @@ must_fail() {
 
 clean_up
 trap clean_up EXIT
-mkdir -p "$work"
-cp examples/database/main.tf "$work"
-cd "$work"
-touch client.rc
-# The user's own settings for the client stay out of it.
-unset "${!TF_@}"
-export TF_CLI_CONFIG_FILE=$work/client.rc TF_IN_AUTOMATION=1 TF_INPUT=0
-[[ -t 1 ]] || export TF_CLI_ARGS=-no-color
+enter "$work" examples/database/main.tf
 
 heading "Start an emulated oVirt engine, and install the provider"
 run glebe lab up --dir lab
 exports=$(glebe lab env --dir lab)
 eval "$exports"
-glebe provider install --dir plugins >/dev/null 2>&1
-tofu init -plugin-dir=plugins >/dev/null
+install_provider
 
 heading "One resource makes the whole VM: examples/database/main.tf"
 run tofu apply -auto-approve
@@ -69,8 +49,8 @@ must_fail tofu destroy -auto-approve "${changes[@]}"
 
 heading "Clean up: lift the guard in an apply of its own, then destroy"
 changes+=(-var protected=false)
-run tofu apply -auto-approve "${changes[@]}" | sed -n '/^\$ /p; /complete!/p'
-run tofu destroy -auto-approve "${changes[@]}" | sed -n '/^\$ /p; /complete!/p'
+run tofu apply -auto-approve "${changes[@]}" | only_outcome
+run tofu destroy -auto-approve "${changes[@]}" | only_outcome
 run glebe lab down --dir lab
 
 heading "Start five emulated SONiC switches and three servers"

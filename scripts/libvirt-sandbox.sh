@@ -6,6 +6,7 @@
 # Usage: libvirt-sandbox.sh DIR
 #
 # The pool `default` is DIR/pool. The folder /run/small holds only 8 MiB, and `br0` is a bridge. There is no KVM.
+# From outside, the guests' serial ports are under /proc/PID/root, where PID is that of this script.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
@@ -32,7 +33,15 @@ mkdir /run/{libvirt,small}
 mount --bind "$dir/run" /run/libvirt
 mount -t tmpfs -o size=8m tmpfs /run/small
 mount -t sysfs sysfs /sys
-[[ ! -e /dev/kvm ]] || mount --bind /dev/null /dev/kvm
+# A /dev without KVM. Where that is present and does not work, the daemon probes QEMU anew at every request.
+mkdir -p /run/dev/{net,pts,shm}
+for device in null zero full random urandom tty net/tun; do
+  [[ ! -e /dev/$device ]] || { touch "/run/dev/$device" && mount --bind "/dev/$device" "/run/dev/$device"; }
+done
+mount -t devpts -o newinstance,ptmxmode=666 devpts /run/dev/pts
+ln -s pts/ptmx /run/dev/ptmx
+ln -s /proc/self/fd /run/dev/fd
+mount --rbind /run/dev /dev
 ip link set lo up
 ip link add br0 up type bridge
 
