@@ -101,6 +101,6 @@ with_both_clients! {
         project.lab.faults().add(Fault::error(400, "Bad value \"s3cret-data\".").method("PUT"));
         let configuration = format!("variable \"v\" {{; ephemeral = true; }}; {}", vm("cloud_init {; user_data_wo = var.v; }"));
         let output = Output::of(project.configure(&configuration).command("apply -auto-approve").env("TF_VAR_v", "s3cret-data"));
-        output.fails().says("while storing its cloud-init").says("Bad value \"(secret)\"").omits("s3cret");
+        output.fails().says("while preparing its first boot").says("Bad value \"(secret)\"").omits("s3cret");
     }
 }

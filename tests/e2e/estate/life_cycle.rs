@@ -97,7 +97,8 @@ with_both_clients! {
         assert_added(lab, &start, &Vec::from_iter(unmanaged_mtu_stays.iter().map(String::as_str)), "mended");
 
         lab.ovn("DELETE", &format!("/networks/{switch}"), Value::Null);
-        project.destroy().succeeds().says("only its avatar is left");
+        project.run("plan").succeeds().says("only its avatar is left");
+        project.destroy().succeeds();
         assert_added(lab, &start, &[], "destroyed");
     }
 
@@ -118,12 +119,14 @@ with_both_clients! {
 
         project.run("state rm glebe_vm.db glebe_affinity_group.it").succeeds();
         lab.journal().clear();
-        let refusal = project.configure(BEFORE).destroy().fails();
+        // With a refresh, the clients would first plan to make again what the state has forgotten.
+        let destroy = || project.configure(BEFORE).run("destroy -auto-approve -refresh=false");
+        let refusal = destroy().fails();
         assert_eq!(refusal.text().matches("it is in use by VM `db`").count(), 4, "{refusal}");
         project.run("state rm glebe_sdn_subnet.it glebe_vnic_profile.it").succeeds();
-        project.destroy().fails().says(&format!("SDN network `app` ({}): it is in use by VM `db`", lab.id("networks", "app")));
+        destroy().fails().says(&format!("SDN network `app` ({}): it is in use by VM `db`", lab.id("networks", "app")));
         project.run("state rm glebe_sdn_network.it").succeeds();
-        project.destroy().fails().says("it is in use by SDN network `app`, VM `db`");
+        destroy().fails().says("it is in use by SDN network `app`, VM `db`");
         assert_eq!(lab.writes(), [""; 0]);
 
         lab.write("terraform.tfstate", &state);

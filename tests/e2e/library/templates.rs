@@ -46,8 +46,8 @@ with_both_clients! {
 
         let path = format!("/templates/{}", id_of(project, "glebe_template.base"));
         project.lab.act("PUT", &path, json!({ "description": "drifted" }));
-        let (renamed, june) = (base(r#"name = "shop"; description = "first"; cluster = "Edge""#), version(r#"version_name = "june""#));
-        let sentences = ["live: name from `app` to `shop`", "live: change the description", "live: move to cluster `Edge`"];
+        let (renamed, june) = (base(r#"name = "shop"; description = "first""#), version(r#"version_name = "june""#));
+        let sentences = ["live: name from `app` to `shop`", "live: change the description"];
         let wanted = format!("{renamed}{june}");
         assert_eq!(project.plan_of("glebe_template.base", &wanted).sentences(), sentences);
         project.apply(&wanted).says("0 added, 2 changed, 0 destroyed");
@@ -55,6 +55,7 @@ with_both_clients! {
         assert_eq!([&project.lab.get(&path)["description"], &project.lab.get(&path)["delete_protected"]], ["first", "false"]);
 
         let recopied = wanted.replacen(&seed, &other, 1).replace("seal = true", "seal = false");
+        project.refuses(&(renamed.clone() + &version(r#"cluster = "Default""#))).says("`cluster` is fixed").points_at("cluster");
         project.refuses(&recopied).says("`vm_id` is fixed").says("`seal` is fixed").points_at("vm_id");
         project.refuses(&(renamed.clone() + &version(r#"name = "own""#))).says("the name of its base").points_at("name");
         project.refuses(&renamed).says("delete-protected");

@@ -100,5 +100,6 @@ fn results_are_small_and_can_cross_threads() {
         size_of::<T>()
     }
     assert_eq!(size::<Diagnostic>(), size::<usize>());
-    assert!(size::<(Value, Host<'_>, &Inventory)>() <= 64);
+    assert_eq!(size::<(Host<'_>, &Inventory)>(), 3 * size::<usize>());
+    assert!(size::<Value>() <= 64, "{}", size::<Value>());
 }

@@ -2,7 +2,7 @@
 //!
 //! The engine's API does not tell the network's id, so the two are paired by name.
 
-use glebe_core::{Error, Result, Run};
+use glebe_core::{Error, ErrorKind, Result, Run};
 
 use super::Estate;
 use crate::Ovirt;
@@ -25,8 +25,11 @@ impl Ovirt {
     /// The SDN's network behind the avatar of this name.
     pub(crate) async fn ovn_network_of(&self, run: &Run, avatar_name: &str) -> Result<Network> {
         only_one_called(self.estate(run).sdn_networks().await?, avatar_name)?.ok_or_else(|| {
-            Error::refused(format!("the SDN has no network `{avatar_name}`, although the engine lists it"))
-                .with_hint("It was deleted or renamed on the SDN provider. Give both the same name again.")
+            Error::new(
+                ErrorKind::NotFound,
+                format!("the SDN has no network `{avatar_name}`, although the engine lists it"),
+            )
+            .with_hint("It was deleted or renamed on the SDN provider. Give both the same name again.")
         })
     }
 }

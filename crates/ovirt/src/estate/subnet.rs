@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use async_trait::async_trait;
-use glebe_core::Result;
+use glebe_core::{ErrorKind, Result};
 use glebe_vm::{Named, Reference};
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
@@ -142,7 +142,13 @@ impl Kind for Subnet {
         } else if wanted.id.is_some() {
             let avatar = estate.avatars().await?.into_iter().find(|avatar| avatar.id == wanted.id);
             if let Some(name) = avatar.and_then(|avatar| avatar.name) {
-                wanted.id = estate.engine.ovn_network_of(estate.run, &name).await?.id;
+                let network = estate.engine.ovn_network_of(estate.run, &name).await;
+                // The clients plan a lost subnet's creation even before a destroy, which must not be stopped by it.
+                if stage == Stage::Plan && network.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+                    spec.network = None;
+                    return Ok(());
+                }
+                wanted.id = network?.id;
             }
         }
         complete::<Network>(&mut spec.network, networks(estate).await?, "network", stage).map(drop)

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
+use glebe_core::{ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::library::image::{Format, Image, Piece, Source, parse_sha256};
 use glebe_vm::library::{Accepted, Images};
 use glebe_vm::{DiskEdit, DiskFormat, Named};

@@ -74,7 +74,6 @@ impl Templates for Ovirt {
         let body = wire::Template {
             name: edit.name.clone(),
             description: edit.description.clone(),
-            cluster: edit.cluster_id.as_deref().and_then(link),
             version: edit.version_name.as_ref().map(|name| version(base_id, name)),
             ..wire::Template::default()
         };

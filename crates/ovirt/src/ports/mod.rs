@@ -115,13 +115,7 @@ impl Ovirt {
     async fn network_behind(&self, run: &Run, profile_id: &str) -> Result<String> {
         let profiles = self.profile_list(run).await?;
         let profile = required(profiles.iter().find(|profile| profile.named.id == profile_id), "the NIC's profile")?;
-        let name = &profile.network.name;
-        let mut networks = self.client.read(run, ovn::list_networks()).await?.networks;
-        networks.retain(|network| network.name.as_ref() == Some(name));
-        match networks.as_slice() {
-            [only] => required(only.id.clone(), "a network's `id`"),
-            _ => Err(Error::invalid(format!("the SDN has {} networks called `{name}`", networks.len()))),
-        }
+        required(self.ovn_network_of(run, &profile.network.name).await?.id, "a network's `id`")
     }
 }
 

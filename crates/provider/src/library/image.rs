@@ -187,6 +187,10 @@ impl Resource<Glebe> for ImageResource {
 
     async fn read(&self, cx: &Context<Glebe>, state: ImageModel) -> Result<Option<ImageModel>> {
         let Some(image) = fetch(cx, &state).await? else {
+            // An upload that failed has no format, and was removed by Glebe itself.
+            if !state.format.is_known() {
+                return Ok(None);
+            }
             return cx.provider().confirm_gone(&reading(cx), &state.site, &state.title()).await.map(|()| None);
         };
         if image.is_damaged && !image.is_unfinished {

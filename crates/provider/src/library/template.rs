@@ -30,7 +30,7 @@ block! {
         optional_computed description: String,
         /// Removes SSH host keys, the machine id and the like from the copy of a Linux guest. Fixed when it is made.
         optional_computed seal: bool,
-        /// The cluster that it belongs to, by name. Defaults to the VM's.
+        /// The cluster that it belongs to, by name. Defaults to the VM's. Fixed when it is made.
         optional_computed cluster: String,
         /// The cluster that it belongs to, by id.
         optional_computed cluster_id: String,

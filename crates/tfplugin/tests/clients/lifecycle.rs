@@ -153,7 +153,7 @@ fn tls_may_be_turned_off(project: &Project) {
 }
 
 fn the_client_sees_the_schema(project: &Project) {
-    let printed: serde_json::Value = serde_json::from_str(&project.expect(0, "providers schema -json")).unwrap();
+    let printed: Value = serde_json::from_str(&project.expect(0, "providers schema -json")).unwrap();
     let schema = &printed["provider_schemas"]["terraform.local/test/toy"]["resource_schemas"]["toy_box"];
     assert_eq!(schema["version"], 3);
     let size = json!({

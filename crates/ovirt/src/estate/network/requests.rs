@@ -59,7 +59,11 @@ impl Network {
         }
         let (vlan, mtu) = (differing(&spec.vlan, &self.vlan).copied().map(tag), spec.mtu);
         let edit = wire::Network { name: name.clone(), description, vlan, mtu, ..Default::default() };
-        estate.client.write(estate.run, api::update_network(self.heading.id(), &edit)).await?;
+        // After an interruption only the SDN's half may be left.
+        let avatar = Self { backing: None, ..self.clone() };
+        if avatar.differences(spec)?.iter().any(|change| change.step == Step::Edit) {
+            estate.client.write(estate.run, api::update_network(self.heading.id(), &edit)).await?;
+        }
 
         let Some(backing) = &self.backing else { return Ok(()) };
         let wanted = ovn::Network { name, mtu: mtu.or(backing.mtu), ..backing.clone() };

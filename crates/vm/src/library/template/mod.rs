@@ -95,8 +95,6 @@ pub struct Edit {
     pub name: Option<String>,
     /// Its description. Setting it removes the mark.
     pub description: Option<String>,
-    /// Its cluster.
-    pub cluster_id: Option<String>,
     /// The name of the version.
     pub version_name: Option<String>,
 }
@@ -131,24 +129,29 @@ impl Spec {
         Self {
             name: self.name.clone().filter(|_| has(Argument::Name)),
             description: self.description.clone().filter(|_| has(Argument::Description)),
-            cluster: self.cluster.clone().filter(|_| has(Argument::Cluster)),
             version_name: self.version_name.clone().filter(|_| has(Argument::TemplateVersionName)),
             ..Self::default()
         }
     }
 }
 
-/// The one edit that brings a template to its spec, and what it does. `cluster` is the one to move it to.
-fn plan(rules: &Rules, have: &Template, spec: &Spec, cluster: Option<Named>) -> Outcome<(Edit, Vec<Change>)> {
+/// The one edit that brings a template to its spec, and what it does.
+fn plan(rules: &Rules, have: &Template, spec: &Spec) -> Outcome<(Edit, Vec<Change>)> {
     let changed = |want: &Option<String>, have: &str| want.clone().filter(|want| !same_text(want, have));
     let mut edit = Edit {
         name: changed(&spec.name, &have.name),
         description: changed(&spec.description, &have.description),
-        cluster_id: cluster.as_ref().map(|cluster| cluster.id.clone()),
         version_name: changed(&spec.version_name, &have.version_name),
     };
     let mut problems = check(rules, edit.name.as_deref(), edit.description.as_deref());
     problems.extend((edit.name.is_some() && have.base_id.is_some()).then(|| misnamed_version(&have.name)));
+    if spec.cluster.as_ref().is_some_and(|want| !have.cluster.as_ref().is_some_and(|have| want.matches(have))) {
+        problems.push(Problem::new(
+            Argument::Cluster,
+            "`cluster` is fixed when it is made",
+            "Put it back, or leave it out.",
+        ));
+    }
     reject_any(problems)?;
 
     let mut describing = edit.description.as_ref().map(|_| "change the description".to_owned());
@@ -161,7 +164,6 @@ fn plan(rules: &Rules, have: &Template, spec: &Spec, cluster: Option<Named>) -> 
     let sentences = [
         (Argument::Name, from_to("name", &have.name, &edit.name)),
         (Argument::Description, describing),
-        (Argument::Cluster, cluster.map(|cluster| format!("move to cluster `{}`", cluster.name))),
         (Argument::TemplateVersionName, from_to("version_name", &have.version_name, &edit.version_name)),
     ];
     let changes = sentences.into_iter().filter_map(|(argument, sentence)| Some(Change::live(argument, sentence?)));

@@ -145,7 +145,7 @@ impl<'a> Store<'a> {
 
     /// The changes that bring `template`, as observed earlier, to `spec`.
     pub async fn preview(&self, template: &Template, spec: &Spec) -> Outcome<Vec<Change>> {
-        let (edit, changes) = plan(self.site.rules(), template, spec, self.new_cluster(template, spec).await?)?;
+        let (edit, changes) = plan(self.site.rules(), template, spec)?;
         if let Some(name) = &edit.name {
             let clusters = self.clusters().await?;
             let center = |have: &Template| data_center(&clusters, have.cluster.as_ref());
@@ -172,7 +172,7 @@ impl<'a> Store<'a> {
         let mut is_edited = false;
         loop {
             let have = self.get(id).await?.ok_or_else(vanished)?;
-            let (edit, changes) = plan(self.site.rules(), &have, spec, self.new_cluster(&have, spec).await?)?;
+            let (edit, changes) = plan(self.site.rules(), &have, spec)?;
             let Some(change) = changes.first() else { return Ok(have) };
             let failure = |error| Failure::during("changing it")(error).about(Some(change.subject.clone()));
             if std::mem::replace(&mut is_edited, true) {
@@ -182,13 +182,6 @@ impl<'a> Store<'a> {
             }
             self.run.check_cancelled().map_err(failure)?;
             self.templates.edit(self.run, id, &edit).await.map_err(failure)?;
-        }
-    }
-
-    async fn new_cluster(&self, have: &Template, spec: &Spec) -> Outcome<Option<Named>> {
-        match spec.cluster.as_ref().filter(|want| !have.cluster.as_ref().is_some_and(|have| want.matches(have))) {
-            Some(want) => Ok(Some(bind_cluster(&self.clusters().await?, want, have.cluster.as_ref())?)),
-            None => Ok(None),
         }
     }
 
