@@ -1,4 +1,4 @@
-//! Glebe as its users run it: the binary, under real Terraform and OpenTofu, against the lab's engine.
+//! Glebe as its users run it: the binary, under real Terraform and OpenTofu, against the lab and a real libvirt.
 
 #![expect(clippy::unwrap_used, clippy::panic, clippy::print_stderr, reason = "helpers of tests fail by panicking")]
 
@@ -9,6 +9,7 @@ mod acceptance;
 mod adoption;
 mod arguments;
 mod bad_input;
+mod behaviour;
 mod cli;
 mod data_sources;
 mod destroy;
@@ -21,6 +22,7 @@ mod ignore_changes;
 mod import;
 mod interrupts;
 mod library;
+mod libvirt;
 mod neighbours;
 mod nics;
 mod operations;

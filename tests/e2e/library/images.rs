@@ -22,11 +22,10 @@ fn assert_holds(project: &Project, address: &str, file: &std::path::Path) {
 
 with_both_clients! {
     fn each_format_arrives_whole_on_each_kind_of_storage(project) {
-        let iso: &[(usize, &[u8])] = &[(0x8000, b"\x01CD001"), (0x8050, &[32]), (0x8080, &[0, 8])];
         let files = [
             ("qcow2", "1GiB", write_qcow2(project, "qcow2.img", 1)),
             ("raw", "20MiB", write_file(project, "raw.img", 20 * MIB, &[(MIB, &vec![7; 9 * MIB])])),
-            ("iso", "64KiB", write_file(project, "iso.img", 0x1_0000, iso)),
+            ("iso", "64KiB", super::write_iso(project, "iso.img")),
         ];
         let cases = || files.iter().flat_map(|file| ["data1", "data2"].map(|domain| (file, domain)));
         let declare = |((format, ..), domain): (&(&str, &str, _), &str)| {

@@ -15,12 +15,12 @@ use crate::support::{Output, Project};
 const MIB: usize = 1 << 20;
 const UNPROTECTED: &str = "delete_protected = false";
 
-fn resource(kind: &str, name: &str, body: &str) -> String {
+pub fn resource(kind: &str, name: &str, body: &str) -> String {
     format!("resource \"glebe_{kind}\" \"{name}\" {{; {body}; }}; ")
 }
 
 /// Writes a file of zeroes with these bytes at these offsets.
-fn write_file(project: &Project, name: &str, length: usize, parts: &[(usize, &[u8])]) -> PathBuf {
+pub fn write_file(project: &Project, name: &str, length: usize, parts: &[(usize, &[u8])]) -> PathBuf {
     let mut bytes = vec![0; length];
     for (offset, part) in parts {
         bytes[*offset..][..part.len()].copy_from_slice(part);
@@ -36,6 +36,10 @@ pub fn write_qcow2(project: &Project, name: &str, filling: u8) -> PathBuf {
         &[(0, b"QFI\xfb\0\0\0\x02"), (23, &[16]), (28, &[0x40]), (39, &[2]), (45, &[2]), (53, &[1]), (59, &[1])];
     let tables: &[(usize, &[u8])] = &[(0x2_0005, &[3]), (0x3_0005, &[0x30]), (3 * MIB, &[filling; 0x1_0000])];
     write_file(project, name, 3 * MIB + 0x1_0000, &[header, tables].concat())
+}
+
+pub fn write_iso(project: &Project, name: &str) -> PathBuf {
+    write_file(project, name, 0x1_0000, &[(0x8000, b"\x01CD001\x01"), (0x8050, &[32]), (0x8080, &[0, 8])])
 }
 
 fn sha256(path: &std::path::Path) -> String {

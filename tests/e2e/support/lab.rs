@@ -80,6 +80,10 @@ impl Lab {
         Output::of(&mut self.glebe_command(arguments))
     }
 
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
+
     pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
         self.runtime.block_on(async { tokio::time::timeout(Duration::from_secs(600), work).await }).unwrap()
     }

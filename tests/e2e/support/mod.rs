@@ -1,16 +1,20 @@
 //! What the tests share: a lab, a Terraform project on it, and what their commands print.
 
+mod kvm;
 mod lab;
 mod output;
 mod project;
+mod relay;
 mod scenario;
 mod site;
 
 use std::path::PathBuf;
 
+pub use self::kvm::{Kvm, TEMPLATE};
 pub use self::lab::{GIB, Lab};
 pub use self::output::{Output, Plan};
 pub use self::project::{Client, Project, vm};
+pub use self::relay::Relay;
 pub use self::scenario::Scenario;
 pub use self::site::connect;
 

@@ -1,0 +1,107 @@
+//! Each piece of work is dropped after each of its writes in turn, as by `kill -9`, and then run again.
+
+use glebe_core::Size;
+use glebe_vm::{DiskKey, Outcome, Power, PowerRequest, Site, Status, VmSpec};
+
+use super::{World, apply, deletion_of, disk, new_disk, run};
+
+/// Calls `case` with 0, 1 and so on, until the work that it disturbs has no write at that position.
+fn at_each_write(at_least: usize, case: impl Fn(usize) -> bool) {
+    let writes = (0..).find(|&position| !case(position)).unwrap();
+    assert!(writes >= at_least, "only {writes} writes");
+}
+
+/// Returns whether the work got as far as the write at `position`.
+fn kill<T>(world: &dyn World, position: usize, work: impl AsyncFnOnce(&dyn Site) -> Outcome<T>) -> bool {
+    let was_killed = world.runtime().block_on(async {
+        let site = world.connect().await;
+        tokio::select! {
+            biased;
+            () = world.hold_write(position) => true,
+            outcome = work(site.as_ref()) => outcome.map(|_| false).unwrap(),
+        }
+    });
+    world.heal();
+    was_killed
+}
+
+fn kill_apply(world: &dyn World, position: usize, spec: &VmSpec) -> bool {
+    let was_killed = kill(world, position, async |site| apply(site, &run(), spec).await);
+    world.apply(spec);
+    was_killed
+}
+
+/// Deletes the VM, which must leave nothing behind.
+#[track_caller]
+fn clear(world: &dyn World, position: usize) {
+    let vm = world.vm("db");
+    world.on_site(async |site, run| {
+        site.power(run, &vm.id, &PowerRequest::Stop).await.unwrap();
+        site.delete(run, &vm.id, &deletion_of(&vm)).await.unwrap();
+    });
+    assert_eq!(world.census(), (0, 0), "killed at write {position}");
+}
+
+fn with_logs(world: &dyn World) -> VmSpec {
+    let mut spec = world.spec("db");
+    spec.disks.push(new_disk("logs", 1));
+    spec
+}
+
+pub fn a_creation_survives_a_kill_after_each_write(world: &dyn World) {
+    let spec = with_logs(world);
+    world.apply(&spec);
+    let whole = world.census();
+    clear(world, 0);
+    at_each_write(8, |position| {
+        let was_killed = kill_apply(world, position, &spec);
+        let vm = world.vm("db");
+        assert_eq!((world.census(), vm.status, vm.mark, vm.nics.len()), (whole, Status::Running, None, 1), "{position}");
+        assert_eq!(world.boot("db").hostname, "db-inside", "{position}");
+        clear(world, position);
+        was_killed
+    });
+}
+
+pub fn an_update_survives_a_kill_after_each_write(world: &dyn World) {
+    let mut wanted = VmSpec { description: Some("new".into()), tags: Some(vec!["new".into()]), ..with_logs(world) };
+    wanted.disks[0] = disk(DiskKey::Alias("boot".into()), 12);
+    wanted.nics.push(world.nic("nic2"));
+    (wanted.hardware.memory, wanted.hardware.sockets) = (Some(Size::mib(640)), Some(2));
+    at_each_write(6, |position| {
+        world.apply(&world.spec("db"));
+        let volumes = world.census().1;
+        let was_killed = kill_apply(world, position, &wanted);
+        let vm = world.vm("db");
+        assert_eq!((world.census().1, vm.nics.len(), vm.pending_changes()), (volumes + 1, 2, vec![]), "{position}");
+        assert_eq!((vm.hardware.memory, vm.hardware.sockets), (Size::mib(640), 2), "{position}");
+        clear(world, position);
+        was_killed
+    });
+}
+
+pub fn a_restart_survives_a_kill_after_each_write(world: &dyn World) {
+    world.apply(&world.spec("db"));
+    at_each_write(5, |position| {
+        let (mut spec, cores) = (VmSpec { may_reboot: true, ..world.spec("db") }, 2 - position as u32 % 2);
+        spec.hardware.cores = Some(cores);
+        world.boot("db");
+        let was_killed = kill_apply(world, position, &spec);
+        let vm = world.vm("db");
+        assert_eq!((vm.status, vm.mark, vm.hardware.cores), (Status::Running, None, cores), "{position}");
+        was_killed
+    });
+}
+
+pub fn a_destroy_survives_a_kill_after_each_write(world: &dyn World) {
+    at_each_write(2, |position| {
+        world.apply(&VmSpec { power: Some(Power::Stopped), ..with_logs(world) });
+        let vm = world.vm("db");
+        let deletion = deletion_of(&vm);
+        world.attach_foreign_disk("db");
+        let was_killed = kill(world, position, async |site| site.delete(&run(), &vm.id, &deletion).await);
+        world.on_site(async |site, run| site.delete(run, &vm.id, &deletion).await).unwrap();
+        assert_eq!(world.census(), (0, position + 1), "each round leaves its foreign disk");
+        was_killed
+    });
+}

@@ -1,0 +1,66 @@
+//! Networks, CDs and firmware.
+
+use serde_json::json;
+
+use super::{UNPROTECTED, on_a_host, vm};
+
+#[test]
+fn a_nic_moves_between_a_network_and_a_bridge_and_reports_its_address() {
+    if std::fs::File::options().write(true).open("/dev/net/tun").is_err() {
+        assert!(!rustix::process::geteuid().is_root(), "this kernel has no tap devices");
+        return eprintln!("skipped: this user may not make tap devices");
+    }
+    on_a_host(|project, kvm| {
+        let dhcp = "<dhcp><range start='192.0.2.7' end='192.0.2.7'/></dhcp>";
+        let isolated = format!("<network><name>lan</name><dns enable='no'/><ip address='192.0.2.1' prefix='24'>{dhcp}</ip></network>");
+        kvm.virsh_with("net-create", &isolated);
+        let nic = |body: &str| vm(&format!("wait_for_ip = true; nic {{; name = \"nic1\"; {body}; }}"));
+        project.refuses(&nic("")).says("needs a `vnic_profile`");
+        project.refuses(&nic(r#"vnic_profile = "br1""#)).says("Did you mean `br0`");
+        project.apply(&nic(r#"vnic_profile = "lan""#));
+        assert_eq!(project.db()["ip_addresses"], json!(["192.0.2.7"]));
+
+        let guest = kvm.guest("db");
+        project.change(&nic("linked = false"), &["disruptive: NIC `nic1`: linked from true to false"]);
+        guest.await_that("grep -q 0 /sys/class/net/eth0/carrier");
+        project.apply(&nic(r#"vnic_profile = "br0"; linked = true"#));
+        guest.await_that("grep -q 1 /sys/class/net/eth0/carrier");
+        let ports = || std::fs::read_dir(format!("/proc/{}/root/sys/class/net/br0/brif", kvm.pid())).unwrap().count();
+        assert_eq!((ports(), &project.db()["reboot_required"]), (1, &json!(false)));
+        project.refuses(&nic(r#"vnic_profile = "user""#)).says("only between networks and bridges");
+        project.apply(&nic(r#"vnic_profile = "lan""#));
+        assert_eq!(ports(), 0);
+
+        let another_mac = nic(r#"mac = "52:54:00:AB:CD:EF""#).replace("wait_for_ip = true", "reboot_protected = false");
+        project.apply(&another_mac).says("unplugging it for a moment");
+        guest.await_that("grep -q 52:54:00:ab:cd:ef /sys/class/net/*/address");
+    });
+}
+
+#[test]
+fn a_blank_vm_gets_its_firmware_and_changes_its_cd_live() {
+    on_a_host(|project, kvm| {
+        crate::library::write_iso(project, "tools.iso");
+        let image = format!(r#"resource "glebe_image" "cd" {{; alias = "tools"; source = "tools.iso"; {UNPROTECTED}; }}; "#);
+        let blank = |body: &str| image.clone() + &vm(&format!(r#"template = "Blank"; {UNPROTECTED}; {body}"#));
+        for (firmware, loader) in [("uefi", "secure='no'"), ("uefi_secure_boot", "secure='yes'")] {
+            let settings = format!(r#"firmware = "{firmware}"; boot_order = ["cdrom", "hd"]; cloud_init {{}}"#);
+            project.apply(&blank(&format!("cdrom = glebe_image.cd.id; {settings}")));
+            let running = kvm.virsh("dumpxml db");
+            assert!(running.contains("type='pflash'") && running.contains(loader), "{running}");
+            assert_eq!(project.db()["reboot_required"], false);
+            project.refuses(&blank(r#"firmware = "bios""#)).says("`firmware` is fixed at creation").points_at("firmware");
+
+            let has_cd = || kvm.virsh("domblklist db").contains("pool/tools");
+            assert!(has_cd());
+            project.apply(&blank(&format!(r#"cdrom = ""; {settings}"#)));
+            assert!(!has_cd());
+            project.apply(&blank(&format!(r#"cdrom = "tools"; {settings}"#)));
+            assert!(has_cd());
+            kvm.virsh("destroy db");
+            project.run("destroy -auto-approve -target=glebe_vm.db").succeeds();
+            assert_eq!(kvm.volumes(), ["tools"]);
+        }
+        project.refuses(&(image.clone() + &vm(r#"template = "tools""#))).says("is the image of a CD");
+    });
+}
