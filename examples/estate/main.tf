@@ -56,7 +56,7 @@ resource "glebe_sdn_subnet" "web" {
 }
 
 resource "glebe_security_group" "web" {
-  name = "web"
+  name = "https"
 
   rule {
     protocol = "tcp"

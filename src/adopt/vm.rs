@@ -42,7 +42,7 @@ impl Adoption {
 fn obstacle(surroundings: &Surroundings, vm: &Vm) -> Option<String> {
     match vm.mark {
         Some(VmMark::Unfinished { .. }) => Some("it is half made; apply the configuration that began it".into()),
-        Some(VmMark::Restarting) => Some("its restart was interrupted; apply the configuration that has it".into()),
+        Some(VmMark::Restarting) => Some("its restart was interrupted; end that with `glebe vm start`".into()),
         None => surroundings.rules.vm_name.objection(&vm.name).map(|objection| format!("its name {objection}")),
     }
 }
@@ -100,7 +100,8 @@ impl Draft<'_> {
             self.body.set("cpu_cores", Expression::Number(next.cores));
             self.body.set("cpu_threads", Expression::Number(next.threads));
         }
-        let guaranteed_memory = self.surroundings.rules.has(Argument::GuaranteedMemory).then_some(next.guaranteed_memory);
+        let guaranteed_memory =
+            self.surroundings.rules.has(Argument::GuaranteedMemory).then_some(next.guaranteed_memory);
         let memory = HardwareSpec {
             memory: Some(next.memory),
             maximum_memory: Some(next.maximum_memory),

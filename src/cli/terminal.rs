@@ -134,4 +134,8 @@ impl Progress for Line {
         activity.clone_into(&mut last);
         self.bar.set_message(printable(activity));
     }
+
+    fn warn(&self, warning: &str) {
+        self.bar.suspend(|| say(&format!("warning: {}: {warning}", self.bar.prefix())));
+    }
 }

@@ -44,7 +44,7 @@ with_both_clients! {
             let boots = project.lab.boots(name);
             let port = boots[0].nics[0].port.clone().unwrap();
             assert_eq!((boots.len(), boots[0].disks[0].size, port.address.as_deref()), (1, 20 * GIB, Some(address)));
-            assert_eq!(port.enforced_groups, ["web"]);
+            assert_eq!(port.enforced_groups, ["https"]);
         }
         project.run("apply -auto-approve -var protected=false").succeeds();
         project.destroy().succeeds();

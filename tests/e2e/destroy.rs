@@ -68,7 +68,7 @@ with_both_clients! {
         project.run("plan -destroy -out=saved").succeeds();
         project.lab.attach_new_disk("db", "pvc");
         project.lab.add_snapshot("db", "nightly");
-        project.run("apply saved").fails().says("would refuse to detach disk `pvc`").says("Delete `nightly` first");
+        project.run("apply saved").fails().says("would refuse \"detach disk `pvc`").says("Delete `nightly` first");
         project.lab.act("PUT", &project.lab.path("db"), json!({ "delete_protected": true }));
         project.destroy().fails().says("the platform's own delete protection is on");
         assert_eq!(project.lab.take_harm(), []);

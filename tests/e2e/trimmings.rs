@@ -72,6 +72,14 @@ with_both_clients! {
         assert_eq!(lab.vm("db")["placement_policy"]["affinity"], "migratable");
     }
 
+    fn a_switch_to_windows_says_that_it_stages_the_time_zone(project) {
+        project.apply(&vm(""));
+        let plan = project.plan(&vm(r#"os_type = "windows_2022""#));
+        assert_eq!(plan.sentences()[1..], ["staged: reset the clock's time zone to GMT"]);
+        project.run("apply saved").succeeds();
+        assert_eq!(project.db()["reboot_required"], true);
+    }
+
     fn windows_is_told_by_sysprep(project) {
         let block = r#"sysprep {; hostname = "DB01"; domain = "corp.example"; organizational_unit = "OU=db"; ui_language = "de-DE"
             password_wo = "s3cret-word"; license_key_wo = "s3cret-key"; }"#;

@@ -29,7 +29,8 @@ with_both_clients! {
         project.apply(&vm(""));
         project.refuses(&vm(r#"pinned_hosts = ["host1"]"#)).says("no host `host1`");
         project.refuses(&vm(r#"nic {; name = "nic1"; vnic_profile = "sdn1"; sdn_port {; mac_learning = true; }; }"#)).says("administrator");
-        project.configure(&vm(r#"tags = ["prod"]"#)).try_apply().fails().says("while changing its tags");
+        project.refuses(&vm("tags = []")).says("may not see its tags").points_at("tags");
+        project.lab.glebe("vm inventory").succeeds().says("warning: tags and their groups are missing");
         assert_eq!(project.lab.take_harm(), []);
     }
 

@@ -16,6 +16,11 @@ const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 pub trait Progress: Send + Sync {
     /// The run is now doing this.
     fn report(&self, activity: &str);
+
+    /// The person must see this, whatever is reported after it.
+    fn warn(&self, warning: &str) {
+        self.report(&format!("warning: {warning}"));
+    }
 }
 
 /// Passed to everything that talks to a platform. It ends waits and retries, never a request in flight.
@@ -62,6 +67,11 @@ impl Run {
         if let Some(progress) = &self.progress {
             progress.report(activity);
         }
+    }
+
+    /// Tells the watcher, if any, something that must not be missed.
+    pub fn warn(&self, warning: &str) {
+        self.progress.iter().for_each(|progress| progress.warn(warning));
     }
 
     /// Fails once the user has asked to stop.

@@ -146,7 +146,9 @@ impl Libvirt {
         }
         let domains = self.domains(run).await?;
         match domains.iter().find(|domain| domain.disk(path).is_some_and(|disk| disk.running.is_some())) {
-            Some(user) => Err(unfit(&format!("is a disk of `{}`, which runs", user.name()), "Shut that VM down first.")),
+            Some(user) => {
+                Err(unfit(&format!("is a disk of `{}`, which runs", user.name()), "Shut that VM down first."))
+            }
             None => Ok(volume),
         }
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 use glebe_core::{Error, ErrorKind, Result, Run, Size};
-use glebe_vm::{AttachedDisk, Filter, Hardware, Named, Status, Summary, Vm};
+use glebe_vm::{AttachedDisk, Filter, Hardware, Named, Status, Summary, Vm, VmMark};
 use uuid::Uuid;
 
 use crate::catalog::BLANK;
@@ -131,6 +131,7 @@ impl Libvirt {
                 host: domain.is_active().then(|| self.host.clone()),
                 hardware,
                 reboot_required: staged.is_some() || !domain.staged_devices().is_empty(),
+                is_restarting: domain.record.mark == Some(VmMark::Restarting),
             })
         };
         domains.iter().map(summary).collect()
@@ -154,12 +155,16 @@ impl Libvirt {
             may_have_run: !domain.is_latched(),
             cluster: cluster(),
             host: domain.is_active().then(|| self.host.clone()),
-            template: record.template.as_deref().map(|path| if path == BLANK { named(BLANK) } else { volume_name(path) }),
+            template: record
+                .template
+                .as_deref()
+                .map(|path| if path == BLANK { named(BLANK) } else { volume_name(path) }),
             cloned: !record.is_thin,
             os_type: None,
             high_availability,
             delete_protected: record.delete_protected,
             tags: record.tags.clone(),
+            tags_hidden: false,
             pinned_hosts: Vec::new(),
             cdrom: drives::user_drive(&domain.stored).and_then(|it| domain.source(it)).as_deref().map(volume_name),
             live_limits: domain.running.as_ref().map(|running| hardware::live_limits(running, &hardware)),
@@ -208,9 +213,12 @@ impl Libvirt {
         let has_agent = devices(running, "channel")
             .filter_map(|channel| channel.find("target"))
             .any(|target| target.is("name", "org.qemu.guest_agent.0") && target.is("state", "connected"));
-        for source in [AGENT, LEASES, ARP].into_iter().filter(|&source| !macs.is_empty() && (has_agent || source != AGENT)) {
+        for source in
+            [AGENT, LEASES, ARP].into_iter().filter(|&source| !macs.is_empty() && (has_agent || source != AGENT))
+        {
             let asking = self.client.guest_interfaces(run, &domain.handle, source);
-            let answer = if source == AGENT { tokio::time::timeout(AGENT_LIMIT, asking).await.ok() } else { Some(asking.await) };
+            let answer =
+                if source == AGENT { tokio::time::timeout(AGENT_LIMIT, asking).await.ok() } else { Some(asking.await) };
             run.check_cancelled()?;
             let interfaces = answer.and_then(Result::ok).unwrap_or_default();
             let own = interfaces.iter().filter(|it| it.mac.as_ref().is_some_and(|mac| macs.contains(&mac.as_str())));

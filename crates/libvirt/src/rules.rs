@@ -51,6 +51,7 @@ pub static RULES: Rules = Rules {
     reboots: false,
     sdn_rewiring: Nothing,
     cluster_change_drops: None,
+    windows_switch_stages: None,
     vm_name: NameRule { longest: 64, unicode: false, punctuation: "._-" },
     disk_alias: NameRule { longest: 128, unicode: false, punctuation: "._-" },
     nic_name: NameRule { longest: 50, unicode: false, punctuation: "._-" },

@@ -56,7 +56,8 @@ impl Snapshots for Libvirt {
 
     fn objection(&self, vm: &Vm, memory: bool, disk_ids: Option<&[String]>) -> Option<Problem> {
         let is_chosen = |id: &String| disk_ids.is_none_or(|ids| ids.contains(id));
-        let unfit = vm.disks.iter().map(|it| &it.disk).find(|it| is_chosen(&it.id) && it.format != Some(DiskFormat::Cow));
+        let unfit =
+            vm.disks.iter().map(|it| &it.disk).find(|it| is_chosen(&it.id) && it.format != Some(DiskFormat::Cow));
         let (argument, message, hint) = if let Some(disk) = unfit {
             let message = format!("disk `{}` is not of the `cow` format, so it cannot hold a snapshot", disk.alias);
             (Argument::SnapshotDisks, message, "Stop the VM, and list the other disks in `disks`.")
@@ -66,7 +67,11 @@ impl Snapshots for Libvirt {
             let message = "on `libvirt`, the snapshot of a running VM must hold its memory".into();
             (Argument::Memory, message, "Set `memory = true`, which pauses the guest meanwhile, or stop the VM.")
         } else if memory && !vm.disks.iter().all(|have| is_chosen(&have.disk.id)) {
-            (Argument::SnapshotDisks, "on `libvirt`, a snapshot with memory holds every disk".into(), "Leave `disks` out.")
+            (
+                Argument::SnapshotDisks,
+                "on `libvirt`, a snapshot with memory holds every disk".into(),
+                "Leave `disks` out.",
+            )
         } else {
             return None;
         };
@@ -76,7 +81,8 @@ impl Snapshots for Libvirt {
     async fn take(&self, run: &Run, new: &NewSnapshot<'_>, accepted: Accepted<'_>) -> Result<String> {
         let domain = self.existing_domain(run, new.vm_id, 0).await?;
         let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
-        let name = format!("glebe-{}-{}", new.description.chars().take(40).map(plain).collect::<String>(), random_suffix());
+        let name =
+            format!("glebe-{}-{}", new.description.chars().take(40).map(plain).collect::<String>(), random_suffix());
         let disks = data_disks(domain.current()).map(|disk| {
             let is_chosen = new.disk_ids.as_ref().is_none_or(|ids| ids.contains(&domain.disk_id(disk)));
             Element::new("disk").with("name", target(disk)).with("snapshot", if is_chosen { "internal" } else { "no" })
@@ -99,7 +105,9 @@ impl Snapshots for Libvirt {
         let find = || async { Ok::<_, Error>(self.snapshots_of(run, vm_id).await?.into_iter().find(|it| it.id == id)) };
         let Some(taken) = find().await? else { return Ok(()) };
         if_found(self.client.delete_snapshot(run, &taken.handle).await)?;
-        find().await?.map_or(Ok(()), |_| Err(Error::failed("libvirt reported success, but the snapshot is still there")))
+        find()
+            .await?
+            .map_or(Ok(()), |_| Err(Error::failed("libvirt reported success, but the snapshot is still there")))
     }
 
     fn expect_deletion(&self, id: &str) {

@@ -42,7 +42,9 @@ impl Element {
             }
         };
         // The text is not quoted, since a definition may hold a console's password.
-        root.ok_or_else(|| Error::failed(format!("libvirt sent XML that is broken at byte {}", reader.buffer_position())))
+        root.ok_or_else(|| {
+            Error::failed(format!("libvirt sent XML that is broken at byte {}", reader.buffer_position()))
+        })
     }
 
     #[must_use]

@@ -23,7 +23,12 @@ fn name_in<T: Entry>(entries: &[T], id: &str) -> Named {
 }
 
 impl Ovirt {
+    /// Boxed, since every step that waits on it would otherwise carry its size on the stack.
     pub(crate) async fn observe_vm(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
+        Box::pin(self.read_vm(run, id)).await
+    }
+
+    async fn read_vm(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
         if !is_id(id) {
             return Ok(None);
         }
@@ -111,6 +116,7 @@ impl Ovirt {
             high_availability: vm.high_availability.as_ref().is_some_and(|switch| switch.enabled == Some(true)),
             delete_protected: vm.delete_protected == Some(true),
             tags,
+            tags_hidden: self.hides_tags.load(Relaxed),
             pinned_hosts: self.pinned_hosts(run, &vm).await?,
             cdrom,
             hardware,
@@ -189,6 +195,7 @@ impl Ovirt {
             host,
             hardware,
             reboot_required,
+            is_restarting: VmMark::split(vm.comment.as_deref().unwrap_or_default()).0 == Some(VmMark::Restarting),
         })
     }
 

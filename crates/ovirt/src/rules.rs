@@ -60,6 +60,7 @@ pub static RULES: Rules = Rules {
     reboots: true,
     sdn_rewiring: Unplug,
     cluster_change_drops: Some("affinity and host pinning"),
+    windows_switch_stages: Some("reset the clock's time zone to GMT"),
     vm_name: NameRule { longest: 64, unicode: true, punctuation: "._-" },
     disk_alias: NameRule { longest: 255, unicode: true, punctuation: "._-" },
     nic_name: NameRule { longest: 50, unicode: false, punctuation: "._-" },

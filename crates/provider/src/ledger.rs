@@ -46,6 +46,10 @@ struct Entries {
     standalone_disks: HashMap<String, String>,
     /// The titles of VMs, by the id of each disk that they would delete.
     disk_owners: HashMap<String, String>,
+    /// The titles of protected snapshots that stay, by the id of their VM.
+    guarded_snapshots: HashMap<String, String>,
+    /// The titles of VMs that are destroyed or replaced, by id.
+    doomed_vms: HashMap<String, String>,
 }
 
 impl Ledger {
@@ -98,6 +102,20 @@ impl Ledger {
         entries.check_disk(id)
     }
 
+    /// Notes that a protected snapshot of this VM stays. Whichever of it and the VM's deletion is planned second fails.
+    pub fn guard_snapshot(&self, vm_id: &str, title: String) -> Result<()> {
+        let mut entries = self.entries();
+        entries.guarded_snapshots.insert(vm_id.to_owned(), title);
+        entries.check_snapshots(vm_id)
+    }
+
+    /// Notes that this VM is deleted, and its snapshots with it.
+    pub fn doom_vm(&self, id: &str, title: String) -> Result<()> {
+        let mut entries = self.entries();
+        entries.doomed_vms.insert(id.to_owned(), title);
+        entries.check_snapshots(id)
+    }
+
     /// Notes that a VM would delete these disks.
     pub fn claim_owned_disks(&self, ids: &[String], title: &str) -> Result<()> {
         let mut entries = self.entries();
@@ -109,6 +127,15 @@ impl Ledger {
 }
 
 impl Entries {
+    fn check_snapshots(&self, vm_id: &str) -> Result<()> {
+        let Some((snapshot, vm)) = self.guarded_snapshots.get(vm_id).zip(self.doomed_vms.get(vm_id)) else {
+            return Ok(());
+        };
+        let summary = format!("Cannot delete {vm}: {snapshot} would go with it, and is delete-protected");
+        let detail = "If you mean it, apply `delete_protected = false` to the snapshot first, as a change of its own.";
+        Err(Diagnostic::error(summary, detail).into())
+    }
+
     fn check_disk(&self, id: &str) -> Result<()> {
         let Some((disk, vm)) = self.standalone_disks.get(id).zip(self.disk_owners.get(id)) else { return Ok(()) };
         Err(owned_twice(disk, vm))

@@ -13,7 +13,7 @@ use glebe_tfplugin::{Diagnostic, Result};
 pub(crate) enum Place {
     Disk(String),
     Mac(String),
-    /// On the profile of this name or id.
+    /// On the network with this id.
     Address(String, IpAddr),
 }
 

@@ -226,7 +226,11 @@ pub fn pick<T: Entry>(
         ([only], _) => Ok((*only).clone()),
         _ if *reference == Reference::default() => problem(
             format!("it has no {kind}"),
-            format!("Set `{}`, to one of {}.", subject.argument.name(), quoted_list(entries.iter().map(|it| &it.named().name))),
+            format!(
+                "Set `{}`, to one of {}.",
+                subject.argument.name(),
+                quoted_list(entries.iter().map(|it| &it.named().name))
+            ),
         ),
         ([], Some(id)) => match entries.iter().map(T::named).find(|named| named.id == *id) {
             Some(named) => problem(

@@ -108,7 +108,8 @@ impl Vm {
         if error.kind() != ErrorKind::TimedOut {
             return error;
         }
-        let message = format!("the guest did not shut down within {}, and its power was not cut", format_duration(limit));
+        let message =
+            format!("the guest did not shut down within {}, and its power was not cut", format_duration(limit));
         Error::new(ErrorKind::TimedOut, message).with_hint(format!(
             "Shut it down from inside, allow it more time, or cut its power with `glebe vm stop {}`.",
             self.name

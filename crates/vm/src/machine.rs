@@ -45,6 +45,9 @@ pub struct Vm {
     pub delete_protected: bool,
     /// The names of its tags, in order.
     pub tags: Vec<String>,
+    /// Whether the account may not see its tags. It then shows none.
+    #[serde(default)]
+    pub tags_hidden: bool,
     /// The only hosts that it may run on, by name. Without any, it runs anywhere in its cluster.
     pub pinned_hosts: Vec<Named>,
     /// The medium that it boots with.
@@ -88,6 +91,7 @@ impl Vm {
             high_availability: false,
             delete_protected: false,
             tags: Vec::new(),
+            tags_hidden: false,
             pinned_hosts: Vec::new(),
             cdrom: None,
             hardware,
@@ -131,6 +135,11 @@ impl Vm {
     /// The plugged NICs whose address Glebe keeps, each with that address.
     pub fn fixed_addresses(&self) -> impl Iterator<Item = (&Nic, IpAddr)> {
         self.nics.iter().filter(|nic| nic.plugged).filter_map(|nic| Some((nic, nic.port.as_ref()?.fixed_address?)))
+    }
+
+    /// Whether that `os_type` is Windows and its own is not, or the other way round.
+    pub fn switches_windows(&self, os_type: &str) -> bool {
+        os_type.starts_with("win") != self.os_type.as_ref().is_some_and(|own| own.starts_with("win"))
     }
 
     /// The attached disk with that id.
@@ -300,4 +309,6 @@ pub struct Summary {
     pub hardware: Hardware,
     /// Whether staged and running settings differ.
     pub reboot_required: bool,
+    /// Whether Glebe began to restart it and has not ended that.
+    pub is_restarting: bool,
 }

@@ -48,6 +48,8 @@ pub struct Rules {
     pub sdn_rewiring: Needs,
     /// What a VM loses when it moves to another cluster, in words.
     pub cluster_change_drops: Option<&'static str>,
+    /// What waits for a boot when `os_type` changes to or from Windows, in words.
+    pub windows_switch_stages: Option<&'static str>,
     /// What a VM may be called.
     pub vm_name: NameRule,
     /// What a disk may be called.
@@ -82,7 +84,8 @@ impl Rules {
     /// The problem with the change that `sentence` describes, if the platform can never make it.
     pub(crate) fn fixity_of(&self, subject: &Subject, sentence: &str) -> Option<Problem> {
         (self.needs(subject.argument) == Needs::Never).then(|| {
-            let message = format!("on `{}`, `{}` is fixed at creation: {sentence}", self.platform, subject.argument.name());
+            let message =
+                format!("on `{}`, `{}` is fixed at creation: {sentence}", self.platform, subject.argument.name());
             Problem::new(subject.clone(), message, "Put the argument back.")
         })
     }

@@ -31,6 +31,9 @@ pub async fn print(site: &dyn Site, run: &Run, args: &Args) -> Result<()> {
     if let Some(reason) = vms.iter().find_map(|vm| vm.ports_unread.as_ref()) {
         say(&format!("warning: fixed addresses are missing, since the SDN ports cannot be read: {reason}"));
     }
+    if vms.iter().any(|vm| vm.tags_hidden) {
+        say("warning: tags and their groups are missing, since this account may not see them");
+    }
     let inventory = Inventory::new(&vms, &all);
     print_json(&match &args.host {
         Some(name) => inventory.host(name),

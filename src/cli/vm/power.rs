@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use futures_util::future::join_all;
 use glebe_core::Run;
 use glebe_core::text::{parse_duration, quoted_list};
-use glebe_vm::{Failure, Outcome, PowerRequest, Site, Summary};
+use glebe_vm::{Failure, Outcome, PowerRequest, Site, Summary, VmMark};
 
 use super::select::Selectors;
 use super::show::summary_table;
@@ -50,8 +50,15 @@ fn words(request: &PowerRequest) -> Words {
 pub async fn roll_out(site: &dyn Site, run: &Run, request: &PowerRequest, rollout: &Rollout) -> Result<()> {
     let Rollout { selectors, batch, timeout, yes } = rollout;
     selectors.require_any()?;
-    let vms = selectors.select(site, run).await?;
+    let mut vms = selectors.select(site, run).await?;
     selectors.check_unambiguous(&vms)?;
+    if matches!(request, PowerRequest::Reboot | PowerRequest::Migrate(_)) && vms.iter().any(|vm| vm.status.has_guest())
+    {
+        // A stopped VM among those of a tag or a glob must not halt the rest.
+        for vm in vms.extract_if(.., |vm| !vm.status.has_guest() && !vm.is_restarting) {
+            say(&format!("{}: skipped, since it is stopped", vm.name));
+        }
+    }
     if vms.is_empty() {
         ensure!(selectors.wants_pending(), "no VM matches the selection");
         say("No selected VM waits for a reboot.");
@@ -96,8 +103,10 @@ pub async fn roll_out(site: &dyn Site, run: &Run, request: &PowerRequest, rollou
 async fn obey(site: &dyn Site, run: &Run, id: &str, request: &PowerRequest, only_if_pending: bool) -> Outcome<bool> {
     if only_if_pending {
         let now = site.get(run, id).await.map_err(Failure::during("reading it"))?;
-        if now.is_some_and(|vm| vm.pending_changes().is_empty()) {
-            return Ok(false);
+        if let Some(vm) = now.filter(|vm| vm.pending_changes().is_empty()) {
+            // A restart that was cut short has applied its changes, and lacks at most its start.
+            let lacks_start = vm.mark == Some(VmMark::Restarting) && matches!(request, PowerRequest::Reboot);
+            return if lacks_start { site.power(run, id, &PowerRequest::Start).await } else { Ok(false) };
         }
     }
     site.power(run, id, request).await

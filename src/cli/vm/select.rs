@@ -23,7 +23,7 @@ pub struct Selectors {
     /// Only VMs in this cluster
     #[arg(long)]
     cluster: Option<String>,
-    /// Only VMs with staged changes that wait for a reboot
+    /// Only VMs with staged changes that wait for a reboot, or whose restart was cut short
     #[arg(long)]
     pending: bool,
     /// Only the VMs of this Terraform state; - is standard input
@@ -99,7 +99,7 @@ impl Selectors {
         }
         let globs: Vec<_> = self.patterns.iter().map(|pattern| (pattern, WildMatch::new(pattern))).collect();
         vms.retain(|vm| globs.is_empty() || globs.iter().any(|(text, glob)| glob.matches(&vm.name) || **text == vm.id));
-        vms.retain(|vm| vm.reboot_required || !self.pending);
+        vms.retain(|vm| vm.reboot_required || vm.is_restarting || !self.pending);
         vms.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
         Ok((all, vms))
     }

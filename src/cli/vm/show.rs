@@ -3,7 +3,7 @@
 use anyhow::Result;
 use glebe_core::Run;
 use glebe_core::Size;
-use glebe_vm::{AttachedDisk, Named, Nic, Port, Site, Summary, Vm};
+use glebe_vm::{AttachedDisk, Named, Nic, Port, Site, Summary, Vm, VmMark};
 use serde_json::{Value, json};
 
 use super::{Listing, read};
@@ -95,6 +95,7 @@ fn vm_json(summary: &Summary, vm: &Vm) -> Value {
         ("guaranteed_memory", json!(vm.hardware.guaranteed_memory)),
         ("high_availability", json!(vm.high_availability)),
         ("delete_protected", json!(vm.delete_protected)),
+        ("restarting", json!(vm.mark == Some(VmMark::Restarting))),
         ("unfinished", json!(vm.is_unfinished())),
         ("tags", json!(vm.tags)),
         ("cdrom", json!(name_of(vm.cdrom.as_ref()))),
@@ -166,7 +167,14 @@ fn describe(vm: &Vm) -> String {
     let fields = [
         ("Name", vm.name.clone()),
         ("Id", vm.id.clone()),
-        ("Status", format!("{}{}", vm.status, if vm.is_unfinished() { ", not finished by Glebe yet" } else { "" })),
+        (
+            "Status",
+            match vm.mark {
+                None => vm.status.to_string(),
+                Some(VmMark::Unfinished { .. }) => format!("{}, not finished by Glebe yet", vm.status),
+                Some(VmMark::Restarting) => format!("{}, in a restart that Glebe has not finished", vm.status),
+            },
+        ),
         ("Cluster", vm.cluster.name.clone()),
         ("Host", or_dash(name_of(vm.host.as_ref()))),
         ("Pinned to", pinned_hosts(vm).join(", ")),
@@ -188,7 +196,9 @@ fn describe(vm: &Vm) -> String {
             "Memory",
             match hardware.guaranteed_memory {
                 Size(0) => format!("{} (up to {})", hardware.memory, hardware.maximum_memory),
-                guaranteed => format!("{} ({guaranteed} guaranteed, up to {})", hardware.memory, hardware.maximum_memory),
+                guaranteed => {
+                    format!("{} ({guaranteed} guaranteed, up to {})", hardware.memory, hardware.maximum_memory)
+                }
             },
         ),
         ("Protected", if vm.delete_protected { "yes" } else { "no" }.into()),

@@ -63,3 +63,24 @@ fn a_guest_that_does_not_come_back_halts_the_rollout() {
         assert_eq!(lab.writes().len(), 2, "{behaviour:?}");
     }
 }
+
+#[test]
+fn an_order_ends_a_restart_that_was_cut_short() {
+    let lab = Lab::with_vms(1);
+    for (order, status) in [("reboot --pending --yes", "up"), ("shutdown vm0001 --yes", "down"), ("start vm0001", "up")]
+    {
+        if lab.vm("vm0001")["status"] == "up" {
+            lab.power("vm0001", "stop");
+        }
+        lab.act("PUT", &lab.path("vm0001"), serde_json::json!({ "comment": "[glebe:restarting] db" }));
+        lab.glebe(&format!("vm {order}")).succeeds();
+        assert_eq!([&lab.vm("vm0001")["status"], &lab.vm("vm0001")["comment"]], [status, "db"], "{order}");
+    }
+}
+
+#[test]
+fn a_stopped_vm_does_not_halt_a_rolling_reboot() {
+    let lab = Lab::with_vms(2);
+    lab.power("vm0001", "stop");
+    lab.glebe("vm reboot vm* --yes").succeeds().says("vm0001: skipped").says("vm0002: rebooted");
+}

@@ -56,7 +56,11 @@ pub fn a_creation_survives_a_kill_after_each_write(world: &dyn World) {
     at_each_write(8, |position| {
         let was_killed = kill_apply(world, position, &spec);
         let vm = world.vm("db");
-        assert_eq!((world.census(), vm.status, vm.mark, vm.nics.len()), (whole, Status::Running, None, 1), "{position}");
+        assert_eq!(
+            (world.census(), vm.status, vm.mark, vm.nics.len()),
+            (whole, Status::Running, None, 1),
+            "{position}"
+        );
         assert_eq!(world.boot("db").hostname, "db-inside", "{position}");
         clear(world, position);
         was_killed

@@ -36,7 +36,8 @@ impl World for Host {
     }
 
     fn connect(&self) -> LocalBoxFuture<'_, Box<dyn Site>> {
-        async { Box::new(LocalSite::new(Libvirt::connect(&self.profile, &run()).await.unwrap())) as Box<dyn Site> }.boxed_local()
+        async { Box::new(LocalSite::new(Libvirt::connect(&self.profile, &run()).await.unwrap())) as Box<dyn Site> }
+            .boxed_local()
     }
 
     fn names(&self) -> [&'static str; 3] {

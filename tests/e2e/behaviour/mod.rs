@@ -12,9 +12,7 @@ use std::time::Duration;
 use futures_util::future::LocalBoxFuture;
 use glebe_core::{CancellationToken, Impact, Run, Size};
 use glebe_vm::plan::Change;
-use glebe_vm::{
-    Claims, CloudInit, Deletion, DiskKey, DiskSpec, NicSpec, Outcome, Reference, Site, Vm, VmSpec, Waits,
-};
+use glebe_vm::{Claims, CloudInit, Deletion, DiskKey, DiskSpec, NicSpec, Outcome, Reference, Site, Vm, VmSpec, Waits};
 use tokio::runtime::Runtime;
 
 /// A platform, and a view of it that does not pass through Glebe.

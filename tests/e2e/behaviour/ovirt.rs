@@ -40,7 +40,8 @@ impl World for Engine {
     fn hold_write(&self, position: usize) -> LocalBoxFuture<'_, ()> {
         let arm = || {
             self.0.faults().clear();
-            ["POST", "PUT", "DELETE"].map(|verb| self.0.faults().add(Fault::new(Effect::Hold).method(verb).path("/api/")))
+            ["POST", "PUT", "DELETE"]
+                .map(|verb| self.0.faults().add(Fault::new(Effect::Hold).method(verb).path("/api/")))
         };
         let mut holds = arm();
         async move {
@@ -75,11 +76,14 @@ impl World for Engine {
     fn await_hardware(&self, vm: &str, cpus: u64, memory: Size, disks: &[Size]) {
         let found = self.0.vm(vm);
         let number = |value: &Value| value.as_str().unwrap().parse::<u64>().unwrap();
-        let has: u64 = ["sockets", "cores", "threads"].iter().map(|part| number(&found["cpu"]["topology"][part])).product();
+        let has: u64 =
+            ["sockets", "cores", "threads"].iter().map(|part| number(&found["cpu"]["topology"][part])).product();
         assert_eq!((has, number(&found["memory"])), (cpus, memory.0));
         let attached = found["disk_attachments"]["disk_attachment"].as_array().unwrap();
         for size in disks {
-            assert!(attached.iter().any(|it| it["active"] == "true" && number(&it["disk"]["provisioned_size"]) == size.0));
+            assert!(
+                attached.iter().any(|it| it["active"] == "true" && number(&it["disk"]["provisioned_size"]) == size.0)
+            );
         }
     }
 

@@ -52,7 +52,10 @@ pub fn live_changes_reach_the_guest_and_staged_ones_wait_for_a_boot(world: &dyn 
     spec.removed_nics = vec![spec.nics.remove(0).name];
     assert_eq!(world.apply(&spec), [Disruptive, Destructive]);
     let vm = world.vm("db");
-    assert_eq!((world.census().1, vm.nics.len(), &*vm.nics[0].name, vm.pending_changes()), (before - 1, 1, "nic2", vec![]));
+    assert_eq!(
+        (world.census().1, vm.nics.len(), &*vm.nics[0].name, vm.pending_changes()),
+        (before - 1, 1, "nic2", vec![])
+    );
 }
 
 pub fn a_guest_is_restarted_only_with_leave_and_never_by_force(world: &dyn World) {
@@ -67,7 +70,8 @@ pub fn a_guest_is_restarted_only_with_leave_and_never_by_force(world: &dyn World
     assert_eq!((world.apply(&spec), &world.boot("db")), (vec![Disruptive], &first));
 
     // Whichever bus the boot disk had, the guest must still boot from it and not from its new neighbour.
-    let other = if world.vm("db").disks[0].bus == Some(DiskBus::Virtio) { DiskBus::VirtioScsi } else { DiskBus::Virtio };
+    let other =
+        if world.vm("db").disks[0].bus == Some(DiskBus::Virtio) { DiskBus::VirtioScsi } else { DiskBus::Virtio };
     (spec.disks[0].bus, spec.may_reboot) = (Some(other), false);
     assert_fails(world.preview(&spec), "without stopping the VM");
     spec.may_reboot = true;
@@ -164,8 +168,10 @@ pub fn a_snapshot_holds_its_disks_until_it_is_deleted(world: &dyn World) {
     spec.disks.push(new_disk("logs", 1));
     world.apply(&spec);
     let (vm, first) = (world.vm("db"), world.boot("db"));
-    let wanted = snapshot::Spec { vm_id: Some(vm.id.clone()), description: Some("a <b>".into()), memory: true, disks: None };
-    let taken = world.on_site(async |site, run| snapshot::Store::open(site, run)?.create(&wanted, &|_| {}).await).unwrap();
+    let wanted =
+        snapshot::Spec { vm_id: Some(vm.id.clone()), description: Some("a <b>".into()), memory: true, disks: None };
+    let taken =
+        world.on_site(async |site, run| snapshot::Store::open(site, run)?.create(&wanted, &|_| {}).await).unwrap();
     assert_eq!((&*taken.description, taken.has_memory), ("a <b>", true));
 
     spec.disks[0].size = Some(Size::gib(12));

@@ -124,9 +124,9 @@ with_both_clients! {
         let refusal = destroy().fails();
         assert_eq!(refusal.text().matches("it is in use by VM `db`").count(), 4, "{refusal}");
         project.run("state rm glebe_sdn_subnet.it glebe_vnic_profile.it").succeeds();
-        destroy().fails().says(&format!("SDN network `app` ({}): it is in use by VM `db`", lab.id("networks", "app")));
+        destroy().fails().says(&format!("SDN network `app` ({}): it is in use by SDN subnet `app-v4`, VM `db`", lab.id("networks", "app")));
         project.run("state rm glebe_sdn_network.it").succeeds();
-        destroy().fails().says("it is in use by SDN network `app`, VM `db`");
+        destroy().fails().says("it is in use by SDN network `app`, VM `db`, vNIC profile `tap`");
         assert_eq!(lab.writes(), [""; 0]);
 
         lab.write("terraform.tfstate", &state);

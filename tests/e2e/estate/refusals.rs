@@ -88,3 +88,20 @@ with_both_clients! {
         all_are_kept();
     }
 }
+
+with_both_clients! {
+    fn a_lost_profile_is_made_again_and_no_other_stands_in(project) {
+        let both = r#"resource "glebe_network" "it" {; name = "san"; }
+            resource "glebe_vnic_profile" "it" {; name = "tap"; network_id = glebe_network.it.id; port_mirroring = true; }"#;
+        project.apply(both);
+        let own = || project.stored("glebe_network.it")["vnic_profile_id"].as_str().unwrap().to_owned();
+        project.lab.act("DELETE", &format!("/vnicprofiles/{}", own()), serde_json::Value::Null);
+        project.apply(both).says("give it a vNIC profile");
+        assert_eq!(own(), project.lab.id("vnicprofiles", "san"));
+    }
+
+    fn an_empty_remote_is_warned_of(project) {
+        let group = r#"resource "glebe_security_group" "it" {; name = "db"; rule {; remote_group_id = ""; }; }"#;
+        project.configure(group).run("plan").succeeds().says("is empty, so the rule holds for anywhere");
+    }
+}

@@ -71,3 +71,21 @@ with_both_clients! {
         assert_eq!(left, ["egress", "egress"]);
     }
 }
+
+with_both_clients! {
+    fn a_rule_that_was_revoked_after_the_plan_is_not_put_back_unannounced(project) {
+        let group = |body: &str| format!(r#"resource "glebe_security_group" "it" {{; name = "web"; {body}; }}"#);
+        project.configure(&group(r#"rule {; remote_group = "wbe"; }"#)).try_apply().fails().says("`wbe`");
+        assert_eq!(project.lab.writes(), [""; 0]);
+
+        let ssh = r#"rule {; protocol = "tcp"; ports = 22; }"#;
+        project.apply(&group(ssh));
+        project.plan_of("glebe_security_group.it", &group(&format!("description = \"new\"; {ssh}")));
+        let rules = project.lab.ovn_list("security-group-rules");
+        let rule = rules.iter().find(|rule| rule["port_range_min"] == 22).unwrap()["id"].as_str().unwrap();
+        project.lab.ovn("DELETE", &format!("/security-group-rules/{rule}"), serde_json::Value::Null);
+        project.lab.journal().clear();
+        project.run("apply saved").fails().says("it has changed since the plan");
+        assert_eq!(project.lab.writes(), [""; 0]);
+    }
+}

@@ -43,6 +43,13 @@ with_both_clients! {
         project.run("plan").fails().says("terraform untaint");
     }
 
+    fn a_protected_snapshot_keeps_its_vm(project) {
+        let snapshot = |vm_id: &str| resource("snapshot", "s", &format!(r#"vm_id = {vm_id}; description = "kept""#));
+        project.apply(&(vm(UNPROTECTED) + &snapshot("glebe_vm.db.id")));
+        project.run("plan -replace=glebe_vm.db").fails().says("would go with it, and is delete-protected");
+        project.refuses(&snapshot(&project.db()["id"].to_string())).says("would go with it, and is delete-protected");
+    }
+
     fn a_snapshot_goes_before_the_disk_that_it_holds_is_detached(project) {
         let disk = resource("disk", "tables", &format!(r#"alias = "tables"; size = "1GiB"; format = "raw"; sparse = false; {UNPROTECTED}"#));
         let snapshot = resource("snapshot", "s", &format!(r#"vm_id = glebe_vm.db.id; description = "first day"; {UNPROTECTED}"#));

@@ -64,7 +64,10 @@ fn an_imported_domain_keeps_all_that_glebe_does_not_manage() {
         for line in KEPT {
             assert!(before.contains(line) && after.contains(line), "{line} in {after}");
         }
-        assert!(after.contains("<glebe:nic name=\"nic2\" mac=\"52:54:00:00:00:02\"/>") && !after.contains("00:00:01"), "{after}");
+        assert!(
+            after.contains("<glebe:nic name=\"nic2\" mac=\"52:54:00:00:00:02\"/>") && !after.contains("00:00:01"),
+            "{after}"
+        );
 
         // The sandbox has no cgroups.
         kvm.virsh_with("define", &after.replace(KEPT[2], ""));

@@ -42,10 +42,15 @@ fn a_stopped_daemon_a_closed_socket_and_a_missing_virsh_are_one_error_each() {
     project.refuses(&configuration).has_one_error().says("daemon is not running").says("systemctl start");
 
     set_mode(&socket, 0);
-    Output::of(&mut unprivileged(&project, "vm list")).fails().says("permission to use libvirt's socket").says("group `libvirt`");
+    Output::of(&mut unprivileged(&project, "vm list"))
+        .fails()
+        .says("permission to use libvirt's socket")
+        .says("group `libvirt`");
 
     use_url(&project, "qemu:///session");
-    Output::of(unprivileged(&project, "vm list").env("PATH", project.lab.home())).fails().says("`virsh` is not installed");
+    Output::of(unprivileged(&project, "vm list").env("PATH", project.lab.home()))
+        .fails()
+        .says("`virsh` is not installed");
 }
 
 #[test]
@@ -83,9 +88,14 @@ fn a_remote_host_is_reached_through_ssh() {
         project.lab.write("sshd_config", &server);
         std::fs::create_dir(format!("/proc/{}/root/run/sshd", kvm.pid())).unwrap();
         let sshd = format!("nsenter --mount --target {} /usr/sbin/sshd -i -f {home}/sshd_config", kvm.pid());
-        project.lab.write("ssh_config", &format!("ProxyCommand {sshd}\nUserKnownHostsFile {home}/known\nIdentitiesOnly yes\n"));
+        project.lab.write(
+            "ssh_config",
+            &format!("ProxyCommand {sshd}\nUserKnownHostsFile {home}/known\nIdentitiesOnly yes\n"),
+        );
         set_mode(project.lab.write("ssh", &format!("#!/bin/sh\nexec ssh -F {home}/ssh_config \"$@\"\n")), 0o755);
-        let log_in = |key: &str| use_url(project, &format!("qemu+ssh://root@localhost/system?command={home}/ssh&keyfile={home}/{key}"));
+        let log_in = |key: &str| {
+            use_url(project, &format!("qemu+ssh://root@localhost/system?command={home}/ssh&keyfile={home}/{key}"))
+        };
 
         log_in("user");
         project.lab.glebe("vm list").fails().says("Host key verification failed");

@@ -12,7 +12,9 @@ fn a_nic_moves_between_a_network_and_a_bridge_and_reports_its_address() {
     }
     on_a_host(|project, kvm| {
         let dhcp = "<dhcp><range start='192.0.2.7' end='192.0.2.7'/></dhcp>";
-        let isolated = format!("<network><name>lan</name><dns enable='no'/><ip address='192.0.2.1' prefix='24'>{dhcp}</ip></network>");
+        let isolated = format!(
+            "<network><name>lan</name><dns enable='no'/><ip address='192.0.2.1' prefix='24'>{dhcp}</ip></network>"
+        );
         kvm.virsh_with("net-create", &isolated);
         let nic = |body: &str| vm(&format!("wait_for_ip = true; nic {{; name = \"nic1\"; {body}; }}"));
         project.refuses(&nic("")).says("needs a `vnic_profile`");
@@ -41,7 +43,8 @@ fn a_nic_moves_between_a_network_and_a_bridge_and_reports_its_address() {
 fn a_blank_vm_gets_its_firmware_and_changes_its_cd_live() {
     on_a_host(|project, kvm| {
         crate::library::write_iso(project, "tools.iso");
-        let image = format!(r#"resource "glebe_image" "cd" {{; alias = "tools"; source = "tools.iso"; {UNPROTECTED}; }}; "#);
+        let image =
+            format!(r#"resource "glebe_image" "cd" {{; alias = "tools"; source = "tools.iso"; {UNPROTECTED}; }}; "#);
         let blank = |body: &str| image.clone() + &vm(&format!(r#"template = "Blank"; {UNPROTECTED}; {body}"#));
         for (firmware, loader) in [("uefi", "secure='no'"), ("uefi_secure_boot", "secure='yes'")] {
             let settings = format!(r#"firmware = "{firmware}"; boot_order = ["cdrom", "hd"]; cloud_init {{}}"#);
@@ -49,7 +52,10 @@ fn a_blank_vm_gets_its_firmware_and_changes_its_cd_live() {
             let running = kvm.virsh("dumpxml db");
             assert!(running.contains("type='pflash'") && running.contains(loader), "{running}");
             assert_eq!(project.db()["reboot_required"], false);
-            project.refuses(&blank(r#"firmware = "bios""#)).says("`firmware` is fixed at creation").points_at("firmware");
+            project
+                .refuses(&blank(r#"firmware = "bios""#))
+                .says("`firmware` is fixed at creation")
+                .points_at("firmware");
 
             let has_cd = || kvm.virsh("domblklist db").contains("pool/tools");
             assert!(has_cd());

@@ -76,7 +76,10 @@ fn the_guest_is_told_everything_and_no_secret_shows() {
         let (user_data, network) = (guest.run("cat /seed/user-data"), yaml(&guest.run("cat /seed/network-config")));
         let parts = yaml(user_data.strip_prefix("#cloud-config-archive").unwrap());
         let config = yaml(parts[0].as_str().unwrap());
-        assert_eq!([&config["user"]["name"], &config["password"], &parts[1]], ["ops", "s3cret: \"x\"", "#!/bin/sh\necho s3cret"]);
+        assert_eq!(
+            [&config["user"]["name"], &config["password"], &parts[1]],
+            ["ops", "s3cret: \"x\"", "#!/bin/sh\necho s3cret"]
+        );
         let eth0 = &network["ethernets"]["eth0"];
         let addresses = [&eth0["addresses"][0], &eth0["routes"][0]["via"], &eth0["nameservers"]["addresses"][0]];
         assert_eq!(addresses, ["192.0.2.10/24", "192.0.2.1", "192.0.2.53"]);

@@ -83,8 +83,14 @@ fn a_half_made_vm_cannot_be_started_and_leaves_nothing_when_it_is_replaced() {
 fn a_full_pool_is_one_error_and_leaves_nothing() {
     on_a_host(|project, kvm| {
         kvm.virsh("pool-create-as small dir --target /run/small");
-        let boot_on = |pool: &str| vm(&format!("{STOPPED}; disk_attachment {{; alias = \"boot\"; storage_domain = {pool:?}; }}"));
-        project.configure(&boot_on("small")).try_apply().fails().has_one_error().says("pool `small` is full: it has 8MiB free");
+        let boot_on =
+            |pool: &str| vm(&format!("{STOPPED}; disk_attachment {{; alias = \"boot\"; storage_domain = {pool:?}; }}"));
+        project
+            .configure(&boot_on("small"))
+            .try_apply()
+            .fails()
+            .has_one_error()
+            .says("pool `small` is full: it has 8MiB free");
 
         write_file(project, "big.img", 12 << 20, &[(0, &vec![7; 12 << 20])]);
         let image = resource("image", "big", r#"alias = "big"; source = "big.img"; storage_domain = "small""#);
@@ -101,7 +107,9 @@ fn a_stopped_pool_is_never_an_empty_one() {
     on_a_host(|project, kvm| {
         let folder = kvm.folder().join("more");
         kvm.virsh(&format!("pool-define-as more dir --target {}; pool-start more --build", folder.display()));
-        let disk = |body: &str| resource("disk", "it", &format!(r#"size = "1GiB"; storage_domain = "more"; format = "raw"; {body}"#));
+        let disk = |body: &str| {
+            resource("disk", "it", &format!(r#"size = "1GiB"; storage_domain = "more"; format = "raw"; {body}"#))
+        };
         project.apply(&disk(r#"alias = "tables""#));
         project.refuses(&disk(r#"alias = "other""#)).says("`alias` is fixed at creation");
         project.refuses(&disk(r#"alias = "tables"; description = "x""#)).says("`libvirt` has no `description`");
@@ -124,7 +132,9 @@ fn what_a_thin_vm_rests_on_is_kept_and_a_running_disk_is_no_template() {
         let copy = resource("vm", "copy", &format!("name = \"copy\"; template_id = {boot}"));
         project.refuses(&(thin.clone() + &copy)).says("is a disk of `db`, which runs");
 
-        let base = |size: &str| thin.clone() + &resource("disk", "base", &format!("alias = {TEMPLATE:?}; size = {size:?}; {UNPROTECTED}"));
+        let base = |size: &str| {
+            thin.clone() + &resource("disk", "base", &format!("alias = {TEMPLATE:?}; size = {size:?}; {UNPROTECTED}"))
+        };
         project.configure(&base("32MiB")).run(&format!("import glebe_disk.base {TEMPLATE}")).succeeds();
         project.apply(&base("32MiB"));
         project.lab.glebe("vm stop db --yes").succeeds();
@@ -136,7 +146,9 @@ fn what_a_thin_vm_rests_on_is_kept_and_a_running_disk_is_no_template() {
 #[test]
 fn a_snapshot_is_one_that_virsh_can_restore() {
     on_a_host(|project, kvm| {
-        let snapshot = |body: &str| vm("") + &resource("snapshot", "s", &format!("vm_id = glebe_vm.db.id; description = \"day 1\"; {body}"));
+        let snapshot = |body: &str| {
+            vm("") + &resource("snapshot", "s", &format!("vm_id = glebe_vm.db.id; description = \"day 1\"; {body}"))
+        };
         project.apply(&vm(""));
         project.refuses(&snapshot("")).says("Set `memory = true`");
         kvm.guest("db").run("echo before >/note");
@@ -161,9 +173,11 @@ fn a_snapshot_is_one_that_virsh_can_restore() {
 fn a_plan_without_changes_takes_one_connection_and_no_write() {
     on_a_host(|project, kvm| {
         let relay = relay_for(project, kvm);
-        let many = vm(&format!("count = 12; {STOPPED}; cloud_init {{}}")).replace("name = \"db\"", "name = \"db${count.index}\"");
+        let many = vm(&format!("count = 12; {STOPPED}; cloud_init {{}}"))
+            .replace("name = \"db\"", "name = \"db${count.index}\"");
         project.configure(&many).try_apply().succeeds();
-        let counts = || [&relay.connections, &relay.writes].map(|count| count.load(std::sync::atomic::Ordering::SeqCst));
+        let counts =
+            || [&relay.connections, &relay.writes].map(|count| count.load(std::sync::atomic::Ordering::SeqCst));
         let [connections, writes] = counts();
         project.assert_settled();
         assert_eq!((counts(), kvm.volumes().len()), ([connections + 1, writes], 24));

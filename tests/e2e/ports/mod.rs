@@ -48,7 +48,7 @@ with_both_clients! {
         assert_eq!((at_boots(lab, "db"), &project.db()["ip_addresses"]), (vec!["11 db,web".into()], &json!(["192.168.0.11"])));
         project.configure(&with("", &[&db, &web], 11)).assert_settled();
 
-        project.change(&with("", &[&db], 11), &[&format!("live: NIC `nic1`: leave the security groups `{web}`")]);
+        project.change(&with("", &[&db], 11), &[&format!("disruptive: NIC `nic1`: leave the security groups `{web}`")]);
         project.apply(&with("reboot_protected = false; cpu_cores = 2", &[&db], 11));
         project.apply(&with("cpu_cores = 4", &[&db], 11));
         for order in ["reboot --pending", "reboot db", "migrate db", "shutdown db", "start db"] {
@@ -172,5 +172,18 @@ fn vms_that_start_together_get_their_addresses_out_of_each_others_way() {
         for (name, last) in names.into_iter().zip([5, 4, 3, 2]) {
             assert_eq!(at_boots(&lab, name), vec![format!("{last} db"); 4], "{ovn_mode:?}");
         }
+    }
+}
+
+with_both_clients! {
+    fn one_address_twice_fails_at_plan_time_however_it_is_written(project) {
+        let nic = |name: &str, profile: &str| {
+            format!(r#"nic {{; name = "{name}"; {profile}; sdn_port {{; fixed_ip {{; ip_address = "192.168.0.9"; }}; }}; }}; "#)
+        };
+        let (by_name, by_id) = (r#"vnic_profile = "sdn1""#, format!("vnic_profile_id = {:?}", project.lab.id("vnicprofiles", "sdn1")));
+        let other = vm(&nic("nic1", &by_id)).replace("\"db\"", "\"other\"");
+        project.refuses(&(vm(&nic("nic1", by_name)) + &other)).says("would both have the address 192.168.0.9");
+        project.apply(&vm(&nic("nic1", by_name)));
+        project.refuses(&vm(&(nic("nic1", by_name) + &nic("nic2", &by_id)))).says("its own NIC `nic1`");
     }
 }

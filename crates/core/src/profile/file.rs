@@ -15,7 +15,8 @@ use crate::text::suggest;
 use crate::{Error, Result};
 
 const FILE_KEYS: [&str; 2] = ["default_profile", "profiles"];
-const PROFILE_KEYS: [&str; 8] = ["platform", "url", "username", "password", "password_command", "ca_file", "insecure", "accelerator"];
+const PROFILE_KEYS: [&str; 8] =
+    ["platform", "url", "username", "password", "password_command", "ca_file", "insecure", "accelerator"];
 
 /// The file of profiles.
 pub struct ConfigFile {

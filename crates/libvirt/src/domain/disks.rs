@@ -36,7 +36,8 @@ pub(crate) fn data_disks(definition: &Element) -> impl Iterator<Item = &Element>
 
 /// The one that is ranked best, or else the first.
 pub(crate) fn boot_disk(definition: &Element) -> Option<&Element> {
-    data_disks(definition).min_by_key(|disk| disk.find("boot").and_then(|boot| boot.number("order")).unwrap_or(u32::MAX))
+    data_disks(definition)
+        .min_by_key(|disk| disk.find("boot").and_then(|boot| boot.number("order")).unwrap_or(u32::MAX))
 }
 
 /// Such as `vda`. It names the disk within its domain.
@@ -84,7 +85,8 @@ impl Domain {
             return Some(self.paths.get(&key).cloned().unwrap_or_else(|| format!("{}/{}", key.0, key.1)));
         }
         let source = disk.find("source")?;
-        let remote = || Some(format!("{}:{}", source.attribute("protocol")?, source.attribute("name").unwrap_or(target(disk))));
+        let remote =
+            || Some(format!("{}:{}", source.attribute("protocol")?, source.attribute("name").unwrap_or(target(disk))));
         source.attribute("file").or(source.attribute("dev")).map(Into::into).or_else(remote)
     }
 
@@ -184,9 +186,11 @@ impl Domain {
             DiskBus::Ide => ("hd", "ide"),
         };
         let all = || self.definitions().flat_map(|definition| devices(definition, "disk"));
-        let next = all().filter_map(|disk| index_of(target(disk).strip_prefix(prefix)?)).max().map_or(0, |last| last + 1);
+        let next =
+            all().filter_map(|disk| index_of(target(disk).strip_prefix(prefix)?)).max().map_or(0, |last| last + 1);
         let on_scsi = all().filter(|disk| disk.get("target", "bus") == Some("scsi"));
-        let unit = on_scsi.filter_map(|disk| disk.find("address")?.number::<u32>("unit")).max().map_or(0, |last| last + 1);
+        let unit =
+            on_scsi.filter_map(|disk| disk.find("address")?.number::<u32>("unit")).max().map_or(0, |last| last + 1);
         disk.put(Element::new("target").with("dev", format!("{prefix}{}", letters(next))).with("bus", word));
         disk.remove("address");
         if bus == DiskBus::VirtioScsi {
@@ -204,7 +208,8 @@ impl Domain {
         let all = self.definitions().flat_map(|definition| devices(definition, "controller"));
         let taken = all.filter(|it| it.is("type", "scsi")).filter_map(|it| it.number::<u32>("index"));
         let index = taken.max().map_or(0, |last| last + 1);
-        let controller = Element::new("controller").with("type", "scsi").with("index", index).with("model", "virtio-scsi");
+        let controller =
+            Element::new("controller").with("type", "scsi").with("index", index).with("model", "virtio-scsi");
         self.edit_devices(|devices| devices.push(controller));
         index
     }

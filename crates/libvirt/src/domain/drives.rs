@@ -48,7 +48,9 @@ impl Domain {
     /// Gives the stored definition a drive for this file, or takes it away. The kernels of cloud images lack SATA.
     pub fn set_own_drive(&mut self, file: &str, present: bool) {
         if !present {
-            self.edit_devices(|devices| devices.remove_if(|device| device.is("device", "cdrom") && path(device) == file));
+            self.edit_devices(|devices| {
+                devices.remove_if(|device| device.is("device", "cdrom") && path(device) == file)
+            });
         } else if !self.uses(file) {
             self.add_on_bus(new_drive(Some(file)), DiskBus::VirtioScsi);
         }

@@ -44,7 +44,8 @@ pub(crate) fn read(definition: &Element) -> Result<Hardware> {
     let memory = size(definition, "memory").ok_or_else(|| missing("memory"))?;
     let cpus = definition.find("vcpu").and_then(|vcpu| vcpu.number("current")).or(most_cpus(definition));
     let count = |name| definition.find("cpu/topology").and_then(|it| it.number::<u32>(name)).unwrap_or(1).max(1);
-    let (cores, threads) = (count("cores").saturating_mul(count("dies")).saturating_mul(count("clusters")), count("threads"));
+    let (cores, threads) =
+        (count("cores").saturating_mul(count("dies")).saturating_mul(count("clusters")), count("threads"));
     Ok(Hardware {
         sockets: cpus.ok_or_else(|| missing("vcpu"))?.div_ceil(cores.saturating_mul(threads)),
         cores,
@@ -118,7 +119,8 @@ fn write_cpus(definition: &mut Element, from: &Hardware, to: &Hardware) {
     }
     let sockets = to.sockets.saturating_mul(2).max(USUAL_SOCKETS).min(MOST_CPUS / per_socket).max(to.sockets);
     definition.edit("vcpu", |vcpu| vcpu.set_text(sockets.saturating_mul(per_socket)));
-    let topology = Element::new("topology").with("sockets", sockets).with("cores", to.cores).with("threads", to.threads);
+    let topology =
+        Element::new("topology").with("sockets", sockets).with("cores", to.cores).with("threads", to.threads);
     definition.edit("cpu", |cpu| cpu.put(topology));
 }
 
@@ -144,7 +146,8 @@ fn fit_cell(definition: &mut Element, memory: Size) -> Result<()> {
 }
 
 fn firmware(definition: &Element) -> Firmware {
-    let is_uefi = definition.get("os", "firmware") == Some("efi") || definition.get("os/loader", "type") == Some("pflash");
+    let is_uefi =
+        definition.get("os", "firmware") == Some("efi") || definition.get("os/loader", "type") == Some("pflash");
     match definition.get("os/loader", "secure") {
         _ if !is_uefi => Firmware::Bios,
         Some("yes") => Firmware::UefiSecureBoot,
@@ -231,9 +234,11 @@ mod tests {
     fn what_was_laid_out_by_hand_is_not_guessed_at() {
         let two_cells = "<cpu><numa><cell/><cell/></numa></cpu>";
         let second_boots = r#"<devices><disk device="disk"/><disk device="disk"><boot order="1"/></disk></devices>"#;
-        let module = "<cpu><numa><cell/></numa></cpu><devices><memory><target><size>524288</size></target></memory></devices>";
+        let module =
+            "<cpu><numa><cell/></numa></cpu><devices><memory><target><size>524288</size></target></memory></devices>";
         for (more, reason) in [(two_cells, "NUMA"), (second_boots, "another disk"), (module, "modules")] {
-            let wanted = Hardware { sockets: 4, memory: Size::mib(512), boot_order: vec![BootDevice::Cdrom], ..initial() };
+            let wanted =
+                Hardware { sockets: 4, memory: Size::mib(512), boot_order: vec![BootDevice::Cdrom], ..initial() };
             assert!(write(&mut definition(more), &wanted).unwrap_err().chain().contains(reason), "{reason}");
         }
     }

@@ -86,7 +86,8 @@ pub(crate) fn blank(name: &str, uuid: Uuid, emulates: bool, firmware: Option<Fir
         domain.edit("cpu", |cpu| cpu.set("mode", "maximum"));
     }
     let port = Element::new("controller").with("type", "pci").with("model", "pcie-root-port");
-    domain.edit("devices", |devices| (1..=ROOT_PORTS).for_each(|index| devices.push(port.clone().with("index", index))));
+    domain
+        .edit("devices", |devices| (1..=ROOT_PORTS).for_each(|index| devices.push(port.clone().with("index", index))));
     hardware::set_firmware(&mut domain, firmware);
     Ok(domain)
 }

@@ -151,7 +151,11 @@ mod tests {
         let expected = Record {
             comment: "two\nlines".into(),
             delete_protected: true,
-            mark: Some(VmMark::Unfinished { template_id: "/pool/t".into(), inherited: vec!["a".into()], started: true }),
+            mark: Some(VmMark::Unfinished {
+                template_id: "/pool/t".into(),
+                inherited: vec!["a".into()],
+                started: true,
+            }),
             template: Some("/pool/t".into()),
             is_thin: true,
             tags: vec!["prod".into()],

@@ -54,7 +54,8 @@ impl Address {
         if let Some((key, _)) = url.query_pairs().find(|(key, _)| !known.contains(&key.as_ref())) {
             return Err(wrong(&format!("has the unknown parameter `{key}`")).with_hint(suggest(&key, known.to_vec())));
         }
-        let parameter = |name: &str| url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned());
+        let parameter =
+            |name: &str| url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned());
         let ssh = host.map(|host| Ssh {
             program: parameter("command").unwrap_or_else(|| "ssh".into()),
             user: Some(url.username().replace("%40", "@")).filter(|user| !user.is_empty()),

@@ -97,7 +97,8 @@ impl Connection {
         let (mut stream, mut words) = (self.relay.as_mut()?.stderr.take()?.take(4096), Vec::new());
         // What it has said by then will do.
         let _ = tokio::time::timeout(Duration::from_secs(2), stream.read_to_end(&mut words)).await;
-        Some(String::from_utf8_lossy(&words).split_whitespace().collect::<Vec<_>>().join(" ")).filter(|it| !it.is_empty())
+        Some(String::from_utf8_lossy(&words).split_whitespace().collect::<Vec<_>>().join(" "))
+            .filter(|it| !it.is_empty())
     }
 
     pub async fn call<T: Decode>(&self, procedure: u32, arguments: &[u8]) -> Result<T> {

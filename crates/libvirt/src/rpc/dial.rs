@@ -127,7 +127,8 @@ fn through_ssh(address: &Address, ssh: &Ssh) -> Result<Connection> {
     let mut command = Command::new(&ssh.program);
     command.args(["-T", "-e", "none", "-oBatchMode=yes", "-oConnectTimeout=20", "-oServerAliveInterval=15"]);
     command.args((!ssh.verifies_host).then_some("-oStrictHostKeyChecking=no"));
-    let options = [("-l", ssh.user.clone()), ("-p", ssh.port.map(|port| port.to_string())), ("-i", ssh.key_file.clone())];
+    let options =
+        [("-l", ssh.user.clone()), ("-p", ssh.port.map(|port| port.to_string())), ("-i", ssh.key_file.clone())];
     command.args(options.into_iter().filter_map(|(option, value)| Some([option.into(), value?])).flatten());
     command.args(["--", &ssh.host, &relay]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     // In a group of its own, Ctrl-C does not cut off a write in flight.

@@ -30,7 +30,9 @@ fn object<const N: usize>(fields: [(&str, Option<Value>); N]) -> Value {
 }
 
 fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Option<Value> {
-    Some(items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>()).filter(|all| !all.is_empty()).map(Value::from)
+    Some(items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>())
+        .filter(|all| !all.is_empty())
+        .map(Value::from)
 }
 
 fn user_data(told: &CloudInit) -> String {
@@ -55,12 +57,13 @@ fn user_data(told: &CloudInit) -> String {
 /// Without one, cloud-init uses DHCP on the first interface.
 fn network_config(told: &CloudInit) -> Option<Value> {
     let (addresses, search) = (list(&told.dns_servers), list(&told.dns_search));
-    let resolver = (addresses.is_some() || search.is_some()).then(|| object([("addresses", addresses), ("search", search)]));
+    let resolver =
+        (addresses.is_some() || search.is_some()).then(|| object([("addresses", addresses), ("search", search)]));
     let interface = |network: &GuestNetwork| {
         let fixed = || network.ipv4.iter().chain(&network.ipv6);
-        let routes = fixed().filter_map(|it| it.gateway).map(|via| {
-            json!({ "to": if via.is_ipv4() { "0.0.0.0/0" } else { "::/0" }, "via": via.to_string() })
-        });
+        let routes = fixed()
+            .filter_map(|it| it.gateway)
+            .map(|via| json!({ "to": if via.is_ipv4() { "0.0.0.0/0" } else { "::/0" }, "via": via.to_string() }));
         let settings = object([
             ("dhcp4", Some(fixed().next().is_none().into())),
             ("addresses", list(fixed().map(|it| it.network))),

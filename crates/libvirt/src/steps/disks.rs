@@ -13,11 +13,21 @@ use crate::storage::{Pool, QCOW2, new_volume};
 pub(super) fn new_record(pool: &Pool, vm_name: &str, alias: &str, origin: Origin) -> DiskRecord {
     // The name of an imported VM may hold anything.
     let owner: String = vm_name.chars().filter(|c| c.is_ascii_alphanumeric() || "._-".contains(*c)).take(64).collect();
-    DiskRecord { path: pool.path_of(&format!("{owner}-{alias}-{}.qcow2", random_suffix())), alias: alias.into(), origin }
+    DiskRecord {
+        path: pool.path_of(&format!("{owner}-{alias}-{}.qcow2", random_suffix())),
+        alias: alias.into(),
+        origin,
+    }
 }
 
 impl Libvirt {
-    pub(crate) async fn create_and_attach(&self, run: &Run, mut domain: Domain, new: &NewDisk, bus: DiskBus) -> Result<()> {
+    pub(crate) async fn create_and_attach(
+        &self,
+        run: &Run,
+        mut domain: Domain,
+        new: &NewDisk,
+        bus: DiskBus,
+    ) -> Result<()> {
         let pool = self.pool_with_room(run, &new.storage.id, Size(0)).await?;
         let record = new_record(&pool, domain.name(), &new.alias, Origin::Block);
         // The planner has found no volume for any earlier record of this alias.

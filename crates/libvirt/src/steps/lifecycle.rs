@@ -25,8 +25,12 @@ impl Libvirt {
         let memory = vm.hardware.memory.unwrap_or(blank.memory);
         let maximum_memory = vm.hardware.maximum_memory.unwrap_or(Size(memory.0.saturating_mul(RULES.memory_headroom)));
         hardware::write(&mut stored, &Hardware { memory, maximum_memory, ..blank })?;
-        let mut record =
-            Record { mark: Some(vm.mark.clone()), template: Some(template.clone()), is_thin: vm.thin, ..Record::default() };
+        let mut record = Record {
+            mark: Some(vm.mark.clone()),
+            template: Some(template.clone()),
+            is_thin: vm.thin,
+            ..Record::default()
+        };
         if template != BLANK {
             let (_, pool) = self.prepare_copy(run, vm, template).await?;
             record.disks.push(new_copy(&pool, vm.name));

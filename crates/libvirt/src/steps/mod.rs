@@ -77,13 +77,23 @@ impl Libvirt {
     }
 
     /// Asks the guest to let go of a device, and waits until it has. libvirt reports success either way.
-    async fn unplug(&self, run: &Run, domain: &Domain, device: &Element, has_it: impl Fn(&Domain) -> bool) -> Result<()> {
+    async fn unplug(
+        &self,
+        run: &Run,
+        domain: &Domain,
+        device: &Element,
+        has_it: impl Fn(&Domain) -> bool,
+    ) -> Result<()> {
         let (id, xml) = (domain.handle.uuid.to_string(), device.to_string());
         let limited = run.with_limit(UNPLUG_LIMIT.min(run.limit()));
         let gone = wait(&limited, "the guest to let go of the device", || async {
             // A guest that is still booting misses the request, so it is repeated. libvirt waits 5 s each time.
             let asked = self.client.unplug(run, &domain.handle, &xml).await;
-            if has_it(&self.existing_domain(run, &id, 0).await?) { asked.map(|()| Poll::Pending) } else { Ok(Poll::Ready(())) }
+            if has_it(&self.existing_domain(run, &id, 0).await?) {
+                asked.map(|()| Poll::Pending)
+            } else {
+                Ok(Poll::Ready(()))
+            }
         });
         gone.await.map_err(|error| match error.kind() {
             ErrorKind::TimedOut => {

@@ -30,7 +30,9 @@ impl Libvirt {
             if edit.profile.is_some() {
                 // A running interface also shows what it has from its old network.
                 let is_inherited = |name: &str| nic.element.find(name).is_none();
-                live.remove_if(|part| ["virtualport", "vlan", "bandwidth"].contains(&&*part.name) && is_inherited(&part.name));
+                live.remove_if(|part| {
+                    ["virtualport", "vlan", "bandwidth"].contains(&&*part.name) && is_inherited(&part.name)
+                });
             }
             self.client.update_live_device(run, &domain.handle, &live.to_string()).await?;
         }

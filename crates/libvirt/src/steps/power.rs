@@ -18,7 +18,9 @@ impl Libvirt {
     pub(crate) async fn start(&self, run: &Run, domain: &Domain) -> Result<()> {
         let handle = &domain.handle;
         match domain.status {
-            Status::Paused if self.client.domain_state(run, handle).await?.state == ASLEEP => self.client.wake(run, handle).await,
+            Status::Paused if self.client.domain_state(run, handle).await?.state == ASLEEP => {
+                self.client.wake(run, handle).await
+            }
             Status::Paused => self.client.resume(run, handle).await,
             Status::Running => Ok(()),
             _ => self.client.start(run, handle).await,
@@ -33,7 +35,8 @@ impl Libvirt {
             let (mut next, now) = (next_press.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
             (now >= *next).then(|| *next = now + BETWEEN_PRESSES).is_some()
         };
-        let is_active = || async { Ok::<_, Error>(self.client.domain_by_uuid(run, domain.handle.uuid).await?.is_active()) };
+        let is_active =
+            || async { Ok::<_, Error>(self.client.domain_by_uuid(run, domain.handle.uuid).await?.is_active()) };
         let limited = run.with_limit(limit);
         let stopped = wait(&limited, "the guest to shut down", || async {
             if is_active().await? && is_due() {

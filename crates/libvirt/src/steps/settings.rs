@@ -46,7 +46,13 @@ impl Libvirt {
         self.store(run, domain).await.map(drop)
     }
 
-    pub(crate) async fn set_hardware(&self, run: &Run, mut domain: Domain, now: &Hardware, next: &Hardware) -> Result<()> {
+    pub(crate) async fn set_hardware(
+        &self,
+        run: &Run,
+        mut domain: Domain,
+        now: &Hardware,
+        next: &Hardware,
+    ) -> Result<()> {
         hardware::write(&mut domain.stored, next)?;
         if domain.is_active() {
             let running = hardware::read(domain.current())?;

@@ -79,7 +79,9 @@ impl Libvirt {
     /// The path that a new volume of this name gets, once it is certain that none has it or is taken for unfinished.
     pub(super) async fn claim_name(&self, run: &Run, pool: &Pool, name: &str) -> Result<String> {
         if is_glebes_own(name) || name.starts_with(['.', '-']) {
-            return Err(Error::invalid(format!("a volume cannot be called `{name}`")).with_hint("Choose another alias."));
+            return Err(
+                Error::invalid(format!("a volume cannot be called `{name}`")).with_hint("Choose another alias.")
+            );
         }
         let path = pool.path_of(name);
         if self.volume(run, &path).await?.is_some() {
@@ -99,7 +101,8 @@ impl Libvirt {
 
     pub(crate) async fn holders_but(&self, run: &Run, path: &str, own: Option<&Domain>) -> Result<Vec<String>> {
         let domains = self.domains(run).await?;
-        let others = domains.iter().filter(|it| it.uses(path) && own.is_none_or(|own| own.handle.uuid != it.handle.uuid));
+        let others =
+            domains.iter().filter(|it| it.uses(path) && own.is_none_or(|own| own.handle.uuid != it.handle.uuid));
         Ok(others.map(|domain| domain.name().to_owned()).chain(self.layers_on(run, path).await?).collect())
     }
 
@@ -122,7 +125,9 @@ impl Libvirt {
             return self.client.grow_volume(run, &self.existing_volume(run, path).await?.handle, size.0).await;
         };
         if !domain.is_active() {
-            return Err(Error::refused(format!("`{}` is suspended with it", domain.name())).with_hint("Start that VM first."));
+            return Err(
+                Error::refused(format!("`{}` is suspended with it", domain.name())).with_hint("Start that VM first.")
+            );
         }
         // libvirt would shrink a disk here without a word.
         let present = Size(self.client.block_info(run, &domain.handle, target).await?.capacity);

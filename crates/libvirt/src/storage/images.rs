@@ -43,7 +43,8 @@ impl Images for Libvirt {
         let marker = self.client.create_volume(run, &pool.handle, &marker.to_string()).await?;
         // The pool keeps this format until it can scan again, which a copy in progress prevents.
         let format = source.format.to_string();
-        let made = self.client.create_volume(run, &pool.handle, &new_volume(alias, &format, source.size).to_string()).await;
+        let made =
+            self.client.create_volume(run, &pool.handle, &new_volume(alias, &format, source.size).to_string()).await;
         let volume = match made {
             Ok(volume) => volume,
             Err(error) if error.kind().is_transport() => return Err(error),

@@ -153,7 +153,8 @@ impl Libvirt {
         let is_fresh = self.rescan(run, &handle).await?;
         let pool = self.describe_pool(run, handle).await?;
         if !pool.holds_files() {
-            let message = format!("pool `{name}` is of the type `{}`, and Glebe makes volumes only as files", pool.kind);
+            let message =
+                format!("pool `{name}` is of the type `{}`, and Glebe makes volumes only as files", pool.kind);
             return Err(Error::refused(message).with_hint("Choose a `dir`, `fs` or `netfs` pool as `storage_domain`."));
         }
         if is_fresh && pool.available < needed {
@@ -244,7 +245,11 @@ impl Libvirt {
         let mut handles = self.volume_handles(run).await?;
         handles.retain(|handle| !is_glebes_own(&handle.name) && wanted(&handle.name));
         let described = try_join_all(handles.into_iter().map(|handle| self.describe_volume(run, handle))).await?;
-        Ok(described.into_iter().flatten().filter(|volume| volume.path.starts_with('/') && volume.format != "dir").collect())
+        Ok(described
+            .into_iter()
+            .flatten()
+            .filter(|volume| volume.path.starts_with('/') && volume.format != "dir")
+            .collect())
     }
 
     /// Deletes the volume at this path, once the daemon has ended any work on it. One that is gone is no error.

@@ -124,7 +124,12 @@ impl Client {
         Ok(Receipt { correlation_id, reply })
     }
 
+    /// Boxed, since every caller up to the top would otherwise carry its size on the stack.
     async fn call<Reply: DeserializeOwned>(&self, request: &Request, correlation_id: Option<&str>) -> Result<Reply> {
+        Box::pin(self.send(request, correlation_id)).await
+    }
+
+    async fn send<Reply: DeserializeOwned>(&self, request: &Request, correlation_id: Option<&str>) -> Result<Reply> {
         if request.service == Service::Sdn {
             return self.call_sdn(request).await;
         }

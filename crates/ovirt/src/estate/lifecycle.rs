@@ -1,6 +1,6 @@
 //! The life cycle of a named object: make it stamped, take one step, read it again, and take the stamp off last.
 
-use glebe_core::{Error, Impact, Result, Run};
+use glebe_core::{Error, Result, Run};
 use glebe_vm::Reference;
 
 use super::kind::{choose_heading, differing};
@@ -101,7 +101,7 @@ impl Estate<'_> {
         self.converge(begun, &spec, None).await
     }
 
-    /// Brings an object that the plan saw as `seen` to the spec. It stops rather than do harm that the plan lacked.
+    /// Brings an object that the plan saw as `seen` to the spec. It stops rather than do what the plan lacked.
     pub async fn update<K: Kind>(self, seen: &K, spec: K::Spec) -> Outcome<K> {
         let spec = self.resolve(spec, Some(seen), Stage::Apply).await?;
         let announced = seen.changes(&spec)?;
@@ -118,9 +118,8 @@ impl Estate<'_> {
     }
 
     async fn converge<K: Kind>(self, mut have: K, spec: &K::Spec, announced: Option<&[Change<K::Step>]>) -> Outcome<K> {
-        let is_allowed = |change: &Change<K::Step>| {
-            change.impact == Impact::Live || announced.is_none_or(|all| all.iter().any(|other| other.is(change)))
-        };
+        let is_allowed =
+            |change: &Change<K::Step>| announced.is_none_or(|all| all.iter().any(|other| other.is(change)));
         let mut done: Vec<Change<K::Step>> = Vec::new();
         loop {
             let changes = have.changes(spec)?;

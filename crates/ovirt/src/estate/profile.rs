@@ -55,13 +55,12 @@ impl Estate<'_> {
         Ok(profiles)
     }
 
-    /// The id of the profile that came with a network: the one that it was `earlier`, or has its name, or is alone.
+    /// The id of the profile that came with a network: the one that it was `earlier`, or else has its name.
     pub(super) async fn own_profile(self, id: &str, name: &str, earlier: Option<&str>) -> Result<Option<String>> {
         let profiles = self.profiles_on(&[id]).await?;
         let known = profiles.iter().find(|profile| profile.id.as_deref() == earlier);
         let namesake = profiles.iter().find(|profile| profile.name.as_deref() == Some(name));
-        let only = profiles.first().filter(|_| profiles.len() == 1);
-        Ok(known.or(namesake).or(only).and_then(|profile| profile.id.clone()))
+        Ok(known.or(namesake).and_then(|profile| profile.id.clone()))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds the VMs and templates that use an object, for a refusal that names them.
 
-use glebe_core::Result;
+use glebe_core::{ErrorKind, Result};
 
 use super::Estate;
 use crate::api::operations::{self as api, ListVmsFollowingQuery};
@@ -8,6 +8,8 @@ use crate::api::types::{Nic, Vm};
 use crate::convert::id_of;
 use crate::ovn::operations::{self as ovn, ListPortsQuery};
 use crate::ovn::types::Port;
+
+const MOST_TRIES: u32 = 5;
 
 /// Such as ``VM `db1` ``.
 pub(super) fn user(kind: &str, name: &Option<String>) -> String {
@@ -20,8 +22,16 @@ fn nics(vm: &Vm) -> impl Iterator<Item = &Nic> {
 
 impl Estate<'_> {
     pub(super) async fn vms_with(self, devices: &str) -> Result<Vec<Vm>> {
-        let query = ListVmsFollowingQuery { follow: Some(devices.into()) };
-        Ok(self.client.read(self.run, api::list_vms_following(query)).await?.vm)
+        let mut tries = 0;
+        loop {
+            let query = ListVmsFollowingQuery { follow: Some(devices.into()) };
+            tries += 1;
+            match self.client.read(self.run, api::list_vms_following(query)).await {
+                // The whole listing fails if a VM vanishes meanwhile, as others do in a destroy.
+                Err(error) if error.kind() == ErrorKind::Failed && tries < MOST_TRIES => {}
+                listed => return Ok(listed?.vm),
+            }
+        }
     }
 
     /// The VMs and templates that have a NIC on one of these profiles.

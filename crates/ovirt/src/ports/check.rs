@@ -20,7 +20,7 @@ impl Ovirt {
         edit: &PortSpec,
     ) -> Result<Option<String>> {
         let network_id = match self.network_behind(run, profile_id).await {
-            Err(error) if error.kind() == ErrorKind::Invalid => {
+            Err(error) if matches!(error.kind(), ErrorKind::Refused | ErrorKind::NotFound) => {
                 return Ok(Some(format!("Its network is in doubt: {error}. {}", error.hint().unwrap_or_default())));
             }
             other => other?,

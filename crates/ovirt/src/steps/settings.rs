@@ -29,9 +29,8 @@ impl Ovirt {
             VmMark::join(mark.as_ref(), labels.comment.as_ref().unwrap_or(&vm.comment))
         });
         // Windows has its own names for time zones, and the engine refuses one of the other kind.
-        let is_windows = |name: &String| name.starts_with("win");
-        let becomes_windows = labels.os_type.as_ref().map(is_windows);
-        let time_zone = becomes_windows.filter(|&becomes| becomes != vm.os_type.as_ref().is_some_and(is_windows));
+        let time_zone =
+            labels.os_type.as_ref().filter(|name| vm.switches_windows(name)).map(|name| name.starts_with("win"));
         let patch = wire::Vm {
             time_zone: time_zone
                 .map(|windows| json!({ "name": if windows { "GMT Standard Time" } else { "Etc/GMT" } })),

@@ -91,7 +91,10 @@ impl Model for NetworkModel {
         self
     }
 
-    fn plan_over(mut self, prior: &Self, _: &Network) -> Self {
+    fn plan_over(mut self, prior: &Self, have: &Network) -> Self {
+        if have.lost_profile {
+            leave_open!(self, [vnic_profile_id]);
+        }
         (self.data_center, self.data_center_id) =
             plan_reference((self.data_center, self.data_center_id), (&prior.data_center, &prior.data_center_id));
         self.clusters = same_set(self.clusters, &prior.clusters);
@@ -150,7 +153,10 @@ impl Model for SdnNetworkModel {
         self
     }
 
-    fn plan_over(mut self, prior: &Self, _: &Network) -> Self {
+    fn plan_over(mut self, prior: &Self, have: &Network) -> Self {
+        if have.lost_profile {
+            leave_open!(self, [vnic_profile_id]);
+        }
         (self.data_center, self.data_center_id) =
             plan_reference((self.data_center, self.data_center_id), (&prior.data_center, &prior.data_center_id));
         (self.physical_network, self.physical_network_id) = plan_reference(

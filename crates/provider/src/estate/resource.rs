@@ -78,6 +78,11 @@ pub(super) trait Model: HasCommon {
     /// What the configuration asks for. What is not known yet is left out.
     fn spec(&self, prior: Option<&Self>) -> Result<SpecOf<Self>>;
 
+    /// What is allowed in the configuration, but hardly meant.
+    fn doubts(&self) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
     /// The plan for a new object: the configuration, with what the platform decides unknown.
     fn plan_new(self) -> Self;
 
@@ -189,6 +194,18 @@ async fn check_creation<M: Model>(cx: &Context<Glebe>, config: &M, replacing: Op
     let is_ours = |id: &str| replacing == Some(id) || cx.provider().ledger.stored(id).is_some();
     let rivals = estate.rivals::<M::Object>(&spec).await.map_err(failed)?;
     let (ours, strangers): (Vec<_>, Vec<_>) = rivals.into_iter().partition(|rival| is_ours(&rival.named.id));
+    let is_another = |rival: &&glebe_ovirt::estate::Heading| {
+        spec.labels().name.as_ref().is_some_and(|name| *name != rival.named.name)
+    };
+    if let Some(other) = strangers.iter().find(is_another) {
+        let summary =
+            format!("Cannot create {}: its network has `{}`, and can have only one", title(config), other.named.name);
+        let detail = format!(
+            "Use another network, or take that one over:\n  terraform import <resource address> {}",
+            other.named.id
+        );
+        return Err(Diagnostic::error(summary, detail).at(Path::root(config.locate("network"))).into());
+    }
     if estate.earlier_try::<M::Object>(&strangers, &spec).await.map_err(failed)?.is_some() {
         let summary = format!("An unfinished {} exists, and will be finished", title(config));
         cx.warn(Diagnostic::warning(summary, "An earlier run was interrupted while it made it."));
@@ -203,6 +220,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
 
     fn validate(&self, config: &M, diagnostics: &mut Diagnostics) {
         diagnostics.extend(config.spec(None).err().unwrap_or_default());
+        diagnostics.extend(config.doubts());
     }
 
     fn reopen(&self, provider: &Glebe, state: M) -> M {

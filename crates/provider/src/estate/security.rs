@@ -2,7 +2,7 @@
 
 use glebe_ovirt::estate::Labels;
 use glebe_ovirt::estate::security::{GroupSpec, Rule, SecurityGroup};
-use glebe_tfplugin::{Attr, Path, Result};
+use glebe_tfplugin::{Attr, Diagnostic, Path, Result};
 
 use super::resource::{Model, model};
 use super::rule::RuleModel;
@@ -46,6 +46,25 @@ impl SecurityGroupModel {
 impl Model for SecurityGroupModel {
     const TYPE: &'static str = "glebe_security_group";
     type Object = SecurityGroup;
+
+    fn doubts(&self) -> Vec<Diagnostic> {
+        let doubt = |(index, rule): (usize, &RuleModel)| {
+            let ends = [
+                ("remote_ip_prefix", &rule.remote_ip_prefix),
+                ("remote_group", &rule.remote_group),
+                ("remote_group_id", &rule.remote_group_id),
+            ];
+            let is_empty = |end: &Attr<String>| end.known().is_some_and(String::is_empty);
+            let is_open = ends.iter().all(|(_, end)| end.is_null() || is_empty(end));
+            let (name, _) = ends.into_iter().find(|(_, end)| is_open && is_empty(end))?;
+            let summary = format!("`{name}` is empty, so the rule holds for anywhere");
+            Some(
+                Diagnostic::warning(summary, "If you mean that, leave it out.")
+                    .at(Path::root("rule").index(index).attr(name)),
+            )
+        };
+        self.rule.items().iter().enumerate().filter_map(doubt).collect()
+    }
 
     fn spec(&self, prior: Option<&Self>) -> Result<GroupSpec> {
         let mut reader = Reader::default();

@@ -105,6 +105,9 @@ impl Resource<Glebe> for SnapshotResource {
         mut model: SnapshotModel,
     ) -> Result<SnapshotModel> {
         cx.provider().ledger.claim_fate(text(&prior.id), Fate::Kept, &prior.title())?;
+        if prior.custody().protected {
+            cx.provider().ledger.guard_snapshot(text(&prior.vm_id), prior.title())?;
+        }
         if let Some(keys) = model.spec()?.disks.filter(|_| model.disks != prior.disks) {
             let held = prior.store(cx, &reading(cx))?.disks(text(&prior.vm_id), text(&prior.id)).await;
             let held = held.map_err(prior.failed_to("update"))?;

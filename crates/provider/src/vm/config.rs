@@ -49,7 +49,9 @@ pub(super) fn read(config: &VmModel) -> Result<Intent> {
     };
     if reader.unknown.contains(&Argument::Cluster) {
         // Names are looked up within the cluster.
-        spec.nics.iter_mut().for_each(|nic| (nic.profile, nic.awaits_profile, nic.port) = (None, true, PortSpec::default()));
+        spec.nics
+            .iter_mut()
+            .for_each(|nic| (nic.profile, nic.awaits_profile, nic.port) = (None, true, PortSpec::default()));
         spec.pinned_hosts = None;
         reader.unknown.extend([Argument::PortSecurity, Argument::PortAddress]);
     }

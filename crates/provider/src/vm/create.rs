@@ -91,6 +91,7 @@ async fn check_replacement(
     let deletion = Deletion { protected: custody.protected, claims, shutdown_limit: Waits::default().shutdown };
     let checked = site.preview_deletion(&reading(cx), old, &deletion).await;
     checked.map_err(|failure| config.report("replace", &title_of(old), &failure))?;
+    cx.provider().ledger.doom_vm(&old.id, title_of(old))?;
     cx.provider().ledger.claim_owned_disks(&custody.owned_disks, &title_of(old))?;
     warn_of_deletion(cx, old, &deletion.claims);
     cx.provider().occupancy.vacate(&old.id);

@@ -102,7 +102,8 @@ impl Resource<Glebe> for VmResource {
         warn_of_hot_plugs(cx, &vm, &intent.spec, &plan);
         port::warn_of_conflicts(cx, &config);
         let rules = cx.provider().site()?.rules();
-        let update = Update { rules, prior: &prior, vm: &vm, imported, intent: &intent, plan: &plan, uncertain: &uncertain };
+        let update =
+            Update { rules, prior: &prior, vm: &vm, imported, intent: &intent, plan: &plan, uncertain: &uncertain };
         // Only the plan that follows a refresh may end in no change: the one during apply must repeat its forerunner.
         if cx.provider().ledger.is_refreshed(&vm.id)
             && let Some(reordered) = planned::in_prior_order(&config, &prior)
@@ -121,6 +122,7 @@ impl Resource<Glebe> for VmResource {
         cx.provider().ledger.claim_fate(&vm.id, Fate::Destroyed, &prior.title())?;
         let (deletion, _) = prior.deletion();
         site.preview_deletion(&reading(cx), &vm, &deletion).await.map_err(prior.failed_to("destroy"))?;
+        cx.provider().ledger.doom_vm(&vm.id, prior.title())?;
         cx.provider().ledger.claim_owned_disks(&deletion.claims.recorded, &prior.title())?;
         if let Some(have) = contested.iter().find_map(|id| vm.disk(id)) {
             return Err(owned_twice(&format!("disk `{}` ({})", have.disk.alias, have.disk.id), &prior.title()));

@@ -1,7 +1,7 @@
 //! Refuses a plan in which two VMs would have one disk, one MAC address or one fixed address.
 
 use glebe_tfplugin::{Context, Result};
-use glebe_vm::{Argument, DiskKey, Failure, Problem, Site, Vm};
+use glebe_vm::{Argument, DiskKey, Failure, Problem, Reference, Site, Vm};
 
 use super::config::Intent;
 use super::model::VmModel;
@@ -41,16 +41,56 @@ pub(super) async fn check(cx: &Context<Glebe>, config: &VmModel, intent: &Intent
             Problem::new(Argument::NicMac.of(name), message, hint)
         }));
     }
-    // The platform knows who has an address now, but not who else is about to take it.
-    for nic in &intent.spec.nics {
-        let Some((Some(wanted), profile)) = nic.port.address.as_ref().zip(nic.profile.as_ref()) else { continue };
-        let has_it = vm.and_then(|vm| vm.nic(&nic.name)?.port.as_ref()?.fixed_address) == Some(wanted.ip);
-        problems.extend(occupancy.claim(Place::Address(profile.to_string(), wanted.ip), &me, !has_it).map(|rival| {
-            let message = format!("it and {rival} would both have the address {}", wanted.ip);
+    problems.extend(
+        claim_addresses(cx, site, intent, vm, &me)
+            .await
+            .map_err(Failure::during("checking its addresses"))
+            .map_err(failed)?,
+    );
+    if problems.is_empty() { Ok(()) } else { Err(failed(Failure::Rejected(problems))) }
+}
+
+/// The platform knows who has an address now, but not who else is about to take it.
+async fn claim_addresses(
+    cx: &Context<Glebe>,
+    site: &dyn Site,
+    intent: &Intent,
+    vm: Option<&Vm>,
+    me: &Occupant,
+) -> glebe_core::Result<Vec<Problem>> {
+    let (spec, mut problems) = (&intent.spec, Vec::new());
+    let fixed: Vec<_> = spec.nics.iter().filter_map(|nic| Some((nic, nic.port.address.clone()??.ip))).collect();
+    if fixed.is_empty() {
+        return Ok(problems);
+    }
+    let profiles = site.catalog().vnic_profiles(&reading(cx), None).await?;
+    let network_of = |name: &str| {
+        let declared = spec.nics.iter().find(|nic| nic.name == name).and_then(|nic| nic.profile.clone());
+        let present = || Some(Reference { name: None, id: Some(vm?.nic(name)?.profile.clone()?.id) });
+        let reference = declared.or_else(present)?;
+        Some(profiles.iter().find(|profile| reference.matches(&profile.named))?.network.id.clone())
+    };
+    let is_rewritten = |name: &String| {
+        spec.removed_nics.contains(name) || spec.nics.iter().any(|nic| nic.name == *name && nic.port.address.is_some())
+    };
+    let kept = vm.iter().flat_map(|vm| &vm.nics).filter(|nic| !is_rewritten(&nic.name));
+    let kept =
+        kept.filter_map(|nic| Some((&nic.name, nic.port.as_ref().and_then(|it| it.fixed_address.or(it.address))?)));
+    let own: Vec<_> = kept.chain(fixed.iter().map(|(nic, ip)| (&nic.name, *ip))).collect();
+    for &(nic, ip) in &fixed {
+        let Some(network) = network_of(&nic.name) else { continue };
+        let is_twin = |&&(name, held): &&(&String, _)| {
+            *name != nic.name && held == ip && network_of(name).as_ref() == Some(&network)
+        };
+        let sibling = own.iter().find(is_twin).map(|(name, _)| format!("its own NIC `{name}`"));
+        let has_it = vm.and_then(|vm| vm.nic(&nic.name)?.port.as_ref()?.fixed_address) == Some(ip);
+        let rival = sibling.or_else(|| cx.provider().occupancy.claim(Place::Address(network, ip), me, !has_it));
+        problems.extend(rival.map(|rival| {
+            let message = format!("it and {rival} would both have the address {ip}");
             Problem::new(Argument::PortAddress.of(&nic.name), message, "Give each NIC its own.")
         }));
     }
-    if problems.is_empty() { Ok(()) } else { Err(failed(Failure::Rejected(problems))) }
+    Ok(problems)
 }
 
 /// The ids of the disks that the VM is sure to have afterwards, each with whether it is yet to be attached.

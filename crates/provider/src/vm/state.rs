@@ -41,7 +41,11 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         cpu_threads: i64::from(hardware.threads).into(),
         memory: size(hardware.memory, &old.memory),
         maximum_memory: size(hardware.maximum_memory, &old.maximum_memory),
-        guaranteed_memory: offered(rules, Argument::GuaranteedMemory, size(hardware.guaranteed_memory, &old.guaranteed_memory)),
+        guaranteed_memory: offered(
+            rules,
+            Argument::GuaranteedMemory,
+            size(hardware.guaranteed_memory, &old.guaranteed_memory),
+        ),
         description: vm.description.clone().into(),
         comment: vm.comment.clone().into(),
         os_type: vm.os_type.clone().into(),
@@ -50,7 +54,11 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         high_availability: vm.high_availability.into(),
         tags: reorder(words(&vm.tags), &old.tags),
         cdrom: medium(vm, &old.cdrom),
-        pinned_hosts: offered(rules, Argument::PinnedHosts, reorder(words(vm.pinned_hosts.iter().map(|host| &host.name)), &old.pinned_hosts)),
+        pinned_hosts: offered(
+            rules,
+            Argument::PinnedHosts,
+            reorder(words(vm.pinned_hosts.iter().map(|host| &host.name)), &old.pinned_hosts),
+        ),
         power: shown(Some(vm.status.power())),
         // Were it read from the platform, clearing the flag there would let a destroy through.
         delete_protected: old.delete_protected.or(true.into()),
@@ -85,7 +93,8 @@ fn medium(vm: &Vm, old: &Attr<String>) -> Attr<String> {
 
 /// The same after an update. Blocks fill in the plan's by position, so one whose device has gone meanwhile stays.
 pub(super) fn updated(planned: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
-    let disk = |block: &DiskBlock| block.find(vm).map_or_else(|| block.clone(), |have| disk_block(site.rules(), block, have));
+    let disk =
+        |block: &DiskBlock| block.find(vm).map_or_else(|| block.clone(), |have| disk_block(site.rules(), block, have));
     let nic = |block: &NicBlock| block.find(vm).map_or_else(|| block.clone(), |have| nic_block(block, have));
     VmModel {
         disk_attachment: Attr::Known(planned.disk_attachment.items().iter().map(disk).collect()),

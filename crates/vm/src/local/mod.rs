@@ -49,7 +49,7 @@ impl LocalSite {
             problems.extend(objection.map(|reason| {
                 Problem::new(
                     change.subject.clone(),
-                    format!("the platform would refuse to {}", change.sentence),
+                    format!("the platform would refuse \"{}\"", change.sentence),
                     reason,
                 )
             }));

@@ -10,15 +10,44 @@ use crate::{Action, Argument, Failure, Labels, Outcome, PowerRequest, Problem, S
 impl LocalSite {
     pub(super) async fn obey(&self, run: &Run, id: &str, request: &PowerRequest) -> Outcome<bool> {
         // Cutting the power is the way out of a status that never settles.
-        let vm = match request {
+        let mut vm = match request {
             PowerRequest::Stop => self.observe(run, id).await?,
             _ => self.settled(run, id).await?,
         };
+        // Such a start pauses the guest on its way, and a later apply must know to resume it.
+        let pauses = matches!(request, PowerRequest::Start)
+            && vm.status == Status::Stopped
+            && vm.fixed_addresses().next().is_some();
+        if pauses && vm.mark.is_none() {
+            vm = self.set_mark(run, &vm, Some(VmMark::Restarting)).await?;
+        }
+        // An order ends a restart that was cut short. Its mark would otherwise have a later apply start the VM.
+        let ends_restart = vm.mark == Some(VmMark::Restarting) && !matches!(request, PowerRequest::Migrate(_));
+        let is_down = matches!(vm.status, Status::Stopped | Status::Paused);
+        let request = if ends_restart && is_down && matches!(request, PowerRequest::Reboot) {
+            &PowerRequest::Start
+        } else {
+            request
+        };
+        let acted = self.carry_out(run, vm, request).await?;
+        if ends_restart {
+            self.set_mark(run, &self.observe(run, id).await?, None).await?;
+        }
+        Ok(acted)
+    }
+
+    async fn set_mark(&self, run: &Run, vm: &Vm, mark: Option<VmMark>) -> Outcome<Vm> {
+        let step = Step { action: Action::Relabel(Labels::marking(mark)), changes: Vec::new() };
+        self.take_step(run, vm, &step, &mut History::default()).await?;
+        self.observe(run, &vm.id).await
+    }
+
+    async fn carry_out(&self, run: &Run, vm: Vm, request: &PowerRequest) -> Outcome<bool> {
         let Some((action, expected)) = self.translate(run, &vm, request).await? else { return Ok(false) };
         let failure = || Failure::during(action.activity());
         run.check_cancelled().map_err(failure())?;
         if let Some(reason) = vm.ports_unread.as_ref().filter(|_| expected == Status::Running) {
-            run.report(&format!("any fixed SDN address may be lost, since the ports cannot be read: {reason}"));
+            run.warn(&format!("any fixed SDN address may be lost, since the ports cannot be read: {reason}"));
         }
         // A reboot that applies staged changes ends in a start of the platform's own, which resets fixed addresses.
         let loses_addresses = vm.staged.is_some() && vm.fixed_addresses().next().is_some();
@@ -30,8 +59,14 @@ impl LocalSite {
             self.platform.perform(run, &vm, &Action::Relabel(Labels::marking(mark))).await.map_err(failure())?;
         }
         run.report(action.activity());
-        self.platform.perform(run, &vm, &action).await.map_err(failure())?;
-        match self.settled(run, id).await?.status {
+        let may_lose_address = matches!(action, Action::Migrate(_)) && vm.fixed_addresses().next().is_some();
+        let aftermath =
+            if may_lose_address { "If it has moved, it lacks its fixed address until the next apply." } else { "" };
+        self.platform
+            .perform(run, &vm, &action)
+            .await
+            .map_err(|error| failure()(error).with_aftermath(aftermath.into()))?;
+        match self.settled(run, &vm.id).await?.status {
             status if status == expected => Ok(true),
             status => Err(failure()(Error::failed(format!("the platform reported success, but the VM is {status}")))),
         }

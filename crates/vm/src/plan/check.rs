@@ -64,7 +64,8 @@ pub(crate) fn check_description(rules: &Rules, text: &str, argument: Argument) -
 
 fn check_free_text(text: &str, argument: Argument) -> Option<Problem> {
     // Platforms keep their settings in XML, which has no way to write these.
-    let is_unwritable = |c: &char| matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}');
+    let is_unwritable =
+        |c: &char| matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}');
     if let Some(control) = text.chars().find(is_unwritable) {
         let message = format!("`{}` holds the control character {control:?}", argument.name());
         return Some(Problem::new(argument, message, "Remove it."));

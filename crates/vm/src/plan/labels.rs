@@ -2,8 +2,8 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Draft, Wish, unbound};
-use crate::{Action, Argument, Labels};
+use super::{Change, Draft, Wish, unbound};
+use crate::{Action, Argument, Labels, Needs};
 
 impl Draft<'_> {
     pub(super) fn labels(&mut self) {
@@ -29,6 +29,10 @@ impl Draft<'_> {
         };
         if let Some(want) = labels.high_availability {
             changes.push(self.ruled(Argument::HighAvailability, format!("high_availability from {} to {want}", !want)));
+        }
+        if labels.os_type.as_ref().is_some_and(|name| vm.switches_windows(name)) {
+            let staged = |sentence| (Change::live(Argument::OsType, sentence), Needs::Restart);
+            changes.extend(self.rules.windows_switch_stages.map(staged));
         }
         if !changes.is_empty() {
             self.wishes.push(Wish { action: Action::Relabel(labels), changes });

@@ -2,6 +2,7 @@
 //!
 //! Invariant: a port is set up before its NIC is plugged or its guest started, so no packet passes without its groups.
 
+use glebe_core::Impact;
 use glebe_core::text::quoted_list;
 
 use super::Draft;
@@ -32,10 +33,19 @@ impl Draft<'_> {
         };
         let edits = [(Argument::PortSecurity, security(spec, have)), (Argument::PortAddress, address(spec, have))];
         for (argument, (edit, what)) in edits.into_iter().filter_map(|(argument, edit)| Some((argument, edit?))) {
-            let (change, needs) = self.ruled(argument.of(name), format!("NIC `{name}`: {what}"));
+            let (mut change, needs) = self.ruled(argument.of(name), format!("NIC `{name}`: {what}"));
+            if have.is_some_and(|port| narrows(&edit, port)) && self.vm.nic(name).is_some_and(|nic| nic.plugged) {
+                change.impact = Impact::Disruptive;
+            }
             self.wish(Action::SetPort { nic: name.clone(), profile_id: profile.id.clone(), edit }, change, needs);
         }
     }
+}
+
+/// Whether some traffic that passes the port now may not afterwards.
+fn narrows(edit: &PortSpec, have: &Port) -> bool {
+    let leaves_a_group = edit.groups.as_ref().is_some_and(|groups| !without(&have.groups, groups).is_empty());
+    edit.filtered == Some(true) && (!have.filtered || leaves_a_group)
 }
 
 fn security(want: &PortSpec, have: Option<&Port>) -> Option<(PortSpec, String)> {

@@ -16,7 +16,7 @@ pub fn reach(rules: &Rules, vm: &Vm, may_reboot: bool, unknown: &[Argument], at_
             Argument::DeleteProtected => Needs::Nothing,
             fixed if rules.needs(fixed) == Needs::Never => continue,
             // Whether these are live depends on their values and on each other.
-            Argument::Memory | Argument::CpuSockets | Argument::GuaranteedMemory => Needs::Restart,
+            Argument::Memory | Argument::OsType | Argument::CpuSockets | Argument::GuaranteedMemory => Needs::Restart,
             Argument::Disk | Argument::Nic | Argument::NicProfile | Argument::NicLinked | Argument::PinnedHosts => {
                 Needs::Stop
             }
@@ -24,6 +24,9 @@ pub fn reach(rules: &Rules, vm: &Vm, may_reboot: bool, unknown: &[Argument], at_
             other => rules.needs(other),
         };
         impacts.push(Impact::Live);
+        if vm.status.has_guest() && argument == Argument::PortSecurity {
+            impacts.push(Impact::Disruptive);
+        }
         if !vm.status.has_guest() || worst == Needs::Nothing {
             continue;
         }

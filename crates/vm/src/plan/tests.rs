@@ -31,6 +31,7 @@ const RULES: Rules = Rules {
     reboots: true,
     sdn_rewiring: Nothing,
     cluster_change_drops: None,
+    windows_switch_stages: None,
     vm_name: ANY_NAME,
     disk_alias: ANY_NAME,
     nic_name: ANY_NAME,

@@ -24,6 +24,10 @@ impl VmSpec {
 impl Draft<'_> {
     pub(super) fn tags(&mut self) {
         let Some(want) = &self.spec.tags else { return };
+        if self.vm.tags_hidden {
+            let hint = "Leave `tags` out, or use an administrator's account.";
+            return self.refuse(Argument::Tags, "this account may not see its tags".into(), hint);
+        }
         let (add, remove) = (without(want, &self.vm.tags), without(&self.vm.tags, want));
         for message in add.iter().filter_map(|name| self.rules.tag_name.objection(name)) {
             self.refuse(Argument::Tags, message, format!("That is the rule of `{}`.", self.rules.platform));

@@ -23,6 +23,9 @@ pub struct Network {
     pub clusters: Vec<Named>,
     /// The id of the vNIC profile that came with it.
     pub profile_id: Option<String>,
+    /// Whether it had such a profile, and somebody has deleted that.
+    #[serde(default)]
+    pub lost_profile: bool,
     /// Whether it is an avatar.
     pub is_sdn: bool,
     /// The SDN's network behind an avatar, unless that is gone.
@@ -108,7 +111,7 @@ impl Network {
             return Err(Fault::fixed("physical_network", &is));
         }
         let mut changes = self.attachments(spec);
-        if self.heading.unfinished && self.profile_id.is_none() {
+        if self.lost_profile || (self.heading.unfinished && self.profile_id.is_none()) {
             changes.push(Change::live("name", Step::AddProfile, "give it a vNIC profile"));
         }
         // Hosts carry traffic of their own on a network, so a lack of NICs does not make these harmless.

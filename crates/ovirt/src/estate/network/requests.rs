@@ -9,6 +9,7 @@ use crate::api::{operations as api, types as wire};
 use crate::convert::{id_of, link, required};
 use crate::estate::kind::{choose, differing, id_in, stamped};
 use crate::estate::sdn::only_one_called;
+use crate::estate::subnet::Subnet;
 use crate::estate::users::user;
 use crate::estate::{Change, Estate, Fault, Heading, Kind, Outcome, Spec, Stage};
 use crate::inventory::among;
@@ -111,11 +112,15 @@ impl Kind for Network {
             Some(id) => Some(among(Self::headings(estate).await?.iter().map(|network| &network.named), id)),
             None => None,
         };
+        let profile_id =
+            estate.own_profile(id, name, earlier.and_then(|earlier| earlier.profile_id.as_deref())).await?;
+        let had_profile = earlier.is_some_and(|earlier| earlier.profile_id.is_some() || earlier.lost_profile);
         Ok(Some(Self {
+            lost_profile: had_profile && profile_id.is_none(),
             vlan: found.vlan.and_then(|vlan| vlan.id).unwrap_or_default(),
             mtu: found.mtu.unwrap_or_default(),
             clusters: estate.clusters_with(&heading).await?,
-            profile_id: estate.own_profile(id, name, earlier.and_then(|earlier| earlier.profile_id.as_deref())).await?,
+            profile_id,
             is_sdn,
             backing,
             physical,
@@ -178,15 +183,23 @@ impl Kind for Network {
         let (Named { id, name }, avatars) = (&self.heading.named, estate.avatars().await?);
         // The SDN's network also serves its avatars in other data centers.
         let twins = avatars.iter().filter(|avatar| self.is_sdn && avatar.name.as_ref() == Some(name));
+        let elsewhere = twins.clone().filter(|twin| twin.id.as_ref() != Some(id));
+        let mut users: Vec<_> = elsewhere.map(|twin| user("another data center's network", &twin.name)).collect();
         let networks: Vec<_> = twins.filter_map(|twin| twin.id.as_deref()).chain([id.as_str()]).collect();
         let profiles = estate.profiles_on(&networks).await?;
+        // The engine would delete these along with the network, and the SDN its subnet.
+        let others = profiles.iter().filter(|profile| profile.id != self.profile_id);
+        users.extend(others.map(|profile| user("vNIC profile", &profile.name)));
         let profiles: Vec<_> = profiles.into_iter().filter_map(|profile| profile.id).collect();
-        let mut users = estate.users_of_profiles(&profiles).await?;
+        users.extend(estate.users_of_profiles(&profiles).await?);
 
         let riders = avatars.iter().filter(|avatar| id_of(&avatar.external_provider_physical_network) == Some(id));
         users.extend(riders.map(|avatar| user("SDN network", &avatar.name)));
         if let Some(backing) = &self.backing {
             users.extend(estate.users_of_ports(|port| port.network_id == backing.id).await?);
+            let subnets = Subnet::headings(estate).await?.into_iter();
+            let own = subnets.filter(|subnet| backing.id.as_ref() == Some(&subnet.place.id));
+            users.extend(own.map(|subnet| user("SDN subnet", &Some(subnet.named.name))));
         }
         Ok(users)
     }

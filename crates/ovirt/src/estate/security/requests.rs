@@ -72,7 +72,12 @@ impl Kind for SecurityGroup {
         Ok(Self::list(estate).await?.into_iter().find(|group| group.heading.id() == id))
     }
 
-    async fn resolve(_: Estate<'_>, spec: &mut GroupSpec, have: Option<&Self>, _: Stage) -> Outcome<()> {
+    async fn resolve(estate: Estate<'_>, spec: &mut GroupSpec, have: Option<&Self>, stage: Stage) -> Outcome<()> {
+        // A plan cannot tell a misspelt group from one that the same run makes.
+        let remotes = spec.rules.iter().flatten().filter_map(|rule| rule.remote.as_ref());
+        for wanted in remotes.filter(|wanted| stage == Stage::Apply && wanted.name != spec.labels.name) {
+            choose_heading::<Self>(Self::headings(estate).await?, wanted, "", "rule")?;
+        }
         let is_new = |name: &&str| have.is_none_or(|have| have.heading.named.name != *name);
         match spec.labels.name.as_deref().filter(|name| RESERVED.contains(name)).filter(is_new) {
             Some(name) => {
