@@ -43,9 +43,11 @@ demo: ## Take a tour against the lab: VMs, then the fabric
 demo-kvm: ## Boot a real guest under a libvirt of its own
 	scripts/demo-kvm.sh
 
-bench: ## Measure a release build: VMs with both clients, the fabric beside Ansible
+bench: ## Measure a release build: VMs with both clients, libvirt beside virsh, the fabric beside Ansible
 	cargo build --release --locked
 	cargo xtask bench vms
+	scripts/libvirt-packages.sh
+	cargo xtask bench libvirt
 	scripts/fabric-packages.sh
 	cargo xtask bench fabric
 

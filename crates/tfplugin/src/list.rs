@@ -22,10 +22,10 @@ pub trait List<P>: Send + Sync + 'static {
         &self,
         cx: &Context<P>,
         config: Self::Config,
-    ) -> impl Future<Output = Result<Vec<Found<ModelOf<Self::Resource, P>>>>> + Send;
+    ) -> impl Future<Output = Result<Matches<Self::Resource, P>>> + Send;
 }
 
-type ModelOf<R, P> = <R as Resource<P>>::Model;
+type Matches<R, P> = Vec<Found<<R as Resource<P>>::Model>>;
 
 /// One object that a [`List`] found.
 pub struct Found<M> {

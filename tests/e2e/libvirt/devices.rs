@@ -46,11 +46,11 @@ fn a_blank_vm_gets_its_firmware_and_changes_its_cd_live() {
         let image =
             format!(r#"resource "glebe_image" "cd" {{; alias = "tools"; source = "tools.iso"; {UNPROTECTED}; }}; "#);
         let blank = |body: &str| image.clone() + &vm(&format!(r#"template = "Blank"; {UNPROTECTED}; {body}"#));
-        for (firmware, loader) in [("uefi", "secure='no'"), ("uefi_secure_boot", "secure='yes'")] {
+        for (firmware, is_secure) in [("uefi", false), ("uefi_secure_boot", true)] {
             let settings = format!(r#"firmware = "{firmware}"; boot_order = ["cdrom", "hd"]; cloud_init {{}}"#);
             project.apply(&blank(&format!("cdrom = glebe_image.cd.id; {settings}")));
             let running = kvm.virsh("dumpxml db");
-            assert!(running.contains("type='pflash'") && running.contains(loader), "{running}");
+            assert!(running.contains("type='pflash'") && running.contains("secure='yes'") == is_secure, "{running}");
             assert_eq!(project.db()["reboot_required"], false);
             project
                 .refuses(&blank(r#"firmware = "bios""#))

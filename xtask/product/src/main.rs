@@ -3,6 +3,7 @@
 #[expect(clippy::print_stdout, reason = "the tables are its output")]
 mod bench;
 mod docs;
+mod platforms;
 
 use clap::Parser;
 use xtask::{generated, root};

@@ -148,7 +148,9 @@ fn fit_cell(definition: &mut Element, memory: Size) -> Result<()> {
 fn firmware(definition: &Element) -> Firmware {
     let is_uefi =
         definition.get("os", "firmware") == Some("efi") || definition.get("os/loader", "type") == Some("pflash");
-    match definition.get("os/loader", "secure") {
+    let mut features = definition.find("os/firmware").into_iter().flat_map(|firmware| firmware.all("feature"));
+    let asked = features.find(|feature| feature.is("name", "secure-boot")).and_then(|it| it.attribute("enabled"));
+    match asked.or(definition.get("os/loader", "secure")) {
         _ if !is_uefi => Firmware::Bios,
         Some("yes") => Firmware::UefiSecureBoot,
         _ => Firmware::Uefi,
@@ -166,7 +168,6 @@ pub(super) fn set_firmware(definition: &mut Element, firmware: Option<Firmware>)
     definition.edit("os", |os| {
         os.set("firmware", "efi");
         os.push(Element::new("firmware").containing(["secure-boot", "enrolled-keys"].map(feature)));
-        os.push(Element::new("loader").with("secure", secure));
     });
     if firmware == Some(Firmware::UefiSecureBoot) {
         definition.edit("features/smm", |smm| smm.set("state", "on"));

@@ -73,7 +73,10 @@ impl Client {
         let quickly = || async {
             let connection = self.shared().await?;
             let reply = within(REPLY_LIMIT, connection.call(procedure, arguments)).await;
-            reply.inspect_err(|error| error.kind().is_transport().then(|| connection.close()).unwrap_or_default())
+            if reply.as_ref().is_err_and(|error| error.kind().is_transport()) {
+                connection.close();
+            }
+            reply
         };
         let slowly = || async { within(run.limit(), self.connect().await?.call(procedure, arguments)).await };
         match manner {

@@ -3,6 +3,7 @@
 mod apply;
 mod inventory;
 mod lab;
+mod libvirt;
 mod measure;
 mod offline;
 mod vms;
@@ -23,6 +24,15 @@ pub enum Suite {
         #[arg(long, default_value_t = 1000)]
         vms: usize,
     },
+    /// Listing and refreshing on a real libvirt, beside virsh
+    Libvirt {
+        /// How many domains are defined
+        #[arg(long, default_value_t = 200)]
+        domains: usize,
+        /// How many runs are timed
+        #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u8).range(1..))]
+        runs: u8,
+    },
     /// The fabric commands beside Ansible
     Fabric {
         /// How many switches are validated and rendered; Glebe alone also gets ten times as many
@@ -42,6 +52,7 @@ impl Suite {
         ensure!(glebe().exists(), "{} is missing; run `cargo build --release`", glebe().display());
         match self {
             Self::Vms { vms } => vms::run(vms),
+            Self::Libvirt { domains, runs } => libvirt::run(domains, runs),
             Self::Fabric { switches, runs } => {
                 let ansible = install("venv.sh", &[])?.join("bin");
                 apply::run(&ansible, runs)?;
