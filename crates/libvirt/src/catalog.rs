@@ -81,7 +81,7 @@ impl Catalog for Libvirt {
     }
 
     async fn vnic_profiles(&self, run: &Run, _: Option<&str>) -> Result<Vec<VnicProfile>> {
-        let networks = where_offered(self.client.networks(run).await)?;
+        let networks = where_offered(self.client.networks(run, true, 0).await)?;
         let mut all: Vec<_> = networks.iter().map(|network| nics::profile("network", &network.name)).collect();
         for interface in where_offered(self.client.interfaces(run).await)? {
             // A network that is named after its bridge stands for it.
@@ -98,7 +98,6 @@ impl Catalog for Libvirt {
     }
 
     async fn media(&self, run: &Run) -> Result<Vec<Medium>> {
-        self.refresh();
         let volumes = self.volumes(run, |_| true).await?;
         Ok(volumes.iter().filter(|it| it.format == ISO).map(|it| Medium { named: volume_name(&it.path) }).collect())
     }

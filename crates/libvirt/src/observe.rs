@@ -99,7 +99,13 @@ impl Libvirt {
         let running = async {
             match status {
                 Status::Stopped => Ok(None),
-                Status::Suspended => self.client.saved_xml(run, &handle).await.map(Some),
+                Status::Suspended => match self.client.saved_xml(run, &handle).await {
+                    // A damaged file must not hide this VM, whose power can still be cut, nor every other.
+                    Err(error) if matches!(error.kind(), ErrorKind::Refused | ErrorKind::Failed) => {
+                        self.client.domain_xml(run, &handle, flag::XML_INACTIVE).await.map(Some)
+                    }
+                    other => other.map(Some),
+                },
                 _ => self.client.domain_xml(run, &handle, flags).await.map(Some),
             }
         };
@@ -216,9 +222,12 @@ impl Libvirt {
         for source in
             [AGENT, LEASES, ARP].into_iter().filter(|&source| !macs.is_empty() && (has_agent || source != AGENT))
         {
-            let asking = self.client.guest_interfaces(run, &domain.handle, source);
-            let answer =
-                if source == AGENT { tokio::time::timeout(AGENT_LIMIT, asking).await.ok() } else { Some(asking.await) };
+            let answer = match source {
+                AGENT => tokio::time::timeout(AGENT_LIMIT, self.client.agent_interfaces(run, &domain.handle, source))
+                    .await
+                    .ok(),
+                _ => Some(self.client.guest_interfaces(run, &domain.handle, source).await),
+            };
             run.check_cancelled()?;
             let interfaces = answer.and_then(Result::ok).unwrap_or_default();
             let own = interfaces.iter().filter(|it| it.mac.as_ref().is_some_and(|mac| macs.contains(&mac.as_str())));

@@ -82,7 +82,7 @@ with_both_clients! {
         project.apply(&group(ssh));
         project.plan_of("glebe_security_group.it", &group(&format!("description = \"new\"; {ssh}")));
         let rules = project.lab.ovn_list("security-group-rules");
-        let rule = rules.iter().find(|rule| rule["port_range_min"] == 22).unwrap()["id"].as_str().unwrap();
+        let rule = rules.iter().find(|rule| rule["protocol"] == "tcp").unwrap()["id"].as_str().unwrap();
         project.lab.ovn("DELETE", &format!("/security-group-rules/{rule}"), serde_json::Value::Null);
         project.lab.journal().clear();
         project.run("apply saved").fails().says("it has changed since the plan");

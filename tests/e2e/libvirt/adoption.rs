@@ -93,3 +93,17 @@ fn a_transient_domain_is_shown_and_never_stopped() {
         assert_eq!(kvm.virsh("list --transient --name"), "passing");
     });
 }
+
+#[test]
+fn a_guest_that_would_come_back_is_not_asked_to_stop_and_a_damaged_save_hides_nothing() {
+    on_a_host(|project, kvm| {
+        let rest = "<memory>65536</memory><os><type>hvm</type></os><on_poweroff>restart</on_poweroff>";
+        kvm.virsh_with("define", &format!("<domain type='qemu'><name>odd</name>{rest}</domain>"));
+        kvm.virsh("start odd");
+        project.lab.glebe("vm shutdown odd --yes").fails().says("on_poweroff");
+        kvm.virsh("managedsave odd");
+        std::fs::write(kvm.folder().join("var/lib/libvirt/qemu/save/odd.save"), "").unwrap();
+        project.lab.glebe("vm list").succeeds().says("suspended");
+        project.lab.glebe("vm stop odd --yes").succeeds();
+    });
+}

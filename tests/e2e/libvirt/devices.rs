@@ -70,3 +70,34 @@ fn a_blank_vm_gets_its_firmware_and_changes_its_cd_live() {
         project.refuses(&(image.clone() + &vm(r#"template = "tools""#))).says("is the image of a CD");
     });
 }
+
+#[test]
+fn what_the_guest_cannot_take_is_refused_and_leaves_no_trace() {
+    on_a_host(|project, kvm| {
+        kvm.virsh_with("net-define", "<network><name>idle</name></network>");
+        let nic = |body: &str| vm(&format!("reboot_protected = false; nic {{; name = \"nic1\"; {body}; }}"));
+        project.apply(&nic(r#"vnic_profile = "user""#));
+        project.refuses(&nic(r#"interface = "e1000""#)).says("no slot for that model");
+        project.refuses(&nic(r#"vnic_profile = "idle""#)).says("virsh net-start idle");
+        let running = kvm.virsh("dumpxml db");
+        assert!(running.contains("delete-protected=\"yes\"") && !running.contains("unfinished"), "{running}");
+
+        let disks = r#"dynamic "disk_attachment" {; for_each = range(12); content {; alias = "d${disk_attachment.key}"; size = "1GiB"; create = true; }; }"#;
+        let many = |more: &str| vm(&format!("{more}; nic {{; name = \"nic1\"; }}; {disks}"));
+        project.configure(&many("")).try_apply().fails().says("Apply this while the VM is stopped");
+        project.lab.glebe("vm show db").succeeds().omits("unplugged");
+        project.lab.glebe("vm stop db --yes").succeeds();
+        project.apply(&many(r#"power = "running""#));
+        assert_eq!((kvm.guest("db").run("ls -d /sys/block/vd* | wc -l"), kvm.volumes().len()), ("13".into(), 13));
+    });
+}
+
+#[test]
+fn the_users_cd_comes_before_cloud_inits_on_any_bus() {
+    on_a_host(|project, kvm| {
+        let boot = r#"disk_attachment {; alias = "boot"; interface = "virtio_scsi"; }"#;
+        project.apply(&vm(&format!(r#"power = "stopped"; cloud_init {{}}; {boot}"#)));
+        let listed = kvm.virsh("domblklist db --details");
+        assert!(listed.lines().find(|line| line.contains("cdrom")).unwrap().contains("sda"), "{listed}");
+    });
+}

@@ -67,19 +67,17 @@ fn the_guest_is_told_everything_and_no_secret_shows() {
             user_data_wo = "#!/bin/sh\necho s3cret"
             network {; name = "eth0"; address = "192.0.2.10/24"; gateway = "192.0.2.1"; }
         }"##;
+        project.refuses(&vm(r#"cloud_init {; dns_servers = ["192.0.2.53"]; }"#)).says("need a `network` block");
         let mut apply = project.configure(&vm(told)).command("apply -auto-approve");
         crate::support::Output::of(apply.env("TF_LOG", "trace")).succeeds().omits("s3cret");
         assert!(!(project.state_text() + &kvm.virsh("dumpxml db --security-info")).contains("s3cret"));
 
         let guest = kvm.guest("db");
         let yaml = |text: &str| serde_saphyr::from_str::<serde_json::Value>(text).unwrap();
-        let (user_data, network) = (guest.run("cat /seed/user-data"), yaml(&guest.run("cat /seed/network-config")));
-        let parts = yaml(user_data.strip_prefix("#cloud-config-archive").unwrap());
-        let config = yaml(parts[0].as_str().unwrap());
-        assert_eq!(
-            [&config["user"]["name"], &config["password"], &parts[1]],
-            ["ops", "s3cret: \"x\"", "#!/bin/sh\necho s3cret"]
-        );
+        let [config, network] =
+            ["vendor-data", "network-config"].map(|file| yaml(&guest.run(&format!("cat /seed/{file}"))));
+        assert_eq!([&config["user"]["name"], &config["password"]], ["ops", "s3cret: \"x\""]);
+        assert_eq!(guest.run("cat /seed/user-data"), "#!/bin/sh\necho s3cret");
         let eth0 = &network["ethernets"]["eth0"];
         let addresses = [&eth0["addresses"][0], &eth0["routes"][0]["via"], &eth0["nameservers"]["addresses"][0]];
         assert_eq!(addresses, ["192.0.2.10/24", "192.0.2.1", "192.0.2.53"]);

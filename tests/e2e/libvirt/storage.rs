@@ -183,3 +183,24 @@ fn a_plan_without_changes_takes_one_connection_and_no_write() {
         assert_eq!((counts(), kvm.volumes().len()), ([connections + 1, writes], 24));
     });
 }
+
+#[test]
+fn a_destroy_that_cannot_end_does_not_begin_and_other_pools_are_left_alone() {
+    on_a_host(|project, kvm| {
+        let lost = kvm.folder().join("lost");
+        kvm.virsh(&format!("pool-create-as lost dir --target {} --build", lost.display()));
+        std::fs::remove_dir(lost).unwrap();
+        project.apply(
+            &(vm(UNPROTECTED) + &resource("disk", "it", &format!(r#"alias = "it"; size = "1GiB"; {UNPROTECTED}"#))),
+        );
+        let boot = project.db()["deleted_on_destroy"][0]["id"].clone();
+        kvm.virsh(&format!(
+            "vol-create-as default layer 32M --format qcow2 --backing-vol {boot} --backing-vol-format qcow2"
+        ));
+        project.destroy().fails().says("still used by `layer`");
+        assert_eq!(
+            kvm.virsh("domstate db; pool-list --name").split_whitespace().collect::<Vec<_>>(),
+            ["running", "default", "lost"]
+        );
+    });
+}

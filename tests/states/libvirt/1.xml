@@ -1,6 +1,6 @@
 <domain>
   <metadata>
-    <glebe:vm xmlns:glebe="urn:glebe:vm" version="1" delete-protected="yes" comment="two&#10;lines">
+    <glebe:vm version="1" delete-protected="yes" comment="two&#10;lines" xmlns:glebe="urn:glebe:vm">
       <glebe:unfinished template="/pool/t" disks="a" started="yes"/>
       <glebe:template path="/pool/t" thin="yes"/>
       <glebe:tag name="prod"/>

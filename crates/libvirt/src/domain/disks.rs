@@ -4,7 +4,7 @@
 
 use glebe_vm::DiskBus;
 
-use super::{Domain, devices};
+use super::{Domain, devices, drives};
 use crate::xml::Element;
 
 /// virtio shows the guest no more of a serial number.
@@ -165,16 +165,21 @@ impl Domain {
         let neighbours: Vec<_> = data_disks(&self.stored).filter(is_neighbour).cloned().collect();
         self.edit_devices(|devices| devices.remove_if(|device| neighbours.contains(device)));
         self.connect(&mut disk, bus);
-        self.edit_devices(|devices| devices.push_front(disk));
+        let name = target(&disk).to_owned();
+        self.edit_devices(|devices| devices.push(disk));
+        self.put_first(&name);
         neighbours.into_iter().for_each(|neighbour| self.add_on_bus(neighbour, bus));
     }
 
-    /// libvirt groups disks by bus, in the order in which it meets each bus.
-    fn put_first(&mut self, name: &str) {
-        let Some(disk) = data_disks(&self.stored).find(|disk| target(disk) == name).cloned() else { return };
+    /// libvirt groups disks and drives by bus, in the order in which it meets each bus, and boots the first of each kind.
+    fn put_first(&mut self, boot: &str) {
+        let disks = || data_disks(&self.stored);
+        let is_apart = |drive: &&Element| disks().all(|disk| disk.get("target", "bus") != drive.get("target", "bus"));
+        let drive = drives::user_drive(&self.stored).filter(is_apart);
+        let leaders: Vec<_> = disks().find(|disk| target(disk) == boot).into_iter().chain(drive).cloned().collect();
         self.edit_devices(|devices| {
-            devices.remove_if(|device| *device == disk);
-            devices.push_front(disk);
+            devices.remove_if(|device| leaders.contains(device));
+            leaders.into_iter().for_each(|leader| devices.push_front(leader));
         });
     }
 

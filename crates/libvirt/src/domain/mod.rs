@@ -23,6 +23,7 @@ use crate::xml::Element;
 const ROOT_PORTS: usize = 14;
 
 /// One domain as it was read.
+#[derive(Clone)]
 pub(crate) struct Domain {
     pub handle: DomainRef,
     pub status: Status,

@@ -7,7 +7,8 @@ use glebe_vm::VmMark;
 
 use crate::xml::Element;
 
-const NAMESPACE: &str = "urn:glebe:vm";
+pub(crate) const NAMESPACE: &str = "urn:glebe:vm";
+pub(crate) const PREFIX: &str = "glebe";
 const VERSION: &str = "1";
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -93,7 +94,16 @@ impl Record {
     }
 
     pub fn write(&self, definition: &mut Element) {
-        let new = |name: &str| Element::new(&format!("glebe:{name}"));
+        let root = self.element(&format!("{PREFIX}:")).with(&format!("xmlns:{PREFIX}"), NAMESPACE);
+        definition.edit("metadata", |metadata| {
+            metadata.remove_if(is_ours);
+            metadata.push(root);
+        });
+    }
+
+    /// The record without its namespace, and with this before each name.
+    pub fn element(&self, prefix: &str) -> Element {
+        let new = |name: &str| Element::new(&format!("{prefix}{name}"));
         let yes_or_no = |flag| if flag { "yes" } else { "no" };
         let mark = self.mark.as_ref().map(|mark| match mark {
             VmMark::Restarting => new("restarting"),
@@ -107,8 +117,7 @@ impl Record {
             new("disk").with("alias", &disk.alias).with("origin", origin).with("path", &disk.path)
         };
         let template = |path| new("template").with("path", path).with("thin", yes_or_no(self.is_thin));
-        let root = new("vm")
-            .with("xmlns:glebe", NAMESPACE)
+        new("vm")
             .with("version", VERSION)
             .with("delete-protected", yes_or_no(self.delete_protected))
             .with("comment", &self.comment)
@@ -117,11 +126,7 @@ impl Record {
             .containing(self.tags.iter().map(|tag| new("tag").with("name", tag)))
             .containing(self.disks.iter().map(disk))
             .containing(self.nics.iter().map(|(name, mac)| new("nic").with("name", name).with("mac", mac)))
-            .containing(self.seed.iter().map(|path| new("seed").with("path", path)));
-        definition.edit("metadata", |metadata| {
-            metadata.remove_if(is_ours);
-            metadata.push(root);
-        });
+            .containing(self.seed.iter().map(|path| new("seed").with("path", path)))
     }
 
     pub fn disk(&self, path: &str) -> Option<&DiskRecord> {

@@ -30,6 +30,8 @@ pub(super) fn from_refusal(Refusal { code, message, .. }: Refusal) -> Error {
         error.with_hint(PERMISSION)
     } else if message.contains("No space left on device") {
         error.with_hint("The pool is full. Free some space, or choose another `storage_domain`.")
+    } else if message.contains("No more available PCI slots") {
+        error.with_hint("Apply this while the VM is stopped. A `virtio_scsi` disk needs no slot.")
     } else {
         error
     }

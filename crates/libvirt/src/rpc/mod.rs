@@ -33,6 +33,8 @@ const CHUNK: usize = 262_120;
 enum Manner {
     /// It changes nothing, so it may be repeated and abandoned.
     Read,
+    /// The same, but a guest may hold it up. Such calls share a second connection, so that they hold up no others.
+    AskGuest,
     /// It may be repeated.
     Safe,
     /// It is not repeated if its reply is lost.
@@ -42,18 +44,22 @@ enum Manner {
     Slow,
 }
 
+type Slot = Mutex<Option<Arc<Connection>>>;
+
 pub(crate) struct Client {
     address: Address,
-    shared: Mutex<Option<Arc<Connection>>>,
+    shared: Slot,
+    for_guests: Slot,
 }
 
 impl Client {
     pub fn new(address: Address) -> Self {
-        Self { address, shared: Mutex::default() }
+        Self { address, shared: Slot::default(), for_guests: Slot::default() }
     }
 
     pub async fn close(&self) {
         self.shared.lock().await.take();
+        self.for_guests.lock().await.take();
     }
 
     async fn connect(&self) -> Result<Connection> {
@@ -61,8 +67,8 @@ impl Client {
         tokio::time::timeout(REPLY_LIMIT, dial::dial(&self.address)).await.map_err(silent)?
     }
 
-    async fn shared(&self) -> Result<Arc<Connection>> {
-        let mut shared = self.shared.lock().await;
+    async fn share(&self, slot: &Slot) -> Result<Arc<Connection>> {
+        let mut shared = slot.lock().await;
         match shared.as_ref().filter(|connection| connection.is_open()) {
             Some(connection) => Ok(Arc::clone(connection)),
             None => Ok(Arc::clone(shared.insert(Arc::new(self.connect().await?)))),
@@ -71,7 +77,8 @@ impl Client {
 
     async fn call<T: Decode>(&self, run: &Run, manner: Manner, procedure: u32, arguments: &[u8]) -> Result<T> {
         let quickly = || async {
-            let connection = self.shared().await?;
+            let connection =
+                self.share(if matches!(manner, Manner::AskGuest) { &self.for_guests } else { &self.shared }).await?;
             let reply = within(REPLY_LIMIT, connection.call(procedure, arguments)).await;
             if reply.as_ref().is_err_and(|error| error.kind().is_transport()) {
                 connection.close();
@@ -80,7 +87,7 @@ impl Client {
         };
         let slowly = || async { within(run.limit(), self.connect().await?.call(procedure, arguments)).await };
         match manner {
-            Manner::Read => run.unless_cancelled(retry::safe(run, quickly)).await,
+            Manner::Read | Manner::AskGuest => run.unless_cancelled(retry::safe(run, quickly)).await,
             Manner::Safe => retry::safe(run, quickly).await,
             Manner::Once => retry::once(run, quickly).await,
             Manner::Slow => run.unless_cancelled(retry::once(run, slowly)).await,

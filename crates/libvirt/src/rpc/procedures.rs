@@ -20,6 +20,7 @@ pub(crate) mod flag {
     pub const XML_SECURE: u32 = 1;
     pub const XML_INACTIVE: u32 = 2;
     pub const ONLY_SAVED_DOMAINS: u32 = 1 << 8;
+    pub const ONLY_ACTIVE_NETWORKS: u32 = 2;
     pub const ONLY_ACTIVE_POOLS: u32 = 2;
     pub const ONLY_INACTIVE_POOLS: u32 = 1;
     pub const RESIZE_IN_BYTES: u32 = 1;
@@ -85,7 +86,7 @@ procedures! {
     Read 6 node() -> Node;
     Read 102 free_memory() -> u64;
     Read 342 domain_capabilities(emulator: Option<&str>, arch: Option<&str>, machine: Option<&str>, kind: Option<&str>; NONE) -> String;
-    Read 283 networks(; true, NONE) -> Vec<NetworkRef>;
+    Read 283 networks(with_results: bool, flags: u32) -> Vec<NetworkRef>;
     Read 284 interfaces(; true, NONE) -> Vec<InterfaceRef>;
     Read 130 interface_xml(interface: &InterfaceRef; NONE) -> String;
 
@@ -99,15 +100,16 @@ procedures! {
     Read 15 autostarts(domain: &DomainRef) -> bool;
     Read 194 block_info(domain: &DomainRef, target: &str; NONE) -> BlockInfo;
     Read 353 guest_interfaces(domain: &DomainRef, source: u32; NONE) -> Vec<GuestInterface>;
+    AskGuest 353 agent_interfaces(domain: &DomainRef, source: u32; NONE) -> Vec<GuestInterface>;
 
     Safe 11 define(xml: &str) -> DomainRef;
     Safe 29 set_autostart(domain: &DomainRef, autostart: bool) -> ();
-    Safe 264 set_metadata(domain: &DomainRef, kind: i32, text: Option<&str>; NO_TEXT, NO_TEXT, flag::LIVE) -> ();
+    Safe 264 set_live_description(domain: &DomainRef, kind: i32, text: Option<&str>; NO_TEXT, NO_TEXT, flag::LIVE) -> ();
+    Safe 264 set_live_metadata(domain: &DomainRef, kind: i32, xml: Option<&str>, prefix: Option<&str>, namespace: Option<&str>; flag::LIVE) -> ();
     Safe 199 set_live_cpus(domain: &DomainRef, count: u32; flag::LIVE) -> ();
     Safe 174 update_live_device(domain: &DomainRef, xml: &str; flag::LIVE) -> ();
     Safe 184 discard_saved(domain: &DomainRef; NONE) -> ();
     Safe 231 undefine(domain: &DomainRef; flag::UNDEFINE_WHOLLY) -> ();
-    Safe 33 shut_down(domain: &DomainRef) -> ();
     Once 358 rename(domain: &DomainRef, name: Option<&str>; NONE) -> ();
     Once 160 plug(domain: &DomainRef, xml: &str; flag::LIVE) -> ();
     Once 161 unplug(domain: &DomainRef, xml: &str; flag::LIVE) -> ();
@@ -115,6 +117,8 @@ procedures! {
     Once 28 resume(domain: &DomainRef) -> ();
     Once 267 wake(domain: &DomainRef; NONE) -> ();
     Once 12 cut_power(domain: &DomainRef) -> ();
+    // Through a guest's agent, this waits for the guest.
+    Slow 33 shut_down(domain: &DomainRef) -> ();
     Slow 9 start(domain: &DomainRef) -> ();
 
     Read 274 snapshots(domain: &DomainRef; true, NONE) -> Vec<SnapshotRef>;

@@ -12,7 +12,11 @@ pub(crate) fn disc(instance_id: &str, vm_name: &str, told: &CloudInit) -> Vec<u8
     let meta_data = json!({ "instance-id": instance_id, "local-hostname": hostname });
     let mut files = vec![("meta-data", yaml(&meta_data))];
     files.extend(network_config(told).map(|config| ("network-config", yaml(&config))));
-    files.push(("user-data", user_data(told)));
+    match &told.user_data {
+        None => files.push(("user-data", settings(told))),
+        // Whatever its format, the user's own overrules the vendor's.
+        Some(own) => files.extend([("user-data", headed(own.expose_secret())), ("vendor-data", settings(told))]),
+    }
     iso::image("cidata", &files.into_iter().map(|(name, text)| (name, text.into_bytes())).collect::<Vec<_>>())
 }
 
@@ -35,7 +39,16 @@ fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Option<Value> {
         .map(Value::from)
 }
 
-fn user_data(told: &CloudInit) -> String {
+/// cloud-init tells a document's kind by its first line, and ignores one that has none. Here that is cloud-config.
+fn headed(user_data: &str) -> String {
+    const HEADS: [&str; 8] =
+        ["#cloud-", "#!", "#include", "#part-handler", "## template:", "content-type:", "mime-version:", "from "];
+    let first_line = user_data.trim_start().lines().next().unwrap_or_default().to_ascii_lowercase();
+    let head = if HEADS.iter().any(|head| first_line.starts_with(head)) { "" } else { "#cloud-config\n" };
+    format!("{head}{user_data}")
+}
+
+fn settings(told: &CloudInit) -> String {
     let is_root = told.user.as_deref() == Some("root");
     let keys = told.ssh_keys.iter().flat_map(|keys| keys.lines()).map(str::trim).filter(|key| !key.is_empty());
     let settings = object([
@@ -46,12 +59,7 @@ fn user_data(told: &CloudInit) -> String {
         ("ssh_authorized_keys", list(keys)),
         ("timezone", told.timezone.as_deref().map(Value::from)),
     ]);
-    let config = format!("#cloud-config\n{}", yaml(&settings));
-    match &told.user_data {
-        None => config,
-        // cloud-init tells each part's kind by its first line, takes a bare one for cloud-config, and lets the later win.
-        Some(own) => format!("#cloud-config-archive\n{}", yaml(&json!([config, own.expose_secret()]))),
-    }
+    format!("#cloud-config\n{}", yaml(&settings))
 }
 
 /// Without one, cloud-init uses DHCP on the first interface.
@@ -72,9 +80,19 @@ fn network_config(told: &CloudInit) -> Option<Value> {
         ]);
         (network.interface.clone(), settings)
     };
-    let ethernets = match told.networks.as_slice() {
-        [] => json!({ "any": { "match": { "name": "e*" }, "dhcp4": true, "nameservers": resolver.as_ref()? } }),
-        networks => networks.iter().map(interface).collect::<Map<_, _>>().into(),
-    };
-    Some(json!({ "version": 2, "ethernets": ethernets }))
+    let ethernets: Map<_, _> = told.networks.iter().map(interface).collect();
+    (!ethernets.is_empty()).then(|| json!({ "version": 2, "ethernets": ethernets }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_user_data_without_a_kind_is_given_one() {
+        for own in ["#cloud-config\na: 1", "#!/bin/sh", "Content-Type: multipart/mixed", "\n#cloud-config-archive"] {
+            assert_eq!(headed(own), own);
+        }
+        assert_eq!(headed("# ours\nruncmd: []"), "#cloud-config\n# ours\nruncmd: []");
+    }
 }

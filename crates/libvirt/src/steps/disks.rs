@@ -51,8 +51,10 @@ impl Libvirt {
             let error = Error::refused(format!("{id} says that it is a layer on {base}, which is in no pool"));
             return Err(error.with_hint("If that is right, attach it with `virsh attach-disk`."));
         }
+        let before = domain.clone();
         domain.add_disk(&volume.backing(), bus);
-        self.plug_disk(run, &self.store(run, domain).await?, id).await
+        let plugged = self.plug_disk(run, &self.store(run, domain).await?, id).await;
+        self.undo_if_refused(run, before, plugged).await
     }
 
     pub(crate) async fn plug_disk(&self, run: &Run, domain: &Domain, id: &str) -> Result<()> {

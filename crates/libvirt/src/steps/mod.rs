@@ -18,9 +18,11 @@ use glebe_vm::Vm;
 
 use crate::Libvirt;
 use crate::domain::Domain;
+use crate::domain::record::{NAMESPACE, PREFIX};
 use crate::rpc::flag;
 use crate::xml::Element;
 
+const METADATA: i32 = 2;
 /// A guest that is going to let go of a device does so in seconds.
 const UNPLUG_LIMIT: Duration = Duration::from_secs(60);
 
@@ -45,6 +47,17 @@ impl Libvirt {
         self.check_persistent(run, &domain).await?;
         domain.pin_nic_names();
         domain.record.write(&mut domain.stored);
+        if domain.is_active() {
+            // Glebe never reads this copy, but `virsh dumpxml` shows it, and people define what that prints.
+            let xml = domain.record.element("").to_string();
+            let written =
+                self.client.set_live_metadata(run, &domain.handle, METADATA, Some(&xml), Some(PREFIX), Some(NAMESPACE));
+            match written.await {
+                // The guest has stopped meanwhile.
+                Err(error) if error.kind() == ErrorKind::Refused => {}
+                other => other?,
+            }
+        }
         self.client.define(run, &domain.stored.to_string()).await?;
         self.existing_domain(run, &domain.handle.uuid.to_string(), flag::XML_SECURE).await
     }
@@ -61,19 +74,20 @@ impl Libvirt {
     async fn plug(&self, run: &Run, domain: &Domain, device: &Element) -> Result<()> {
         let mut device = device.clone();
         device.remove("boot");
-        let is_refusal = |error: &Error| matches!(error.kind(), ErrorKind::Refused | ErrorKind::Failed);
-        let mut plugged = self.client.plug(run, &domain.handle, &device.to_string()).await;
+        let plugged = self.client.plug(run, &domain.handle, &device.to_string()).await;
         if plugged.as_ref().is_err_and(is_refusal) && device.get("address", "type") == Some("pci") {
             device.remove("address");
-            plugged = self.client.plug(run, &domain.handle, &device.to_string()).await;
+            return self.client.plug(run, &domain.handle, &device.to_string()).await;
         }
-        plugged.map_err(|error| match error {
-            error if is_refusal(&error) && error.hint().is_none() => error.with_hint(format!(
-                "The device is stored, so `glebe vm reboot {}` would bring it in, if the guest only lacks a slot.",
-                domain.name()
-            )),
-            error => error,
-        })
+        plugged
+    }
+
+    /// A device that the guest was refused must not stay stored, where it could keep the next boot from starting.
+    async fn undo_if_refused(&self, run: &Run, before: Domain, plugged: Result<()>) -> Result<()> {
+        if plugged.as_ref().is_err_and(is_refusal) {
+            self.store(run, before).await?;
+        }
+        plugged
     }
 
     /// Asks the guest to let go of a device, and waits until it has. libvirt reports success either way.
@@ -104,6 +118,10 @@ impl Libvirt {
             _ => error,
         })
     }
+}
+
+fn is_refusal(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Refused | ErrorKind::Failed | ErrorKind::NotFound)
 }
 
 fn vanished(what: &str) -> Error {

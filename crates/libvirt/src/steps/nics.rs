@@ -19,8 +19,10 @@ impl Libvirt {
     pub(crate) async fn add_nic(&self, run: &Run, mut domain: Domain, name: &str, settings: &NicEdit) -> Result<()> {
         let model = settings.model.or(Some(NicModel::Virtio));
         let settings = NicEdit { model, mac: settings.mac.clone().or_else(|| Some(random_mac())), ..settings.clone() };
+        let before = domain.clone();
         domain.set_nic(name, Some(edited(&Element::new("interface"), &settings)));
-        self.plug_nic(run, &self.store(run, domain).await?, name).await
+        let plugged = self.plug_nic(run, &self.store(run, domain).await?, name).await;
+        self.undo_if_refused(run, before, plugged).await
     }
 
     pub(crate) async fn edit_nic(&self, run: &Run, mut domain: Domain, name: &str, edit: &NicEdit) -> Result<()> {

@@ -4,7 +4,8 @@ use glebe_core::{Error, ErrorKind, Result, Run};
 use glebe_vm::{Action, DiskEdit, NicEdit, NicModel, Status, Vm};
 
 use crate::Libvirt;
-use crate::domain::{Domain, drives, hardware, nics};
+use crate::domain::{Domain, devices, drives, hardware, nics};
+use crate::rpc::flag;
 use crate::storage::Presence;
 
 impl Libvirt {
@@ -38,14 +39,51 @@ impl Libvirt {
                 vm.status.has_guest() && drives::user_drive(domain.current()).is_none(),
                 "The guest has no CD drive, and gets one only while it is stopped.",
             ),
-            Action::AddNic { settings, .. } => check_nic(vm, None, settings),
-            Action::EditNic { id, edit } => check_nic(vm, Some(id), edit),
+            Action::AddNic { settings, .. } => self.check_nic(run, vm, &domain, None, settings).await,
+            Action::EditNic { id, edit } => self.check_nic(run, vm, &domain, Some(id), edit).await,
+            Action::Shutdown(_) => check_stays_down(&domain),
+            Action::Delete => {
+                for have in &vm.disks {
+                    self.check_unheld(run, &have.disk.id, Some(&domain)).await?;
+                }
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
+
+    async fn check_nic(&self, run: &Run, vm: &Vm, domain: &Domain, name: Option<&str>, edit: &NicEdit) -> Result<()> {
+        if let Some(network) = edit.profile.as_ref().and_then(|id| id.as_ref()?.strip_prefix("network:"))
+            && !self.client.networks(run, true, flag::ONLY_ACTIVE_NETWORKS).await?.iter().any(|it| it.name == network)
+        {
+            return Err(Error::refused(format!(
+                "The network is not running. Start it with `virsh net-start {network}`."
+            )));
+        }
+        let takes_plain_pci = devices(domain.current(), "controller")
+            .any(|it| matches!(it.attribute("model"), Some("pci-root" | "pci-bridge" | "pcie-to-pci-bridge")));
+        if vm.status.has_guest() && matches!(edit.model, Some(NicModel::E1000 | NicModel::Rtl8139)) && !takes_plain_pci
+        {
+            return Err(Error::refused(
+                "The guest has no slot for that model. Use `e1000e`, or apply while it is stopped.",
+            ));
+        }
+        check_rewiring(vm, name, edit)
+    }
 }
 
-fn check_nic(vm: &Vm, name: Option<&str>, edit: &NicEdit) -> Result<()> {
+/// Every press of the power button would restart such a guest.
+pub(super) fn check_stays_down(domain: &Domain) -> Result<()> {
+    match domain.current().text_at("on_poweroff") {
+        Some(action) if action.contains("restart") => Err(Error::refused(
+            "Its `<on_poweroff>` makes libvirt start it again at once. Set that to `destroy` with `virsh edit`, which \
+             holds from its next start.",
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn check_rewiring(vm: &Vm, name: Option<&str>, edit: &NicEdit) -> Result<()> {
     if edit.model == Some(NicModel::Passthrough) {
         return Err(Error::refused("On libvirt, Glebe passes no device through."));
     }

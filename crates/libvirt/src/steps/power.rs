@@ -30,6 +30,7 @@ impl Libvirt {
     /// libvirt reports success as soon as it has asked, whatever the guest does.
     pub(crate) async fn shut_down(&self, run: &Run, vm: &Vm, domain: &Domain, limit: Duration) -> Result<()> {
         self.check_persistent(run, domain).await?;
+        super::objections::check_stays_down(domain)?;
         let next_press = Mutex::new(Instant::now());
         let is_due = || {
             let (mut next, now) = (next_press.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
@@ -40,7 +41,7 @@ impl Libvirt {
         let limited = run.with_limit(limit);
         let stopped = wait(&limited, "the guest to shut down", || async {
             if is_active().await? && is_due() {
-                match self.client.shut_down(run, &domain.handle).await {
+                match self.client.shut_down(&limited, &domain.handle).await {
                     // A guest that is on its way down refuses another request.
                     Err(error) if matches!(error.kind(), ErrorKind::Refused | ErrorKind::Failed) => {
                         let status = self.existing_domain(run, &vm.id, 0).await?.status;

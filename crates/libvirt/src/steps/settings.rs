@@ -20,7 +20,7 @@ impl Libvirt {
         }
         if let Some(text) = &labels.description {
             if domain.is_active() {
-                self.client.set_metadata(run, &domain.handle, DESCRIPTION, Some(text)).await?;
+                self.client.set_live_description(run, &domain.handle, DESCRIPTION, Some(text)).await?;
             }
             domain.stored.put(Element::new("description").with_text(text));
         }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use glebe_core::text::quoted_list;
 use glebe_core::{Error, Result, Run, Size};
 use glebe_vm::library::Accepted;
-use glebe_vm::{Catalog, Disk, DiskEdit, DiskFormat, DiskMark, Disks, NewDisk};
+use glebe_vm::{Disk, DiskEdit, DiskFormat, DiskMark, Disks, NewDisk};
 
 use super::{ISO, Pool, QCOW2, RAW, UNFINISHED_SUFFIX, Volume, is_glebes_own, new_volume};
 use crate::Libvirt;
@@ -24,7 +24,6 @@ impl Disks for Libvirt {
 
     /// The volumes of that name, and those that a VM has made under that alias.
     async fn find(&self, run: &Run, alias: &str) -> Result<Vec<Disk>> {
-        self.refresh();
         let mut found: Vec<_> = self.volumes(run, |name| name == alias).await?.iter().map(Volume::to_disk).collect();
         for domain in self.domains(run).await? {
             for record in domain.record.disks.iter().filter(|it| it.alias == alias && it.origin != Origin::Copying) {
@@ -94,7 +93,7 @@ impl Libvirt {
     /// The volumes that are layers on this one.
     async fn layers_on(&self, run: &Run, path: &str) -> Result<Vec<String>> {
         // A pool learns what a volume is a layer on when it makes it, or scans it.
-        self.refresh();
+        self.rescan_around(run, path).await?;
         let layers = self.volumes(run, |_| true).await?.into_iter().filter(|it| it.base.as_deref() == Some(path));
         Ok(layers.map(|layer| layer.handle.name).collect())
     }

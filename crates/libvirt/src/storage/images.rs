@@ -53,7 +53,7 @@ impl Images for Libvirt {
         };
         accepted(&path);
         self.client.upload(run, &volume, source.length(), source).await?;
-        self.rescan(run, &pool.handle).await?;
+        self.rescan(run, &pool).await?;
         let stored = self.existing_volume(run, &path).await?.capacity;
         if stored != source.size {
             return Err(Error::failed(format!("the uploaded volume holds {stored}, and the file {}", source.size)));

@@ -1,6 +1,7 @@
 //! Pools and volumes. A pool's id is its name, a volume's is its path, and a volume's alias is its name.
 //!
-//! Invariant: a volume is absent only if a running pool that would hold it has just looked for it.
+//! Invariant: a volume is absent only if a running pool that would hold it does not list it. libvirt stops a pool whose
+//! scan fails, so only the pool at hand is scanned, and plain folders when a name is found nowhere.
 
 pub(crate) mod disks;
 mod images;
@@ -148,16 +149,16 @@ impl Libvirt {
     pub(crate) async fn pool_with_room(&self, run: &Run, name: &str, needed: Size) -> Result<Pool> {
         // Even an empty disk has tables.
         let needed = needed.max(Size::mib(1));
-        let handle = self.client.pool_by_name(run, name).await?;
-        // The figure of its free space is only as fresh as its last scan.
-        let is_fresh = self.rescan(run, &handle).await?;
-        let pool = self.describe_pool(run, handle).await?;
+        let pool = self.describe_pool(run, self.client.pool_by_name(run, name).await?).await?;
         if !pool.holds_files() {
             let message =
                 format!("pool `{name}` is of the type `{}`, and Glebe makes volumes only as files", pool.kind);
             return Err(Error::refused(message).with_hint("Choose a `dir`, `fs` or `netfs` pool as `storage_domain`."));
         }
-        if is_fresh && pool.available < needed {
+        // The figure of its free space is only as fresh as its last scan.
+        self.rescan(run, &pool).await?;
+        let pool = self.describe_pool(run, pool.handle).await?;
+        if pool.available < needed {
             let [has, needs] = [pool.available.0 >> 20, needed.0.div_ceil(1 << 20)];
             let message = format!("pool `{name}` is full: it has {has}MiB free, and this needs {needs}MiB");
             return Err(Error::refused(message).with_hint("Free some space, or choose another `storage_domain`."));
@@ -165,12 +166,22 @@ impl Libvirt {
         Ok(pool)
     }
 
-    /// Has a pool look at its folder. Returns false if it would not, as while it copies a volume.
-    async fn rescan(&self, run: &Run, pool: &PoolRef) -> Result<bool> {
-        match self.client.rescan_pool(run, pool).await {
-            Err(error) if error.kind() == ErrorKind::Failed && error.chain().contains("asynchronous jobs") => Ok(false),
-            other => other.map(|()| true),
+    /// Has a pool look for files that were put into its folder by hand, unless it is busy with a copy.
+    async fn rescan(&self, run: &Run, pool: &Pool) -> Result<()> {
+        if !pool.holds_files() {
+            return Ok(());
         }
+        match self.client.rescan_pool(run, &pool.handle).await {
+            Err(error) if error.kind() == ErrorKind::Failed && error.chain().contains("asynchronous jobs") => Ok(()),
+            other => other,
+        }
+    }
+
+    /// Scans the running pool that would hold this path, and tells whether there is one.
+    async fn rescan_around(&self, run: &Run, path: &str) -> Result<bool> {
+        let pools = self.pools(run, flag::ONLY_ACTIVE_POOLS).await?;
+        let Some(pool) = pools.iter().find(|pool| pool.would_hold(path)) else { return Ok(false) };
+        self.rescan(run, pool).await.map(|()| true)
     }
 
     async fn describe_volume(&self, run: &Run, handle: VolumeRef) -> Result<Option<Volume>> {
@@ -198,8 +209,7 @@ impl Libvirt {
         if let Some(volume) = self.listed_volume(run, path).await? {
             return Ok(Presence::Found(volume));
         }
-        if let Some(pool) = self.pools(run, flag::ONLY_ACTIVE_POOLS).await?.iter().find(|pool| pool.would_hold(path)) {
-            self.rescan(run, &pool.handle).await?;
+        if self.rescan_around(run, path).await? {
             return Ok(self.listed_volume(run, path).await?.map_or(Presence::Absent, Presence::Found));
         }
         match self.pools(run, flag::ONLY_INACTIVE_POOLS).await?.iter().find(|pool| pool.would_hold(path)) {
@@ -227,14 +237,14 @@ impl Libvirt {
 
     /// Every volume of every running pool, Glebe's own included.
     pub(crate) async fn volume_handles(&self, run: &Run) -> Result<Vec<VolumeRef>> {
-        let must_rescan = self.must_rescan.swap(false, Ordering::Relaxed);
-        let pools = self.client.list_pools(run, true, flag::ONLY_ACTIVE_POOLS).await?;
-        let listings = pools.iter().map(|pool| async move {
-            if must_rescan {
-                self.rescan(run, pool).await?;
+        if self.must_rescan.swap(false, Ordering::Relaxed) {
+            for pool in self.pools(run, flag::ONLY_ACTIVE_POOLS).await?.iter().filter(|pool| pool.kind == "dir") {
+                // A pool that has lost its folder holds nothing that is looked for.
+                self.rescan(run, pool).await.or_else(|_| run.check_cancelled())?;
             }
-            self.client.volumes(run, pool).await
-        });
+        }
+        let pools = self.client.list_pools(run, true, flag::ONLY_ACTIVE_POOLS).await?;
+        let listings = pools.iter().map(|pool| self.client.volumes(run, pool));
         let mut all: Vec<_> = try_join_all(listings).await?.into_iter().flatten().collect();
         all.sort_by(|a, b| a.key.cmp(&b.key));
         Ok(all)

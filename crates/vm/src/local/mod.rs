@@ -46,6 +46,9 @@ impl LocalSite {
             let Some(change) = step.changes.first() else { continue };
             let objection =
                 self.platform.objection(run, &vm, &step.action).await.map_err(Failure::during("checking it"))?;
+            if let Action::DetachDisk(id) = &step.action {
+                vm.to_mut().disks.retain(|have| have.disk.id != *id);
+            }
             problems.extend(objection.map(|reason| {
                 Problem::new(
                     change.subject.clone(),

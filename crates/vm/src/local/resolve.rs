@@ -194,10 +194,11 @@ impl LocalSite {
 
     async fn medium(&self, run: &Run, name_or_id: &str) -> Outcome<Named> {
         let media = self.platform.media(run).await.map_err(Failure::during(LOOKING_UP))?;
-        match media.iter().find(|medium| medium.named.id == name_or_id) {
-            Some(medium) => Ok(medium.named.clone()),
-            None => Ok(pick(&media, &Reference::by_name(name_or_id), "", &Argument::Cdrom.into())?.named),
+        if let Some(medium) = media.iter().find(|medium| medium.named.id == name_or_id) {
+            return Ok(medium.named.clone());
         }
+        let (catalog, reference) = (self.platform.as_ref(), Reference::by_name(name_or_id));
+        Ok(look_up(catalog, || catalog.media(run), &reference, "", Argument::Cdrom.into()).await?.named)
     }
 }
 
