@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use glebe_vm::catalog::{Cluster, Entry, StorageDomain, Template, VnicProfile, newest_versions};
 use glebe_vm::plan::{Bindings, plan};
-use glebe_vm::{Named, Rules, Vm, VmSpec};
+use glebe_vm::{Argument, Named, Needs, Rules, Vm, VmSpec};
 
 use super::hcl::Body;
 
@@ -29,7 +29,9 @@ impl Surroundings<'_> {
     }
 
     pub(super) fn set_cluster(&self, body: &mut Body, vm: &Vm) {
-        refer(body, ["cluster", "cluster_id"], &vm.cluster, self.clusters.iter());
+        if self.rules.needs(Argument::Cluster) != Needs::Never {
+            refer(body, ["cluster", "cluster_id"], &vm.cluster, self.clusters.iter());
+        }
     }
 
     /// Says nothing of a template that is gone or blank, since no VM like this one could be made from it.
@@ -70,9 +72,10 @@ fn refer<'a, T: Entry + 'a>(
     object: &Named,
     candidates: impl Iterator<Item = &'a T>,
 ) {
-    if is_nameless(object) {
+    let namesakes = candidates.filter(|it| it.named().name == object.name).count();
+    if is_nameless(object) && namesakes == 0 {
         body.set(by_id, &object.id);
-    } else if candidates.filter(|it| it.named().name == object.name).count() > 1 {
+    } else if namesakes > 1 {
         body.comment(&format!("More than one {} is called `{}`.", T::KIND, object.name));
         body.set(by_id, &object.id);
     } else {

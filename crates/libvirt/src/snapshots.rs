@@ -10,8 +10,8 @@ use glebe_vm::{Argument, DiskFormat, Named, Problem, Status, Vm};
 use uuid::Uuid;
 
 use crate::Libvirt;
-use crate::domain::Domain;
 use crate::domain::disks::{data_disks, target};
+use crate::domain::{Domain, hardware};
 use crate::rpc::{DomainRef, SnapshotRef, if_found};
 use crate::steps::random_suffix;
 use crate::xml::Element;
@@ -54,7 +54,13 @@ impl Snapshots for Libvirt {
         Ok(held.map(|id| Named { name: domain.alias_of(&id).into(), id }).collect())
     }
 
-    fn objection(&self, vm: &Vm, memory: bool, disk_ids: Option<&[String]>) -> Option<Problem> {
+    async fn objection(
+        &self,
+        run: &Run,
+        vm: &Vm,
+        memory: bool,
+        disk_ids: Option<&[String]>,
+    ) -> Result<Option<Problem>> {
         let is_chosen = |id: &String| disk_ids.is_none_or(|ids| ids.contains(id));
         let unfit =
             vm.disks.iter().map(|it| &it.disk).find(|it| is_chosen(&it.id) && it.format != Some(DiskFormat::Cow));
@@ -72,10 +78,13 @@ impl Snapshots for Libvirt {
                 "on `libvirt`, a snapshot with memory holds every disk".into(),
                 "Leave `disks` out.",
             )
+        } else if memory && hardware::has_plugged_cpus(self.existing_domain(run, &vm.id, 0).await?.current()) {
+            let message = format!("VM `{}` got CPUs while it ran, and libvirt could not restore its memory", vm.name);
+            (Argument::Memory, message, "Reboot it with `glebe vm reboot` first, or stop it.")
         } else {
-            return None;
+            return Ok(None);
         };
-        Some(Problem::new(argument, message, hint))
+        Ok(Some(Problem::new(argument, message, hint)))
     }
 
     async fn take(&self, run: &Run, new: &NewSnapshot<'_>, accepted: Accepted<'_>) -> Result<String> {

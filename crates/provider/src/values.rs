@@ -103,10 +103,12 @@ impl Reader {
 pub(crate) fn parse_mac(text: &str) -> Parsed<String> {
     let octets: Vec<_> = text.trim().split([':', '-']).collect();
     let is_octet = |octet: &&str| octet.len() == 2 && octet.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if octets.len() == 6 && octets.iter().all(is_octet) {
-        Ok(octets.join(":").to_lowercase())
-    } else {
+    if octets.len() != 6 || !octets.iter().all(is_octet) {
         Err(format!("`{text}` is not a MAC address such as \"56:6f:00:12:34:56\""))
+    } else if u8::from_str_radix(octets[0], 16).is_ok_and(|first| first % 2 == 1) {
+        Err(format!("`{text}` is a multicast address: its first number must be even"))
+    } else {
+        Ok(octets.join(":").to_lowercase())
     }
 }
 

@@ -78,6 +78,7 @@ fn what_the_guest_cannot_take_is_refused_and_leaves_no_trace() {
         let nic = |body: &str| vm(&format!("reboot_protected = false; nic {{; name = \"nic1\"; {body}; }}"));
         project.apply(&nic(r#"vnic_profile = "user""#));
         project.refuses(&nic(r#"interface = "e1000""#)).says("no slot for that model");
+        project.refuses(&nic(r#"mac = "01:00:00:00:00:01""#)).says("multicast");
         project.refuses(&nic(r#"vnic_profile = "idle""#)).says("virsh net-start idle");
         let running = kvm.virsh("dumpxml db");
         assert!(running.contains("delete-protected=\"yes\"") && !running.contains("unfinished"), "{running}");

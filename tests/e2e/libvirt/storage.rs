@@ -158,7 +158,13 @@ fn a_snapshot_is_one_that_virsh_can_restore() {
         assert_eq!(kvm.guest("db").run("cat /note"), "before");
         project.assert_settled();
 
-        project.run("state rm glebe_snapshot.s").succeeds();
+        project.apply(&snapshot("memory = true").replace("name = \"db\"", "name = \"db\"; cpu_sockets = 2"));
+        let another = resource("snapshot", "t", r#"vm_id = glebe_vm.db.id; description = "day 2"; memory = true"#);
+        project.refuses(&(snapshot("memory = true") + &another)).says("got CPUs while it ran");
+        project.lab.glebe("vm reboot db --yes").succeeds();
+        project.run("plan").succeeds();
+
+        project.configure(&snapshot("memory = true")).run("state rm glebe_snapshot.s").succeeds();
         let mut import = project.command("import glebe_snapshot.s");
         crate::support::Output::of(import.arg("db/day 1")).succeeds();
         project.apply(&snapshot(&format!("memory = true; {UNPROTECTED}")));
@@ -198,6 +204,15 @@ fn a_destroy_that_cannot_end_does_not_begin_and_other_pools_are_left_alone() {
             "vol-create-as default layer 32M --format qcow2 --backing-vol {boot} --backing-vol-format qcow2"
         ));
         project.destroy().fails().says("still used by `layer`");
+        let link = kvm.folder().join("link");
+        std::os::unix::fs::symlink("pool", &link).unwrap();
+        let linked = boot.as_str().unwrap().replace("/pool/", "/link/");
+        kvm.virsh_with(
+            "define",
+            "<domain type='qemu'><name>other</name><memory>65536</memory><os><type>hvm</type></os></domain>",
+        );
+        kvm.virsh(&format!("vol-delete layer default; attach-disk other {linked} vda --config"));
+        project.destroy().fails().says("still used by `other`");
         assert_eq!(
             kvm.virsh("domstate db; pool-list --name").split_whitespace().collect::<Vec<_>>(),
             ["running", "default", "lost"]

@@ -117,11 +117,15 @@ impl Domain {
         self.disks().into_iter().find(|disk| disk.id == id)
     }
 
-    /// Whether any disk or drive reads from that path, also as a layer beneath another.
-    pub fn uses(&self, path: &str) -> bool {
+    /// All that its disks and drives read from, the layers beneath them too.
+    pub fn sources(&self) -> impl Iterator<Item = String> {
         let disks = self.definitions().flat_map(|definition| devices(definition, "disk"));
-        let mut layers = disks.flat_map(|disk| std::iter::successors(Some(disk), |layer| layer.find("backingStore")));
-        layers.any(|layer| self.source(layer).as_deref() == Some(path))
+        let layers = disks.flat_map(|disk| std::iter::successors(Some(disk), |layer| layer.find("backingStore")));
+        layers.filter_map(|layer| self.source(layer))
+    }
+
+    pub fn uses(&self, path: &str) -> bool {
+        self.sources().any(|source| source == path)
     }
 
     /// Adds a disk to the stored definition. The guest finds it under `/dev/disk/by-id` by its alias, if that fits.

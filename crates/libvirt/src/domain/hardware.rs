@@ -68,6 +68,11 @@ pub(crate) fn live_limits(running: &Element, has: &Hardware) -> LiveLimits {
     }
 }
 
+pub(crate) fn has_plugged_cpus(running: &Element) -> bool {
+    let mut cpus = running.find("vcpus").into_iter().flat_map(Element::children);
+    cpus.any(|cpu| cpu.is("enabled", "yes") && cpu.is("hotpluggable", "yes"))
+}
+
 pub(crate) fn memory_module(size: Size) -> Element {
     let target = [in_kib("size", size), Element::new("node").with_text(0)];
     Element::new("memory").with("model", "dimm").containing([Element::new("target").containing(target)])
@@ -119,9 +124,14 @@ fn write_cpus(definition: &mut Element, from: &Hardware, to: &Hardware) {
     }
     let sockets = to.sockets.saturating_mul(2).max(USUAL_SOCKETS).min(MOST_CPUS / per_socket).max(to.sockets);
     definition.edit("vcpu", |vcpu| vcpu.set_text(sockets.saturating_mul(per_socket)));
-    let topology =
-        Element::new("topology").with("sockets", sockets).with("cores", to.cores).with("threads", to.threads);
-    definition.edit("cpu", |cpu| cpu.put(topology));
+    let reshapes = !same_shape || definition.find("cpu/topology").is_none();
+    definition.edit("cpu/topology", |topology| {
+        // Dies and clusters count as cores, so they stay only while that number does.
+        if reshapes {
+            *topology = Element::new("topology").with("cores", to.cores).with("threads", to.threads);
+        }
+        topology.set("sockets", sockets);
+    });
 }
 
 /// Memory can be plugged only into a NUMA cell, so a VM with room for more has one, which holds all that it has.
@@ -218,6 +228,9 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let mut definition = definition(r#"<cpu><topology sockets="1" dies="2" cores="2" threads="1"/></cpu>"#);
         assert_eq!(read(&definition).map(|it| (it.sockets, it.cores, it.memory)).unwrap(), (1, 4, Size::gib(1)));
+        let more_sockets = Hardware { sockets: 3, ..read(&definition).unwrap() };
+        write(&mut definition, &more_sockets).unwrap();
+        assert_eq!((read(&definition).unwrap(), definition.get("cpu/topology", "dies")), (more_sockets, Some("2")));
         for _ in 0..500 {
             let memory = Size::gib(rng.u64(1..4));
             let mut boot_order = BootDevice::ALL.to_vec();

@@ -26,6 +26,7 @@ impl Libvirt {
         refuse_if(vm.status == Status::Suspended && !needs_no_guest, "Its guest is saved to disk. Start it first.")?;
         match action {
             Action::SetHardware { next, .. } => hardware::write(&mut domain.stored, next),
+            Action::AttachDisk { id, .. } => self.check_is_no_base(run, id).await,
             Action::DetachDisk(id) => self.check_in_no_snapshot(run, &domain, id).await,
             Action::DeleteDisk(id) => {
                 self.check_in_no_snapshot(run, &domain, id).await?;

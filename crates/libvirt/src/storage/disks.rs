@@ -9,7 +9,7 @@ use glebe_vm::{Disk, DiskEdit, DiskFormat, DiskMark, Disks, NewDisk};
 use super::{ISO, Pool, QCOW2, RAW, UNFINISHED_SUFFIX, Volume, is_glebes_own, new_volume};
 use crate::Libvirt;
 use crate::domain::Domain;
-use crate::domain::disks::target;
+use crate::domain::disks::{file_name, target};
 use crate::domain::record::Origin;
 
 #[async_trait]
@@ -99,25 +99,45 @@ impl Libvirt {
     }
 
     pub(crate) async fn holders_but(&self, run: &Run, path: &str, own: Option<&Domain>) -> Result<Vec<String>> {
-        let domains = self.domains(run).await?;
-        let others =
-            domains.iter().filter(|it| it.uses(path) && own.is_none_or(|own| own.handle.uuid != it.handle.uuid));
-        Ok(others.map(|domain| domain.name().to_owned()).chain(self.layers_on(run, path).await?).collect())
+        let mut holders = Vec::new();
+        for domain in
+            self.domains(run).await?.iter().filter(|it| own.is_none_or(|own| own.handle.uuid != it.handle.uuid))
+        {
+            let namesakes: Vec<_> = domain.sources().filter(|source| file_name(source) == file_name(path)).collect();
+            for source in namesakes {
+                // Links cannot be followed from here, so a file of this name that is no other volume may be this one.
+                if source == path || self.listed_volume(run, &source).await?.is_none_or(|other| other.path == path) {
+                    holders.push(domain.name().to_owned());
+                    break;
+                }
+            }
+        }
+        holders.extend(self.layers_on(run, path).await?);
+        Ok(holders)
     }
 
     /// libvirt deletes a volume from under whatever uses it.
     pub(crate) async fn check_unheld(&self, run: &Run, path: &str, own: Option<&Domain>) -> Result<()> {
         match self.holders_but(run, path, own).await?.as_slice() {
             [] => Ok(()),
-            holders => Err(Error::refused(format!("{path} is still used by {}", quoted_list(holders)))),
+            holders => {
+                Err(Error::refused(format!("{path} is still used by {}. Free it there first.", quoted_list(holders))))
+            }
+        }
+    }
+
+    pub(crate) async fn check_is_no_base(&self, run: &Run, path: &str) -> Result<()> {
+        match self.layers_on(run, path).await?.as_slice() {
+            [] => Ok(()),
+            layers => {
+                Err(Error::refused(format!("{path} lies beneath {}, so it must not change.", quoted_list(layers))))
+            }
         }
     }
 
     /// Enlarges a disk, through the guest that has it open if there is one.
     pub(crate) async fn grow(&self, run: &Run, path: &str, size: Size) -> Result<()> {
-        if let [_, ..] = self.layers_on(run, path).await?.as_slice() {
-            return Err(Error::refused(format!("thin disks are layers on {path}, so it must not change")));
-        }
+        self.check_is_no_base(run, path).await?;
         let domains = self.domains(run).await?;
         let open = domains.iter().find_map(|domain| Some((domain, target(domain.disk(path)?.running?))));
         let Some((domain, target)) = open else {

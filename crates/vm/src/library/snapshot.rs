@@ -23,8 +23,14 @@ pub trait Snapshots: Send + Sync {
     async fn disks(&self, run: &Run, vm_id: &str, id: &str) -> Result<Vec<Named>>;
 
     /// Why such a snapshot of `vm` cannot be taken, and what to do. `disk_ids` is `None` for all disks.
-    fn objection(&self, _vm: &Vm, _memory: bool, _disk_ids: Option<&[String]>) -> Option<Problem> {
-        None
+    async fn objection(
+        &self,
+        _: &Run,
+        _vm: &Vm,
+        _memory: bool,
+        _disk_ids: Option<&[String]>,
+    ) -> Result<Option<Problem>> {
+        Ok(None)
     }
 
     /// Takes exactly one snapshot, whatever others have its description, and returns its id.
@@ -174,7 +180,8 @@ impl<'a> Store<'a> {
             vm.disks.iter().map(|have| Named { id: have.disk.id.clone(), name: have.disk.alias.clone() }).collect();
         let chosen = spec.disks.as_ref().map(|keys| choose(&disks, keys)).transpose();
         let chosen = chosen.map_err(|problem| problems.push(problem)).unwrap_or_default();
-        problems.extend(self.snapshots.objection(&vm, spec.memory, chosen.as_deref()));
+        let objection = self.snapshots.objection(self.run, &vm, spec.memory, chosen.as_deref()).await;
+        problems.extend(objection.map_err(Failure::during("checking its VM"))?);
         reject_any(problems).map(|()| chosen)
     }
 
