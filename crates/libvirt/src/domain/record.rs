@@ -148,7 +148,7 @@ mod tests {
     use super::*;
 
     /// As it was released. It must stay readable, so never edit it.
-    const VERSION_1: &str = include_str!("../../../../tests/states/libvirt/1.xml");
+    const VERSION_1: &str = include_str!("../../stored/metadata-1.xml");
 
     #[test]
     fn version_1_opens_whole_under_any_prefix_and_is_written_the_same() {
