@@ -136,6 +136,8 @@ impl Progress for Line {
     }
 
     fn warn(&self, warning: &str) {
-        self.bar.suspend(|| say(&format!("warning: {}: {warning}", self.bar.prefix())));
+        // The bar is locked while it is suspended, so it is asked first.
+        let line = format!("warning: {}: {warning}", self.bar.prefix());
+        self.bar.suspend(|| say(&line));
     }
 }

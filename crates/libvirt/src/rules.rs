@@ -48,7 +48,6 @@ pub static RULES: Rules = Rules {
     most_threads: 8,
     hot_buses: &[DiskBus::Virtio, DiskBus::VirtioScsi],
     nics_need_profiles: true,
-    dns_needs_network: true,
     reboots: false,
     sdn_rewiring: Nothing,
     cluster_change_drops: None,

@@ -57,7 +57,6 @@ pub static RULES: Rules = Rules {
     most_threads: 8,
     hot_buses: &[DiskBus::Virtio, DiskBus::VirtioScsi],
     nics_need_profiles: false,
-    dns_needs_network: false,
     reboots: true,
     sdn_rewiring: Unplug,
     cluster_change_drops: Some("affinity and host pinning"),

@@ -42,8 +42,6 @@ pub struct Rules {
     pub hot_buses: &'static [DiskBus],
     /// Whether a NIC must be connected to something.
     pub nics_need_profiles: bool,
-    /// Whether a guest can be told its name servers only along with an interface.
-    pub dns_needs_network: bool,
     /// Whether the platform can reboot a guest and tell when that is done. If not, a reboot is a shutdown and a start.
     pub reboots: bool,
     /// What changing the profile or the link of a NIC takes when a software-defined network is involved.

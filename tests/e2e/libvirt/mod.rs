@@ -62,12 +62,11 @@ with_both_clients! {
 #[test]
 fn the_guest_is_told_everything_and_no_secret_shows() {
     on_a_host(|project, kvm| {
-        let told = r##"cloud_init {
+        let told = r##"nic {; name = "nic1"; vnic_profile = "user"; }; cloud_init {
             user = "ops"; password_wo = "s3cret: \"x\""; timezone = "Etc/UTC"; dns_servers = ["192.0.2.53"]
             user_data_wo = "#!/bin/sh\necho s3cret"
             network {; name = "eth0"; address = "192.0.2.10/24"; gateway = "192.0.2.1"; }
         }"##;
-        project.refuses(&vm(r#"cloud_init {; dns_servers = ["192.0.2.53"]; }"#)).says("need a `network` block");
         let mut apply = project.configure(&vm(told)).command("apply -auto-approve");
         crate::support::Output::of(apply.env("TF_LOG", "trace")).succeeds().omits("s3cret");
         assert!(!(project.state_text() + &kvm.virsh("dumpxml db --security-info")).contains("s3cret"));
@@ -81,6 +80,7 @@ fn the_guest_is_told_everything_and_no_secret_shows() {
         let eth0 = &network["ethernets"]["eth0"];
         let addresses = [&eth0["addresses"][0], &eth0["routes"][0]["via"], &eth0["nameservers"]["addresses"][0]];
         assert_eq!(addresses, ["192.0.2.10/24", "192.0.2.1", "192.0.2.53"]);
+        assert_eq!(eth0["match"]["macaddress"], guest.run("cat /sys/class/net/eth0/address"));
         assert_eq!(guest.run("hostname"), "db");
     });
 }

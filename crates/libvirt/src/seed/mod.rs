@@ -3,15 +3,13 @@
 mod iso;
 
 use glebe_core::ExposeSecret;
-use glebe_vm::{CloudInit, GuestNetwork};
+use glebe_vm::{CloudInit, GuestNetwork, Nic, Vm};
 use serde_json::{Map, Value, json};
 
-/// `instance_id` tells cloud-init a first boot from a later one.
-pub(crate) fn disc(instance_id: &str, vm_name: &str, told: &CloudInit) -> Vec<u8> {
-    let hostname = told.hostname.as_deref().unwrap_or(vm_name);
-    let meta_data = json!({ "instance-id": instance_id, "local-hostname": hostname });
+pub(crate) fn disc(vm: &Vm, told: &CloudInit) -> Vec<u8> {
+    let meta_data = json!({ "instance-id": vm.id, "local-hostname": told.hostname.as_ref().unwrap_or(&vm.name) });
     let mut files = vec![("meta-data", yaml(&meta_data))];
-    files.extend(network_config(told).map(|config| ("network-config", yaml(&config))));
+    files.extend(network_config(&vm.nics, told).map(|config| ("network-config", yaml(&config))));
     match &told.user_data {
         None => files.push(("user-data", settings(told))),
         // Whatever its format, the user's own overrules the vendor's.
@@ -63,7 +61,7 @@ fn settings(told: &CloudInit) -> String {
 }
 
 /// Without one, cloud-init uses DHCP on the first interface.
-fn network_config(told: &CloudInit) -> Option<Value> {
+fn network_config(nics: &[Nic], told: &CloudInit) -> Option<Value> {
     let (addresses, search) = (list(&told.dns_servers), list(&told.dns_search));
     let resolver =
         (addresses.is_some() || search.is_some()).then(|| object([("addresses", addresses), ("search", search)]));
@@ -72,7 +70,13 @@ fn network_config(told: &CloudInit) -> Option<Value> {
         let routes = fixed()
             .filter_map(|it| it.gateway)
             .map(|via| json!({ "to": if via.is_ipv4() { "0.0.0.0/0" } else { "::/0" }, "via": via.to_string() }));
+        // The guest's own name for a NIC depends on its slot, which no user can foresee.
+        let name = &network.interface;
+        let numbered = || nics.get(name.strip_prefix("eth")?.parse::<usize>().ok()?);
+        let mac = nics.iter().find(|nic| nic.name == *name).or_else(numbered).and_then(|nic| nic.mac.as_ref());
         let settings = object([
+            ("match", mac.map(|mac| json!({ "macaddress": mac }))),
+            ("set-name", mac.map(|_| name.as_str().into())),
             ("dhcp4", Some(fixed().next().is_none().into())),
             ("addresses", list(fixed().map(|it| it.network))),
             ("routes", Some(routes.collect::<Vec<_>>()).filter(|all| !all.is_empty()).map(Value::from)),
@@ -80,7 +84,9 @@ fn network_config(told: &CloudInit) -> Option<Value> {
         ]);
         (network.interface.clone(), settings)
     };
-    let ethernets: Map<_, _> = told.networks.iter().map(interface).collect();
+    let first = GuestNetwork { interface: "eth0".into(), ipv4: None, ipv6: None };
+    let implied = (told.networks.is_empty() && resolver.is_some() && !nics.is_empty()).then_some(&first);
+    let ethernets: Map<_, _> = told.networks.iter().chain(implied).map(interface).collect();
     (!ethernets.is_empty()).then(|| json!({ "version": 2, "ethernets": ethernets }))
 }
 

@@ -96,7 +96,7 @@ impl Libvirt {
     /// Replaces cloud-init's disc. It stays in the VM, since cloud-init looks for it at every boot.
     pub(crate) async fn store_seed(&self, run: &Run, vm: &Vm, told: &CloudInit) -> Result<()> {
         let mut domain = self.open(run, vm).await?;
-        let disc = seed::disc(&vm.id, &vm.name, told);
+        let disc = seed::disc(vm, told);
         let length = Size(disc.len() as u64);
         let pool = self.pool_with_room(run, &self.home_pool(run, &domain).await?, length).await?;
         if let Some(old) = domain.record.seed.take() {

@@ -53,7 +53,9 @@ pub(super) fn read(config: &VmModel) -> Result<Intent> {
             .iter_mut()
             .for_each(|nic| (nic.profile, nic.awaits_profile, nic.port) = (None, true, PortSpec::default()));
         spec.pinned_hosts = None;
-        reader.unknown.extend([Argument::PortSecurity, Argument::PortAddress]);
+        if config.nic.items().iter().any(|block| !block.sdn_port.is_null()) {
+            reader.unknown.extend([Argument::PortSecurity, Argument::PortAddress]);
+        }
     }
     if let Some(block) = config.sysprep.known()
         && spec.cloud_init.replace(sysprep::read(&mut reader, block)).is_some()
@@ -203,7 +205,7 @@ fn nics(reader: &mut Reader, blocks: &Attr<Vec<NicBlock>>) -> Vec<NicSpec> {
         }
         let mut port = block.sdn_port.known().map(|port| port.read(reader)).unwrap_or_default();
         let awaits_profile = block.vnic_profile.is_unknown() || block.vnic_profile_id.is_unknown();
-        if block.sdn_port.is_unknown() || awaits_profile {
+        if block.sdn_port.is_unknown() || (awaits_profile && block.sdn_port.is_known()) {
             // What a port takes depends on its network.
             port = PortSpec::default();
             reader.unknown.extend([Argument::PortSecurity, Argument::PortAddress]);

@@ -71,7 +71,9 @@ impl LocalSite {
                     vm = self.observe(run, id).await?;
                     continue;
                 }
-                match cloud_init.take().filter(|_| vm.awaits_first_start()) {
+                // The last moment before the first start, so that it can refer to the VM's devices.
+                let is_equipped = matches!(&step.action, Action::Relabel(labels) if labels.mark.is_some());
+                match cloud_init.take_if(|_| is_equipped && vm.awaits_first_start()) {
                     Some(cloud_init) => self.platform.initialize(run, &vm, cloud_init).await.map_err(|error| {
                         Failure::during("preparing its first boot")(error).about(Some(cloud_init.argument().into()))
                     })?,

@@ -22,17 +22,6 @@ pub(crate) fn check(rules: &Rules, spec: &VmSpec) -> Vec<Problem> {
     problems.extend(spec.description.as_ref().and_then(|text| check_description(rules, text, Argument::Description)));
     problems.extend(spec.comment.as_ref().and_then(|text| check_free_text(text, Argument::Comment)));
 
-    let has_bare_dns =
-        |told: &CloudInit| told.networks.is_empty() && !(told.dns_servers.is_empty() && told.dns_search.is_empty());
-    if rules.dns_needs_network && spec.cloud_init.as_ref().is_some_and(has_bare_dns) {
-        let message = format!("on `{platform}`, `dns_servers` and `dns_search` need a `network` block");
-        problems.push(Problem::new(
-            Argument::CloudInit,
-            message,
-            "Add one for the guest's interface. Without an address it uses DHCP.",
-        ));
-    }
-
     let hardware = &spec.hardware;
     let sizes = [
         (Argument::Memory, hardware.memory),

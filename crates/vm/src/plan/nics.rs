@@ -4,7 +4,7 @@ use glebe_core::Impact;
 
 use super::{Change, Draft, Wish, unbound};
 use crate::catalog::VnicProfile;
-use crate::{Action, Argument, Needs, Nic, NicEdit, NicSpec, Reference};
+use crate::{Action, Argument, Needs, Nic, NicEdit, NicSpec, PortSpec, Reference};
 
 impl<'a> Draft<'a> {
     /// Removes NICs, and disconnects those whose network stays behind in the old cluster.
@@ -92,7 +92,8 @@ impl<'a> Draft<'a> {
         let place = profile.map(|profile| format!(" on `{}`", profile.named.name)).unwrap_or_default();
         let (change, needs) = self.ruled(Argument::Nic.of(name), format!("add NIC `{name}`{place}"));
         // A running guest gets it only once its port is set up, which the next plan sees to.
-        let plugged = !(self.vm.status.has_guest() && want.port.is_required);
+        let has_port = profile.is_some_and(|profile| profile.on_sdn) && want.port != PortSpec::default();
+        let plugged = !(self.vm.status.has_guest() && has_port);
         self.wish(Action::AddNic { name: name.clone(), settings, plugged }, change, needs);
         self.port(want, profile.filter(|profile| profile.on_sdn).map(|profile| &profile.named), None);
     }

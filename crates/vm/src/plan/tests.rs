@@ -28,7 +28,6 @@ const RULES: Rules = Rules {
     most_threads: 2,
     hot_buses: &[DiskBus::Virtio],
     nics_need_profiles: false,
-    dns_needs_network: false,
     reboots: true,
     sdn_rewiring: Nothing,
     cluster_change_drops: None,
