@@ -65,7 +65,7 @@ in_guest hello
 heading "More memory and a larger disk, while the guest runs"
 changes=(-var memory=1GiB -var tables_size=50GiB)
 run tofu apply -auto-approve "${changes[@]}"
-in_guest 'hello; uptime'
+in_guest 'sleep 2; hello; uptime'
 
 heading "Clean up: lift the guard in an apply of its own, then destroy"
 changes+=(-var protected=false)

@@ -48,7 +48,8 @@ ip link add br0 up type bridge
 printf '%s\n' 'auth_unix_rw = "none"' 'auth_unix_ro = "none"' >/etc/libvirt/libvirtd.conf
 cat >/etc/libvirt/qemu.conf <<'SETTINGS'
 user = "+0"
-group = "+0"
+# That is -1, which leaves the groups as they are: a user namespace may not set them.
+group = "+4294967295"
 security_driver = "none"
 remember_owner = 0
 namespaces = []
