@@ -57,15 +57,20 @@ impl Reader {
     }
 
     /// A list whose order means nothing, sorted, if all of it is known.
-    pub fn set(&mut self, argument: Argument, name: &str, list: &Attr<Vec<Attr<String>>>) -> Option<Vec<String>> {
+    pub fn members(&mut self, name: &str, list: &Attr<Vec<Attr<String>>>) -> Option<Vec<String>> {
         let mut members = self.each(name, list, |text| Ok(text.to_owned()));
-        if list.is_unknown() || list.items().iter().any(Attr::is_unknown) {
-            self.unknown.push(argument);
-            return None;
-        }
         members.sort();
         members.dedup();
-        list.known().map(|_| members)
+        list.known().filter(|items| !items.iter().any(Attr::is_unknown)).map(|_| members)
+    }
+
+    /// The same, noting the argument if it is not known yet.
+    pub fn set(&mut self, argument: Argument, name: &str, list: &Attr<Vec<Attr<String>>>) -> Option<Vec<String>> {
+        let members = self.members(name, list);
+        if members.is_none() && !list.is_null() {
+            self.unknown.push(argument);
+        }
+        members
     }
 
     pub fn reference(&mut self, argument: Argument, name: &Attr<String>, id: &Attr<String>) -> Option<Reference> {

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 
 use serde_json::{Value, json};
 
-use super::{add_blank_vm, assert_only_imports, old_provider, words_of};
-use crate::support::{Lab, Output, Project};
+use super::{add_blank_vm, assert_only_imports, words_of};
+use crate::support::{Lab, Output, Project, old_provider};
 
 const REQUIREMENT: &str = "terraform {\n required_providers {\n ovirt = { source = \"ovirt/ovirt\" }\n }\n}\n";
 const GONE: &str = "11111111-2222-3333-4444-555555555555";

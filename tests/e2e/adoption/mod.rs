@@ -3,7 +3,6 @@
 mod import;
 mod inventory;
 mod migration;
-pub mod old_provider;
 mod rollout;
 
 use glebe_lab::ovirt::Options;

@@ -3,7 +3,6 @@
 mod actions;
 mod identity;
 mod moved;
-mod old_provider;
 mod query;
 mod states;
 

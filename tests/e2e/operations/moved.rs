@@ -3,8 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::old_provider;
-use crate::support::{GIB, Project, vm};
+use crate::support::{GIB, Project, old_provider, vm};
 
 /// Writes a state as the old provider leaves it, in which each type has one resource, called `old`.
 fn inherit(project: &Project, resources: &[(&str, Value)]) {

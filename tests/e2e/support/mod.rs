@@ -2,6 +2,7 @@
 
 mod kvm;
 mod lab;
+pub mod old_provider;
 mod output;
 mod project;
 mod relay;

@@ -101,5 +101,5 @@ fn results_are_small_and_can_cross_threads() {
     }
     assert_eq!(size::<Diagnostic>(), size::<usize>());
     assert_eq!(size::<(Host<'_>, &Inventory)>(), 3 * size::<usize>());
-    assert!(size::<Value>() <= 64, "{}", size::<Value>());
+    assert!(size::<Value>() <= 48, "{}", size::<Value>());
 }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use glebe_ovirt::estate::Labels;
-use glebe_tfplugin::{Attr, Codec};
+use glebe_tfplugin::Attr;
 use glebe_vm::Reference;
 
 use crate::values::Reader;
@@ -41,14 +41,6 @@ impl Reader {
             let fitting = u64::try_from(number).ok().filter(|number| allowed.contains(number));
             fitting.ok_or(format!("{number} is not between {} and {}", allowed.start(), allowed.end()))
         })
-    }
-
-    /// The list without repeats, if all of it is known.
-    pub(super) fn members(&mut self, name: &str, list: &Attr<Names>) -> Option<Vec<String>> {
-        let mut items = self.each(name, list, |item| Ok(item.to_owned()));
-        items.sort();
-        items.dedup();
-        (list.is_known() && list.is_wholly_known()).then_some(items)
     }
 
     /// Requires one of `argument` and `argument_id`.

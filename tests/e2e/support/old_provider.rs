@@ -12,13 +12,13 @@ use glebe_tfplugin::{
 };
 use serde_json::{Value, json};
 
-use crate::support::Project;
+use super::Project;
 
 /// Lets the project's client find the stand-in.
 pub fn install(project: &Project) {
     let (lab, tests) = (&project.lab, std::env::current_exe().unwrap());
     // The handshake must be the first line, so the test harness's own words are filtered out.
-    let serve = format!("{tests:?} --exact adoption::old_provider::serve --ignored | grep --line-buffered -o '1|6|.*'");
+    let serve = format!("{tests:?} --exact support::old_provider::serve --ignored | grep --line-buffered -o '1|6|.*'");
     let script = lab.write("terraform-provider-ovirt", &format!("#!/bin/sh\n{serve}\n"));
     fs::set_permissions(script, Permissions::from_mode(0o755)).unwrap();
     let settings = fs::read_to_string(lab.home().join("client.rc")).unwrap();
