@@ -21,6 +21,7 @@ help: ## List these targets
 test: lint ## Run every check and test, with both Terraform and OpenTofu
 	scripts/fabric-packages.sh
 	scripts/libvirt-packages.sh
+	scripts/zone-packages.sh
 	@$(WITH_CLIENTS) && $(WITH_VENV) && $(WITH_GUEST) && set -x && GLEBE_REQUIRE_TEST_TOOLS=1 cargo test --workspace --locked
 
 test-routing: ## Route between VLANs through the anycast gateway, under user-mode-linux

@@ -192,6 +192,11 @@ types:
       memory: integer
       max_scheduling_memory: integer
       cpu: Cpu
+      nics: HostNics
+  HostNic:
+    doc: A hypervisor's interface. Its speed is in bit/s, and missing while it is down.
+    list: host_nic
+    fields: { speed: integer }
   StorageDomain:
     doc: A place for disks or images.
     list: storage_domain
@@ -238,6 +243,7 @@ operations:
   list_data_centers: { request: GET /datacenters, reply: DataCenters, repeat: safe }
   list_clusters: { request: GET /clusters, reply: Clusters, repeat: safe }
   list_hosts: { request: GET /hosts, reply: Hosts, repeat: safe }
+  list_hosts_following: { request: GET /hosts, query: { follow: string }, reply: Hosts, repeat: safe }
   list_storage_domains: { request: GET /storagedomains, reply: StorageDomains, repeat: safe }
   list_operating_systems: { request: GET /operatingsystems, reply: OperatingSystemInfos, repeat: safe }
   list_network_providers: { request: GET /openstacknetworkproviders, reply: NetworkProviders, repeat: safe }

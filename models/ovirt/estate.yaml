@@ -98,5 +98,10 @@ operations:
     body: AffinityGroup
     reply: AffinityGroup
     repeat: safe
+  join_affinity_group:
+    request: POST /clusters/{cluster}/affinitygroups/{group}/vms
+    body: Link
+    reply: Link
+    repeat: recoverable
   remove_affinity_group:
     { request: "DELETE /clusters/{cluster}/affinitygroups/{group}", reply: Action, repeat: recoverable }

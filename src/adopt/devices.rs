@@ -50,7 +50,7 @@ impl Draft<'_> {
             &disk.alias
         };
         block.set_any("interface", have.bus);
-        if have.bootable && self.surroundings.rules.has(Argument::DiskBootable) {
+        if have.bootable && self.surroundings.rules_of(self.vm).has(Argument::DiskBootable) {
             block.set("bootable", Expression::Flag(true));
         }
         self.body.block("disk_attachment", &[], block);
@@ -71,7 +71,8 @@ impl Draft<'_> {
 
     /// Returns whether the NIC is declared.
     fn nic(&mut self, nic: &Nic) -> bool {
-        let objection = self.surroundings.rules.nic_name.objection(&nic.name).map(|why| format!("its name {why}"));
+        let objection =
+            self.surroundings.rules_of(self.vm).nic_name.objection(&nic.name).map(|why| format!("its name {why}"));
         if let Some(reason) = objection.as_deref().or((!nic.plugged).then_some(WOULD_PLUG)) {
             self.leave_out(&format!("NIC `{}`", nic.name), reason);
             self.body.gap();
@@ -158,6 +159,7 @@ mod tests {
         .unwrap();
         let surroundings = Surroundings {
             rules: &glebe_ovirt::RULES,
+            own_rules: BTreeMap::new(),
             clusters: Vec::new(),
             templates: Vec::new(),
             storage_domains: Vec::new(),

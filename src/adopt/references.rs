@@ -1,6 +1,6 @@
 //! Chooses between a name and an id, and asks the planner which values a configuration may hold.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use glebe_vm::catalog::{Cluster, Entry, StorageDomain, Template, VnicProfile, newest_versions};
 use glebe_vm::plan::{Bindings, plan};
@@ -14,6 +14,8 @@ const BLANK: &str = "00000000-0000-0000-0000-000000000000";
 /// What a site has besides its VMs.
 pub struct Surroundings<'a> {
     pub rules: &'a Rules,
+    /// In a zone, the rules of each VM's own platform, by the VM's id.
+    pub own_rules: BTreeMap<String, &'a Rules>,
     pub clusters: Vec<Cluster>,
     pub templates: Vec<Template>,
     pub storage_domains: Vec<StorageDomain>,
@@ -23,13 +25,17 @@ pub struct Surroundings<'a> {
 }
 
 impl Surroundings<'_> {
+    pub(super) fn rules_of(&self, vm: &Vm) -> &Rules {
+        self.own_rules.get(&vm.id).unwrap_or(&self.rules)
+    }
+
     /// Whether the planner takes `spec`. A platform may hold values that it would not take from Glebe.
     pub(super) fn accepts(&self, vm: &Vm, spec: &VmSpec) -> bool {
-        plan(self.rules, vm, spec, &Bindings::default()).is_ok()
+        plan(self.rules_of(vm), vm, spec, &Bindings::default()).is_ok()
     }
 
     pub(super) fn set_cluster(&self, body: &mut Body, vm: &Vm) {
-        if self.rules.needs(Argument::Cluster) != Needs::Never {
+        if self.rules_of(vm).needs(Argument::Cluster) != Needs::Never {
             refer(body, ["cluster", "cluster_id"], &vm.cluster, self.clusters.iter());
         }
     }

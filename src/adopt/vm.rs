@@ -43,7 +43,7 @@ fn obstacle(surroundings: &Surroundings, vm: &Vm) -> Option<String> {
     match vm.mark {
         Some(VmMark::Unfinished { .. }) => Some("it is half made; apply the configuration that began it".into()),
         Some(VmMark::Restarting) => Some("its restart was interrupted; end that with `glebe vm start`".into()),
-        None => surroundings.rules.vm_name.objection(&vm.name).map(|objection| format!("its name {objection}")),
+        None => surroundings.rules_of(vm).vm_name.objection(&vm.name).map(|objection| format!("its name {objection}")),
     }
 }
 
@@ -101,7 +101,7 @@ impl Draft<'_> {
             self.body.set("cpu_threads", Expression::Number(next.threads));
         }
         let guaranteed_memory =
-            self.surroundings.rules.has(Argument::GuaranteedMemory).then_some(next.guaranteed_memory);
+            self.surroundings.rules_of(self.vm).has(Argument::GuaranteedMemory).then_some(next.guaranteed_memory);
         let memory = HardwareSpec {
             memory: Some(next.memory),
             maximum_memory: Some(next.maximum_memory),

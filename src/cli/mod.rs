@@ -8,6 +8,7 @@ mod profile;
 mod provider;
 mod terminal;
 mod vm;
+mod zone;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -42,6 +43,9 @@ enum Command {
     /// Configure SONiC switches from an Ansible inventory
     #[command(subcommand)]
     Fabric(fabric::Command),
+    /// Run and manage a tree of zones, which places VMs across sites
+    #[command(subcommand)]
+    Zone(zone::Command),
     /// Manage the profiles that say how to reach sites
     #[command(subcommand)]
     Profile(profile::Command),
@@ -70,6 +74,7 @@ pub async fn run() -> anyhow::Result<ExitCode> {
     match cli.command {
         Command::Vm(command) => vm::run(command, cli.profile).await?,
         Command::Fabric(command) => return fabric::run(command).await,
+        Command::Zone(command) => zone::run(command, cli.profile).await?,
         Command::Profile(command) => profile::run(command, cli.profile).await?,
         Command::Provider(command) => provider::run(command)?,
         Command::Lab(args) => lab::run(args).await?,

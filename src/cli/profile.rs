@@ -1,6 +1,5 @@
-//! `glebe profile`: lists, adds and checks profiles. No password is ever printed or taken as an argument.
+//! `glebe profile`: lists, adds and checks profiles. No password or token is ever printed or taken as an argument.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -8,8 +7,8 @@ use glebe_core::Error;
 use glebe_core::profile::{ConfigFile, Password, Profile};
 use serde_json::json;
 
-use super::terminal::{print, print_json, say, table};
-use crate::site::{PLATFORMS, has_accounts, platform_of};
+use super::terminal::{ask_secret, print, print_json, say, table};
+use crate::site::{PLATFORMS, ZONE, has_accounts, platform_of};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -47,6 +46,15 @@ pub struct AddArgs {
     /// Read the password from standard input instead of asking
     #[arg(long, conflicts_with = "password_command")]
     password_stdin: bool,
+    /// For a zone: a command that prints the token; without it the token itself is stored
+    #[arg(long, value_name = "COMMAND")]
+    token_command: Option<String>,
+    /// For a zone: read the token from standard input instead of asking
+    #[arg(long, conflicts_with = "token_command")]
+    token_stdin: bool,
+    /// For a zone: the project that VMs belong to [default: the token's, or else default]
+    #[arg(long)]
+    project: Option<String>,
     /// A PEM file of the certificate authorities to trust
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
@@ -70,9 +78,14 @@ pub async fn run(command: Command, selected: Option<String>) -> Result<()> {
         Command::Add(args) => add(ConfigFile::load()?, args),
         Command::Check { name } => {
             super::with_site(name.or(selected), async |site, run| {
-                let clusters = site.catalog().clusters(run).await?;
-                let names = glebe_core::text::quoted_list(clusters.iter().map(|cluster| &cluster.named.name));
-                print(&format!("ok: {} at {}, with the clusters {names}", site.rules().platform, site.identity()))
+                let clusters = match glebe_core::text::quoted_list(site.cluster_names(run).await?) {
+                    names if names.is_empty() => "no clusters".into(),
+                    names => format!("the clusters {names}"),
+                };
+                match site.rules().platform {
+                    ZONE => print(&format!("ok: {}, with {clusters}", site.identity())),
+                    platform => print(&format!("ok: {platform} at {}, with {clusters}", site.identity())),
+                }
             })
             .await
         }
@@ -110,10 +123,13 @@ fn add(file: ConfigFile, args: AddArgs) -> Result<()> {
     }
     let locate =
         |path: &PathBuf| path.canonicalize().with_context(|| format!("cannot find --ca-file {}", path.display()));
+    let has_token = args.token_command.is_some() || args.token_stdin;
     let mut profile = Profile {
         ca_file: args.ca_file.as_ref().map(locate).transpose()?,
         password: None,
-        platform: args.platform.clone(),
+        token: None,
+        project: args.project.clone(),
+        platform: args.platform.clone().or(has_token.then(|| ZONE.into())),
         url: Some(args.url.clone()),
         username: args.username.clone(),
         insecure: args.insecure.then_some(true),
@@ -123,10 +139,18 @@ fn add(file: ConfigFile, args: AddArgs) -> Result<()> {
     if has_accounts(&profile) {
         ensure!(!args.url.contains('@'), "--url must not hold an account; use --username");
         let username = args.username.as_ref().context("--username is needed, such as admin@internal")?;
-        profile.password = Some(password(&args, username)?);
+        profile.password =
+            Some(secret("password", &format!("Password of {username}"), &args.password_command, args.password_stdin)?);
     } else {
         let has_login = args.username.is_some() || args.password_command.is_some() || args.password_stdin;
-        ensure!(!has_login, "`{}` takes no account or password; a remote user goes into --url", platform_of(&profile));
+        let instead = if platform_of(&profile) == ZONE { "it takes a token" } else { "a remote user goes into --url" };
+        ensure!(!has_login, "`{}` takes no account or password; {instead}", platform_of(&profile));
+    }
+    if platform_of(&profile) == ZONE {
+        ensure!(!args.url.contains(['@', '?']), "--url must not hold an account or a token");
+        profile.token = Some(secret("token", "Token", &args.token_command, args.token_stdin)?);
+    } else {
+        ensure!(!has_token && args.project.is_none(), "only a zone takes a token or a project");
     }
     let as_default = args.default || file.profiles().is_empty();
     file.save_profile(name, &profile, as_default)?;
@@ -134,23 +158,21 @@ fn add(file: ConfigFile, args: AddArgs) -> Result<()> {
     Ok(())
 }
 
-fn password(args: &AddArgs, username: &str) -> Result<Password> {
-    if let Some(command) = &args.password_command {
+/// The password or token, as `kind` says, from the flags that are named after it.
+fn secret(kind: &str, prompt: &str, command: &Option<String>, from_stdin: bool) -> Result<Password> {
+    if let Some(command) = command {
         let words = shlex::split(command).filter(|words| !words.is_empty());
-        return words.map(Password::Command).context("--password-command is empty or has an unclosed quote");
+        return words
+            .map(Password::Command)
+            .with_context(|| format!("--{kind}-command is empty or has an unclosed quote"));
     }
-    let text = if args.password_stdin {
+    let text = if from_stdin {
         std::io::stdin().lines().next().transpose()?.unwrap_or_default()
     } else {
-        let has_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-        ensure!(
-            has_terminal,
-            "there is no terminal to ask for the password; use --password-command or --password-stdin"
-        );
-        let terminal = console::Term::stderr();
-        terminal.write_str(&format!("Password of {username}: "))?;
-        terminal.read_secure_line()?
+        ask_secret(prompt)?.with_context(|| {
+            format!("there is no terminal to ask for the {kind}; use --{kind}-command or --{kind}-stdin")
+        })?
     };
-    ensure!(!text.is_empty(), "the password is empty");
+    ensure!(!text.is_empty(), "the {kind} is empty");
     Ok(Password::Literal(text.into()))
 }

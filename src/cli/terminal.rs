@@ -35,6 +35,21 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
     table.trim_fmt()
 }
 
+/// A table in a frame of ASCII lines.
+pub fn boxed_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<_>> =
+        rows.into_iter().map(|row| row.iter().map(|cell| printable(cell).replace('\n', " ")).collect()).collect();
+    let header: Vec<_> = header.iter().map(|&title| title.to_owned()).collect();
+    let width =
+        |column: usize| rows.iter().chain([&header]).map(|row| row[column].chars().count()).max().unwrap_or_default();
+    let widths: Vec<_> = (0..header.len()).map(width).collect();
+    let rule = widths.iter().map(|width| format!("+{}", "-".repeat(width + 2))).collect::<String>() + "+";
+    let line = |row: &Vec<String>| {
+        row.iter().zip(&widths).map(|(cell, width)| format!("| {cell:width$} ")).collect::<String>() + "|\n"
+    };
+    format!("{rule}\n{}{rule}\n{}{rule}", line(&header), rows.iter().map(line).collect::<String>())
+}
+
 /// A platform's text must not be able to steer the terminal.
 pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c }).collect()
@@ -79,6 +94,16 @@ pub fn confirm(question: &str) -> Result<()> {
     std::io::stdin().read_line(&mut answer)?;
     ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was done");
     Ok(())
+}
+
+/// Asks for a line without showing it, if there is a terminal to ask on.
+pub fn ask_secret(prompt: &str) -> Result<Option<String>> {
+    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+        return Ok(None);
+    }
+    let terminal = console::Term::stderr();
+    terminal.write_str(&format!("{prompt}: "))?;
+    Ok(Some(terminal.read_secure_line()?))
 }
 
 /// Shows work on several things: bars on a terminal, and plain lines elsewhere.

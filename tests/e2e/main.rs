@@ -35,3 +35,4 @@ mod staging;
 mod trimmings;
 mod unknowns;
 mod users;
+mod zones;

@@ -4,11 +4,15 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 /// The result of an operation against the outside world.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// What an [`Error`] says about the effect of the call that failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum ErrorKind {
     /// Turned away for now by a lock or a throttle. The call had no effect.
     Busy,

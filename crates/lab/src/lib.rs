@@ -2,7 +2,7 @@
 //!
 //! Invariant: nothing here shares code with Glebe's clients, so that their mistakes cannot cancel out.
 //! An emulated API ([`ovirt`]) is a function from request to reply; serving it and the [`Faults`] are the same for all.
-//! The [`fabric`] is made of real processes instead. The parts share one [`Journal`], and the [`daemon`] runs them in
+//! The [`fabric`] and the zones are real processes instead. The parts share one [`Journal`], and the [`daemon`] runs them in
 //! the background for `glebe lab`.
 
 pub mod daemon;
@@ -15,6 +15,7 @@ mod serve;
 mod sparse;
 mod stream;
 mod tls;
+mod zones;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use async_trait::async_trait;
 use glebe_core::{Error, ErrorKind, Result, Run, Size};
 use glebe_vm::catalog::{Blueprint, Cluster, Host, Medium, StorageDomain, Template, VnicProfile};
-use glebe_vm::{AttachedDisk, Catalog, Disk, DiskBus, Named};
+use glebe_vm::{AttachedDisk, Catalog, Disk, DiskBus, Hosting, Named};
 
 use crate::domain::{hardware, nics};
 use crate::observe::volume_name;
@@ -112,7 +112,7 @@ impl Catalog for Libvirt {
 }
 
 /// Nothing, where the daemon lacks a driver or that driver cannot tell.
-fn where_offered<T: Default>(listed: Result<T>) -> Result<T> {
+pub(crate) fn where_offered<T: Default>(listed: Result<T>) -> Result<T> {
     match listed {
         Err(error) if !error.kind().is_transport() && error.kind() != ErrorKind::Cancelled => Ok(T::default()),
         other => other,
@@ -121,7 +121,7 @@ fn where_offered<T: Default>(listed: Result<T>) -> Result<T> {
 
 impl Libvirt {
     async fn check_accelerator(&self, run: &Run) -> Result<()> {
-        let kind = if self.emulates { "qemu" } else { "kvm" };
+        let kind = self.hypervisor();
         match self.client.domain_capabilities(run, None, Some("x86_64"), Some("q35"), Some(kind)).await {
             Err(error) if !self.emulates && matches!(error.kind(), ErrorKind::Refused | ErrorKind::Failed) => {
                 Err(Error::refused("the host cannot run x86 guests with KVM").caused_by(error).with_hint(

@@ -5,6 +5,7 @@
 
 mod catalog;
 mod domain;
+mod hosting;
 mod observe;
 mod platform;
 mod rpc;

@@ -138,6 +138,7 @@ impl Libvirt {
                 hardware,
                 reboot_required: staged.is_some() || !domain.staged_devices().is_empty(),
                 is_restarting: domain.record.mark == Some(VmMark::Restarting),
+                location: None,
             })
         };
         domains.iter().map(summary).collect()
@@ -182,6 +183,7 @@ impl Libvirt {
             nics: domain.nics().iter().map(|nic| nic.to_nic(domain.running.is_some())).collect(),
             ports_unread: None,
             ip_addresses,
+            location: None,
         }))
     }
 

@@ -7,6 +7,7 @@ pub mod api;
 mod client;
 mod convert;
 pub mod estate;
+mod hosting;
 mod inventory;
 mod library;
 mod observe;

@@ -128,6 +128,7 @@ impl Ovirt {
             disks: self.attached_disks(run, attachments.disk_attachment).await?,
             nics,
             ports_unread,
+            location: None,
         })
     }
 
@@ -196,6 +197,7 @@ impl Ovirt {
             hardware,
             reboot_required,
             is_restarting: VmMark::split(vm.comment.as_deref().unwrap_or_default()).0 == Some(VmMark::Restarting),
+            location: None,
         })
     }
 

@@ -16,6 +16,7 @@ mod provider;
 mod report;
 mod values;
 mod vm;
+mod zone;
 
 use std::sync::Arc;
 
@@ -29,7 +30,8 @@ use crate::provider::{Connection, Glebe};
 pub const SOURCE: &str = "terraform.local/glebe/glebe";
 
 fn server(provider: Glebe) -> Server<Glebe> {
-    let server = Server::new(provider).resource(vm::VmResource).resource(disk::DiskResource);
+    let server =
+        Server::new(provider).resource(vm::VmResource).resource(disk::DiskResource).resource(zone::ZoneResource);
     operations::register(library::register(estate::register(data::register(server))))
 }
 

@@ -1,13 +1,13 @@
 //! The `provider` block and the site that it connects to.
 
 use std::pin::Pin;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use glebe_core::profile::{Password, Profile, Selection};
-use glebe_core::{CancellationToken, Run};
+use glebe_core::{CancellationToken, Progress, Run};
 use glebe_tfplugin::{Attr, Block, Context, Diagnostic, Provider, Result, block};
-use glebe_vm::Site;
+use glebe_vm::{Catalog, Site};
 
 use crate::ledger::Ledger;
 use crate::occupancy::Occupancy;
@@ -30,7 +30,8 @@ block! {
     pub struct Config {
         /// The profile to use. Defaults to `GLEBE_PROFILE`, then the platform's own variables, then `default_profile`.
         optional profile: String,
-        /// The kind of site. `ovirt`, which also covers zVirt, OLVM and RHV, or `libvirt`. Defaults to what `url` suggests.
+        /// The kind of site. `ovirt`, which also covers zVirt, OLVM and RHV, `libvirt` or `zone`. Defaults to what `url`
+        /// and `token` suggest.
         optional platform: String,
         /// The site's API, such as `https://engine.example/ovirt-engine/api` or `qemu:///system`.
         optional url: String,
@@ -38,6 +39,10 @@ block! {
         optional username: String,
         /// The account's password. A saved plan stores the configuration, so prefer a profile or an ephemeral variable.
         sensitive password: String,
+        /// A zone's token. A saved plan stores the configuration, so prefer a profile or an ephemeral variable.
+        sensitive token: String,
+        /// On a zone, the project that VMs belong to. Defaults to the token's, and else to `default`.
+        optional project: String,
         /// A PEM file of the certificate authorities to trust, in place of the system's.
         optional ca_file: String,
         /// Turns TLS verification off.
@@ -79,6 +84,8 @@ impl Provider for Glebe {
             ca_file: config.ca_file.into_known().map(Into::into),
             insecure: config.insecure.into_known(),
             accelerator: config.accelerator.into_known(),
+            token: config.token.into_known().map(|token| Password::Literal(token.into())),
+            project: config.project.into_known(),
         };
         let selection = Selection { name: config.profile.into_known(), overrides };
         let site = connect(selection, Run::new(stop.clone(), READ_LIMIT)).await.map_err(|error| {
@@ -104,6 +111,13 @@ impl Glebe {
         let detail =
             "The `provider` block depends on values that are not known yet. Apply those first, with `-target`.";
         self.site_if_known().ok_or_else(|| Diagnostic::error("The site is not known yet", detail).into())
+    }
+
+    /// What the site's specs can refer to.
+    pub fn catalog(&self) -> Result<&dyn Catalog> {
+        self.site()?
+            .catalog()
+            .map_err(|error| Diagnostic::error(capitalised(&error.chain()), error.hint().unwrap_or_default()).into())
     }
 
     /// The site, if it is the one that `what` was `recorded` on. Elsewhere the object would look deleted.
@@ -143,4 +157,26 @@ impl Glebe {
 /// A run for calls that only read.
 pub(crate) fn reading(cx: &Context<Glebe>) -> Run {
     Run::new(cx.stop().clone(), READ_LIMIT)
+}
+
+/// Gathers the warnings that a site gives during a run, since a resource shows no progress.
+#[derive(Default)]
+pub(crate) struct Remarks(Mutex<Vec<String>>);
+
+impl Progress for Remarks {
+    fn report(&self, _: &str) {}
+
+    fn warn(&self, warning: &str) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(warning.into());
+    }
+}
+
+impl Remarks {
+    /// Shows them as being about the object that `title` names.
+    pub fn show(&self, cx: &Context<Glebe>, title: &str) {
+        for remark in self.0.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+            let (first, rest) = remark.split_once('\n').unwrap_or((&remark, ""));
+            cx.warn(Diagnostic::warning(format!("{title}: {}", first.trim_end_matches(':')), rest));
+        }
+    }
 }

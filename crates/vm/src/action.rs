@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use glebe_core::Size;
+use serde::{Deserialize, Serialize};
 
 use crate::catalog::Blueprint;
+use crate::encoding::present;
 use crate::{Backup, DiskBus, DiskFormat, DiskMark, Hardware, HardwareSpec, Named, NicModel, PortSpec, VmMark};
 
 /// One operation on an existing VM.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[expect(missing_docs, reason = "the variants describe their fields")]
 pub enum Action {
     /// Changes settings that the guest does not see. What is staged stays staged.
@@ -95,12 +98,13 @@ impl Action {
 }
 
 /// Settings to write. Whatever is `None` stays.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the fields are those of `Vm`")]
 pub struct Labels {
     pub name: Option<String>,
     pub description: Option<String>,
     pub comment: Option<String>,
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub mark: Option<Option<VmMark>>,
     pub os_type: Option<String>,
     pub high_availability: Option<bool>,
@@ -115,7 +119,7 @@ impl Labels {
 }
 
 /// How a disk is to be connected.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attachment {
     /// How the guest sees it.
     pub bus: DiskBus,
@@ -124,7 +128,8 @@ pub struct Attachment {
 }
 
 /// A change to a disk itself.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum DiskEdit {
     /// Enlarges it.
     Grow(Size),
@@ -150,7 +155,7 @@ impl DiskEdit {
 }
 
 /// A disk to make. The platform chooses what is `None`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the fields are those of `Disk`")]
 pub struct NewDisk {
     pub alias: String,
@@ -164,9 +169,10 @@ pub struct NewDisk {
 }
 
 /// A NIC's settings to write. Whatever is `None` stays, or is chosen by the platform.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct NicEdit {
     /// The id of its profile, or none to disconnect it.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub profile: Option<Option<String>>,
     /// How the guest sees it.
     pub model: Option<NicModel>,

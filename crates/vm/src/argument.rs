@@ -1,7 +1,11 @@
 //! Names for the parts of a spec, so that rules, changes and errors can point at one.
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 /// One thing that a spec can say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
 #[expect(missing_docs, reason = "each is described by the spec's field of that name")]
 pub enum Argument {
     Name,
@@ -19,6 +23,7 @@ pub enum Argument {
     Tags,
     PinnedHosts,
     Cdrom,
+    Placement,
     CpuSockets,
     CpuCores,
     CpuThreads,
@@ -77,6 +82,7 @@ impl Argument {
             Self::Tags => "tags",
             Self::PinnedHosts => "pinned_hosts",
             Self::Cdrom => "cdrom",
+            Self::Placement => "placement",
             Self::CpuSockets => "cpu_sockets",
             Self::CpuCores => "cpu_cores",
             Self::CpuThreads => "cpu_threads",
@@ -123,7 +129,7 @@ impl Argument {
 }
 
 /// The place in a spec that a change or a problem is about.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Subject {
     /// Which argument.
     pub argument: Argument,

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use glebe_core::text::{quoted_list, suggest};
 use glebe_core::{Result, Run, Size};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{AttachedDisk, DiskBus, Hardware, Nic, Problem, Subject};
 
@@ -33,7 +34,7 @@ pub trait Catalog: Send + Sync {
 }
 
 /// An object's id and name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Named {
     /// The platform's id.
     pub id: String,
@@ -49,7 +50,8 @@ impl Named {
 }
 
 /// An object as a user points at it: by name, by id, or by both if they agree. With neither, it is the only one.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Reference {
     /// Its name.
     pub name: Option<String>,

@@ -1,9 +1,12 @@
 //! Why a site did not do what it was asked. The caller adds the verb and the resource.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use glebe_core::text::format_duration;
 use glebe_core::{Error, ErrorKind};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Argument, Subject, Vm};
 
@@ -11,7 +14,7 @@ use crate::{Argument, Subject, Vm};
 pub type Outcome<T> = Result<T, Failure>;
 
 /// A reason why a spec cannot be carried out, found before anything was written for it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Problem {
     /// The part of the spec that is at fault.
     pub subject: Subject,
@@ -42,7 +45,7 @@ pub enum Failure {
     /// One step failed.
     Step {
         /// Completes the words "failed while".
-        activity: &'static str,
+        activity: Cow<'static, str>,
         /// The part of the spec that the step served.
         subject: Option<Subject>,
         /// The platform's reason.
@@ -55,7 +58,7 @@ pub enum Failure {
 impl Failure {
     /// Turns an error into the failure of the step that `activity` names.
     pub fn during(activity: &'static str) -> impl FnOnce(Error) -> Self {
-        move |cause| Self::Step { activity, subject: None, cause: Box::new(cause), aftermath: None }
+        move |cause| Self::Step { activity: activity.into(), subject: None, cause: Box::new(cause), aftermath: None }
     }
 
     /// Points a failed step at the part of the spec that it served.

@@ -2,6 +2,7 @@
 
 use glebe_core::text::quoted_list;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// A value that is spelt as one of a few words.
 pub trait Keyword: Copy + 'static {
@@ -22,7 +23,7 @@ pub trait Keyword: Copy + 'static {
 macro_rules! keywords {
     ($($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),+ $(,)? })+) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
         pub enum $name {
             $(#[doc = concat!("`", $word, "`")] #[serde(rename = $word)] $variant),+
         }

@@ -7,7 +7,9 @@ mod action;
 mod argument;
 pub mod catalog;
 pub mod disk;
+mod encoding;
 mod failure;
+mod hosting;
 mod keyword;
 pub mod library;
 mod local;
@@ -24,15 +26,16 @@ pub use action::{Action, Attachment, DiskEdit, Labels, NewDisk, NewVm, NicEdit};
 pub use argument::{Argument, Subject};
 pub use catalog::{Catalog, Named, Reference};
 pub use failure::{Failure, Outcome, Problem};
+pub use hosting::{Footprint, HostOffer, Hosting};
 pub use keyword::{Backup, BootDevice, DiskBus, DiskFormat, Firmware, Keyword, NicModel, Power, Status};
 pub use local::LocalSite;
-pub use machine::{AttachedDisk, Disk, Hardware, LiveLimits, Nic, Port, Summary, Vm};
+pub use machine::{AttachedDisk, Disk, Hardware, LiveLimits, Location, Nic, Port, Summary, Vm};
 pub use mark::{DiskMark, Mark, VmMark};
 pub use ownership::Claims;
 pub use platform::{Disks, Filter, Platform};
 pub use rules::{NameRule, Needs, Rules};
-pub use site::{Converged, Deletion, PowerRequest, Site, Witness};
+pub use site::{Converged, Deletion, OutOfReach, PowerRequest, Site, Witness};
 pub use spec::{
-    CloudInit, DiskKey, DiskRemoval, DiskSpec, FixedAddress, GuestNetwork, HardwareSpec, NicSpec, PortSpec,
+    CloudInit, DiskKey, DiskRemoval, DiskSpec, FixedAddress, GuestNetwork, HardwareSpec, NicSpec, Placement, PortSpec,
     StaticAddress, Sysprep, VmSpec, Waits,
 };

@@ -7,13 +7,14 @@ use std::ops::RangeInclusive;
 
 use glebe_core::Size;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     Argument, Backup, BootDevice, DiskBus, DiskFormat, DiskMark, Firmware, Keyword, Named, NicModel, Status, VmMark,
 };
 
 /// One VM with its devices.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Vm {
     /// The platform's id.
     pub id: String,
@@ -70,6 +71,18 @@ pub struct Vm {
     pub ports_unread: Option<String>,
     /// The addresses that the guest reports, without link-local ones.
     pub ip_addresses: Vec<String>,
+    /// Where it is, if a zone placed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+}
+
+/// Where in a tree of zones a VM is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Location {
+    /// The way from the zone that was asked to the one that runs it, such as `eu/paris`.
+    pub zone: String,
+    /// The kind of site that runs it.
+    pub platform: String,
 }
 
 impl Vm {
@@ -103,6 +116,7 @@ impl Vm {
             nics: Vec::new(),
             ports_unread: None,
             ip_addresses: Vec::new(),
+            location: None,
         }
     }
 
@@ -154,7 +168,7 @@ impl Vm {
 }
 
 /// The settings that can differ between a running guest and its next boot.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Hardware {
     /// CPU sockets.
     pub sockets: u32,
@@ -204,16 +218,17 @@ impl Hardware {
 }
 
 /// What one running guest can be given without a boot.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LiveLimits {
     /// How many sockets it can have.
+    #[schema(value_type = Object)]
     pub sockets: RangeInclusive<u32>,
     /// Whether it has a slot for more memory.
     pub takes_memory: bool,
 }
 
 /// A disk, attached or not.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Disk {
     /// The platform's id.
     pub id: String,
@@ -240,7 +255,7 @@ pub struct Disk {
 }
 
 /// A disk and the way it is connected to a VM.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AttachedDisk {
     /// The disk.
     pub disk: Disk,
@@ -253,7 +268,7 @@ pub struct AttachedDisk {
 }
 
 /// A network interface.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Nic {
     /// The platform's id.
     pub id: String,
@@ -276,7 +291,7 @@ pub struct Nic {
 }
 
 /// A NIC's place on a software-defined network.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Port {
     /// The network's id for it.
     pub id: String,
@@ -285,15 +300,17 @@ pub struct Port {
     /// The ids of its security groups, in order.
     pub groups: Vec<String>,
     /// The address that it has now.
+    #[schema(value_type = Option<String>)]
     pub address: Option<IpAddr>,
     /// The subnet of that address.
     pub subnet_id: Option<String>,
     /// The address that Glebe keeps it at.
+    #[schema(value_type = Option<String>)]
     pub fixed_address: Option<IpAddr>,
 }
 
 /// What a listing knows of a VM.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Summary {
     /// The platform's id.
     pub id: String,
@@ -311,4 +328,7 @@ pub struct Summary {
     pub reboot_required: bool,
     /// Whether Glebe began to restart it and has not ended that.
     pub is_restarting: bool,
+    /// Where it is, if a zone placed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
 }

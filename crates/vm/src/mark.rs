@@ -4,11 +4,12 @@
 //! it, it stands in front of the user's own: `[glebe:restarting] primary database`. That spelling is a stored format.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 const OPENING: &str = "[glebe:";
 
 /// Work on a VM that Glebe began and has not ended.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub enum VmMark {
     /// The VM is being made.
     Unfinished {
@@ -35,7 +36,7 @@ impl VmMark {
 }
 
 /// Why Glebe made a disk.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub enum DiskMark {
     /// It is a resource of its own, and is being made.
     Unfinished,

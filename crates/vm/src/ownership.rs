@@ -2,10 +2,14 @@
 //!
 //! Invariant: a disk is owned only on positive evidence. In doubt it is kept.
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 use crate::{AttachedDisk, DiskKey, DiskMark, Vm, VmMark};
 
 /// What a caller knows about a VM's disks.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Claims {
     /// The ids of the disks that were found to be owned earlier.
     pub recorded: Vec<String>,

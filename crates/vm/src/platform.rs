@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use glebe_core::{Result, Run};
 
 use crate::library::Library;
-use crate::{Action, Catalog, CloudInit, Disk, DiskEdit, NewDisk, NewVm, Rules, Summary, Vm};
+use crate::{Action, Catalog, CloudInit, Disk, DiskEdit, Hosting, NewDisk, NewVm, Rules, Summary, Vm};
 
 /// Narrows a listing. Each condition is exact.
 #[derive(Clone, Debug, Default)]
@@ -22,7 +22,7 @@ pub struct Filter {
 
 /// Observes one VM and performs one step.
 #[async_trait]
-pub trait Platform: Catalog + Any {
+pub trait Platform: Catalog + Hosting + Any {
     /// What it can do and at what cost.
     fn rules(&self) -> &'static Rules;
 

@@ -1,11 +1,14 @@
 //! What a platform can do and what each change costs there, as data, so that planning needs no connection.
 
 use glebe_core::Size;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Argument, DiskBus, Problem, Subject};
 
 /// What a change to a running VM takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Needs {
     /// It happens beside the running guest.
     Nothing,

@@ -4,8 +4,12 @@ use std::any::Any;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use glebe_core::{Result, Run};
+use glebe_core::text::quoted_list;
+use glebe_core::{Error, Result, Run};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
+use crate::encoding::seconds;
 use crate::library::Library;
 use crate::plan::{Change, Plan};
 use crate::{Catalog, Claims, Disks, Filter, Outcome, Reference, Rules, Summary, Vm, VmSpec};
@@ -16,11 +20,21 @@ pub trait Site: Send + Sync {
     /// What it can do and at what cost.
     fn rules(&self) -> &Rules;
 
+    /// The rules that hold for one of its VMs.
+    fn rules_of(&self, _vm: &Vm) -> &Rules {
+        self.rules()
+    }
+
     /// Text that tells this site from every other.
     fn identity(&self) -> &str;
 
-    /// What specs can refer to.
-    fn catalog(&self) -> &dyn Catalog;
+    /// What specs can refer to. It fails on a site that is made of others, each with its own.
+    fn catalog(&self) -> Result<&dyn Catalog>;
+
+    /// The names of the clusters that its VMs can be in.
+    async fn cluster_names(&self, run: &Run) -> Result<Vec<String>> {
+        Ok(self.catalog()?.clusters(run).await?.into_iter().map(|cluster| cluster.named.name).collect())
+    }
 
     /// Its disks apart from VMs, if it has such.
     fn disks(&self) -> Option<&dyn Disks>;
@@ -37,8 +51,13 @@ pub trait Site: Send + Sync {
     /// Fails if what was not found may only be hidden from this account. Ask before forgetting an object for good.
     async fn confirm_absence(&self, run: &Run) -> Result<()>;
 
-    /// The VMs that pass the filter.
+    /// The VMs that pass the filter. It fails rather than leave one out.
     async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>>;
+
+    /// The same as far as the site can be reached, and the VMs that it could not ask about.
+    async fn list_partly(&self, run: &Run, filter: &Filter) -> Result<(Vec<Summary>, Vec<OutOfReach>)> {
+        Ok((self.list(run, filter).await?, Vec::new()))
+    }
 
     /// The one VM with this id or name.
     async fn find(&self, run: &Run, id_or_name: &str) -> Outcome<Vm>;
@@ -68,6 +87,29 @@ pub trait Site: Send + Sync {
     async fn close(&self);
 }
 
+/// A VM in a part of a site that does not answer.
+#[derive(Clone, Debug)]
+pub struct OutOfReach {
+    /// Its id.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// The part.
+    pub zone: String,
+    /// What is wrong with that part.
+    pub reason: String,
+}
+
+impl OutOfReach {
+    /// The error for work that cannot do without `vms`, if there are any.
+    pub fn refuse(vms: &[Self]) -> Result<()> {
+        let Some(first) = vms.first() else { return Ok(()) };
+        let names = quoted_list(vms.iter().filter(|vm| vm.zone == first.zone).map(|vm| &vm.name));
+        let message = format!("zone `{}`, which has {names}, cannot be asked: {}", first.zone, first.reason);
+        Err(Error::failed(message).with_hint("`glebe zone tree` shows which zones answer."))
+    }
+}
+
 /// Told about a new VM as it takes shape, so that no failure can lose it.
 pub trait Witness: Sync {
     /// The VM exists under this id.
@@ -93,13 +135,16 @@ pub struct Converged {
 }
 
 /// The terms on which a VM may be deleted.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Deletion {
     /// Whether the user's guard is on. Then only a half-made VM that has never run may go.
     pub protected: bool,
     /// Which disks go with it.
     pub claims: Claims,
     /// How long the guest may take to shut down.
+    #[serde(with = "seconds")]
+    #[schema(value_type = f64, minimum = 0)]
     pub shutdown_limit: Duration,
 }
 

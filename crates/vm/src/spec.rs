@@ -4,11 +4,15 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use glebe_core::{SecretString, Size};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
+use crate::encoding::{optional_seconds, present, seconds, secret};
 use crate::{Argument, AttachedDisk, Backup, BootDevice, DiskBus, Firmware, NicModel, Power, Reference, Vm};
 
 /// A whole VM.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct VmSpec {
     /// Its name. Needed for creation.
     pub name: Option<String>,
@@ -54,10 +58,23 @@ pub struct VmSpec {
     pub relies_on_ports: bool,
     /// How long to wait for the guest.
     pub waits: Waits,
+    /// Where in a tree of zones it may go. Creation only.
+    pub placement: Option<Placement>,
 }
 
-/// The managed part of [`crate::Hardware`].
-#[derive(Clone, Debug, Default, PartialEq)]
+/// What a new VM asks of the zone and the host that it goes to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Placement {
+    /// Conditions such as `region=eu`, all of which must hold.
+    pub requires: Vec<String>,
+    /// No two VMs of a project with the same word here share a host.
+    pub anti_affinity: Option<String>,
+}
+
+/// The managed part of a VM's hardware.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
 #[expect(missing_docs, reason = "the fields are those of `Hardware`")]
 pub struct HardwareSpec {
     pub sockets: Option<u32>,
@@ -70,14 +87,21 @@ pub struct HardwareSpec {
     pub boot_order: Option<Vec<BootDevice>>,
 }
 
-/// Time limits that depend on a guest rather than on the platform.
-#[derive(Clone, Copy, Debug)]
+/// Time limits that depend on a guest rather than on the platform. In JSON they are seconds.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Waits {
     /// For a guest to shut down.
+    #[serde(with = "seconds")]
+    #[schema(value_type = f64, minimum = 0)]
     pub shutdown: Duration,
     /// For another VM to let go of a disk, for which it may have to shut down.
+    #[serde(with = "seconds")]
+    #[schema(value_type = f64, minimum = 0)]
     pub detach: Duration,
     /// For a guest to report an address after a start, if that is waited for.
+    #[serde(with = "optional_seconds")]
+    #[schema(value_type = Option<f64>, minimum = 0)]
     pub address: Option<Duration>,
 }
 
@@ -88,7 +112,8 @@ impl Default for Waits {
 }
 
 /// How a disk is declared.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum DiskKey {
     /// It is on the VM under this alias already.
     Alias(String),
@@ -117,7 +142,8 @@ impl DiskKey {
 }
 
 /// One managed disk.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct DiskSpec {
     /// Which disk.
     pub key: DiskKey,
@@ -154,7 +180,8 @@ impl DiskSpec {
 }
 
 /// A disk that is no longer declared and leaves the VM.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct DiskRemoval {
     /// Which disk.
     pub id: String,
@@ -163,7 +190,8 @@ pub struct DiskRemoval {
 }
 
 /// One managed NIC.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct NicSpec {
     /// Which NIC.
     pub name: String,
@@ -181,48 +209,63 @@ pub struct NicSpec {
     pub port: PortSpec,
 }
 
-/// The managed part of a [`crate::Port`].
-#[derive(Clone, Debug, Default, PartialEq)]
+/// The managed part of a port.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct PortSpec {
     /// Whether it is held to its MAC address and its groups.
     pub filtered: Option<bool>,
     /// The ids of all its security groups, in order.
     pub groups: Option<Vec<String>>,
     /// The address to keep it at, or none to let the network choose.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<FixedAddress>)]
     pub address: Option<Option<FixedAddress>>,
     /// Whether the NIC must be on such a network, even if nothing else is asked.
     pub is_required: bool,
 }
 
 /// An address that a port keeps.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct FixedAddress {
     /// The address.
+    #[schema(value_type = String)]
     pub ip: IpAddr,
     /// The subnet that it must be in.
     pub subnet_id: Option<String>,
 }
 
 /// What a guest is told at its first boot.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct CloudInit {
     /// Its host name.
     pub hostname: Option<String>,
     /// The account that gets the keys and the password.
     pub user: Option<String>,
     /// That account's password.
+    #[serde(default, with = "secret")]
+    #[schema(value_type = Option<String>, write_only)]
     pub password: Option<SecretString>,
     /// That account's public keys.
+    #[serde(default)]
     pub ssh_keys: Vec<String>,
     /// Name servers.
+    #[schema(value_type = Vec<String>)]
+    #[serde(default)]
     pub dns_servers: Vec<IpAddr>,
     /// Search domains.
+    #[serde(default)]
     pub dns_search: Vec<String>,
     /// Its time zone.
     pub timezone: Option<String>,
     /// More cloud-config, which often holds secrets.
+    #[serde(default, with = "secret")]
+    #[schema(value_type = Option<String>, write_only)]
     pub user_data: Option<SecretString>,
     /// Its interfaces.
+    #[serde(default)]
     pub networks: Vec<GuestNetwork>,
     /// Present if the guest is Windows, and is told by sysprep. `user_data` is then an answer file.
     pub sysprep: Option<Sysprep>,
@@ -236,7 +279,8 @@ impl CloudInit {
 }
 
 /// What only Windows is told.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Sysprep {
     /// The Active Directory domain to join.
     pub domain: Option<String>,
@@ -245,6 +289,8 @@ pub struct Sysprep {
     /// The registered organization.
     pub organization: Option<String>,
     /// Its product key.
+    #[serde(default, with = "secret")]
+    #[schema(value_type = Option<String>, write_only)]
     pub license_key: Option<SecretString>,
     /// Its keyboard layout.
     pub input_locale: Option<String>,
@@ -257,7 +303,8 @@ pub struct Sysprep {
 }
 
 /// The addresses of one of the guest's interfaces. With none, it uses DHCP.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct GuestNetwork {
     /// The guest's name for the interface.
     pub interface: String,
@@ -268,10 +315,13 @@ pub struct GuestNetwork {
 }
 
 /// An address that is not leased.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct StaticAddress {
     /// The address and its prefix.
+    #[schema(value_type = String)]
     pub network: ipnet::IpNet,
     /// The default route.
+    #[schema(value_type = Option<String>)]
     pub gateway: Option<IpAddr>,
 }

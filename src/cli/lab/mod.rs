@@ -101,8 +101,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Command::Env => {
             let mut exports =
                 format!("export GLEBE_CONFIG={}\n", shell_quoted(&folder.config_file().to_string_lossy()));
-            if folder.summary()?.get("ovirt").is_some() {
-                exports += &format!("export GLEBE_PROFILE={}\n", shell_quoted(Folder::DEFAULT_PROFILE));
+            let summary = folder.summary()?;
+            if let Some(profile) = Folder::DEFAULT_PROFILES.into_iter().find(|part| summary.get(part).is_some()) {
+                exports += &format!("export GLEBE_PROFILE={}\n", shell_quoted(profile));
             }
             say(io::stdout(), &exports)
         }
@@ -136,7 +137,8 @@ impl Contents {
         let engine =
             ovirt::Options { vms, step, varied: self.varied, ovn_mode: self.ovn_mode, ..ovirt::Options::default() };
         daemon::Contents {
-            ovirt: self.parts.contains(&Part::Ovirt).then_some(engine),
+            ovirt: self.parts.contains(&Part::Ovirt).then(|| engine.clone()),
+            zones: self.parts.contains(&Part::Zones).then_some(engine),
             fabric: self.parts.contains(&Part::Fabric).then_some(self.image),
         }
     }
@@ -145,8 +147,11 @@ impl Contents {
 /// How to use each part of a lab that has come up, and what it cannot do on this machine.
 fn advice(summary: &serde_json::Value) -> String {
     let mut text = String::new();
-    if summary.get("ovirt").is_some() {
+    if Folder::DEFAULT_PROFILES.iter().any(|part| summary.get(part).is_some()) {
         text += " `glebe lab env` prints how to point Glebe at it.";
+    }
+    if let Some(url) = summary["zones"]["url"].as_str() {
+        text += &format!("\nIts root zone is at {url}, under the profile `zones`.");
     }
     let fabric = &summary["fabric"];
     if let Some(inventory) = fabric["inventory"].as_str() {

@@ -75,7 +75,7 @@ pub async fn migrate_state(site: &dyn Site, args: &MigrateState, profile: Option
 }
 
 async fn surroundings<'a>(site: &'a dyn Site, vms: &[Vm]) -> Result<Surroundings<'a>> {
-    let (catalog, run) = (site.catalog(), &reading());
+    let (catalog, run) = (site.catalog().ok(), &reading());
     let look_up = async {
         let media: BTreeSet<_> = vms.iter().filter_map(|vm| Some(&vm.cdrom.as_ref()?.name)).collect();
         let mut ambiguous_media = BTreeSet::new();
@@ -84,12 +84,24 @@ async fn surroundings<'a>(site: &'a dyn Site, vms: &[Vm]) -> Result<Surroundings
                 ambiguous_media.extend((disks.find(run, alias).await?.len() > 1).then(|| alias.clone()));
             }
         }
+        // A zone has no catalog, and there everything goes by its name.
+        let (clusters, templates, storage_domains, profiles) = match catalog {
+            Some(it) => (
+                it.clusters(run).await?,
+                it.templates(run).await?,
+                it.storage_domains(run).await?,
+                it.vnic_profiles(run, None).await?,
+            ),
+            None => Default::default(),
+        };
+        let (rules, own_rules) = (site.rules(), vms.iter().map(|vm| (vm.id.clone(), site.rules_of(vm))).collect());
         Ok::<_, Error>(Surroundings {
-            rules: site.rules(),
-            clusters: catalog.clusters(run).await?,
-            templates: catalog.templates(run).await?,
-            storage_domains: catalog.storage_domains(run).await?,
-            profiles: catalog.vnic_profiles(run, None).await?,
+            rules,
+            own_rules,
+            clusters,
+            templates,
+            storage_domains,
+            profiles,
             ambiguous_media,
         })
     };

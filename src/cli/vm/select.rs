@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use glebe_core::text::suggest;
 use glebe_core::{Error, Run};
-use glebe_vm::{Filter, Site, Summary};
+use glebe_vm::{Filter, OutOfReach, Site, Summary};
 use wildmatch::WildMatch;
 
 use super::state_file;
@@ -29,6 +29,16 @@ pub struct Selectors {
     /// Only the VMs of this Terraform state; - is standard input
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
+}
+
+/// What the selectors make of a site.
+pub struct Found {
+    /// Every VM that could be asked.
+    pub all: Vec<Summary>,
+    /// By name.
+    pub selected: Vec<Summary>,
+    /// The VMs that could not be asked, and might be selected.
+    pub in_doubt: Vec<OutOfReach>,
 }
 
 fn is_glob(pattern: &str) -> bool {
@@ -65,24 +75,33 @@ impl Selectors {
         Ok(self.all_and_selected(site, run).await?.1)
     }
 
-    /// Every VM of the site, and the selected ones by name.
+    /// Every VM of the site, and the selected ones by name. It fails if one that might be selected cannot be asked.
     pub async fn all_and_selected(&self, site: &dyn Site, run: &Run) -> Result<(Vec<Summary>, Vec<Summary>)> {
-        let all = site.list(run, &Filter::default()).await?;
-        self.check_names(&all)?;
+        let Found { all, selected, in_doubt } = self.find(site, run).await?;
+        OutOfReach::refuse(&in_doubt)?;
+        Ok((all, selected))
+    }
+
+    pub async fn find(&self, site: &dyn Site, run: &Run) -> Result<Found> {
+        let (all, mut in_doubt) = site.list_partly(run, &Filter::default()).await?;
+        let keys = all.iter().map(|vm| (&vm.name, &vm.id)).chain(in_doubt.iter().map(|vm| (&vm.name, &vm.id)));
+        self.check_names(&keys.collect::<Vec<_>>())?;
         let mut vms = all.clone();
         if let Some(path) = &self.state {
             let instances = state_file::read(path)?;
             let recorded = instances.iter().filter(|instance| instance.kind == "glebe_vm");
             let recorded: Vec<_> =
                 recorded.filter_map(|vm| Some((vm.text("id")?, vm.text("name").unwrap_or_default()))).collect();
-            for (id, name) in recorded.iter().filter(|(id, _)| !vms.iter().any(|vm| vm.id == *id)) {
+            in_doubt.retain(|vm| recorded.iter().any(|(id, _)| *id == vm.id));
+            let is_here = |id: &str| vms.iter().any(|vm| vm.id == id) || in_doubt.iter().any(|vm| vm.id == id);
+            for (id, name) in recorded.iter().filter(|(id, _)| !is_here(id)) {
                 say(&format!("warning: VM `{name}` ({id}) is in the state but not on this site"));
             }
             vms.retain(|vm| recorded.iter().any(|(id, _)| *id == vm.id));
         }
         if let Some(name) = &self.cluster {
-            let clusters = site.catalog().clusters(run).await?;
-            let names = || clusters.iter().map(|cluster| cluster.named.name.as_str());
+            let clusters = site.cluster_names(run).await?;
+            let names = || clusters.iter().map(String::as_str);
             if !names().any(|known| known == name) {
                 return Err(Error::invalid(format!("there is no cluster `{name}`"))
                     .with_hint(suggest(name, names()))
@@ -91,24 +110,33 @@ impl Selectors {
             vms.retain(|vm| vm.cluster.name == *name);
         }
         if let Some(tag) = &self.tag {
-            let tagged = site.list(run, &Filter { tag: self.tag.clone(), ..Filter::default() }).await?;
-            if tagged.is_empty() {
+            let (tagged, unasked) =
+                site.list_partly(run, &Filter { tag: self.tag.clone(), ..Filter::default() }).await?;
+            // A zone may have fallen silent since the first listing.
+            in_doubt.extend(unasked.into_iter().filter(|lost| vms.iter().any(|vm| vm.id == lost.id)));
+            if tagged.is_empty() && in_doubt.is_empty() {
                 say(&format!("warning: no VM has the tag `{tag}`"));
             }
             vms.retain(|vm| tagged.iter().any(|other| other.id == vm.id));
         }
         let globs: Vec<_> = self.patterns.iter().map(|pattern| (pattern, WildMatch::new(pattern))).collect();
-        vms.retain(|vm| globs.is_empty() || globs.iter().any(|(text, glob)| glob.matches(&vm.name) || **text == vm.id));
+        let is_named = |name: &str, id: &str| {
+            globs.is_empty() || globs.iter().any(|(text, glob)| glob.matches(name) || *text == id)
+        };
+        vms.retain(|vm| is_named(&vm.name, &vm.id));
+        in_doubt.retain(|vm| is_named(&vm.name, &vm.id));
+        in_doubt.sort_by(|a, b| (&a.zone, &a.name).cmp(&(&b.zone, &b.name)));
         vms.retain(|vm| vm.reboot_required || vm.is_restarting || !self.pending);
         vms.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
-        Ok((all, vms))
+        Ok(Found { all, selected: vms, in_doubt })
     }
 
-    fn check_names(&self, vms: &[Summary]) -> Result<()> {
-        let is_missing = |name: &&String| !is_glob(name) && !vms.iter().any(|vm| vm.name == **name || vm.id == **name);
+    /// `vms` are names with their ids.
+    fn check_names(&self, vms: &[(&String, &String)]) -> Result<()> {
+        let is_missing = |name: &&String| !is_glob(name) && !vms.iter().any(|(known, id)| known == name || id == name);
         match self.patterns.iter().find(is_missing) {
             Some(name) => {
-                let hint = suggest(name, vms.iter().map(|vm| vm.name.as_str()));
+                let hint = suggest(name, vms.iter().map(|(known, _)| known.as_str()));
                 Err(Error::invalid(format!("there is no VM `{name}`")).with_hint(hint).into())
             }
             None => Ok(()),

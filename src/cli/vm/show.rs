@@ -3,19 +3,29 @@
 use anyhow::Result;
 use glebe_core::Run;
 use glebe_core::Size;
-use glebe_vm::{AttachedDisk, Named, Nic, Port, Site, Summary, Vm, VmMark};
+use glebe_vm::{AttachedDisk, Named, Nic, OutOfReach, Port, Site, Status, Summary, Vm, VmMark};
 use serde_json::{Value, json};
 
+use super::select::Found;
 use super::{Listing, read};
-use crate::cli::terminal::{print, print_json, table};
+use crate::cli::count;
+use crate::cli::terminal::{print, print_json, say, table};
 
 pub async fn list(site: &dyn Site, run: &Run, listing: &Listing) -> Result<()> {
-    let vms = listing.selectors.select(site, run).await?;
-    if listing.json {
-        print_json(&vms.iter().map(summary_json).collect::<Vec<_>>())
-    } else {
-        print(&summary_table(&vms))
+    let Found { selected, in_doubt, .. } = listing.selectors.find(site, run).await?;
+    for part in in_doubt.chunk_by(|a, b| a.zone == b.zone) {
+        say(&format!(
+            "warning: zone `{}` is missing, with {}: {}",
+            part[0].zone,
+            count(part.len(), "VM"),
+            part[0].reason
+        ));
     }
+    if !listing.json {
+        return print(&table_of(&selected, &in_doubt));
+    }
+    let stub = |vm: &OutOfReach| json!({ "id": vm.id, "name": vm.name, "status": Status::Unknown, "zone": vm.zone, "unreachable": vm.reason });
+    print_json(&selected.iter().map(summary_json).chain(in_doubt.iter().map(stub)).collect::<Vec<_>>())
 }
 
 pub async fn show(site: &dyn Site, run: &Run, listing: &Listing) -> Result<()> {
@@ -42,8 +52,14 @@ fn or_dash(value: Option<impl ToString>) -> String {
 }
 
 pub fn summary_table(vms: &[Summary]) -> String {
+    table_of(vms, &[])
+}
+
+/// The column of zones comes last, and only where there are zones.
+fn table_of(vms: &[Summary], in_doubt: &[OutOfReach]) -> String {
+    let has_zones = !in_doubt.is_empty() || vms.iter().any(|vm| vm.location.is_some());
     let row = |vm: &Summary| {
-        vec![
+        let cells = [
             vm.name.clone(),
             vm.status.to_string(),
             vm.cluster.name.clone(),
@@ -51,13 +67,16 @@ pub fn summary_table(vms: &[Summary]) -> String {
             vm.hardware.cpus().to_string(),
             vm.hardware.memory.to_string(),
             or_dash(vm.reboot_required.then_some("reboot")),
-        ]
+        ];
+        cells.into_iter().chain(vm.location.as_ref().map(|location| location.zone.clone())).collect()
     };
-    table(&["NAME", "STATUS", "CLUSTER", "HOST", "CPUS", "MEMORY", "PENDING"], vms.iter().map(row))
+    let stub = |vm: &OutOfReach| [&vm.name, "unknown", "-", "-", "-", "-", "-", &vm.zone].map(String::from).to_vec();
+    let header = ["NAME", "STATUS", "CLUSTER", "HOST", "CPUS", "MEMORY", "PENDING", "ZONE"];
+    table(&header[..header.len() - usize::from(!has_zones)], vms.iter().map(row).chain(in_doubt.iter().map(stub)))
 }
 
 fn summary_json(vm: &Summary) -> Value {
-    json!({
+    let mut object = json!({
         "id": vm.id,
         "name": vm.name,
         "status": vm.status,
@@ -68,7 +87,11 @@ fn summary_json(vm: &Summary) -> Value {
         "cpu_threads": vm.hardware.threads,
         "memory": vm.hardware.memory,
         "reboot_required": vm.reboot_required,
-    })
+    });
+    if let Some(location) = &vm.location {
+        (object["zone"], object["platform"]) = (json!(location.zone), json!(location.platform));
+    }
+    object
 }
 
 fn vm_json(summary: &Summary, vm: &Vm) -> Value {
@@ -209,5 +232,6 @@ fn describe(vm: &Vm) -> String {
         ("SDN ports", describe_ports(vm)),
         ("Pending", vm.pending_changes().join("\n")),
     ];
-    table(&[], fields.into_iter().map(|(label, value)| vec![label.into(), or_dash(Some(value))]))
+    let zone = vm.location.as_ref().map(|location| ("Zone", format!("{} ({})", location.zone, location.platform)));
+    table(&[], fields.into_iter().chain(zone).map(|(label, value)| vec![label.into(), or_dash(Some(value))]))
 }

@@ -5,9 +5,12 @@ mod lab;
 pub mod old_provider;
 mod output;
 mod project;
+mod proxy;
 mod relay;
+mod sandbox;
 mod scenario;
 mod site;
+mod zone;
 
 use std::path::PathBuf;
 
@@ -15,9 +18,12 @@ pub use self::kvm::{Kvm, TEMPLATE};
 pub use self::lab::{GIB, Lab};
 pub use self::output::{Output, Plan};
 pub use self::project::{Client, Project, vm};
+pub use self::proxy::{Proxy, Trap};
 pub use self::relay::Relay;
+pub use self::sandbox::Sandbox;
 pub use self::scenario::Scenario;
 pub use self::site::connect;
+pub use self::zone::{Api, Zone, eventually};
 
 /// Declares tests that each run under Terraform and under OpenTofu, on a fresh lab.
 macro_rules! with_both_clients {

@@ -1,4 +1,4 @@
-//! Generates the reference pages: the fabric's variables, and the provider's schema in the layout that registries read.
+//! Generates the reference pages: the fabric's variables, the zone API, and the provider's schema as registries read it.
 //!
 //! A page's example is `examples/reference/<kind>/<type>.tf`, and its import section the `.sh` file beside that.
 //! A list resource's ends in `.tfquery.hcl`.
@@ -50,6 +50,7 @@ pub fn generate() -> Result<Vec<File>> {
     files
         .push(("docs/fabric-variables.md".into(), format!("{VARIABLES}{}", glebe_fabric::intent::schema::reference())));
     files.push(("docs/platforms.md".into(), crate::platforms::page()));
+    files.push(("docs/zone-api.json".into(), glebe_zone::openapi()));
     Ok(files)
 }
 

@@ -15,8 +15,19 @@ use crate::text::suggest;
 use crate::{Error, Result};
 
 const FILE_KEYS: [&str; 2] = ["default_profile", "profiles"];
-const PROFILE_KEYS: [&str; 8] =
-    ["platform", "url", "username", "password", "password_command", "ca_file", "insecure", "accelerator"];
+const PROFILE_KEYS: [&str; 11] = [
+    "platform",
+    "url",
+    "username",
+    "password",
+    "password_command",
+    "ca_file",
+    "insecure",
+    "accelerator",
+    "token",
+    "token_command",
+    "project",
+];
 
 /// The file of profiles.
 pub struct ConfigFile {
@@ -105,15 +116,17 @@ impl ConfigFile {
 }
 
 fn to_table(profile: &Profile) -> Table {
-    let password = profile.password.as_ref().map(|password| match password {
-        Password::Literal(password) => ("password", value(password.expose_secret())),
-        Password::Command(command) => ("password_command", value(command.iter().collect::<Array>())),
-    });
+    let secret = |given: &Password, [literal, command]: [&'static str; 2]| match given {
+        Password::Literal(text) => (literal, value(text.expose_secret())),
+        Password::Command(words) => (command, value(words.iter().collect::<Array>())),
+    };
     let entries = [
         profile.platform.as_ref().map(|text| ("platform", value(text))),
         profile.url.as_ref().map(|text| ("url", value(text))),
         profile.username.as_ref().map(|text| ("username", value(text))),
-        password,
+        profile.password.as_ref().map(|given| secret(given, ["password", "password_command"])),
+        profile.token.as_ref().map(|given| secret(given, ["token", "token_command"])),
+        profile.project.as_ref().map(|text| ("project", value(text))),
         profile.ca_file.as_ref().map(|path| ("ca_file", value(path.to_string_lossy().as_ref()))),
         profile.insecure.map(|flag| ("insecure", value(flag))),
         profile.accelerator.as_ref().map(|text| ("accelerator", value(text))),
@@ -179,23 +192,30 @@ impl Source<'_> {
         self.field(table, key, "text in quotes", |item| item.as_str().map(str::to_owned))
     }
 
+    /// The secret under `key`, or the command that prints it.
+    fn secret(&self, table: &dyn TableLike, key: &str) -> Result<Option<Password>> {
+        let words = |item: &Item| item.as_array()?.iter().map(|word| word.as_str().map(str::to_owned)).collect();
+        let command =
+            self.field(table, &format!("{key}_command"), r#"a list, as in ["pass", "show", "engine"]"#, words)?;
+        match (self.text_of(table, key)?, command) {
+            (Some(_), Some(_)) => {
+                let span = table.get(key).and_then(Item::span);
+                Err(self.error(span, &format!("give `{key}` or `{key}_command`, not both")))
+            }
+            (Some(text), None) => Ok(Some(Password::Literal(text.into()))),
+            (None, command) => Ok(command.map(Password::Command)),
+        }
+    }
+
     fn profile(&self, table: &dyn TableLike) -> Result<Profile> {
         self.check_keys(table, &PROFILE_KEYS)?;
-        let words = |item: &Item| item.as_array()?.iter().map(|word| word.as_str().map(str::to_owned)).collect();
-        let command = self.field(table, "password_command", r#"a list, as in ["pass", "show", "engine"]"#, words)?;
-        let password = match (self.text_of(table, "password")?, command) {
-            (Some(_), Some(_)) => {
-                let span = table.get("password").and_then(Item::span);
-                return Err(self.error(span, "give `password` or `password_command`, not both"));
-            }
-            (Some(password), None) => Some(Password::Literal(password.into())),
-            (None, command) => command.map(Password::Command),
-        };
         Ok(Profile {
             platform: self.text_of(table, "platform")?,
             url: self.text_of(table, "url")?,
             username: self.text_of(table, "username")?,
-            password,
+            password: self.secret(table, "password")?,
+            token: self.secret(table, "token")?,
+            project: self.text_of(table, "project")?,
             ca_file: self.text_of(table, "ca_file")?.map(|path| self.locate(&path)),
             insecure: self.field(table, "insecure", "true or false", Item::as_bool)?,
             accelerator: self.text_of(table, "accelerator")?,

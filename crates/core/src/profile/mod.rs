@@ -29,9 +29,13 @@ pub struct Profile {
     pub insecure: Option<bool>,
     /// What runs the guests of new VMs on a hypervisor.
     pub accelerator: Option<String>,
+    /// What a zone knows the caller by.
+    pub token: Option<Password>,
+    /// The project of a zone that VMs belong to.
+    pub project: Option<String>,
 }
 
-/// A password, or the way to get it.
+/// A password or a token, or the way to get it.
 #[derive(Clone, Debug)]
 pub enum Password {
     /// The password itself.
@@ -52,6 +56,8 @@ impl Profile {
             ca_file: self.ca_file.or(base.ca_file),
             insecure: self.insecure.or(base.insecure),
             accelerator: self.accelerator.or(base.accelerator),
+            token: self.token.or(base.token),
+            project: self.project.or(base.project),
         }
     }
 }

@@ -12,20 +12,22 @@ use crate::{Error, Result, Run};
 const PATIENCE: Duration = Duration::from_secs(120);
 
 impl Password {
-    /// The password. A command runs without a shell, and without our standard input, which may be Terraform's.
-    pub async fn reveal(&self, run: &Run) -> Result<SecretString> {
+    /// The secret that a profile gives as `key`. A command runs without a shell, and without our standard input, which
+    /// may be Terraform's.
+    pub async fn reveal(&self, run: &Run, key: &str) -> Result<SecretString> {
         match self {
             Self::Literal(password) => Ok(password.clone()),
-            Self::Command(command) => run.unless_cancelled(first_line_of(command)).await,
+            Self::Command(command) => run.unless_cancelled(first_line_of(command, key)).await,
         }
     }
 }
 
-async fn first_line_of(command: &[String]) -> Result<SecretString> {
-    let (program, arguments) = command.split_first().ok_or_else(|| Error::invalid("`password_command` is empty"))?;
+async fn first_line_of(command: &[String], key: &str) -> Result<SecretString> {
+    let (program, arguments) =
+        command.split_first().ok_or_else(|| Error::invalid(format!("`{key}_command` is empty")))?;
     // What the program printed is never quoted: it may hold the password.
     let fault = |what: String| {
-        Error::invalid(format!("`password_command` (`{program}`) {what}")).with_hint("Run it by hand to see why.")
+        Error::invalid(format!("`{key}_command` (`{program}`) {what}")).with_hint("Run it by hand to see why.")
     };
     let mut child = tokio::process::Command::new(program);
     child.args(arguments).stdin(Stdio::null()).kill_on_drop(true);
@@ -38,7 +40,7 @@ async fn first_line_of(command: &[String]) -> Result<SecretString> {
     }
     let text = String::from_utf8(output.stdout).map_err(|_| fault("printed something that is not text".into()))?;
     let line = text.lines().next().filter(|line| !line.is_empty());
-    line.map(SecretString::from).ok_or_else(|| fault("printed no password".into()))
+    line.map(SecretString::from).ok_or_else(|| fault(format!("printed no {key}")))
 }
 
 #[cfg(test)]
@@ -48,7 +50,7 @@ mod tests {
     use super::*;
 
     async fn shell(script: &str) -> Result<SecretString> {
-        first_line_of(&["sh".into(), "-c".into(), script.into()]).await
+        first_line_of(&["sh".into(), "-c".into(), script.into()], "password").await
     }
 
     #[tokio::test]

@@ -6,19 +6,18 @@ use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value, json};
-use toml_edit::{DocumentMut, Item, Table, value};
+use serde_json::Value;
 
 use super::control::Address;
 use super::{Error, at};
 use crate::fabric::Layout;
-use crate::ovirt::Access;
 
 const PID: &str = "lab.pid";
-const CONFIG: &str = "config.toml";
-const SUMMARY: &str = "lab.json";
-const CONTROL: &str = "control.json";
-const OVIRT_CA: &str = "ovirt-ca.pem";
+pub(super) const CONFIG: &str = "config.toml";
+pub(super) const SUMMARY: &str = "lab.json";
+pub(super) const CONTROL: &str = "control.json";
+pub(super) const OVIRT_CA: &str = "ovirt-ca.pem";
+pub(super) const ZONES: &str = "zones";
 const PUBLISHED: [&str; 4] = [CONFIG, SUMMARY, CONTROL, OVIRT_CA];
 /// Present if the lab made the folder itself, and so may remove it.
 const MADE_FOLDER: &str = ".made-by-lab";
@@ -28,8 +27,8 @@ const MADE_FOLDER: &str = ".made-by-lab";
 pub struct Folder(PathBuf);
 
 impl Folder {
-    /// The profile in [`config_file`](Self::config_file) that is the default.
-    pub const DEFAULT_PROFILE: &str = "ovirt";
+    /// The first of these parts that a lab has names its default profile.
+    pub const DEFAULT_PROFILES: [&str; 2] = ["ovirt", "zones"];
 
     /// The folder at `path`, which is made absolute.
     pub fn new(path: &Path) -> Result<Self, Error> {
@@ -84,6 +83,24 @@ impl Folder {
         Layout::of(&self.0).foreign_folder().map_or(Ok(()), |path| Err(Error::ForeignFile(path)))
     }
 
+    /// Fails if the zones would overwrite a folder that no lab made.
+    pub(super) fn check_vacant_for_zones(&self) -> Result<(), Error> {
+        let path = self.0.join(ZONES);
+        if path.symlink_metadata().is_ok() && !path.join(MADE_FOLDER).exists() {
+            Err(Error::ForeignFile(path))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn remove_folders(&self) -> Result<(), Error> {
+        let zones = self.0.join(ZONES);
+        if zones.join(MADE_FOLDER).exists() {
+            fs::remove_dir_all(&zones).map_err(at(&zones))?;
+        }
+        Layout::of(&self.0).remove().map_err(at(&self.0))
+    }
+
     /// Takes the folder for this process, replacing whatever a dead lab left.
     pub(super) fn claim(&self) -> Result<Claim<'_>, Error> {
         self.check_vacant()?;
@@ -98,7 +115,7 @@ impl Folder {
             Err(TryLockError::WouldBlock) => return Err(Error::AlreadyUp(self.0.clone())),
             Err(TryLockError::Error(error)) => return Err(at(&path)(error)),
         }
-        Layout::of(&self.0).remove().map_err(at(&self.0))?;
+        self.remove_folders()?;
         Ok(Claim { folder: self, _lock: lock })
     }
 
@@ -118,7 +135,7 @@ impl Folder {
             return Ok(());
         }
         let made_folder = self.0.join(MADE_FOLDER).exists();
-        Layout::of(&self.0).remove().map_err(at(&self.0))?;
+        self.remove_folders()?;
         PUBLISHED.into_iter().chain([MADE_FOLDER, PID]).try_for_each(|name| self.remove(name))?;
         match made_folder.then(|| fs::remove_dir(&self.0)) {
             Some(Err(error)) if error.kind() != io::ErrorKind::DirectoryNotEmpty => Err(at(&self.0)(error)),
@@ -135,7 +152,7 @@ impl Folder {
     }
 
     /// Writes a new file that only its owner can read.
-    fn write(&self, name: &str, content: &str) -> Result<(), Error> {
+    pub(super) fn write(&self, name: &str, content: &str) -> Result<(), Error> {
         self.remove(name)?;
         let mut options = OpenOptions::new();
         #[cfg(unix)]
@@ -153,38 +170,10 @@ pub(super) struct Claim<'a> {
 }
 
 impl Claim<'_> {
-    /// Writes the files through which clients find the lab.
-    pub fn publish(&self, control: &Address, ovirt: Option<Access>, fabric: Option<&Value>) -> Result<(), Error> {
-        let mut summary = Map::from_iter(fabric.map(|fabric| ("fabric".to_owned(), fabric.clone())));
-        match ovirt {
-            Some(ovirt) => {
-                let mut engine = self.publish_engine(&ovirt)?;
-                let mut ovn = engine.clone();
-                (ovn["url"], ovn["authentication_url"]) = (json!(ovirt.neutron_url), json!(ovirt.keystone_url));
-                engine["user"] = json!({"username": ovirt.user_name, "password": ovirt.user_password});
-                summary.extend([("ovirt".to_owned(), engine), ("ovn".to_owned(), ovn)]);
-            }
-            None => self.folder.write(CONFIG, "")?,
-        }
-        self.folder.write(SUMMARY, &format!("{:#}\n", Value::from(summary)))?;
-        self.folder.write(CONTROL, &format!("{:#}\n", json!(control)))
-    }
-
-    /// Writes the engine's profile and certificate, and returns its part of the summary.
-    fn publish_engine(&self, ovirt: &Access) -> Result<Value, Error> {
-        let ca_file = self.folder.0.join(OVIRT_CA).display().to_string();
-        let access =
-            [("url", &ovirt.url), ("username", &ovirt.username), ("password", &ovirt.password), ("ca_file", &ca_file)];
-
-        let mut profile = Table::from_iter([("platform", "ovirt")]);
-        profile.extend(access);
-        let mut profiles = Table::from_iter([("ovirt", Item::Table(profile))]);
-        profiles.set_implicit(true);
-        let config = [("default_profile", value(Folder::DEFAULT_PROFILE)), ("profiles", Item::Table(profiles))];
-
-        self.folder.write(OVIRT_CA, &ovirt.ca_pem)?;
-        self.folder.write(CONFIG, &DocumentMut::from(Table::from_iter(config)).to_string())?;
-        Ok(Value::from_iter(access.map(|(key, text)| (key, text.as_str()))))
+    pub fn make_zones_folder(&self) -> Result<PathBuf, Error> {
+        let path = self.folder.0.join(ZONES);
+        fs::create_dir(&path).map_err(at(&path))?;
+        self.folder.write(&format!("{ZONES}/{MADE_FOLDER}"), "").map(|()| path)
     }
 
     /// Whether the pid file still names this process, and has not been deleted or taken over.

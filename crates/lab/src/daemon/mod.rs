@@ -5,6 +5,7 @@
 
 mod control;
 mod folder;
+mod notice;
 
 use std::fmt;
 use std::io::{self, Write};
@@ -20,9 +21,10 @@ use tokio::time::{Instant, sleep, timeout};
 pub use control::Control;
 pub use folder::Folder;
 
+use self::notice::Notice;
 use crate::fabric::{Fabric, Image, SwitchFaults};
 use crate::ovirt::{self, Engine};
-use crate::{Faults, Journal};
+use crate::{Faults, Journal, zones};
 
 const READY: &str = "ready";
 /// A fabric needs seconds, but about a minute under user-mode-linux on a busy machine.
@@ -57,6 +59,9 @@ pub enum Error {
     /// The fabric could not be started.
     #[error(transparent)]
     Fabric(anyhow::Error),
+    /// The zones could not be started.
+    #[error("cannot start the zones")]
+    Zones(#[source] anyhow::Error),
     /// The process is there, but its control endpoint failed.
     #[error("the lab does not answer; its process id is in {pid_file}")]
     Unreachable {
@@ -77,6 +82,8 @@ pub enum Part {
     Ovirt,
     /// SONiC switches and their servers.
     Fabric,
+    /// A root zone with two children, each on an engine of its own.
+    Zones,
 }
 
 /// The parts to start.
@@ -86,6 +93,8 @@ pub struct Contents {
     pub ovirt: Option<ovirt::Options>,
     /// The image of the fabric's switches.
     pub fabric: Option<Image>,
+    /// The engines of the zones, likewise.
+    pub zones: Option<ovirt::Options>,
 }
 
 impl FromStr for Part {
@@ -95,8 +104,9 @@ impl FromStr for Part {
         match name {
             "ovirt" => Ok(Self::Ovirt),
             "fabric" => Ok(Self::Fabric),
-            "zones" | "ucloud" => Err("this part is not available yet; the parts are: ovirt, fabric"),
-            _ => Err("there is no such part; the parts are: ovirt, fabric"),
+            "zones" => Ok(Self::Zones),
+            "ucloud" => Err("this part is not available yet; the parts are: ovirt, fabric, zones"),
+            _ => Err("there is no such part; the parts are: ovirt, fabric, zones"),
         }
     }
 }
@@ -106,6 +116,7 @@ impl fmt::Display for Part {
         formatter.write_str(match self {
             Self::Ovirt => "ovirt",
             Self::Fabric => "fabric",
+            Self::Zones => "zones",
         })
     }
 }
@@ -138,20 +149,33 @@ pub async fn serve(folder: &Folder, contents: Contents, mut ready: impl Write) -
     if contents.fabric.is_some() {
         folder.check_vacant_for_fabric()?;
     }
+    if contents.zones.is_some() {
+        folder.check_vacant_for_zones()?;
+    }
     let claim = folder.claim()?;
     let endpoint = control::Endpoint::bind().await.map_err(Error::Start)?;
     let (journal, faults, switch_faults) = (Journal::default(), Faults::default(), SwitchFaults::default());
-    let mut engine = None;
+    let shared = |options| ovirt::Options { journal: journal.clone(), faults: faults.clone(), ..options };
+    let (mut notice, mut engines, mut zones) = (Notice::new(folder), Vec::new(), Vec::new());
     if let Some(options) = contents.ovirt {
-        let options = ovirt::Options { journal: journal.clone(), faults: faults.clone(), ..options };
-        engine = Some(Engine::start(options).await.map_err(Error::Start)?);
+        let engine = Engine::start(shared(options)).await.map_err(Error::Start)?;
+        notice.add_engine(&engine.access())?;
+        engines.push(engine);
+    }
+    if let Some(options) = contents.zones {
+        let (place, own) =
+            (claim.make_zones_folder()?, zones::start_engines(&shared(options)).await.map_err(Error::Start)?);
+        notice.add_zone_engines(&own.iter().map(Engine::access).collect::<Vec<_>>())?;
+        zones = zones::start(&place, &folder.config_file()).await.map_err(Error::Zones)?;
+        notice.add_zones(&zones);
+        engines.extend(own);
     }
     let mut fabric = None;
     if let Some(image) = contents.fabric {
         let started = Fabric::start(folder.path(), image, journal.clone(), switch_faults.clone()).await;
         fabric = Some(started.map_err(Error::Fabric)?);
     }
-    claim.publish(&endpoint.address, engine.as_ref().map(Engine::access), fabric.as_ref().map(Fabric::summary))?;
+    notice.publish(&endpoint.address, fabric.as_ref().map(Fabric::summary))?;
     writeln!(ready, "{READY}").and_then(|()| ready.flush()).map_err(Error::Start)?;
     let outcome = tokio::select! {
         ended = endpoint.serve(journal, faults, switch_faults) => ended.map_err(Error::Start),
@@ -161,6 +185,9 @@ pub async fn serve(folder: &Folder, contents: Contents, mut ready: impl Write) -
     // The claim goes last, so that `down` returns only when every process has ended.
     if let Some(fabric) = fabric {
         fabric.stop().await;
+    }
+    for zone in zones {
+        zone.stop().await;
     }
     outcome
 }

@@ -25,6 +25,17 @@ pub fn list_hosts() -> Operation<Hosts, Safe> {
     Operation::new(SERVICE, Method::GET, &["hosts"])
 }
 
+/// The options of [`list_hosts_following`].
+#[derive(Clone, Debug, Default)]
+pub struct ListHostsFollowingQuery {
+    pub follow: Option<String>,
+}
+
+/// `GET /hosts`
+pub fn list_hosts_following(query: ListHostsFollowingQuery) -> Operation<Hosts, Safe> {
+    Operation::new(SERVICE, Method::GET, &["hosts"]).query("follow", query.follow)
+}
+
 /// `GET /storagedomains`
 pub fn list_storage_domains() -> Operation<StorageDomains, Safe> {
     Operation::new(SERVICE, Method::GET, &["storagedomains"])
@@ -388,6 +399,11 @@ pub fn add_affinity_group(cluster: &str, body: &AffinityGroup) -> Operation<Affi
 /// A list of members replaces the old one.
 pub fn update_affinity_group(cluster: &str, group: &str, body: &AffinityGroup) -> Operation<AffinityGroup, Safe> {
     Operation::new(SERVICE, Method::PUT, &["clusters", cluster, "affinitygroups", group]).body(body)
+}
+
+/// `POST /clusters/{cluster}/affinitygroups/{group}/vms`
+pub fn join_affinity_group(cluster: &str, group: &str, body: &Link) -> Operation<Link, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["clusters", cluster, "affinitygroups", group, "vms"]).body(body)
 }
 
 /// `DELETE /clusters/{cluster}/affinitygroups/{group}`

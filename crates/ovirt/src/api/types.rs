@@ -536,6 +536,8 @@ pub struct Host {
     pub max_scheduling_memory: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu: Option<Cpu>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nics: Option<HostNics>,
 }
 
 /// A list of [`Host`].
@@ -544,6 +546,22 @@ pub struct Host {
 pub struct Hosts {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub host: Vec<Host>,
+}
+
+/// A hypervisor's interface. Its speed is in bit/s, and missing while it is down.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HostNic {
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub speed: Option<u64>,
+}
+
+/// A list of [`HostNic`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HostNics {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub host_nic: Vec<HostNic>,
 }
 
 /// A place for disks or images.

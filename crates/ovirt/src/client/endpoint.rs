@@ -1,14 +1,10 @@
 //! Where the engine is, and an HTTP client that trusts the right certificates.
 
-use std::net::IpAddr;
-use std::path::Path;
-use std::time::Duration;
-
 use glebe_core::profile::Profile;
 use glebe_core::{Error, Result};
-use reqwest::{Certificate, Url, redirect};
+use glebe_http::Trust;
+use reqwest::Url;
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 const EXAMPLE: &str = "It should look like https://engine.example/ovirt-engine/api.";
 
 /// The root of the engine's web application, below which are its API and its login, or of a service of its SDN.
@@ -57,49 +53,16 @@ impl Endpoint {
 
     /// The URL of a path below the root. Each segment stays one segment, whatever it holds.
     pub(super) fn join<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Result<Url> {
-        let mut url = self.0.clone();
-        for segment in segments {
-            match url.path_segments_mut() {
-                // These would vanish from the path, and the request would reach the whole collection.
-                Ok(mut path) if !matches!(segment, "" | "." | "..") => path.push(segment),
-                _ => return Err(Error::invalid(format!("`{segment}` is not an id"))),
-            };
-        }
-        Ok(url)
+        glebe_http::join(&self.0, segments)
     }
 
     fn is_loopback(&self) -> bool {
-        let host = self.0.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+        glebe_http::is_loopback(self.0.host_str())
     }
 
-    /// Redirects are not followed, since they would carry the password or the token elsewhere.
     pub(super) fn http_client(&self, profile: &Profile) -> Result<reqwest::Client> {
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("glebe/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_LIMIT);
-        if self.is_loopback() {
-            builder = builder.no_proxy();
-        }
-        if profile.insecure == Some(true) {
-            builder = builder.tls_danger_accept_invalid_certs(true);
-        } else if let Some(path) = &profile.ca_file {
-            builder = builder.tls_certs_only(read_certificates(path)?);
-        }
-        builder
-            .build()
-            .map_err(|error| Error::invalid("cannot set up TLS").caused_by(error).with_hint("Check `ca_file`."))
+        glebe_http::client(&self.0, Trust::of(profile)?)
     }
-}
-
-fn read_certificates(path: &Path) -> Result<Vec<Certificate>> {
-    let unusable = |what: &str| Error::invalid(format!("`ca_file` {} {what}", path.display()));
-    let pem = std::fs::read(path).map_err(|error| unusable("cannot be read").caused_by(error))?;
-    let certificates = Certificate::from_pem_bundle(pem.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&pem));
-    certificates.ok().filter(|found| !found.is_empty()).ok_or_else(|| {
-        unusable("holds no certificate").with_hint("It must be PEM, with a line `-----BEGIN CERTIFICATE-----`.")
-    })
 }
 
 #[cfg(test)]

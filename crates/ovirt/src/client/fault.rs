@@ -102,21 +102,11 @@ pub(super) fn describe_page(body: &str) -> String {
 
 /// The error for an exchange that ended without a reply.
 pub(super) fn from_transport(peer: &str, authority: &str, error: &reqwest::Error) -> Error {
-    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-    let root = causes.last().map(ToString::to_string).unwrap_or_default();
-    if error.is_connect() && root.contains("certificate") {
-        return Error::refused(format!("the certificate of {authority} is not trusted: {root}")).with_hint(format!(
-            "Set `ca_file` to the engine's CA, and use the host name in its certificate. The engine serves the CA at \
-             https://{authority}/ovirt-engine/services/pki-resource?resource=ca-certificate&format=X509-PEM-CA"
-        ));
-    }
-    let (kind, what) = if error.is_connect() {
-        (ErrorKind::Unreachable, "cannot reach")
-    } else {
-        (ErrorKind::Unanswered, "no answer from")
-    };
-    Error::new(kind, format!("{what} {peer} at {authority}: {root}"))
-        .with_hint(format!("Check that {peer} is up and can be reached at that address, then run again."))
+    let on_distrust = format!(
+        "Set `ca_file` to the engine's CA, and use the host name in its certificate. The engine serves the CA at \
+         https://{authority}/ovirt-engine/services/pki-resource?resource=ca-certificate&format=X509-PEM-CA"
+    );
+    glebe_http::broken_exchange(peer, authority, error, &on_distrust)
 }
 
 #[cfg(test)]

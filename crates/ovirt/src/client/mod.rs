@@ -51,7 +51,7 @@ impl Client {
         let http = endpoint.http_client(profile)?;
         let username = profile.username.clone().ok_or_else(|| missing("username", "OVIRT_USERNAME"))?;
         let password = profile.password.as_ref().ok_or_else(|| missing("password", "OVIRT_PASSWORD"))?;
-        let session = Session::new(username, password.reveal(run).await?);
+        let session = Session::new(username, password.reveal(run, "password").await?);
         Ok(Self { endpoint, http, session, sdn: sdn::Access::new(profile) })
     }
 

@@ -113,7 +113,7 @@ impl DataSource<Glebe> for ClusterSource {
 
     async fn read(&self, cx: &Context<Glebe>, config: ClusterModel) -> Result<ClusterModel> {
         let reference = wanted(&config.name, &config.id)?;
-        let listed = cx.provider().site()?.catalog().clusters(&reading(cx)).await;
+        let listed = cx.provider().catalog()?.clusters(&reading(cx)).await;
         let narrow =
             keeping(|cluster: &glebe_vm::catalog::Cluster| admits(&config.data_center, Some(&cluster.data_center)));
         let cluster = choose(listed, &reference, &[("in data center", &config.data_center)], narrow)?;
@@ -133,7 +133,7 @@ impl DataSource<Glebe> for TemplateSource {
 
     async fn read(&self, cx: &Context<Glebe>, config: TemplateModel) -> Result<TemplateModel> {
         let (reference, run) = (wanted(&config.name, &config.id)?, reading(cx));
-        let catalog = cx.provider().site()?.catalog();
+        let catalog = cx.provider().catalog()?;
         let narrowing = [("in data center", &config.data_center)];
         let template = choose(catalog.templates(&run).await, &reference, &narrowing, |listed| {
             config.versions(listed, &reference)
@@ -194,7 +194,7 @@ impl DataSource<Glebe> for StorageDomainSource {
 
     async fn read(&self, cx: &Context<Glebe>, config: StorageDomainModel) -> Result<StorageDomainModel> {
         let reference = wanted(&config.name, &config.id)?;
-        let listed = cx.provider().site()?.catalog().storage_domains(&reading(cx)).await;
+        let listed = cx.provider().catalog()?.storage_domains(&reading(cx)).await;
         let narrow = keeping(|domain: &glebe_vm::catalog::StorageDomain| {
             admits(&config.data_center, domain.data_center.as_ref())
         });
@@ -217,7 +217,7 @@ impl DataSource<Glebe> for VnicProfileSource {
 
     async fn read(&self, cx: &Context<Glebe>, config: VnicProfileModel) -> Result<VnicProfileModel> {
         let reference = wanted(&config.name, &config.id)?;
-        let listed = cx.provider().site()?.catalog().vnic_profiles(&reading(cx), None).await;
+        let listed = cx.provider().catalog()?.vnic_profiles(&reading(cx), None).await;
         let narrow = keeping(|profile: &glebe_vm::catalog::VnicProfile| {
             admits(&config.network, Some(&profile.network)) && admits(&config.data_center, profile.data_center.as_ref())
         });

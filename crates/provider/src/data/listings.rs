@@ -101,16 +101,23 @@ fn cannot_list(what: &'static str) -> impl FnOnce(glebe_core::Error) -> Diagnost
     }
 }
 
-/// The clusters that `filter` lets through. A name that none has is surely a slip, and must not read as "no VMs".
+/// The clusters that `filter` lets through.
 async fn clusters(cx: &Context<Glebe>, filter: &Attr<String>) -> Result<Vec<Cluster>> {
-    let mut all = cx.provider().site()?.catalog().clusters(&reading(cx)).await.map_err(cannot_list("clusters"))?;
+    let mut all = cx.provider().catalog()?.clusters(&reading(cx)).await.map_err(cannot_list("clusters"))?;
     let Some(name) = filter.known() else { return Ok(all) };
-    if !all.iter().any(|cluster| cluster.named.name == *name) {
-        let hint = suggest(name, all.iter().map(|cluster| cluster.named.name.as_str()));
-        return Err(Diagnostic::error(format!("There is no cluster `{name}`"), hint).at(Path::root("cluster")).into());
-    }
+    check_cluster(cx, name).await?;
     all.retain(|cluster| cluster.named.name == *name);
     Ok(all)
+}
+
+/// A name that no cluster has is surely a slip, and must not read as "no VMs".
+async fn check_cluster(cx: &Context<Glebe>, name: &str) -> Result<()> {
+    let known = cx.provider().site()?.cluster_names(&reading(cx)).await.map_err(cannot_list("clusters"))?;
+    if known.iter().any(|known| known == name) {
+        return Ok(());
+    }
+    let hint = suggest(name, known.iter().map(String::as_str));
+    Err(Diagnostic::error(format!("There is no cluster `{name}`"), hint).at(Path::root("cluster")).into())
 }
 
 pub(crate) struct VmsSource;
@@ -125,13 +132,15 @@ impl DataSource<Glebe> for VmsSource {
 
     async fn read(&self, cx: &Context<Glebe>, config: VmsModel) -> Result<VmsModel> {
         let (status, glob) = (config.wanted_status()?, config.name.known().map(|name| WildMatch::new(name)));
-        let clusters = clusters(cx, &config.cluster).await?;
+        if let Some(name) = config.cluster.known() {
+            check_cluster(cx, name).await?;
+        }
         let filter = Filter { tag: config.tag.known().cloned(), ..Filter::default() };
         let mut vms = cx.provider().site()?.list(&reading(cx), &filter).await.map_err(cannot_list("VMs"))?;
         vms.retain(|vm| {
             glob.as_ref().is_none_or(|glob| glob.matches(&vm.name))
                 && status.is_none_or(|status| status == vm.status)
-                && (config.cluster.is_null() || clusters.iter().any(|cluster| cluster.named.id == vm.cluster.id))
+                && config.cluster.known().is_none_or(|name| *name == vm.cluster.name)
         });
         vms.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
         Ok(VmsModel {
@@ -176,7 +185,7 @@ impl DataSource<Glebe> for HostsSource {
     async fn read(&self, cx: &Context<Glebe>, config: HostsModel) -> Result<HostsModel> {
         let clusters = clusters(cx, &config.cluster).await?;
         let cluster_of = |host: &Host| clusters.iter().map(|it| &it.named).find(|it| it.id == host.cluster_id);
-        let mut hosts = cx.provider().site()?.catalog().hosts(&reading(cx)).await.map_err(cannot_list("hosts"))?;
+        let mut hosts = cx.provider().catalog()?.hosts(&reading(cx)).await.map_err(cannot_list("hosts"))?;
         hosts.retain(|host| config.cluster.is_null() || cluster_of(host).is_some());
         if let Some(status) = config.status.known() {
             // The platform's words are no closed set, so a slip can only be suspected.

@@ -63,8 +63,8 @@ impl List<Glebe> for VmList {
 
 /// A misspelt cluster would look like an empty one.
 async fn check_cluster(site: &dyn Site, run: &Run, name: &str) -> Result<()> {
-    let clusters = site.catalog().clusters(run).await.map_err(failed("clusters"))?;
-    let names = || clusters.iter().map(|cluster| cluster.named.name.as_str());
+    let clusters = site.cluster_names(run).await.map_err(failed("clusters"))?;
+    let names = || clusters.iter().map(String::as_str);
     if names().any(|known| known == name) {
         return Ok(());
     }

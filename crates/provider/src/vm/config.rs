@@ -6,7 +6,7 @@ use glebe_tfplugin::{Attr, Path, Result};
 use glebe_vm::{Argument, BootDevice, DiskKey, DiskSpec, HardwareSpec, Keyword, NicSpec, PortSpec, VmSpec, Waits};
 
 use super::model::{DiskBlock, NicBlock, Timeouts, VmModel};
-use super::{cloud_init, sysprep};
+use super::{cloud_init, placement, sysprep};
 use crate::values::{Reader, parse_mac};
 
 pub(crate) const WORK_LIMIT: Duration = Duration::from_secs(3600);
@@ -44,6 +44,7 @@ pub(super) fn read(config: &VmModel) -> Result<Intent> {
         hardware: hardware(&mut reader, config),
         disks: disks(&mut reader, &config.disk_attachment),
         nics: nics(&mut reader, &config.nic),
+        placement: config.placement.known().map(|block| placement::read(&mut reader, block)),
         cloud_init: config.cloud_init.known().map(|block| cloud_init::read(&mut reader, block)),
         ..VmSpec::default()
     };

@@ -1,6 +1,6 @@
 //! Plans and makes a new VM, without replacing a protected one and without losing one that is half made.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use glebe_core::Run;
 use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Path, Result, Severity};
@@ -12,7 +12,7 @@ use super::state::{disk_names, observed};
 use super::warnings::{warn_of_deletion, warn_of_missing_address};
 use super::{Memo, config, neighbours, planned};
 use crate::ledger::Custody;
-use crate::provider::{Glebe, reading};
+use crate::provider::{Glebe, Remarks, reading};
 use crate::report::{Located, already_exists, cannot_replace};
 
 pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option<Custody>) -> Result<VmModel> {
@@ -29,7 +29,8 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
         return Ok(planned::creation(config, &intent, replacing.is_some()));
     };
 
-    let run = reading(cx);
+    let remarks = Arc::<Remarks>::default();
+    let run = reading(cx).watched_by(remarks.clone());
     let mut replaces = replacing.is_some();
     if let Some(custody) = &replacing
         && let Some(old) = site
@@ -41,6 +42,7 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
         check_replacement(cx, site, &config, &old, custody).await?;
     }
     let namesake = site.preview_creation(&run, &intent.spec).await.map_err(config.failed_to("create"))?;
+    remarks.show(cx, &config.title());
     if let Some(namesake) = namesake.filter(|namesake| replacing.as_ref().is_none_or(|old| old.id != namesake.vm().id))
     {
         // A tainted VM is replaced without a note, and shows only as a namesake that is in the state.
@@ -107,7 +109,10 @@ pub(super) async fn apply(
     let site = cx.provider().site()?;
     let intent = read(&config)?;
     let record = Record { planned: &planned, site, checkpoint, seen: Mutex::default() };
-    let outcome = site.create(&Run::new(cx.stop().clone(), intent.create_limit), &intent.spec, &record).await;
+    let remarks = Arc::<Remarks>::default();
+    let run = Run::new(cx.stop().clone(), intent.create_limit).watched_by(remarks.clone());
+    let outcome = site.create(&run, &intent.spec, &record).await;
+    remarks.show(cx, &config.title());
     let Seen { state, vm, .. } = record.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
     if let Some(vm) = &vm {
         cx.remember(&Memo::new(vm.clone(), false));

@@ -10,6 +10,7 @@ mod import;
 mod model;
 mod moved;
 mod neighbours;
+mod placement;
 mod planned;
 mod port;
 mod removals;
@@ -101,7 +102,7 @@ impl Resource<Glebe> for VmResource {
         warn_of_hidden_staging(cx, &vm, &plan);
         warn_of_hot_plugs(cx, &vm, &intent.spec, &plan);
         port::warn_of_conflicts(cx, &config);
-        let rules = cx.provider().site()?.rules();
+        let rules = cx.provider().site()?.rules_of(&vm);
         let update =
             Update { rules, prior: &prior, vm: &vm, imported, intent: &intent, plan: &plan, uncertain: &uncertain };
         // Only the plan that follows a refresh may end in no change: the one during apply must repeat its forerunner.
@@ -239,7 +240,7 @@ async fn preview(
     let at_stake = removals::complete(&mut intent, prior, config, vm);
     let plan = site.preview(&reading(cx), vm, &intent.spec).await;
     let plan = plan.map_err(|failure| config.report("update", &prior.title(), &failure))?;
-    let uncertain = reach(site.rules(), vm, intent.spec.may_reboot, &intent.unknown, &at_stake);
+    let uncertain = reach(site.rules_of(vm), vm, intent.spec.may_reboot, &intent.unknown, &at_stake);
     Ok((intent, plan, uncertain))
 }
 

@@ -63,12 +63,14 @@ block! {
         /// Whether to wait, after a start, until the guest reports an address. Running out of time is a warning.
         optional wait_for_ip: bool,
 
-        /// The platform's id.
+        /// The platform's id, or in a zone the zone's.
         computed id: String,
         /// The kind of site that it is on.
         computed platform: String,
         /// Which site it is on.
         computed site: String,
+        /// In a tree of zones, the way to the one that runs it, such as `eu` or `eu/paris`.
+        computed zone: String,
         /// `running`, `stopped`, `starting`, `stopping`, `rebooting`, `migrating`, `paused`, `suspended`, `creating` or
         /// `unknown`.
         computed status: String,
@@ -95,8 +97,18 @@ block! {
         block cloud_init: CloudInitBlock,
         /// The same for Windows, in place of `cloud_init`. It needs an `os_type` of Windows.
         block sysprep: SysprepBlock,
+        /// Where in a tree of zones it may go. Matters at creation only: a placed VM never moves.
+        block placement: PlacementBlock,
         /// Time limits, such as `"90s"`, `"10m"` or `"1h30m"`.
         block timeouts: Timeouts,
+    }
+
+    /// What a new VM asks of the zone and the host that it goes to.
+    pub struct PlacementBlock {
+        /// Conditions that must all hold, such as `region=eu`, `os!=windows;bsd` or `compute_memory>=256GiB`.
+        optional requires: Vec<Attr<String>>,
+        /// No two VMs of a project with the same word here share a host.
+        optional anti_affinity: String,
     }
 
     /// A disk of a VM.

@@ -60,10 +60,9 @@ async fn claim_addresses(
 ) -> glebe_core::Result<Vec<Problem>> {
     let (spec, mut problems) = (&intent.spec, Vec::new());
     let fixed: Vec<_> = spec.nics.iter().filter_map(|nic| Some((nic, nic.port.address.clone()??.ip))).collect();
-    if fixed.is_empty() {
-        return Ok(problems);
-    }
-    let profiles = site.catalog().vnic_profiles(&reading(cx), None).await?;
+    // In a zone, networks of one name may be different ones, so only the VM's own site can judge.
+    let Some(catalog) = site.catalog().ok().filter(|_| !fixed.is_empty()) else { return Ok(problems) };
+    let profiles = catalog.vnic_profiles(&reading(cx), None).await?;
     let network_of = |name: &str| {
         let declared = spec.nics.iter().find(|nic| nic.name == name).and_then(|nic| nic.profile.clone());
         let present = || Some(Reference { name: None, id: Some(vm?.nic(name)?.profile.clone()?.id) });

@@ -12,7 +12,7 @@ use crate::values::{Reader, name_and_id, offered, parse_mac, parse_size, reorder
 
 /// `old` brought up to date. Its blocks keep their order, and its values their spelling.
 pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
-    let (hardware, rules) = (vm.next_hardware(), site.rules());
+    let (hardware, rules) = (vm.next_hardware(), site.rules_of(vm));
     let size = |size: glebe_core::Size, old| respell(shown(Some(size)), old, parse_size);
     let (template, template_id) = name_and_id(vm.template.as_ref());
     let or_observed = |old: &Attr<String>, observed| if old.is_known() { old.clone() } else { observed };
@@ -65,7 +65,8 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         reboot_protected: old.reboot_protected.or(true.into()),
         wait_for_ip: old.wait_for_ip,
         id: vm.id.clone().into(),
-        platform: site.rules().platform.into(),
+        platform: rules.platform.into(),
+        zone: vm.location.as_ref().map(|location| location.zone.clone()).into(),
         site: site.identity().into(),
         status: shown(Some(vm.status)),
         host: name_and_id(vm.host.as_ref()).0,
@@ -79,6 +80,7 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         nic: Attr::Known(nics.collect()),
         cloud_init: old.cloud_init.clone(),
         sysprep: old.sysprep.clone(),
+        placement: old.placement.clone(),
         timeouts: old.timeouts.clone(),
     }
 }
@@ -93,8 +95,9 @@ fn medium(vm: &Vm, old: &Attr<String>) -> Attr<String> {
 
 /// The same after an update. Blocks fill in the plan's by position, so one whose device has gone meanwhile stays.
 pub(super) fn updated(planned: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
-    let disk =
-        |block: &DiskBlock| block.find(vm).map_or_else(|| block.clone(), |have| disk_block(site.rules(), block, have));
+    let disk = |block: &DiskBlock| {
+        block.find(vm).map_or_else(|| block.clone(), |have| disk_block(site.rules_of(vm), block, have))
+    };
     let nic = |block: &NicBlock| block.find(vm).map_or_else(|| block.clone(), |have| nic_block(block, have));
     VmModel {
         disk_attachment: Attr::Known(planned.disk_attachment.items().iter().map(disk).collect()),
@@ -216,6 +219,15 @@ impl Located for VmModel {
             return Some(Path::root(match argument {
                 Argument::Cluster => reference_argument(name, &self.cluster, &self.cluster_id),
                 Argument::Template => reference_argument(name, &self.template, &self.template_id),
+                // A path ends at an attribute, and a VM is placed also without the block.
+                Argument::Placement => {
+                    let block = self.placement.known();
+                    return Some(match block.map(|block| (block.requires.is_null(), block.anti_affinity.is_null())) {
+                        Some((false, _)) => Path::root(name).attr("requires"),
+                        Some((true, false)) => Path::root(name).attr("anti_affinity"),
+                        _ => Path::root("name"),
+                    });
+                }
                 _ => name.into(),
             }));
         };

@@ -21,6 +21,12 @@ pub(super) fn warn_of_late_edits(cx: &Context<Glebe>, prior: &VmModel, planned: 
         let detail = "It matters at creation only. The new value is recorded in the state, and nothing is written.";
         cx.warn(Diagnostic::warning(summary, detail).at(Path::root(name)));
     }
+    if let Some(location) = vm.location.as_ref().filter(|_| planned.placement != prior.placement) {
+        let summary = format!("VM `{}` stays in zone `{}` whatever the new `placement` says", vm.name, location.zone);
+        let detail = "A placed VM never moves, and keeps the anti-affinity that it was made with. The new value is \
+                      recorded in the state, and counts if the VM is replaced.";
+        cx.warn(Diagnostic::warning(summary, detail));
+    }
 }
 
 /// A destroy plan cannot carry `planned_changes`, so this says the same in words.

@@ -4,7 +4,7 @@ use glebe_core::text::quoted_list;
 use glebe_core::{Error, ErrorKind, Run};
 
 use super::{Spec, check, plan};
-use crate::local::{bind_storage, default_storage};
+use crate::local::{bind_storage, catalog_of, default_storage};
 use crate::plan::{Bindings, Change, check_size, reject_any};
 use crate::{
     Argument, Backup, Disk, DiskFormat, DiskMark, Disks, Failure, Named, NewDisk, Outcome, Problem, Reference, Site,
@@ -118,7 +118,7 @@ impl<'a> Store<'a> {
     pub(crate) async fn storage_for(&self, spec: &Spec) -> Outcome<Named> {
         let storage = match self.bind(spec, None).await?.storage.into_values().next() {
             Some(storage) => Some(storage),
-            None => default_storage(self.site.catalog(), self.run, None).await?,
+            None => default_storage(catalog_of(self.site)?, self.run, None).await?,
         };
         let message = "on a site with several data centers, a new disk needs a storage domain";
         storage.ok_or_else(|| Problem::new(Argument::DiskStorage, message, "Set `storage_domain`.").into())
@@ -178,7 +178,7 @@ impl<'a> Store<'a> {
             |reference: &Reference| have.is_some_and(|disk| disk.storage.iter().any(|at| reference.matches(at)));
         if let Some(reference) = spec.storage.as_ref().filter(|reference| !is_there(reference)) {
             let storage =
-                bind_storage(self.site.catalog(), self.run, reference, None, Argument::DiskStorage.into()).await?;
+                bind_storage(catalog_of(self.site)?, self.run, reference, None, Argument::DiskStorage.into()).await?;
             bindings.storage.insert(reference.clone(), storage);
         }
         Ok(bindings)

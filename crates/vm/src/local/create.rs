@@ -6,13 +6,13 @@ use super::LocalSite;
 use super::resolve::{LOOKING_UP, look_up, set_aside};
 use crate::catalog::{Blueprint, Cluster, Template, newest_versions};
 use crate::plan::{Bindings, Namesake, check_creation, new_vm, reject_any};
-use crate::{Action, Argument, Failure, Outcome, Problem, Reference, Site, Vm, VmMark, VmSpec, Witness};
+use crate::{Action, Argument, Converged, Failure, Outcome, Problem, Reference, Site, Vm, VmMark, VmSpec, Witness};
 
 /// All that creation needs. A part is missing if the spec does not name it yet.
 #[derive(Default)]
 pub(super) struct Preparation {
     pub(super) namesake: Option<Namesake>,
-    template: Option<Blueprint>,
+    pub(super) template: Option<Blueprint>,
     bindings: Bindings,
 }
 
@@ -54,7 +54,19 @@ impl LocalSite {
         Ok(Preparation { namesake, template, bindings })
     }
 
-    pub(super) async fn create_or_resume(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<String> {
+    /// The second half of a creation: whatever live changes bring the VM to `spec`.
+    pub async fn finish_creation(
+        &self,
+        run: &Run,
+        id: &str,
+        spec: &VmSpec,
+        witness: &dyn Witness,
+    ) -> Outcome<Converged> {
+        self.execute(run, id, spec, None, witness).await
+    }
+
+    /// The first half of a creation. It returns the id of a marked VM that has its template's disks.
+    pub async fn begin_creation(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<String> {
         let Preparation { namesake, template, bindings } = self.prepare_creation(run, spec).await?;
         let copying = |error| Failure::during("copying its template")(error).about(Some(Argument::Template.into()));
         match (namesake, &template, &bindings.cluster) {

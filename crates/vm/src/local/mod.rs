@@ -4,6 +4,7 @@ mod create;
 mod delete;
 mod execute;
 mod handover;
+mod hosting;
 mod power;
 mod recover;
 mod resolve;
@@ -15,7 +16,7 @@ use async_trait::async_trait;
 use glebe_core::text::suggest;
 use glebe_core::{Result, Run};
 
-pub(crate) use self::resolve::{bind_storage, default_storage};
+pub(crate) use self::resolve::{bind_storage, catalog_of, default_storage};
 use crate::library::Library;
 use crate::plan::{Change, Namesake, Plan, plan, reject_any};
 use crate::{
@@ -71,8 +72,8 @@ impl Site for LocalSite {
         self.platform.identity()
     }
 
-    fn catalog(&self) -> &dyn Catalog {
-        self.platform.as_ref()
+    fn catalog(&self) -> Result<&dyn Catalog> {
+        Ok(self.platform.as_ref())
     }
 
     fn disks(&self) -> Option<&dyn Disks> {
@@ -135,8 +136,8 @@ impl Site for LocalSite {
     }
 
     async fn create(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<Converged> {
-        let id = self.create_or_resume(run, spec, witness).await?;
-        self.execute(run, &id, spec, None, witness).await
+        let id = self.begin_creation(run, spec, witness).await?;
+        self.finish_creation(run, &id, spec, witness).await
     }
 
     async fn converge(&self, run: &Run, id: &str, spec: &VmSpec, announced: &[Change]) -> Outcome<Converged> {

@@ -11,8 +11,8 @@ use super::LocalSite;
 use crate::catalog::{Cluster, Entry, StorageDomain, pick};
 use crate::plan::{Bindings, reject_any};
 use crate::{
-    Argument, Catalog, DiskKey, DiskMark, Failure, Filter, Named, Outcome, Problem, Reference, Subject, Summary, Vm,
-    VmSpec,
+    Argument, Catalog, DiskKey, DiskMark, Failure, Filter, Named, Outcome, Problem, Reference, Site, Subject, Summary,
+    Vm, VmSpec,
 };
 
 pub(super) const LOOKING_UP: &str = "looking up what it refers to";
@@ -200,6 +200,10 @@ impl LocalSite {
         let (catalog, reference) = (self.platform.as_ref(), Reference::by_name(name_or_id));
         Ok(look_up(catalog, || catalog.media(run), &reference, "", Argument::Cdrom.into()).await?.named)
     }
+}
+
+pub(crate) fn catalog_of(site: &dyn Site) -> Outcome<&dyn Catalog> {
+    site.catalog().map_err(Failure::during(LOOKING_UP))
 }
 
 /// Collects a rejection for later. Any other failure ends the look-ups.

@@ -88,6 +88,7 @@ fn used_arguments(spec: &VmSpec) -> Vec<Subject> {
         (Argument::Tags, spec.tags.is_some()),
         (Argument::PinnedHosts, spec.pinned_hosts.is_some()),
         (Argument::Cdrom, spec.cdrom.is_some()),
+        (Argument::Placement, spec.placement.is_some()),
         (Argument::CpuSockets, hardware.sockets.is_some()),
         (Argument::CpuCores, hardware.cores.is_some()),
         (Argument::CpuThreads, hardware.threads.is_some()),

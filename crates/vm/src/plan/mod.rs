@@ -23,6 +23,8 @@ mod trimmings;
 use std::collections::BTreeMap;
 
 use glebe_core::{Impact, Size};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub(crate) use self::check::{check, check_description, check_size};
 pub use self::create::{Namesake, announce_creation};
@@ -30,7 +32,7 @@ pub(crate) use self::create::{check_creation, new_vm};
 pub(crate) use self::destroy::{check_can_shut_down, plan_destroy};
 pub(crate) use self::disks::edits as disk_edits;
 pub(crate) use self::labels::same_text;
-pub(crate) use self::narrow::narrow;
+pub use self::narrow::narrow;
 pub use self::reach::reach;
 pub(crate) use self::recovery::recovery;
 use crate::catalog::VnicProfile;
@@ -39,23 +41,24 @@ use crate::{Action, Argument, Failure, Named, Needs, Outcome, Problem, Reference
 const PLAN_AGAIN: &str = "Plan again, with refresh, to see what it takes now.";
 
 /// The steps that bring a VM to its spec, in order.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Plan {
     /// Empty if the VM matches.
     pub steps: Vec<Step>,
 }
 
 /// One action and what it means to the user.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Step {
-    /// What the platform does.
+    /// What the platform does. Its form is Glebe's own, and not for other programs.
+    #[schema(value_type = Value)]
     pub action: Action,
     /// Empty for a step that only serves others, such as setting a mark.
     pub changes: Vec<Change>,
 }
 
 /// One sentence of a plan.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Change {
     /// The part of the spec that asks for it.
     pub subject: Subject,

@@ -9,7 +9,7 @@ use super::Change;
 use crate::{Argument, DiskSpec, HardwareSpec, NicSpec, PortSpec, Power, Subject, Vm, VmSpec};
 
 /// The part of `spec` that the `announced` changes serve, for `vm` as it is now.
-pub(crate) fn narrow(spec: &VmSpec, vm: &Vm, announced: &[Change]) -> VmSpec {
+pub fn narrow(spec: &VmSpec, vm: &Vm, announced: &[Change]) -> VmSpec {
     let notice = Notice(announced);
     VmSpec {
         name: notice.keep(Argument::Name, &spec.name),
@@ -39,6 +39,7 @@ pub(crate) fn narrow(spec: &VmSpec, vm: &Vm, announced: &[Change]) -> VmSpec {
         thin: spec.thin,
         cloud_init: spec.cloud_init.clone(),
         waits: spec.waits,
+        placement: None,
     }
 }
 

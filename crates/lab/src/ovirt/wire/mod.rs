@@ -61,12 +61,16 @@ fn stringify(value: &mut Value) {
         Value::Number(number) if number.is_f64() => {}
         Value::Bool(_) | Value::Number(_) => *value = Value::String(value.to_string()),
         Value::Array(items) => items.iter_mut().for_each(stringify),
-        Value::Object(fields) => fields.retain(|name, value| {
-            if !is_date(name) && name != "speed" {
-                stringify(value);
-            }
-            !value.is_null()
-        }),
+        Value::Object(fields) => {
+            // The speed of a CPU is a decimal, and that of a link an integer.
+            let is_cpu = fields.contains_key("topology");
+            fields.retain(|name, value| {
+                if !(is_date(name) || (is_cpu && name == "speed")) {
+                    stringify(value);
+                }
+                !value.is_null()
+            });
+        }
         Value::Null | Value::String(_) => {}
     }
 }

@@ -7,6 +7,7 @@ use super::{NewTemplate, Origin, Spec, Template, Templates, check, misnamed_vers
 use crate::catalog::{Cluster, pick};
 use crate::disk::Kinship;
 use crate::library::{Accepted, offered, source_vm, vanished};
+use crate::local::catalog_of;
 use crate::plan::{Change, reject_any, same_text};
 use crate::{Argument, Failure, Named, Outcome, Problem, Reference, Site};
 
@@ -41,7 +42,7 @@ impl<'a> Store<'a> {
     }
 
     async fn clusters(&self) -> Outcome<Vec<Cluster>> {
-        self.site.catalog().clusters(self.run).await.map_err(Failure::during("listing the clusters"))
+        catalog_of(self.site)?.clusters(self.run).await.map_err(Failure::during("listing the clusters"))
     }
 
     /// The one template with this id, name, or `NAME/VERSION`, where the version is a number or a name.

@@ -45,6 +45,9 @@ impl Get<'_> {
                 let fields: &[Field<Cluster>] = &[("datacenter", &|cluster| data_center(cluster.data_center))];
                 self.named(CLUSTER, &inventory.clusters, fields, view::cluster, rest)
             }
+            ["hosts", host, "nics", ref rest @ ..] => {
+                self.plain(Element("host_nic", "host_nics"), [view::host_nic(find(&inventory.hosts, id(host)?)?)], rest)
+            }
             ["hosts", ref rest @ ..] => {
                 let fields: &[Field<Host>] = &[
                     ("status", &|_| text("up")),

@@ -78,7 +78,15 @@ pub fn host(world: &World, host: &Host) -> Value {
         "summary": {"active": active, "migrating": migrating, "total": active},
         "cpu": {"speed": 2600, "type": CPU_TYPE, "topology": {"sockets": Host::SOCKETS, "cores": Host::CORES, "threads": 1}},
     });
-    entity("hosts", host.id, &[], &[], fields)
+    entity("hosts", host.id, &["nics"], &[], fields)
+}
+
+/// Each host has one link of 10 Gbit/s.
+pub fn host_nic(host: &Host) -> Value {
+    let id = Uuid::from_u128(!host.id.as_u128());
+    let fields =
+        json!({"name": "eno1", "status": "up", "speed": 10_000_000_000_u64, "host": reference("hosts", host.id)});
+    entity(&format!("hosts/{}/nics", host.id), id, &[], &[], fields)
 }
 
 /// In `/storagedomains` an attached domain has no status.

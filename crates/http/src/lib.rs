@@ -1,0 +1,102 @@
+//! The HTTP client that every API is reached with, and what its failures say about a call's effect.
+//!
+//! Invariant: no redirect is followed, since it would carry a password or a token elsewhere.
+
+use std::net::IpAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use glebe_core::profile::Profile;
+use glebe_core::{Error, ErrorKind, Result};
+use reqwest::{Certificate, Client, Url, redirect};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+
+/// Whose certificates a client accepts.
+pub enum Trust {
+    /// Those of the system's authorities.
+    System,
+    /// Only those of these authorities.
+    Only(Vec<Certificate>),
+    /// Anybody's.
+    Anybody,
+}
+
+impl Trust {
+    /// What a profile's `insecure` and `ca_file` ask for.
+    pub fn of(profile: &Profile) -> Result<Self> {
+        match &profile.ca_file {
+            _ if profile.insecure == Some(true) => Ok(Self::Anybody),
+            Some(path) => Self::of_file(path),
+            None => Ok(Self::System),
+        }
+    }
+
+    /// The authorities in a PEM text, which an error calls `what`.
+    pub fn of_pem(pem: &[u8], what: &str) -> Result<Self> {
+        let certificates = Certificate::from_pem_bundle(pem.strip_prefix(b"\xef\xbb\xbf").unwrap_or(pem));
+        certificates.ok().filter(|found| !found.is_empty()).map(Self::Only).ok_or_else(|| {
+            Error::invalid(format!("{what} holds no certificate"))
+                .with_hint("It must be PEM, with a line `-----BEGIN CERTIFICATE-----`.")
+        })
+    }
+
+    fn of_file(path: &Path) -> Result<Self> {
+        let what = format!("`ca_file` {}", path.display());
+        let pem =
+            std::fs::read(path).map_err(|error| Error::invalid(format!("{what} cannot be read")).caused_by(error))?;
+        Self::of_pem(&pem, &what)
+    }
+}
+
+/// Whether `host`, a name or an address, is this machine.
+pub fn is_loopback(host: Option<&str>) -> bool {
+    let host = host.unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+/// A client for the server at `url`.
+pub fn client(url: &Url, trust: Trust) -> Result<Client> {
+    let mut builder = Client::builder()
+        .user_agent(concat!("glebe/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_LIMIT);
+    if is_loopback(url.host_str()) {
+        builder = builder.no_proxy();
+    }
+    let builder = match trust {
+        Trust::System => builder,
+        Trust::Only(authorities) => builder.tls_certs_only(authorities),
+        Trust::Anybody => builder.tls_danger_accept_invalid_certs(true),
+    };
+    builder.build().map_err(|error| Error::invalid("cannot set up TLS").caused_by(error).with_hint("Check `ca_file`."))
+}
+
+/// The URL of a path below `root`. Each segment stays one segment, whatever it holds.
+pub fn join<'a>(root: &Url, segments: impl IntoIterator<Item = &'a str>) -> Result<Url> {
+    let mut url = root.clone();
+    for segment in segments {
+        match url.path_segments_mut() {
+            // These would vanish from the path, and the request would reach the whole collection.
+            Ok(mut path) if !matches!(segment, "" | "." | "..") => path.pop_if_empty().push(segment),
+            _ => return Err(Error::invalid(format!("`{segment}` is not an id"))),
+        };
+    }
+    Ok(url)
+}
+
+/// The error for an exchange with `peer` that broke off. `on_distrust` is the hint for a certificate that is refused.
+pub fn broken_exchange(peer: &str, authority: &str, error: &reqwest::Error, on_distrust: &str) -> Error {
+    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    let root = causes.last().map(ToString::to_string).unwrap_or_default();
+    if error.is_connect() && root.contains("certificate") {
+        return Error::refused(format!("the certificate of {authority} is not trusted: {root}")).with_hint(on_distrust);
+    }
+    let (kind, what) = if error.is_connect() {
+        (ErrorKind::Unreachable, "cannot reach")
+    } else {
+        (ErrorKind::Unanswered, "no answer from")
+    };
+    Error::new(kind, format!("{what} {peer} at {authority}: {root}"))
+        .with_hint(format!("Check that {peer} is up and can be reached at that address, then run again."))
+}

@@ -1,0 +1,98 @@
+//! What a zone needs of a platform in order to place VMs on it.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use glebe_core::{Result, Run, Size};
+
+use crate::catalog::{Cluster, Template};
+use crate::{Catalog, Hardware, HardwareSpec, Named, Vm, VmSpec};
+
+/// The questions that only a scheduler asks.
+#[async_trait]
+pub trait Hosting: Catalog {
+    /// What runs the guests of new VMs, such as `kvm`.
+    fn hypervisor(&self) -> &'static str;
+
+    /// By host id, the speed of its fastest link in Mbit/s, where the platform knows it.
+    async fn link_speeds(&self, run: &Run) -> Result<BTreeMap<String, u64>>;
+
+    /// The templates that anybody may copy.
+    async fn shared_templates(&self, run: &Run) -> Result<Vec<Template>> {
+        self.templates(run).await
+    }
+
+    /// Has the platform keep `vm` off the hosts of the other VMs of `group`. It may be repeated.
+    async fn keep_apart(&self, run: &Run, vm: &Vm, group: &str) -> Result<()>;
+}
+
+/// One host, with all that a VM on it can use.
+#[derive(Clone, Debug)]
+pub struct HostOffer {
+    /// Its id and name.
+    pub named: Named,
+    /// Its cluster.
+    pub cluster: Cluster,
+    /// Whether it takes VMs now.
+    pub is_up: bool,
+    /// Its threads.
+    pub cpus: u64,
+    /// Its memory.
+    pub memory: Size,
+    /// The free space of the emptiest storage in its data center.
+    pub disk: Size,
+    /// The speed of its fastest link, in Mbit/s.
+    pub link_speed: Option<u64>,
+    /// What runs its guests.
+    pub hypervisor: &'static str,
+    /// The names of its templates.
+    pub templates: Vec<String>,
+    /// The names of what NICs can connect to.
+    pub networks: Vec<String>,
+}
+
+/// What a VM takes of a host and its storage.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Footprint {
+    /// Its virtual CPUs.
+    pub cpus: u64,
+    /// Its memory.
+    pub memory: Size,
+    /// The size of the disks that it has yet to get or to grow by.
+    pub disk: Size,
+}
+
+impl Footprint {
+    /// The least that a VM with this spec takes, whatever its template.
+    pub fn at_least(spec: &VmSpec) -> Self {
+        let HardwareSpec { sockets, cores, threads, memory, .. } = spec.hardware;
+        Self {
+            cpus: product([sockets, cores, threads].map(|count| count.unwrap_or(1))),
+            memory: memory.unwrap_or_default(),
+            disk: total(spec.disks.iter().filter_map(|want| want.size)),
+        }
+    }
+
+    /// What `vm` takes once it matches `spec`.
+    pub fn after(vm: &Vm, spec: &VmSpec) -> Self {
+        let (want, have): (_, &Hardware) = (&spec.hardware, vm.next_hardware());
+        let counts = [(want.sockets, have.sockets), (want.cores, have.cores), (want.threads, have.threads)];
+        let growth = spec.disks.iter().filter_map(|want| {
+            let present = want.key.find(vm).first().and_then(|have| have.disk.size).unwrap_or_default();
+            Some(Size(want.size?.0.saturating_sub(present.0)))
+        });
+        Self {
+            cpus: product(counts.map(|(want, have)| want.unwrap_or(have))),
+            memory: want.memory.unwrap_or(have.memory),
+            disk: total(growth),
+        }
+    }
+}
+
+fn product(counts: [u32; 3]) -> u64 {
+    counts.into_iter().map(u64::from).fold(1, u64::saturating_mul)
+}
+
+pub(crate) fn total(sizes: impl Iterator<Item = Size>) -> Size {
+    Size(sizes.map(|size| size.0).fold(0, u64::saturating_add))
+}

@@ -1,0 +1,63 @@
+//! Answers a zone's questions about a site: what its hosts offer, and what a new VM would take.
+
+use glebe_core::{Result, Run};
+
+use super::LocalSite;
+use super::resolve::LOOKING_UP;
+use crate::catalog::Host;
+use crate::hosting::total;
+use crate::plan::Namesake;
+use crate::{Argument, Failure, Footprint, HostOffer, Named, Outcome, Problem, Vm, VmSpec};
+
+impl LocalSite {
+    /// Every host, as it is now.
+    pub async fn offers(&self, run: &Run) -> Result<Vec<HostOffer>> {
+        let platform = self.platform.as_ref();
+        platform.refresh();
+        let (hosts, speeds) = (platform.hosts(run).await?, platform.link_speeds(run).await?);
+        let (templates, storage) = (platform.shared_templates(run).await?, platform.storage_domains(run).await?);
+        let mut offers = Vec::new();
+        for cluster in platform.clusters(run).await? {
+            let is_near = |place: &Option<Named>| place.as_ref().is_none_or(|it| it.id == cluster.data_center.id);
+            let near_templates = templates.iter().filter(|template| is_near(&template.data_center));
+            let near_storage = storage.iter().filter(|domain| is_near(&domain.data_center));
+            let profiles = platform.vnic_profiles(run, Some(&cluster.named.id)).await?;
+            let offer = |host: &Host| HostOffer {
+                named: host.named.clone(),
+                cluster: cluster.clone(),
+                is_up: host.status.as_deref() == Some("up"),
+                cpus: host.cpus.unwrap_or_default(),
+                memory: host.memory.unwrap_or_default(),
+                disk: near_storage.clone().filter_map(|domain| domain.available).max().unwrap_or_default(),
+                link_speed: speeds.get(&host.named.id).copied(),
+                hypervisor: platform.hypervisor(),
+                templates: near_templates.clone().map(|template| template.named.name.clone()).collect(),
+                networks: profiles.iter().map(|profile| profile.named.name.clone()).collect(),
+            };
+            offers.extend(hosts.iter().filter(|host| host.cluster_id == cluster.named.id).map(offer));
+        }
+        Ok(offers)
+    }
+
+    /// Checks as much of a new VM's spec as is given. Tells what the VM would take, and what has its name.
+    pub async fn appraise(&self, run: &Run, spec: &VmSpec) -> Outcome<(Footprint, Option<Namesake>)> {
+        let prepared = self.prepare_creation(run, spec).await?;
+        let Some(template) = prepared.template else { return Ok((Footprint::at_least(spec), prepared.namesake)) };
+        let shared = self.platform.shared_templates(run).await.map_err(Failure::during(LOOKING_UP))?;
+        if !shared.iter().any(|known| known.named.id == template.template.id) {
+            let message = format!("`{}` is a VM's disk, not a template", template.template.name);
+            return Err(Problem::new(Argument::Template, message, "`glebe zone info` lists the templates.").into());
+        }
+        let copy = Vm { disks: template.disks, ..Vm::blank(template.hardware) };
+        let footprint = Footprint::after(&copy, spec);
+        let disk = total(copy.disks.iter().filter_map(|have| have.disk.size).chain([footprint.disk]));
+        Ok((Footprint { disk, ..footprint }, prepared.namesake))
+    }
+
+    /// Has the platform keep `vm` off the hosts of the other VMs of `group`.
+    pub async fn keep_apart(&self, run: &Run, vm: &Vm, group: &str) -> Outcome<()> {
+        let failure =
+            |error| Failure::during("keeping it apart from its group")(error).about(Some(Argument::Placement.into()));
+        self.platform.keep_apart(run, vm, group).await.map_err(failure)
+    }
+}

@@ -1,0 +1,312 @@
+//! A zone as a [`Site`]. The planning and the guards are those of the site that has the VM.
+//!
+//! Invariant: a VM reads as gone only when its zone says that it was deleted. "Unknown" and "unavailable" are errors.
+
+mod following;
+
+use std::any::Any;
+use std::collections::BTreeSet;
+
+use async_trait::async_trait;
+use glebe_core::profile::Profile;
+use glebe_core::text::suggest;
+use glebe_core::{Error, ErrorKind, Result, Run, Size, retry};
+use glebe_placement::{Standing, key};
+use glebe_vm::library::Library;
+use glebe_vm::plan::{Change, Namesake, Plan};
+use glebe_vm::{
+    Argument, Catalog, Converged, Deletion, Disks, Failure, Filter, NameRule, Needs, OutOfReach, Outcome, PowerRequest,
+    Problem, Rules, Site, Summary, Vm, VmSpec, Witness,
+};
+
+use crate::Client;
+use crate::api::{
+    Action, ActionRequest, Code, DEFAULT_PROJECT, DeletionCheck, Demand, Fault, Listed, Paging, PlanRequest, Reply,
+    VmQuery, VmView,
+};
+
+const ANY_NAME: NameRule = NameRule { longest: 255, unicode: true, punctuation: "._-" };
+
+/// What can be said of a VM whose platform is not known: every change counts as the worst case.
+pub static RULES: Rules = Rules {
+    platform: "zone",
+    arguments: &[],
+    size_step: Size::mib(1),
+    live_memory_step: Size::mib(128),
+    staged_memory_holds_back: true,
+    memory_headroom: 1,
+    most_cores: u32::MAX,
+    most_threads: u32::MAX,
+    hot_buses: &[],
+    nics_need_profiles: false,
+    reboots: false,
+    sdn_rewiring: Needs::Stop,
+    cluster_change_drops: None,
+    windows_switch_stages: None,
+    vm_name: ANY_NAME,
+    disk_alias: ANY_NAME,
+    nic_name: ANY_NAME,
+    tag_name: ANY_NAME,
+    longest_description: usize::MAX,
+    plain_descriptions: false,
+};
+
+/// A session with one zone.
+pub struct RemoteSite {
+    client: Client,
+    identity: String,
+    platforms: &'static [&'static Rules],
+}
+
+/// Makes a call that is safe to repeat, for as long as its fault is a passing one. Any other fault is returned as it is.
+async fn persist<T, Call: Future<Output = Reply<T>>>(run: &Run, call: impl Fn() -> Call) -> Result<Reply<T>> {
+    let attempt = || async {
+        match call().await {
+            Err(fault) if matches!(fault.code, Code::Busy | Code::Throttled | Code::Unavailable) => Err(fault.into()),
+            reply => Ok(reply),
+        }
+    };
+    retry::safe(run, attempt).await
+}
+
+async fn read<T, Call: Future<Output = Reply<T>>>(run: &Run, call: impl Fn() -> Call) -> Result<Reply<T>> {
+    run.unless_cancelled(persist(run, call)).await
+}
+
+/// The same as a site reports it. `activity` completes the words "failed while".
+async fn ask<T, Call: Future<Output = Reply<T>>>(
+    run: &Run,
+    activity: &'static str,
+    call: impl Fn() -> Call,
+) -> Outcome<T> {
+    read(run, call).await.map_err(Failure::during(activity))?.map_err(|fault| fault.into_failure(activity))
+}
+
+impl Client {
+    /// Makes a call that is safe to repeat, riding out a throttle or a hiccup.
+    pub async fn persist<'a, T, Call: Future<Output = Reply<T>>>(
+        &'a self,
+        run: &Run,
+        call: impl Fn(&'a Self) -> Call,
+    ) -> Result<T> {
+        Ok(persist(run, || call(self)).await??)
+    }
+}
+
+impl RemoteSite {
+    /// Reaches the zone that `profile` describes. `platforms` are the rules of those that its sites may run.
+    pub async fn connect(profile: &Profile, run: &Run, platforms: &'static [&'static Rules]) -> Result<Self> {
+        let client = Client::of_profile(profile, run).await?;
+        let zone = read(run, || client.whoami()).await??;
+        let client = client.in_project(client.project().or(zone.token.project.as_deref())).expecting(&zone.id);
+        // Its id alone, so that a new address or another replica is no move.
+        Ok(Self { client, identity: format!("zone {}", zone.id), platforms })
+    }
+
+    /// Its API, for what only a zone has.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    async fn listed(client: &Client, run: &Run, filter: &Filter) -> Result<(Vec<Summary>, Vec<OutOfReach>)> {
+        let query = VmQuery { name: filter.name.clone(), tag: filter.tag.clone() };
+        let (mut found, mut lacking, mut paging) = (Vec::new(), Vec::new(), Paging::default());
+        loop {
+            let page = read(run, || client.vms(&query, &paging)).await??;
+            for Listed { id, name, zone, summary, .. } in page.items {
+                let reason =
+                    page.missing.iter().find(|gap| gap.zone == zone).map(|gap| gap.reason.clone()).unwrap_or_default();
+                match summary {
+                    Some(summary) => found.push(summary),
+                    None => lacking.push(OutOfReach { id, name, zone, reason }),
+                }
+            }
+            if page.next <= paging.after {
+                return Ok((found, lacking));
+            }
+            paging.after = page.next;
+        }
+    }
+
+    /// The VMs of that name that `client` sees.
+    async fn named(client: &Client, run: &Run, name: &str) -> Result<Vec<VmView>> {
+        let (found, lacking) = Self::listed(client, run, &Filter { name: Some(name.into()), tag: None }).await?;
+        OutOfReach::refuse(&lacking)?;
+        let mut views = Vec::new();
+        for vm in &found {
+            match read(run, || client.vm(&vm.id)).await? {
+                Err(fault) if fault.code == Code::Deleted => {}
+                view => views.push(view?),
+            }
+        }
+        Ok(views)
+    }
+
+    /// The client for what concerns a new VM, which belongs to one project even if the token sees all.
+    fn at_home(&self) -> Client {
+        self.client.in_project(self.client.project().or(Some(DEFAULT_PROJECT)))
+    }
+}
+
+impl Library for RemoteSite {}
+
+#[async_trait]
+impl Site for RemoteSite {
+    fn rules(&self) -> &Rules {
+        &RULES
+    }
+
+    fn rules_of(&self, vm: &Vm) -> &Rules {
+        let runs_it =
+            |rules: &&&Rules| vm.location.as_ref().is_some_and(|location| location.platform == rules.platform);
+        self.platforms.iter().find(runs_it).map_or(&RULES, |rules| rules)
+    }
+
+    fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    fn catalog(&self) -> Result<&dyn Catalog> {
+        Err(Error::refused("a zone has no such listing, since each of its sites has its own")
+            .with_hint("Refer to things by name. `glebe zone info` shows the clusters, templates and networks."))
+    }
+
+    async fn cluster_names(&self, run: &Run) -> Result<Vec<String>> {
+        let nodes = read(run, || self.client.info()).await??.nodes;
+        let spreads = nodes.into_iter().filter_map(|mut node| node.summary.capabilities.remove(key::CLUSTER));
+        Ok(spreads.flat_map(|spread| spread.words).collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
+    fn disks(&self) -> Option<&dyn Disks> {
+        None
+    }
+
+    fn library(&self) -> &dyn Library {
+        self
+    }
+
+    fn platform(&self) -> Option<&dyn Any> {
+        Some(self)
+    }
+
+    async fn get(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
+        match read(run, || self.client.vm(id)).await? {
+            Ok(view) => Ok(Some(view.vm)),
+            Err(fault) if fault.code == Code::Deleted => Ok(None),
+            Err(fault) if fault.code == Code::Unknown => Err(Error::new(ErrorKind::Failed, fault.message).with_hint(
+                "Check the profile's token and project. If the VM is really gone, forget it with `terraform state rm`.",
+            )),
+            Err(fault) => Err(fault.into()),
+        }
+    }
+
+    async fn confirm_absence(&self, _: &Run) -> Result<()> {
+        Ok(())
+    }
+
+    async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>> {
+        let (found, lacking) = self.list_partly(run, filter).await?;
+        OutOfReach::refuse(&lacking).map(|()| found)
+    }
+
+    async fn list_partly(&self, run: &Run, filter: &Filter) -> Result<(Vec<Summary>, Vec<OutOfReach>)> {
+        Self::listed(&self.client, run, filter).await
+    }
+
+    async fn find(&self, run: &Run, id_or_name: &str) -> Outcome<Vm> {
+        const LOOKING: &str = "looking for it";
+        match read(run, || self.client.vm(id_or_name)).await.map_err(Failure::during(LOOKING))? {
+            Err(fault) if matches!(fault.code, Code::Unknown | Code::Deleted | Code::Invalid) => {}
+            view => return view.map(|view| view.vm).map_err(|fault| fault.into_failure(LOOKING)),
+        }
+        let (message, hint) =
+            match Self::named(&self.client, run, id_or_name).await.map_err(Failure::during(LOOKING))?.as_slice() {
+                [only] => return Ok(only.vm.clone()),
+                [] => {
+                    let (all, _) = self.list_partly(run, &Filter::default()).await.map_err(Failure::during(LOOKING))?;
+                    ("no VM has that name or id".to_owned(), suggest(id_or_name, all.iter().map(|vm| vm.name.as_str())))
+                }
+                several => {
+                    let lines: String =
+                        several.iter().map(|it| format!("\n  {} in project `{}`", it.vm.id, it.project)).collect();
+                    (format!("{} VMs have that name", several.len()), format!("Choose one by its id:{lines}"))
+                }
+            };
+        Err(Problem::new(Argument::Name, message, hint).into())
+    }
+
+    /// A lack of room is only a warning, since the same run may free some.
+    async fn preview_creation(&self, run: &Run, spec: &VmSpec) -> Outcome<Option<Namesake>> {
+        let (client, mut namesake) = (self.at_home(), None);
+        if let Some(name) = &spec.name {
+            let found = Self::named(&client, run, name).await.map_err(Failure::during("checking its name"))?.pop();
+            namesake = found.map(|VmView { vm, resumable_from, .. }| match resumable_from {
+                Some(template) if spec.template.as_ref().is_none_or(|wanted| *wanted == template) => {
+                    Namesake::Resumable(vm)
+                }
+                _ => Namesake::Other(vm),
+            });
+        }
+        let demand = Demand { vm: Some(spec.clone()), ..Demand::default() };
+        let selection = ask(run, "choosing a zone for it", || client.select(&demand)).await?;
+        let lines = Fault::lines_of(&selection.verdicts);
+        let message = match selection.verdicts.iter().map(|verdict| verdict.standing).min() {
+            Some(Standing::Chosen) => return Ok(namesake),
+            Some(Standing::RunnerUp | Standing::Full) => {
+                if !matches!(namesake, Some(Namesake::Resumable(_))) {
+                    run.warn(&format!("no zone has room for it now, so the apply fails unless some is freed:{lines}"));
+                }
+                return Ok(namesake);
+            }
+            Some(Standing::Offline) => "no zone that answers can take it",
+            _ if selection.problems.is_empty() => "no zone suits it",
+            _ => return Err(Failure::Rejected(selection.problems)),
+        };
+        Err(Problem::new(Argument::Placement, message, format!("The zones stand as follows:{lines}")).into())
+    }
+
+    async fn preview(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<Plan> {
+        let request = PlanRequest { spec: spec.clone(), vm: Some(vm.clone()) };
+        ask(run, "planning it", || self.client.plan(&vm.id, &request)).await
+    }
+
+    async fn preview_deletion(&self, run: &Run, vm: &Vm, deletion: &Deletion) -> Outcome<()> {
+        let request = DeletionCheck { terms: Some(deletion.clone()), vm: Some(vm.clone()) };
+        ask(run, "checking it", || self.client.check_deletion(&vm.id, &request)).await
+    }
+
+    async fn create(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<Converged> {
+        following::create(&self.at_home(), run, spec, witness).await
+    }
+
+    async fn converge(&self, run: &Run, id: &str, spec: &VmSpec, announced: &[Change]) -> Outcome<Converged> {
+        following::change(&self.client, run, id, spec, announced).await
+    }
+
+    async fn power(&self, run: &Run, id: &str, request: &PowerRequest) -> Outcome<bool> {
+        let (action, limit, host) = match request {
+            PowerRequest::Start => (Action::Start, run.limit(), None),
+            PowerRequest::Shutdown(limit) => (Action::Shutdown, *limit, None),
+            PowerRequest::Stop => (Action::Stop, run.limit(), None),
+            PowerRequest::Reboot => (Action::Reboot, run.limit(), None),
+            PowerRequest::Migrate(host) => (Action::Migrate, run.limit(), host.as_ref().map(ToString::to_string)),
+        };
+        let request = ActionRequest { timeout: Some(limit.as_secs_f64()), host, ..ActionRequest::default() };
+        following::act(&self.client, run, id, action, request).await
+    }
+
+    async fn delete(&self, run: &Run, id: &str, deletion: &Deletion) -> Outcome<()> {
+        let (timeout, terms) = (Some(run.limit().as_secs_f64()), Some(deletion.clone()));
+        following::act(
+            &self.client,
+            run,
+            id,
+            Action::Delete,
+            ActionRequest { timeout, terms, ..ActionRequest::default() },
+        )
+        .await
+        .map(drop)
+    }
+
+    async fn close(&self) {}
+}

@@ -1,0 +1,312 @@
+//! Places a new VM exactly once.
+//!
+//! A VM's row names one place at a time, and is written before that place hears of it. It moves on to another child only
+//! when the first certainly does not have it: either that child has given a final refusal, after which it turns the
+//! ticket away for good, or no copy of the request can have reached it. Whoever sends a copy rewrites the row first, so
+//! the first sender cannot move it on meanwhile. Without an answer the row stays, and so does the VM's one chance.
+
+use std::sync::Arc;
+
+use glebe_vm::plan::Namesake;
+use glebe_vm::{Argument, Failure, Problem, Reference, Site, Vm, VmSpec};
+
+use super::children::Peer;
+use super::jobs::task;
+use super::ledger::{Search, Seat};
+use super::prospects::{Prospect, Prospects, check_disks};
+use super::residents::{busy, deleted};
+use super::routing::unknown;
+use super::wish::{Tally, Wish};
+use super::{Caller, ROUNDS, Zone, new_id};
+use crate::api::{Code, Fault, Handover, Job, Located, Reply, VmRequest};
+use crate::store::{ClaimRow, Place, Record, Refusal, Resident, Route, Spot, Stage, Stored, Work};
+
+/// How an attempt to place a VM ended, unless it is in doubt.
+enum Placing {
+    Accepted(Job),
+    /// Nothing below this zone has it.
+    Refused(Fault),
+    /// Another request has changed the row.
+    Overtaken,
+}
+
+/// Whether a write went through, rather than lost a race.
+fn won(written: Stored<()>) -> Reply<bool> {
+    match written {
+        Err(Refusal::Overtaken) => Ok(false),
+        other => Ok(other.map(|()| true)?),
+    }
+}
+
+fn taken(name: &str, id: &str) -> Fault {
+    let fault = Fault::new(Code::NameTaken, format!("a VM named `{name}` already exists, with id {id}"));
+    Fault { vm: Some(id.into()), ..fault.with_hint("Choose another name, or import that VM.") }
+}
+
+pub(super) fn taken_on_site(zone: &Zone, vm: &Vm) -> Fault {
+    let message =
+        format!("the site of zone `{}` has a VM named `{}` that the zone did not make", zone.settings.name, vm.name);
+    Fault::new(Code::NameTaken, message).with_hint("Choose another name.")
+}
+
+impl Resident {
+    /// Whether a creation of its name may take it up. A name alone is no reason to adopt a finished VM.
+    pub(super) fn is_resumable(&self, vm: &Vm) -> bool {
+        self.is_provisional || vm.is_unfinished()
+    }
+}
+
+/// One request to make a VM, or to go on with that.
+pub(super) struct Admission<'a> {
+    pub zone: &'a Arc<Zone>,
+    pub caller: &'a Caller,
+    pub id: &'a str,
+    /// With the job's id filled in.
+    pub request: &'a VmRequest,
+}
+
+impl Admission<'_> {
+    pub async fn run(&self) -> Reply<Job> {
+        for _ in 0..ROUNDS {
+            if let Some(job) = Box::pin(self.round()).await? {
+                return Ok(job);
+            }
+        }
+        Err(Fault::contended())
+    }
+
+    fn job_id(&self) -> &str {
+        self.request.job.as_deref().unwrap_or_default()
+    }
+
+    /// `None` means that it must start over.
+    async fn round(&self) -> Reply<Option<Job>> {
+        let (Self { zone, caller, id, request }, handover) = (self, self.request.handover.as_ref());
+        let record = match zone.store.vm(id).await? {
+            Some(record) if record.is_live() && caller.sees(&record.project) => {
+                return self.resume(record, handover.is_some_and(|it| it.by_name)).await;
+            }
+            Some(record) if record.is_live() => {
+                let fault = Fault::new(Code::Conflict, format!("the id {id} belongs to another project"));
+                return Err(Fault { is_final: true, ..fault.with_hint("Choose another id.") });
+            }
+            None if handover.is_some_and(|it| it.was_accepted) => return Err(unknown(zone, id)),
+            gone => gone.unwrap_or_else(|| Record::unheard_of(id, caller.home())),
+        };
+        if let Some(job) = zone.stored_job(id, self.job_id()).await? {
+            let message = format!("the id of the job {} has been used", job.id);
+            return if record.project == caller.home() { Ok(Some(job)) } else { Err(Fault::invalid(message)) };
+        }
+        if handover.is_some_and(|it| it.was_accepted || record.spent.contains(&it.ticket)) {
+            return Err(Fault { is_final: true, ..deleted(id) });
+        }
+        let name = request.spec.name.clone().unwrap_or_default();
+        let mut record = Record { project: caller.home().into(), name, place: Place::Gone(None), ..record };
+        handover.inspect(|it| record.spend(&it.ticket));
+        let placing = match zone.store.vms_named(Some(&record.project), &record.name).await?.pop() {
+            // A parent has no way to learn another id, so only the first zone resumes by name.
+            Some(namesake) if handover.is_none() => return self.resume(namesake, true).await,
+            Some(namesake) => Placing::Refused(taken(&namesake.name, &namesake.id)),
+            None => self.place(&mut record).await?,
+        };
+        match placing {
+            Placing::Accepted(job) => Ok(Some(job)),
+            Placing::Overtaken => Ok(None),
+            Placing::Refused(fault) => {
+                let must_remember = handover.is_some() || record.is_live();
+                if must_remember && !won(zone.store.bury(&record).await)? {
+                    Ok(None)
+                } else {
+                    Err(Fault { is_final: true, ..fault })
+                }
+            }
+        }
+    }
+
+    /// Tries the zone's own hosts, then its children. A claim of the VM's id has its place tried first.
+    async fn place(&self, record: &mut Record) -> Reply<Placing> {
+        let Self { zone, caller, id, request } = self;
+        let inherited = request.handover.as_ref().map(|it| it.inherited.clone()).unwrap_or_default();
+        let wish =
+            match check_is_whole(&request.spec).and_then(|()| zone.wish_for_vm(caller, &request.spec, &inherited)) {
+                Ok(wish) => wish,
+                Err(fault) => return Ok(Placing::Refused(fault)),
+            };
+        let claim = zone.store.claim(id).await?;
+        if claim.as_ref().is_some_and(|claim| claim.project != record.project) {
+            return Ok(Placing::Refused(Fault::new(
+                Code::Conflict,
+                format!("another project has a claim with the id {id}"),
+            )));
+        }
+        let is_claimed = |peer: &Peer| claim.as_ref().is_some_and(|claim| claim.spot == Spot::Child(peer.id.clone()));
+        let (claimed, others): (Vec<_>, Vec<_>) =
+            zone.candidates(&wish.request, &record.project).into_iter().partition(is_claimed);
+        let mut tally = Tally::default();
+        for peer in claimed.iter().map(Some).chain([None]).chain(others.iter().map(Some)).collect::<Vec<_>>() {
+            let placing = match peer {
+                Some(peer) => self.offer(record, &wish, peer, &mut tally).await?,
+                None => self.place_here(record, &wish, claim.as_ref().and_then(ClaimRow::host), &mut tally).await?,
+            };
+            if let (Some(Placing::Accepted(_)), Some(_), Some(claim)) = (&placing, peer, &claim) {
+                // It would expire by itself.
+                zone.store.delete_claim(claim).await.ok();
+            }
+            if let Some(placing) = placing {
+                return Ok(placing);
+            }
+        }
+        Ok(Placing::Refused(tally.refusal(zone, &wish)))
+    }
+
+    async fn place_here(
+        &self,
+        record: &Record,
+        wish: &Wish,
+        claimed: Option<&str>,
+        tally: &mut Tally,
+    ) -> Reply<Option<Placing>> {
+        let (zone, seeker) = (self.zone.as_ref(), wish.seeker(self.id, &record.project));
+        let mut prospects = Prospects::new(zone, wish, seeker, &self.request.spec, claimed).await?;
+        while let Some(prospect) = prospects.next(tally).await? {
+            if let Some(Namesake::Other(vm)) = &prospect.namesake {
+                return Ok(Some(Placing::Refused(taken_on_site(zone, vm))));
+            }
+            let mut search = Search::new(zone, seeker, &prospect.request);
+            let mut seat = match claimed.and_then(|host| zone.ledger.seat(host, &prospect.request)) {
+                Some((seat, true)) if prospect.has(&seat) => Some(seat),
+                _ => search.next(|seat| prospect.has(seat)).await?,
+            };
+            while let Some(chosen) = seat {
+                match self.admit(record, wish, &prospect, &chosen).await? {
+                    Err(Refusal::NoRoom) => {}
+                    // Only a rival of its group leaves the row and the name as they were.
+                    Err(Refusal::Overtaken) if seeker.barred_hosts(zone).await?.contains(&chosen.id) => {}
+                    Err(Refusal::Overtaken) => return Ok(Some(Placing::Overtaken)),
+                    admitted => return Ok(Some(Placing::Accepted(admitted?))),
+                }
+                seat = search.next(|seat| prospect.has(seat)).await?;
+            }
+            tally.note_own(zone.explain_own(&prospect.request));
+        }
+        Ok(None)
+    }
+
+    async fn admit(&self, record: &Record, wish: &Wish, prospect: &Prospect<'_>, seat: &Seat) -> Reply<Stored<Job>> {
+        let Self { zone, id, request, .. } = self;
+        let resident = Resident {
+            site: seat.traits.site.clone().unwrap_or_default(),
+            identity: prospect.site.identity().into(),
+            cluster_id: seat.traits.cluster.id.clone(),
+            local_name: zone.naming(&record.project).local_name(&record.name),
+            template: request.spec.template.clone(),
+            anti_affinity: wish.anti_affinity.clone(),
+            is_provisional: request.provisional,
+            ..Resident::default()
+        };
+        let claim = ClaimRow {
+            id: record.id.clone(),
+            project: record.project.clone(),
+            spot: seat.spot(),
+            size: prospect.request.size,
+            anti_affinity: wish.anti_affinity.clone(),
+            expires_at: None,
+            revision: 0,
+        };
+        let task = task(id, self.job_id(), request.timeout, Work::Create { spec: request.spec.clone() })?;
+        let record = Record { place: Place::Here(resident.into()), ..record.clone() };
+        Ok(zone.store.admit(&record, &claim, &task, &zone.lease()).await.map(|()| {
+            tracing::info!(vm = id, name = record.name, project = record.project, host = seat.id, "placed a VM");
+            zone.launch(&task.vm, &task.id)
+        }))
+    }
+
+    /// Offers the VM to one child. `None` means that the child certainly does not have it.
+    async fn offer(&self, record: &mut Record, wish: &Wish, peer: &Peer, tally: &mut Tally) -> Reply<Option<Placing>> {
+        let zone = self.zone;
+        let route = Route { child: peer.id.clone(), link: peer.name.clone(), ticket: new_id(), stage: Stage::Sending };
+        record.place = Place::Below(route.clone());
+        if !won(zone.store.save(record).await)? {
+            return Ok(Some(Placing::Overtaken));
+        }
+        // From here on the link is not deleted unless that is forced.
+        if !zone.store.has_link(&peer.id).await? {
+            return Ok(None);
+        }
+        match self.send(record, &route, peer, false).await {
+            Ok(job) => {
+                zone.children.note_placed(&peer.id, wish.request.size);
+                Ok(Some(Placing::Accepted(job)))
+            }
+            Err(fault) if fault.is_final && fault.code == Code::NameTaken => {
+                Ok(Some(Placing::Refused(peer.relay(fault))))
+            }
+            Err(fault) if fault.is_final || fault.had_no_effect() => {
+                tally.note_refusal(zone, wish, peer, fault);
+                Ok(None)
+            }
+            Err(fault) => Err(in_doubt(peer, fault)),
+        }
+    }
+
+    /// A fault comes back as the child gave it.
+    async fn send(&self, record: &Record, route: &Route, peer: &Peer, by_name: bool) -> Reply<Job> {
+        let above = self.request.handover.as_ref().map(|it| it.inherited.clone()).unwrap_or_default();
+        let handover =
+            Handover { by_name, inherited: self.zone.settings.capabilities.over(&above), ..route.handover() };
+        let job =
+            peer.client.put_vm(&record.id, &VmRequest { handover: Some(handover), ..self.request.clone() }).await?;
+        self.zone.set_stage(record, route, Stage::Working).await?;
+        Ok(job.below(&peer.name))
+    }
+
+    /// Goes on with a VM that is in the index. `None` means that it has turned out to be gone, or the row has changed.
+    async fn resume(&self, mut record: Record, by_name: bool) -> Reply<Option<Job>> {
+        let Self { zone, caller, request, .. } = self;
+        let Place::Below(route) = record.place.clone() else { return self.resume_here(record, by_name).await };
+        let peer = zone.peer_of(&caller.via, &record, &route).await?;
+        if route.stage == Stage::Sending && !won(zone.store.save(&mut record).await)? {
+            return Ok(None);
+        }
+        let record = zone.reserve_name(record, request.spec.name.as_deref()).await?;
+        match self.send(&record, &route, &peer, by_name).await {
+            Err(fault) if fault.is_final => won(zone.store.bury(&record).await).map(|_| None),
+            sent => sent.map(Some).map_err(|fault| in_doubt(&peer, fault)),
+        }
+    }
+
+    async fn resume_here(&self, record: Record, by_name: bool) -> Reply<Option<Job>> {
+        let Self { zone, request, .. } = self;
+        if let Some(job) = zone.stored_job(&record.id, self.job_id()).await? {
+            return Ok(Some(job));
+        }
+        if zone.store.is_busy(&record.id).await? {
+            return Err(Fault { vm: Some(record.id.as_str().into()), ..busy(&record.id) });
+        }
+        let home = zone.home(&record).await?;
+        let vm = match zone.look_at(&home).await {
+            Err(fault) if fault.code == Code::Deleted => return Ok(None),
+            found => found?,
+        };
+        if by_name && !(home.resident.is_resumable(&vm) && home.resident.template == request.spec.template) {
+            return Err(taken(&record.name, &record.id));
+        }
+        let record = zone.reserve_name(record, request.spec.name.as_deref()).await?;
+        let work = Work::Create { spec: request.spec.clone() };
+        zone.submit(task(&record.id, self.job_id(), request.timeout, work)?).await.map(Some)
+    }
+}
+
+/// This zone has written a row by now, so it must not answer in a way that tells its own parent that it did nothing.
+fn in_doubt(peer: &Peer, fault: Fault) -> Fault {
+    let fault = peer.relay(fault);
+    if fault.had_no_effect() { Fault { code: Code::Unavailable, ..fault } } else { fault }
+}
+
+fn check_is_whole(spec: &VmSpec) -> Reply<()> {
+    let has_template = spec.template.as_ref().is_some_and(|template| *template != Reference::default());
+    if spec.name.as_ref().is_none_or(String::is_empty) || !has_template {
+        return Err(Failure::from(Problem::new(Argument::Name, "a new VM needs a name and a template", "")).into());
+    }
+    Ok(check_disks(spec, None).map_err(Failure::from)?)
+}

@@ -1,0 +1,106 @@
+//! What a zone does, apart from HTTP.
+//!
+//! Invariant: what this process remembers of hosts, children and tokens is a copy of the store, and only ever proposes.
+//! Any request may be dropped at any `await`, as by a crash, and leaves a state that the next one or `upkeep` completes.
+
+mod admission;
+mod children;
+mod claims;
+mod fresh;
+mod jobs;
+mod ledger;
+mod links;
+mod listing;
+mod naming;
+mod prospects;
+mod reports;
+mod residents;
+mod room;
+mod routing;
+mod select;
+mod survey;
+mod tokens;
+mod upkeep;
+mod vms;
+mod wish;
+mod work;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use glebe_core::{CancellationToken, Result, Run};
+
+use self::children::Children;
+use self::jobs::Jobs;
+use self::ledger::Ledger;
+use self::residents::OwnSite;
+use self::tokens::Tokens;
+use crate::api::{DEFAULT_PROJECT, Token};
+use crate::settings::Settings;
+use crate::store::Store;
+
+/// Less than any parent waits for a reply, as long as the tree is not very deep.
+const READ_LIMIT: Duration = Duration::from_secs(45);
+/// How often a request starts over after losing a race, before it gives up.
+const ROUNDS: usize = 10;
+
+/// One replica of one zone.
+pub(crate) struct Zone {
+    pub settings: Settings,
+    pub store: Store,
+    /// Tells this process from other replicas, and from its own earlier lives.
+    replica: String,
+    sites: Vec<OwnSite>,
+    ledger: Ledger,
+    children: Children,
+    tokens: Tokens,
+    jobs: Jobs,
+}
+
+/// Who asks, and by which way.
+#[derive(Clone)]
+pub(crate) struct Caller {
+    pub token: Token,
+    /// The only project that the request is about, if it or its token names one.
+    pub project: Option<String>,
+    /// The ids of the zones that it has passed.
+    pub via: Vec<String>,
+}
+
+impl Caller {
+    /// The project of what it makes.
+    fn home(&self) -> &str {
+        self.project.as_deref().unwrap_or(DEFAULT_PROJECT)
+    }
+
+    fn sees(&self, project: &str) -> bool {
+        self.project.as_deref().is_none_or(|own| own == project)
+    }
+}
+
+impl Zone {
+    pub async fn open(settings: Settings) -> Result<Arc<Self>> {
+        let store = Store::open(&settings.database, &settings.folder).await?;
+        let sites = settings.sites.iter().cloned().map(OwnSite::new).collect();
+        let (ledger, children, tokens, jobs) = Default::default();
+        Ok(Arc::new(Self { settings, store, replica: new_id(), sites, ledger, children, tokens, jobs }))
+    }
+
+    pub fn id(&self) -> &str {
+        self.store.zone_id()
+    }
+}
+
+fn new_id() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
+
+/// A run for calls that only read a site.
+fn reading() -> Run {
+    Run::new(CancellationToken::new(), READ_LIMIT)
+}
+
+/// One request's panic must not take the zone's memory down with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,79 @@
+//! Takes what hosts say of themselves, from HTTP or from the exchange.
+
+use std::pin::pin;
+
+use futures_util::StreamExt;
+use glebe_core::Result;
+use glebe_placement::{Capabilities, Resources, Value, check_key, key};
+
+use super::Zone;
+use super::ledger::host_id;
+use crate::amqp::Exchange;
+use crate::api::{Fault, LARGEST_BODY, Receipt, Reply, Report, check_word};
+use crate::store::{HostRow, Traits, after};
+
+const MOST_CAPABILITIES: usize = 64;
+const MOST_WORDS: usize = 256;
+const LONGEST_WORD: usize = 256;
+
+/// A report's capabilities as the scheduler names them: each number has its service in front.
+fn prefixed(report: &Report) -> Reply<Capabilities> {
+    check_word("a host's name", &report.host)?;
+    check_word("a service's name", &report.service)?;
+    if report.capabilities.0.len() > MOST_CAPABILITIES {
+        return Err(Fault::invalid(format!("a report has at most {MOST_CAPABILITIES} capabilities")));
+    }
+    let entry = |(key, value): (&String, &Value)| {
+        let key = match value {
+            Value::Number(_) => format!("{}_{key}", report.service),
+            Value::Words(words) if words.len() <= MOST_WORDS && words.iter().all(|it| it.len() <= LONGEST_WORD) => {
+                key.clone()
+            }
+            Value::Words(_) => {
+                return Err(Fault::invalid(format!(
+                    "a capability has at most {MOST_WORDS} words of {LONGEST_WORD} bytes"
+                )));
+            }
+        };
+        check_key(&key).map_err(|why| Fault::invalid(format!("each capability {why}, its service's name included")))?;
+        Ok((key, value.clone()))
+    };
+    report.capabilities.0.iter().map(entry).collect::<Reply<_>>().map(Capabilities)
+}
+
+impl Zone {
+    pub async fn take_report(&self, report: &Report) -> Reply<Receipt> {
+        let (capabilities, expires_at) = (prefixed(report)?, after(self.settings.report_life()));
+        self.store.put_report(&report.host, &report.service, &capabilities, expires_at).await?;
+        let amount = |key| match capabilities.get(key) {
+            Some(Value::Number(number)) => Some(*number as u64),
+            _ => None,
+        };
+        if let Some((cpus, memory)) = amount(key::CPU).zip(amount(key::MEMORY)) {
+            let (id, name) = (host_id(None, &report.host), report.host.clone());
+            let capabilities = Capabilities([(key::HOST.into(), Value::words([&name]))].into());
+            let room = self.overcommitted(Resources { cpus, memory, disk: amount(key::DISK).unwrap_or_default() });
+            let traits = Traits { name, cpus, memory, capabilities, ..Traits::default() };
+            self.store.put_hosts(&[HostRow { pool: id.clone(), id, traits, room, expires_at }]).await?;
+        }
+        Ok(Receipt { interval: self.settings.interval.as_secs_f64() })
+    }
+
+    /// Takes reports until the connection to the broker ends.
+    pub(super) async fn listen(&self, exchange: &Exchange) -> Result<()> {
+        let mut bodies = pin!(exchange.listen().await?);
+        tracing::info!("listening for reports on the exchange");
+        while let Some(body) = bodies.next().await {
+            let report =
+                Some(body?).filter(|body| body.len() <= LARGEST_BODY).and_then(|it| serde_json::from_slice(&it).ok());
+            let taken = match report {
+                Some(report) => self.take_report(&report).await.map(drop),
+                None => Err(Fault::invalid("it is not the JSON of a report")),
+            };
+            if let Err(fault) = taken {
+                tracing::warn!(reason = fault.message, "a message on the exchange was dropped");
+            }
+        }
+        Ok(())
+    }
+}

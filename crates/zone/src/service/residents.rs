@@ -1,0 +1,133 @@
+//! Finds the VMs that are on the zone's own sites.
+//!
+//! Invariant: a VM counts as gone only on the word of the very site that it was made on.
+
+use std::sync::{Arc, Mutex};
+
+use glebe_core::{Error, ErrorKind, Result, Run};
+use glebe_vm::{Filter, LocalSite, Site, Summary, Vm};
+use tokio::sync::OnceCell;
+use tokio::time::Instant;
+
+use super::naming::Naming;
+use super::{Zone, reading};
+use crate::api::{Code, Fault, Reply};
+use crate::settings::SiteSource;
+use crate::store::{Place, Record, Resident};
+
+pub(super) struct OwnSite {
+    source: SiteSource,
+    site: OnceCell<LocalSite>,
+    /// Why the last survey failed, if it did.
+    pub trouble: Mutex<Option<String>>,
+    /// The last listing and its tag, for the pages that follow a first.
+    pub listed: Mutex<Option<(Instant, Option<String>, Arc<Vec<Summary>>)>>,
+}
+
+impl OwnSite {
+    pub fn new(source: SiteSource) -> Self {
+        Self { source, site: OnceCell::new(), trouble: Mutex::default(), listed: Mutex::default() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.source.name
+    }
+
+    pub async fn connected(&self) -> Result<&LocalSite> {
+        self.site.get_or_try_init(|| (self.source.connect)(reading())).await
+    }
+
+    pub async fn close(&self) {
+        if let Some(site) = self.site.get() {
+            site.close().await;
+        }
+    }
+}
+
+/// One VM of the index, and the site that has it.
+pub(super) struct Home<'a> {
+    pub site: &'a LocalSite,
+    pub naming: Naming<'a>,
+    pub record: &'a Record,
+    pub resident: &'a Resident,
+}
+
+impl Home<'_> {
+    /// The VM as its site shows it. `None` means that the site certainly has none.
+    pub async fn locate(&self, run: &Run) -> Result<Option<Vm>> {
+        if let Some(id) = &self.resident.local_id {
+            return match self.site.get(run, id).await? {
+                None => self.site.confirm_absence(run).await.map(|()| None),
+                found => Ok(found),
+            };
+        }
+        let filter = Filter { name: Some(self.resident.local_name.clone()), ..Filter::default() };
+        for namesake in self.site.list(run, &filter).await? {
+            let found = self.site.get(run, &namesake.id).await?;
+            if let Some(vm) = found.filter(|vm| vm.is_unfinished() && vm.cluster.id == self.resident.cluster_id) {
+                return Ok(Some(vm));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn outward(&self, vm: Vm) -> Vm {
+        self.naming.vm_outward(vm, &self.record.id, self.site.rules().platform)
+    }
+}
+
+pub(super) fn deleted(id: &str) -> Fault {
+    Fault::new(Code::Deleted, format!("the VM {id} no longer exists"))
+}
+
+pub(super) fn busy(id: &str) -> Fault {
+    Fault::new(Code::Busy, format!("a job is at work on the VM {id}")).with_hint("Try again when it has ended.")
+}
+
+impl Zone {
+    pub(super) fn naming<'a>(&'a self, project: &'a str) -> Naming<'a> {
+        Naming { mappings: &self.settings.mappings, project }
+    }
+
+    pub(super) fn own_site(&self, name: &str) -> Result<&OwnSite> {
+        self.sites.iter().find(|site| site.name() == name).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Unreachable,
+                format!("its site `{name}` is not among those of zone `{}`", self.settings.name),
+            )
+            .with_hint(format!("Start the zone with `--site {name}`."))
+        })
+    }
+
+    /// Whether `site` is the one that `resident` was made on.
+    pub(super) fn is_home(&self, site: &LocalSite, resident: &Resident) -> bool {
+        resident.identity == site.identity() || self.settings.moved_from.contains(&resident.identity)
+    }
+
+    pub(super) async fn home<'a>(&'a self, record: &'a Record) -> Result<Home<'a>> {
+        let Place::Here(resident) = &record.place else { return Err(deleted(&record.id).into()) };
+        // A fault in the zone's own profile is not the caller's.
+        let connected = self.own_site(&resident.site)?.connected().await;
+        let site = connected.map_err(|error| error.with_kind(ErrorKind::Unreachable))?;
+        if !self.is_home(site, resident) {
+            let (was, now) = (&resident.identity, site.identity());
+            return Err(Error::new(
+                ErrorKind::Unreachable,
+                format!("it is on {was}, and its zone is connected to {now}"),
+            )
+            .with_hint(format!("If that is the same site, start the zone with `--moved-from '{was}'`.")));
+        }
+        Ok(Home { site, naming: self.naming(&record.project), record, resident })
+    }
+
+    /// The VM as its site shows it. One that the site lacks is marked as gone, unless a job may yet make it.
+    pub(super) async fn look_at(&self, home: &Home<'_>) -> Reply<Vm> {
+        // In this order: a job that starts later rewrites the row first, which fails the burial.
+        let is_busy = self.store.is_busy(&home.record.id).await?;
+        match home.locate(&reading()).await? {
+            Some(vm) => Ok(vm),
+            None if is_busy => Err(busy(&home.record.id)),
+            None => self.store.bury(home.record).await.map_err(Fault::from).and(Err(deleted(&home.record.id))),
+        }
+    }
+}

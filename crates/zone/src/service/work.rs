@@ -1,0 +1,210 @@
+//! What a job does to a VM on one of the zone's own sites. The site's planner and guards decide as they do for anybody.
+//!
+//! Invariant: each kind of work can be taken up again from wherever a crash left it, except a reboot and a migration,
+//! which are never repeated.
+
+use glebe_core::{Error, ErrorKind, Result, Run};
+use glebe_vm::plan::{Change, narrow};
+use glebe_vm::{
+    Claims, Converged, Deletion, Failure, Outcome, PowerRequest, Reference, Site, Status, Vm, VmMark, VmSpec, Waits,
+};
+
+use super::prospects::check_disks;
+use super::residents::{Home, deleted};
+use super::{Zone, reading};
+use crate::api::{Action, JobOutcome};
+use crate::store::{Record, Resident, Task, Work};
+
+const READING: &str = "reading it";
+const RECORDING: &str = "recording it in its zone";
+
+impl Resident {
+    /// The caller's terms, or else those that delete only the disks which the zone knows to be the VM's own.
+    pub(super) fn terms(&self, given: Option<Deletion>) -> Deletion {
+        given.unwrap_or_else(|| Deletion {
+            protected: false,
+            claims: Claims { recorded: self.owned_disks.clone(), declared: Vec::new() },
+            shutdown_limit: Waits::default().shutdown,
+        })
+    }
+}
+
+/// One job on one VM.
+pub(super) struct Worker<'a> {
+    pub zone: &'a Zone,
+    pub run: &'a Run,
+    pub home: Home<'a>,
+    outcome: JobOutcome,
+}
+
+impl Zone {
+    pub(super) async fn perform(&self, run: &Run, task: Task, is_resumed: bool) -> Result<JobOutcome> {
+        // Rewriting the row keeps anybody who has found no VM a moment ago from burying it now.
+        let record = self.store.amend(&task.vm, |record| record.is_live()).await?.ok_or_else(|| deleted(&task.vm))?;
+        if !record.is_live() && matches!(task.work, Work::Act { action: Action::Delete, .. }) {
+            return Ok(JobOutcome::default());
+        }
+        let mut worker = Worker { zone: self, run, home: self.home(&record).await?, outcome: JobOutcome::default() };
+        let done = match task.work {
+            Work::Create { spec } => Box::pin(worker.create(&spec)).await,
+            Work::Change { spec, announced } => Box::pin(worker.change(&spec, &announced)).await,
+            Work::Act { action, host, terms } => Box::pin(worker.act(action, host, terms, is_resumed)).await,
+        };
+        let may_yet_happen = matches!(&done, Err(Failure::Step { cause, .. }) if cause.kind() == ErrorKind::Unanswered);
+        let mut outcome = worker.outcome;
+        let concluded = self.conclude(&task.vm, &mut outcome, may_yet_happen).await;
+        match done {
+            Err(failure) => outcome.record(failure),
+            // The survey and the next look at the VM do the same.
+            Ok(()) => concluded.unwrap_or_else(|error| {
+                tracing::warn!(vm = task.vm, reason = error.chain(), "cannot update the index")
+            }),
+        }
+        Ok(outcome)
+    }
+
+    /// Makes the index and the ledger say what the job has left, however it ended.
+    async fn conclude(&self, id: &str, outcome: &mut JobOutcome, may_yet_happen: bool) -> Result<()> {
+        let Some(record) = self.store.vm(id).await?.filter(Record::is_live) else { return Ok(()) };
+        let home = self.home(&record).await?;
+        let Some(vm) = home.locate(&reading()).await? else {
+            outcome.vm = None;
+            return if may_yet_happen { Ok(()) } else { Ok(self.store.bury(&record).await?) };
+        };
+        let shown = outcome.vm.get_or_insert_with(|| home.outward(vm.clone()));
+        self.note_name(&record, &shown.name).await;
+        Ok(self.record_usage(&home, &vm).await.map(drop)?)
+    }
+}
+
+impl Worker<'_> {
+    async fn find(&self) -> Outcome<Option<Vm>> {
+        self.home.locate(self.run).await.map_err(Failure::during(READING))
+    }
+
+    /// The VM, with its id on record, since the work that follows may remove the mark that it was found by.
+    async fn existing(&self) -> Outcome<Vm> {
+        let vm = self.find().await?.ok_or_else(|| Failure::during(READING)(deleted(&self.home.record.id).into()))?;
+        if self.home.resident.local_id.is_none() {
+            self.record_birth(&vm, &VmSpec::default()).await?;
+        }
+        Ok(vm)
+    }
+
+    async fn amend(&self, edit: impl Fn(&mut Resident)) -> Outcome<()> {
+        let amended =
+            self.zone.store.amend(&self.home.record.id, |record| record.resident().map(&edit).is_some()).await;
+        amended.map(drop).map_err(|refusal| Failure::during(RECORDING)(refusal.into()))
+    }
+
+    async fn record_birth(&self, vm: &Vm, spec: &VmSpec) -> Outcome<()> {
+        let born = self.home.outward(vm.clone());
+        self.amend(|resident| {
+            (resident.local_id, resident.born) = (Some(vm.id.clone()), Some(born.clone()));
+            note_disks(resident, vm, spec);
+        })
+        .await
+    }
+
+    async fn record_result(&mut self, Converged { vm, address_missing }: Converged, spec: &VmSpec) -> Outcome<()> {
+        (self.outcome.vm, self.outcome.address_missing) = (Some(self.home.outward(vm.clone())), address_missing);
+        self.amend(|resident| {
+            note_disks(resident, &vm, spec);
+            resident.cluster_id.clone_from(&vm.cluster.id);
+            resident.born.take_if(|_| !resident.is_provisional);
+        })
+        .await
+    }
+
+    async fn keep_apart(&self, vm: &Vm) -> Outcome<()> {
+        let Some(group) = &self.home.resident.anti_affinity else { return Ok(()) };
+        self.home.site.keep_apart(self.run, vm, &format!("{}.{group}", self.home.record.project)).await
+    }
+
+    async fn create(&mut self, spec: &VmSpec) -> Outcome<()> {
+        let (Home { site, resident, .. }, run) = (&self.home, self.run);
+        let mut spec = self.home.naming.spec_inward(spec);
+        self.outcome.born.clone_from(&resident.born);
+        let found = if resident.local_id.is_some() { Some(self.existing().await?) } else { None };
+        check_disks(&spec, found.as_ref())?;
+        let vm = match found {
+            Some(finished) if !finished.is_unfinished() => finished,
+            _ => {
+                spec.cluster = Some(Reference { id: Some(resident.cluster_id.clone()), name: None });
+                spec.delete_protected.get_or_insert(true);
+                let id = site.begin_creation(run, &spec, &()).await?;
+                let vm = site.find(run, &id).await?;
+                self.record_birth(&vm, &spec).await?;
+                self.outcome.born = Some(self.home.outward(vm.clone()));
+                self.keep_apart(&vm).await?;
+                vm
+            }
+        };
+        self.make_room(&vm, &spec).await?;
+        let converged = site.finish_creation(run, &vm.id, &spec, &()).await?;
+        if converged.vm.cluster != vm.cluster {
+            self.keep_apart(&converged.vm).await?;
+        }
+        self.record_result(converged, &spec).await
+    }
+
+    async fn change(&mut self, spec: &VmSpec, announced: &[Change]) -> Outcome<()> {
+        let (vm, spec) = (self.existing().await?, self.home.naming.spec_inward(spec));
+        if self.home.resident.is_provisional {
+            // Whoever has planned a change to it knows its id.
+            self.amend(|resident| resident.is_provisional = false).await?;
+        }
+        check_disks(&spec, Some(&vm))?;
+        self.make_room(&vm, &narrow(&spec, &vm, announced)).await?;
+        if vm.is_unfinished() {
+            self.keep_apart(&vm).await?;
+        }
+        let converged = self.home.site.converge(self.run, &vm.id, &spec, announced).await?;
+        if converged.vm.cluster.id != self.home.resident.cluster_id {
+            self.keep_apart(&converged.vm).await?;
+        }
+        self.record_result(converged, &spec).await
+    }
+
+    async fn act(
+        &mut self,
+        action: Action,
+        host: Option<String>,
+        terms: Option<Deletion>,
+        is_resumed: bool,
+    ) -> Outcome<()> {
+        let (site, run) = (self.home.site, self.run);
+        let request = match action {
+            Action::Delete => {
+                let Some(vm) = self.find().await? else { return Ok(()) };
+                self.outcome.acted = true;
+                return site.delete(run, &vm.id, &self.home.resident.terms(terms)).await;
+            }
+            Action::Start => PowerRequest::Start,
+            Action::Shutdown => PowerRequest::Shutdown(run.limit()),
+            Action::Stop => PowerRequest::Stop,
+            Action::Reboot => PowerRequest::Reboot,
+            Action::Migrate => PowerRequest::Migrate(host.map(Reference::by_name)),
+        };
+        let vm = self.existing().await?;
+        let lacks_only_its_start = vm.mark == Some(VmMark::Restarting) && vm.status == Status::Stopped;
+        if is_resumed && matches!(request, PowerRequest::Reboot | PowerRequest::Migrate(None)) && !lacks_only_its_start
+        {
+            let error = Error::new(ErrorKind::Unanswered, "its zone was restarted meanwhile");
+            let hint = "The order may have taken effect, so it was not repeated. Check before you give it again.";
+            return Err(Failure::during("carrying out the order")(error.with_hint(hint)));
+        }
+        if vm.is_unfinished() {
+            self.keep_apart(&vm).await?;
+        }
+        self.outcome.acted = site.power(run, &vm.id, &request).await?;
+        Ok(())
+    }
+}
+
+fn note_disks(resident: &mut Resident, vm: &Vm, spec: &VmSpec) {
+    let declared = spec.disks.iter().map(|want| want.key.clone()).collect();
+    let mut claims = Claims { recorded: std::mem::take(&mut resident.owned_disks), declared };
+    claims.update(vm);
+    resident.owned_disks = claims.recorded;
+}

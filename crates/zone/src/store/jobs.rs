@@ -1,0 +1,150 @@
+//! Jobs. A VM has at most one that runs, and one process holds that by a lease.
+
+use glebe_vm::plan::Change;
+use glebe_vm::{Deletion, VmSpec};
+use serde::{Deserialize, Serialize};
+use sqlx::any::AnyRow;
+use sqlx::{AnyConnection, Row, query};
+
+use super::{Store, Stored, changed, from_json, now, to_json};
+use crate::api::{Action, JobOutcome};
+
+/// What a job is to do.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Task {
+    pub vm: String,
+    pub id: String,
+    pub seconds: f64,
+    pub work: Work,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Work {
+    Create { spec: VmSpec },
+    Change { spec: VmSpec, announced: Vec<Change> },
+    Act { action: Action, host: Option<String>, terms: Option<Deletion> },
+}
+
+/// Who runs a job, and until when nobody else may.
+pub(crate) struct Lease {
+    pub holder: String,
+    pub until: i64,
+}
+
+pub(crate) struct JobRow {
+    pub vm: String,
+    pub id: String,
+    task: Option<String>,
+    pub lease: Lease,
+    /// How often it has been taken up.
+    pub attempts: i64,
+    pub is_cancelled: bool,
+    pub activity: String,
+    outcome: Option<String>,
+}
+
+impl JobRow {
+    fn read(row: &AnyRow) -> sqlx::Result<Self> {
+        Ok(Self {
+            vm: row.try_get("vm")?,
+            id: row.try_get("id")?,
+            task: row.try_get("task")?,
+            lease: Lease { holder: row.try_get("holder")?, until: row.try_get("lease_until")? },
+            attempts: row.try_get("attempts")?,
+            is_cancelled: row.try_get::<i64, _>("is_cancelled")? != 0,
+            activity: row.try_get("activity")?,
+            outcome: row.try_get("outcome")?,
+        })
+    }
+
+    pub fn task(&self) -> Stored<Task> {
+        from_json(self.task.as_deref().unwrap_or_default(), "job")
+    }
+
+    pub fn outcome(&self) -> Stored<Option<JobOutcome>> {
+        self.outcome.as_deref().map(|text| from_json(text, "job")).transpose()
+    }
+}
+
+impl Task {
+    pub(super) async fn add(&self, line: &mut AnyConnection, lease: &Lease) -> Stored<()> {
+        let add = query("INSERT INTO jobs (vm, id, task, holder, lease_until) VALUES ($1, $2, $3, $4, $5)");
+        let add = add.bind(&self.vm).bind(&self.id).bind(to_json(self)?).bind(&lease.holder).bind(lease.until);
+        changed(add.execute(line).await?)
+    }
+}
+
+fn read_all(rows: &[AnyRow]) -> Stored<Vec<JobRow>> {
+    Ok(rows.iter().map(JobRow::read).collect::<sqlx::Result<_>>()?)
+}
+
+impl Store {
+    pub async fn add_job(&self, task: &Task, lease: &Lease) -> Stored<()> {
+        task.add(&mut *self.pool.acquire().await?, lease).await
+    }
+
+    pub async fn job(&self, vm: &str, id: &str) -> Stored<Option<JobRow>> {
+        let read = query("SELECT * FROM jobs WHERE vm = $1 AND id = $2").bind(vm).bind(id);
+        Ok(read_all(&read.fetch_all(&self.pool).await?)?.pop())
+    }
+
+    pub async fn is_busy(&self, vm: &str) -> Stored<bool> {
+        let read = query("SELECT id FROM jobs WHERE vm = $1 AND ended_at IS NULL").bind(vm);
+        Ok(!read.fetch_all(&self.pool).await?.is_empty())
+    }
+
+    pub async fn running_jobs(&self) -> Stored<Vec<JobRow>> {
+        read_all(&query("SELECT * FROM jobs WHERE ended_at IS NULL").fetch_all(&self.pool).await?)
+    }
+
+    /// Takes a job up, unless its lease has changed since `job` was read.
+    pub async fn take_job(&self, job: &mut JobRow, lease: Lease) -> Stored<()> {
+        let take = query(
+            "UPDATE jobs SET holder = $5, lease_until = $6, attempts = attempts + 1
+             WHERE vm = $1 AND id = $2 AND attempts = $3 AND lease_until = $4 AND ended_at IS NULL",
+        );
+        let take = take.bind(&job.vm).bind(&job.id).bind(job.attempts).bind(job.lease.until);
+        changed(take.bind(&lease.holder).bind(lease.until).execute(&self.pool).await?)?;
+        (job.lease, job.attempts) = (lease, job.attempts + 1);
+        Ok(())
+    }
+
+    /// Extends the lease on a job that nobody else has taken up.
+    pub async fn renew_job(&self, job: &JobRow, until: i64, activity: &str) -> Stored<()> {
+        let renew = query(
+            "UPDATE jobs SET lease_until = $4, activity = $5 WHERE vm = $1 AND id = $2 AND attempts = $3 AND ended_at IS NULL",
+        );
+        let renew = renew.bind(&job.vm).bind(&job.id).bind(job.attempts).bind(until);
+        changed(renew.bind(activity.replace('\0', "")).execute(&self.pool).await?)
+    }
+
+    pub async fn cancel_job(&self, vm: &str, id: &str) -> Stored<()> {
+        query("UPDATE jobs SET is_cancelled = 1 WHERE vm = $1 AND id = $2")
+            .bind(vm)
+            .bind(id)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    /// Ends a job that nobody else has taken up.
+    pub async fn end_job(&self, job: &JobRow, outcome: &JobOutcome) -> Stored<()> {
+        let end = query(
+            "UPDATE jobs SET task = NULL, activity = '', outcome = $4, ended_at = $5
+             WHERE vm = $1 AND id = $2 AND attempts = $3 AND ended_at IS NULL",
+        );
+        let end = end.bind(&job.vm).bind(&job.id).bind(job.attempts).bind(to_json(outcome)?).bind(now());
+        changed(end.execute(&self.pool).await?)
+    }
+
+    /// Lets other replicas take up the jobs of `holder` at once.
+    pub async fn release_jobs(&self, holder: &str) -> Stored<()> {
+        let release = query("UPDATE jobs SET lease_until = 0 WHERE holder = $1 AND ended_at IS NULL");
+        Ok(release.bind(holder).execute(&self.pool).await.map(drop)?)
+    }
+
+    pub async fn prune_jobs(&self, cutoff: i64) -> Stored<()> {
+        Ok(query("DELETE FROM jobs WHERE ended_at < $1").bind(cutoff).execute(&self.pool).await.map(drop)?)
+    }
+}

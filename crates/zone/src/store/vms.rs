@@ -1,0 +1,229 @@
+//! The index of VMs: for each, the site or the child that has it.
+//!
+//! Invariant: a row changes only by a write that names the revision it was read at.
+
+use glebe_vm::{Reference, Vm};
+use serde::{Deserialize, Serialize};
+use sqlx::{AnyConnection, query, query_as};
+
+use super::{ClaimRow, Lease, Refusal, Store, Stored, Task, amount, changed, from_json, now, to_json, unsigned};
+
+/// A late copy of a request is seconds old, not this many attempts.
+const TICKETS_KEPT: usize = 32;
+const MOST_AMENDMENTS: usize = 20;
+
+/// What a zone knows of one VM id.
+#[derive(Clone, Debug)]
+pub(crate) struct Record {
+    pub id: String,
+    pub project: String,
+    /// Empty if it is gone.
+    pub name: String,
+    pub place: Place,
+    /// The tickets of parents' attempts that have been answered. None of them may make the VM again.
+    pub spent: Vec<String>,
+    /// 0 until it is stored.
+    pub revision: i64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Place {
+    Here(Box<Resident>),
+    Below(Route),
+    /// Deleted, or never made. Its last jobs can still be asked for along the route.
+    Gone(Option<Route>),
+}
+
+/// A VM on one of the zone's own sites.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Resident {
+    pub site: String,
+    /// The site's identity. On any other, the VM would look deleted.
+    pub identity: String,
+    pub cluster_id: String,
+    pub local_name: String,
+    /// Written before its mark is removed. Until then it can be found by name.
+    pub local_id: Option<String>,
+    pub template: Option<Reference>,
+    pub anti_affinity: Option<String>,
+    /// Whether its maker has yet to confirm that it knows the id.
+    pub is_provisional: bool,
+    /// How it looked after the copy of its template, kept while a creation may take it up.
+    pub born: Option<Vm>,
+    /// The ids of the disks that it owns.
+    pub owned_disks: Vec<String>,
+}
+
+/// A VM that was sent to a child.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Route {
+    /// The child's id, so that a link which is deleted and added again still leads to it.
+    pub child: String,
+    /// What the link was called.
+    pub link: String,
+    pub ticket: String,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Stage {
+    /// The child may or may not have it.
+    Sending,
+    /// The child has accepted a job after which it may be gone.
+    Working,
+    Settled,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Detail {
+    place: Place,
+    spent: Vec<String>,
+}
+
+type Columns = (String, String, Option<String>, String, i64);
+
+impl Record {
+    /// An id that the zone has not heard of.
+    pub fn unheard_of(id: &str, project: &str) -> Self {
+        let (id, project) = (id.into(), project.into());
+        Self { id, project, name: String::new(), place: Place::Gone(None), spent: Vec::new(), revision: 0 }
+    }
+
+    pub fn is_live(&self) -> bool {
+        !matches!(self.place, Place::Gone(_))
+    }
+
+    pub fn resident(&mut self) -> Option<&mut Resident> {
+        match &mut self.place {
+            Place::Here(resident) => Some(resident),
+            _ => None,
+        }
+    }
+
+    pub fn spend(&mut self, ticket: &str) {
+        self.spent.retain(|spent| spent != ticket);
+        self.spent.insert(0, ticket.into());
+        self.spent.truncate(TICKETS_KEPT);
+    }
+
+    fn read((id, project, name, detail, revision): Columns) -> Stored<Self> {
+        let Detail { place, spent } = from_json(&detail, "record of a VM")?;
+        Ok(Self { id, project, name: name.unwrap_or_default(), place, spent, revision })
+    }
+
+    async fn write(&self, line: &mut AnyConnection) -> Stored<()> {
+        let (local_name, route, is_unsettled) = match &self.place {
+            Place::Here(resident) => (Some(resident.local_name.as_str()), None, resident.local_id.is_none()),
+            Place::Below(route) => (None, Some(route), route.stage != Stage::Settled),
+            Place::Gone(_) => (None, None, false),
+        };
+        let sql = match self.revision {
+            0 => "INSERT INTO vms VALUES ($1, $2, $3, $4, $5, $6, $7, $8 + 1)",
+            _ => {
+                "UPDATE vms SET project = $2, name = $3, local_name = $4, child = $5, unsettled_since = $6, detail = $7,
+                     revision = $8 + 1
+                 WHERE id = $1 AND revision = $8"
+            }
+        };
+        let write = query(sql)
+            .bind(&self.id)
+            .bind(&self.project)
+            .bind(self.is_live().then_some(self.name.as_str()))
+            .bind(local_name)
+            .bind(route.map(|route| route.child.as_str()))
+            .bind(is_unsettled.then(now))
+            .bind(to_json(&Detail { place: self.place.clone(), spent: self.spent.clone() })?)
+            .bind(self.revision);
+        changed(write.execute(line).await?)
+    }
+}
+
+/// The rows that pass `$condition`, which takes the further arguments as its parameters.
+macro_rules! records {
+    ($store:expr, $condition:literal $(, $argument:expr)*) => {{
+        let sql = concat!("SELECT id, project, name, detail, revision FROM vms WHERE ", $condition);
+        let rows: Vec<Columns> = query_as(sql)$(.bind($argument))*.fetch_all(&$store.pool).await?;
+        rows.into_iter().map(Record::read).collect::<Stored<Vec<_>>>()
+    }};
+}
+
+impl Store {
+    pub async fn vm(&self, id: &str) -> Stored<Option<Record>> {
+        Ok(records!(self, "id = $1", id)?.pop())
+    }
+
+    /// The live VMs of this name, one at most in each project.
+    pub async fn vms_named(&self, project: Option<&str>, name: &str) -> Stored<Vec<Record>> {
+        records!(self, "name = $1 AND project = COALESCE($2, project)", name, project)
+    }
+
+    /// The live VMs whose ids come after `after`.
+    pub async fn vms(&self, project: Option<&str>, after: &str, limit: usize) -> Stored<Vec<Record>> {
+        let limit = amount(limit as u64);
+        records!(
+            self,
+            "id > $1 AND name IS NOT NULL AND project = COALESCE($2, project) ORDER BY id LIMIT $3",
+            after,
+            project,
+            limit
+        )
+    }
+
+    /// The VMs on the zone's own sites.
+    pub async fn residents(&self) -> Stored<Vec<Record>> {
+        records!(self, "local_name IS NOT NULL")
+    }
+
+    /// The VMs that may not exist, and of which nothing has been written since `cutoff`.
+    pub async fn unsettled(&self, cutoff: i64) -> Stored<Vec<Record>> {
+        records!(self, "unsettled_since < $1 ORDER BY unsettled_since LIMIT 1000", cutoff)
+    }
+
+    /// By child id, how many VMs it has.
+    pub async fn vms_by_child(&self) -> Stored<Vec<(String, u64)>> {
+        let read = query_as("SELECT child, COUNT(*) FROM vms WHERE child IS NOT NULL GROUP BY child");
+        Ok(read.fetch_all(&self.pool).await?.into_iter().map(|(child, count)| (child, unsigned(count))).collect())
+    }
+
+    pub async fn save(&self, record: &mut Record) -> Stored<()> {
+        record.write(&mut *self.pool.acquire().await?).await?;
+        record.revision += 1;
+        Ok(())
+    }
+
+    /// Rereads and rewrites a row until that succeeds. `edit` returns whether there is anything to write.
+    pub async fn amend(&self, id: &str, edit: impl Fn(&mut Record) -> bool) -> Stored<Option<Record>> {
+        for _ in 0..MOST_AMENDMENTS {
+            let Some(mut record) = self.vm(id).await? else { return Ok(None) };
+            match if edit(&mut record) { self.save(&mut record).await } else { Ok(()) } {
+                Err(Refusal::Overtaken) => {}
+                written => return written.map(|()| Some(record)),
+            }
+        }
+        Err(Refusal::Overtaken)
+    }
+
+    /// Takes a new VM in: its row, its claim and the job that makes it, or none of them.
+    pub async fn admit(&self, record: &Record, claim: &ClaimRow, task: &Task, lease: &Lease) -> Stored<()> {
+        let mut change = self.pool.begin().await?;
+        record.write(&mut change).await?;
+        task.add(&mut change, lease).await?;
+        claim.take_over(&mut change).await?;
+        Ok(change.commit().await?)
+    }
+
+    /// Marks a VM as gone, and ends its claim with that.
+    pub async fn bury(&self, record: &Record) -> Stored<()> {
+        let route = match &record.place {
+            Place::Below(route) | Place::Gone(Some(route)) => Some(route.clone()),
+            _ => None,
+        };
+        let mut change = self.pool.begin().await?;
+        Record { place: Place::Gone(route), ..record.clone() }.write(&mut change).await?;
+        query("DELETE FROM claims WHERE id = $1 AND expires_at IS NULL").bind(&record.id).execute(&mut *change).await?;
+        Ok(change.commit().await?)
+    }
+}

@@ -1,0 +1,169 @@
+//! A zone's settings, from flags, then the environment, then a file.
+
+use std::net::SocketAddr;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use glebe_core::text::parse_duration;
+use glebe_placement::{Capabilities, Strategy};
+use glebe_zone::amqp::Exchange;
+use glebe_zone::{Database, Ratios, Settings, Tls};
+use serde::Deserialize;
+
+pub const DEFAULT_EXCHANGE: &str = "glebe_reports";
+const DEFAULT_RATE: NonZeroU32 = NonZeroU32::new(2000).unwrap();
+
+/// Each has the same name in the file, with `_` for `-`.
+#[derive(clap::Args, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// What the zone calls itself [default: glebe]
+    #[arg(long)]
+    name: Option<String>,
+    /// The folder of its first admin's token and its SQLite store [default: .zone]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// Where to serve; port 0 takes a free one [default: 127.0.0.1:7440]
+    #[arg(long, value_name = "ADDRESS:PORT")]
+    listen: Option<SocketAddr>,
+    /// The profile of a site whose hosts it fills; repeat it for several
+    #[arg(long = "site", value_name = "PROFILE")]
+    sites: Vec<String>,
+    /// What holds for all its hosts and all below it, such as region=eu or 'os=linux;windows'
+    #[arg(long = "capability", visible_alias = "capabilities", value_name = "KEY=VALUE")]
+    capabilities: Vec<String>,
+    /// A site's own name for something, such as template:debian12=deb12-v3; also network, cluster and storage
+    #[arg(long, value_name = "KIND:OURS=THEIRS")]
+    map: Vec<String>,
+    /// A postgres:// URL, which lets several replicas serve one zone; keep a password out of the arguments
+    #[arg(long, value_name = "URL", env = "GLEBE_ZONE_DATABASE", hide_env_values = true)]
+    database: Option<String>,
+    /// How often sites are surveyed, children polled and reports due [default: 15s]
+    #[arg(long, value_name = "TIME")]
+    report_interval: Option<String>,
+    /// Virtual CPUs for each real thread [default: 4]
+    #[arg(long, value_name = "RATIO")]
+    cpu_ratio: Option<f64>,
+    /// The same for memory [default: 1]
+    #[arg(long, value_name = "RATIO")]
+    memory_ratio: Option<f64>,
+    /// The same for free storage [default: 1]
+    #[arg(long, value_name = "RATIO")]
+    disk_ratio: Option<f64>,
+    /// spread takes the host with the most free memory, pack the one with the least [default: spread]
+    #[arg(long)]
+    strategy: Option<Strategy>,
+    /// Whether children and tokens can be managed [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    allow_admin_api: Option<bool>,
+    /// Whether requests go on to children [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    enable_zone_routing: Option<bool>,
+    /// The most requests per second for one token [default: 2000]
+    #[arg(long, value_name = "N")]
+    rate_limit: Option<NonZeroU32>,
+    /// A PEM file of its certificate, followed by any intermediate ones
+    #[arg(long, value_name = "FILE")]
+    tls_cert: Option<PathBuf>,
+    /// A PEM file of its private key
+    #[arg(long, value_name = "FILE")]
+    tls_key: Option<PathBuf>,
+    /// Serve without TLS beyond loopback
+    #[arg(long)]
+    allow_plain_http: bool,
+    /// Also take reports from this broker; keep a password out of the arguments
+    #[arg(long, value_name = "URL", env = "GLEBE_AMQP_URL", hide_env_values = true)]
+    amqp_url: Option<String>,
+    /// The fan-out exchange of this zone's reports [default: glebe_reports]
+    #[arg(long, value_name = "NAME")]
+    amqp_exchange: Option<String>,
+    /// Use amqp:// beyond loopback
+    #[arg(long)]
+    allow_plain_amqp: bool,
+    /// The identity that a site had before it got a new address; needed for one start
+    #[arg(long, value_name = "IDENTITY")]
+    moved_from: Vec<String>,
+}
+
+impl Options {
+    /// A relative path in the file starts at its folder. No error quotes a line, which may hold a password.
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let text = text.trim_start_matches('\u{feff}');
+        let mut options: Self = match toml_edit::de::from_str(text) {
+            Ok(options) => options,
+            Err(error) => {
+                let line =
+                    text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count();
+                let is_quoting = error.message().contains("://");
+                bail!(
+                    "{}:{}: {}",
+                    path.display(),
+                    line + 1,
+                    if is_quoting { "a URL cannot stand here" } else { error.message().trim() }
+                );
+            }
+        };
+        for file in [&mut options.dir, &mut options.tls_cert, &mut options.tls_key].into_iter().flatten() {
+            *file = path.with_file_name("").join(&file);
+        }
+        Ok(options)
+    }
+
+    /// These, with their gaps filled from `base`.
+    pub fn over(self, base: Self) -> Self {
+        macro_rules! layer {
+            ($($single:ident),+; $($list:ident),+; $($switch:ident),+) => {
+                Self {
+                    $($single: self.$single.or(base.$single),)+
+                    $($list: if self.$list.is_empty() { base.$list } else { self.$list },)+
+                    $($switch: self.$switch || base.$switch,)+
+                }
+            };
+        }
+        layer!(
+            name, dir, listen, database, report_interval, cpu_ratio, memory_ratio, disk_ratio, strategy, allow_admin_api,
+            enable_zone_routing, rate_limit, tls_cert, tls_key, amqp_url, amqp_exchange;
+            sites, capabilities, map, moved_from;
+            allow_plain_http, allow_plain_amqp
+        )
+    }
+
+    pub fn settings(self) -> Result<Settings> {
+        ensure!(self.tls_cert.is_some() == self.tls_key.is_some(), "give both --tls-cert and --tls-key, or neither");
+        let exchange = self.amqp_exchange.as_deref().unwrap_or(DEFAULT_EXCHANGE);
+        let exchange = self
+            .amqp_url
+            .filter(|url| !url.is_empty())
+            .map(|url| Exchange::new(&url.into(), exchange, self.allow_plain_amqp));
+        Ok(Settings {
+            name: self.name.unwrap_or_else(|| "glebe".into()),
+            folder: self.dir.unwrap_or_else(|| ".zone".into()),
+            database: self.database.map_or(Database::Sqlite, |url| Database::Postgres(url.into())),
+            listen: self.listen.unwrap_or_else(|| ([127, 0, 0, 1], 7440).into()),
+            tls: self.tls_cert.zip(self.tls_key).map(|(certificate, key)| Tls { certificate, key }),
+            allow_plain_http: self.allow_plain_http,
+            sites: self.sites.iter().map(|name| crate::site::source(name)).collect::<Result<_, _>>()?,
+            moved_from: self.moved_from,
+            mappings: self
+                .map
+                .iter()
+                .map(|text| text.parse())
+                .collect::<Result<_, String>>()
+                .map_err(anyhow::Error::msg)?,
+            capabilities: Capabilities::parse(&self.capabilities)?,
+            interval: parse_duration(self.report_interval.as_deref().unwrap_or("15s"))?,
+            ratios: Ratios {
+                cpu: self.cpu_ratio.unwrap_or(4.0),
+                memory: self.memory_ratio.unwrap_or(1.0),
+                disk: self.disk_ratio.unwrap_or(1.0),
+            },
+            strategy: self.strategy.unwrap_or_default(),
+            allow_admin_api: self.allow_admin_api.unwrap_or(true),
+            enable_zone_routing: self.enable_zone_routing.unwrap_or(true),
+            rate_limit: self.rate_limit.unwrap_or(DEFAULT_RATE),
+            exchange: exchange.transpose()?,
+        })
+    }
+}
