@@ -38,19 +38,22 @@ lint: rust-components ## Check formatting, lints, types and generated files
 	@$(WITH_VENV) && PATH="$$GLEBE_TEST_VENV/bin:$$PATH" && set -x && \
 		ruff check && ruff format --check && mypy
 
-demo: ## Take a tour against the lab: VMs, then the fabric
+demo: ## Take a tour against the lab: VMs, zones, then the fabric
 	scripts/demo.sh
 
 demo-kvm: ## Boot a real guest under a libvirt of its own
 	scripts/demo-kvm.sh
 
-bench: ## Measure a release build: VMs with both clients, libvirt beside virsh, the fabric beside Ansible
+bench: ## Measure a release build: VMs with both clients, libvirt beside virsh, the fabric beside Ansible, zones beside Placement
 	cargo build --release --locked
 	cargo xtask bench vms
 	scripts/libvirt-packages.sh
 	cargo xtask bench libvirt
 	scripts/fabric-packages.sh
 	cargo xtask bench fabric
+	scripts/zone-packages.sh
+	cargo xtask bench claims
+	cargo run --quiet --release --locked --package xtask-product -- bench scheduler
 
 rust-components:
 	@cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt

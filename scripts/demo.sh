@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A tour of Glebe against the lab: VMs, then the fabric. All that it makes is in .demo, which it removes at the end.
+# A tour of Glebe against the lab: VMs, zones, then the fabric. All that it makes is in .demo, which it removes at the end.
 set -euo pipefail
 # shellcheck source=scripts/tour.sh
 source "$(dirname "${BASH_SOURCE[0]}")/tour.sh"
@@ -51,6 +51,21 @@ heading "Clean up: lift the guard in an apply of its own, then destroy"
 changes+=(-var protected=false)
 run tofu apply -auto-approve "${changes[@]}" | only_outcome
 run tofu destroy -auto-approve "${changes[@]}" | only_outcome
+run glebe lab down --dir lab
+
+heading "Start a root zone above the zones eu and us, each with an engine of its own"
+rm -f main.tf terraform.tfstate*
+cp ../examples/zones/main.tf .
+run glebe lab up --dir lab --parts zones
+exports=$(glebe lab env --dir lab)
+eval "$exports"
+run glebe zone tree
+run glebe zone select region=us --cpus 8 --memory 64GiB
+
+heading "One apply against the root places each VM by its requirements: examples/zones/main.tf"
+run tofu apply -auto-approve | sed -n '/^\$ /p; /complete!/,$p'
+run glebe vm list
+run glebe zone info
 run glebe lab down --dir lab
 
 heading "Start five emulated SONiC switches and three servers"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Prints the path of the Python environment that the tests use, making it anew when its requirements have changed.
 #
+#   venv.sh NAME          the one for bench/NAME-requirements.txt instead
 #   GLEBE_TOOLS_DIR=DIR   keep it there instead of in .tools
 set -euo pipefail
 # shellcheck source=scripts/common.sh
@@ -8,6 +9,10 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 requirements=$root/crates/lab/tests/peers/requirements.txt
 venv=$tools/venv
+if (($# > 0)); then
+  requirements=$root/bench/$1-requirements.txt
+  venv=$tools/venv-$1
+fi
 # Written last, so that an interrupted install is not taken for a finished one.
 stamp=$venv/installed-requirements.txt
 python=python3

@@ -20,8 +20,9 @@ pub trait Keyword: Copy + 'static {
     }
 }
 
+// A word is a `tt`, since the schema's derive overlooks a `literal`.
 macro_rules! keywords {
-    ($($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),+ $(,)? })+) => {$(
+    ($($(#[$doc:meta])* $name:ident { $($variant:ident = $word:tt),+ $(,)? })+) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
         pub enum $name {

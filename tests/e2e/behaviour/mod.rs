@@ -75,6 +75,27 @@ on_every_platform!(
     interruptions::a_destroy_survives_a_kill_after_each_write,
 );
 
+/// The others are about what a zone does not offer, or does in its own way; `crate::zones` has those.
+mod through_zones {
+    use super::ovirt::Engine;
+    use super::promises;
+
+    #[test]
+    fn live_changes_reach_the_guest_and_staged_ones_wait_for_a_boot() {
+        promises::live_changes_reach_the_guest_and_staged_ones_wait_for_a_boot(&Engine::behind_zones());
+    }
+
+    #[test]
+    fn a_guest_is_restarted_only_with_leave_and_never_by_force() {
+        promises::a_guest_is_restarted_only_with_leave_and_never_by_force(&Engine::behind_zones());
+    }
+
+    #[test]
+    fn apply_does_no_more_than_it_announced() {
+        promises::apply_does_no_more_than_it_announced(&Engine::behind_zones());
+    }
+}
+
 fn run() -> Run {
     Run::new(CancellationToken::new(), Duration::from_secs(300))
 }

@@ -3,20 +3,32 @@
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, select_all};
 use glebe_core::Size;
+use glebe_core::profile::{Password, Profile};
 use glebe_lab::ovirt::Behaviour;
 use glebe_lab::{Effect, Fault};
-use glebe_vm::Site;
-use serde_json::Value;
+use glebe_vm::{Rules, Site};
+use glebe_zone::RemoteSite;
+use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 use super::{Boot, World};
-use crate::support::{Lab, connect};
+use crate::support::{Lab, Zone, connect};
 
-pub struct Engine(Lab);
+static RULES: [&Rules; 1] = [&glebe_ovirt::RULES];
+
+/// With the zones, if any, that stand in front of it, the root first.
+pub struct Engine(Lab, Vec<Zone>);
 
 impl Engine {
     pub fn start() -> Self {
-        Self(Lab::with_vms(0))
+        Self(Lab::with_vms(0), Vec::new())
+    }
+
+    pub fn behind_zones() -> Self {
+        let lab = Lab::with_vms(0);
+        let (root, leaf) = (Zone::start("root", ""), Zone::on(&lab, "leaf", ""));
+        root.adopt(&leaf, json!({}));
+        Self(lab, vec![root, leaf])
     }
 }
 
@@ -26,7 +38,13 @@ impl World for Engine {
     }
 
     fn connect(&self) -> LocalBoxFuture<'_, Box<dyn Site>> {
-        connect(&self.0).map(|(site, _)| Box::new(site) as Box<dyn Site>).boxed_local()
+        let Some(root) = self.1.first() else {
+            return connect(&self.0).map(|(site, _)| Box::new(site) as Box<dyn Site>).boxed_local();
+        };
+        let (url, token) = (Some(root.url.clone()), Some(Password::Literal(root.token.as_str().into())));
+        let profile = Profile { url, token, ..Profile::default() };
+        async move { Box::new(RemoteSite::connect(&profile, &super::run(), &RULES).await.unwrap()) as Box<dyn Site> }
+            .boxed_local()
     }
 
     fn names(&self) -> [&'static str; 3] {

@@ -14,8 +14,6 @@ fn a_leaf_learns_its_hosts_and_counts_vms_that_it_did_not_make() {
     let lab = Lab::with_vms(3);
     let zone = Zone::on(&lab, "eu", "--capability os=linux;windows,region=eu --cpu-ratio 1");
     zone.serve_users_of(&lab, &zone.token);
-    let used: u64 = lab.vm("vm0001")["memory"].as_str().unwrap().parse().unwrap();
-    let free = 512 * GIB - used;
     let table = lab
         .glebe("zone info")
         .succeeds()
@@ -24,12 +22,13 @@ fn a_leaf_learns_its_hosts_and_counts_vms_that_it_did_not_make() {
         .says("| os | linux;windows |");
     let table =
         table.says("| compute_cpu | 64,64 |").says("| compute_network | 10000,10000 |").says("| hypervisor | kvm |");
-    table.says(&format!("| compute_memory_free | {free},{free} |")).says("debian12 |").says("vlan100 |");
+    table.says("| compute_cpu_free | 63,64 |").says("debian12 |").says("vlan100 |");
     assert_eq!(zone.column("/vms", "name"), [""; 0]);
 
-    zone.expect(409, "PUT /claims/all", claim(1, 512));
+    let whole_host = with(claim(64, 1), "requires", json!(["cluster=Default"]));
+    zone.expect(409, "PUT /claims/all", whole_host.clone());
     lab.power("vm0001", "stop");
-    eventually("the survey to see the room", || zone.call("PUT /claims/all", &claim(1, 512)).0 == 201);
+    eventually("the survey to see the room", || zone.call("PUT /claims/all", &whole_host).0 == 201);
 }
 
 #[test]
@@ -69,11 +68,11 @@ fn a_report_adds_to_a_sites_host_or_stands_for_one_and_then_expires() {
         lab.glebe("zone report --host host1").succeeds();
         lab.glebe("zone report --host extra cpu=2 memory=4GiB").succeeds();
         let info = zone.get("/zones/info");
-        info["hosts"] == 4 && info["capabilities"]["compute_cpu"]["text"] == "2,64"
+        info["hosts"] == 5 && info["capabilities"]["compute_cpu"]["text"] == "2,64"
     });
     let own = lab.glebe("zone report --dry-run").succeeds().json()["capabilities"].take();
     assert!(["cpu", "memory", "disk"].iter().all(|key| own[key].as_f64().unwrap() > 0.0), "{own}");
-    eventually("the reports to expire", || zone.get("/zones/info")["hosts"] == 3 && rolled(&zone, "gpu").is_null());
+    eventually("the reports to expire", || zone.get("/zones/info")["hosts"] == 4 && rolled(&zone, "gpu").is_null());
 }
 
 #[test]
@@ -112,7 +111,7 @@ fn a_child_is_offline_after_three_failures_and_back_after_one_success() {
     estate.await_status("eu", false);
     assert_eq!(
         (rolled(&estate.root, "region"), estate.root.get("/zones/info")["hosts"].take()),
-        (json!("us"), json!(3))
+        (json!("us"), json!(4))
     );
     assert_eq!(estate.root.expect(201, "PUT /claims/c", claim(1, 1))["zone"], "us");
     estate.eu.proxy.set_down(false);

@@ -34,8 +34,7 @@ fn every_vm_command_works_through_a_zone() {
     }
     lab.glebe("vm migrate web --to host9").fails().says("there is no host `host9`");
     assert!(lab.glebe("vm inventory --list").succeeds().json()["_meta"]["hostvars"]["web"].is_object());
-    lab.write("main.tf", &lab.glebe("vm import").succeeds().stdout);
-    std::fs::remove_file(lab.home().join("versions.tf")).unwrap();
+    lab.glebe("vm import --out main.tf").succeeds();
     project.try_apply().succeeds().says("2 imported, 0 added, 0 changed");
 
     estate.eu.kill();
@@ -74,7 +73,7 @@ fn a_tree_is_built_inspected_and_taken_apart() {
     lab.glebe(&format!("zone add eu {} --token-file link --weight-offset -5", eu.url)).succeeds();
     lab.glebe(&format!("zone add twin {} --token-file link", eu.url)).fails().says("a child already, as `eu`");
     assert_eq!(lab.glebe("zone list --json").succeeds().json()[0]["weight_offset"], -5.0);
-    lab.glebe("zone tree").succeeds().says("root online 0 - └─ eu online 3 256 CPUs, 512GiB region=eu");
+    lab.glebe("zone tree").succeeds().says("root online 0 - └─ eu online 4 256 CPUs, 512GiB region=eu");
 
     let selection = lab.glebe("zone select region=eu --cpus 2 --memory 4GiB --json").succeeds().json();
     assert_eq!(
@@ -135,7 +134,7 @@ fn the_lab_runs_three_zones_and_leaves_nothing() {
             .map(glebe);
     let [env, tree, rest @ ..] = outputs.map(Output::succeeds);
     env.says("GLEBE_PROFILE='zones'");
-    tree.says("├─ eu online 3").says("region=us");
+    tree.says("├─ eu online 4").says("region=us");
     assert!(rest[0].text().contains("us chosen") && summary["zones"]["token"].is_string());
     for zone in [&summary["zones"], &summary["zones"]["children"]["eu"], &summary["zones"]["children"]["us"]] {
         assert!(!std::path::Path::new(&format!("/proc/{}", zone["pid"].as_u64().unwrap())).exists());

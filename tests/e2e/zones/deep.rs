@@ -21,7 +21,7 @@ fn one_configuration_reaches_both_platforms_through_a_hub() {
         .succeeds()
         .says("| hypervisor | kvm;qemu |")
         .says("| platform | libvirt;ovirt |")
-        .says("| hosts | 4 |");
+        .says("| hosts | 5 |");
 
     let configuration = |more: &str| {
         let vm = |(name, platform): (&str, &str)| {

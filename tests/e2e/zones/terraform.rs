@@ -101,9 +101,9 @@ with_both_clients! {
         let refusal = project.refuses(&requiring("region=mars")).says("no zone suits it").points_at("requires =");
         refusal.says("eu: unsuitable: `region=mars` does not hold: it has `region=eu`");
         project.refuses(&vm("os_type = \"rhel_99\"")).says("there is no `os_type` `rhel_99`").points_at("os_type =");
-        project.refuses("data \"glebe_template\" \"t\" { name = \"debian12\" }").says("a zone has no such listing");
+        project.refuses("data \"glebe_template\" \"t\" { name = \"debian12\" }").says("A zone has no such listing");
 
-        (0..6).for_each(|n| drop(estate.root.expect(201, &format!("PUT /claims/c{n}"), super::claim(1, 510))));
+        (0..8).for_each(|n| drop(estate.root.expect(201, &format!("PUT /claims/c{n}"), super::claim(1, 510))));
         project.configure(&vm("memory = \"4GiB\"")).run("plan").succeeds().says("no zone has room for it now");
         project.try_apply().fails().says("no zone has room for it").says("eu: full");
         assert_eq!((project.db(), estate.census().concat()), (json!(null), Vec::new()));

@@ -52,3 +52,67 @@ async fn apply(pool: &AnyPool, is_postgres: bool) -> sqlx::Result<(String, usize
     }
     change.commit().await.map(|()| (id, version))
 }
+
+#[cfg(test)]
+mod tests {
+    use sqlx::{AnyConnection, Connection};
+
+    use super::*;
+    use crate::api::Role;
+    use crate::settings::Database;
+    use crate::store::{Place, SQLITE_FILE, Store, Work, reported, sqlite_url};
+
+    /// Dumps of stores that each version wrote, with every kind of row. They are never edited.
+    const SPECIMENS: [&str; MIGRATIONS.len()] = [include_str!("specimens/1.sql")];
+
+    async fn open(sql: String) -> (Result<Store>, tempfile::TempDir) {
+        sqlx::any::install_default_drivers();
+        let folder = tempfile::tempdir().unwrap();
+        let mut line = AnyConnection::connect(&sqlite_url(&folder.path().join(SQLITE_FILE)).unwrap()).await.unwrap();
+        raw_sql(AssertSqlSafe(sql)).execute(&mut line).await.unwrap();
+        line.close().await.unwrap();
+        (Store::open(&Database::Sqlite, folder.path()).await, folder)
+    }
+
+    #[tokio::test]
+    async fn the_store_of_every_version_opens_whole() {
+        for specimen in SPECIMENS {
+            let (store, _folder) = open(specimen.into()).await;
+            let store = &store.unwrap();
+            assert!(specimen.contains(store.zone_id()));
+            let mut here = store.vm("here").await.unwrap().unwrap();
+            let resident = here.resident().unwrap();
+            assert_eq!((resident.owned_disks.len(), resident.born.as_ref().unwrap().name.as_str()), (3, "db"));
+            assert_eq!((resident.anti_affinity.as_deref(), resident.is_provisional), (Some("pair"), true));
+            let Place::Below(route) = store.vm("below").await.unwrap().unwrap().place else { panic!() };
+            assert_eq!(route.child, store.links().await.unwrap()[0].id);
+            assert!(!store.vm("gone").await.unwrap().unwrap().is_live());
+            assert_eq!(store.claim("here").await.unwrap().unwrap().size.memory, 2 << 30);
+            assert!(store.hosts().await.unwrap().iter().any(|host| host.traits().unwrap().cluster.name == "Default"));
+            assert!(reported(&store.reports().await.unwrap()[0].1).unwrap().get("gpu").is_some());
+            assert!(
+                store.tokens().await.unwrap().iter().any(|(_, it)| it.role == Role::Reader && it.project.is_some())
+            );
+            let outcome = |id| async move { store.job("here", id).await.unwrap().unwrap().outcome().unwrap().unwrap() };
+            assert!(outcome("make").await.vm.is_some() && outcome("refused").await.failure().is_some());
+            let tasks: Vec<_> =
+                store.running_jobs().await.unwrap().iter().map(|job| job.task().unwrap().work).collect();
+            assert!(matches!(tasks[..], [Work::Change { .. }, Work::Create { .. }, Work::Act { .. }]));
+        }
+    }
+
+    #[tokio::test]
+    async fn a_newer_store_is_refused() {
+        let (store, _folder) = open(format!("{} UPDATE zone SET version = 1000;", SPECIMENS[0])).await;
+        assert!(store.err().unwrap().to_string().contains("its store has version 1000"));
+    }
+
+    /// A store that exists has run these very statements, so an edit would make new stores differ from old ones.
+    #[test]
+    fn released_migrations_are_never_edited() {
+        let digest = |it: &Migration| {
+            uuid::Uuid::new_v5(&uuid::Uuid::nil(), [it.common, it.sqlite, it.postgres].concat().as_bytes())
+        };
+        assert_eq!(MIGRATIONS.each_ref().map(|it| digest(it).to_string()), ["DIGEST"]);
+    }
+}

@@ -19,7 +19,16 @@ pub fn output(command: &mut Command) -> Result<String> {
 
 /// The CPU seconds and the peak megabytes of the children that have ended.
 pub fn children_usage() -> Result<(f64, f64)> {
-    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    usage(UsageWho::RUSAGE_CHILDREN)
+}
+
+/// The same of this process.
+pub fn own_usage() -> Result<(f64, f64)> {
+    usage(UsageWho::RUSAGE_SELF)
+}
+
+fn usage(whose: UsageWho) -> Result<(f64, f64)> {
+    let usage = getrusage(whose)?;
     let bytes_per_unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
     let seconds = (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6;
     Ok((seconds, usage.max_rss() as f64 * bytes_per_unit / 1e6))

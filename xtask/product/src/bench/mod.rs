@@ -1,11 +1,13 @@
 //! Measures a release build and prints Markdown tables. docs/performance.md has the method.
 
 mod apply;
+mod claims;
 mod inventory;
 mod lab;
 mod libvirt;
 mod measure;
 mod offline;
+mod simulation;
 mod vms;
 
 use std::ffi::OsString;
@@ -42,6 +44,24 @@ pub enum Suite {
         #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
         runs: u8,
     },
+    /// Durable placements beside OpenStack Placement, on one PostgreSQL
+    Claims {
+        /// How many hosts each has
+        #[arg(long, default_value_t = 1000)]
+        hosts: usize,
+        /// How many seconds each is timed for, with each number of clients
+        #[arg(long, default_value_t = 10)]
+        seconds: u64,
+    },
+    /// The scheduler alone, filling a tree of zones
+    Scheduler {
+        /// How many zones there are
+        #[arg(long, default_value_t = 200)]
+        zones: usize,
+        /// How many hosts each has
+        #[arg(long, default_value_t = 200)]
+        hosts: usize,
+    },
     /// Runs a command, and prints its seconds and peak megabytes
     #[command(hide = true)]
     Meter { program: OsString, arguments: Vec<OsString> },
@@ -58,6 +78,10 @@ impl Suite {
                 apply::run(&ansible, runs)?;
                 offline::run(&ansible, switches, runs)
             }
+            Self::Claims { hosts, seconds } => {
+                claims::run(&install("venv.sh", &["placement"])?.join("bin"), hosts, seconds)
+            }
+            Self::Scheduler { zones, hosts } => simulation::run(zones, hosts),
             Self::Meter { program, arguments } => measure::meter(Command::new(program).args(arguments)),
         }
     }
