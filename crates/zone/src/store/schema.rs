@@ -95,9 +95,11 @@ mod tests {
             );
             let outcome = |id| async move { store.job("here", id).await.unwrap().unwrap().outcome().unwrap().unwrap() };
             assert!(outcome("make").await.vm.is_some() && outcome("refused").await.failure().is_some());
-            let tasks: Vec<_> =
-                store.running_jobs().await.unwrap().iter().map(|job| job.task().unwrap().work).collect();
-            assert!(matches!(tasks[..], [Work::Change { .. }, Work::Create { .. }, Work::Act { .. }]));
+            let work = |vm, id| async move { store.job(vm, id).await.unwrap().unwrap().task().unwrap().work };
+            assert_eq!(store.running_jobs().await.unwrap().len(), 3);
+            assert!(matches!(work("here", "change").await, Work::Change { announced, .. } if announced.len() == 1));
+            assert!(matches!(work("new", "make").await, Work::Create { spec } if spec.cloud_init.is_some()));
+            assert!(matches!(work("old", "end").await, Work::Act { terms: Some(_), .. }));
         }
     }
 
@@ -113,6 +115,6 @@ mod tests {
         let digest = |it: &Migration| {
             uuid::Uuid::new_v5(&uuid::Uuid::nil(), [it.common, it.sqlite, it.postgres].concat().as_bytes())
         };
-        assert_eq!(MIGRATIONS.each_ref().map(|it| digest(it).to_string()), ["DIGEST"]);
+        assert_eq!(MIGRATIONS.each_ref().map(|it| digest(it).to_string()), ["e72b2609-2d36-5fbc-945a-a9c16e824bb9"]);
     }
 }
