@@ -68,12 +68,21 @@ impl Branch {
             online: true,
         };
         let mut ways = vec![start.along(&link, known.get(link.id.as_str()).copied())];
-        let mut next = 0;
-        while let Some(way) = ways.get(next).filter(|_| ways.len() < MOST_WAYS) {
+        let (mut next, mut reached) = (0, HashMap::<&str, Vec<usize>>::new());
+        while let Some(way) = ways.get(next).filter(|_| ways.len() < MOST_WAYS).cloned() {
             let node = way.ids.last().and_then(|id| known.get(id.as_str()));
-            let onward = node.iter().flat_map(|node| &node.links).filter(|link| !way.ids.contains(&link.id));
-            let onward: Vec<_> = onward.map(|link| way.along(link, known.get(link.id.as_str()).copied())).collect();
-            ways.extend(onward);
+            for link in node.iter().flat_map(|node| &node.links).filter(|link| !way.ids.contains(&link.id)) {
+                let (onward, earlier) =
+                    (way.along(link, known.get(link.id.as_str()).copied()), reached.entry(&link.id).or_default());
+                // Among zones that all link each other, the ways are countless, and few of them differ.
+                if !earlier
+                    .iter()
+                    .any(|&index| ways[index].statics == onward.statics && ways[index].online >= onward.online)
+                {
+                    earlier.push(ways.len());
+                    ways.push(onward);
+                }
+            }
             next += 1;
         }
         let counts = ways.iter().filter_map(|way| Some((way.ids.last()?, way.summary.as_ref()?.hosts)));
@@ -101,12 +110,15 @@ impl Branch {
         self.refused = Some(size);
     }
 
+    /// The ways that neither begin nor end at a zone where `request` has been. The child minds those in between.
+    fn open_ways<'a>(&'a self, request: &'a Request) -> impl Iterator<Item = &'a Way> {
+        let is_open = |way: &&Way| !request.via.iter().any(|id| *id == self.link.id || Some(id) == way.ids.last());
+        self.ways.iter().filter(is_open)
+    }
+
     /// How `way` stands, and what it costs.
     fn judge(&self, way: &Way, request: &Request) -> (Standing, f64) {
         let unfit = |standing| (standing, f64::INFINITY);
-        if request.via.iter().any(|id| way.ids[1..].contains(id)) {
-            return unfit(Standing::Visited);
-        }
         let Some(summary) = &way.summary else {
             return unfit(if way.online { Standing::Full } else { Standing::Offline });
         };
@@ -135,7 +147,6 @@ impl Branch {
             let objection =
                 way.summary.as_ref().and_then(|it| Some(it.objection(request, &way.statics)?.describe(it, request)));
             let reason = match standing {
-                Standing::Visited => "the request came from there".into(),
                 Standing::Offline => "it does not answer".into(),
                 Standing::Unsuitable => objection.unwrap_or_default(),
                 Standing::Full if way.summary.is_none() => "it has not described itself yet".into(),
@@ -144,14 +155,14 @@ impl Branch {
             };
             Verdict { zone: way.path.clone(), standing, reason }
         };
-        self.ways.iter().filter(|way| !only_leads_on(way)).map(verdict).collect()
+        self.open_ways(request).filter(|way| !only_leads_on(way)).map(verdict).collect()
     }
 }
 
 /// The positions of the branches to offer `request` to, best first.
 pub fn rank<'a>(branches: impl IntoIterator<Item = &'a Branch>, request: &Request) -> Vec<usize> {
     let order = |a: &(Standing, f64), b: &(Standing, f64)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1));
-    let best = |branch: &Branch| branch.ways.iter().map(|way| branch.judge(way, request)).min_by(order);
+    let best = |branch: &Branch| branch.open_ways(request).map(|way| branch.judge(way, request)).min_by(order);
     let judged = branches.into_iter().enumerate().filter_map(|(index, branch)| Some((best(branch)?, index)));
     let mut open: Vec<_> = judged.filter(|((standing, _), _)| *standing <= Standing::Full).collect();
     open.sort_by(|a, b| order(&a.0, &b.0));
@@ -221,9 +232,13 @@ mod tests {
         };
         let expected = |a, b| [("m/a/l".to_owned(), a), ("m/b/l".to_owned(), b)];
         assert_eq!(verdicts(&request(&["region=us"])), expected(Standing::Unsuitable, Standing::RunnerUp));
-        assert_eq!(
-            verdicts(&Request { via: vec!["b".into()], ..request(&[]) }),
-            expected(Standing::RunnerUp, Standing::Visited)
-        );
+        assert_eq!(verdicts(&Request { via: vec!["l".into()], ..request(&[]) }), []);
+    }
+
+    #[test]
+    fn zones_that_all_link_each_other_have_one_way_each() {
+        let ids: Vec<_> = (0..12).map(|n| format!("z{n}")).collect();
+        let all: Vec<_> = ids.iter().map(String::as_str).collect();
+        assert_eq!(branch(all.iter().map(|id| node(id, 1, &all)).collect()).ways.len(), 12);
     }
 }

@@ -96,6 +96,6 @@ pub struct Request {
     pub strategy: Strategy,
     /// The static capabilities of this zone and of those above it, which hold for a host that does not say otherwise.
     pub statics: Capabilities,
-    /// The ids of the zones that it has passed.
+    /// The ids of the zones that it has been in.
     pub via: Vec<String>,
 }

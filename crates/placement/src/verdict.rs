@@ -17,8 +17,6 @@ pub enum Standing {
     Offline,
     /// No host of it could ever take it.
     Unsuitable,
-    /// The request has been there already.
-    Visited,
 }
 
 impl Standing {
@@ -30,7 +28,6 @@ impl Standing {
             Self::Full => "full",
             Self::Offline => "offline",
             Self::Unsuitable => "unsuitable",
-            Self::Visited => "visited",
         }
     }
 }

@@ -16,8 +16,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::api::{
     Action, ActionRequest, Child, ChildSettings, Claim, DeletionCheck, Demand, Fault, Handover, Holding, Identity,
-    Info, Job, JobQuery, NewToken, Page, Paging, PlanRequest, Receipt, Reply, Report, Selection, Token, VIA_HEADER,
-    VmPage, VmQuery, VmRequest, VmView, ZONE_HEADER,
+    Info, Job, JobQuery, NewToken, Page, Paging, PlanRequest, Receipt, Reply, Report, Selection, TRIED_HEADER, Token,
+    VIA_HEADER, VmPage, VmQuery, VmRequest, VmView, ZONE_HEADER,
 };
 
 /// Long work is a job, so a reply that takes longer than this is not coming.
@@ -36,6 +36,7 @@ pub struct Client {
     /// The id that the zone must have.
     expected: Option<String>,
     via: Vec<String>,
+    tried: Vec<String>,
     limit: Duration,
 }
 
@@ -67,7 +68,7 @@ impl Client {
             .ok_or_else(|| Error::invalid("the token is empty, or holds characters that no token has"))?;
         authorization.set_sensitive(true);
         let line = Arc::new(Line { http: glebe_http::client(&root, trust)?, root, token, authorization });
-        Ok(Self { line, project: None, expected: None, via: Vec::new(), limit: REPLY_LIMIT })
+        Ok(Self { line, project: None, expected: None, via: Vec::new(), tried: Vec::new(), limit: REPLY_LIMIT })
     }
 
     /// The zone's address.
@@ -92,6 +93,11 @@ impl Client {
     pub(crate) fn after(self, via: Vec<String>) -> Self {
         let margin = HOP_MARGIN.saturating_mul(u32::try_from(via.len()).unwrap_or(u32::MAX));
         Self { limit: REPLY_LIMIT.saturating_sub(margin).max(SHORTEST_LIMIT), via, ..self }
+    }
+
+    /// For a request that the zones with these ids have refused.
+    pub(crate) fn avoiding(self, tried: Vec<String>) -> Self {
+        Self { tried, ..self }
     }
 
     pub(crate) fn within(self, limit: Duration) -> Self {
@@ -241,7 +247,9 @@ impl Client {
         if let Some(id) = &self.expected {
             request = request.header(ZONE_HEADER, id);
         }
-        Ok(if self.via.is_empty() { request } else { request.header(VIA_HEADER, self.via.join(",")) })
+        let lists =
+            [(VIA_HEADER, &self.via), (TRIED_HEADER, &self.tried)].into_iter().filter(|(_, ids)| !ids.is_empty());
+        Ok(lists.fold(request, |request, (name, ids)| request.header(name, ids.join(","))))
     }
 
     async fn send_plain(&self, request: RequestBuilder) -> Reply<()> {

@@ -5,6 +5,7 @@ mod claims;
 mod cli;
 mod crashes;
 mod deep;
+mod leftovers;
 mod security;
 mod terraform;
 mod vms;

@@ -88,6 +88,9 @@ pub struct Selection {
     /// If no zone would take a VM, what the sites that were asked found wrong with its spec.
     #[serde(default)]
     pub problems: Vec<Problem>,
+    /// Between zones: as in a fault.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tried: Vec<String>,
 }
 
 impl Located for Selection {

@@ -89,6 +89,9 @@ pub struct Fault {
     /// Why each zone did not take it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub verdicts: Vec<Verdict>,
+    /// Between zones: the ids of those with children that have refused it, and need not be asked by another way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tried: Vec<String>,
     /// The id of the VM that has the name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
@@ -109,6 +112,7 @@ impl Fault {
             hint: String::new(),
             problems: Vec::new(),
             verdicts: Vec::new(),
+            tried: Vec::new(),
             vm: None,
             is_final: false,
             breakage: None,

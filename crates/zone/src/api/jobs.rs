@@ -31,7 +31,8 @@ pub struct Job {
     /// What it is doing.
     pub activity: String,
     /// How it ended.
-    pub outcome: Option<JobOutcome>,
+    #[schema(value_type = Option<JobOutcome>)]
+    pub outcome: Option<Box<JobOutcome>>,
 }
 
 impl Located for Job {

@@ -31,6 +31,8 @@ pub const LARGEST_BODY: usize = 1 << 20;
 pub const LARGEST_PAGE: usize = 1000;
 /// The ids of the zones that a request has passed, parted by commas.
 pub(crate) const VIA_HEADER: &str = "glebe-via";
+/// The ids of the zones with children that have refused it already, likewise.
+pub(crate) const TRIED_HEADER: &str = "glebe-tried";
 /// The id of the zone that a parent means to reach.
 pub(crate) const ZONE_HEADER: &str = "glebe-zone";
 const LONGEST_WORD: usize = 128;

@@ -128,6 +128,8 @@ pub struct VmView {
     pub project: String,
     /// The VM as its site shows it now.
     pub vm: Vm,
+    /// Whether a job is at work on it.
+    pub is_busy: bool,
     /// If a creation of its name would take it up, the name or id of the template that it was asked from.
     pub resumable_from: Option<Reference>,
 }

@@ -36,7 +36,7 @@ async fn watch(client: &Client, run: &Run, mut job: Job) -> Result<JobOutcome> {
     loop {
         if let Some(outcome) = job.outcome {
             outcome.warnings.iter().for_each(|warning| run.warn(warning));
-            return Ok(outcome);
+            return Ok(*outcome);
         }
         if !job.activity.is_empty() {
             run.report(&job.activity);

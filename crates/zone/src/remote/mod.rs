@@ -136,7 +136,7 @@ impl RemoteSite {
         for vm in &found {
             match read(run, || client.vm(&vm.id)).await? {
                 Err(fault) if fault.code == Code::Deleted => {}
-                view => views.push(view?),
+                view => views.extend(Some(view?).filter(|view| view.vm.name == name)),
             }
         }
         Ok(views)

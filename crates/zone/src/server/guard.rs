@@ -16,7 +16,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
-use crate::api::{Code, Fault, Reply, Role, VIA_HEADER, ZONE_HEADER, check_word};
+use crate::api::{Code, Fault, Reply, Role, TRIED_HEADER, VIA_HEADER, ZONE_HEADER, check_word};
 use crate::service::{Caller, Zone};
 
 const DEEPEST_TREE: usize = 12;
@@ -74,9 +74,11 @@ async fn admit(parts: &mut Parts, zone: &Arc<Zone>, needed: Role) -> Reply<Calle
             format!("zone `{name}` is not the one that was at this address before"),
         ));
     }
-    let via: Vec<_> =
-        header(VIA_HEADER).into_iter().flat_map(|ids| ids.split(',')).map(|id| id.trim().to_owned()).collect();
-    via.iter().try_for_each(|id| check_word("a zone's id", id))?;
+    let ids = |name| -> Vec<_> {
+        header(name).into_iter().flat_map(|ids| ids.split(',')).map(|id| id.trim().to_owned()).collect()
+    };
+    let (via, tried) = (ids(VIA_HEADER), ids(TRIED_HEADER));
+    via.iter().chain(&tried).try_for_each(|id| check_word("a zone's id", id))?;
     if via.len() >= DEEPEST_TREE || via.iter().any(|id| id == zone.id()) {
         return Err(Fault::new(
             Code::Loop,
@@ -91,7 +93,7 @@ async fn admit(parts: &mut Parts, zone: &Arc<Zone>, needed: Role) -> Reply<Calle
     let segments =
         RawPathParams::from_request_parts(parts, zone).await.map_err(|_| Fault::invalid("the path is not text"))?;
     segments.iter().try_for_each(|(key, word)| check_word(&format!("the `{key}` in the path"), word))?;
-    Ok(Caller { project: project.or_else(|| token.project.clone()), token, via })
+    Ok(Caller { project: project.or_else(|| token.project.clone()), token, via, tried })
 }
 
 /// A query string, or a [`Fault`].

@@ -11,14 +11,16 @@ use glebe_vm::plan::Namesake;
 use glebe_vm::{Argument, Failure, Problem, Reference, Site, Vm, VmSpec};
 
 use super::children::Peer;
+use super::guards::check_attachments;
 use super::jobs::task;
 use super::ledger::{Search, Seat};
-use super::prospects::{Prospect, Prospects, check_disks};
+use super::names::taken;
+use super::prospects::{Prospect, Prospects};
 use super::residents::{busy, deleted};
 use super::routing::unknown;
 use super::wish::{Tally, Wish};
 use super::{Caller, ROUNDS, Zone, new_id};
-use crate::api::{Code, Fault, Handover, Job, Located, Reply, VmRequest};
+use crate::api::{Code, Fault, Handover, Job, JobQuery, Located, Reply, VmRequest};
 use crate::store::{ClaimRow, Place, Record, Refusal, Resident, Route, Spot, Stage, Stored, Work};
 
 /// How an attempt to place a VM ended, unless it is in doubt.
@@ -36,11 +38,6 @@ fn won(written: Stored<()>) -> Reply<bool> {
         Err(Refusal::Overtaken) => Ok(false),
         other => Ok(other.map(|()| true)?),
     }
-}
-
-fn taken(name: &str, id: &str) -> Fault {
-    let fault = Fault::new(Code::NameTaken, format!("a VM named `{name}` already exists, with id {id}"));
-    Fault { vm: Some(id.into()), ..fault.with_hint("Choose another name, or import that VM.") }
 }
 
 pub(super) fn taken_on_site(zone: &Zone, vm: &Vm) -> Fault {
@@ -82,26 +79,33 @@ impl Admission<'_> {
     /// `None` means that it must start over.
     async fn round(&self) -> Reply<Option<Job>> {
         let (Self { zone, caller, id, request }, handover) = (self, self.request.handover.as_ref());
+        let conflict = |whose: &str| {
+            let fault = Fault::new(Code::Conflict, format!("the id {id} belongs to {whose}"));
+            Err(Fault { is_final: true, ..fault.with_hint("Choose another id.") })
+        };
         let record = match zone.store.vm(id).await? {
-            Some(record) if record.is_live() && caller.sees(&record.project) => {
-                return self.resume(record, handover.is_some_and(|it| it.by_name)).await;
+            // Also a deleted VM's id stays with its project, which may still ask about it and its jobs.
+            Some(record) if !caller.sees(&record.project) || (!record.is_live() && record.project != caller.home()) => {
+                return conflict("another project");
             }
-            Some(record) if record.is_live() => {
-                let fault = Fault::new(Code::Conflict, format!("the id {id} belongs to another project"));
-                return Err(Fault { is_final: true, ..fault.with_hint("Choose another id.") });
-            }
+            Some(record) if record.is_live() => match handover {
+                Some(it) if record.ticket.as_ref() != Some(&it.ticket) => {
+                    return zone.withdraw(caller, id, it).await.and(conflict("another VM"));
+                }
+                _ => return self.resume(record, handover.is_some_and(|it| it.by_name)).await,
+            },
             None if handover.is_some_and(|it| it.was_accepted) => return Err(unknown(zone, id)),
             gone => gone.unwrap_or_else(|| Record::unheard_of(id, caller.home())),
         };
-        if let Some(job) = zone.stored_job(id, self.job_id()).await? {
-            let message = format!("the id of the job {} has been used", job.id);
-            return if record.project == caller.home() { Ok(Some(job)) } else { Err(Fault::invalid(message)) };
+        if let Some(job) = self.earlier_job(&record).await? {
+            return Ok(Some(job));
         }
         if handover.is_some_and(|it| it.was_accepted || record.spent.contains(&it.ticket)) {
             return Err(Fault { is_final: true, ..deleted(id) });
         }
         let name = request.spec.name.clone().unwrap_or_default();
-        let mut record = Record { project: caller.home().into(), name, place: Place::Gone(None), ..record };
+        let ticket = handover.map(|it| it.ticket.clone());
+        let mut record = Record { name, next_name: None, place: Place::Gone(None), ticket, ..record };
         handover.inspect(|it| record.spend(&it.ticket));
         let placing = match zone.store.vms_named(Some(&record.project), &record.name).await?.pop() {
             // A parent has no way to learn another id, so only the first zone resumes by name.
@@ -123,6 +127,20 @@ impl Admission<'_> {
         }
     }
 
+    /// The job of this very request, if that has made a VM before which is gone by now.
+    async fn earlier_job(&self, record: &Record) -> Reply<Option<Job>> {
+        let Self { zone, caller, id, .. } = self;
+        match &record.place {
+            Place::Gone(Some(route)) if route.stage != Stage::Sending && route.job == self.job_id() => {
+                match zone.job(caller, id, &route.job, &JobQuery::default(), false).await {
+                    Err(fault) if fault.code == Code::Unknown => Ok(None),
+                    job => job.map(Some),
+                }
+            }
+            _ => Ok(zone.stored_job(id, self.job_id()).await?),
+        }
+    }
+
     /// Tries the zone's own hosts, then its children. A claim of the VM's id has its place tried first.
     async fn place(&self, record: &mut Record) -> Reply<Placing> {
         let Self { zone, caller, id, request } = self;
@@ -141,14 +159,17 @@ impl Admission<'_> {
         }
         let is_claimed = |peer: &Peer| claim.as_ref().is_some_and(|claim| claim.spot == Spot::Child(peer.id.clone()));
         let (claimed, others): (Vec<_>, Vec<_>) =
-            zone.candidates(&wish.request, &record.project).into_iter().partition(is_claimed);
-        let mut tally = Tally::default();
-        for peer in claimed.iter().map(Some).chain([None]).chain(others.iter().map(Some)).collect::<Vec<_>>() {
-            let placing = match peer {
-                Some(peer) => self.offer(record, &wish, peer, &mut tally).await?,
+            zone.candidates(caller, &wish.request).into_iter().partition(is_claimed);
+        let mut tally = Tally::new(caller);
+        for peer in claimed.into_iter().map(Some).chain([None]).chain(others.into_iter().map(Some)).collect::<Vec<_>>()
+        {
+            let is_child = peer.is_some();
+            let placing = match peer.map(|peer| tally.approach(peer)) {
+                Some(Some(peer)) => self.offer(record, &wish, &peer, &mut tally).await?,
+                Some(None) => None,
                 None => self.place_here(record, &wish, claim.as_ref().and_then(ClaimRow::host), &mut tally).await?,
             };
-            if let (Some(Placing::Accepted(_)), Some(_), Some(claim)) = (&placing, peer, &claim) {
+            if let (Some(Placing::Accepted(_)), true, Some(claim)) = (&placing, is_child, &claim) {
                 // It would expire by itself.
                 zone.store.delete_claim(claim).await.ok();
             }
@@ -202,6 +223,7 @@ impl Admission<'_> {
             template: request.spec.template.clone(),
             anti_affinity: wish.anti_affinity.clone(),
             is_provisional: request.provisional,
+            is_guarded: request.spec.delete_protected != Some(false),
             ..Resident::default()
         };
         let claim = ClaimRow {
@@ -224,7 +246,13 @@ impl Admission<'_> {
     /// Offers the VM to one child. `None` means that the child certainly does not have it.
     async fn offer(&self, record: &mut Record, wish: &Wish, peer: &Peer, tally: &mut Tally) -> Reply<Option<Placing>> {
         let zone = self.zone;
-        let route = Route { child: peer.id.clone(), link: peer.name.clone(), ticket: new_id(), stage: Stage::Sending };
+        let route = Route {
+            child: peer.id.clone(),
+            link: peer.name.clone(),
+            ticket: new_id(),
+            job: self.job_id().into(),
+            stage: Stage::Sending,
+        };
         record.place = Place::Below(route.clone());
         if !won(zone.store.save(record).await)? {
             return Ok(Some(Placing::Overtaken));
@@ -284,11 +312,13 @@ impl Admission<'_> {
             return Err(Fault { vm: Some(record.id.as_str().into()), ..busy(&record.id) });
         }
         let home = zone.home(&record).await?;
-        let vm = match zone.look_at(&home).await {
-            Err(fault) if fault.code == Code::Deleted => return Ok(None),
-            found => found?,
-        };
-        if by_name && !(home.resident.is_resumable(&vm) && home.resident.template == request.spec.template) {
+        // A site refuses a second VM of one name, so the same site can be asked again.
+        let is_resumable = home.may_yet_appear()
+            || match zone.look_at(&home).await {
+                Err(fault) if fault.code == Code::Deleted => return Ok(None),
+                found => home.resident.is_resumable(&found?),
+            };
+        if by_name && !(is_resumable && home.resident.template == request.spec.template) {
             return Err(taken(&record.name, &record.id));
         }
         let record = zone.reserve_name(record, request.spec.name.as_deref()).await?;
@@ -308,5 +338,5 @@ fn check_is_whole(spec: &VmSpec) -> Reply<()> {
     if spec.name.as_ref().is_none_or(String::is_empty) || !has_template {
         return Err(Failure::from(Problem::new(Argument::Name, "a new VM needs a name and a template", "")).into());
     }
-    Ok(check_disks(spec, None).map_err(Failure::from)?)
+    Ok(check_attachments(spec, None).map_err(Failure::from)?)
 }

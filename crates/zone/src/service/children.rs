@@ -10,7 +10,7 @@ use glebe_placement::{Branch, Link, Node, Request, Resources, Verdict, Weights, 
 use tokio::sync::Notify;
 
 use super::fresh::Fresh;
-use super::{Zone, lock};
+use super::{Caller, Zone, lock};
 use crate::Client;
 use crate::api::{ChildSettings, Code, Fault, Info, Located, Reply};
 use crate::store::{LinkRow, Refusal, Stored};
@@ -117,6 +117,10 @@ impl Known {
 }
 
 impl Children {
+    pub fn exist(&self) -> bool {
+        !lock(&self.known).is_empty()
+    }
+
     fn with<T>(&self, id: &str, visit: impl FnOnce(&mut Known) -> T) -> Option<T> {
         lock(&self.known).iter_mut().find(|known| known.row.id == id).map(visit)
     }
@@ -167,10 +171,10 @@ impl Zone {
     }
 
     /// The children to offer `request` to, best first.
-    pub(super) fn candidates(&self, request: &Request, project: &str) -> Vec<Peer> {
+    pub(super) fn candidates(&self, caller: &Caller, request: &Request) -> Vec<Peer> {
         let known = lock(&self.children.known);
         let ranked = rank(known.iter().map(|it| &it.branch).filter(|_| self.settings.enable_zone_routing), request);
-        ranked.into_iter().map(|index| known[index].peer(self.id(), &request.via, Some(project))).collect()
+        ranked.into_iter().map(|index| known[index].peer(self.id(), &caller.via, Some(caller.home()))).collect()
     }
 
     /// By child id, what its last description says of `request`.

@@ -87,8 +87,9 @@ impl Claimant<'_> {
 
     async fn ask_children(&self) -> Reply<Option<Claim>> {
         let Self { zone, wish, .. } = self;
-        let mut tally = Tally::default();
-        for peer in zone.candidates(&wish.request, self.caller.home()) {
+        let mut tally = Tally::new(self.caller);
+        for peer in zone.candidates(self.caller, &wish.request) {
+            let Some(peer) = tally.approach(peer) else { continue };
             let route = self.row(Spot::Child(peer.id.clone()));
             match zone.store.add_claim(&route).await {
                 Err(Refusal::Overtaken) => return Ok(None),

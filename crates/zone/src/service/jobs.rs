@@ -65,7 +65,13 @@ pub(super) fn task(vm: &str, id: &str, seconds: Option<f64>, work: Work) -> Repl
 fn shown(row: &JobRow) -> Stored<Job> {
     let outcome = row.outcome()?;
     let state = outcome.as_ref().map_or(JobState::Running, JobOutcome::state);
-    Ok(Job { id: row.id.clone(), vm: row.vm.clone(), state, activity: row.activity.clone(), outcome })
+    Ok(Job {
+        id: row.id.clone(),
+        vm: row.vm.clone(),
+        state,
+        activity: row.activity.clone(),
+        outcome: outcome.map(Box::new),
+    })
 }
 
 impl Zone {
@@ -228,15 +234,17 @@ impl Zone {
 
     /// Brings the index up to date before the caller learns that a child's job has ended, and acts on that.
     async fn follow_up(&self, caller: &Caller, job: &Job) -> Reply<()> {
-        let Some(outcome) = &job.outcome else { return Ok(()) };
+        if job.outcome.is_none() {
+            return Ok(());
+        }
+        if self.record(caller, &job.vm).await?.next_name.is_some() {
+            // A look at it decides which of its names it keeps.
+            self.vm(caller, &job.vm).await.ok();
+        }
         let record = self.record(caller, &job.vm).await?;
         match &record.place {
             Place::Below(route) if route.stage == Stage::Working => {
                 self.settle(&caller.via, &record, route).await.map(drop)
-            }
-            // A rename may have failed.
-            Place::Below(_) if outcome.state() == JobState::Failed => {
-                self.vm(caller, &job.vm).await.map(drop).or(Ok(()))
             }
             _ => Ok(()),
         }

@@ -19,7 +19,7 @@ pub(super) struct Ledger {
     fresh: Fresh,
 }
 
-/// `seats` is in the order of the board's hosts.
+/// `seats` is in the order of the board's hosts, which is that of their ids.
 #[derive(Default)]
 struct View {
     board: Board,
@@ -121,8 +121,8 @@ impl Ledger {
     /// The host with this id, if it takes claims, and whether it could take `request` if it were empty.
     pub fn seat(&self, id: &str, request: &Request) -> Option<(Arc<Seat>, bool)> {
         let view = lock(&self.view);
-        let (host, seat) = view.board.hosts().iter().zip(&view.seats).find(|(host, _)| host.id == id)?;
-        Some((Arc::clone(seat), view.board.suits(host, request)))
+        let index = view.seats.binary_search_by(|seat| seat.id.as_str().cmp(id)).ok()?;
+        Some((Arc::clone(&view.seats[index]), view.board.suits(view.board.hosts().get(index)?, request)))
     }
 
     pub fn summary(&self) -> Summary {

@@ -7,10 +7,12 @@ mod admission;
 mod children;
 mod claims;
 mod fresh;
+mod guards;
 mod jobs;
 mod ledger;
 mod links;
 mod listing;
+mod names;
 mod naming;
 mod prospects;
 mod reports;
@@ -65,6 +67,8 @@ pub(crate) struct Caller {
     pub project: Option<String>,
     /// The ids of the zones that it has passed.
     pub via: Vec<String>,
+    /// The ids of the zones with children that have refused it already.
+    pub tried: Vec<String>,
 }
 
 impl Caller {

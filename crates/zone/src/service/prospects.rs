@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use glebe_placement::{Request, Standing, Verdict};
 use glebe_vm::plan::Namesake;
-use glebe_vm::{Argument, DiskKey, Failure, LocalSite, Problem, Reference, Vm, VmSpec};
+use glebe_vm::{Failure, LocalSite, Reference, VmSpec};
 
+use super::guards::check_attachments;
 use super::ledger::{Seat, Seeker};
 use super::wish::{Tally, Wish, resources};
 use super::{Zone, reading};
@@ -32,15 +33,6 @@ fn share_cluster(a: &Seat, b: &Seat) -> bool {
     a.traits.site == b.traits.site && a.traits.cluster.id == b.traits.cluster.id
 }
 
-/// Refuses disks that `vm` does not have already. They could be anybody's, and a zone has no disks of its own.
-pub(super) fn check_disks(spec: &VmSpec, vm: Option<&Vm>) -> Result<(), Problem> {
-    let is_strange = |key: &&DiskKey| matches!(key, DiskKey::Id(_)) && vm.is_none_or(|vm| key.find(vm).is_empty());
-    spec.disks.iter().map(|want| &want.key).find(is_strange).map_or(Ok(()), |key| {
-        let hint = "Let the VM make its disk, with `alias`, `size` and `create = true`.";
-        Err(Problem::new(Argument::Disk.of(key.text()), "a zone attaches no disk by its id", hint))
-    })
-}
-
 pub(super) struct Prospects<'a> {
     zone: &'a Zone,
     wish: &'a Wish,
@@ -60,7 +52,7 @@ impl<'a> Prospects<'a> {
         spec: &VmSpec,
         claimed: Option<&str>,
     ) -> Reply<Self> {
-        check_disks(spec, None).map_err(Failure::from)?;
+        check_attachments(spec, None).map_err(Failure::from)?;
         zone.reload_ledger().await?;
         let claimed = claimed.and_then(|host| zone.ledger.seat(host, &wish.request)).filter(|(_, suits)| *suits);
         let spec = zone.naming(seeker.project).spec_inward(spec);

@@ -13,16 +13,19 @@ use super::naming::Naming;
 use super::{Zone, reading};
 use crate::api::{Code, Fault, Reply};
 use crate::settings::SiteSource;
-use crate::store::{Place, Record, Resident};
+use crate::store::{Place, Record, Resident, now};
 
 pub(super) struct OwnSite {
     source: SiteSource,
     site: OnceCell<LocalSite>,
     /// Why the last survey failed, if it did.
     pub trouble: Mutex<Option<String>>,
-    /// The last listing and its tag, for the pages that follow a first.
-    pub listed: Mutex<Option<(Instant, Option<String>, Arc<Vec<Summary>>)>>,
+    /// For the pages that follow a first.
+    pub listed: Mutex<Option<Listing>>,
 }
+
+/// What a site listed, when, and for which tag.
+pub(super) type Listing = (Instant, Option<String>, Arc<Vec<Summary>>);
 
 impl OwnSite {
     pub fn new(source: SiteSource) -> Self {
@@ -71,6 +74,11 @@ impl Home<'_> {
         Ok(None)
     }
 
+    /// Whether a request to make it may still take effect, so that not finding it proves nothing.
+    pub fn may_yet_appear(&self) -> bool {
+        self.resident.local_id.is_none() && now() < self.resident.in_doubt_until
+    }
+
     pub fn outward(&self, vm: Vm) -> Vm {
         self.naming.vm_outward(vm, &self.record.id, self.site.rules().platform)
     }
@@ -78,6 +86,11 @@ impl Home<'_> {
 
 pub(super) fn deleted(id: &str) -> Fault {
     Fault::new(Code::Deleted, format!("the VM {id} no longer exists"))
+}
+
+pub(super) fn in_doubt(id: &str) -> Fault {
+    Fault::unavailable(format!("its site did not answer the request to make the VM {id}, and may yet do so"))
+        .with_hint("Create it again, which makes no second one, or wait five minutes.")
 }
 
 pub(super) fn busy(id: &str) -> Fault {
@@ -127,6 +140,7 @@ impl Zone {
         match home.locate(&reading()).await? {
             Some(vm) => Ok(vm),
             None if is_busy => Err(busy(&home.record.id)),
+            None if home.may_yet_appear() => Err(in_doubt(&home.record.id)),
             None => self.store.bury(home.record).await.map_err(Fault::from).and(Err(deleted(&home.record.id))),
         }
     }

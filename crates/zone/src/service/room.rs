@@ -18,6 +18,15 @@ fn usage(vm: &Vm) -> Resources {
 }
 
 impl Zone {
+    /// A host for the claim of a VM that runs nowhere, if that claim is not in the VM's cluster.
+    pub(super) fn way_home(&self, site: &str, claim: &ClaimRow, cluster_id: &str) -> Option<Spot> {
+        let (any, is_home) = (Request::default(), |seat: &Seat| {
+            seat.traits.site.as_deref() == Some(site) && seat.traits.cluster.id == cluster_id
+        });
+        self.ledger.seat(claim.host()?, &any).filter(|(seat, _)| !is_home(seat))?;
+        self.ledger.peek(&any, is_home).map(|seat| seat.spot())
+    }
+
     /// Corrects the VM's claim by how the VM is, and returns it. Its disk stays claimed until a survey has counted it.
     pub(super) async fn record_usage(&self, home: &Home<'_>, vm: &Vm) -> Stored<ClaimRow> {
         let mut spot = None;
@@ -32,7 +41,8 @@ impl Zone {
             } else {
                 Resources { disk: claim.size.disk, ..Resources::default() }
             };
-            match self.correct(claim, spot.clone(), usage(vm).zip(floor, u64::max)).await {
+            let spot = spot.clone().or_else(|| self.way_home(&home.resident.site, &claim, &vm.cluster.id));
+            match self.correct(claim, spot, usage(vm).zip(floor, u64::max)).await {
                 Err(Refusal::Overtaken) => {}
                 corrected => return corrected,
             }

@@ -1,4 +1,4 @@
-//! Keeps the index true: which VMs a child really has, and what each is called.
+//! Keeps the index true: which VMs a child really has.
 //!
 //! Invariant: a row is buried only on its child's word that the VM is gone, and only if the row is as it was when the
 //! child was asked.
@@ -9,23 +9,11 @@ use super::{Caller, ROUNDS, Zone};
 use crate::api::{Code, Fault, Handover, Holding, Reply};
 use crate::store::{Place, Record, Refusal, Route, Stage};
 
-/// No platform takes a longer name, and an index entry must stay small.
-const LONGEST_NAME: usize = 255;
-
 pub(super) fn unknown(zone: &Zone, id: &str) -> Fault {
     Fault::new(
         Code::Unknown,
         format!("zone `{}` has no record of a VM {id} that this token may see", zone.settings.name),
     )
-}
-
-pub(super) fn check_name(name: Option<&str>) -> Reply<()> {
-    match name {
-        Some(name) if name.len() > LONGEST_NAME => {
-            Err(Fault::invalid(format!("a VM's name has at most {LONGEST_NAME} bytes")))
-        }
-        _ => Ok(()),
-    }
 }
 
 impl Route {
@@ -87,8 +75,10 @@ impl Zone {
                 return Err(unknown(self, id));
             }
             let mut record = found.unwrap_or_else(|| Record::unheard_of(id, caller.home()));
+            let is_that_vm = record.ticket.as_ref() == Some(&handover.ticket) && caller.sees(&record.project);
             match &record.place {
-                Place::Here(_) | Place::Below(_) if !caller.sees(&record.project) => return Ok(ABSENT),
+                // Another VM has the id, so the request is refused now. It must also be when that VM is gone.
+                Place::Here(_) | Place::Below(_) if !is_that_vm => record.spend(&handover.ticket),
                 Place::Here(_) => return Ok(Holding { is_held: true, is_busy: self.store.is_busy(id).await? }),
                 Place::Below(route) => match self.settle(&caller.via, &record, route).await? {
                     holding if holding.is_held => return Ok(holding),
@@ -103,36 +93,6 @@ impl Zone {
             }
         }
         Err(Fault::contended())
-    }
-
-    /// Takes `name` for a VM that is about to get it, or has it already.
-    pub(super) async fn reserve_name(&self, record: Record, name: Option<&str>) -> Reply<Record> {
-        let Some(name) = name.filter(|name| *name != record.name && !name.is_empty()) else { return Ok(record) };
-        check_name(Some(name))?;
-        if let Some(other) =
-            self.store.vms_named(Some(&record.project), name).await?.iter().find(|it| it.id != record.id)
-        {
-            let fault =
-                Fault::new(Code::NameTaken, format!("a VM named `{name}` already exists, with id {}", other.id));
-            return Err(fault.with_hint("Choose another name."));
-        }
-        let local_name = self.naming(&record.project).local_name(name);
-        let rename = |record: &mut Record| {
-            name.clone_into(&mut record.name);
-            // One that has no id yet is found by the name that it was made under.
-            record
-                .resident()
-                .filter(|it| it.local_id.is_some())
-                .into_iter()
-                .for_each(|it| it.local_name.clone_from(&local_name));
-            record.is_live()
-        };
-        Ok(self.store.amend(&record.id, rename).await?.unwrap_or(record))
-    }
-
-    /// Follows a rename on the platform, or one that failed. If the name is taken here, the index keeps the old one.
-    pub(super) async fn note_name(&self, record: &Record, name: &str) {
-        self.reserve_name(record.clone(), Some(name)).await.ok();
     }
 
     /// Gives a VM up without touching it.

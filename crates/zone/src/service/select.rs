@@ -17,7 +17,7 @@ use crate::store::Place;
 
 impl Zone {
     pub async fn select(&self, caller: &Caller, demand: Demand) -> Reply<Selection> {
-        let (wish, mut tally) = (self.wish(caller, &demand)?, Tally::default());
+        let (wish, mut tally) = (self.wish(caller, &demand)?, Tally::new(caller));
         let seeker = wish.seeker("", caller.home());
         let mut chosen = match &demand.vm {
             Some(spec) => self.select_for_vm(&wish, seeker, spec, &mut tally).await?,
@@ -27,23 +27,28 @@ impl Zone {
             }
         };
         let demand = Demand { inherited: wish.request.statics.clone(), ..demand };
-        for peer in self.candidates(&wish.request, caller.home()) {
+        for peer in self.candidates(caller, &wish.request) {
             if chosen.is_some() {
                 break;
             }
+            let Some(peer) = tally.approach(peer) else { continue };
             match peer.client.select(&demand).await {
                 Ok(selection) => {
                     let mut selection = selection.below(&peer.name);
                     tally.asked.insert(peer.id, std::mem::take(&mut selection.verdicts));
                     tally.note_problems(std::mem::take(&mut selection.problems));
+                    tally.note_tried(std::mem::take(&mut selection.tried));
                     chosen = Some(selection).filter(|selection| selection.zone.is_some());
                 }
                 Err(fault) if fault.code == Code::NameTaken => return Err(peer.relay(fault)),
                 Err(fault) => tally.note_refusal(self, &wish, &peer, fault),
             }
         }
-        let verdicts = tally.verdicts(self, &wish);
-        Ok(Selection { verdicts, ..chosen.unwrap_or(Selection { problems: tally.problems, ..Selection::default() }) })
+        let (verdicts, tried) = (tally.verdicts(self, &wish), tally.tried(self, !caller.via.is_empty()));
+        Ok(Selection {
+            verdicts,
+            ..chosen.unwrap_or(Selection { problems: tally.problems, tried, ..Selection::default() })
+        })
     }
 
     async fn select_for_vm(

@@ -100,7 +100,9 @@ impl Zone {
                 Resources::default()
             };
             let size = vm.map(|vm| usage(vm).zip(floor, u64::max)).unwrap_or_default();
-            match self.correct(claim, spot.map(|(id, pool)| Spot::Host { id, pool }), size).await {
+            let way_home = || self.way_home(own.name(), &claim, &vm?.cluster.id);
+            let spot = spot.map(|(id, pool)| Spot::Host { id, pool }).or_else(way_home);
+            match self.correct(claim, spot, size).await {
                 Err(Refusal::Overtaken) => {}
                 other => other.map(drop)?,
             }

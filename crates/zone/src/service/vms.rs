@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use glebe_vm::plan::Plan;
-use glebe_vm::{Argument, Failure, Problem, Site, Vm};
+use glebe_vm::{Argument, Failure, Site, Vm};
 
 use super::admission::Admission;
 use super::jobs::task;
-use super::prospects::check_disks;
+use super::names::check_name;
 use super::residents::Home;
-use super::routing::check_name;
 use super::{Caller, Zone, new_id, reading};
 use crate::api::{
     Action, ActionRequest, DeletionCheck, Fault, Job, Located, PlanRequest, Reply, VmRequest, VmView, check_word,
@@ -37,16 +36,16 @@ impl Zone {
     pub async fn vm(&self, caller: &Caller, id: &str) -> Reply<VmView> {
         let record = self.live_record(caller, id).await?;
         let view = self.view(caller, &record).await?;
-        self.note_name(&record, &view.vm.name).await;
+        self.note_name(&record, &view.vm.name, view.is_busy).await;
         Ok(view)
     }
 
     async fn view(&self, caller: &Caller, record: &Record) -> Reply<VmView> {
         forward!(self, caller, record, |peer| peer.client.vm(&record.id), |_, view| view.below(&peer.name));
         let home = self.home(record).await?;
-        let vm = self.look_at(&home).await?;
+        let (is_busy, vm) = (self.store.is_busy(&record.id).await?, self.look_at(&home).await?);
         let resumable_from = home.resident.template.clone().filter(|_| home.resident.is_resumable(&vm));
-        Ok(VmView { project: record.project.clone(), vm: home.outward(vm), resumable_from })
+        Ok(VmView { project: record.project.clone(), vm: home.outward(vm), is_busy, resumable_from })
     }
 
     pub async fn put_vm(self: &Arc<Self>, caller: &Caller, id: &str, mut request: VmRequest) -> Reply<Job> {
@@ -99,16 +98,13 @@ impl Zone {
 
     pub async fn plan(&self, caller: &Caller, id: &str, request: PlanRequest) -> Reply<Plan> {
         let record = self.live_record(caller, id).await?;
-        if let Some(name) = request.spec.name.as_deref().filter(|name| *name != record.name)
-            && let Some(other) = self.store.vms_named(Some(&record.project), name).await?.pop()
-        {
-            let message = format!("a VM named `{name}` already exists, with id {}", other.id);
-            return Err(Failure::from(Problem::new(Argument::Name, message, "Choose another name.")).into());
+        if let Some(name) = request.spec.name.as_deref().filter(|name| *name != record.name) {
+            self.check_is_free(&record, name).await?;
         }
         forward!(self, caller, record, |peer| peer.client.plan(id, &request), |_, plan| plan);
         let home = self.home(&record).await?;
         let vm = self.recall(&home, request.vm).await?;
-        check_disks(&request.spec, Some(&vm)).map_err(Failure::from)?;
+        home.resident.check_disks(&request.spec, &vm).map_err(Failure::from)?;
         Ok(home.site.preview(&reading(), &vm, &home.naming.spec_inward(&request.spec)).await?)
     }
 
@@ -116,8 +112,8 @@ impl Zone {
         let record = self.live_record(caller, id).await?;
         forward!(self, caller, record, |peer| peer.client.check_deletion(id, &request), |_, ()| ());
         let home = self.home(&record).await?;
-        let (vm, terms) = (self.recall(&home, request.vm).await?, home.resident.terms(request.terms));
-        Ok(home.site.preview_deletion(&reading(), &vm, &terms).await?)
+        let vm = self.recall(&home, request.vm).await?;
+        Ok(home.site.preview_deletion(&reading(), &vm, &home.resident.terms(request.terms, &vm)).await?)
     }
 
     /// The VM that the caller read earlier, or else as it is now. Its id is never the caller's to choose.

@@ -10,6 +10,9 @@ use super::ledger::Seeker;
 use super::{Caller, Zone};
 use crate::api::{Code, Demand, Fault, Reply, check_word};
 
+/// They travel in a header.
+const MOST_TRIED: usize = 128;
+
 /// One placement.
 pub(super) struct Wish {
     pub request: Request,
@@ -77,14 +80,13 @@ impl Zone {
             requires: Requirement::parse_all(requires)?,
             strategy: self.settings.strategy,
             statics: self.settings.capabilities.over(inherited),
-            via: caller.via.clone(),
+            via: caller.via.iter().chain(&caller.tried).cloned().collect(),
         };
         Ok(Wish { request, anti_affinity: anti_affinity.clone() })
     }
 }
 
 /// What the places that were tried have said. For the others, their last description speaks.
-#[derive(Default)]
 pub(super) struct Tally {
     /// On the zone's own hosts.
     pub own: Option<Verdict>,
@@ -92,9 +94,31 @@ pub(super) struct Tally {
     pub asked: HashMap<String, Vec<Verdict>>,
     /// Of the first site that found fault with the spec.
     pub problems: Vec<Problem>,
+    /// The ids of the zones with children that have refused. Asking those by every way would take factorial time.
+    tried: Vec<String>,
 }
 
 impl Tally {
+    pub fn new(caller: &Caller) -> Self {
+        Self { own: None, asked: HashMap::new(), problems: Vec::new(), tried: caller.tried.clone() }
+    }
+
+    /// The child, told which zones to leave out, unless it is one of them itself.
+    pub fn approach(&self, peer: Peer) -> Option<Peer> {
+        (!self.tried.contains(&peer.id)).then(|| Peer { client: peer.client.avoiding(self.tried.clone()), ..peer })
+    }
+
+    pub fn note_tried(&mut self, ids: Vec<String>) {
+        let fresh = ids.into_iter().filter(|id| !self.tried.contains(id) && check_word("", id).is_ok());
+        self.tried.extend(fresh.take(MOST_TRIED.saturating_sub(self.tried.len())).collect::<Vec<_>>());
+    }
+
+    /// What a parent is told with a refusal.
+    pub fn tried(&self, zone: &Zone, caller_is_parent: bool) -> Vec<String> {
+        let own = zone.children.exist().then(|| zone.id().to_owned());
+        self.tried.iter().cloned().chain(own).filter(|_| caller_is_parent).collect()
+    }
+
     /// Keeps the verdict that gives the most hope.
     pub fn note_own(&mut self, verdict: Verdict) {
         if self.own.as_ref().is_none_or(|known| verdict.standing < known.standing) {
@@ -120,12 +144,14 @@ impl Tally {
         }
         self.asked.insert(peer.id.clone(), fault.verdicts);
         self.note_problems(fault.problems);
+        self.note_tried(fault.tried);
     }
 
     /// Best first. A zone that only leads to others says nothing of its own hosts.
     pub fn verdicts(&mut self, zone: &Zone, wish: &Wish) -> Vec<Verdict> {
         let mut all = Vec::new();
-        for (id, described) in zone.child_verdicts(&wish.request) {
+        let via = wish.request.via.iter().chain(&self.tried).cloned().collect();
+        for (id, described) in zone.child_verdicts(&Request { via, ..wish.request.clone() }) {
             all.extend(self.asked.remove(&id).unwrap_or(described));
         }
         if all.is_empty() || !zone.sites.is_empty() || zone.ledger.summary().hosts > 0 {
@@ -137,16 +163,14 @@ impl Tally {
 
     /// The fault for a request that nobody took. A spec's problems count only if no zone merely lacks room.
     pub fn refusal(mut self, zone: &Zone, wish: &Wish) -> Fault {
-        let verdicts = self.verdicts(zone, wish);
+        let (verdicts, tried) = (self.verdicts(zone, wish), self.tried(zone, !wish.request.via.is_empty()));
         let best = verdicts.first().map_or(Standing::Unsuitable, |verdict| verdict.standing);
         let fault = match best {
             Standing::Offline => Fault::new(Code::NoRoom, "no zone that answers can take it"),
-            Standing::Unsuitable | Standing::Visited if self.problems.is_empty() => {
-                Fault::new(Code::NoRoom, "no zone suits it")
-            }
-            Standing::Unsuitable | Standing::Visited => Failure::Rejected(self.problems).into(),
+            Standing::Unsuitable if self.problems.is_empty() => Fault::new(Code::NoRoom, "no zone suits it"),
+            Standing::Unsuitable => Failure::Rejected(self.problems).into(),
             _ => Fault::new(Code::NoRoom, "no zone has room for it"),
         };
-        Fault { verdicts, ..fault }
+        Fault { verdicts, tried, ..fault }
     }
 }

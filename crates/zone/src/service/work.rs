@@ -3,31 +3,22 @@
 //! Invariant: each kind of work can be taken up again from wherever a crash left it, except a reboot and a migration,
 //! which are never repeated.
 
+use std::time::Duration;
+
 use glebe_core::{Error, ErrorKind, Result, Run};
 use glebe_vm::plan::{Change, narrow};
-use glebe_vm::{
-    Claims, Converged, Deletion, Failure, Outcome, PowerRequest, Reference, Site, Status, Vm, VmMark, VmSpec, Waits,
-};
+use glebe_vm::{Converged, Deletion, Failure, Outcome, PowerRequest, Reference, Site, Status, Vm, VmMark, VmSpec};
 
-use super::prospects::check_disks;
-use super::residents::{Home, deleted};
+use super::guards::check_attachments;
+use super::residents::{Home, deleted, in_doubt};
 use super::{Zone, reading};
 use crate::api::{Action, JobOutcome};
-use crate::store::{Record, Resident, Task, Work};
+use crate::store::{Record, Resident, Task, Work, after};
 
+/// How long a request that went unanswered may still take effect.
+const DOUBT: Duration = Duration::from_secs(300);
 const READING: &str = "reading it";
 const RECORDING: &str = "recording it in its zone";
-
-impl Resident {
-    /// The caller's terms, or else those that delete only the disks which the zone knows to be the VM's own.
-    pub(super) fn terms(&self, given: Option<Deletion>) -> Deletion {
-        given.unwrap_or_else(|| Deletion {
-            protected: false,
-            claims: Claims { recorded: self.owned_disks.clone(), declared: Vec::new() },
-            shutdown_limit: Waits::default().shutdown,
-        })
-    }
-}
 
 /// One job on one VM.
 pub(super) struct Worker<'a> {
@@ -45,14 +36,18 @@ impl Zone {
             return Ok(JobOutcome::default());
         }
         let mut worker = Worker { zone: self, run, home: self.home(&record).await?, outcome: JobOutcome::default() };
+        let is_creation = matches!(task.work, Work::Create { .. });
         let done = match task.work {
             Work::Create { spec } => Box::pin(worker.create(&spec)).await,
             Work::Change { spec, announced } => Box::pin(worker.change(&spec, &announced)).await,
             Work::Act { action, host, terms } => Box::pin(worker.act(action, host, terms, is_resumed)).await,
         };
-        let may_yet_happen = matches!(&done, Err(Failure::Step { cause, .. }) if cause.kind() == ErrorKind::Unanswered);
+        if is_creation && matches!(&done, Err(Failure::Step { cause, .. }) if cause.kind() == ErrorKind::Unanswered) {
+            let doubt = |record: &mut Record| record.resident().map(|it| it.in_doubt_until = after(DOUBT)).is_some();
+            self.store.amend(&task.vm, doubt).await?;
+        }
         let mut outcome = worker.outcome;
-        let concluded = self.conclude(&task.vm, &mut outcome, may_yet_happen).await;
+        let concluded = self.conclude(&task.vm, &mut outcome).await;
         match done {
             Err(failure) => outcome.record(failure),
             // The survey and the next look at the VM do the same.
@@ -64,15 +59,15 @@ impl Zone {
     }
 
     /// Makes the index and the ledger say what the job has left, however it ended.
-    async fn conclude(&self, id: &str, outcome: &mut JobOutcome, may_yet_happen: bool) -> Result<()> {
+    async fn conclude(&self, id: &str, outcome: &mut JobOutcome) -> Result<()> {
         let Some(record) = self.store.vm(id).await?.filter(Record::is_live) else { return Ok(()) };
         let home = self.home(&record).await?;
         let Some(vm) = home.locate(&reading()).await? else {
             outcome.vm = None;
-            return if may_yet_happen { Ok(()) } else { Ok(self.store.bury(&record).await?) };
+            return if home.may_yet_appear() { Ok(()) } else { Ok(self.store.bury(&record).await?) };
         };
         let shown = outcome.vm.get_or_insert_with(|| home.outward(vm.clone()));
-        self.note_name(&record, &shown.name).await;
+        self.note_name(&record, &shown.name, false).await;
         Ok(self.record_usage(&home, &vm).await.map(drop)?)
     }
 }
@@ -101,7 +96,7 @@ impl Worker<'_> {
         let born = self.home.outward(vm.clone());
         self.amend(|resident| {
             (resident.local_id, resident.born) = (Some(vm.id.clone()), Some(born.clone()));
-            note_disks(resident, vm, spec);
+            resident.note_disks(vm, spec);
         })
         .await
     }
@@ -109,7 +104,7 @@ impl Worker<'_> {
     async fn record_result(&mut self, Converged { vm, address_missing }: Converged, spec: &VmSpec) -> Outcome<()> {
         (self.outcome.vm, self.outcome.address_missing) = (Some(self.home.outward(vm.clone())), address_missing);
         self.amend(|resident| {
-            note_disks(resident, &vm, spec);
+            resident.note_disks(&vm, spec);
             resident.cluster_id.clone_from(&vm.cluster.id);
             resident.born.take_if(|_| !resident.is_provisional);
         })
@@ -121,19 +116,35 @@ impl Worker<'_> {
         self.home.site.keep_apart(self.run, vm, &format!("{}.{group}", self.home.record.project)).await
     }
 
+    /// Notes the guard before any step, so that no failure leaves a VM which has run without it.
+    async fn note_guard(&self, spec: &VmSpec) -> Outcome<()> {
+        match spec.delete_protected.filter(|&asked| asked != self.home.resident.is_guarded) {
+            Some(asked) => self.amend(|resident| resident.is_guarded = asked).await,
+            None => Ok(()),
+        }
+    }
+
     async fn create(&mut self, spec: &VmSpec) -> Outcome<()> {
         let (Home { site, resident, .. }, run) = (&self.home, self.run);
-        let mut spec = self.home.naming.spec_inward(spec);
+        // Only the template that it was admitted with has been checked.
+        let mut spec = self.home.naming.spec_inward(&VmSpec { template: resident.template.clone(), ..spec.clone() });
         self.outcome.born.clone_from(&resident.born);
+        self.note_guard(&spec).await?;
         let found = if resident.local_id.is_some() { Some(self.existing().await?) } else { None };
-        check_disks(&spec, found.as_ref())?;
+        found.as_ref().map_or_else(|| check_attachments(&spec, None), |vm| resident.check_disks(&spec, vm))?;
         let vm = match found {
             Some(finished) if !finished.is_unfinished() => finished,
-            _ => {
-                spec.cluster = Some(Reference { id: Some(resident.cluster_id.clone()), name: None });
-                spec.delete_protected.get_or_insert(true);
-                let id = site.begin_creation(run, &spec, &()).await?;
-                let vm = site.find(run, &id).await?;
+            found => {
+                spec.delete_protected.get_or_insert(resident.is_guarded);
+                // The site finds an earlier try by its name and place, so any change of those has to wait.
+                let (name, cluster) = found
+                    .map_or((resident.local_name.clone(), resident.cluster_id.clone()), |vm| (vm.name, vm.cluster.id));
+                let as_begun = VmSpec {
+                    name: Some(name),
+                    cluster: Some(Reference { id: Some(cluster), name: None }),
+                    ..spec.clone()
+                };
+                let vm = site.find(run, &site.begin_creation(run, &as_begun, &()).await?).await?;
                 self.record_birth(&vm, &spec).await?;
                 self.outcome.born = Some(self.home.outward(vm.clone()));
                 self.keep_apart(&vm).await?;
@@ -154,7 +165,8 @@ impl Worker<'_> {
             // Whoever has planned a change to it knows its id.
             self.amend(|resident| resident.is_provisional = false).await?;
         }
-        check_disks(&spec, Some(&vm))?;
+        self.note_guard(&spec).await?;
+        self.home.resident.check_disks(&spec, &vm)?;
         self.make_room(&vm, &narrow(&spec, &vm, announced)).await?;
         if vm.is_unfinished() {
             self.keep_apart(&vm).await?;
@@ -176,9 +188,12 @@ impl Worker<'_> {
         let (site, run) = (self.home.site, self.run);
         let request = match action {
             Action::Delete => {
-                let Some(vm) = self.find().await? else { return Ok(()) };
+                let Some(vm) = self.find().await? else {
+                    let doubt = || Failure::during(READING)(in_doubt(&self.home.record.id).into());
+                    return if self.home.may_yet_appear() { Err(doubt()) } else { Ok(()) };
+                };
                 self.outcome.acted = true;
-                return site.delete(run, &vm.id, &self.home.resident.terms(terms)).await;
+                return site.delete(run, &vm.id, &self.home.resident.terms(terms, &vm)).await;
             }
             Action::Start => PowerRequest::Start,
             Action::Shutdown => PowerRequest::Shutdown(run.limit()),
@@ -200,11 +215,4 @@ impl Worker<'_> {
         self.outcome.acted = site.power(run, &vm.id, &request).await?;
         Ok(())
     }
-}
-
-fn note_disks(resident: &mut Resident, vm: &Vm, spec: &VmSpec) {
-    let declared = spec.disks.iter().map(|want| want.key.clone()).collect();
-    let mut claims = Claims { recorded: std::mem::take(&mut resident.owned_disks), declared };
-    claims.update(vm);
-    resident.owned_disks = claims.recorded;
 }

@@ -19,7 +19,11 @@ pub(crate) struct Record {
     pub project: String,
     /// Empty if it is gone.
     pub name: String,
+    /// The name that a job is to give it. It holds both until that is decided.
+    pub next_name: Option<String>,
     pub place: Place,
+    /// The ticket that it came under, if a parent sent it.
+    pub ticket: Option<String>,
     /// The tickets of parents' attempts that have been answered. None of them may make the VM again.
     pub spent: Vec<String>,
     /// 0 until it is stored.
@@ -50,6 +54,10 @@ pub(crate) struct Resident {
     pub anti_affinity: Option<String>,
     /// Whether its maker has yet to confirm that it knows the id.
     pub is_provisional: bool,
+    /// What `delete_protected` was last asked to be. The platform learns that only when the VM is finished.
+    pub is_guarded: bool,
+    /// A request to make it went unanswered, and may take effect until then.
+    pub in_doubt_until: i64,
     /// How it looked after the copy of its template, kept while a creation may take it up.
     pub born: Option<Vm>,
     /// The ids of the disks that it owns.
@@ -64,6 +72,8 @@ pub(crate) struct Route {
     /// What the link was called.
     pub link: String,
     pub ticket: String,
+    /// The id of the job that was sent with it.
+    pub job: String,
     pub stage: Stage,
 }
 
@@ -80,6 +90,8 @@ pub(crate) enum Stage {
 #[derive(Serialize, Deserialize)]
 struct Detail {
     place: Place,
+    next_name: Option<String>,
+    ticket: Option<String>,
     spent: Vec<String>,
 }
 
@@ -89,7 +101,16 @@ impl Record {
     /// An id that the zone has not heard of.
     pub fn unheard_of(id: &str, project: &str) -> Self {
         let (id, project) = (id.into(), project.into());
-        Self { id, project, name: String::new(), place: Place::Gone(None), spent: Vec::new(), revision: 0 }
+        Self {
+            id,
+            project,
+            name: String::new(),
+            next_name: None,
+            place: Place::Gone(None),
+            ticket: None,
+            spent: Vec::new(),
+            revision: 0,
+        }
     }
 
     pub fn is_live(&self) -> bool {
@@ -110,10 +131,11 @@ impl Record {
     }
 
     fn read((id, project, name, detail, revision): Columns) -> Stored<Self> {
-        let Detail { place, spent } = from_json(&detail, "record of a VM")?;
-        Ok(Self { id, project, name: name.unwrap_or_default(), place, spent, revision })
+        let Detail { place, next_name, ticket, spent } = from_json(&detail, "record of a VM")?;
+        Ok(Self { id, project, name: name.unwrap_or_default(), next_name, place, ticket, spent, revision })
     }
 
+    /// `line` must be in a transaction.
     async fn write(&self, line: &mut AnyConnection) -> Stored<()> {
         let (local_name, route, is_unsettled) = match &self.place {
             Place::Here(resident) => (Some(resident.local_name.as_str()), None, resident.local_id.is_none()),
@@ -128,6 +150,7 @@ impl Record {
                  WHERE id = $1 AND revision = $8"
             }
         };
+        let Self { place, next_name, ticket, spent, .. } = self.clone();
         let write = query(sql)
             .bind(&self.id)
             .bind(&self.project)
@@ -135,9 +158,19 @@ impl Record {
             .bind(local_name)
             .bind(route.map(|route| route.child.as_str()))
             .bind(is_unsettled.then(now))
-            .bind(to_json(&Detail { place: self.place.clone(), spent: self.spent.clone() })?)
+            .bind(to_json(&Detail { place, next_name, ticket, spent })?)
             .bind(self.revision);
-        changed(write.execute(line).await?)
+        changed(write.execute(&mut *line).await?)?;
+        query("DELETE FROM names WHERE vm = $1").bind(&self.id).execute(&mut *line).await?;
+        for name in [Some(&self.name), self.next_name.as_ref()].into_iter().flatten().filter(|_| self.is_live()) {
+            query("INSERT INTO names VALUES ($1, $2, $3)")
+                .bind(name)
+                .bind(&self.project)
+                .bind(&self.id)
+                .execute(&mut *line)
+                .await?;
+        }
+        Ok(())
     }
 }
 
@@ -155,9 +188,14 @@ impl Store {
         Ok(records!(self, "id = $1", id)?.pop())
     }
 
-    /// The live VMs of this name, one at most in each project.
+    /// The live VMs that hold this name, one at most in each project.
     pub async fn vms_named(&self, project: Option<&str>, name: &str) -> Stored<Vec<Record>> {
-        records!(self, "name = $1 AND project = COALESCE($2, project)", name, project)
+        records!(
+            self,
+            "id IN (SELECT vm FROM names WHERE name = $1 AND project = COALESCE($2, project))",
+            name,
+            project
+        )
     }
 
     /// The live VMs whose ids come after `after`.
@@ -189,7 +227,9 @@ impl Store {
     }
 
     pub async fn save(&self, record: &mut Record) -> Stored<()> {
-        record.write(&mut *self.pool.acquire().await?).await?;
+        let mut change = self.pool.begin().await?;
+        record.write(&mut change).await?;
+        change.commit().await?;
         record.revision += 1;
         Ok(())
     }

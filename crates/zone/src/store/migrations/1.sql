@@ -2,7 +2,7 @@
 
 -- `cpus` and `memory` are what claims may have in all. Triggers on `claims` keep the `used_` columns.
 CREATE TABLE hosts (
-    id          TEXT PRIMARY KEY,
+    id          TEXT {bytewise} PRIMARY KEY,
     pool        TEXT NOT NULL,
     traits      TEXT NOT NULL,
     expires_at  BIGINT NOT NULL,
@@ -54,11 +54,19 @@ CREATE TABLE vms (
     child           TEXT,
     unsettled_since BIGINT,
     detail          TEXT NOT NULL,
-    revision        BIGINT NOT NULL,
-    UNIQUE (name, project)
+    revision        BIGINT NOT NULL
 );
 CREATE INDEX vms_child ON vms (child) WHERE child IS NOT NULL;
 CREATE INDEX vms_unsettled ON vms (unsettled_since) WHERE unsettled_since IS NOT NULL;
+
+-- The names that live VMs hold. During a rename, a VM holds two.
+CREATE TABLE names (
+    name    TEXT NOT NULL,
+    project TEXT NOT NULL,
+    vm      TEXT NOT NULL,
+    PRIMARY KEY (name, project)
+);
+CREATE INDEX names_vm ON names (vm);
 
 -- `task` may hold a guest's secrets, and is cleared when the job ends.
 CREATE TABLE jobs (
