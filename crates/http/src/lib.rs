@@ -92,6 +92,10 @@ pub fn broken_exchange(peer: &str, authority: &str, error: &reqwest::Error, on_d
     if error.is_connect() && root.contains("certificate") {
         return Error::refused(format!("the certificate of {authority} is not trusted: {root}")).with_hint(on_distrust);
     }
+    if error.is_connect() && root.contains("InvalidContentType") {
+        return Error::new(ErrorKind::Unreachable, format!("{peer} at {authority} does not speak TLS"))
+            .with_hint("If it serves plain HTTP, begin its address with http://.");
+    }
     let (kind, what) = if error.is_connect() {
         (ErrorKind::Unreachable, "cannot reach")
     } else {

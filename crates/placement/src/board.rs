@@ -131,10 +131,10 @@ impl Board {
         }
         let summary = self.summary();
         let objection = summary.objection(request, &Capabilities::default()).map(|it| it.describe(&summary, request));
-        Verdict::here(
-            Standing::Unsuitable,
-            objection.unwrap_or_else(|| "no one host meets all the requirements".into()),
-        )
+        let all: Vec<_> = request.requires.iter().map(|it| format!("`{it}`")).collect();
+        let apart =
+            || format!("no one host is large enough and meets all requirements {}", all.join(", ")).trim_end().into();
+        Verdict::here(Standing::Unsuitable, objection.unwrap_or_else(apart))
     }
 }
 
@@ -209,7 +209,7 @@ pub(crate) mod tests {
         };
         let board = Board::new(vec![host(16, 2, "disk=ssd"), host(2, 64, "disk=hdd")], vec![0]);
         let cases = [
-            ((8, 32), "", Standing::Unsuitable, "no one host meets all the requirements"),
+            ((8, 32), "", Standing::Unsuitable, "no one host is large enough and meets all requirements"),
             ((32, 1), "", Standing::Unsuitable, "no host is large enough for 32 CPUs and 1B of memory"),
             ((2, 48), "", Standing::Full, "no host has room for 2 CPUs and 48B of memory"),
             ((1, 1), "disk=nvme", Standing::Unsuitable, "`disk=nvme` does not hold: it has `disk=hdd;ssd`"),

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use crate::board::no_room;
 use crate::graph::index;
-use crate::{Capabilities, Link, Node, Request, Resources, Standing, Strategy, Summary, Verdict, Weights};
+use crate::{Capabilities, Link, Node, Request, Requirement, Resources, Standing, Strategy, Summary, Verdict, Weights};
 
 /// Bounds the work on a description whose zones are linked in very many ways.
 const MOST_WAYS: usize = 10_000;
@@ -34,6 +34,7 @@ struct Way {
     ids: Vec<String>,
     /// Missing if the zone has never described itself.
     summary: Option<Summary>,
+    trouble: Option<String>,
     has_children: bool,
     statics: Capabilities,
     weights: Weights,
@@ -41,11 +42,18 @@ struct Way {
 }
 
 impl Way {
+    /// Whether the hosts of a site that does not answer might suit `request`.
+    fn may_suit_later(&self, request: &Request) -> bool {
+        let is_ruled_out = |it: &Requirement| self.statics.get(it.key()).is_some_and(|value| !it.holds(Some(value)));
+        self.trouble.is_some() && !request.requires.iter().any(is_ruled_out)
+    }
+
     fn along(&self, link: &Link, node: Option<&Node>) -> Self {
         Self {
             path: if self.path.is_empty() { link.name.clone() } else { format!("{}/{}", self.path, link.name) },
             ids: self.ids.iter().chain([&link.id]).cloned().collect(),
             summary: node.map(|node| node.summary.clone()),
+            trouble: node.and_then(|node| node.trouble.clone()),
             has_children: node.is_some_and(|node| !node.links.is_empty()),
             statics: node.map_or_else(|| self.statics.clone(), |node| node.statics.over(&self.statics)),
             weights: self.weights.then(link.weights),
@@ -62,6 +70,7 @@ impl Branch {
             path: String::new(),
             ids: vec![own_id.into()],
             summary: None,
+            trouble: None,
             has_children: true,
             statics: Capabilities::default(),
             weights: Weights::default(),
@@ -123,7 +132,7 @@ impl Branch {
             return unfit(if way.online { Standing::Full } else { Standing::Offline });
         };
         if summary.objection(request, &way.statics).is_some() {
-            return unfit(Standing::Unsuitable);
+            return unfit(if way.may_suit_later(request) { Standing::Offline } else { Standing::Unsuitable });
         }
         let drift = self.sent / self.hosts.max(1);
         let free = match request.strategy {
@@ -141,13 +150,15 @@ impl Branch {
 
     /// What the description says of each zone in the branch. One that only leads to others is left out.
     pub fn verdicts(&self, request: &Request) -> Vec<Verdict> {
-        let only_leads_on = |way: &&Way| way.has_children && way.summary.as_ref().is_some_and(|it| it.hosts == 0);
+        let only_leads_on = |way: &&Way| {
+            way.has_children && way.trouble.is_none() && way.summary.as_ref().is_some_and(|it| it.hosts == 0)
+        };
         let verdict = |way: &Way| {
             let (standing, cost) = self.judge(way, request);
             let objection =
                 way.summary.as_ref().and_then(|it| Some(it.objection(request, &way.statics)?.describe(it, request)));
             let reason = match standing {
-                Standing::Offline => "it does not answer".into(),
+                Standing::Offline => way.trouble.clone().filter(|_| way.online).unwrap_or("it does not answer".into()),
                 Standing::Unsuitable => objection.unwrap_or_default(),
                 Standing::Full if way.summary.is_none() => "it has not described itself yet".into(),
                 Standing::Full => no_room(request),
@@ -205,6 +216,16 @@ mod tests {
         assert_eq!(rank(&branches, &in_europe), [1, 3, 0]);
         branches[1].note_full(in_europe.size);
         assert_eq!(rank(&branches, &in_europe), [3, 1, 0]);
+    }
+
+    #[test]
+    fn a_zone_whose_site_is_down_is_not_called_unsuitable() {
+        let statics = Capabilities::parse(["region=eu"]).unwrap();
+        let branch = branch(vec![Node { statics, trouble: Some("its site is down".into()), ..node("a", 0, &[]) }]);
+        let verdict = |requires| branch.verdicts(&request(&[requires])).remove(0);
+        assert_eq!(verdict("template=debian12").standing, Standing::Offline);
+        assert_eq!(verdict("region=eu").reason, "its site is down");
+        assert_eq!(verdict("region=us").standing, Standing::Unsuitable);
     }
 
     #[test]

@@ -21,6 +21,9 @@ pub struct Node {
     pub statics: Capabilities,
     /// Its own hosts.
     pub summary: Summary,
+    /// Why one of its own sites cannot be used now.
+    #[serde(default)]
+    pub trouble: Option<String>,
     /// Its children.
     pub links: Vec<Link>,
 }
@@ -54,6 +57,16 @@ impl Default for Weights {
 }
 
 impl Weights {
+    /// Says what is wrong with an `offset`.
+    pub fn check_offset(offset: f64) -> Result<(), &'static str> {
+        (-1e6..=1e6).contains(&offset).then_some(()).ok_or("must be from -1000000 to 1000000")
+    }
+
+    /// Says what is wrong with a `scale`.
+    pub fn check_scale(scale: f64) -> Result<(), &'static str> {
+        (0.0..=1e6).contains(&scale).then_some(()).ok_or("must be from 0 to 1000000")
+    }
+
     pub(crate) fn apply(self, cost: f64) -> f64 {
         self.offset + self.scale * cost
     }

@@ -49,7 +49,10 @@ impl Resources {
 impl fmt::Display for Resources {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = if self.cpus == 1 { "" } else { "s" };
-        write!(f, "{} CPU{plural} and {} of memory", self.cpus, Size(self.memory))?;
+        write!(f, "{} CPU{plural}", self.cpus)?;
+        if self.memory > 0 {
+            write!(f, " and {} of memory", Size(self.memory))?;
+        }
         if self.disk > 0 { write!(f, ", with {} of disk", Size(self.disk)) } else { Ok(()) }
     }
 }

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use glebe_core::Size;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -156,7 +157,15 @@ impl Objection<'_> {
             Self::TooSmall => format!("no host is large enough for {}", Resources { disk: 0, ..request.size }),
             Self::Unmet(requirement, inherited) => {
                 let key = requirement.key();
-                let have = summary.capabilities.get(key).map(Spread::to_string).or(inherited.map(Value::to_string));
+                let spread = summary.capabilities.get(key);
+                if let Some(Range { min, max }) = spread.filter(|it| it.words.is_empty()).and_then(|it| it.range) {
+                    let is_size = [key::MEMORY, key::DISK].contains(&key);
+                    let [min, max] =
+                        [min, max].map(|it| if is_size { Size(it as u64).to_string() } else { it.to_string() });
+                    let have = if min == max { min } else { format!("from {min} to {max}") };
+                    return format!("`{requirement}` does not hold: its hosts have {have}");
+                }
+                let have = spread.map(Spread::to_string).or(inherited.map(Value::to_string));
                 let have = match have {
                     Some(have) if have.len() > LONGEST => {
                         format!("`{key}={}…`", &have[..have.floor_char_boundary(LONGEST)])

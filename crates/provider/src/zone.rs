@@ -1,6 +1,7 @@
 //! `glebe_zone`: the link from the provider's zone to a child.
 
 use glebe_core::text::suggest;
+use glebe_placement::Weights;
 use glebe_tfplugin::{Attr, Checkpoint, Context, Diagnostic, Diagnostics, Path, Resource, Result, block};
 use glebe_zone::api::{Child, ChildSettings, Code, Reply, check_word};
 use glebe_zone::{Client, RemoteSite};
@@ -146,8 +147,12 @@ impl Resource<Glebe> for ZoneResource {
     fn validate(&self, config: &ZoneModel, diagnostics: &mut Diagnostics) {
         let mut reader = Reader::default();
         reader.parse("name", &config.name, |name| check_word("it", name).map_err(|fault| fault.message));
-        reader.parse("weight_offset", &config.weight_offset, |text| parse_weight(text));
-        reader.parse("weight_scale", &config.weight_scale, |text| parse_weight(text));
+        reader.parse("weight_offset", &config.weight_offset, |text| {
+            Weights::check_offset(parse_weight(text)?).map_err(|why| format!("it {why}"))
+        });
+        reader.parse("weight_scale", &config.weight_scale, |text| {
+            Weights::check_scale(parse_weight(text)?).map_err(|why| format!("it {why}"))
+        });
         diagnostics.extend(reader.faults);
     }
 

@@ -25,6 +25,9 @@ const REPLY_LIMIT: Duration = Duration::from_secs(75);
 /// Each zone on the way waits this much less than its caller, so that the one next to a silent zone names it.
 const HOP_MARGIN: Duration = Duration::from_secs(5);
 const SHORTEST_LIMIT: Duration = Duration::from_secs(15);
+/// While a parent waits for a read, it asks this often whether the child is alive at all, and gives that this long.
+const PROBE_PAUSE: Duration = Duration::from_secs(3);
+const PROBE_LIMIT: Duration = Duration::from_secs(5);
 const LARGEST_REPLY: usize = 64 << 20;
 const CHECK_URL: &str = "Check that `url` is the zone's address, and any proxy in front of it.";
 
@@ -279,7 +282,13 @@ impl Client {
         let authority = self.line.root.authority();
         let on_distrust = "Give the certificate of the zone's CA, and use the host name in the zone's own certificate.";
         let broken = |error| glebe_http::broken_exchange("the zone", authority, &error, on_distrust);
-        let (mut response, mut body) = (request.send().await.map_err(broken)?, Vec::new());
+        let request = request.build().map_err(broken)?;
+        let is_watched = request.method() == Method::GET && !self.via.is_empty();
+        let mut response = tokio::select! {
+            response = self.line.http.execute(request) => response.map_err(broken)?,
+            silence = self.silence(), if is_watched => return Err(silence),
+        };
+        let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             body.extend_from_slice(&chunk);
             if body.len() > LARGEST_REPLY {
@@ -289,6 +298,18 @@ impl Client {
             }
         }
         Ok((response.status(), body))
+    }
+
+    /// Returns once the zone has stopped answering altogether, which tells a frozen one from one with a slow site.
+    async fn silence(&self) -> Error {
+        loop {
+            tokio::time::sleep(PROBE_PAUSE).await;
+            let Ok(url) = glebe_http::join(&self.line.root, ["healthz"]) else { continue };
+            if self.line.http.get(url).timeout(PROBE_LIMIT).send().await.is_err_and(|error| error.is_timeout()) {
+                let message = format!("no answer from the zone at {}", self.line.root.authority());
+                return Error::new(ErrorKind::Unanswered, message);
+            }
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use glebe_core::Error;
 use glebe_zone::Client;
-use glebe_zone::api::{Child, ChildSettings};
+use glebe_zone::api::{Child, ChildSettings, Code, Fault};
 
 use crate::cli::terminal::{ask_secret, confirm, print, print_json, say, table};
 use crate::cli::{count, reading};
@@ -32,7 +32,7 @@ pub struct Add {
     /// Multiplies the child's cost first [default: 1]
     #[arg(long, value_name = "N", value_parser = finite)]
     weight_scale: Option<f64>,
-    /// Change the link of that name, as for a new token; it must lead to the same zone
+    /// Change the link of that name, as for a new token; it must lead to the same zone, and keeps its weights
     #[arg(long)]
     replace: bool,
 }
@@ -79,8 +79,11 @@ pub async fn add(client: &Client, args: Add) -> Result<()> {
             .context("there is no terminal to ask for the child's token; use --token-file")?,
     };
     let (token, ca) = (Some(token.trim().to_owned()), ca_file.as_deref().map(read_text).transpose()?);
-    let settings = ChildSettings { name: name.clone(), url, token, ca, insecure, weight_offset, weight_scale };
+    let mut settings = ChildSettings { name: name.clone(), url, token, ca, insecure, weight_offset, weight_scale };
     let linked = if replace {
+        let old = client.persist(&reading(), |zone| zone.child(&name)).await?;
+        settings.weight_offset.get_or_insert(old.weight_offset);
+        settings.weight_scale.get_or_insert(old.weight_scale);
         client.persist(&reading(), |zone| zone.change_child(&name, &settings)).await
     } else {
         client.persist(&reading(), |zone| zone.add_child(&settings)).await
@@ -131,7 +134,15 @@ pub async fn forget(client: &Client, Forget { ids, yes }: &Forget) -> Result<()>
         confirm(&format!("Really forget {}?", count(ids.len(), "VM")))?;
     }
     for id in ids {
-        client.forget(id).await.map_err(Error::from).with_context(|| format!("cannot forget the VM {id}"))?;
+        let explain = |fault: Fault| match fault.code {
+            Code::Unknown => fault.with_hint("Give its id, as `glebe vm list --json` shows it, and not its name."),
+            _ => fault,
+        };
+        client
+            .forget(id)
+            .await
+            .map_err(|fault| Error::from(explain(fault)))
+            .with_context(|| format!("cannot forget the VM {id}"))?;
         say(&format!("{id}: forgotten"));
     }
     Ok(())

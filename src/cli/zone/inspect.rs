@@ -22,7 +22,7 @@ pub struct Select {
     #[arg(long, visible_alias = "require", value_name = "REQUIREMENT")]
     requires: Vec<String>,
     /// Virtual CPUs
-    #[arg(long, default_value_t = 1)]
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     cpus: u32,
     /// Memory, such as 8GiB
     #[arg(long, value_name = "SIZE", default_value = "1GiB")]
@@ -68,6 +68,8 @@ struct Twig<'a> {
     most_free_cpus: u64,
     most_free_memory: u64,
     capabilities: Vec<String>,
+    /// Why one of its sites cannot be used now.
+    trouble: Option<&'a str>,
     children: Vec<Twig<'a>>,
 }
 
@@ -98,6 +100,7 @@ fn grow<'a>(
         most_free_cpus: free.cpus,
         most_free_memory: free.memory,
         capabilities,
+        trouble: node.and_then(|node| node.trouble.as_deref()),
         children,
     }
 }
@@ -124,7 +127,11 @@ pub async fn tree(client: &Client, as_json: bool) -> Result<()> {
     }
     let mut all = Vec::new();
     rows(&root, ["", ""], &mut all);
-    print(&table(&["ZONE", "STATUS", "HOSTS", "MOST FREE ON A HOST", "CAPABILITIES"], all))
+    print(&table(&["ZONE", "STATUS", "HOSTS", "MOST FREE ON A HOST", "CAPABILITIES"], all))?;
+    for (name, trouble) in info.nodes.iter().filter_map(|node| Some((&node.name, node.trouble.as_ref()?))) {
+        say(&format!("warning: zone `{name}`: {trouble}"));
+    }
+    Ok(())
 }
 
 pub async fn select(client: &Client, args: Select) -> Result<()> {

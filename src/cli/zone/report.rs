@@ -1,6 +1,7 @@
 //! `glebe zone report`: what this host has, sent over HTTP or through an exchange.
 
 use std::path::PathBuf;
+use std::sync::Once;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -57,12 +58,16 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<()> {
     let url = args.amqp_url.clone().filter(|url| !url.is_empty());
     let exchange = url.map(|url| Exchange::new(&url.into(), &args.amqp_exchange, args.allow_plain_amqp)).transpose()?;
     let client = if exchange.is_none() { Some(super::connect(profile).await?) } else { None };
+    let warned = Once::new();
     let send = async |report: Report| {
         if let Some(exchange) = &exchange {
             exchange.publish(&report).await?;
         }
-        if let Some(client) = &client {
-            client.persist(&reading(), |zone| zone.report(&report)).await?;
+        if let Some(client) = &client
+            && !client.persist(&reading(), |zone| zone.report(&report)).await?.is_on_a_site
+        {
+            let warning = format!("warning: no site of that zone has a host `{}`, so no VM goes there", report.host);
+            warned.call_once(|| say(&warning));
         }
         anyhow::Ok(())
     };

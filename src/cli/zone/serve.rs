@@ -19,7 +19,7 @@ const STACK_SIZE: usize = 16 << 20;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// A TOML file of the settings below; flags override it
+    /// A TOML file of the settings below, but for the log's; flags override it
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]

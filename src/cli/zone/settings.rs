@@ -106,7 +106,7 @@ impl Options {
             }
         };
         for file in [&mut options.dir, &mut options.tls_cert, &mut options.tls_key].into_iter().flatten() {
-            *file = path.with_file_name("").join(&file);
+            *file = glebe_core::profile::locate(path, file);
         }
         Ok(options)
     }
@@ -151,9 +151,11 @@ impl Options {
                 .iter()
                 .map(|text| text.parse())
                 .collect::<Result<_, String>>()
-                .map_err(anyhow::Error::msg)?,
+                .map_err(anyhow::Error::msg)
+                .context("`map` is wrong")?,
             capabilities: Capabilities::parse(&self.capabilities)?,
-            interval: parse_duration(self.report_interval.as_deref().unwrap_or("15s"))?,
+            interval: parse_duration(self.report_interval.as_deref().unwrap_or("15s"))
+                .context("`report_interval` is wrong")?,
             ratios: Ratios {
                 cpu: self.cpu_ratio.unwrap_or(4.0),
                 memory: self.memory_ratio.unwrap_or(1.0),

@@ -164,6 +164,11 @@ impl Zone {
         self.process = Some(process);
     }
 
+    /// Stops the process where it stands. Its port still takes connections.
+    pub fn freeze(&self) {
+        kill_process(Pid::from_child(self.process.as_ref().unwrap()), Signal::STOP).unwrap();
+    }
+
     /// `kill -9`.
     pub fn kill(&mut self) {
         self.end(Signal::KILL);

@@ -251,3 +251,16 @@ fn a_graceful_stop_lets_a_job_end_and_a_killed_reboot_is_not_repeated() {
     assert!(zone.ended(&job)["outcome"]["failed_step"]["hint"].as_str().unwrap().contains("was not repeated"));
     assert_eq!(lab.writes().len(), 1);
 }
+
+#[test]
+fn a_frozen_child_is_named_before_any_poll_has_noticed() {
+    let lab = Lab::with_vms(0);
+    let (mut eu, root) = (Zone::on(&lab, "eu", ""), Zone::start("root", ""));
+    root.adopt(&eu, json!({}));
+    root.work("PUT /vms/v", new_vm("db", json!({})));
+    eu.freeze();
+    let (status, fault) = root.call("GET /vms/v", &Value::Null);
+    eu.kill();
+    assert_eq!(status, 503);
+    assert_eq!(fault["message"], format!("zone `eu`: no answer from the zone at {}", &eu.url["http://".len()..]));
+}

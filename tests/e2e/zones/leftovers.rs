@@ -138,3 +138,35 @@ fn among_full_zones_that_all_link_each_other_a_refusal_asks_each_once() {
     assert_eq!(refusal["verdicts"].as_array().unwrap().len(), zones.len(), "{refusal}");
     assert_eq!(zones.each_ref().map(|zone| zone.log().matches("/claims/more").count()), [1; 5]);
 }
+
+#[test]
+fn a_jobs_id_or_a_vms_is_refused_for_another_request() {
+    let Estate { root, engines, .. } = &Estate::start();
+    let make = |name| with(new_vm(name, json!({})), "job", json!("make"));
+    let refuse = |request: &str, body| {
+        assert_eq!(root.expect(409, request, body)["message"], "the job make of this VM was another request");
+    };
+    root.work("PUT /vms/v", make("db"));
+    refuse("POST /vms/v/stop", json!({ "job": "make" }));
+    refuse("PUT /vms/v", with(new_vm("db", json!({ "description": "new" })), "job", json!("make")));
+    assert_eq!(root.expect(409, "PUT /claims/v", claim(1, 1))["message"], "a VM has the claim v");
+    assert_eq!(root.expect(409, "POST /vms/v/forget", json!({}))["message"], "`db` can be reached, so it is not lost");
+    root.work("DELETE /vms/v", Value::Null);
+    refuse("PUT /vms/v", make("other"));
+    assert_eq!(engines.each_ref().map(|engine| engine.vm_names().len()), [0, 0]);
+}
+
+#[test]
+fn neither_a_typo_nor_a_wide_token_reaches_another_projects_vms() {
+    let lab = Lab::with_vms(0);
+    let Estate { root, eu, .. } = &Estate::for_users_of(&lab);
+    root.work("PUT /vms/v?project=shop", new_vm("db", json!({})));
+    assert_eq!(
+        root.expect(400, "GET /vms?projekt=blog", Value::Null)["message"],
+        "the route has no parameter `projekt`"
+    );
+    lab.glebe("vm stop db").fails().says("there is no VM `db`");
+    let link = json!({ "name": "eu", "url": eu.url, "token": eu.new_token("narrow", "operator", Some("blog")) });
+    let (_, refusal) = root.call("PUT /zones/eu", &link);
+    assert_eq!(refusal["message"], "the token is limited to the project `blog`, and the child holds VMs of others");
+}

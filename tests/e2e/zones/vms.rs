@@ -112,7 +112,7 @@ fn a_leaf_that_lacks_a_name_is_no_candidate_unless_it_maps_it() {
     assert!(!plain.log().contains("PUT"), "{}", plain.log());
 
     let taken = root.expect(409, "PUT /vms/w", new_vm("vm0001", json!({})));
-    assert!(taken["message"].as_str().unwrap().contains("that the zone did not make"), "{taken}");
+    assert!(taken["message"].as_str().unwrap().contains("another VM named"), "{taken}");
     let wrong = root.expect(422, "PUT /vms/w", new_vm("web", json!({ "os_type": "rhel_99" })));
     assert_eq!(wrong["problems"][0]["subject"]["argument"], "os_type");
     assert_eq!(root.column("/vms", "id"), ["v"]);

@@ -216,18 +216,18 @@ impl Source<'_> {
             password: self.secret(table, "password")?,
             token: self.secret(table, "token")?,
             project: self.text_of(table, "project")?,
-            ca_file: self.text_of(table, "ca_file")?.map(|path| self.locate(&path)),
+            ca_file: self.text_of(table, "ca_file")?.map(|path| locate(&self.path, path.as_ref())),
             insecure: self.field(table, "insecure", "true or false", Item::as_bool)?,
             accelerator: self.text_of(table, "accelerator")?,
         })
     }
+}
 
-    /// A relative path starts at the file's folder, so that it means the same from every directory.
-    fn locate(&self, path: &str) -> PathBuf {
-        match (path.strip_prefix("~/"), std::env::home_dir()) {
-            (Some(rest), Some(home)) => home.join(rest),
-            _ => self.path.with_file_name("").join(path),
-        }
+/// What `path` means in the settings file `file`. A relative one starts at its folder, and so is the same from anywhere.
+pub fn locate(file: &Path, path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => file.with_file_name("").join(path),
     }
 }
 

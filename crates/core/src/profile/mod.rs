@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use secrecy::SecretString;
 
-pub use self::file::ConfigFile;
+pub use self::file::{ConfigFile, locate};
 use crate::{Error, Result};
 
 /// Connection settings from one source. Every field may be missing until the sources are layered.

@@ -132,7 +132,9 @@ impl Fault {
         Self::new(Code::Busy, "other requests keep getting in the way").with_hint("Try again.")
     }
 
-    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+    /// The same, with the next step.
+    #[must_use]
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
         Self { hint: hint.into(), ..self }
     }
 

@@ -114,4 +114,6 @@ pub struct Report {
 pub struct Receipt {
     /// The seconds after which the next is due. This one counts for three times as long.
     pub interval: f64,
+    /// Whether one of the zone's sites has a host of that name. If not, the host takes no VMs.
+    pub is_on_a_site: bool,
 }

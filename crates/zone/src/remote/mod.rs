@@ -98,7 +98,9 @@ impl RemoteSite {
     pub async fn connect(profile: &Profile, run: &Run, platforms: &'static [&'static Rules]) -> Result<Self> {
         let client = Client::of_profile(profile, run).await?;
         let zone = read(run, || client.whoami()).await??;
-        let client = client.in_project(client.project().or(zone.token.project.as_deref())).expecting(&zone.id);
+        // Always one project, so that a name or a pattern never reaches another's VMs.
+        let project = client.project().or(zone.token.project.as_deref()).unwrap_or(DEFAULT_PROJECT);
+        let client = client.in_project(Some(project)).expecting(&zone.id);
         // Its id alone, so that a new address or another replica is no move.
         Ok(Self { client, identity: format!("zone {}", zone.id), platforms })
     }
@@ -108,43 +110,15 @@ impl RemoteSite {
         &self.client
     }
 
-    async fn listed(client: &Client, run: &Run, filter: &Filter) -> Result<(Vec<Summary>, Vec<OutOfReach>)> {
-        let query = VmQuery { name: filter.name.clone(), tag: filter.tag.clone() };
-        let (mut found, mut lacking, mut paging) = (Vec::new(), Vec::new(), Paging::default());
-        loop {
-            let page = read(run, || client.vms(&query, &paging)).await??;
-            for Listed { id, name, zone, summary, .. } in page.items {
-                let reason =
-                    page.missing.iter().find(|gap| gap.zone == zone).map(|gap| gap.reason.clone()).unwrap_or_default();
-                match summary {
-                    Some(summary) => found.push(summary),
-                    None => lacking.push(OutOfReach { id, name, zone, reason }),
-                }
-            }
-            if page.next <= paging.after {
-                return Ok((found, lacking));
-            }
-            paging.after = page.next;
-        }
-    }
-
-    /// The VMs of that name that `client` sees.
-    async fn named(client: &Client, run: &Run, name: &str) -> Result<Vec<VmView>> {
-        let (found, lacking) = Self::listed(client, run, &Filter { name: Some(name.into()), tag: None }).await?;
-        OutOfReach::refuse(&lacking)?;
-        let mut views = Vec::new();
-        for vm in &found {
-            match read(run, || client.vm(&vm.id)).await? {
+    async fn named(&self, run: &Run, name: &str) -> Result<Option<VmView>> {
+        for vm in self.list(run, &Filter { name: Some(name.into()), tag: None }).await? {
+            match read(run, || self.client.vm(&vm.id)).await? {
                 Err(fault) if fault.code == Code::Deleted => {}
-                view => views.extend(Some(view?).filter(|view| view.vm.name == name)),
+                Ok(view) if view.vm.name != name => {}
+                view => return Ok(Some(view?)),
             }
         }
-        Ok(views)
-    }
-
-    /// The client for what concerns a new VM, which belongs to one project even if the token sees all.
-    fn at_home(&self) -> Client {
-        self.client.in_project(self.client.project().or(Some(DEFAULT_PROJECT)))
+        Ok(None)
     }
 }
 
@@ -210,7 +184,23 @@ impl Site for RemoteSite {
     }
 
     async fn list_partly(&self, run: &Run, filter: &Filter) -> Result<(Vec<Summary>, Vec<OutOfReach>)> {
-        Self::listed(&self.client, run, filter).await
+        let query = VmQuery { name: filter.name.clone(), tag: filter.tag.clone() };
+        let (mut found, mut lacking, mut paging) = (Vec::new(), Vec::new(), Paging::default());
+        loop {
+            let page = read(run, || self.client.vms(&query, &paging)).await??;
+            for Listed { id, name, zone, summary, .. } in page.items {
+                let reason =
+                    page.missing.iter().find(|gap| gap.zone == zone).map(|gap| gap.reason.clone()).unwrap_or_default();
+                match summary {
+                    Some(summary) => found.push(summary),
+                    None => lacking.push(OutOfReach { id, name, zone, reason }),
+                }
+            }
+            if page.next <= paging.after {
+                return Ok((found, lacking));
+            }
+            paging.after = page.next;
+        }
     }
 
     async fn find(&self, run: &Run, id_or_name: &str) -> Outcome<Vm> {
@@ -219,27 +209,19 @@ impl Site for RemoteSite {
             Err(fault) if matches!(fault.code, Code::Unknown | Code::Deleted | Code::Invalid) => {}
             view => return view.map(|view| view.vm).map_err(|fault| fault.into_failure(LOOKING)),
         }
-        let (message, hint) =
-            match Self::named(&self.client, run, id_or_name).await.map_err(Failure::during(LOOKING))?.as_slice() {
-                [only] => return Ok(only.vm.clone()),
-                [] => {
-                    let (all, _) = self.list_partly(run, &Filter::default()).await.map_err(Failure::during(LOOKING))?;
-                    ("no VM has that name or id".to_owned(), suggest(id_or_name, all.iter().map(|vm| vm.name.as_str())))
-                }
-                several => {
-                    let lines: String =
-                        several.iter().map(|it| format!("\n  {} in project `{}`", it.vm.id, it.project)).collect();
-                    (format!("{} VMs have that name", several.len()), format!("Choose one by its id:{lines}"))
-                }
-            };
-        Err(Problem::new(Argument::Name, message, hint).into())
+        if let Some(view) = self.named(run, id_or_name).await.map_err(Failure::during(LOOKING))? {
+            return Ok(view.vm);
+        }
+        let (all, _) = self.list_partly(run, &Filter::default()).await.map_err(Failure::during(LOOKING))?;
+        let hint = suggest(id_or_name, all.iter().map(|vm| vm.name.as_str()));
+        Err(Problem::new(Argument::Name, "no VM has that name or id", hint).into())
     }
 
     /// A lack of room is only a warning, since the same run may free some.
     async fn preview_creation(&self, run: &Run, spec: &VmSpec) -> Outcome<Option<Namesake>> {
-        let (client, mut namesake) = (self.at_home(), None);
+        let mut namesake = None;
         if let Some(name) = &spec.name {
-            let found = Self::named(&client, run, name).await.map_err(Failure::during("checking its name"))?.pop();
+            let found = self.named(run, name).await.map_err(Failure::during("checking its name"))?;
             namesake = found.map(|VmView { vm, resumable_from, .. }| match resumable_from {
                 Some(template) if spec.template.as_ref().is_none_or(|wanted| *wanted == template) => {
                     Namesake::Resumable(vm)
@@ -248,7 +230,7 @@ impl Site for RemoteSite {
             });
         }
         let demand = Demand { vm: Some(spec.clone()), ..Demand::default() };
-        let selection = ask(run, "choosing a zone for it", || client.select(&demand)).await?;
+        let selection = ask(run, "choosing a zone for it", || self.client.select(&demand)).await?;
         let lines = Fault::lines_of(&selection.verdicts);
         let message = match selection.verdicts.iter().map(|verdict| verdict.standing).min() {
             Some(Standing::Chosen) => return Ok(namesake),
@@ -276,7 +258,7 @@ impl Site for RemoteSite {
     }
 
     async fn create(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<Converged> {
-        following::create(&self.at_home(), run, spec, witness).await
+        following::create(&self.client, run, spec, witness).await
     }
 
     async fn converge(&self, run: &Run, id: &str, spec: &VmSpec, announced: &[Change]) -> Outcome<Converged> {

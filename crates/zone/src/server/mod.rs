@@ -2,6 +2,7 @@
 
 mod body;
 mod guard;
+mod parameters;
 mod routes;
 
 use std::net::TcpListener;

@@ -12,7 +12,7 @@ use glebe_vm::{Argument, Failure, Problem, Reference, Site, Vm, VmSpec};
 
 use super::children::Peer;
 use super::guards::check_attachments;
-use super::jobs::task;
+use super::jobs::{reused, task};
 use super::ledger::{Search, Seat};
 use super::names::taken;
 use super::prospects::{Prospect, Prospects};
@@ -41,9 +41,15 @@ fn won(written: Stored<()>) -> Reply<bool> {
 }
 
 pub(super) fn taken_on_site(zone: &Zone, vm: &Vm) -> Fault {
-    let message =
-        format!("the site of zone `{}` has a VM named `{}` that the zone did not make", zone.settings.name, vm.name);
+    let message = format!("the site of zone `{}` has another VM named `{}`", zone.settings.name, vm.name);
     Fault::new(Code::NameTaken, message).with_hint("Choose another name.")
+}
+
+/// A child's refusal of a name that is free in this zone's own index.
+pub(super) fn taken_below(peer: &Peer, fault: Fault) -> Fault {
+    let hint = "It was not made through this zone, or was forgotten here. Choose another name, or delete it there.";
+    let message = format!("in zone `{}`, {}", peer.name, fault.message);
+    Fault { message, ..peer.relay(fault).with_hint(hint) }
 }
 
 impl Resident {
@@ -76,6 +82,10 @@ impl Admission<'_> {
         self.request.job.as_deref().unwrap_or_default()
     }
 
+    fn work(&self) -> Work {
+        Work::Create { spec: self.request.spec.clone() }
+    }
+
     /// `None` means that it must start over.
     async fn round(&self) -> Reply<Option<Job>> {
         let (Self { zone, caller, id, request }, handover) = (self, self.request.handover.as_ref());
@@ -97,8 +107,12 @@ impl Admission<'_> {
             None if handover.is_some_and(|it| it.was_accepted) => return Err(unknown(zone, id)),
             gone => gone.unwrap_or_else(|| Record::unheard_of(id, caller.home())),
         };
-        if let Some(job) = self.earlier_job(&record).await? {
-            return Ok(Some(job));
+        match (self.earlier_job(&record).await, handover) {
+            (Ok(None), _) => {}
+            (Err(fault), Some(it)) if fault.code == Code::Conflict => {
+                return zone.withdraw(caller, id, it).await.and(Err(Fault { is_final: true, ..fault }));
+            }
+            (earlier, _) => return earlier,
         }
         if handover.is_some_and(|it| it.was_accepted || record.spent.contains(&it.ticket)) {
             return Err(Fault { is_final: true, ..deleted(id) });
@@ -134,10 +148,11 @@ impl Admission<'_> {
             Place::Gone(Some(route)) if route.stage != Stage::Sending && route.job == self.job_id() => {
                 match zone.job(caller, id, &route.job, &JobQuery::default(), false).await {
                     Err(fault) if fault.code == Code::Unknown => Ok(None),
+                    Ok(_) if route.digest != self.work().digest() => Err(reused(&route.job)),
                     job => job.map(Some),
                 }
             }
-            _ => Ok(zone.stored_job(id, self.job_id()).await?),
+            _ => zone.repeated_job(id, self.job_id(), &self.work()).await,
         }
     }
 
@@ -235,7 +250,7 @@ impl Admission<'_> {
             expires_at: None,
             revision: 0,
         };
-        let task = task(id, self.job_id(), request.timeout, Work::Create { spec: request.spec.clone() })?;
+        let task = task(id, self.job_id(), request.timeout, self.work())?;
         let record = Record { place: Place::Here(resident.into()), ..record.clone() };
         Ok(zone.store.admit(&record, &claim, &task, &zone.lease()).await.map(|()| {
             tracing::info!(vm = id, name = record.name, project = record.project, host = seat.id, "placed a VM");
@@ -251,6 +266,7 @@ impl Admission<'_> {
             link: peer.name.clone(),
             ticket: new_id(),
             job: self.job_id().into(),
+            digest: self.work().digest(),
             stage: Stage::Sending,
         };
         record.place = Place::Below(route.clone());
@@ -267,7 +283,7 @@ impl Admission<'_> {
                 Ok(Some(Placing::Accepted(job)))
             }
             Err(fault) if fault.is_final && fault.code == Code::NameTaken => {
-                Ok(Some(Placing::Refused(peer.relay(fault))))
+                Ok(Some(Placing::Refused(taken_below(peer, fault))))
             }
             Err(fault) if fault.is_final || fault.had_no_effect() => {
                 tally.note_refusal(zone, wish, peer, fault);
@@ -305,8 +321,10 @@ impl Admission<'_> {
 
     async fn resume_here(&self, record: Record, by_name: bool) -> Reply<Option<Job>> {
         let Self { zone, request, .. } = self;
-        if let Some(job) = zone.stored_job(&record.id, self.job_id()).await? {
-            return Ok(Some(job));
+        match zone.repeated_job(&record.id, self.job_id(), &self.work()).await {
+            Ok(None) => {}
+            Err(fault) if by_name && fault.code == Code::Conflict => return Err(taken(&record.name, &record.id)),
+            repeated => return repeated,
         }
         if zone.store.is_busy(&record.id).await? {
             return Err(Fault { vm: Some(record.id.as_str().into()), ..busy(&record.id) });
@@ -322,8 +340,7 @@ impl Admission<'_> {
             return Err(taken(&record.name, &record.id));
         }
         let record = zone.reserve_name(record, request.spec.name.as_deref()).await?;
-        let work = Work::Create { spec: request.spec.clone() };
-        zone.submit(task(&record.id, self.job_id(), request.timeout, work)?).await.map(Some)
+        zone.submit(task(&record.id, self.job_id(), request.timeout, self.work())?).await.map(Some)
     }
 }
 

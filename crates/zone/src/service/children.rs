@@ -216,8 +216,8 @@ impl Zone {
         let known = lock(&self.children.known);
         let branches = known.iter().map(|it| &it.branch).filter(|_| self.settings.enable_zone_routing);
         let links = branches.clone().map(|branch| branch.link().clone()).collect();
-        let own =
-            Node { id: id.clone(), name: name.clone(), statics: self.settings.capabilities.clone(), summary, links };
+        let (statics, trouble) = (self.settings.capabilities.clone(), self.site_trouble());
+        let own = Node { id: id.clone(), name: name.clone(), statics, summary, trouble, links };
         let nodes = merge(&own, branches.map(|branch| (branch.link().online, branch.nodes())));
         drop(known);
         let (hosts, all) = roll_up(&nodes);

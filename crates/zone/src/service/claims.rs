@@ -67,6 +67,10 @@ impl Claimant<'_> {
     /// `None` means that it lost a race, and must start over. With the claim comes whether it is new.
     async fn round(&self) -> Reply<Option<(Claim, bool)>> {
         let Self { zone, id, wish, .. } = self;
+        // A VM that was sent to a child has no claim here to collide with.
+        if zone.children.exist() && zone.store.vm(id).await?.is_some_and(|record| record.is_live()) {
+            return Err(used(id));
+        }
         // Most claims are new and fit at once, so the id is looked up only when that fails.
         let mut search = Search::new(zone, wish.seeker(id, self.caller.home()), &wish.request);
         loop {

@@ -62,6 +62,11 @@ pub(super) fn task(vm: &str, id: &str, seconds: Option<f64>, work: Work) -> Repl
     }
 }
 
+pub(super) fn reused(job: &str) -> Fault {
+    Fault::new(Code::Conflict, format!("the job {job} of this VM was another request"))
+        .with_hint("Give each request its own job id.")
+}
+
 fn shown(row: &JobRow) -> Stored<Job> {
     let outcome = row.outcome()?;
     let state = outcome.as_ref().map_or(JobState::Running, JobOutcome::state);
@@ -83,14 +88,24 @@ impl Zone {
         lock(&self.jobs.live).get(&(vm.into(), id.into())).cloned()
     }
 
-    pub(super) async fn stored_job(&self, vm: &str, id: &str) -> Stored<Option<Job>> {
+    async fn stored_job(&self, vm: &str, id: &str) -> Stored<Option<Job>> {
         self.store.job(vm, id).await?.as_ref().map(shown).transpose()
+    }
+
+    /// The job of this id, if it was given the same `work`.
+    pub(super) async fn repeated_job(&self, vm: &str, id: &str, work: &Work) -> Reply<Option<Job>> {
+        match self.store.job(vm, id).await? {
+            Some(row) if row.digest != work.digest() => Err(reused(id)),
+            found => Ok(found.as_ref().map(shown).transpose()?),
+        }
     }
 
     /// Stores a job and starts it, unless it is known already.
     pub(super) async fn submit(self: &Arc<Self>, task: Task) -> Reply<Job> {
         match self.store.add_job(&task, &self.lease()).await {
-            Err(Refusal::Overtaken) => self.stored_job(&task.vm, &task.id).await?.ok_or_else(|| busy(&task.vm)),
+            Err(Refusal::Overtaken) => {
+                self.repeated_job(&task.vm, &task.id, &task.work).await?.ok_or_else(|| busy(&task.vm))
+            }
             added => Ok(added.map(|()| self.launch(&task.vm, &task.id))?),
         }
     }

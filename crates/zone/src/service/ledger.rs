@@ -125,6 +125,10 @@ impl Ledger {
         Some((Arc::clone(&view.seats[index]), view.board.suits(view.board.hosts().get(index)?, request)))
     }
 
+    pub fn has(&self, id: &str) -> bool {
+        lock(&self.view).seats.binary_search_by(|seat| seat.id.as_str().cmp(id)).is_ok()
+    }
+
     pub fn summary(&self) -> Summary {
         lock(&self.view).board.summary()
     }

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use glebe_core::text::suggest;
+use glebe_placement::Weights;
 
 use super::Zone;
 use super::children::{client_of, weights_of};
 use crate::api::{Child, ChildSettings, Code, Fault, Reply, Role, check_word};
 use crate::store::{LinkRow, Refusal};
 
-const GREATEST_WEIGHT: f64 = 1e6;
 const GREETING_LIMIT: Duration = Duration::from_secs(10);
 /// These are routes beside those of the children.
 const RESERVED_NAMES: [&str; 2] = ["info", "select"];
@@ -114,6 +114,12 @@ impl Zone {
             return Err(rejected("a reader's token cannot place VMs in the child".into())
                 .with_hint("Make one there with `glebe zone token create NAME --role operator`."));
         }
+        if let Some(project) = &child.token.project
+            && self.store.has_vms_outside(&child.id, project).await?
+        {
+            let message = format!("the token is limited to the project `{project}`, and the child holds VMs of others");
+            return Err(rejected(message).with_hint("Make one there without `--project`."));
+        }
         check_word("the child's id", &child.id).map(|()| child.id)
     }
 
@@ -124,7 +130,7 @@ impl Zone {
             Some(other) => format!("that zone is a child already, as `{}`", other.settings.name),
             None => format!("there is a child `{name}` already"),
         };
-        Err(Fault::new(Code::Conflict, message))
+        Err(Fault::new(Code::Conflict, message).with_hint("`glebe zone add --replace` changes a link."))
     }
 
     /// The child, once this replica could place VMs in it.
@@ -141,10 +147,6 @@ fn check(settings: &ChildSettings) -> Reply<()> {
         return Err(Fault::invalid(format!("a child cannot be called `{}`", settings.name)));
     }
     let weights = weights_of(settings);
-    if !(-GREATEST_WEIGHT..=GREATEST_WEIGHT).contains(&weights.offset)
-        || !(0.0..=GREATEST_WEIGHT).contains(&weights.scale)
-    {
-        return Err(Fault::invalid("a weight must be at most 1000000 in size, and `weight_scale` not negative"));
-    }
-    Ok(())
+    Weights::check_offset(weights.offset).map_err(|why| Fault::invalid(format!("`weight_offset` {why}")))?;
+    Weights::check_scale(weights.scale).map_err(|why| Fault::invalid(format!("`weight_scale` {why}")))
 }

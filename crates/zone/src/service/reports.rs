@@ -56,7 +56,8 @@ impl Zone {
             let traits = Traits { name, cpus, memory, capabilities, ..Traits::default() };
             self.store.put_hosts(&[HostRow { pool: id.clone(), id, traits, room, expires_at }]).await?;
         }
-        Ok(Receipt { interval: self.settings.interval.as_secs_f64() })
+        let is_on_a_site = self.sites.iter().any(|site| self.ledger.has(&host_id(Some(site.name()), &report.host)));
+        Ok(Receipt { interval: self.settings.interval.as_secs_f64(), is_on_a_site })
     }
 
     /// Takes reports until the connection to the broker ends.

@@ -95,11 +95,19 @@ impl Zone {
         Err(Fault::contended())
     }
 
-    /// Gives a VM up without touching it.
+    /// Gives up a VM that cannot be reached.
     pub async fn forget(&self, caller: &Caller, id: &str) -> Reply<()> {
         let record = self.live_record(caller, id).await?;
         if self.store.is_busy(id).await? {
             return Err(busy(id));
+        }
+        match self.vm(caller, id).await {
+            Ok(view) => {
+                let message = format!("`{}` can be reached, so it is not lost", view.vm.name);
+                return Err(Fault::new(Code::Conflict, message).with_hint("Delete it with `glebe vm delete`."));
+            }
+            Err(fault) if fault.code == Code::Deleted => return Ok(()),
+            Err(_) => {}
         }
         tracing::warn!(vm = id, name = record.name, token = caller.token.name, "forgetting a VM");
         Ok(self.store.bury(&record).await?)

@@ -6,7 +6,7 @@ use glebe_placement::{Request, Standing, Verdict};
 use glebe_vm::plan::Namesake;
 use glebe_vm::{Needs, Rules, Site, VmSpec};
 
-use super::admission::taken_on_site;
+use super::admission::{taken_below, taken_on_site};
 use super::ledger::{Seat, Seeker};
 use super::prospects::Prospects;
 use super::wish::{Tally, Wish};
@@ -40,7 +40,7 @@ impl Zone {
                     tally.note_tried(std::mem::take(&mut selection.tried));
                     chosen = Some(selection).filter(|selection| selection.zone.is_some());
                 }
-                Err(fault) if fault.code == Code::NameTaken => return Err(peer.relay(fault)),
+                Err(fault) if fault.code == Code::NameTaken => return Err(taken_below(&peer, fault)),
                 Err(fault) => tally.note_refusal(self, &wish, &peer, fault),
             }
         }
@@ -87,8 +87,9 @@ impl Zone {
             return Ok(None);
         };
         let traits = &seat.traits;
-        tally
-            .note_own(Verdict::here(Standing::Chosen, format!("host `{}` has room for {}", traits.name, request.size)));
+        let caveat = if traits.site.is_none() { ", but only reports, and takes no VMs" } else { "" };
+        let reason = format!("host `{}` has room for {}{caveat}", traits.name, request.size);
+        tally.note_own(Verdict::here(Standing::Chosen, reason));
         let mut selection =
             Selection { zone: Some(String::new()), host: Some(traits.name.clone()), ..Selection::default() };
         if let Some(site) = &traits.site {

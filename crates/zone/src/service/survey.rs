@@ -53,13 +53,15 @@ impl Zone {
     /// Why none of the zone's own hosts takes `request`.
     pub(super) fn explain_own(&self, request: &Request) -> Verdict {
         let verdict = self.ledger.explain(request);
-        let trouble = self.sites.iter().find_map(|site| Some((site.name(), lock(&site.trouble).clone()?)));
-        match trouble.filter(|_| verdict.standing > Standing::Offline) {
-            Some((site, reason)) => {
-                Verdict::here(Standing::Offline, format!("its site `{site}` does not answer: {reason}"))
-            }
-            None => verdict,
-        }
+        let trouble = self.site_trouble().filter(|_| verdict.standing > Standing::Offline);
+        trouble.map_or(verdict, |reason| Verdict::here(Standing::Offline, reason))
+    }
+
+    pub(super) fn site_trouble(&self) -> Option<String> {
+        let trouble = |site: &OwnSite| {
+            Some(format!("its site `{}` does not answer: {}", site.name(), lock(&site.trouble).as_ref()?))
+        };
+        self.sites.iter().find_map(trouble)
     }
 
     async fn read_site(&self, own: &OwnSite) -> Result<()> {

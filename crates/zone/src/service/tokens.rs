@@ -7,7 +7,6 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use aws_lc_rs::digest::{SHA256, digest};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use glebe_core::{Error, Result};
@@ -16,6 +15,7 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use super::fresh::Fresh;
 use super::{Caller, Zone, lock};
 use crate::api::{Code, Fault, NewToken, Reply, Role, Token, check_word};
+use crate::store::sha256;
 use crate::store::{Refusal, Stored};
 
 const PREFIX: &str = "glebe_";
@@ -26,10 +26,6 @@ const FIRST_TOKEN_FILE: &str = "admin.token";
 pub(super) struct Tokens {
     by_hash: Mutex<HashMap<String, Arc<(Token, DefaultDirectRateLimiter)>>>,
     fresh: Fresh,
-}
-
-fn hash(secret: &str) -> String {
-    digest(&SHA256, secret.as_bytes()).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn new_secret() -> Result<String> {
@@ -61,7 +57,7 @@ impl Zone {
 
     /// The token with this secret, if it may make another request now.
     pub async fn recognise(&self, secret: &str) -> Reply<Token> {
-        let hash = hash(secret);
+        let hash = sha256(secret);
         let find = || lock(&self.tokens.by_hash).get(&hash).cloned();
         // Another replica may have made it a moment ago.
         if find().is_none() && is_well_formed(secret) {
@@ -92,7 +88,7 @@ impl Zone {
                 Error::invalid(format!("{} holds no token", path.display())).with_hint("Delete it to get a new one.")
             );
         }
-        let hash = hash(secret.trim());
+        let hash = sha256(secret.trim());
         let token = Token { name: format!("admin-{}", &hash[..8]), role: Role::Admin, project: None };
         self.store.add_token(&hash, &token).await?;
         self.reload_tokens().await?;
@@ -106,7 +102,7 @@ impl Zone {
             return Err(Fault::invalid("an admin can make any token, so it cannot be limited to a project"));
         }
         let secret = new_secret()?;
-        match self.store.add_token(&hash(&secret), &token).await {
+        match self.store.add_token(&sha256(&secret), &token).await {
             Err(Refusal::Overtaken) => {
                 Err(Fault::new(Code::Conflict, format!("there is a token `{}` already", token.name))
                     .with_hint("Choose another name, or revoke that one."))

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Row, query};
 
-use super::{Store, Stored, changed, from_json, now, to_json};
+use super::{Store, Stored, changed, from_json, now, sha256, to_json};
 use crate::api::{Action, JobOutcome};
 
 /// What a job is to do.
@@ -26,6 +26,17 @@ pub(crate) enum Work {
     Act { action: Action, host: Option<String>, terms: Option<Deletion> },
 }
 
+impl Work {
+    /// The same for every repeat of one request. It outlives the job, so nothing that may hold a secret goes in.
+    pub fn digest(&self) -> String {
+        let asked = match self {
+            Self::Create { spec } | Self::Change { spec, .. } => to_json(&VmSpec { cloud_init: None, ..spec.clone() }),
+            Self::Act { action, host, .. } => to_json(&(action, host)),
+        };
+        sha256(&asked.unwrap_or_default())
+    }
+}
+
 /// Who runs a job, and until when nobody else may.
 pub(crate) struct Lease {
     pub holder: String,
@@ -41,6 +52,7 @@ pub(crate) struct JobRow {
     pub attempts: i64,
     pub is_cancelled: bool,
     pub activity: String,
+    pub digest: String,
     outcome: Option<String>,
 }
 
@@ -54,6 +66,7 @@ impl JobRow {
             attempts: row.try_get("attempts")?,
             is_cancelled: row.try_get::<i64, _>("is_cancelled")? != 0,
             activity: row.try_get("activity")?,
+            digest: row.try_get("digest")?,
             outcome: row.try_get("outcome")?,
         })
     }
@@ -69,9 +82,9 @@ impl JobRow {
 
 impl Task {
     pub(super) async fn add(&self, line: &mut AnyConnection, lease: &Lease) -> Stored<()> {
-        let add = query("INSERT INTO jobs (vm, id, task, holder, lease_until) VALUES ($1, $2, $3, $4, $5)");
+        let add = query("INSERT INTO jobs (vm, id, task, holder, lease_until, digest) VALUES ($1, $2, $3, $4, $5, $6)");
         let add = add.bind(&self.vm).bind(&self.id).bind(to_json(self)?).bind(&lease.holder).bind(lease.until);
-        changed(add.execute(line).await?)
+        changed(add.bind(self.work.digest()).execute(line).await?)
     }
 }
 

@@ -199,6 +199,11 @@ fn to_json(value: &impl Serialize) -> Stored<String> {
     serde_json::to_string(value).map_err(|error| Refusal::Broken(Error::failed("cannot write a row").caused_by(error)))
 }
 
+pub(crate) fn sha256(text: &str) -> String {
+    let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, text.as_bytes());
+    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// The parser's words are left out, since they may quote a secret.
 fn from_json<T: DeserializeOwned>(text: &str, what: &str) -> Stored<T> {
     let damaged =

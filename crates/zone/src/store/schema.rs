@@ -115,6 +115,6 @@ mod tests {
         let digest = |it: &Migration| {
             uuid::Uuid::new_v5(&uuid::Uuid::nil(), [it.common, it.sqlite, it.postgres].concat().as_bytes())
         };
-        assert_eq!(MIGRATIONS.each_ref().map(|it| digest(it).to_string()), ["5e575750-5ada-56b3-a16f-47ea03ff7423"]);
+        assert_eq!(MIGRATIONS.each_ref().map(|it| digest(it).to_string()), ["9732981e-b2ea-5f41-a5a8-c6eec59c4f5b"]);
     }
 }

@@ -74,6 +74,8 @@ pub(crate) struct Route {
     pub ticket: String,
     /// The id of the job that was sent with it.
     pub job: String,
+    /// What that job was to do.
+    pub digest: String,
     pub stage: Stage,
 }
 
@@ -221,6 +223,11 @@ impl Store {
     }
 
     /// By child id, how many VMs it has.
+    pub async fn has_vms_outside(&self, child: &str, project: &str) -> Stored<bool> {
+        let read = query("SELECT id FROM vms WHERE child = $1 AND project <> $2 LIMIT 1").bind(child).bind(project);
+        Ok(!read.fetch_all(&self.pool).await?.is_empty())
+    }
+
     pub async fn vms_by_child(&self) -> Stored<Vec<(String, u64)>> {
         let read = query_as("SELECT child, COUNT(*) FROM vms WHERE child IS NOT NULL GROUP BY child");
         Ok(read.fetch_all(&self.pool).await?.into_iter().map(|(child, count)| (child, unsigned(count))).collect())

@@ -19,6 +19,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::guard;
+use super::parameters::Parameters;
 use crate::api::{Action, Code, Fault, Located, Reply};
 use crate::service::{Caller, Zone};
 
@@ -62,8 +63,9 @@ pub fn openapi() -> String {
 
 pub(super) fn router(zone: Arc<Zone>) -> Router {
     let (router, document) = declared();
-    let document = Arc::new(document);
+    let (known, document) = (Arc::new(Parameters::of(&document)), Arc::new(document));
     router
+        .route_layer(middleware::from_fn_with_state(known, Parameters::check))
         .route("/openapi.json", get(move || async move { Json(document.as_ref()).into_response() }))
         .fallback(async || Fault::new(Code::Unknown, "there is no such route").with_hint("`/openapi.json` lists them."))
         .method_not_allowed_fallback(async || Fault::new(Code::WrongMethod, "the route does not take that method"))

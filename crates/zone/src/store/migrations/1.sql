@@ -68,7 +68,7 @@ CREATE TABLE names (
 );
 CREATE INDEX names_vm ON names (vm);
 
--- `task` may hold a guest's secrets, and is cleared when the job ends.
+-- `task` may hold a guest's secrets, and is cleared when the job ends. `digest` stays, to tell a repeat from another request.
 CREATE TABLE jobs (
     vm           TEXT NOT NULL,
     id           TEXT NOT NULL,
@@ -80,6 +80,7 @@ CREATE TABLE jobs (
     activity     TEXT NOT NULL DEFAULT '',
     outcome      TEXT,
     ended_at     BIGINT,
+    digest       TEXT NOT NULL,
     PRIMARY KEY (vm, id)
 );
 CREATE UNIQUE INDEX jobs_running ON jobs (vm) WHERE ended_at IS NULL;
