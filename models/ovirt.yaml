@@ -29,6 +29,7 @@ types:
       host: Link
       template: Link
       original_template: Link
+      statistics: Statistics
       memory: integer
       memory_policy: MemoryPolicy
       cpu: Cpu
@@ -148,7 +149,7 @@ types:
     fields: { id: string, active: boolean, bootable: boolean, interface: string, disk: Disk }
 
   Statistic:
-    doc: A measurement of a VM.
+    doc: A measurement of a VM, a disk or a NIC.
     list: statistic
     fields: { name: string, unit: string, values: json }
 
@@ -164,6 +165,7 @@ types:
       linked: boolean
       vnic_profile: Link
       reported_devices: ReportedDevices
+      statistics: Statistics
   Mac:
     doc: A hardware address.
     fields: { address: string }
@@ -251,6 +253,7 @@ operations:
   list_jobs: { request: GET /jobs, query: { search: string }, reply: Jobs, repeat: safe }
   list_events: { request: GET /events, query: { search: string }, reply: Events, repeat: safe }
 
+  search_vms_following: { request: GET /vms, query: { search: string, follow: string }, reply: Vms, repeat: safe }
   list_vms: { request: GET /vms, query: { search: string, case_sensitive: boolean }, reply: Vms, repeat: safe }
   get_vm:
     request: GET /vms/{vm}

@@ -38,6 +38,7 @@ types:
       content_type: string
       storage_domains: StorageLinks
       vms: VmLinks
+      statistics: Statistics
   StorageLinks:
     doc: The domains that hold a disk.
     fields: { storage_domain: [Link] }

@@ -59,6 +59,7 @@ pub fn is_loopback(host: Option<&str>) -> bool {
 pub fn client(url: &Url, trust: Trust) -> Result<Client> {
     let mut builder = Client::builder()
         .user_agent(concat!("glebe/", env!("CARGO_PKG_VERSION")))
+        .http1_only()
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_LIMIT);
     if is_loopback(url.host_str()) {

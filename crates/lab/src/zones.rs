@@ -23,6 +23,8 @@ pub struct Zone {
     pub url: String,
     /// An admin's.
     pub token: String,
+    /// The address of its page, with a reader's token.
+    page: String,
     process: Child,
 }
 
@@ -61,6 +63,7 @@ impl Zone {
             name,
             "--listen=127.0.0.1:0",
             "--report-interval=2s",
+            "--sample-interval=2s",
             "--until-stdin-ends",
         ]);
         command
@@ -82,7 +85,11 @@ impl Zone {
         else {
             bail!("zone `{name}` did not start: {}", std::fs::read_to_string(log)?.trim());
         };
-        Ok(Self { name, url, token: std::fs::read_to_string(home.join("admin.token"))?.trim().into(), process })
+        let token = std::fs::read_to_string(home.join("admin.token"))?.trim().into();
+        let mut zone = Self { name, url, token, page: String::new(), process };
+        let reader = zone.post("tokens", json!({"name": "page", "role": "reader"})).await?;
+        zone.page = format!("{}/#token={}", zone.url, reader["secret"].as_str().context("it made no token")?);
+        Ok(zone)
     }
 
     async fn post(&self, path: &str, body: Value) -> Result<Value> {
@@ -93,7 +100,7 @@ impl Zone {
 
     /// Its part of `lab.json`.
     pub fn summary(&self) -> Value {
-        json!({"url": self.url, "token": self.token, "pid": self.process.id()})
+        json!({"url": self.url, "token": self.token, "page": self.page, "pid": self.process.id()})
     }
 
     /// Ends it at once, also if it was paused. Its store goes with the lab anyway.

@@ -1,14 +1,15 @@
 //! The host as the site of a zone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use async_trait::async_trait;
 use glebe_core::{Result, Run};
 use glebe_vm::catalog::Template;
-use glebe_vm::{Catalog, Hosting, Vm};
+use glebe_vm::{Catalog, Hosting, Usage, Vm};
 
 use crate::Libvirt;
 use crate::catalog::where_offered;
+use crate::usage::readings;
 use crate::xml::Element;
 
 #[async_trait]
@@ -36,5 +37,18 @@ impl Hosting for Libvirt {
     /// A VM never leaves this host, so the zone's own choice is enough.
     async fn keep_apart(&self, _: &Run, _: &Vm, _: &str) -> Result<()> {
         Ok(())
+    }
+
+    /// Naming the domains would fail the call over one that has just gone.
+    async fn usage(&self, run: &Run, ids: &[&str]) -> Result<BTreeMap<String, Usage>> {
+        let (wanted, mut found): (HashSet<_>, _) = (ids.iter().copied().collect(), BTreeMap::new());
+        for stats in self.client.domain_stats(run).await? {
+            let id = stats.domain.uuid.to_string();
+            if wanted.contains(id.as_str()) {
+                let fields = stats.fields.iter().filter_map(|field| Some((field.name.as_str(), field.value.0?)));
+                found.insert(id, Usage::now(readings(&fields.collect())));
+            }
+        }
+        Ok(found)
     }
 }

@@ -14,6 +14,7 @@ mod seed;
 mod snapshots;
 mod steps;
 mod storage;
+mod usage;
 mod xml;
 
 use std::sync::atomic::AtomicBool;

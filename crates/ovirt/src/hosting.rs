@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use glebe_core::{Error, ErrorKind, Result, Run};
-use glebe_vm::{Hosting, Vm};
+use glebe_vm::{Hosting, Rates, Usage, Vm};
 
 use crate::Ovirt;
 use crate::api::{operations as api, types as wire};
 use crate::convert::{link, required};
+use crate::usage::Traffic;
 
 #[async_trait]
 impl Hosting for Ovirt {
@@ -27,6 +28,15 @@ impl Hosting for Ovirt {
             Some((host.id?, host.nics?.host_nic.iter().filter_map(|nic| nic.speed).max()? / 1_000_000))
         };
         Ok(hosts.into_iter().filter_map(fastest).collect())
+    }
+
+    async fn usage(&self, run: &Run, ids: &[&str]) -> Result<BTreeMap<String, Usage>> {
+        self.read_usage(run, ids, Traffic::Totals).await
+    }
+
+    async fn rates(&self, run: &Run, id: &str) -> Result<Rates> {
+        let found = self.read_usage(run, &[id], Traffic::Rates).await?;
+        Ok(found.get(id).map(|usage| usage.rates_since(usage)).unwrap_or_default())
     }
 
     async fn keep_apart(&self, run: &Run, vm: &Vm, group: &str) -> Result<()> {

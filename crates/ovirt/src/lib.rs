@@ -18,6 +18,7 @@ mod ports;
 mod recordings;
 mod rules;
 mod steps;
+mod usage;
 
 use std::sync::atomic::AtomicBool;
 

@@ -54,6 +54,11 @@ impl Board {
         Self { hosts, pools, shelves }
     }
 
+    /// The storage that can still be claimed, in each pool.
+    pub fn pools(&self) -> &[u64] {
+        &self.pools
+    }
+
     /// Every host.
     pub fn hosts(&self) -> &[Host] {
         &self.hosts

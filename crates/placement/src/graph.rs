@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Capabilities, Spread, Summary};
+use crate::{Capabilities, Room, Spread, Summary};
 
 /// One zone, as it describes itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -21,6 +21,9 @@ pub struct Node {
     pub statics: Capabilities,
     /// Its own hosts.
     pub summary: Summary,
+    /// How full those are.
+    #[serde(default)]
+    pub room: Room,
     /// Why one of its own sites cannot be used now.
     #[serde(default)]
     pub trouble: Option<String>,

@@ -9,6 +9,7 @@ mod capability;
 mod graph;
 mod request;
 mod requirement;
+mod room;
 mod summary;
 mod verdict;
 
@@ -18,5 +19,6 @@ pub use capability::{Capabilities, Value, check_key, key};
 pub use graph::{Link, Node, Weights, merge, roll_up};
 pub use request::{Request, Resources, Strategy};
 pub use requirement::{LONGEST_REQUIREMENT, MOST_REQUIREMENTS, Requirement};
+pub use room::{Room, Stock};
 pub use summary::{Range, Spread, Summary};
 pub use verdict::{Standing, Verdict};

@@ -21,6 +21,7 @@ mod platform;
 mod rules;
 mod site;
 mod spec;
+mod usage;
 
 pub use action::{Action, Attachment, DiskEdit, Labels, NewDisk, NewVm, NicEdit};
 pub use argument::{Argument, Subject};
@@ -39,3 +40,4 @@ pub use spec::{
     CloudInit, DiskKey, DiskRemoval, DiskSpec, FixedAddress, GuestNetwork, HardwareSpec, NicSpec, Placement, PortSpec,
     StaticAddress, Sysprep, VmSpec, Waits,
 };
+pub use usage::{Measure, PerMeasure, Rates, Reading, Usage};

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use crate::encoding::seconds;
 use crate::library::Library;
 use crate::plan::{Change, Plan};
-use crate::{Catalog, Claims, Disks, Filter, Outcome, Reference, Rules, Summary, Vm, VmSpec};
+use crate::{Catalog, Claims, Disks, Filter, Outcome, Rates, Reference, Rules, Summary, Vm, VmSpec};
 
 /// One place that runs VMs. The provider and the CLI know nothing else.
 #[async_trait]
@@ -82,6 +82,9 @@ pub trait Site: Send + Sync {
 
     /// Deletes a VM and the disks that it owns. A VM that is gone already is no error.
     async fn delete(&self, run: &Run, id: &str, deletion: &Deletion) -> Outcome<()>;
+
+    /// What a VM uses now.
+    async fn rates(&self, run: &Run, id: &str) -> Result<Rates>;
 
     /// Ends the session.
     async fn close(&self);

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use glebe_core::profile::Profile;
 use glebe_core::{Error, ErrorKind, ExposeSecret, Result, Run, SecretString};
+use glebe_history::{Chart, Span};
 use glebe_http::Trust;
 use glebe_vm::plan::Plan;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
@@ -15,9 +16,9 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::api::{
-    Action, ActionRequest, Child, ChildSettings, Claim, DeletionCheck, Demand, Fault, Handover, Holding, Identity,
-    Info, Job, JobQuery, NewToken, Page, Paging, PlanRequest, Receipt, Reply, Report, Selection, TRIED_HEADER, Token,
-    VIA_HEADER, VmPage, VmQuery, VmRequest, VmView, ZONE_HEADER,
+    Action, ActionRequest, Child, ChildSettings, Claim, DeletionCheck, Demand, Fault, Handover, Holding, Host,
+    HostQuery, Identity, Info, Job, JobQuery, MetricsQuery, NewToken, Page, Paging, PlanRequest, Receipt, Reply,
+    Report, Selection, TRIED_HEADER, Token, VIA_HEADER, VmPage, VmQuery, VmRequest, VmView, ZONE_HEADER,
 };
 
 /// Long work is a job, so a reply that takes longer than this is not coming.
@@ -185,6 +186,15 @@ impl Client {
 
     pub(crate) async fn vm(&self, id: &str) -> Reply<VmView> {
         self.send(self.request(Method::GET, &["vms", id])?).await
+    }
+
+    pub(crate) async fn metrics(&self, id: &str, span: Span) -> Reply<Chart> {
+        let query = MetricsQuery { span: Some(span.to_string()) };
+        self.send(self.request(Method::GET, &["vms", id, "metrics"])?.query(&query)).await
+    }
+
+    pub(crate) async fn hosts(&self, query: &HostQuery, paging: &Paging) -> Reply<Page<Host>> {
+        self.send(self.request(Method::GET, &["hosts"])?.query(query).query(paging)).await
     }
 
     pub(crate) async fn put_vm(&self, id: &str, request: &VmRequest) -> Reply<Job> {

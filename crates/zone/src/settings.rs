@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use glebe_core::{Error, Result, Run, SecretString};
+use glebe_history::Location;
 use glebe_placement::{Capabilities, Strategy};
 use glebe_vm::LocalSite;
 
@@ -128,6 +129,10 @@ pub struct Settings {
     pub rate_limit: NonZeroU32,
     /// Where reports also come from.
     pub exchange: Option<Exchange>,
+    /// Where the history of its sites' VMs is kept, if it is.
+    pub history: Option<Location>,
+    /// How often those are sampled.
+    pub sample_interval: Duration,
 }
 
 impl Settings {
@@ -144,6 +149,9 @@ impl Settings {
         }
         if !(Duration::from_millis(100)..=Duration::from_secs(3600)).contains(&self.interval) {
             return Err(Error::invalid("the report interval must be from 100ms to 1h"));
+        }
+        if !(Duration::from_millis(100)..=Duration::from_secs(3600)).contains(&self.sample_interval) {
+            return Err(Error::invalid("the sample interval must be from 100ms to 1h"));
         }
         let Ratios { cpu, memory, disk } = self.ratios;
         if let Some(ratio) = [cpu, memory, disk].into_iter().find(|ratio| !(0.01..=100.0).contains(ratio)) {

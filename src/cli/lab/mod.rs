@@ -153,6 +153,9 @@ fn advice(summary: &serde_json::Value) -> String {
     if let Some(url) = summary["zones"]["url"].as_str() {
         text += &format!("\nIts root zone is at {url}, under the profile `zones`.");
     }
+    if let Some(page) = summary["zones"]["page"].as_str() {
+        text += &format!("\nIts page is at {page}");
+    }
     let fabric = &summary["fabric"];
     if let Some(inventory) = fabric["inventory"].as_str() {
         text += &format!("\nIts switches are listed in {inventory}.");

@@ -3,6 +3,7 @@
 mod destination;
 mod import;
 mod inventory;
+mod metrics;
 mod power;
 mod read;
 mod select;
@@ -22,6 +23,8 @@ pub enum Command {
     List(Listing),
     /// Show VMs with their disks, NICs and staged changes
     Show(Listing),
+    /// Chart what a VM has used of its CPUs, disks and network; outside a zone, show what it uses now
+    Metrics(metrics::Args),
     /// Start or resume VMs
     Start(Rollout),
     /// Ask guests to shut down; this never cuts the power
@@ -60,6 +63,7 @@ pub async fn run(command: Command, profile: Option<String>) -> Result<()> {
         let (request, rollout) = match command {
             Command::List(listing) => return show::list(site, run, &listing).await,
             Command::Show(listing) => return show::show(site, run, &listing).await,
+            Command::Metrics(args) => return metrics::show(site, run, &args).await,
             Command::Import(args) => return import::import(site, run, &args, profile.as_deref()).await,
             Command::MigrateState(args) => return import::migrate_state(site, &args, profile.as_deref()).await,
             Command::Inventory(args) => return inventory::print(site, run, &args).await,

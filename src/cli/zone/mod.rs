@@ -1,6 +1,7 @@
 //! `glebe zone`: runs a zone, and manages one through its API.
 
 mod children;
+mod history;
 mod inspect;
 mod report;
 mod serve;

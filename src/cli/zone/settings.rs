@@ -11,6 +11,8 @@ use glebe_zone::amqp::Exchange;
 use glebe_zone::{Database, Ratios, Settings, Tls};
 use serde::Deserialize;
 
+use super::history;
+
 pub const DEFAULT_EXCHANGE: &str = "glebe_reports";
 const DEFAULT_RATE: NonZeroU32 = NonZeroU32::new(2000).unwrap();
 
@@ -81,6 +83,18 @@ pub struct Options {
     /// Use amqp:// beyond loopback
     #[arg(long)]
     allow_plain_amqp: bool,
+    /// Where its VMs' history is kept: a folder, s3://BUCKET/PREFIX, or off [default: history, in its folder]
+    #[arg(long, value_name = "PLACE")]
+    history: Option<PathBuf>,
+    /// The address of that bucket's server [default: $AWS_ENDPOINT_URL]
+    #[arg(long, value_name = "URL")]
+    history_endpoint: Option<String>,
+    /// Use an http:// endpoint beyond loopback
+    #[arg(long)]
+    allow_plain_s3: bool,
+    /// How often its VMs are sampled [default: 1m]
+    #[arg(long, value_name = "TIME")]
+    sample_interval: Option<String>,
     /// The identity that a site had before it got a new address; needed for one start
     #[arg(long, value_name = "IDENTITY")]
     moved_from: Vec<String>,
@@ -105,7 +119,9 @@ impl Options {
                 );
             }
         };
-        for file in [&mut options.dir, &mut options.tls_cert, &mut options.tls_key].into_iter().flatten() {
+        let folder = options.history.as_mut().filter(|place| history::is_folder(place));
+        for file in [&mut options.dir, &mut options.tls_cert, &mut options.tls_key].into_iter().flatten().chain(folder)
+        {
             *file = glebe_core::profile::locate(path, file);
         }
         Ok(options)
@@ -124,9 +140,10 @@ impl Options {
         }
         layer!(
             name, dir, listen, database, report_interval, cpu_ratio, memory_ratio, disk_ratio, strategy, allow_admin_api,
-            enable_zone_routing, rate_limit, tls_cert, tls_key, amqp_url, amqp_exchange;
+            enable_zone_routing, rate_limit, tls_cert, tls_key, amqp_url, amqp_exchange, history, history_endpoint,
+            sample_interval;
             sites, capabilities, map, moved_from;
-            allow_plain_http, allow_plain_amqp
+            allow_plain_http, allow_plain_amqp, allow_plain_s3
         )
     }
 
@@ -137,9 +154,12 @@ impl Options {
             .amqp_url
             .filter(|url| !url.is_empty())
             .map(|url| Exchange::new(&url.into(), exchange, self.allow_plain_amqp));
+        let folder = self.dir.unwrap_or_else(|| ".zone".into());
+        let place = self.history.unwrap_or_else(|| folder.join("history"));
+        let history = history::location(&place, self.history_endpoint, self.allow_plain_s3);
         Ok(Settings {
             name: self.name.unwrap_or_else(|| "glebe".into()),
-            folder: self.dir.unwrap_or_else(|| ".zone".into()),
+            folder,
             database: self.database.map_or(Database::Sqlite, |url| Database::Postgres(url.into())),
             listen: self.listen.unwrap_or_else(|| ([127, 0, 0, 1], 7440).into()),
             tls: self.tls_cert.zip(self.tls_key).map(|(certificate, key)| Tls { certificate, key }),
@@ -166,6 +186,9 @@ impl Options {
             enable_zone_routing: self.enable_zone_routing.unwrap_or(true),
             rate_limit: self.rate_limit.unwrap_or(DEFAULT_RATE),
             exchange: exchange.transpose()?,
+            history: history.context("`history` is wrong")?,
+            sample_interval: parse_duration(self.sample_interval.as_deref().unwrap_or("1m"))
+                .context("`sample_interval` is wrong")?,
         })
     }
 }

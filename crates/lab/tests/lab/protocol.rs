@@ -78,7 +78,7 @@ async fn bad_and_unemulated_requests_are_errors() {
     for (body, expected) in bodies {
         lab.refused("PUT", &lab.vm, body, expected);
     }
-    lab.refused("GET", &format!("{}/statistics", lab.vm), Value::Null, "501 does not emulate");
+    lab.refused("GET", &format!("{}/watchdogs", lab.vm), Value::Null, "501 does not emulate");
     lab.refused("POST", &format!("{}/suspend", lab.vm), json!({}), "501 does not emulate");
 }
 

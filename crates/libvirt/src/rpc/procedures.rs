@@ -23,6 +23,10 @@ pub(crate) mod flag {
     pub const ONLY_ACTIVE_NETWORKS: u32 = 2;
     pub const ONLY_ACTIVE_POOLS: u32 = 2;
     pub const ONLY_INACTIVE_POOLS: u32 = 1;
+    pub const ONLY_ACTIVE_DOMAINS: u32 = 1;
+    /// A domain that is busy with a job gives what it can without waiting.
+    pub const STATS_WITHOUT_WAITING: u32 = 1 << 29;
+    pub const CPU_NIC_AND_DISK_STATS: u32 = 1 << 1 | 1 << 3 | 1 << 4 | 1 << 5;
     pub const RESIZE_IN_BYTES: u32 = 1;
     pub const SPARSE_STREAM: u32 = 1;
     pub const ATOMIC_SNAPSHOT: u32 = 1 << 7;
@@ -46,8 +50,28 @@ structures!(replies {
     BlockInfo { _allocation: u64, capacity: u64 }
     GuestInterface { _name: String, mac: Option<String>, addresses: Vec<GuestAddress> }
     GuestAddress { _family: i32, address: String, _prefix: u32 }
+    DomainStats { domain: DomainRef, fields: Vec<Statistic> }
+    Statistic { name: String, value: Count }
     Refusal { code: i32, _driver: i32, message: Option<String> }
 });
+
+/// A typed parameter's value, if it is an unsigned number.
+#[derive(Clone, Debug)]
+pub(crate) struct Count(pub Option<u64>);
+
+impl Decode for Count {
+    fn decode(input: &mut &[u8]) -> Option<Self> {
+        Some(Self(match u32::decode(input)? {
+            2 => Some(u32::decode(input)?.into()),
+            4 => Some(u64::decode(input)?),
+            // An int or a boolean; a long or a double; a string.
+            1 | 6 => u32::decode(input).map(|_| None)?,
+            3 | 5 => u64::decode(input).map(|_| None)?,
+            7 => String::decode(input).map(|_| None)?,
+            _ => return None,
+        }))
+    }
+}
 
 impl DomainRef {
     /// The daemon goes by the UUID alone.
@@ -79,6 +103,7 @@ pub(super) fn encoded(arguments: &[&dyn Encode]) -> Vec<u8> {
 }
 
 const NONE: u32 = 0;
+const EVERY_DOMAIN: u32 = 0;
 const NO_TEXT: Option<&str> = None;
 
 procedures! {
@@ -99,6 +124,7 @@ procedures! {
     Read 151 is_persistent(domain: &DomainRef) -> bool;
     Read 15 autostarts(domain: &DomainRef) -> bool;
     Read 194 block_info(domain: &DomainRef, target: &str; NONE) -> BlockInfo;
+    Read 344 domain_stats(; EVERY_DOMAIN, flag::CPU_NIC_AND_DISK_STATS, flag::ONLY_ACTIVE_DOMAINS | flag::STATS_WITHOUT_WAITING) -> Vec<DomainStats>;
     Read 353 guest_interfaces(domain: &DomainRef, source: u32; NONE) -> Vec<GuestInterface>;
     AskGuest 353 agent_interfaces(domain: &DomainRef, source: u32; NONE) -> Vec<GuestInterface>;
 

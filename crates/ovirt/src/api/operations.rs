@@ -78,6 +78,18 @@ pub fn list_events(query: ListEventsQuery) -> Operation<Events, Safe> {
     Operation::new(SERVICE, Method::GET, &["events"]).query("search", query.search)
 }
 
+/// The options of [`search_vms_following`].
+#[derive(Clone, Debug, Default)]
+pub struct SearchVmsFollowingQuery {
+    pub search: Option<String>,
+    pub follow: Option<String>,
+}
+
+/// `GET /vms`
+pub fn search_vms_following(query: SearchVmsFollowingQuery) -> Operation<Vms, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vms"]).query("search", query.search).query("follow", query.follow)
+}
+
 /// The options of [`list_vms`].
 #[derive(Clone, Debug, Default)]
 pub struct ListVmsQuery {

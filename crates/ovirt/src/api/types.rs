@@ -56,6 +56,8 @@ pub struct Vm {
     pub template: Option<Link>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub original_template: Option<Link>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statistics: Option<Statistics>,
     #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub memory: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -400,7 +402,7 @@ pub struct DiskAttachments {
     pub disk_attachment: Vec<DiskAttachment>,
 }
 
-/// A measurement of a VM.
+/// A measurement of a VM, a disk or a NIC.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Statistic {
@@ -440,6 +442,8 @@ pub struct Nic {
     pub vnic_profile: Option<Link>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reported_devices: Option<ReportedDevices>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statistics: Option<Statistics>,
 }
 
 /// A list of [`Nic`].
@@ -914,6 +918,8 @@ pub struct Disk {
     pub storage_domains: Option<StorageLinks>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vms: Option<VmLinks>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub statistics: Option<Statistics>,
 }
 
 /// A list of [`Disk`].

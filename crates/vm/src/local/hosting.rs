@@ -1,4 +1,6 @@
-//! Answers a zone's questions about a site: what its hosts offer, and what a new VM would take.
+//! Answers a zone's questions about a site: what its hosts offer, what a new VM would take, and what VMs use.
+
+use std::collections::BTreeMap;
 
 use glebe_core::{Result, Run};
 
@@ -7,7 +9,7 @@ use super::resolve::LOOKING_UP;
 use crate::catalog::Host;
 use crate::hosting::total;
 use crate::plan::Namesake;
-use crate::{Argument, Failure, Footprint, HostOffer, Named, Outcome, Problem, Vm, VmSpec};
+use crate::{Argument, Failure, Footprint, HostOffer, Named, Outcome, Problem, Usage, Vm, VmSpec};
 
 impl LocalSite {
     /// Every host, as it is now.
@@ -59,5 +61,10 @@ impl LocalSite {
         let failure =
             |error| Failure::during("keeping it apart from its group")(error).about(Some(Argument::Placement.into()));
         self.platform.keep_apart(run, vm, group).await.map_err(failure)
+    }
+
+    /// By id, what those of these VMs use that are running.
+    pub async fn usage(&self, run: &Run, ids: &[&str]) -> Result<BTreeMap<String, Usage>> {
+        self.platform.usage(run, ids).await
     }
 }

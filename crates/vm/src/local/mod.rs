@@ -152,6 +152,10 @@ impl Site for LocalSite {
         self.destroy(run, id, deletion).await
     }
 
+    async fn rates(&self, run: &Run, id: &str) -> Result<crate::Rates> {
+        self.platform.rates(run, id).await
+    }
+
     async fn close(&self) {
         self.platform.close().await;
     }

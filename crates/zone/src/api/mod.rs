@@ -8,6 +8,7 @@ mod claims;
 mod fault;
 mod jobs;
 mod vms;
+mod watching;
 mod zones;
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,7 @@ pub use self::vms::{
     Action, ActionRequest, DeletionCheck, Gap, Handover, Holding, Listed, PlanRequest, VmPage, VmQuery, VmRequest,
     VmView,
 };
+pub use self::watching::{Host, HostQuery, MetricsQuery};
 pub use self::zones::{Child, ChildSettings, Info, Receipt, Report, Rolled};
 
 /// The project of whatever is made without naming one.

@@ -11,12 +11,13 @@ use async_trait::async_trait;
 use glebe_core::profile::Profile;
 use glebe_core::text::suggest;
 use glebe_core::{Error, ErrorKind, Result, Run, Size, retry};
+use glebe_history::{Chart, Span};
 use glebe_placement::{Standing, key};
 use glebe_vm::library::Library;
 use glebe_vm::plan::{Change, Namesake, Plan};
 use glebe_vm::{
     Argument, Catalog, Converged, Deletion, Disks, Failure, Filter, NameRule, Needs, OutOfReach, Outcome, PowerRequest,
-    Problem, Rules, Site, Summary, Vm, VmSpec, Witness,
+    Problem, Rates, Rules, Site, Summary, Vm, VmSpec, Witness,
 };
 
 use crate::Client;
@@ -108,6 +109,11 @@ impl RemoteSite {
     /// Its API, for what only a zone has.
     pub fn client(&self) -> &Client {
         &self.client
+    }
+
+    /// What a VM has used.
+    pub async fn chart(&self, run: &Run, id: &str, span: Span) -> Result<Chart> {
+        Ok(read(run, || self.client.metrics(id, span)).await??)
     }
 
     async fn named(&self, run: &Run, name: &str) -> Result<Option<VmView>> {
@@ -288,6 +294,10 @@ impl Site for RemoteSite {
         )
         .await
         .map(drop)
+    }
+
+    async fn rates(&self, run: &Run, id: &str) -> Result<Rates> {
+        Ok(self.chart(run, id, Span::MINUTE).await?.current())
     }
 
     async fn close(&self) {}

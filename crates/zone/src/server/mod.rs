@@ -2,6 +2,7 @@
 
 mod body;
 mod guard;
+mod page;
 mod parameters;
 mod routes;
 

@@ -217,7 +217,7 @@ impl Zone {
         let branches = known.iter().map(|it| &it.branch).filter(|_| self.settings.enable_zone_routing);
         let links = branches.clone().map(|branch| branch.link().clone()).collect();
         let (statics, trouble) = (self.settings.capabilities.clone(), self.site_trouble());
-        let own = Node { id: id.clone(), name: name.clone(), statics, summary, trouble, links };
+        let own = Node { id: id.clone(), name: name.clone(), statics, summary, room: self.own_room(), trouble, links };
         let nodes = merge(&own, branches.map(|branch| (branch.link().online, branch.nodes())));
         drop(known);
         let (hosts, all) = roll_up(&nodes);

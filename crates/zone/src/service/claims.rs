@@ -8,6 +8,7 @@ use glebe_core::Size;
 
 use super::children::Peer;
 use super::ledger::{Search, host_name};
+use super::telemetry::Placed;
 use super::wish::{Tally, Wish};
 use super::{Caller, ROUNDS, Zone};
 use crate::api::{Claim, Code, Demand, Fault, Page, Paging, Reply};
@@ -51,6 +52,15 @@ struct Claimant<'a> {
 }
 
 impl Claimant<'_> {
+    async fn run(&self) -> Reply<(Claim, bool)> {
+        for _ in 0..ROUNDS {
+            if let Some(granted) = self.round().await? {
+                return Ok(granted);
+            }
+        }
+        Err(Fault::contended())
+    }
+
     fn row(&self, spot: Spot) -> ClaimRow {
         let margin = if matches!(spot, Spot::Child(_)) { ROUTE_MARGIN } else { 0 };
         ClaimRow {
@@ -170,12 +180,7 @@ impl Zone {
         let wish = self.wish(caller, &demand)?;
         let demand = Demand { inherited: wish.request.statics.clone(), ..demand };
         let claimant = Claimant { zone: self, caller, id, wish, ttl: Duration::from_secs(ttl.into()), demand };
-        for _ in 0..ROUNDS {
-            if let Some(granted) = claimant.round().await? {
-                return Ok(granted);
-            }
-        }
-        Err(Fault::contended())
+        self.latency.of(Placed::Claim, claimant.run()).await
     }
 
     pub async fn claim(&self, caller: &Caller, id: &str) -> Reply<Claim> {

@@ -129,6 +129,18 @@ impl Ledger {
         lock(&self.view).seats.binary_search_by(|seat| seat.id.as_str().cmp(id)).is_ok()
     }
 
+    /// What `show` makes of each host, with its pool's free storage.
+    pub fn each<T>(&self, show: impl Fn(&Seat, &Host, u64) -> T) -> Vec<T> {
+        let view = lock(&self.view);
+        let hosts = view.seats.iter().zip(view.board.hosts());
+        hosts.map(|(seat, host)| show(seat, host, view.board.pools()[host.pool])).collect()
+    }
+
+    /// The storage that can still be claimed, each pool counted once.
+    pub fn free_disk(&self) -> u64 {
+        lock(&self.view).board.pools().iter().copied().fold(0, u64::saturating_add)
+    }
+
     pub fn summary(&self) -> Summary {
         lock(&self.view).board.summary()
     }

@@ -8,6 +8,7 @@ mod children;
 mod claims;
 mod fresh;
 mod guards;
+mod hosts;
 mod jobs;
 mod ledger;
 mod links;
@@ -19,8 +20,10 @@ mod reports;
 mod residents;
 mod room;
 mod routing;
+mod sampling;
 mod select;
 mod survey;
+mod telemetry;
 mod tokens;
 mod upkeep;
 mod vms;
@@ -36,6 +39,8 @@ use self::children::Children;
 use self::jobs::Jobs;
 use self::ledger::Ledger;
 use self::residents::OwnSite;
+use self::sampling::Recorder;
+use self::telemetry::Latency;
 use self::tokens::Tokens;
 use crate::api::{DEFAULT_PROJECT, Token};
 use crate::settings::Settings;
@@ -57,6 +62,8 @@ pub(crate) struct Zone {
     children: Children,
     tokens: Tokens,
     jobs: Jobs,
+    recorder: Option<Recorder>,
+    latency: Latency,
 }
 
 /// Who asks, and by which way.
@@ -87,7 +94,19 @@ impl Zone {
         let store = Store::open(&settings.database, &settings.folder).await?;
         let sites = settings.sites.iter().cloned().map(OwnSite::new).collect();
         let (ledger, children, tokens, jobs) = Default::default();
-        Ok(Arc::new(Self { settings, store, replica: new_id(), sites, ledger, children, tokens, jobs }))
+        let (recorder, latency) = (Recorder::open(&settings, store.zone_id())?, Latency::new()?);
+        Ok(Arc::new(Self {
+            settings,
+            store,
+            replica: new_id(),
+            sites,
+            ledger,
+            children,
+            tokens,
+            jobs,
+            recorder,
+            latency,
+        }))
     }
 
     pub fn id(&self) -> &str {

@@ -20,6 +20,8 @@ pub(super) struct OwnSite {
     site: OnceCell<LocalSite>,
     /// Why the last survey failed, if it did.
     pub trouble: Mutex<Option<String>>,
+    /// The same for the last sampling.
+    pub sampling_trouble: Mutex<Option<String>>,
     /// For the pages that follow a first.
     pub listed: Mutex<Option<Listing>>,
 }
@@ -29,7 +31,8 @@ pub(super) type Listing = (Instant, Option<String>, Arc<Vec<Summary>>);
 
 impl OwnSite {
     pub fn new(source: SiteSource) -> Self {
-        Self { source, site: OnceCell::new(), trouble: Mutex::default(), listed: Mutex::default() }
+        let (site, trouble, sampling_trouble, listed) = Default::default();
+        Self { source, site, trouble, sampling_trouble, listed }
     }
 
     pub fn name(&self) -> &str {

@@ -129,7 +129,7 @@ impl Zone {
     }
 
     /// By their ids in the zone. One that was made under an identity which `--moved-from` accepts gets the new one.
-    async fn residents_of(&self, own: &OwnSite, site: &LocalSite) -> Stored<HashMap<String, Resident>> {
+    pub(super) async fn residents_of(&self, own: &OwnSite, site: &LocalSite) -> Stored<HashMap<String, Resident>> {
         let mut found = HashMap::new();
         for mut record in self.store.residents().await? {
             let Some(resident) =

@@ -87,6 +87,7 @@ impl Zone {
                 zone.survey(&zone.sites[index]).await.ok();
             });
         }
+        self.start_recording(&mut chores);
         if let Some(exchange) = self.settings.exchange.clone() {
             forever!(|zone| {
                 let reason = zone.listen(&exchange).await.err().map(|error| error.chain());
@@ -95,6 +96,17 @@ impl Zone {
             });
         }
         chores
+    }
+
+    fn start_recording(self: &Arc<Self>, chores: &mut JoinSet<()>) {
+        let zone = Arc::clone(self);
+        chores.spawn(async move { zone.keep_saving().await });
+        let zone = Arc::clone(self);
+        chores.spawn(async move { zone.keep_folding().await });
+        for index in 0..self.sites.len() {
+            let zone = Arc::clone(self);
+            chores.spawn(async move { zone.keep_sampling(&zone.sites[index]).await });
+        }
     }
 
     /// Finds out what became of the VMs whose callers went away. One that cannot be asked waits for the next round.
@@ -113,6 +125,7 @@ impl Zone {
     }
 
     pub async fn close(&self) {
+        join_all(self.recorder.iter().map(|recorder| recorder.close())).await;
         join_all(self.sites.iter().map(|site| site.close())).await;
         self.store.close().await;
     }

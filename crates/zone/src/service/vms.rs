@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use glebe_history::{Chart, Span};
 use glebe_vm::plan::Plan;
 use glebe_vm::{Argument, Failure, Site, Vm};
 
@@ -9,6 +10,7 @@ use super::admission::Admission;
 use super::jobs::task;
 use super::names::check_name;
 use super::residents::Home;
+use super::telemetry::Placed;
 use super::{Caller, Zone, new_id, reading};
 use crate::api::{
     Action, ActionRequest, DeletionCheck, Fault, Job, Located, PlanRequest, Reply, VmRequest, VmView, check_word,
@@ -48,6 +50,12 @@ impl Zone {
         Ok(VmView { project: record.project.clone(), vm: home.outward(vm), is_busy, resumable_from })
     }
 
+    pub async fn metrics(&self, caller: &Caller, id: &str, span: Span) -> Reply<Chart> {
+        let record = self.live_record(caller, id).await?;
+        forward!(self, caller, record, |peer| peer.client.metrics(id, span), |_, chart| chart);
+        self.chart(&record, span).await
+    }
+
     pub async fn put_vm(self: &Arc<Self>, caller: &Caller, id: &str, mut request: VmRequest) -> Reply<Job> {
         let job = job_id(request.job.take())?;
         request.job = Some(job.clone());
@@ -57,7 +65,8 @@ impl Zone {
             Work::Change { spec: request.spec.clone(), announced: request.announced.clone().unwrap_or_default() };
         let task = task(id, &job, request.timeout, work)?;
         let Some(announced) = &request.announced else {
-            return Admission { zone: self, caller, id, request: &request }.run().await;
+            let admission = Admission { zone: self, caller, id, request: &request };
+            return self.latency.of(Placed::Vm, Box::pin(admission.run())).await;
         };
         let renames = announced.iter().any(|change| change.subject.argument == Argument::Name);
         let record = self.live_record(caller, id).await?;

@@ -144,6 +144,13 @@ impl Store {
         Ok(rows.into_iter().map(|(host,)| host).collect())
     }
 
+    /// How many claims on the zone's own hosts wait for a VM, and how many a VM has.
+    pub async fn count_claims(&self) -> Stored<(u64, u64)> {
+        let count = query_as("SELECT COUNT(expires_at), COUNT(*) FROM claims WHERE host IS NOT NULL");
+        let (waiting, all): (i64, i64) = count.fetch_all(&self.pool).await?.pop().unwrap_or_default();
+        Ok((unsigned(waiting), unsigned(all - waiting)))
+    }
+
     /// Ends claims whose time is up. One by one, since a statement that locked many hosts could deadlock.
     pub async fn expire_claims(&self) -> Stored<()> {
         let read = query_as("SELECT id FROM claims WHERE expires_at <= $1 LIMIT $2").bind(now()).bind(EXPIRED_AT_ONCE);

@@ -86,6 +86,13 @@ impl Store {
         Ok(rows.into_iter().map(host).collect())
     }
 
+    /// The hosts that take no claims now, each with its id.
+    pub async fn lapsed_hosts(&self) -> Stored<Vec<(String, Traits)>> {
+        let read = query_as("SELECT id, traits FROM hosts WHERE expires_at <= $1").bind(now());
+        let rows: Vec<(String, String)> = read.fetch_all(&self.pool).await?;
+        rows.into_iter().map(|(id, traits)| Ok((id, from_json(&traits, "host")?))).collect()
+    }
+
     /// The pool of a host, also of one that takes no claims now.
     pub async fn pool_of(&self, host: &str) -> Stored<Option<String>> {
         let rows = query_as("SELECT pool FROM hosts WHERE id = $1").bind(host).fetch_all(&self.pool).await?;

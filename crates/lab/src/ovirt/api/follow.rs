@@ -61,9 +61,8 @@ fn sub_collection<'a>(entity: &'a Value, attribute: &str) -> Option<&'a str> {
         "disk_attachments" | "reported_devices" | "storage_domains" | "vnic_profiles" | "affinity_groups" => {
             attribute.replace('_', "")
         }
-        "nics" | "tags" | "networks" | "clusters" | "vms" | "hosts" | "cdroms" | "snapshots" | "disks" => {
-            attribute.to_owned()
-        }
+        "nics" | "tags" | "networks" | "clusters" | "vms" | "hosts" | "cdroms" | "snapshots" | "disks"
+        | "statistics" => attribute.to_owned(),
         _ => return None,
     };
     entity["link"].as_array()?.iter().find(|link| link["rel"] == rel)?["href"].as_str()

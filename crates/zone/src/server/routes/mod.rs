@@ -3,6 +3,7 @@
 mod access;
 mod claims;
 mod vms;
+mod watching;
 mod zones;
 
 use std::sync::Arc;
@@ -18,8 +19,8 @@ use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::guard;
 use super::parameters::Parameters;
+use super::{guard, page};
 use crate::api::{Action, Code, Fault, Located, Reply};
 use crate::service::{Caller, Zone};
 
@@ -38,8 +39,16 @@ type Shared = State<Arc<Zone>>;
 struct Document;
 
 fn declared() -> (Router<Arc<Zone>>, utoipa::openapi::OpenApi) {
-    let v1 = OpenApiRouter::new().merge(zones::all()).merge(claims::all()).merge(vms::all()).merge(access::all());
-    let all = OpenApiRouter::with_openapi(Document::openapi()).routes(routes!(health)).nest("/v1", v1);
+    let v1 = OpenApiRouter::new()
+        .merge(zones::all())
+        .merge(claims::all())
+        .merge(vms::all())
+        .merge(access::all())
+        .merge(watching::all());
+    let all = OpenApiRouter::with_openapi(Document::openapi())
+        .routes(routes!(health))
+        .merge(watching::unversioned())
+        .nest("/v1", v1);
     let (router, mut document) = all.split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", bearer);
@@ -67,6 +76,7 @@ pub(super) fn router(zone: Arc<Zone>) -> Router {
     router
         .route_layer(middleware::from_fn_with_state(known, Parameters::check))
         .route("/openapi.json", get(move || async move { Json(document.as_ref()).into_response() }))
+        .merge(page::routes())
         .fallback(async || Fault::new(Code::Unknown, "there is no such route").with_hint("`/openapi.json` lists them."))
         .method_not_allowed_fallback(async || Fault::new(Code::WrongMethod, "the route does not take that method"))
         .layer(middleware::from_fn(guard::log))

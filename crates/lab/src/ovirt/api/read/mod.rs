@@ -31,6 +31,7 @@ fn find_document(world: &World, path: &[&str], parameters: &Parameters) -> Resul
         ["disks"] => get.disks(),
         // Only here, and only with all content, does a disk name its VMs.
         ["disks", disk] => Ok(DISK.one(view::disk(world, world.disk(id(disk)?)?, parameters.all_content))),
+        ["disks", disk, "statistics"] => Ok(STATISTIC.many(view::statistics::of_disk(world, world.disk(id(disk)?)?))),
         ["imagetransfers", ref rest @ ..] => {
             let kept = world.transfers.iter().filter(|transfer| transfer.is_kept(world.timeline.timestamp()));
             get.plain(Element("image_transfer", "image_transfers"), kept.map(|it| view::transfer(world, it)), rest)
@@ -51,6 +52,7 @@ const DISK: Element = Element("disk", "disks");
 const ATTACHMENT: Element = Element("disk_attachment", "disk_attachments");
 const NIC: Element = Element("nic", "nics");
 const REPORTED_DEVICE: Element = Element("reported_device", "reported_devices");
+const STATISTIC: Element = Element("statistic", "statistics");
 const TAG: Element = Element("tag", "tags");
 
 impl Element {
@@ -177,6 +179,8 @@ impl Get<'_> {
             ["nics", nic, "reporteddevices", ref rest @ ..] => {
                 self.plain(REPORTED_DEVICE, view::reported_devices(world, vm, Some(vm.nic(id(nic)?)?)), rest)
             }
+            ["statistics"] => Ok(STATISTIC.many(view::statistics::of_vm(world, vm))),
+            ["nics", nic, "statistics"] => Ok(STATISTIC.many(view::statistics::of_nic(world, vm, vm.nic(id(nic)?)?))),
             ["tags", ref rest @ ..] => {
                 let tags = vm.tags.iter().filter_map(|&tag| find(&world.inventory.tags, tag).ok());
                 self.plain(TAG, tags.map(|tag| view::tag(tag, Some(vm))), rest)

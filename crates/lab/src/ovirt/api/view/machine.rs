@@ -9,7 +9,7 @@ use crate::ovirt::wire::Doc;
 
 /// Settings that show only with all content.
 const DEVICES: [&str; 4] = ["virtio_scsi", "console", "soundcard_enabled", "tpm_enabled"];
-const VM_LINKS: [&str; 6] = ["cdroms", "diskattachments", "nics", "reporteddevices", "snapshots", "tags"];
+const VM_LINKS: [&str; 7] = ["cdroms", "diskattachments", "nics", "reporteddevices", "snapshots", "statistics", "tags"];
 const VM_ACTIONS: [&str; 5] = ["start", "shutdown", "stop", "reboot", "migrate"];
 
 #[derive(Clone, Copy)]
@@ -105,7 +105,7 @@ pub fn disk(world: &World, disk: &Disk, with_vms: bool) -> Value {
         "storage_domains": {"storage_domain": [reference("storagedomains", disk.domain)]},
         "vms": wrap("vm", world.vms_with(disk).filter(|_| with_vms).map(|vm| reference("vms", vm.id))),
     });
-    entity("disks", disk.id, &[], &["move"], fields)
+    entity("disks", disk.id, &["statistics"], &["move"], fields)
 }
 
 /// An attachment has the id of its disk, and neither its alias nor its size.
@@ -136,7 +136,7 @@ pub fn nic(world: &World, owner: Owner, nic: &Nic) -> Value {
     let Owner::Vm(vm) = owner else { return entity(&collection, nic.id, &[], &[], fields) };
     let inlined = reported_devices(world, vm, Some(nic)).into_iter().map(|device| extend(device, json!({"vm": null})));
     let more = json!({"mac": {"address": nic.mac}, "synced": nic.synced, "reported_devices": wrap("reported_device", inlined)});
-    entity(&collection, nic.id, &["reporteddevices"], &["activate", "deactivate"], extend(fields, more))
+    entity(&collection, nic.id, &["reporteddevices", "statistics"], &["activate", "deactivate"], extend(fields, more))
 }
 
 /// What the guest agent says about all interfaces, or about that of one NIC.

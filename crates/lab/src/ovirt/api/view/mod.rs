@@ -6,6 +6,7 @@ mod audit;
 mod inventory;
 mod machine;
 mod network;
+pub mod statistics;
 mod storage;
 
 use serde_json::{Map, Value, json};

@@ -1,0 +1,38 @@
+//! What every stored object is wrapped in: eight letters, the format's version, the content, and a CRC-32 of all that.
+//!
+//! Invariant: every later version keeps this wrapping, so that a newer object is never taken for a damaged one.
+
+const VERSION: u32 = 1;
+pub(crate) const OVERHEAD: usize = 16;
+
+/// Why an object cannot be used.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Flaw {
+    Damaged(&'static str),
+    Newer(u32),
+}
+
+pub(crate) const MALFORMED: Flaw = Flaw::Damaged("its content is not in the format");
+
+/// `fill` appends the content, which is about `length` long.
+pub(crate) fn seal(magic: &[u8; 8], length: usize, fill: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(length + OVERHEAD);
+    bytes.extend(magic);
+    bytes.extend(VERSION.to_le_bytes());
+    fill(&mut bytes);
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    bytes
+}
+
+pub(crate) fn open<'a>(magic: &[u8; 8], bytes: &'a [u8]) -> Result<&'a [u8], Flaw> {
+    let (sealed, sum) = bytes.split_last_chunk().ok_or(Flaw::Damaged("it is empty"))?;
+    let rest = sealed.strip_prefix(magic).ok_or(Flaw::Damaged("it does not begin as it should"))?;
+    if crc32fast::hash(sealed) != u32::from_le_bytes(*sum) {
+        return Err(Flaw::Damaged("its checksum is wrong"));
+    }
+    match rest.split_first_chunk().map(|(version, content)| (u32::from_le_bytes(*version), content)) {
+        Some((VERSION, content)) => Ok(content),
+        Some((version, _)) if version > VERSION => Err(Flaw::Newer(version)),
+        _ => Err(MALFORMED),
+    }
+}

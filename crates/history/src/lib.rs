@@ -1,0 +1,16 @@
+//! What VMs have used, from the last minutes to two years ago, in a constant size for each.
+//!
+//! Samples become stretches in memory. Each round of those is saved as one journal for all VMs, and now and then they
+//! are folded into each VM's archive. Only `storage` does I/O.
+
+mod archive;
+mod chart;
+mod envelope;
+mod history;
+mod journal;
+mod storage;
+mod track;
+
+pub use chart::{Chart, Series, Span, Unit};
+pub use history::{Health, History};
+pub use storage::{Bucket, Location};

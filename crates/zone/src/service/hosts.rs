@@ -1,0 +1,59 @@
+//! Lists the hosts of this zone, or of one below it.
+
+use glebe_core::text::suggest;
+use glebe_placement::{Resources, Room, Stock};
+
+use super::{Caller, Zone};
+use crate::api::{Code, DEFAULT_PROJECT, Fault, Host, HostQuery, Page, Paging, Reply};
+use crate::settings::Kind;
+use crate::store::Traits;
+
+impl Zone {
+    pub async fn hosts(&self, caller: &Caller, query: &HostQuery, paging: &Paging) -> Reply<Page<Host>> {
+        let Some(way) = query.zone.as_deref().filter(|way| !way.is_empty()) else {
+            return paging.cut(self.own_hosts().await?, |host| &host.id);
+        };
+        let ((link, rest), links) = (way.split_once('/').unwrap_or((way, "")), self.children.states());
+        let Some((child, ..)) = links.iter().find(|(row, ..)| row.settings.name == link) else {
+            let hint = suggest(link, links.iter().map(|(row, ..)| row.settings.name.as_str()));
+            // Not `unknown`, which a parent would take for trouble with its link.
+            return Err(Fault::new(Code::Invalid, format!("zone `{}` has no child `{link}`", self.settings.name))
+                .with_hint(hint));
+        };
+        let peer = self.peer(&child.id, link, &caller.via, None).await?;
+        peer.client.hosts(&HostQuery { zone: Some(rest.into()) }, paging).await.map_err(|fault| peer.relay(fault))
+    }
+
+    pub(super) async fn own_hosts(&self) -> Reply<Vec<Host>> {
+        self.reload_ledger().await?;
+        let mut hosts = self.ledger.each(|seat, host, free_disk| Host {
+            room: Some(self.room_of(host)),
+            free_disk: Some(free_disk),
+            ..self.shown_host(&seat.id, &seat.traits)
+        });
+        for (id, traits) in self.store.lapsed_hosts().await? {
+            let is_listed = |host: &Host| host.id == id || (traits.site.is_none() && host.name == traits.name);
+            if !hosts.iter().any(is_listed) {
+                hosts.push(self.shown_host(&id, &traits));
+            }
+        }
+        Ok(hosts)
+    }
+
+    pub(super) fn own_room(&self) -> Room {
+        self.ledger.each(|_, host, _| self.room_of(host)).into_iter().sum()
+    }
+
+    fn room_of(&self, host: &glebe_placement::Host) -> Room {
+        let all = self.overcommitted(Resources { cpus: host.cpus, memory: host.memory, disk: 0 });
+        let stock = |capacity: u64, free| Stock { capacity: capacity.max(free), free };
+        Room { cpus: stock(all.cpus, host.free_cpus), memory: stock(all.memory, host.free_memory) }
+    }
+
+    fn shown_host(&self, id: &str, traits: &Traits) -> Host {
+        let cluster = |_| self.naming(DEFAULT_PROJECT).public(Kind::Cluster, &traits.cluster.name).to_string();
+        let Traits { name, site, cpus, memory, .. } = traits;
+        let (id, name, cluster) = (id.into(), name.clone(), site.as_ref().map(cluster));
+        Host { id, name, site: site.clone(), cluster, cpus: *cpus, memory: *memory, room: None, free_disk: None }
+    }
+}

@@ -1,0 +1,143 @@
+//! Samples the VMs on the zone's own sites, and keeps their history.
+//!
+//! Invariant: nothing that places or changes a VM waits for anything here.
+
+use std::collections::HashSet;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use glebe_core::{CancellationToken, Error, Result, Run};
+use glebe_history::{Chart, History, Span};
+use glebe_vm::{Site, Usage};
+use tokio::sync::Notify;
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+
+use super::residents::{Home, OwnSite};
+use super::{READ_LIMIT, Zone, lock, reading};
+use crate::api::Reply;
+use crate::settings::Settings;
+use crate::store::{Place, Record};
+
+/// Archives are rewritten once in this many samples. Until then, journals hold them.
+const SAMPLES_PER_FOLD: u32 = 60;
+const LAST_SAVE_LIMIT: Duration = Duration::from_secs(3);
+
+pub(super) struct Recorder {
+    pub history: History,
+    sampled: Notify,
+}
+
+impl Recorder {
+    /// A zone without sites has nothing to record.
+    pub fn open(settings: &Settings, zone_id: &str) -> Result<Option<Self>> {
+        let Some(location) = settings.history.as_ref().filter(|_| !settings.sites.is_empty()) else { return Ok(None) };
+        Ok(Some(Self { history: History::open(location, zone_id, settings.sample_interval)?, sampled: Notify::new() }))
+    }
+
+    pub async fn close(&self) {
+        timeout(LAST_SAVE_LIMIT, self.history.save()).await.ok();
+    }
+}
+
+/// An id may be used again for another VM, which must not inherit a history.
+fn key(id: &str, local_id: &str) -> String {
+    format!("{id}.{local_id}")
+}
+
+fn key_of(record: &Record) -> Option<String> {
+    let Place::Here(resident) = &record.place else { return None };
+    Some(key(&record.id, resident.local_id.as_ref()?))
+}
+
+/// Logs trouble when it begins and when it ends, and not each time between.
+fn log_change(chore: &str, before: Option<String>, now: Option<&str>) {
+    match (before, now) {
+        (None, Some(reason)) => tracing::error!(chore, reason, "the history has trouble"),
+        (Some(_), None) => tracing::info!(chore, "the history's trouble is over"),
+        _ => {}
+    }
+}
+
+impl Zone {
+    pub(super) async fn keep_sampling(&self, own: &OwnSite) {
+        let Some(recorder) = &self.recorder else { return };
+        let mut rounds = interval(self.settings.sample_interval);
+        rounds.set_missed_tick_behavior(MissedTickBehavior::Skip);
+        loop {
+            rounds.tick().await;
+            let trouble = Box::pin(self.sample(own, &recorder.history)).await.err().map(|error| error.chain());
+            let before = std::mem::replace(&mut *lock(&own.sampling_trouble), trouble.clone());
+            log_change(&format!("sampling `{}`", own.name()), before, trouble.as_deref());
+            recorder.sampled.notify_one();
+        }
+    }
+
+    async fn sample(&self, own: &OwnSite, history: &History) -> Result<()> {
+        let site = own.connected().await?;
+        let residents = self.residents_of(own, site).await?;
+        let placed = residents.iter().filter_map(|(id, resident)| Some((id, resident.local_id.as_deref()?)));
+        let (keys, ids): (Vec<_>, Vec<_>) = placed.map(|(id, local_id)| (key(id, local_id), local_id)).unzip();
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let run = Run::new(CancellationToken::new(), READ_LIMIT.max(self.settings.sample_interval));
+        let (found, stopped) = (site.usage(&run, &ids).await?, Usage::now(Default::default()));
+        history.record(keys.iter().zip(ids).map(|(key, id)| (key.as_str(), *found.get(id).unwrap_or(&stopped))));
+        Ok(())
+    }
+
+    pub(super) async fn keep_saving(&self) {
+        let Some(Recorder { history, sampled }) = &self.recorder else { return };
+        loop {
+            sampled.notified().await;
+            let before = history.health().saving;
+            history.save().await.ok();
+            log_change("saving samples", before, history.health().saving.as_deref());
+        }
+    }
+
+    /// The first fold takes up what an earlier process left in journals.
+    pub(super) async fn keep_folding(&self) {
+        let Some(Recorder { history, .. }) = &self.recorder else { return };
+        loop {
+            let before = history.health().folding;
+            let has_folded = history.fold().await.is_ok();
+            log_change("writing archives", before, history.health().folding.as_deref());
+            if has_folded && let Err(error) = self.prune(history).await {
+                tracing::warn!(reason = error.chain(), "the archives of deleted VMs stay for now");
+            }
+            sleep(self.settings.sample_interval * if has_folded { SAMPLES_PER_FOLD } else { 1 }).await;
+        }
+    }
+
+    /// An archive goes only on the index's word that its VM has. One that the index never heard of stays.
+    async fn prune(&self, history: &History) -> Result<()> {
+        let live: HashSet<_> = self.store.residents().await?.iter().filter_map(key_of).collect();
+        for key in history.keys().await?.into_iter().filter(|key| !live.contains(key)) {
+            let Some((id, _)) = key.rsplit_once('.') else { continue };
+            if self.store.vm(id).await?.is_some_and(|record| key_of(&record).as_ref() != Some(&key)) {
+                history.delete(&key).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn chart(&self, record: &Record, span: Span) -> Reply<Chart> {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let (Place::Here(resident), Some(recorder)) = (&record.place, &self.recorder) else {
+            let Home { site, resident, .. } = self.home(record).await?;
+            let local_id = resident.local_id.as_deref().ok_or_else(|| Error::refused("it is not made yet"))?;
+            let warning = format!("zone `{}` keeps no history, so these are only current values", self.settings.name);
+            return Ok(Chart {
+                warnings: vec![warning],
+                ..Chart::of_present(site.rates(&reading(), local_id).await?, now)
+            });
+        };
+        // The site is not asked: its VMs' past matters most while it is down.
+        let mut chart = recorder.history.chart(&key_of(record).unwrap_or_else(|| key(&record.id, "")), span, now).await;
+        let trouble = self
+            .own_site(&resident.site)
+            .map_or_else(|error| Some(error.chain()), |own| lock(&own.sampling_trouble).clone());
+        chart.warnings.extend(trouble.map(|reason| format!("no samples are coming: {reason}")));
+        Ok(chart)
+    }
+}
