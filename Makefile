@@ -5,6 +5,7 @@ WITH_CLIENTS = GLEBE_TEST_TERRAFORM=$$(scripts/tool.sh terraform) && GLEBE_TEST_
 	export GLEBE_TEST_TERRAFORM GLEBE_TEST_TOFU
 WITH_VENV = GLEBE_TEST_VENV=$$(scripts/venv.sh) && export GLEBE_TEST_VENV
 WITH_GUEST = GLEBE_TEST_GUEST=$$(scripts/guest-image.sh) && export GLEBE_TEST_GUEST
+WITH_S3 = GLEBE_TEST_SEAWEEDFS=$$(scripts/conda-env.sh seaweedfs) && export GLEBE_TEST_SEAWEEDFS
 
 # Shell scripts are known by their suffix or their first line. This needs no git, so a source archive works too.
 SHELL_SCRIPTS = find . -type d \( -name target -o -name '.?*' ! -name .ci ! -name .github \) -prune -o -type f \
@@ -22,7 +23,8 @@ test: lint ## Run every check and test, with both Terraform and OpenTofu
 	scripts/fabric-packages.sh
 	scripts/libvirt-packages.sh
 	scripts/zone-packages.sh
-	@$(WITH_CLIENTS) && $(WITH_VENV) && $(WITH_GUEST) && set -x && GLEBE_REQUIRE_TEST_TOOLS=1 cargo test --workspace --locked
+	@$(WITH_CLIENTS) && $(WITH_VENV) && $(WITH_GUEST) && $(WITH_S3) && set -x && \
+		GLEBE_REQUIRE_TEST_TOOLS=1 cargo test --workspace --locked
 
 test-routing: ## Route between VLANs through the anycast gateway, under user-mode-linux
 	scripts/fabric-packages.sh
@@ -37,6 +39,8 @@ lint: rust-components ## Check formatting, lints, types and generated files
 	@shellcheck=$$(scripts/tool.sh shellcheck) && $(SHELL_SCRIPTS) | xargs -0 -t "$$shellcheck" --external-sources
 	@$(WITH_VENV) && PATH="$$GLEBE_TEST_VENV/bin:$$PATH" && set -x && \
 		ruff check && ruff format --check && mypy
+	@CONDA_PREFIX=$$(scripts/conda-env.sh typescript) && export CONDA_PREFIX && PATH="$$CONDA_PREFIX/bin:$$PATH" && \
+		set -x && tsc --project crates/zone/page
 
 demo: ## Take a tour against the lab: VMs, zones, then the fabric
 	scripts/demo.sh
@@ -44,7 +48,7 @@ demo: ## Take a tour against the lab: VMs, zones, then the fabric
 demo-kvm: ## Boot a real guest under a libvirt of its own
 	scripts/demo-kvm.sh
 
-bench: ## Measure a release build: VMs with both clients, libvirt beside virsh, the fabric beside Ansible, zones beside Placement
+bench: ## Measure a release build: VMs with both clients, and the rest beside virsh, Ansible, Placement and rrdtool
 	cargo build --release --locked
 	cargo xtask bench vms
 	scripts/libvirt-packages.sh
@@ -54,6 +58,7 @@ bench: ## Measure a release build: VMs with both clients, libvirt beside virsh, 
 	scripts/zone-packages.sh
 	cargo xtask bench claims
 	cargo run --quiet --release --locked --package xtask-product -- bench scheduler
+	cargo run --quiet --release --locked --package xtask-product -- bench history
 
 rust-components:
 	@cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt

@@ -18,6 +18,7 @@ mod disk_blocks;
 mod estate;
 mod fabric;
 mod faults;
+mod history;
 mod ignore_changes;
 mod import;
 mod interrupts;

@@ -136,26 +136,26 @@ impl Archive {
 
     /// Takes the part of `stretch` that is later than all before it.
     pub fn add(&mut self, stretch: &Stretch) {
-        if stretch.start / MINUTE > self.until / MINUTE {
-            self.open = Default::default();
-            self.add_minutes(stretch.start / MINUTE, [f32::NAN; 5]);
-        }
-        self.until = self.until.max(stretch.start);
-        if stretch.end <= self.until {
+        self.extend(stretch.start, [f32::NAN; 5]);
+        self.extend(stretch.end, stretch.rates);
+    }
+
+    fn extend(&mut self, end: u64, rates: PerMeasure<f32>) {
+        if end <= self.until {
             return;
         }
-        let (minute, last) = (self.until / MINUTE, stretch.end / MINUTE);
+        let (minute, last) = (self.until / MINUTE, end / MINUTE);
         if minute < last {
             let elapsed = self.until % MINUTE;
             let is_mostly_unknown = self.open.map(|tally| elapsed.saturating_sub(tally.known.into()) > MINUTE / 2);
-            add_all(&mut self.open, stretch.rates, MINUTE - elapsed);
+            add_all(&mut self.open, rates, MINUTE - elapsed);
             let closed = std::mem::take(&mut self.open);
             let values = std::array::from_fn(|at| if is_mostly_unknown[at] { f32::NAN } else { closed[at].average() });
             self.add_minutes(minute + 1, values);
-            self.add_minutes(last, stretch.rates);
+            self.add_minutes(last, rates);
         }
-        add_all(&mut self.open, stretch.rates, stretch.end - self.until);
-        self.until = stretch.end;
+        add_all(&mut self.open, rates, end - self.until);
+        self.until = end;
     }
 
     /// Completes every minute before `end` with `values`.

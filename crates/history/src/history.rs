@@ -145,9 +145,15 @@ impl History {
         self.write_journal(|track| track.pending().to_vec()).await?;
         let delete = |name: String| async move { self.storage.delete(Shelf::Journals, &name).await };
         stream::iter(spent).map(Ok).try_for_each_concurrent(PARALLEL_CALLS, delete).await?;
-        let stale = Duration::from_secs(seconds_now()).saturating_sub(self.heartbeat);
-        lock(&self.tracks).retain(|_, track| !track.is_idle_since(stale));
+        self.forget_idle();
         Ok(failures.pop())
+    }
+
+    /// Frees the memory of VMs that are no longer sampled.
+    fn forget_idle(&self) {
+        let mut tracks = lock(&self.tracks);
+        let stale = tracks.values().map(Track::sampled_at).max().unwrap_or_default().saturating_sub(self.heartbeat);
+        tracks.retain(|_, track| !track.pending().is_empty() || track.sampled_at() > stale);
     }
 
     /// Brings another process's journal into memory. If a later Glebe wrote it, returns its version instead.

@@ -71,7 +71,8 @@ impl Track {
         self.latest
     }
 
-    pub fn is_idle_since(&self, time: Duration) -> bool {
-        self.pending.is_empty() && self.last.is_none_or(|last| last.time < time)
+    /// Zero if this process has not sampled it.
+    pub fn sampled_at(&self) -> Duration {
+        self.last.map(|last| last.time).unwrap_or_default()
     }
 }

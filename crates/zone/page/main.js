@@ -110,7 +110,7 @@ addEventListener("hashchange", () => {
   return token === null ? show() : signIn(token);
 });
 addEventListener("keydown", (event) => {
-  if (event.key === "/" && !(event.target instanceof HTMLInputElement) && part("#search")) {
+  if (event.key === "/" && part("#search") && event.target !== part("#search")) {
     event.preventDefault();
     part("#search").focus();
   } else if (event.key === "Escape" && here().vm) {

@@ -1,5 +1,6 @@
 //! What the tests share: a lab, a Terraform project on it, and what their commands print.
 
+mod browser;
 mod kvm;
 mod lab;
 pub mod old_provider;
@@ -14,6 +15,7 @@ mod zone;
 
 use std::path::PathBuf;
 
+pub use self::browser::Browser;
 pub use self::kvm::{Kvm, TEMPLATE};
 pub use self::lab::{GIB, Lab};
 pub use self::output::{Output, Plan};
@@ -55,4 +57,14 @@ pub fn path_from(name: &str, required_by: &str) -> Option<PathBuf> {
         eprintln!("skipped: {name} is not set; `make test` sets what it can");
     }
     path
+}
+
+/// Whether a package's file is there. Without it the test is skipped, unless `make test` runs it.
+pub fn is_installed(path: &str) -> bool {
+    let is_there = std::path::Path::new(path).exists();
+    if !is_there {
+        assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "{path} is not installed");
+        eprintln!("skipped: {path} is not installed; `make test` installs it");
+    }
+    is_there
 }

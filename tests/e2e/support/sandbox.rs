@@ -1,11 +1,16 @@
-//! A real PostgreSQL or RabbitMQ for one test.
+//! A real PostgreSQL, RabbitMQ or SeaweedFS for one test.
 
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
+
+use super::{is_installed, path_from};
+
+fn free_ports<const N: usize>() -> [String; N] {
+    [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()).map(|it| it.local_addr().unwrap().port().to_string())
+}
 
 pub struct Sandbox {
     pub url: String,
@@ -16,28 +21,25 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn postgres() -> Option<Self> {
-        Self::of("postgres", "/usr/lib/postgresql", &[])
+        is_installed("/usr/lib/postgresql").then(|| Self::of("postgres", &[]))
     }
 
     pub fn rabbitmq() -> Option<Self> {
-        let ports = [(); 3]
-            .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
-            .map(|it| it.local_addr().unwrap().port().to_string());
-        Self::of("rabbitmq", "/usr/lib/rabbitmq", &ports)
+        is_installed("/usr/lib/rabbitmq").then(|| Self::of("rabbitmq", &free_ports::<3>()))
     }
 
-    fn of(name: &str, installed_at: &str, arguments: &[String]) -> Option<Self> {
-        if !Path::new(installed_at).exists() {
-            assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "{name} is not installed");
-            eprintln!("skipped: {name} is not installed; `make test` installs it");
-            return None;
-        }
+    pub fn s3() -> Option<Self> {
+        let weed = path_from("GLEBE_TEST_SEAWEEDFS", "GLEBE_REQUIRE_TEST_TOOLS")?.join("bin/weed");
+        Some(Self::of("s3", &[&[weed.display().to_string()], &free_ports::<8>()[..]].concat()))
+    }
+
+    fn of(name: &str, arguments: &[String]) -> Self {
         let folder = TempDir::new().unwrap();
         let mut script = Command::new(format!("{}/scripts/{name}-sandbox.sh", env!("CARGO_MANIFEST_DIR")));
         script.arg(folder.path()).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut sandbox = Self { url: String::new(), script, process: None, _folder: folder };
         sandbox.start();
-        Some(sandbox)
+        sandbox
     }
 
     pub fn start(&mut self) {

@@ -37,8 +37,9 @@ impl Api {
     /// The status and the body, or status 0 if no reply came. `request` is such as `GET /vms`.
     pub fn call(&self, request: &str, body: &Value) -> (u16, Value) {
         let (method, path) = request.split_once(' ').unwrap();
+        let version = if path == "/metrics" { "" } else { "/v1" };
         let request =
-            self.http.request(method.parse().unwrap(), format!("{}/v1{path}", self.url)).bearer_auth(&self.token);
+            self.http.request(method.parse().unwrap(), format!("{}{version}{path}", self.url)).bearer_auth(&self.token);
         let reply = if body.is_null() { request.send() } else { request.json(body).send() };
         reply.map_or((0, Value::Null), |reply| (reply.status().as_u16(), reply.json().unwrap_or_default()))
     }
@@ -53,6 +54,13 @@ impl Api {
     #[track_caller]
     pub fn get(&self, path: &str) -> Value {
         self.expect(200, &format!("GET {path}"), Value::Null)
+    }
+
+    /// The text at `/metrics`.
+    #[track_caller]
+    pub fn scrape(&self) -> String {
+        let reply = self.http.get(format!("{}/metrics", self.url)).bearer_auth(&self.token).send().unwrap();
+        reply.error_for_status().unwrap().text().unwrap()
     }
 
     /// One field of each entry of a listing, sorted.
@@ -134,8 +142,15 @@ impl Zone {
 
     /// A zone on the default site of `lab`'s profiles.
     pub fn on(lab: &Lab, name: &str, flags: &str) -> Self {
+        Self::with_variables(lab, name, flags, &[])
+    }
+
+    /// The same, with more in its environment.
+    pub fn with_variables(lab: &Lab, name: &str, flags: &str, variables: &[(&str, &str)]) -> Self {
         let site = if flags.contains("--site") { "" } else { "--site lab" };
-        Self::of(lab.glebe_command(""), name, &format!("{site} {flags}"), "1s")
+        let mut command = lab.glebe_command("");
+        command.envs(variables.iter().copied());
+        Self::of(command, name, &format!("{site} {flags}"), "1s")
     }
 
     fn of(mut command: Command, name: &str, flags: &str, interval: &str) -> Self {

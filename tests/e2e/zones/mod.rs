@@ -5,8 +5,11 @@ mod claims;
 mod cli;
 mod crashes;
 mod deep;
+mod history;
 mod leftovers;
+mod page;
 mod security;
+mod telemetry;
 mod terraform;
 mod vms;
 
@@ -25,8 +28,9 @@ struct Estate {
 impl Estate {
     fn start() -> Self {
         let engines = [Lab::with_vms(0), Lab::with_vms(0)];
-        let [eu, us] = [(0, "eu"), (1, "us")]
-            .map(|(index, name)| Zone::on(&engines[index], name, &format!("--capability region={name}")));
+        let [eu, us] = [(0, "eu"), (1, "us")].map(|(index, name)| {
+            Zone::on(&engines[index], name, &format!("--capability region={name} --sample-interval 1s"))
+        });
         let root = Zone::alert("root", "");
         root.adopt(&eu, json!({}));
         root.adopt(&us, json!({ "weight_offset": 100 }));

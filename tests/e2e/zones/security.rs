@@ -30,7 +30,7 @@ fn every_route_refuses_a_missing_wrong_revoked_or_too_weak_token() {
                 (bare.status().as_u16(), &bare.headers()["www-authenticate"]),
                 (401, &"Bearer".parse().unwrap())
             );
-            let request = format!("{method} {}", path.strip_prefix("/v1").unwrap());
+            let request = format!("{method} {}", path.trim_start_matches("/v1"));
             for wrong in [&revoked, &format!("{}x", tokens[2]), &tokens[2][..20].to_owned()] {
                 zone.with_token(wrong).expect(401, &request, json!({}));
             }
@@ -202,6 +202,6 @@ fn schemathesis_finds_no_server_error() {
     ]);
     run.args(["--checks", "not_a_server_error,response_schema_conformance", "--phases", "examples,fuzzing"]);
     run.args(["--max-examples", "25", "--seed", "1", "--no-color", "--suppress-health-check", "all"]);
-    Output::of(&mut run).succeeds().says("Tested: 29");
+    Output::of(&mut run).succeeds().says("Tested: 32");
     assert!(!root.log().contains("panicked") && !leaf.log().contains("panicked"));
 }

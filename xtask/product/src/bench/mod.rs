@@ -2,6 +2,7 @@
 
 mod apply;
 mod claims;
+mod history;
 mod inventory;
 mod lab;
 mod libvirt;
@@ -62,6 +63,15 @@ pub enum Suite {
         #[arg(long, default_value_t = 200)]
         hosts: usize,
     },
+    /// An hour of samples, beside rrdtool
+    History {
+        /// How many VMs are sampled; Glebe alone also gets twice and four times as many
+        #[arg(long, default_value_t = 10_000)]
+        vms: usize,
+    },
+    /// Records some hours, and prints the last one's CPU seconds and seconds, and the peak megabytes
+    #[command(hide = true)]
+    Record { folder: PathBuf, vms: usize, hours: u64 },
     /// Runs a command, and prints its seconds and peak megabytes
     #[command(hide = true)]
     Meter { program: OsString, arguments: Vec<OsString> },
@@ -82,6 +92,8 @@ impl Suite {
                 claims::run(&install("venv.sh", &["placement"])?.join("bin"), hosts, seconds)
             }
             Self::Scheduler { zones, hosts } => simulation::run(zones, hosts),
+            Self::History { vms } => history::run(vms),
+            Self::Record { folder, vms, hours } => history::record(folder, vms, hours),
             Self::Meter { program, arguments } => measure::meter(Command::new(program).args(arguments)),
         }
     }

@@ -1,0 +1,224 @@
+//! What VMs have used, from their sites to `glebe vm metrics`.
+
+use std::net::TcpListener;
+use std::time::UNIX_EPOCH;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use super::{Estate, claim, new_vm};
+use crate::support::{Api, Kvm, Lab, Output, Sandbox, TEMPLATE, Zone, eventually};
+
+const MEASURES: [&str; 5] = ["cpu", "disk_read", "disk_write", "network_in", "network_out"];
+const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", "glebe"), ("AWS_SECRET_ACCESS_KEY", "s3-s3cret")];
+
+fn current(zone: &Api, id: &str, measure: &str) -> Option<f64> {
+    zone.get(&format!("/vms/{id}/metrics?span=1m"))["series"][measure]["current"].as_f64()
+}
+
+fn peak(zone: &Api, id: &str, measure: &str) -> f64 {
+    let chart = zone.get(&format!("/vms/{id}/metrics?span=1h"));
+    chart["series"][measure]["maximum"].as_array().unwrap().iter().filter_map(Value::as_f64).fold(0.0, f64::max)
+}
+
+fn with_nic(name: &str) -> Value {
+    new_vm(name, json!({ "nics": [{ "name": "eth0", "profile": { "name": "ovirtmgmt" } }] }))
+}
+
+#[test]
+fn a_vms_history_is_routed_and_drawn() {
+    let lab = Lab::with_vms(0);
+    let mut estate = Estate::for_users_of(&lab);
+    estate.root.work("PUT /vms/v", with_nic("db"));
+    eventually("every measure", || {
+        MEASURES.iter().all(|it| current(&estate.root, "v", it).is_some_and(|now| now > 0.0))
+    });
+
+    let drawn = lab.glebe("vm metrics db").succeeds().says("db: the last 1d in steps of 5m").says("Network out: now");
+    assert!(
+        drawn.stdout.lines().filter(|line| line.contains("0% ┤·····") && !line.ends_with('·')).count() == 1,
+        "{}",
+        drawn.stdout
+    );
+    let chart = lab.glebe("vm metrics db --span 90m --json --svg db.svg").succeeds().json();
+    let (cpu, picture) = (&chart["series"]["cpu"], std::fs::read_to_string(lab.home().join("db.svg")).unwrap());
+    assert_eq!(
+        [&chart["id"], &chart["step"], &cpu["unit"], &cpu["average"][0]],
+        [&json!("v"), &json!(60), &json!("percent"), &Value::Null]
+    );
+    assert!(cpu["average"][89].is_number() && cpu["average"].get(90).is_none(), "{cpu}");
+    assert!(picture.contains("Disk write: now") && picture.matches("<polygon").count() == 5, "{picture}");
+    lab.glebe("vm metrics db --span 3y").fails().says("up to two years");
+    estate.root.expect(400, "GET /vms/v/metrics?span=soon", Value::Null);
+    estate.root.expect(404, "GET /vms/nobody/metrics", Value::Null);
+    estate.root.with_token(&estate.root.new_token("shop", "reader", Some("shop"))).expect(
+        404,
+        "GET /vms/v/metrics",
+        Value::Null,
+    );
+
+    estate.root.work("POST /vms/v/stop", json!({}));
+    eventually("a stopped VM to have no values", || current(&estate.root, "v", "cpu").is_none());
+    estate.eu.kill();
+    estate.root.expect(503, "GET /vms/v/metrics", Value::Null);
+}
+
+#[test]
+fn without_a_history_there_are_current_values() {
+    let lab = Lab::with_vms(1);
+    lab.glebe("vm metrics vm0001").succeeds().says("MEASURE NOW").says("MiB/s").omits("warning");
+    let now = lab.glebe("vm metrics vm0001 --json --span 1w").succeeds().says("only a zone keeps history").json();
+    assert!(MEASURES.iter().all(|it| now["series"][it]["current"].as_f64().unwrap() > 0.0), "{now}");
+    lab.glebe("vm metrics vm0001 --svg x.svg").fails().says("has no history to draw");
+    lab.glebe("vm metrics vm0002").fails().says("vm0001");
+
+    let zone = Zone::on(&lab, "z", "--history off");
+    zone.work("PUT /vms/v", new_vm("db", json!({})));
+    zone.serve_users_of(&lab, &zone.token);
+    lab.glebe("vm metrics db").succeeds().says("keeps no history").says("MiB/s");
+    assert!(!zone.folder().join("history").exists());
+}
+
+#[test]
+fn many_vms_are_sampled_in_few_requests() {
+    let lab = Lab::with_vms(120);
+    let ids: Vec<_> =
+        lab.get("/vms")["vm"].as_array().unwrap().iter().map(|vm| vm["id"].as_str().unwrap().to_owned()).collect();
+    let (ids, before): (Vec<_>, _) = (ids.iter().map(String::as_str).collect(), lab.journal().requests().len());
+    let found = lab.block_on(async {
+        let (site, run) = crate::support::connect(&lab).await;
+        site.usage(&run, &ids).await.unwrap()
+    });
+    let searches = lab.journal().requests()[before..].iter().filter(|request| request.path.contains("/vms")).count();
+    assert_eq!((found.len(), searches), (120, 3));
+}
+
+#[test]
+fn a_real_guest_that_burns_cpu_shows_it() {
+    let Some(kvm) = Kvm::start() else { return };
+    let rack = Lab::with_vms(0);
+    rack.write("config.toml", &format!("[profiles.kvm]\nurl = {:?}\naccelerator = 'tcg'\n", kvm.url));
+    let zone = Zone::on(&rack, "lyon", "--site kvm --sample-interval 1s");
+    let nics = json!([{ "name": "eth0", "profile": { "name": "br0" } }]);
+    let spec =
+        json!({ "name": "db", "template": { "name": TEMPLATE }, "hardware": { "memory": 256 << 20 }, "nics": nics });
+    zone.work("PUT /vms/v", json!({ "spec": spec }));
+    let guest = kvm.guest("db");
+    let await_that =
+        |what, measure, holds: fn(f64) -> bool| eventually(what, || current(&zone, "v", measure).is_some_and(holds));
+    await_that("an idle guest", "cpu", |busy| busy < 8.0);
+    // Other tests share the cores, so the guest cannot count on a whole one.
+    guest.run("((while :; do :; done) >/dev/null &)");
+    await_that("a busy guest", "cpu", |busy| busy > 30.0);
+    eventually("the same without the zone", || {
+        rack.glebe("--profile kvm vm metrics db --json").succeeds().json()["series"]["cpu"]["current"].as_f64().unwrap()
+            > 30.0
+    });
+    guest.run("((while dd if=/dev/vda of=/dev/null bs=1M count=8 iflag=direct; do :; done) >/dev/null 2>&1 &)");
+    await_that("a guest that reads", "disk_read", |bytes| bytes > 1e6);
+    guest.run("((while udhcpc -q -T 1 -i eth0 -s /bin/true; do :; done) >/dev/null 2>&1 &)");
+    await_that("a guest that talks", "network_out", |bytes| bytes > 100.0);
+}
+
+/// Runs a VM for a moment, and requires that this still shows once `restart` has ended and revived the zone.
+fn assert_history_outlives(zone: &mut Zone, restart: impl Fn(&mut Zone)) {
+    let minute = || UNIX_EPOCH.elapsed().unwrap().as_secs() / 60;
+    zone.work("PUT /vms/v", new_vm("db", json!({})));
+    // A minute that is mostly unknown becomes a gap when it ends, so a try counts only within one.
+    let is_kept = (0..3).any(|_| {
+        let began = minute();
+        zone.work("POST /vms/v/start", json!({}));
+        eventually("a sample", || current(zone, "v", "cpu").is_some());
+        zone.work("POST /vms/v/stop", json!({}));
+        eventually("a sample of nothing", || current(zone, "v", "cpu").is_none());
+        restart(zone);
+        eventually("the history to be back", || peak(zone, "v", "cpu") > 0.0 || minute() > began);
+        peak(zone, "v", "cpu") > 0.0
+    });
+    assert!(is_kept);
+}
+
+#[test]
+fn history_outlives_a_crash() {
+    let lab = Lab::with_vms(0);
+    assert_history_outlives(&mut Zone::on(&lab, "z", "--sample-interval 200ms"), |zone| {
+        zone.kill();
+        zone.revive();
+    });
+}
+
+#[test]
+fn an_archive_goes_with_its_vm_and_is_not_inherited() {
+    let lab = Lab::with_vms(0);
+    let zone = Zone::on(&lab, "z", "--sample-interval 100ms");
+    let shelf = zone.folder().join("history").join(zone.get("/whoami")["id"].as_str().unwrap()).join("archives");
+    let archives = || {
+        let entries = std::fs::read_dir(&shelf).into_iter().flatten();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    };
+    zone.work("PUT /vms/v", new_vm("db", json!({})));
+    let first = format!("v.{}", lab.id("vms", "db"));
+    eventually("an archive", || archives() == [first.clone()]);
+    std::fs::copy(shelf.join(&first), shelf.join("stranger.1")).unwrap();
+    zone.work("DELETE /vms/v", Value::Null);
+    zone.work("PUT /vms/v", new_vm("db", json!({})));
+    let second = format!("v.{}", lab.id("vms", "db"));
+    eventually("the first to be pruned", || archives() == ["stranger.1", &second]);
+}
+
+#[test]
+fn a_zone_keeps_its_history_in_a_bucket() {
+    let (Some(mut s3), lab) = (Sandbox::s3(), Lab::with_vms(0)) else { return };
+    let flags = format!("--history s3://estate/glebe --history-endpoint {} --sample-interval 200ms", s3.url);
+    let mut zone = Zone::with_variables(&lab, "z", &flags, &KEYS);
+    assert_history_outlives(&mut zone, |zone| {
+        assert!(zone.end(Signal::TERM));
+        zone.revive();
+    });
+    assert!(zone.scrape().contains("glebe_history_storage_up 1") && !zone.folder().join("history").exists());
+
+    s3.crash();
+    eventually("the outage to show", || zone.scrape().contains("glebe_history_storage_up 0"));
+    assert!(zone.log().contains("the history has trouble") && !zone.log().contains("s3-s3cret"));
+}
+
+#[test]
+fn storage_that_never_answers_holds_up_nothing() {
+    let (lab, silent) = (Lab::with_vms(0), TcpListener::bind("127.0.0.1:0").unwrap());
+    let flags =
+        format!("--history s3://b --history-endpoint http://{} --sample-interval 200ms", silent.local_addr().unwrap());
+    let mut zone = Zone::with_variables(&lab, "z", &flags, &KEYS);
+    let _waiting = silent.accept().unwrap();
+    zone.expect(201, "PUT /claims/c", claim(1, 1));
+    zone.work("PUT /vms/v", new_vm("db", json!({})));
+    eventually("a chart from memory", || {
+        let chart = zone.get("/vms/v/metrics");
+        assert_eq!(chart["warnings"], json!(["older points are missing: the storage does not answer"]));
+        chart["series"]["cpu"]["current"].is_number()
+    });
+    assert!(zone.end(Signal::TERM));
+}
+
+#[test]
+fn settings_of_a_history_that_cannot_work_are_named() {
+    let lab = Lab::with_vms(0);
+    lab.write("file", "");
+    let cases = [
+        ("--history gs://b", "a folder, s3://BUCKET/PREFIX or `off`"),
+        ("--history s3://", "a bucket's name"),
+        ("--history s3://b", "give --history-endpoint"),
+        ("--history-endpoint http://127.0.0.1:1", "must be s3://BUCKET/PREFIX"),
+        ("--history s3://b --history-endpoint http://127.0.0.1:1", "set AWS_ACCESS_KEY_ID"),
+        ("--history s3://b --history-endpoint http://s3.invalid", "--allow-plain-s3"),
+        ("--history s3://b --history-endpoint https://me:s3cret@127.0.0.1:1", "without keys in it"),
+        ("--history file/below", "cannot keep the history in file/below"),
+        ("--sample-interval 2h", "from 100ms to 1h"),
+    ];
+    for (flags, words) in cases {
+        let mut serve =
+            lab.glebe_command(&format!("zone serve --listen 127.0.0.1:0 --site lab --until-stdin-ends {flags}"));
+        Output::of(&mut serve).fails().says(words).omits("s3cret");
+    }
+}
