@@ -66,6 +66,7 @@ heading "One apply against the root places each VM by its requirements: examples
 run tofu apply -auto-approve | sed -n '/^\$ /p; /complete!/,$p'
 run glebe vm list
 run glebe zone info
+run glebe vm metrics "$(glebe vm list | awk 'NR == 2 { print $1 }')" --span 10m
 run glebe lab down --dir lab
 
 heading "Start five emulated SONiC switches and three servers"

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Estate, new_vm};
-use crate::support::{Browser, GIB, Lab};
+use crate::support::{Browser, GIB, Lab, Zone};
 
 const MARKUP: &str = "<img src=x onerror=\"document.title='owned'\"><b>bold</b> & more";
 
@@ -80,4 +80,29 @@ fn an_operator_signs_in_searches_reads_a_chart_and_sees_an_outage() {
     browser.await_text("#refusal", "token");
     assert_eq!(browser.value("[sessionStorage.length, document.body.textContent.includes('web')]"), json!([0, false]));
     assert_eq!(browser.complaints(), [] as [serde_json::Value; 0]);
+}
+
+/// The listing is made up in the browser, since placing so many takes minutes.
+#[test]
+fn of_ten_thousand_vms_all_are_searched_and_few_are_drawn() {
+    let Some(browser) = Browser::start() else { return };
+    let zone = Zone::start("z", "");
+    browser.open(&zone.url);
+    browser.await_text("#sign-in", "Sign in");
+    browser.value(
+        "void (window.fetch = (real => async (url, options) => {
+            if (!url.startsWith('v1/vms?')) return real(url, options);
+            const first = Number(url.split('after=')[1] ?? 0);
+            const vm = (_, n) => ({ id: `${first + n}`, name: `vm${first + n}`, project: 'p', zone: 'z', summary: null });
+            return Response.json({ items: Array.from({ length: 1000 }, vm), next: first < 9000 ? `${first + 1000}` : null });
+        })(fetch))",
+    );
+    browser.press(&format!("{}{}", zone.token, Browser::ENTER));
+    browser.await_that("all", || browser.texts("#tally") == ["10,000 VMs"]);
+    assert_eq!(browser.texts("#vms td a").len(), 100);
+    browser.tab_to("#more");
+    browser.press(Browser::ENTER);
+    assert_eq!((browser.texts("#vms td a").len(), browser.texts(":focus")), (200, vec!["vm100".into()]));
+    browser.press("/vm9876");
+    assert_eq!(browser.texts("#vms td a, #more"), ["vm9876"]);
 }
