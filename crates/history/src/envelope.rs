@@ -2,6 +2,8 @@
 //!
 //! Invariant: every later version keeps this wrapping, so that a newer object is never taken for a damaged one.
 
+use glebe_core::Error;
+
 const VERSION: u32 = 1;
 pub(crate) const OVERHEAD: usize = 16;
 
@@ -13,6 +15,10 @@ pub(crate) enum Flaw {
 }
 
 pub(crate) const MALFORMED: Flaw = Flaw::Damaged("its content is not in the format");
+
+pub(crate) fn newer(name: &str, version: u32) -> Error {
+    Error::refused(format!("`{name}` is in format {version}, which a later Glebe wrote, and is left alone"))
+}
 
 /// `fill` appends the content, which is about `length` long.
 pub(crate) fn seal(magic: &[u8; 8], length: usize, fill: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {

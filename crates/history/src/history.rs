@@ -1,15 +1,11 @@
 //! The history of many VMs: what is still in memory, over what is in storage.
 //!
-//! Invariant: a journal is deleted only once all that it holds is in archives, or in a later journal. No lock is held
-//! while storage is asked, so recording never waits for it.
+//! Invariant: no lock is held while storage is asked, so recording never waits for it.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
-use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, stream};
 use glebe_core::{Error, Result};
 use glebe_vm::Usage;
 
@@ -18,11 +14,8 @@ use crate::chart::{Chart, Span, known};
 use crate::envelope::Flaw;
 use crate::journal::{self, Journal};
 use crate::storage::{Location, Shelf, Storage};
-use crate::track::{Stretch, Track, millis};
+use crate::track::{Track, millis};
 
-const PARALLEL_CALLS: usize = 16;
-/// A fold gives up after this many archives have failed, since the storage is then probably down.
-const MOST_FAILURES: usize = 64;
 /// Somebody is waiting for a chart.
 const CHART_LIMIT: Duration = Duration::from_secs(5);
 
@@ -39,37 +32,30 @@ pub struct Health {
 
 /// One process's hold on a history. Several may share its storage.
 pub struct History {
-    storage: Storage,
-    /// Ends the names of this process's journals.
-    writer: String,
-    journals_written: AtomicU64,
+    pub(crate) storage: Storage,
     heartbeat: Duration,
-    tracks: Mutex<HashMap<String, Track>>,
-    health: Mutex<Health>,
+    pub(crate) tracks: Mutex<HashMap<String, Track>>,
+    pub(crate) health: Mutex<Health>,
     /// When the archive of each key was set aside, in seconds since 1970.
-    losses: Mutex<HashMap<String, u64>>,
+    pub(crate) losses: Mutex<HashMap<String, u64>>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn seconds_now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
-}
-
-fn newer(name: &str, version: u32) -> Error {
-    Error::refused(format!("`{name}` is in format {version}, which a later Glebe wrote, and is left alone"))
 }
 
 impl History {
     /// The history of `owner`, whose VMs are sampled every `interval`.
     pub fn open(location: &Location, owner: &str, interval: Duration) -> Result<Self> {
-        let (journals_written, tracks, health, losses) = Default::default();
-        let (storage, writer) = (Storage::open(location, owner)?, uuid::Uuid::new_v4().simple().to_string());
+        let (tracks, health, losses) = Default::default();
         // One sample may be missed.
         let heartbeat = interval.max(Duration::from_secs(60)).mul_f64(2.5);
-        Ok(Self { storage, writer, journals_written, heartbeat, tracks, health, losses })
+        Ok(Self { storage: Storage::open(location, owner)?, heartbeat, tracks, health, losses })
+    }
+
+    /// The time between two samples beyond which it is a gap.
+    pub fn heartbeat(&self) -> Duration {
+        self.heartbeat
     }
 
     /// How its storage fares.
@@ -90,22 +76,13 @@ impl History {
 
     /// Makes what was recorded so far survive a crash, with one write.
     pub async fn save(&self) -> Result<()> {
-        let outcome = self.write_journal(|track| track.unsaved().copied().collect()).await;
-        lock(&self.health).saving = outcome.as_ref().err().map(Error::chain);
-        outcome
-    }
-
-    async fn write_journal(&self, choose: impl Fn(&Track) -> Vec<Stretch>) -> Result<()> {
         let entry = |(key, track): (&String, &Track)| {
-            Some(choose(track)).filter(|stretches| !stretches.is_empty()).map(|stretches| (key.clone(), stretches))
+            Some(track.unsaved()).filter(|stretches| !stretches.is_empty()).map(|stretches| (key.clone(), stretches))
         };
         let journal: Journal = lock(&self.tracks).iter().filter_map(entry).collect();
-        if journal.is_empty() {
-            return Ok(());
-        }
-        let number = self.journals_written.fetch_add(1, Ordering::Relaxed);
-        let name = format!("{}-{number:08}-{}", seconds_now(), self.writer);
-        self.storage.put(Shelf::Journals, &name, journal::encode(&journal)).await?;
+        let outcome = self.write_journal(&journal).await;
+        lock(&self.health).saving = outcome.as_ref().err().map(Error::chain);
+        outcome?;
         let mut tracks = lock(&self.tracks);
         for (key, stretches) in &journal {
             if let Some((track, last)) = tracks.get_mut(key).zip(stretches.last()) {
@@ -115,99 +92,20 @@ impl History {
         Ok(())
     }
 
-    /// Moves what is in memory and in any journal into the archives.
-    ///
-    /// An archive that fails shows in [`Self::health`], and its part waits for the next fold. An error means that the
-    /// storage as a whole failed.
-    pub async fn fold(&self) -> Result<()> {
-        let outcome = self.fold_all().await;
-        lock(&self.health).folding = outcome.as_ref().map_or_else(Some, Option::as_ref).map(Error::chain);
-        outcome.map(drop)
-    }
-
-    async fn fold_all(&self) -> Result<Option<Error>> {
-        let (mut spent, mut failures) = (Vec::new(), Vec::new());
-        for name in self.storage.list(Shelf::Journals).await? {
-            match self.recover(&name).await? {
-                Some(version) => failures.push(newer(&name, version)),
-                None => spent.push(name),
-            }
-        }
-        let keys: Vec<_> = lock(&self.tracks).keys().cloned().collect();
-        let mut folds = stream::iter(keys).map(|key| self.fold_one(key)).buffer_unordered(PARALLEL_CALLS);
-        let enough = failures.len() + MOST_FAILURES;
-        while failures.len() < enough
-            && let Some(outcome) = folds.next().await
-        {
-            failures.extend(outcome.err());
-        }
-        drop(folds);
-        self.write_journal(|track| track.pending().to_vec()).await?;
-        let delete = |name: String| async move { self.storage.delete(Shelf::Journals, &name).await };
-        stream::iter(spent).map(Ok).try_for_each_concurrent(PARALLEL_CALLS, delete).await?;
-        self.forget_idle();
-        Ok(failures.pop())
+    /// Returns its name, unless it is empty. Names sort by the oldest that their journals hold.
+    pub(crate) async fn write_journal(&self, journal: &Journal) -> Result<Option<String>> {
+        let Some(oldest) = journal.iter().filter_map(|(_, all)| all.first()).map(|it| it.start).min() else {
+            return Ok(None);
+        };
+        let name = format!("{oldest:015}-{}", uuid::Uuid::new_v4().simple());
+        self.storage.put(Shelf::Journals, &name, journal::encode(journal)).await.map(|()| Some(name))
     }
 
     /// Frees the memory of VMs that are no longer sampled.
-    fn forget_idle(&self) {
+    pub(crate) fn forget_idle(&self) {
         let mut tracks = lock(&self.tracks);
         let stale = tracks.values().map(Track::sampled_at).max().unwrap_or_default().saturating_sub(self.heartbeat);
-        tracks.retain(|_, track| !track.pending().is_empty() || track.sampled_at() > stale);
-    }
-
-    /// Brings another process's journal into memory. If a later Glebe wrote it, returns its version instead.
-    async fn recover(&self, name: &str) -> Result<Option<u32>> {
-        if name.ends_with(&self.writer) {
-            return Ok(None);
-        }
-        let Some(bytes) = self.storage.get(Shelf::Journals, name).await? else { return Ok(None) };
-        match journal::decode(&bytes) {
-            Err(Flaw::Newer(version)) => return Ok(Some(version)),
-            Err(Flaw::Damaged(reason)) => self.set_aside(Shelf::Journals, name, bytes, reason).await?,
-            Ok(journal) => {
-                let mut tracks = lock(&self.tracks);
-                for (key, stretches) in journal {
-                    let track = tracks.entry(key).or_default();
-                    stretches.into_iter().for_each(|stretch| track.add(stretch));
-                }
-            }
-        }
-        Ok(None)
-    }
-
-    async fn fold_one(&self, key: String) -> Result<()> {
-        let pending = lock(&self.tracks).get(&key).map(|track| track.pending().to_vec()).unwrap_or_default();
-        let Some(until) = pending.iter().map(|stretch| stretch.end).max() else { return Ok(()) };
-        let stored = self.storage.get(Shelf::Archives, &key).await?;
-        let mut archive = match stored.map(|bytes| (Archive::decode(&bytes), bytes)) {
-            None => Archive::default(),
-            Some((Ok(archive), _)) => archive,
-            Some((Err(Flaw::Newer(version)), _)) => return Err(newer(&key, version)),
-            Some((Err(Flaw::Damaged(reason)), bytes)) => {
-                self.set_aside(Shelf::Archives, &key, bytes, reason).await?;
-                lock(&self.losses).insert(key.clone(), seconds_now());
-                Archive::default()
-            }
-        };
-        pending.iter().for_each(|stretch| archive.add(stretch));
-        self.storage.put(Shelf::Archives, &key, archive.encode()).await?;
-        lock(&self.tracks).entry(key).or_default().drop_until(until);
-        Ok(())
-    }
-
-    async fn set_aside(&self, shelf: Shelf, name: &str, bytes: Bytes, reason: &str) -> Result<()> {
-        let copy = format!("{name}.{}", seconds_now());
-        self.storage.put(Shelf::Damaged, &copy, bytes).await?;
-        self.storage.delete(shelf, name).await?;
-        tracing::error!(
-            object = name,
-            reason,
-            copy = format!("damaged/{copy}"),
-            "a damaged part of the history is set aside"
-        );
-        lock(&self.health).damaged += 1;
-        Ok(())
+        tracks.retain(|_, track| track.sampled_at() > stale || !track.unsaved().is_empty());
     }
 
     /// What a VM has used up to `now`. If its archive cannot be had, that is a warning, and the rest is shown.
@@ -216,7 +114,7 @@ impl History {
         let recent = lock(&self.tracks).get(key).map(|track| (track.pending().to_vec(), track.latest()));
         let (pending, latest) = recent.unwrap_or_default();
         let stored = self.stored(key).await;
-        let trouble = stored.as_ref().err().map(|error| format!("older points are missing: {}", error.chain()));
+        let trouble = stored.as_ref().err().map(|reason| format!("older points are missing: {reason}"));
         let mut archive = stored.unwrap_or_default();
         pending.iter().for_each(|stretch| archive.add(stretch));
 
@@ -235,14 +133,14 @@ impl History {
         chart
     }
 
-    async fn stored(&self, key: &str) -> Result<Archive> {
+    /// The storage's own words may name its account, so they are left to the log.
+    async fn stored(&self, key: &str) -> std::result::Result<Archive, &'static str> {
         let read = tokio::time::timeout(CHART_LIMIT, self.storage.get(Shelf::Archives, key)).await;
-        match read.map_err(|_| Error::failed("the storage does not answer"))??.map(|bytes| Archive::decode(&bytes)) {
-            None => Ok(Archive::default()),
-            Some(Ok(archive)) => Ok(archive),
-            Some(Err(Flaw::Newer(version))) => Err(newer(key, version)),
-            Some(Err(Flaw::Damaged(reason))) => Err(Error::failed(format!("the archive is damaged: {reason}"))),
-        }
+        let bytes = read.map_err(|_| "the storage does not answer")?.map_err(|_| "the storage fails")?;
+        bytes.map_or_else(|| Ok(Archive::default()), |bytes| Archive::decode(&bytes)).map_err(|flaw| match flaw {
+            Flaw::Newer(_) => "a later Glebe wrote the archive",
+            Flaw::Damaged(_) => "the archive is damaged",
+        })
     }
 
     /// The keys that have archives.

@@ -16,7 +16,7 @@ pub(crate) fn encode(journal: &Journal) -> Vec<u8> {
     let length = journal.iter().map(|(key, stretches)| 4 + key.len() + stretches.len() * STRETCH_BYTES).sum();
     envelope::seal(MAGIC, length, |out| {
         for (key, stretches) in journal {
-            // A key is a file's name, and a track holds a few hundred stretches.
+            // A key is a file's name, and nothing holds 65,536 stretches.
             out.put_u16_le(key.len() as u16);
             out.put_slice(key.as_bytes());
             out.put_u16_le(stretches.len() as u16);

@@ -1,11 +1,12 @@
 //! What VMs have used, from the last minutes to two years ago, in a constant size for each.
 //!
-//! Samples become stretches in memory. Each round of those is saved as one journal for all VMs, and now and then they
+//! Samples become stretches in memory. Each round of those is saved as one journal for all VMs, and now and then those
 //! are folded into each VM's archive. Only `storage` does I/O.
 
 mod archive;
 mod chart;
 mod envelope;
+mod fold;
 mod history;
 mod journal;
 mod storage;

@@ -24,7 +24,6 @@ pub(crate) struct Track {
     last: Option<Usage>,
     /// The stretch that ended with it.
     latest: Option<Stretch>,
-    /// In the order of their starts. Those of several replicas overlap.
     pending: Vec<Stretch>,
     /// No journal has those that end later.
     saved_until: u64,
@@ -39,15 +38,10 @@ impl Track {
             let rates = usage.rates_since(&last).map(|rate| rate.map_or(f32::NAN, |rate| rate as f32));
             let stretch = Stretch { start, end, rates };
             self.latest = Some(stretch);
-            self.add(stretch);
-        }
-    }
-
-    pub fn add(&mut self, stretch: Stretch) {
-        let Err(place) = self.pending.binary_search_by_key(&stretch.start, |other| other.start) else { return };
-        self.pending.insert(place, stretch);
-        if self.pending.len() > MOST_PENDING {
-            self.pending.remove(0);
+            if self.pending.len() == MOST_PENDING {
+                self.pending.remove(0);
+            }
+            self.pending.push(stretch);
         }
     }
 
@@ -55,8 +49,8 @@ impl Track {
         &self.pending
     }
 
-    pub fn unsaved(&self) -> impl Iterator<Item = &Stretch> {
-        self.pending.iter().filter(|stretch| stretch.end > self.saved_until)
+    pub fn unsaved(&self) -> Vec<Stretch> {
+        self.pending.iter().filter(|stretch| stretch.end > self.saved_until).copied().collect()
     }
 
     pub fn note_saved(&mut self, until: u64) {
@@ -71,7 +65,6 @@ impl Track {
         self.latest
     }
 
-    /// Zero if this process has not sampled it.
     pub fn sampled_at(&self) -> Duration {
         self.last.map(|last| last.time).unwrap_or_default()
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use async_trait::async_trait;
 use glebe_core::{Result, Run};
 use glebe_vm::catalog::Template;
-use glebe_vm::{Catalog, Hosting, Usage, Vm};
+use glebe_vm::{Catalog, Hosting, Round, Usage, Vm};
 
 use crate::Libvirt;
 use crate::catalog::where_offered;
@@ -40,7 +40,7 @@ impl Hosting for Libvirt {
     }
 
     /// Naming the domains would fail the call over one that has just gone.
-    async fn usage(&self, run: &Run, ids: &[&str]) -> Result<BTreeMap<String, Usage>> {
+    async fn usage(&self, run: &Run, ids: &[&str]) -> Result<Round> {
         let (wanted, mut found): (HashSet<_>, _) = (ids.iter().copied().collect(), BTreeMap::new());
         for stats in self.client.domain_stats(run).await? {
             let id = stats.domain.uuid.to_string();
@@ -49,6 +49,6 @@ impl Hosting for Libvirt {
                 found.insert(id, Usage::now(readings(&fields.collect())));
             }
         }
-        Ok(found)
+        Ok(Round { running: found, trouble: None })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use glebe_core::{Error, ErrorKind, Result, Run};
-use glebe_vm::{Hosting, Rates, Usage, Vm};
+use glebe_vm::{Hosting, Rates, Round, Vm};
 
 use crate::Ovirt;
 use crate::api::{operations as api, types as wire};
@@ -30,13 +30,13 @@ impl Hosting for Ovirt {
         Ok(hosts.into_iter().filter_map(fastest).collect())
     }
 
-    async fn usage(&self, run: &Run, ids: &[&str]) -> Result<BTreeMap<String, Usage>> {
+    async fn usage(&self, run: &Run, ids: &[&str]) -> Result<Round> {
         self.read_usage(run, ids, Traffic::Totals).await
     }
 
     async fn rates(&self, run: &Run, id: &str) -> Result<Rates> {
         let found = self.read_usage(run, &[id], Traffic::Rates).await?;
-        Ok(found.get(id).map(|usage| usage.rates_since(usage)).unwrap_or_default())
+        Ok(found.running.get(id).map(|usage| usage.rates_since(usage)).unwrap_or_default())
     }
 
     async fn keep_apart(&self, run: &Run, vm: &Vm, group: &str) -> Result<()> {

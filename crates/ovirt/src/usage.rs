@@ -1,17 +1,20 @@
 //! Reads the statistics of many VMs, with those of their disks and NICs, in few requests.
 
-use std::collections::BTreeMap;
-
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use glebe_core::{ErrorKind, Result, Run};
-use glebe_vm::{PerMeasure, Reading, Usage};
+use glebe_vm::{PerMeasure, Reading, Round, Usage};
 
 use crate::Ovirt;
 use crate::api::{operations as api, types as wire};
-use crate::convert::is_id;
+use crate::convert::{hardware, is_id};
 
 const FOLLOW: &str = "statistics,nics.statistics,disk_attachments.disk.statistics";
 /// Keeps the address well under the 8 KiB that the engine's web server takes.
 const IDS_PER_SEARCH: usize = 50;
+const PARALLEL_SEARCHES: usize = 4;
+/// Enough to single out a few VMs, and too few to add to the trouble of an engine that fails every search.
+const MOST_FAILURES: usize = 40;
 
 /// Which of a NIC's statistics are read.
 #[derive(Clone, Copy)]
@@ -23,37 +26,52 @@ pub(crate) enum Traffic {
 }
 
 impl Ovirt {
-    pub(crate) async fn read_usage(
-        &self,
-        run: &Run,
-        ids: &[&str],
-        traffic: Traffic,
-    ) -> Result<BTreeMap<String, Usage>> {
+    /// It fails only if no search was answered.
+    pub(crate) async fn read_usage(&self, run: &Run, ids: &[&str], traffic: Traffic) -> Result<Round> {
         let ids: Vec<_> = ids.iter().copied().filter(|id| is_id(id)).collect();
-        let (mut batches, mut found): (Vec<_>, _) = (ids.chunks(IDS_PER_SEARCH).rev().collect(), BTreeMap::new());
-        let (mut has_answered, mut failures) = (false, 0);
-        while let Some(batch) = batches.pop() {
-            let search = batch.iter().map(|id| format!("id={id}")).collect::<Vec<_>>().join(" or ");
-            let query = api::SearchVmsFollowingQuery { search: Some(search), follow: Some(FOLLOW.into()) };
-            match self.client.read(run, api::search_vms_following(query)).await {
-                // One dangling link fails a whole search, which is halved until that VM stands alone.
-                Err(error) if error.kind() == ErrorKind::Failed => match batch.split_at(batch.len() / 2) {
-                    ([], _) if !has_answered && (failures > 2 || batches.is_empty()) => return Err(error),
-                    ([], _) => failures += 1,
-                    (first, second) => batches.extend([second, first]),
-                },
-                reply => {
-                    let running = reply?.vm.into_iter().filter(|vm| vm.status.as_deref() != Some("down"));
-                    found.extend(running.filter_map(|vm| Some((vm.id.clone()?, Usage::now(readings(&vm, traffic))))));
+        let mut batches: Vec<_> = ids.chunks(IDS_PER_SEARCH).rev().collect();
+        let (mut round, mut searches, mut has_answered, mut failures) =
+            (Round::default(), FuturesUnordered::new(), false, 0);
+        loop {
+            while searches.len() < PARALLEL_SEARCHES
+                && failures < MOST_FAILURES
+                && let Some(batch) = batches.pop()
+            {
+                searches.push(async move { (batch, self.search_usage(run, batch).await) });
+            }
+            match searches.next().await {
+                None => break,
+                Some((_, Ok(vms))) => {
+                    let running = vms.iter().filter(|vm| vm.status.as_deref() != Some("down"));
+                    let usage = |vm: &wire::Vm| Some((vm.id.clone()?, Usage::now(readings(vm, traffic))));
+                    round.running.extend(running.filter_map(usage));
                     has_answered = true;
                 }
+                // One dangling link fails a whole search, which is halved until that VM stands alone.
+                Some((batch, Err(error))) if error.kind() == ErrorKind::Failed => {
+                    failures += 1;
+                    match batch.split_at(batch.len() / 2) {
+                        (first @ [_, ..], second) if failures < MOST_FAILURES => {
+                            drop(batches.splice(..0, [second, first]));
+                        }
+                        _ => round.trouble = Some(error),
+                    }
+                }
+                Some((_, Err(error))) => (round.trouble, failures) = (Some(error), MOST_FAILURES),
             }
         }
-        Ok(found)
+        round.trouble.take_if(|_| !has_answered).map_or(Ok(round), Err)
+    }
+
+    async fn search_usage(&self, run: &Run, ids: &[&str]) -> Result<Vec<wire::Vm>> {
+        run.check_deadline("reading statistics")?;
+        let search = ids.iter().map(|id| format!("id={id}")).collect::<Vec<_>>().join(" or ");
+        let query = api::SearchVmsFollowingQuery { search: Some(search), follow: Some(FOLLOW.into()) };
+        Ok(self.client.read(run, api::search_vms_following(query)).await?.vm)
     }
 }
 
-pub(crate) fn datum(statistics: &wire::Statistics, name: &str) -> Option<f64> {
+fn datum(statistics: &wire::Statistics, name: &str) -> Option<f64> {
     let statistic = statistics.statistic.iter().find(|it| it.name.as_deref() == Some(name))?;
     let datum = statistic.values.as_ref()?.pointer("/value/0/datum")?;
     datum.as_f64().or_else(|| datum.as_str()?.parse().ok())
@@ -72,7 +90,9 @@ fn readings(vm: &wire::Vm, traffic: Traffic) -> PerMeasure<Reading> {
         Traffic::Totals => sum(nics.clone(), &format!("data.total.{way}")).map(|total| Reading::bytes(total as u64)),
         Traffic::Rates => sum(nics.clone(), &format!("data.current.{way}")).map(Reading::Gauge),
     };
-    let cpu = sum(vm.statistics.iter(), "cpu.current.guest").map(Reading::Gauge);
+    // The engine counts each busy CPU as 100.
+    let busy = sum(vm.statistics.iter(), "cpu.current.total").zip(hardware(vm).ok());
+    let cpu = busy.map(|(busy, hardware)| Reading::Gauge(busy / f64::from(hardware.cpus())));
     [cpu, disk("data.current.read"), disk("data.current.write"), network("rx"), network("tx")]
         .map(Option::unwrap_or_default)
 }

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use glebe_core::{Result, Run, Size};
 
 use crate::catalog::{Cluster, Template};
-use crate::{Catalog, Hardware, HardwareSpec, Named, Rates, Usage, Vm, VmSpec};
+use crate::{Catalog, Hardware, HardwareSpec, Named, Rates, Round, Vm, VmSpec};
 
 /// The questions that a zone asks.
 #[async_trait]
@@ -26,14 +26,14 @@ pub trait Hosting: Catalog {
     /// Has the platform keep `vm` off the hosts of the other VMs of `group`. It may be repeated.
     async fn keep_apart(&self, run: &Run, vm: &Vm, group: &str) -> Result<()>;
 
-    /// By id, what those of these VMs use that are running. It asks about many at once.
-    async fn usage(&self, run: &Run, ids: &[&str]) -> Result<BTreeMap<String, Usage>>;
+    /// What these VMs use. It asks about many at once.
+    async fn usage(&self, run: &Run, ids: &[&str]) -> Result<Round>;
 
     /// What one VM uses now.
     async fn rates(&self, run: &Run, id: &str) -> Result<Rates> {
-        let Some(first) = self.usage(run, &[id]).await?.remove(id) else { return Ok(Rates::default()) };
+        let Some(first) = self.usage(run, &[id]).await?.running.remove(id) else { return Ok(Rates::default()) };
         tokio::time::sleep(Duration::from_secs(1)).await;
-        Ok(self.usage(run, &[id]).await?.get(id).map(|second| second.rates_since(&first)).unwrap_or_default())
+        Ok(self.usage(run, &[id]).await?.running.get(id).map(|second| second.rates_since(&first)).unwrap_or_default())
     }
 }
 

@@ -40,4 +40,4 @@ pub use spec::{
     CloudInit, DiskKey, DiskRemoval, DiskSpec, FixedAddress, GuestNetwork, HardwareSpec, NicSpec, Placement, PortSpec,
     StaticAddress, Sysprep, VmSpec, Waits,
 };
-pub use usage::{Measure, PerMeasure, Rates, Reading, Usage};
+pub use usage::{Measure, PerMeasure, Rates, Reading, Round, Usage, now};

@@ -1,7 +1,9 @@
 //! What a guest uses of its CPUs, disks and network, as platforms tell it and as rates.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use glebe_core::Error;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -65,10 +67,24 @@ pub struct Usage {
     pub readings: PerMeasure<Reading>,
 }
 
+/// What some VMs use.
+#[derive(Debug, Default)]
+pub struct Round {
+    /// By id, those that are running.
+    pub running: BTreeMap<String, Usage>,
+    /// Why others may be missing that run too.
+    pub trouble: Option<Error>,
+}
+
+/// The time since 1970.
+pub fn now() -> Duration {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+}
+
 impl Usage {
     /// Readings that were just taken.
     pub fn now(readings: PerMeasure<Reading>) -> Self {
-        Self { time: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default(), readings }
+        Self { time: now(), readings }
     }
 
     /// The rates in the time since `earlier`. A counter that fell was reset at some unknown moment, so it has none.

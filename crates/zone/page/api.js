@@ -1,6 +1,8 @@
 // Reads the zone's API with the token of this tab.
 
 const STORED = "glebe-token";
+/** @type {Map<string, Promise<any>>} */
+const underWay = new Map();
 
 /** Fires `refused` when the zone does not take the token. */
 export const session = new EventTarget();
@@ -9,26 +11,38 @@ export const hasToken = () => sessionStorage.getItem(STORED) !== null;
 
 /** @param {string | null} token */
 export function keepToken(token) {
+  underWay.clear();
   if (token === null) sessionStorage.removeItem(STORED);
   else sessionStorage.setItem(STORED, token.trim());
 }
 
 /**
+ * A request that is still on its way is not sent again, so that a silent site cannot use up the browser's connections.
  * @param {string} path below `/v1`
  * @param {Record<string, string>} [query]
- * @returns {Promise<any>}
  */
-export async function get(path, query = {}) {
+export function get(path, query = {}) {
+  const url = `v1/${path}?${new URLSearchParams(query)}`;
+  const reply = underWay.get(url) ?? send(url).finally(() => underWay.delete(url));
+  underWay.set(url, reply);
+  return reply;
+}
+
+/** @param {string} url */
+async function send(url) {
   // What a header cannot carry is in no token either, and the zone will say so.
-  const token = sessionStorage.getItem(STORED)?.replace(/[^!-~]/g, "?");
+  const stored = sessionStorage.getItem(STORED);
+  const token = stored?.replace(/[^!-~]/g, "?");
   const options = { headers: { Authorization: `Bearer ${token}` }, signal: AbortSignal.timeout(90_000) };
-  const reply = await fetch(`v1/${path}?${new URLSearchParams(query)}`, options).catch(() => {
+  const reply = await fetch(url, options).catch(() => {
     throw new Error("the zone does not answer");
   });
   const body = await reply.json().catch(() => null);
   if (reply.ok && body) return body;
   const message = body?.message ?? `the zone answered with the status ${reply.status}`;
-  if (reply.status === 401) session.dispatchEvent(new CustomEvent("refused", { detail: message }));
+  if (reply.status === 401 && stored === sessionStorage.getItem(STORED)) {
+    session.dispatchEvent(new CustomEvent("refused", { detail: message }));
+  }
   throw new Error(message);
 }
 

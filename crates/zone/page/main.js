@@ -51,11 +51,12 @@ async function readTree() {
 }
 
 async function refresh() {
-  if (isRefreshing || document.hidden || part("#estate").hidden) return;
+  if (isRefreshing || document.hidden || !hasToken()) return;
   isRefreshing = true;
-  await readTree()
-    .then(show)
-    .finally(() => (isRefreshing = false));
+  // The zone may have been down when the token was first tried.
+  await (part("#estate").hidden ? enter() : readTree());
+  isRefreshing = false;
+  await show();
 }
 
 /** @param {Identity | null} identity */
@@ -81,8 +82,8 @@ async function enter() {
   const identity = await get("whoami").catch((error) => error);
   if (identity instanceof Error) return askForToken(identity.message);
   await readTree();
-  showCaller(identity);
-  await show();
+  if (hasToken()) showCaller(identity);
+  show();
 }
 
 /** @param {string} token */

@@ -83,7 +83,7 @@ export function vmList() {
         draw();
       }
     }
-    [known, loadedAt, failure] = [fresh, performance.now(), undefined];
+    [known, failure] = [fresh, undefined];
   }
 
   async function show() {
@@ -92,7 +92,7 @@ export function vmList() {
     draw();
     if (!isDue) return;
     await load().catch((error) => (failure = error));
-    isLoading = false;
+    [isLoading, loadedAt] = [false, performance.now()];
     draw();
   }
 

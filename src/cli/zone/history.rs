@@ -32,7 +32,8 @@ pub fn location(history: &Path, endpoint: Option<String>, allow_plain: bool) -> 
         |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
     let endpoint = endpoint.or_else(|| variable("AWS_ENDPOINT_URL"));
     let endpoint = endpoint.context("a bucket needs its server: give --history-endpoint, or set AWS_ENDPOINT_URL")?;
-    let is_bare = |url: &Url| url.username().is_empty() && url.password().is_none() && url.query().is_none();
+    // The storage's client panics on what `http` does not take.
+    let is_bare = |url: &Url| !url.as_str().contains(['@', '?', '#']) && url.as_str().parse::<http::Uri>().is_ok();
     let endpoint =
         Url::parse(endpoint.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_bare(url));
     let endpoint =

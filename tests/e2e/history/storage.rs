@@ -95,10 +95,7 @@ async fn what_is_damaged_is_set_aside_and_the_rest_goes_on() {
         std::fs::write(file, &bytes).unwrap();
         bytes
     });
-    assert_eq!(
-        shown(&earlier, "a", 3).await,
-        "- 2 3 older points are missing: the archive is damaged: its checksum is wrong"
-    );
+    assert_eq!(shown(&earlier, "a", 3).await, "- 2 3 older points are missing: the archive is damaged");
 
     let history = open(&location);
     history.fold().await.unwrap();
@@ -130,6 +127,24 @@ async fn an_outage_loses_nothing_and_one_bad_archive_holds_up_no_other() {
     assert_eq!(shown(&later, "b", 2).await, "1 2");
     later.fold().await.unwrap();
     assert_eq!((shown(&later, "a", 2).await.as_str(), later.health().folding), ("1 2", None));
+}
+
+#[tokio::test]
+async fn a_backlog_of_two_replicas_is_folded_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let location = Location::Folder(folder.path().into());
+    let [own, replica] = [(); 2].map(|()| open(&location));
+    for minute in 0..=600 {
+        sample(&own, "a", minute..=minute);
+        record(&replica, "a", EPOCH + u64::from(minute) * 60 + 1, [Reading::Gauge(1.0); 5]);
+        for history in [&own, &replica].into_iter().filter(|_| minute % 2 == 0) {
+            history.save().await.unwrap();
+        }
+    }
+    own.fold().await.unwrap();
+    let chart = chart(&open(&location), "a", "10h", EPOCH + 600 * 60).await;
+    let peaks = &chart.series[&Measure::DiskRead].maximum;
+    assert!(peaks.iter().flatten().count() >= 119 && peaks[0] >= Some(9.0), "{peaks:?}");
 }
 
 fn copy_of_specimen() -> tempfile::TempDir {

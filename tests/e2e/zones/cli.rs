@@ -123,7 +123,7 @@ fn settings_that_cannot_work_are_named() {
 #[test]
 fn the_lab_runs_three_zones_and_leaves_nothing() {
     let lab = Lab::with_vms(0);
-    lab.glebe("lab up --parts zones --step-ms 1").succeeds().says("Its root zone is at http://127.0.0.1:");
+    let up = lab.glebe("lab up --parts zones --step-ms 1").succeeds().says("Its root zone is at http://127.0.0.1:");
     let summary: serde_json::Value =
         serde_json::from_slice(&std::fs::read(lab.home().join(".lab/lab.json")).unwrap()).unwrap();
     let glebe = |arguments: &str| {
@@ -134,6 +134,7 @@ fn the_lab_runs_three_zones_and_leaves_nothing() {
             .map(glebe);
     let [env, tree, rest @ ..] = outputs.map(Output::succeeds);
     env.says("GLEBE_PROFILE='zones'");
+    up.says(&format!("Its page is at {}/#token=glebe_", summary["zones"]["url"].as_str().unwrap()));
     tree.says("├─ eu online 4").says("region=us");
     assert!(rest[0].text().contains("us chosen") && summary["zones"]["token"].is_string());
     for zone in [&summary["zones"], &summary["zones"]["children"]["eu"], &summary["zones"]["children"]["us"]] {

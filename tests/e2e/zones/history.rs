@@ -3,6 +3,7 @@
 use std::net::TcpListener;
 use std::time::UNIX_EPOCH;
 
+use glebe_lab::{Effect, Fault};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -80,17 +81,32 @@ fn without_a_history_there_are_current_values() {
 }
 
 #[test]
-fn many_vms_are_sampled_in_few_requests() {
+fn many_vms_are_sampled_in_few_requests_and_a_failing_engine_is_spared() {
     let lab = Lab::with_vms(120);
-    let ids: Vec<_> =
-        lab.get("/vms")["vm"].as_array().unwrap().iter().map(|vm| vm["id"].as_str().unwrap().to_owned()).collect();
-    let (ids, before): (Vec<_>, _) = (ids.iter().map(String::as_str).collect(), lab.journal().requests().len());
-    let found = lab.block_on(async {
-        let (site, run) = crate::support::connect(&lab).await;
-        site.usage(&run, &ids).await.unwrap()
-    });
-    let searches = lab.journal().requests()[before..].iter().filter(|request| request.path.contains("/vms")).count();
-    assert_eq!((found.len(), searches), (120, 3));
+    let vms = lab.get("/vms");
+    let ids: Vec<_> = vms["vm"].as_array().unwrap().iter().map(|vm| vm["id"].as_str().unwrap()).collect();
+    let (site, run) = lab.block_on(crate::support::connect(&lab));
+    let sample = || {
+        lab.journal().clear();
+        let round = lab.block_on(site.usage(&run, &ids)).ok();
+        (round.map(|round| (round.running.len(), round.trouble.is_some())), lab.journal().requests().len())
+    };
+    assert_eq!(sample(), (Some((120, false)), 3));
+    lab.faults().add(Fault::new(Effect::ErrorPage(500)).path(ids[70]).always());
+    assert_eq!(sample().0, Some((119, true)));
+    lab.faults().add(Fault::new(Effect::ErrorPage(500)).always());
+    assert!(matches!(sample(), (None, ..50)));
+}
+
+#[test]
+fn cpu_is_a_share_of_all_that_the_vm_has() {
+    let lab = Lab::with_vms(1);
+    lab.act("PUT", &lab.path("vm0001"), json!({ "cpu": { "topology": { "sockets": 16 } } }));
+    let busy = lab.glebe("vm metrics vm0001 --json").succeeds().json()["series"]["cpu"]["current"].as_f64().unwrap();
+    let said =
+        lab.get(&format!("{}/statistics", lab.path("vm0001")))["statistic"][0]["values"]["value"][0]["datum"].take();
+    let said: f64 = said.to_string().trim_matches('"').parse().unwrap();
+    assert!((busy - said / 16.0).abs() < 3.0, "{busy} of {said}");
 }
 
 #[test]
@@ -213,6 +229,7 @@ fn settings_of_a_history_that_cannot_work_are_named() {
         ("--history s3://b --history-endpoint http://127.0.0.1:1", "set AWS_ACCESS_KEY_ID"),
         ("--history s3://b --history-endpoint http://s3.invalid", "--allow-plain-s3"),
         ("--history s3://b --history-endpoint https://me:s3cret@127.0.0.1:1", "without keys in it"),
+        ("--history s3://b --history-endpoint https://s3.{region}.invalid", "must be an address such as"),
         ("--history file/below", "cannot keep the history in file/below"),
         ("--sample-interval 2h", "from 100ms to 1h"),
     ];

@@ -35,6 +35,8 @@ enum Manner {
     Read,
     /// The same, but a guest may hold it up. Such calls share a second connection, so that they hold up no others.
     AskGuest,
+    /// The same, but the storage of any guest may hold it up, so it has a third.
+    Sample,
     /// It may be repeated.
     Safe,
     /// It is not repeated if its reply is lost.
@@ -50,16 +52,18 @@ pub(crate) struct Client {
     address: Address,
     shared: Slot,
     for_guests: Slot,
+    for_samples: Slot,
 }
 
 impl Client {
     pub fn new(address: Address) -> Self {
-        Self { address, shared: Slot::default(), for_guests: Slot::default() }
+        Self { address, shared: Slot::default(), for_guests: Slot::default(), for_samples: Slot::default() }
     }
 
     pub async fn close(&self) {
         self.shared.lock().await.take();
         self.for_guests.lock().await.take();
+        self.for_samples.lock().await.take();
     }
 
     async fn connect(&self) -> Result<Connection> {
@@ -77,8 +81,12 @@ impl Client {
 
     async fn call<T: Decode>(&self, run: &Run, manner: Manner, procedure: u32, arguments: &[u8]) -> Result<T> {
         let quickly = || async {
-            let connection =
-                self.share(if matches!(manner, Manner::AskGuest) { &self.for_guests } else { &self.shared }).await?;
+            let slot = match manner {
+                Manner::AskGuest => &self.for_guests,
+                Manner::Sample => &self.for_samples,
+                _ => &self.shared,
+            };
+            let connection = self.share(slot).await?;
             let reply = within(REPLY_LIMIT, connection.call(procedure, arguments)).await;
             if reply.as_ref().is_err_and(|error| error.kind().is_transport()) {
                 connection.close();
@@ -87,7 +95,7 @@ impl Client {
         };
         let slowly = || async { within(run.limit(), self.connect().await?.call(procedure, arguments)).await };
         match manner {
-            Manner::Read | Manner::AskGuest => run.unless_cancelled(retry::safe(run, quickly)).await,
+            Manner::Read | Manner::AskGuest | Manner::Sample => run.unless_cancelled(retry::safe(run, quickly)).await,
             Manner::Safe => retry::safe(run, quickly).await,
             Manner::Once => retry::once(run, quickly).await,
             Manner::Slow => run.unless_cancelled(retry::once(run, slowly)).await,

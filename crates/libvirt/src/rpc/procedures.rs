@@ -124,7 +124,7 @@ procedures! {
     Read 151 is_persistent(domain: &DomainRef) -> bool;
     Read 15 autostarts(domain: &DomainRef) -> bool;
     Read 194 block_info(domain: &DomainRef, target: &str; NONE) -> BlockInfo;
-    Read 344 domain_stats(; EVERY_DOMAIN, flag::CPU_NIC_AND_DISK_STATS, flag::ONLY_ACTIVE_DOMAINS | flag::STATS_WITHOUT_WAITING) -> Vec<DomainStats>;
+    Sample 344 domain_stats(; EVERY_DOMAIN, flag::CPU_NIC_AND_DISK_STATS, flag::ONLY_ACTIVE_DOMAINS | flag::STATS_WITHOUT_WAITING) -> Vec<DomainStats>;
     Read 353 guest_interfaces(domain: &DomainRef, source: u32; NONE) -> Vec<GuestInterface>;
     AskGuest 353 agent_interfaces(domain: &DomainRef, source: u32; NONE) -> Vec<GuestInterface>;
 

@@ -1,7 +1,5 @@
 //! Answers a zone's questions about a site: what its hosts offer, what a new VM would take, and what VMs use.
 
-use std::collections::BTreeMap;
-
 use glebe_core::{Result, Run};
 
 use super::LocalSite;
@@ -9,7 +7,7 @@ use super::resolve::LOOKING_UP;
 use crate::catalog::Host;
 use crate::hosting::total;
 use crate::plan::Namesake;
-use crate::{Argument, Failure, Footprint, HostOffer, Named, Outcome, Problem, Usage, Vm, VmSpec};
+use crate::{Argument, Failure, Footprint, HostOffer, Named, Outcome, Problem, Round, Vm, VmSpec};
 
 impl LocalSite {
     /// Every host, as it is now.
@@ -63,8 +61,8 @@ impl LocalSite {
         self.platform.keep_apart(run, vm, group).await.map_err(failure)
     }
 
-    /// By id, what those of these VMs use that are running.
-    pub async fn usage(&self, run: &Run, ids: &[&str]) -> Result<BTreeMap<String, Usage>> {
+    /// What these VMs use.
+    pub async fn usage(&self, run: &Run, ids: &[&str]) -> Result<Round> {
         self.platform.usage(run, ids).await
     }
 }

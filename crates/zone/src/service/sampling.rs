@@ -3,7 +3,7 @@
 //! Invariant: nothing that places or changes a VM waits for anything here.
 
 use std::collections::HashSet;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use glebe_core::{CancellationToken, Error, Result, Run};
 use glebe_history::{Chart, History, Span};
@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
 use super::residents::{Home, OwnSite};
-use super::{READ_LIMIT, Zone, lock, reading};
+use super::{Zone, lock, reading};
 use crate::api::Reply;
 use crate::settings::Settings;
 use crate::store::{Place, Record};
@@ -79,10 +79,12 @@ impl Zone {
         if ids.is_empty() {
             return Ok(());
         }
-        let run = Run::new(CancellationToken::new(), READ_LIMIT.max(self.settings.sample_interval));
-        let (found, stopped) = (site.usage(&run, &ids).await?, Usage::now(Default::default()));
-        history.record(keys.iter().zip(ids).map(|(key, id)| (key.as_str(), *found.get(id).unwrap_or(&stopped))));
-        Ok(())
+        // What a longer round brought would be too late to count.
+        let round = site.usage(&Run::new(CancellationToken::new(), history.heartbeat().mul_f64(0.8)), &ids).await?;
+        let unknown = Usage::now(Default::default());
+        history
+            .record(keys.iter().zip(ids).map(|(key, id)| (key.as_str(), *round.running.get(id).unwrap_or(&unknown))));
+        round.trouble.map_or(Ok(()), Err)
     }
 
     pub(super) async fn keep_saving(&self) {
@@ -98,6 +100,7 @@ impl Zone {
     /// The first fold takes up what an earlier process left in journals.
     pub(super) async fn keep_folding(&self) {
         let Some(Recorder { history, .. }) = &self.recorder else { return };
+        let mut patience = 1;
         loop {
             let before = history.health().folding;
             let has_folded = history.fold().await.is_ok();
@@ -105,7 +108,9 @@ impl Zone {
             if has_folded && let Err(error) = self.prune(history).await {
                 tracing::warn!(reason = error.chain(), "the archives of deleted VMs stay for now");
             }
-            sleep(self.settings.sample_interval * if has_folded { SAMPLES_PER_FOLD } else { 1 }).await;
+            // A fold that fails late has read every archive, so it is not repeated at every sample.
+            sleep(self.settings.sample_interval * if has_folded { SAMPLES_PER_FOLD } else { patience }).await;
+            patience = if has_folded { 1 } else { SAMPLES_PER_FOLD.min(patience * 2) };
         }
     }
 
@@ -122,7 +127,7 @@ impl Zone {
     }
 
     pub(super) async fn chart(&self, record: &Record, span: Span) -> Reply<Chart> {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let now = glebe_vm::now();
         let (Place::Here(resident), Some(recorder)) = (&record.place, &self.recorder) else {
             let Home { site, resident, .. } = self.home(record).await?;
             let local_id = resident.local_id.as_deref().ok_or_else(|| Error::refused("it is not made yet"))?;
@@ -137,7 +142,7 @@ impl Zone {
         let trouble = self
             .own_site(&resident.site)
             .map_or_else(|error| Some(error.chain()), |own| lock(&own.sampling_trouble).clone());
-        chart.warnings.extend(trouble.map(|reason| format!("no samples are coming: {reason}")));
+        chart.warnings.extend(trouble.map(|reason| format!("its site could not be sampled in full: {reason}")));
         Ok(chart)
     }
 }

@@ -5,7 +5,6 @@ mod labels;
 mod svg;
 
 use std::path::PathBuf;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use glebe_core::{Error, Run};
@@ -72,7 +71,7 @@ async fn read(site: &dyn Site, run: &Run, id: &str, span: Option<Span>) -> Resul
     if let Some(zone) = site.platform().and_then(|platform| platform.downcast_ref::<RemoteSite>()) {
         return Ok(zone.chart(run, id, span.unwrap_or_default()).await?);
     }
-    let mut chart = Chart::of_present(site.rates(run, id).await?, SystemTime::now().duration_since(UNIX_EPOCH)?);
+    let mut chart = Chart::of_present(site.rates(run, id).await?, glebe_vm::now());
     chart.warnings.extend(span.map(|_| "only a zone keeps history, so these are current values".into()));
     Ok(chart)
 }

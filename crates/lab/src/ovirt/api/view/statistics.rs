@@ -55,8 +55,9 @@ fn statistic(id: Uuid, name: &str, [kind, number, unit]: [&str; 3], datum: Value
     json!({"id": id.to_string(), "name": name, "kind": kind, "type": number, "unit": unit, "values": values})
 }
 
+/// As on an engine, each busy CPU counts as 100.
 pub fn of_vm(world: &World, vm: &Vm) -> [Value; 1] {
-    [Wave::new(vm.id, "cpu.current.guest", 95.0).gauge(world, vm.is_running(), "percent")]
+    [Wave::new(vm.id, "cpu.current.total", 95.0 * vm.settings.cpus() as f64).gauge(world, vm.is_running(), "percent")]
 }
 
 pub fn of_disk(world: &World, disk: &Disk) -> [Value; 2] {
