@@ -40,10 +40,9 @@ pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
 
 /// Reads a time limit such as `90s`, `10m` or `1h30m`.
 pub fn parse_duration(text: &str) -> Result<Duration> {
-    humantime::parse_duration(text.trim())
-        .ok()
-        .filter(|duration| !duration.is_zero())
-        .ok_or_else(|| Error::invalid(format!("`{text}` is not a time limit such as \"90s\", \"10m\" or \"1h30m\"")))
+    humantime::parse_duration(text.trim()).ok().filter(|duration| !duration.is_zero()).ok_or_else(|| {
+        Error::invalid(format!("`{text}` is not a length of time such as \"90s\", \"10m\" or \"1h30m\""))
+    })
 }
 
 /// Prints a duration in the form that [`parse_duration`] reads.

@@ -31,7 +31,7 @@ pub(crate) fn seal(magic: &[u8; 8], length: usize, fill: impl FnOnce(&mut Vec<u8
 }
 
 pub(crate) fn open<'a>(magic: &[u8; 8], bytes: &'a [u8]) -> Result<&'a [u8], Flaw> {
-    let (sealed, sum) = bytes.split_last_chunk().ok_or(Flaw::Damaged("it is empty"))?;
+    let (sealed, sum) = bytes.split_last_chunk().ok_or(Flaw::Damaged("it is cut short"))?;
     let rest = sealed.strip_prefix(magic).ok_or(Flaw::Damaged("it does not begin as it should"))?;
     if crc32fast::hash(sealed) != u32::from_le_bytes(*sum) {
         return Err(Flaw::Damaged("its checksum is wrong"));

@@ -75,15 +75,19 @@ impl HttpConnector for Connector {
 pub(crate) struct Storage {
     store: Box<dyn ObjectStore>,
     root: Path,
+    /// The same, if it is a folder. One that has vanished, as with a lost mount, must not be made anew.
+    folder: Option<PathBuf>,
 }
 
 impl Storage {
     /// Nothing is sent to a bucket yet, since it may be down.
     pub fn open(location: &Location, owner: &str) -> Result<Self> {
         let unusable = || Error::invalid(format!("cannot keep the history in {location}"));
+        let mut own_folder = None;
         let (store, root): (Box<dyn ObjectStore>, _) = match location {
             Location::Folder(folder) => {
-                std::fs::create_dir_all(folder).map_err(|error| unusable().caused_by(error))?;
+                std::fs::create_dir_all(own_folder.insert(folder.join(owner)))
+                    .map_err(|error| unusable().caused_by(error))?;
                 let store = LocalFileSystem::new_with_prefix(folder).map_err(|error| unusable().caused_by(error))?;
                 (Box::new(store.with_fsync(true)), Path::default())
             }
@@ -102,19 +106,24 @@ impl Storage {
                 (Box::new(builder.build().map_err(|error| unusable().caused_by(error))?), root)
             }
         };
-        Ok(Self { store, root: root.join(owner) })
+        Ok(Self { store, root: root.join(owner), folder: own_folder })
     }
 
-    fn shelf(&self, shelf: Shelf) -> Path {
-        self.root.clone().join(match shelf {
+    async fn shelf(&self, shelf: Shelf) -> Result<Path> {
+        if let Some(folder) = &self.folder
+            && !matches!(tokio::time::timeout(CALL_LIMIT, tokio::fs::try_exists(folder)).await, Ok(Ok(true)))
+        {
+            return Err(Error::failed(format!("the folder {} is not there any more", folder.display())));
+        }
+        Ok(self.root.clone().join(match shelf {
             Shelf::Archives => "archives",
             Shelf::Journals => "journals",
             Shelf::Damaged => "damaged",
-        })
+        }))
     }
 
     pub async fn get(&self, shelf: Shelf, name: &str) -> Result<Option<Bytes>> {
-        let path = self.shelf(shelf).join(name);
+        let path = self.shelf(shelf).await?.join(name);
         within(CALL_LIMIT, "read", &path, async {
             unless_missing(async { self.store.get(&path).await?.bytes().await }.await)
         })
@@ -122,20 +131,22 @@ impl Storage {
     }
 
     pub async fn put(&self, shelf: Shelf, name: &str, bytes: impl Into<Bytes>) -> Result<()> {
-        let path = self.shelf(shelf).join(name);
+        let path = self.shelf(shelf).await?.join(name);
         within(CALL_LIMIT, "write", &path, self.store.put(&path, bytes.into().into())).await.map(drop)
     }
 
     pub async fn delete(&self, shelf: Shelf, name: &str) -> Result<()> {
-        let path = self.shelf(shelf).join(name);
+        let path = self.shelf(shelf).await?.join(name);
         within(CALL_LIMIT, "delete", &path, async { unless_missing(self.store.delete(&path).await) }).await.map(drop)
     }
 
     /// The names on a shelf, in order.
     pub async fn list(&self, shelf: Shelf) -> Result<Vec<String>> {
-        let path = self.shelf(shelf);
+        let path = self.shelf(shelf).await?;
         let objects: Vec<_> = within(LISTING_LIMIT, "list", &path, self.store.list(Some(&path)).try_collect()).await?;
         let mut names: Vec<_> = objects.iter().filter_map(|it| it.location.filename()).map(str::to_owned).collect();
+        // File managers leave such files.
+        names.retain(|name| !name.starts_with('.'));
         names.sort();
         Ok(names)
     }
@@ -161,7 +172,9 @@ async fn within<T>(
         Ok(outcome) => outcome.map_err(|error| {
             let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
             let root = causes.last().map(ToString::to_string).unwrap_or_default();
-            failed(ErrorKind::Failed, &root[..root.floor_char_boundary(400)].replace('\n', " "))
+            let code = root.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')).map(|(code, _)| code);
+            let reason = code.map(|code| format!("the server answers `{code}`")).unwrap_or(root);
+            failed(ErrorKind::Failed, &reason[..reason.floor_char_boundary(400)].replace('\n', " "))
         }),
     }
 }

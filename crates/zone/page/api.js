@@ -33,9 +33,11 @@ async function send(url) {
   // What a header cannot carry is in no token either, and the zone will say so.
   const stored = sessionStorage.getItem(STORED);
   const token = stored?.replace(/[^!-~]/g, "?");
-  const options = { headers: { Authorization: `Bearer ${token}` }, signal: AbortSignal.timeout(90_000) };
+  // The zone answers these from its own store. All else may wait for a site.
+  const patience = /^v1\/(zones|whoami)/.test(url) ? 8_000 : 90_000;
+  const options = { headers: { Authorization: `Bearer ${token}` }, signal: AbortSignal.timeout(patience) };
   const reply = await fetch(url, options).catch(() => {
-    throw new Error("the zone does not answer");
+    throw new Error("the zone does not answer, so what is shown may be out of date");
   });
   const body = await reply.json().catch(() => null);
   if (reply.ok && body) return body;

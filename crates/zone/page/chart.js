@@ -82,6 +82,7 @@ export function chartPanel(title, measures) {
     chart = fresh;
     const [all, seconds] = [allSeries(), length() * fresh.step];
     const top = ceiling(all);
+    scale.hidden = plot.hidden = times.hidden = seconds === 0;
     picture.setAttribute("viewBox", `0 0 ${Math.max(length(), 1)} 1`);
     const paths = all.flatMap(({ average, maximum }, index) => [
       svg("path", { class: `shade series${index}`, d: outline(maximum, top, true) }),

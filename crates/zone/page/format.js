@@ -31,7 +31,10 @@ export const rate = (value, unit) =>
 export const cpus = ({ sockets, cores, threads }) => count(sockets * cores * threads);
 
 /** @param {string} text */
-export const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}${text.endsWith(".") ? "" : "."}`;
+export function sentence(text) {
+  const quoted = text.replace(/`([^`]*)`/g, "“$1”");
+  return `${quoted.charAt(0).toUpperCase()}${quoted.slice(1)}${quoted.endsWith(".") ? "" : "."}`;
+}
 
 /** Puts `web2` before `web10`. */
 export const byName = new Intl.Collator("en", { numeric: true }).compare;

@@ -5,7 +5,7 @@ import { fill, html, notice } from "./dom.js";
 import { sentence } from "./format.js";
 import { hostList } from "./hosts.js";
 import { address, here, takeToken } from "./place.js";
-import { tree, unfold } from "./tree.js";
+import { flatten, tree, unfold } from "./tree.js";
 import { vmDetail } from "./vm.js";
 import { vmList } from "./vms.js";
 
@@ -23,14 +23,17 @@ let views = newViews();
 let isRefreshing = false;
 
 function newViews() {
-  return { vms: vmList(), hosts: hostList(() => root), vm: vmDetail() };
+  const vms = vmList();
+  return { vms, hosts: hostList(() => root), vm: vmDetail(vms.nameOf) };
 }
 
 async function show() {
   if (part("#estate").hidden) return;
   const place = here();
   const view = place.vm ? views.vm : place.view === "hosts" ? views.hosts : views.vms;
-  fill(part("#zones"), trouble !== undefined && notice(trouble), root && tree(root, place));
+  const isLost = root && !flatten(root).some((zone) => zone.way === place.zone);
+  fill(part("#trouble"), trouble !== undefined && notice(trouble), isLost && notice(`there is no zone ${place.zone}`));
+  fill(part("#zones"), root && tree(root, place));
   const tab = (/** @type {[string, string]} */ [name, title]) =>
     html("a", { href: address({ zone: place.zone, view: name }), "aria-current": name === place.view && "true" }, title);
   fill(part("#views"), ...Object.entries({ vms: "VMs", hosts: "Hosts" }).map(tab));
@@ -111,9 +114,12 @@ addEventListener("hashchange", () => {
   return token === null ? show() : signIn(token);
 });
 addEventListener("keydown", (event) => {
-  if (event.key === "/" && part("#search") && event.target !== part("#search")) {
+  if (event.key === "/" && !part("#estate").hidden && event.target !== part("#search")) {
     event.preventDefault();
-    part("#search").focus();
+    // This shows the list at once, where a change of the address alone would let the next keys go astray.
+    if (!part("#search")) history.pushState(null, "", address({ zone: here().zone }));
+    show();
+    /** @type {HTMLInputElement} */ (part("#search")).select();
   } else if (event.key === "Escape" && here().vm) {
     location.hash = address({ zone: here().zone });
   }

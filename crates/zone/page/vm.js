@@ -42,8 +42,11 @@ function facts({ vm, project }) {
   ];
 }
 
-/** @returns {View} */
-export function vmDetail() {
+/**
+ * @param {(id: string) => string | undefined} nameOf for a VM whose site cannot be asked
+ * @returns {View}
+ */
+export function vmDetail(nameOf) {
   const [about, spans, warnings] = [html("div"), html("nav", { class: "spans", "aria-label": "Span" }), html("div")];
   const panels = [
     chartPanel("CPU", { cpu: "busy" }),
@@ -69,7 +72,8 @@ export function vmDetail() {
 
     const path = `vms/${encodeURIComponent(place.vm)}`;
     const showFacts = async () => {
-      const content = await get(path).then(facts, (error) => [notice(error)]);
+      const title = () => html("div", { class: "title" }, html("h1", {}, nameOf(place.vm) ?? place.vm));
+      const content = await get(path).then(facts, (error) => [title(), notice(error)]);
       if (wanted?.vm === place.vm) fill(about, ...content);
     };
     const showCharts = async () => {

@@ -39,7 +39,7 @@ function row(vm, zone) {
   ];
 }
 
-/** @returns {View} */
+/** @returns {View & { nameOf(id: string): string | undefined }} */
 export function vmList() {
   const placeholder = "Search by name, zone, host, project or status";
   const search = html("input", { id: "search", type: "search", placeholder, "aria-label": "Search VMs" });
@@ -65,8 +65,10 @@ export function vmList() {
     fill(waiting, `Waiting for a reboot (${count(staged.length)})`);
     fill(tally, part, counted(all.length, "VM"), loadedAt < 0 && isLoading && ", loading…");
     const gaps = known.gaps.filter((gap) => isWithin(gap.zone, zone) || isWithin(zone, gap.zone));
-    fill(notices, failure !== undefined && notice(failure), ...gaps.map((gap) => notice(gap.reason)));
-    fill(list, chosen.length > 0 && table(TITLES, chosen.slice(0, limit).map((vm) => row(vm, zone))));
+    const missing = gaps.map((gap) => notice(`the VMs of ${gap.zone} cannot be asked: ${gap.reason}`));
+    fill(notices, failure !== undefined && notice(failure), ...missing);
+    const nothing = all.length > 0 && html("p", { class: "quiet" }, "No VM matches.");
+    fill(list, chosen.length > 0 ? table(TITLES, chosen.slice(0, limit).map((vm) => row(vm, zone))) : nothing);
     more.hidden = chosen.length <= limit;
   }
 
@@ -106,5 +108,5 @@ export function vmList() {
     draw();
     list.querySelectorAll("a")[limit - ROWS_AT_A_TIME]?.focus();
   });
-  return { element, show };
+  return { element, show, nameOf: (id) => known.vms.find((vm) => vm.id === id)?.name };
 }

@@ -3,23 +3,25 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use glebe_core::profile::locate;
 use glebe_history::{Bucket, Location};
 use url::Url;
 
 const OFF: &str = "off";
 
-/// Whether `history` names a folder.
+/// Whether `history` names a folder, and is no near miss of anything else.
 pub fn is_folder(history: &Path) -> bool {
-    history != Path::new(OFF) && !history.to_string_lossy().contains("://")
+    let text = history.to_string_lossy().to_lowercase();
+    !["", OFF, "none", "no", "false"].contains(&text.as_str()) && !text.contains("://") && !text.starts_with("s3:")
 }
 
 /// No error quotes the endpoint, which may hold a password.
 pub fn location(history: &Path, endpoint: Option<String>, allow_plain: bool) -> Result<Option<Location>> {
     let text = history.to_string_lossy();
     let Some(place) = text.strip_prefix("s3://") else {
-        ensure!(!text.contains("://") && !text.is_empty(), "it must be a folder, s3://BUCKET/PREFIX or `{OFF}`");
+        ensure!(is_folder(history) || text == OFF, "it must be a folder, s3://BUCKET/PREFIX or `{OFF}`");
         ensure!(endpoint.is_none() || text == OFF, "`history_endpoint` is given, so it must be s3://BUCKET/PREFIX");
-        return Ok(is_folder(history).then(|| Location::Folder(history.into())));
+        return Ok(is_folder(history).then(|| Location::Folder(locate(Path::new(""), history))));
     };
     let (name, prefix) = place.split_once('/').unwrap_or((place, ""));
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);

@@ -53,8 +53,9 @@ pub async fn run(args: Args) -> Result<()> {
 
 async fn serve(settings: Settings, stop: CancellationToken) -> Result<()> {
     let name = settings.name.clone();
+    let history = settings.history.as_ref().filter(|_| !settings.sites.is_empty()).map(ToString::to_string);
     let server = Server::start(settings).await.with_context(|| format!("cannot start zone `{name}`"))?;
-    tracing::info!(zone = name, url = server.url(), admin_token_file = %server.token_file().display(), "serving");
+    tracing::info!(zone = name, url = server.url(), history, admin_token_file = %server.token_file().display(), "serving");
     print(server.url())?;
     Ok(server.run(stop).await?)
 }

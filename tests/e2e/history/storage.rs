@@ -112,12 +112,12 @@ async fn an_outage_loses_nothing_and_one_bad_archive_holds_up_no_other() {
     let folder = tempfile::tempdir().unwrap();
     let (root, location) = (folder.path().join("zone"), Location::Folder(folder.path().into()));
     let history = open(&location);
-    std::fs::write(&root, "in the way").unwrap();
+    std::fs::remove_dir(&root).unwrap();
     ["a", "b"].into_iter().for_each(|key| sample(&history, key, 0..=2));
     assert!(history.save().await.is_err() && history.fold().await.is_err() && history.health().saving.is_some());
     assert!(shown(&history, "a", 2).await.starts_with("1 2"));
 
-    std::fs::remove_file(&root).unwrap();
+    std::fs::create_dir(&root).unwrap();
     history.save().await.unwrap();
     std::fs::create_dir_all(root.join("archives/a/in the way")).unwrap();
     history.fold().await.unwrap();

@@ -223,6 +223,8 @@ fn settings_of_a_history_that_cannot_work_are_named() {
     lab.write("file", "");
     let cases = [
         ("--history gs://b", "a folder, s3://BUCKET/PREFIX or `off`"),
+        ("--history s3:/b", "a folder, s3://BUCKET/PREFIX or `off`"),
+        ("--history OFF", "a folder, s3://BUCKET/PREFIX or `off`"),
         ("--history s3://", "a bucket's name"),
         ("--history s3://b", "give --history-endpoint"),
         ("--history-endpoint http://127.0.0.1:1", "must be s3://BUCKET/PREFIX"),

@@ -53,6 +53,10 @@ fn an_operator_signs_in_searches_reads_a_chart_and_sees_an_outage() {
     assert!(browser.texts(".legend")[0].ends_with("no data"));
     browser.press(Browser::ESCAPE);
     browser.await_text("#tally", "1 of 3 VMs");
+    browser.press(&format!("/web{}", Browser::ENTER));
+    browser.await_text("h1", "web");
+    browser.press("/db");
+    assert_eq!(browser.texts("#vms td a"), ["db2", "db10"]);
 
     browser.tab_to("#views a:last-child");
     browser.press(Browser::ENTER);

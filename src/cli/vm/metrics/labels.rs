@@ -63,8 +63,8 @@ pub fn mean(values: &[Option<f32>]) -> Option<f32> {
     (count > 0).then(|| values.iter().flatten().sum::<f32>() / count as f32)
 }
 
-/// Such as `now 3%, average 12%, peak 97%`.
+/// Such as `now 3%, average 12%, busiest minute 97%`.
 pub fn figures(series: &Series) -> String {
     let [now, average, peak] = [series.current, mean(&series.average), peak(series)].map(|it| amount(it, series.unit));
-    format!("now {now}, average {average}, peak {peak}")
+    format!("now {now}, average {average}, busiest minute {peak}")
 }

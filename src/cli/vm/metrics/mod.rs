@@ -6,7 +6,7 @@ mod svg;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use glebe_core::{Error, Run};
 use glebe_history::{Chart, Span};
 use glebe_vm::Site;
@@ -23,7 +23,7 @@ pub struct Args {
     /// How far back, up to 2y; the longer, the coarser [default: 1d]
     #[arg(long, value_name = "TIME")]
     span: Option<Span>,
-    /// Draw the charts into this file instead
+    /// Draw the charts into this file instead; - is standard output
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
     /// Print JSON
@@ -47,10 +47,15 @@ pub async fn show(site: &dyn Site, run: &Run, args: &Args) -> Result<()> {
     let (name, has_past) = (printable(&vm.name), labels::points(&chart) > 0);
     if let Some(file) = &args.svg {
         if !has_past {
-            let hint = "A zone keeps the history of the VMs that it places. Leave --svg out to see current values.";
+            let hint = "A zone keeps the history of the VMs that it places, unless its `history` is off. Leave --svg out to see current values.";
             return Err(Error::invalid(format!("`{name}` has no history to draw")).with_hint(hint).into());
         }
-        std::fs::write(file, svg::draw(&name, &chart)?).with_context(|| format!("cannot write {}", file.display()))?;
+        let picture = svg::draw(&name, &chart)?;
+        if file == "-" {
+            ensure!(!args.json, "standard output cannot take both the picture and the JSON");
+            return print(&picture);
+        }
+        std::fs::write(file, picture).with_context(|| format!("cannot write {}", file.display()))?;
     }
     if args.json {
         print_json(&Output { id: &vm.id, name: &vm.name, chart: &chart })

@@ -1,11 +1,14 @@
 //! Draws charts as one SVG picture.
 
+use std::time::{Duration, UNIX_EPOCH};
+
 use anyhow::Result;
 use glebe_history::{Chart, Series};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use super::labels::{ceiling, figures, heading, multiple, points, title};
+use crate::cli::terminal::printable;
 
 const WIDTH: u32 = 900;
 const PANEL_HEIGHT: u32 = 170;
@@ -14,9 +17,17 @@ const FONT: &str = "sans-serif";
 
 pub fn draw(name: &str, chart: &Chart) -> Result<String> {
     let (mut svg, count) = (String::new(), chart.series.len());
-    let picture = SVGBackend::with_string(&mut svg, (WIDTH, 50 + PANEL_HEIGHT * count as u32)).into_drawing_area();
+    let end = Duration::from_secs(chart.start.saturating_add(chart.step.saturating_mul(points(chart) as u64)));
+    let end = humantime::format_rfc3339_seconds(UNIX_EPOCH + end.min(glebe_vm::now()));
+    let legend = format!("Until {end}. The line is the average, and the shade the busiest minute.");
+    let notes: Vec<_> = [legend].into_iter().chain(chart.warnings.iter().map(|it| printable(it))).collect();
+    let height = 40 + 20 * notes.len() as u32 + PANEL_HEIGHT * count as u32;
+    let picture = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
     picture.fill(&WHITE)?;
-    let body = picture.titled(&format!("{} (line: average; shade: maximum)", heading(name, chart)), (FONT, 20))?;
+    let mut body = picture.titled(&heading(name, chart), (FONT, 18))?;
+    for note in notes {
+        body = body.titled(&note, (FONT, 13))?;
+    }
     for (area, (&measure, series)) in body.split_evenly((count, 1)).iter().zip(&chart.series) {
         panel(area, &format!("{}: {}", title(measure), figures(series)), series, chart)?;
     }
