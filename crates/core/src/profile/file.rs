@@ -216,7 +216,7 @@ impl Source<'_> {
             password: self.secret(table, "password")?,
             token: self.secret(table, "token")?,
             project: self.text_of(table, "project")?,
-            ca_file: self.text_of(table, "ca_file")?.map(|path| locate(&self.path, path.as_ref())),
+            ca_file: self.text_of(table, "ca_file")?.map(|path| locate(self.path, path.as_ref())),
             insecure: self.field(table, "insecure", "true or false", Item::as_bool)?,
             accelerator: self.text_of(table, "accelerator")?,
         })

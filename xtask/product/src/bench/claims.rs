@@ -162,7 +162,8 @@ fn start_placement(venv: &Path, home: &Path, socket: &Path) -> Result<(Running, 
     server
         .args(["--bind", "fd://0", "--workers", &workers, "placement.wsgi.api:application"])
         .env("OS_PLACEMENT_CONFIG_DIR", home);
-    Ok((Running(server.stdin(OwnedFd::from(listener)).stderr(File::create(home.join("placement.log"))?).spawn()?), url))
+    let log = File::create(home.join("placement.log"))?;
+    Ok((Running(server.stdin(OwnedFd::from(listener)).stdout(log.try_clone()?).stderr(log).spawn()?), url))
 }
 
 pub fn run(venv: &Path, hosts: usize, seconds: u64) -> Result<()> {
