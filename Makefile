@@ -14,7 +14,7 @@ SHELL_SCRIPTS = find . -type d \( -name target -o -name '.?*' ! -name .ci ! -nam
 # Keeps Terraform from asking its maker for the latest version.
 export CHECKPOINT_DISABLE = 1
 
-.PHONY: help test test-routing lint demo demo-kvm bench rust-components
+.PHONY: help test test-routing acceptance lint demo demo-kvm bench rust-components
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -24,12 +24,16 @@ test: lint ## Run every check and test, with both Terraform and OpenTofu
 	scripts/libvirt-packages.sh
 	scripts/zone-packages.sh
 	@$(WITH_CLIENTS) && $(WITH_VENV) && $(WITH_GUEST) && $(WITH_S3) && set -x && \
-		GLEBE_REQUIRE_TEST_TOOLS=1 cargo test --workspace --locked
+		GLEBE_REQUIRE_TEST_TOOLS=1 GLEBE_ACCEPTANCE_PROFILE= cargo test --workspace --locked
 
 test-routing: ## Route between VLANs through the anycast gateway, under user-mode-linux
 	scripts/fabric-packages.sh
 	tests=$$(cargo test --locked --test e2e --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))$$/\1/p') && \
 		scripts/uml.sh "$${tests:?the tests do not build}" --ignored fabric::apply
+
+acceptance: ## Run the scenario sets on the real site of GLEBE_ACCEPTANCE_PROFILE; see docs/testing.md
+	@: "$${GLEBE_ACCEPTANCE_PROFILE:?name the profile of a site that can spare a VM}" "$${PLATFORM:?set it to ovirt or ucloud}"
+	cargo test --locked --package "glebe-$$PLATFORM" --lib -- "scenarios::sets::$$SET" --skip cleans_up --test-threads 1
 
 lint: rust-components ## Check formatting, lints, types and generated files
 	cargo fmt --all --check

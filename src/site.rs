@@ -8,26 +8,33 @@ use glebe_core::text::suggest;
 use glebe_core::{Error, Result, Run};
 use glebe_libvirt::Libvirt;
 use glebe_ovirt::Ovirt;
+use glebe_ucloud::Ucloud;
+use glebe_ucloud::credentials::{self, CliProfiles};
 use glebe_vm::{LocalSite, Rules, Site};
 use glebe_zone::{Client, RemoteSite, SiteSource};
 
 /// The platforms that a profile can name.
-pub const PLATFORMS: [&str; 3] = ["ovirt", "libvirt", ZONE];
+pub const PLATFORMS: [&str; 4] = ["ovirt", "libvirt", UCLOUD, ZONE];
+
+/// The platform that has keys in place of an account, and an address of its own.
+pub const UCLOUD: &str = "ucloud";
 /// The platform that is made of others.
 pub const ZONE: &str = "zone";
 /// The rules of those that a zone's sites can run.
-static LEAF_RULES: [&Rules; 2] = [&glebe_ovirt::RULES, &glebe_libvirt::RULES];
+static LEAF_RULES: [&Rules; 3] = [&glebe_ovirt::RULES, &glebe_libvirt::RULES, &glebe_ucloud::RULES];
 
-/// The platform that a profile names, or else the one that its URL or its token suggests.
+/// The platform that a profile names, or else the one that its other settings suggest.
 pub fn platform_of(profile: &Profile) -> &str {
     let is_libvirt = profile.url.as_ref().is_some_and(|url| url.starts_with("qemu:") || url.starts_with("qemu+"));
-    let likely = if profile.token.is_some() { ZONE } else { "ovirt" };
-    profile.platform.as_deref().unwrap_or(if is_libvirt { "libvirt" } else { likely })
+    let is_cloud = profile.cloud.public_key.is_some() || profile.cloud.region.is_some();
+    let hints = [(is_libvirt, "libvirt"), (profile.token.is_some(), ZONE), (is_cloud, UCLOUD)];
+    let likely = hints.into_iter().find(|(applies, _)| *applies).map_or("ovirt", |(_, platform)| platform);
+    profile.platform.as_deref().unwrap_or(likely)
 }
 
 /// Whether the profile's platform logs in with a user name and a password.
 pub fn has_accounts(profile: &Profile) -> bool {
-    !["libvirt", ZONE].contains(&platform_of(profile))
+    !["libvirt", UCLOUD, ZONE].contains(&platform_of(profile))
 }
 
 /// The settings that the user's arguments, environment and profiles add up to.
@@ -37,7 +44,52 @@ fn resolve(mut selection: Selection) -> Result<Profile> {
         // The platform of the profile beneath belongs to that profile's URL.
         selection.overrides.platform = Some(platform_of(&selection.overrides).into());
     }
-    selection.resolve(&ConfigFile::load()?, glebe_ovirt::ambient_profile())
+    let (file, ambient) = (ConfigFile::load()?, glebe_ovirt::ambient_profile());
+    let base = match &selection.name {
+        Some(name) => Some(named_profile(&file, name)?),
+        None => ucloud_settings(&file, &selection.overrides, &ambient)?,
+    };
+    match base {
+        Some(base) => Ok(selection.overrides.over(base)),
+        None => selection.resolve(&file, ambient),
+    }
+}
+
+/// One of Glebe's own, or else of UCloud's CLI.
+fn named_profile(file: &ConfigFile, name: &str) -> Result<Profile> {
+    file.profile(name).or_else(|unknown| {
+        let theirs = CliProfiles::load()?;
+        if theirs.names().next().is_none() {
+            return Err(unknown);
+        }
+        let known = file.profiles().keys().map(String::as_str).chain(theirs.names());
+        theirs
+            .profile(name)
+            .map_err(|_| Error::invalid(format!("{unknown}, nor in UCloud's files")).with_hint(suggest(name, known)))
+    })
+}
+
+/// What UCloud's own variables and files say, if with no profile named it is their turn.
+fn ucloud_settings(file: &ConfigFile, overrides: &Profile, of_ovirt: &Profile) -> Result<Option<Profile>> {
+    let is_asked_for = platform_of(overrides) == UCLOUD;
+    let is_another_meant = overrides.platform.is_some()
+        || overrides.token.is_some()
+        || overrides.username.is_some()
+        || of_ovirt.url.is_some();
+    if is_another_meant && !is_asked_for {
+        return Ok(None);
+    }
+    if credentials::is_ambient() || overrides.cloud.public_key.is_some() {
+        return credentials::ambient().map(Some);
+    }
+    match file.default_name().map(|name| file.profile(name)).transpose()? {
+        Some(default) if is_asked_for && platform_of(&default) == UCLOUD => Ok(Some(default)),
+        Some(_) if !is_asked_for => Ok(None),
+        _ => {
+            let active = CliProfiles::load()?.active().or(is_asked_for.then(Profile::default));
+            active.map(|active| Ok(credentials::ambient()?.over(active))).transpose()
+        }
+    }
 }
 
 /// Connects to the site that the user points at.
@@ -61,7 +113,7 @@ pub async fn zone_client(name: Option<String>, run: &Run) -> Result<Client> {
 
 /// The site of the profile `name`, for a zone to own.
 pub fn source(name: &str) -> Result<SiteSource> {
-    let profile = Arc::new(ConfigFile::load()?.profile(name)?);
+    let profile = Arc::new(named_profile(&ConfigFile::load()?, name)?);
     if platform_of(&profile) == ZONE {
         return Err(Error::invalid(format!("the profile `{name}` is a zone, not a site"))
             .with_hint("Link it with `glebe zone add`."));
@@ -77,6 +129,7 @@ async fn open(profile: &Profile, run: &Run) -> Result<LocalSite> {
     match platform_of(profile) {
         "ovirt" => Ok(LocalSite::new(Ovirt::connect(profile, run).await?)),
         "libvirt" => Ok(LocalSite::new(Libvirt::connect(profile, run).await?)),
+        UCLOUD => Ok(LocalSite::new(Ucloud::connect(&credentials::completed(profile), run).await?)),
         other => Err(Error::invalid(format!("there is no platform `{other}`")).with_hint(suggest(other, PLATFORMS))),
     }
 }

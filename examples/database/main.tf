@@ -68,8 +68,8 @@ resource "glebe_vm" "db" {
 
     network {
       name    = "eth0"
-      address = "192.0.2.10/24"
-      gateway = "192.0.2.1"
+      address = "10.9.0.10/16"
+      gateway = "10.9.0.1"
     }
   }
 }

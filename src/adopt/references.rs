@@ -35,7 +35,7 @@ impl Surroundings<'_> {
     }
 
     pub(super) fn set_cluster(&self, body: &mut Body, vm: &Vm) {
-        if self.rules_of(vm).needs(Argument::Cluster) != Needs::Never {
+        if self.rules_of(vm).needs(Argument::Cluster) != Needs::Never || self.clusters.len() > 1 {
             refer(body, ["cluster", "cluster_id"], &vm.cluster, self.clusters.iter());
         }
     }

@@ -102,15 +102,13 @@ impl Draft<'_> {
         }
         let guaranteed_memory =
             self.surroundings.rules_of(self.vm).has(Argument::GuaranteedMemory).then_some(next.guaranteed_memory);
-        let memory = HardwareSpec {
-            memory: Some(next.memory),
-            maximum_memory: Some(next.maximum_memory),
-            guaranteed_memory,
-            ..HardwareSpec::default()
-        };
+        let maximum_memory =
+            self.surroundings.rules_of(self.vm).has(Argument::MaximumMemory).then_some(next.maximum_memory);
+        let memory =
+            HardwareSpec { memory: Some(next.memory), maximum_memory, guaranteed_memory, ..HardwareSpec::default() };
         if self.admits("its memory", &spec(memory)) {
             self.body.set("memory", Expression::text(next.memory));
-            self.body.set("maximum_memory", Expression::text(next.maximum_memory));
+            self.body.set_any("maximum_memory", maximum_memory);
             self.body.set_any("guaranteed_memory", guaranteed_memory);
         }
         self.body.set_any("firmware", next.firmware);

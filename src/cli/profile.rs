@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use glebe_core::Error;
-use glebe_core::profile::{ConfigFile, Password, Profile};
+use glebe_core::profile::{Cloud, ConfigFile, Password, Profile};
 use serde_json::json;
 
 use super::terminal::{ask_secret, print, print_json, say, table};
-use crate::site::{PLATFORMS, ZONE, has_accounts, platform_of};
+use crate::site::{PLATFORMS, UCLOUD, ZONE, has_accounts, platform_of};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -19,7 +19,7 @@ pub enum Command {
         json: bool,
     },
     /// Add a profile; the first one becomes the default
-    Add(AddArgs),
+    Add(Box<AddArgs>),
     /// Log in with a profile and report what it reaches
     Check {
         /// The profile [default: the one that other commands would use]
@@ -35,8 +35,8 @@ pub struct AddArgs {
     #[arg(long, value_parser = PLATFORMS)]
     platform: Option<String>,
     /// The site's API, such as https://engine.example/ovirt-engine/api or qemu:///system
-    #[arg(long)]
-    url: String,
+    #[arg(long, required_unless_present = "public_key")]
+    url: Option<String>,
     /// The account, such as admin@internal
     #[arg(long)]
     username: Option<String>,
@@ -55,6 +55,24 @@ pub struct AddArgs {
     /// For a zone: the project that VMs belong to [default: the token's, or else default]
     #[arg(long)]
     project: Option<String>,
+    /// For UCloud: the account's public key
+    #[arg(long, value_name = "KEY", requires = "region")]
+    public_key: Option<String>,
+    /// For UCloud: a command that prints the private key; without it the key itself is stored
+    #[arg(long, value_name = "COMMAND", requires = "public_key")]
+    private_key_command: Option<String>,
+    /// For UCloud: read the private key from standard input instead of asking
+    #[arg(long, requires = "public_key", conflicts_with = "private_key_command")]
+    private_key_stdin: bool,
+    /// For UCloud: the region, such as cn-bj2
+    #[arg(long, requires = "public_key")]
+    region: Option<String>,
+    /// For UCloud: the availability zone of a VM or a disk that names none
+    #[arg(long, requires = "public_key")]
+    zone: Option<String>,
+    /// For UCloud: the project [default: the account's own default]
+    #[arg(long, value_name = "ID", requires = "public_key")]
+    project_id: Option<String>,
     /// A PEM file of the certificate authorities to trust
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
@@ -75,7 +93,7 @@ pub struct AddArgs {
 pub async fn run(command: Command, selected: Option<String>) -> Result<()> {
     match command {
         Command::List { json } => list(&ConfigFile::load()?, json),
-        Command::Add(args) => add(ConfigFile::load()?, args),
+        Command::Add(args) => add(ConfigFile::load()?, *args),
         Command::Check { name } => {
             super::with_site(name.or(selected), async |site, run| {
                 let clusters = match glebe_core::text::quoted_list(site.cluster_names(run).await?) {
@@ -130,27 +148,47 @@ fn add(file: ConfigFile, args: AddArgs) -> Result<()> {
         token: None,
         project: args.project.clone(),
         platform: args.platform.clone().or(has_token.then(|| ZONE.into())),
-        url: Some(args.url.clone()),
+        url: args.url.clone(),
         username: args.username.clone(),
         insecure: args.insecure.then_some(true),
         accelerator: args.accelerator.clone(),
+        cloud: Cloud {
+            region: args.region.clone(),
+            zone: args.zone.clone(),
+            project_id: args.project_id.clone(),
+            public_key: args.public_key.clone(),
+            ..Cloud::default()
+        },
     };
     profile.platform = Some(platform_of(&profile).into());
+    let (url, is_cloud) = (args.url.as_deref().unwrap_or_default(), platform_of(&profile) == UCLOUD);
+    ensure!(
+        is_cloud == args.public_key.is_some(),
+        "`{UCLOUD}` takes --public-key and --region, and no other platform does"
+    );
     if has_accounts(&profile) {
-        ensure!(!args.url.contains('@'), "--url must not hold an account; use --username");
+        ensure!(!url.contains('@'), "--url must not hold an account; use --username");
         let username = args.username.as_ref().context("--username is needed, such as admin@internal")?;
         profile.password =
             Some(secret("password", &format!("Password of {username}"), &args.password_command, args.password_stdin)?);
     } else {
         let has_login = args.username.is_some() || args.password_command.is_some() || args.password_stdin;
-        let instead = if platform_of(&profile) == ZONE { "it takes a token" } else { "a remote user goes into --url" };
+        let instead = match platform_of(&profile) {
+            ZONE => "it takes a token",
+            UCLOUD => "it takes keys",
+            _ => "a remote user goes into --url",
+        };
         ensure!(!has_login, "`{}` takes no account or password; {instead}", platform_of(&profile));
     }
     if platform_of(&profile) == ZONE {
-        ensure!(!args.url.contains(['@', '?']), "--url must not hold an account or a token");
+        ensure!(!url.contains(['@', '?']), "--url must not hold an account or a token");
         profile.token = Some(secret("token", "Token", &args.token_command, args.token_stdin)?);
     } else {
         ensure!(!has_token && args.project.is_none(), "only a zone takes a token or a project");
+    }
+    if is_cloud {
+        profile.cloud.private_key =
+            Some(secret("private-key", "Private key", &args.private_key_command, args.private_key_stdin)?);
     }
     let as_default = args.default || file.profiles().is_empty();
     file.save_profile(name, &profile, as_default)?;

@@ -34,6 +34,7 @@ mod replacement;
 mod restarts;
 mod staging;
 mod trimmings;
+mod ucloud;
 mod unknowns;
 mod users;
 mod zones;

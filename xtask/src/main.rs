@@ -13,7 +13,7 @@ use xtask::{generated, root};
 #[derive(Parser)]
 #[command(after_help = "Further tasks: docs, bench. Each has its own --help.")]
 enum Task {
-    /// Generate the API clients from models/*.yaml
+    /// Generate the API clients and the scenario tests from models/
     Codegen {
         /// Fail if the committed code is stale, and write nothing
         #[arg(long)]

@@ -17,6 +17,13 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const TRANSPORT_TRIES: u32 = 4;
 const TRANSPORT_PATIENCE: Duration = Duration::from_secs(8);
 
+/// Marks an operation that may be repeated freely.
+pub struct Safe;
+/// Marks an operation that may be repeated only after a look shows that it had no effect.
+pub struct Recoverable;
+/// Marks an operation that must not be repeated if it may have had its effect.
+pub struct Once;
+
 /// Runs a call that may be repeated freely.
 pub async fn safe<T, Call>(run: &Run, call: impl FnMut() -> Call) -> Result<T>
 where

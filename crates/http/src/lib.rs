@@ -2,6 +2,8 @@
 //!
 //! Invariant: no redirect is followed, since it would carry a password or a token elsewhere.
 
+pub mod scalar;
+
 use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;

@@ -17,7 +17,7 @@ pub enum Effect {
     Delay(Duration),
     /// The request has no effect and is refused in the platform's own error format.
     Error {
-        /// The HTTP status.
+        /// The HTTP status. For UCloud, a number that is not from 400 to 599 is a `RetCode` instead.
         status: u16,
         /// The platform's explanation.
         detail: String,

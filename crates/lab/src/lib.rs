@@ -1,7 +1,7 @@
 //! Emulators to try and test Glebe against.
 //!
 //! Invariant: nothing here shares code with Glebe's clients, so that their mistakes cannot cancel out.
-//! An emulated API ([`ovirt`]) is a function from request to reply; serving it and the [`Faults`] are the same for all.
+//! An emulated API ([`ovirt`], [`ucloud`]) is a function from request to reply; serving it and the [`Faults`] are the same for all.
 //! The [`fabric`] and the zones are real processes instead. The parts share one [`Journal`], and the [`daemon`] runs them in
 //! the background for `glebe lab`.
 
@@ -15,6 +15,7 @@ mod serve;
 mod sparse;
 mod stream;
 mod tls;
+pub mod ucloud;
 mod zones;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

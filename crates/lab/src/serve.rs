@@ -1,7 +1,7 @@
-//! Serves an emulator over HTTPS on a free loopback port, journalling its requests and carrying out faults.
+//! Serves an emulator over HTTPS or plain HTTP on a free loopback port, journalling its requests and carrying out faults.
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -11,6 +11,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_rustls::TlsAcceptor;
@@ -41,7 +42,7 @@ pub(crate) trait Emulator: Send + Sync + 'static {
 
 /// A listening server. Dropping it closes the port and every connection.
 pub(crate) struct Server {
-    address: SocketAddr,
+    url: String,
     connections: Arc<AtomicUsize>,
     task: JoinHandle<()>,
 }
@@ -49,20 +50,20 @@ pub(crate) struct Server {
 impl Server {
     pub async fn start<E: Emulator>(
         emulator: Arc<E>,
-        tls: TlsAcceptor,
+        tls: Option<TlsAcceptor>,
         journal: Journal,
         faults: Faults,
     ) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let address = listener.local_addr()?;
+        let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
         let connections = Arc::<AtomicUsize>::default();
         let front = Arc::new(Front { emulator, journal, faults, tls });
         let task = tokio::spawn(front.accept(listener, Arc::clone(&connections)));
-        Ok(Self { address, connections, task })
+        Ok(Self { url, connections, task })
     }
 
     pub fn url(&self) -> String {
-        format!("https://{}", self.address)
+        self.url.clone()
     }
 
     pub fn connections(&self) -> usize {
@@ -81,7 +82,7 @@ struct Front<E> {
     emulator: Arc<E>,
     journal: Journal,
     faults: Faults,
-    tls: TlsAcceptor,
+    tls: Option<TlsAcceptor>,
 }
 
 impl<E: Emulator> Front<E> {
@@ -108,7 +109,14 @@ impl<E: Emulator> Front<E> {
 
     async fn converse(&self, stream: TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
-        let stream = TokioIo::new(self.tls.accept(stream).await?);
+        match &self.tls {
+            Some(tls) => self.speak_http(tls.accept(stream).await?).await,
+            None => self.speak_http(stream).await,
+        }
+    }
+
+    async fn speak_http(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
+        let stream = TokioIo::new(stream);
         let service = service_fn(|request| self.exchange(request));
         http1::Builder::new().serve_connection(stream, service).await.map_err(io::Error::other)
     }

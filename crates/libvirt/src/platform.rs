@@ -80,6 +80,7 @@ impl Platform for Libvirt {
             | Action::Pin(_)
             | Action::SetPort { .. }
             | Action::Reconnect { .. }
+            | Action::SetFirewall(_)
             | Action::Reboot => Err(Error::refused("libvirt cannot do that")),
         }
     }

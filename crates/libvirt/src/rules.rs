@@ -49,6 +49,7 @@ pub static RULES: Rules = Rules {
     hot_buses: &[DiskBus::Virtio, DiskBus::VirtioScsi],
     nics_need_profiles: true,
     reboots: false,
+    boots_at_creation: false,
     sdn_rewiring: Nothing,
     cluster_change_drops: None,
     windows_switch_stages: None,

@@ -17,6 +17,8 @@ mod ports;
 #[cfg(test)]
 mod recordings;
 mod rules;
+#[cfg(test)]
+mod scenarios;
 mod steps;
 mod usage;
 

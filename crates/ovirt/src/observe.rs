@@ -128,6 +128,7 @@ impl Ovirt {
             disks: self.attached_disks(run, attachments.disk_attachment).await?,
             nics,
             ports_unread,
+            rental: None,
             location: None,
         })
     }

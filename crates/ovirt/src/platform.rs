@@ -79,6 +79,7 @@ impl Platform for Ovirt {
             Action::EditNic { id, edit } => self.edit_nic(run, vm, id, edit).await,
             Action::PlugNic { id, plugged } => self.plug_nic(run, vm, id, *plugged).await,
             Action::RemoveNic(id) => self.remove_nic(run, vm, id).await,
+            Action::SetFirewall(_) => Err(glebe_core::Error::refused("oVirt has no such firewalls")),
             Action::Start => self.start(run, vm).await,
             Action::Shutdown(limit) => self.shut_down(run, vm, *limit).await,
             Action::PowerOff => self.power_off(run, vm).await,

@@ -58,6 +58,7 @@ pub static RULES: Rules = Rules {
     hot_buses: &[DiskBus::Virtio, DiskBus::VirtioScsi],
     nics_need_profiles: false,
     reboots: true,
+    boots_at_creation: false,
     sdn_rewiring: Unplug,
     cluster_change_drops: Some("affinity and host pinning"),
     windows_switch_stages: Some("reset the clock's time zone to GMT"),

@@ -4,6 +4,7 @@
 //! before, the guards' prior values, and which disks a VM owns.
 
 mod changes;
+mod cloud;
 mod data;
 mod disk;
 mod estate;
@@ -32,7 +33,7 @@ pub const SOURCE: &str = "terraform.local/glebe/glebe";
 fn server(provider: Glebe) -> Server<Glebe> {
     let server =
         Server::new(provider).resource(vm::VmResource).resource(disk::DiskResource).resource(zone::ZoneResource);
-    operations::register(library::register(estate::register(data::register(server))))
+    operations::register(library::register(estate::register(cloud::register(data::register(server)))))
 }
 
 /// Serves the client that started this process, until it is done.

@@ -4,11 +4,12 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use glebe_core::profile::{Password, Profile, Selection};
+use glebe_core::profile::{Cloud, Password, Profile, Selection};
 use glebe_core::{CancellationToken, Progress, Run};
 use glebe_tfplugin::{Attr, Block, Context, Diagnostic, Provider, Result, block};
 use glebe_vm::{Catalog, Site};
 
+use crate::cloud::Ranges;
 use crate::ledger::Ledger;
 use crate::occupancy::Occupancy;
 use crate::report::capitalised;
@@ -30,8 +31,8 @@ block! {
     pub struct Config {
         /// The profile to use. Defaults to `GLEBE_PROFILE`, then the platform's own variables, then `default_profile`.
         optional profile: String,
-        /// The kind of site. `ovirt`, which also covers zVirt, OLVM and RHV, `libvirt` or `zone`. Defaults to what `url`
-        /// and `token` suggest.
+        /// The kind of site. `ovirt`, which also covers zVirt, OLVM and RHV, `libvirt`, `ucloud` or `zone`.
+        /// Defaults to what the other arguments suggest.
         optional platform: String,
         /// The site's API, such as `https://engine.example/ovirt-engine/api` or `qemu:///system`.
         optional url: String,
@@ -49,6 +50,16 @@ block! {
         optional insecure: bool,
         /// On libvirt, what runs the guests of new VMs: `kvm`, the default, or `tcg` for emulation.
         optional accelerator: String,
+        /// On UCloud, the region, such as `cn-bj2`.
+        optional region: String,
+        /// On UCloud, the availability zone of a VM or a disk that names none.
+        optional zone: String,
+        /// On UCloud, the project. Defaults to the account's own default.
+        optional project_id: String,
+        /// On UCloud, the account's public key.
+        optional public_key: String,
+        /// On UCloud, its private key. A saved plan stores the configuration, so prefer a profile or an ephemeral variable.
+        sensitive private_key: String,
         /// The `site` that resources were on before it got a new address or was rebuilt. Needed for one apply.
         optional moved_from: String,
     }
@@ -67,6 +78,7 @@ pub(crate) struct Glebe {
     connection: Arc<Connection>,
     pub ledger: Ledger,
     pub occupancy: Occupancy,
+    pub ranges: Ranges,
 }
 
 impl Provider for Glebe {
@@ -86,6 +98,14 @@ impl Provider for Glebe {
             accelerator: config.accelerator.into_known(),
             token: config.token.into_known().map(|token| Password::Literal(token.into())),
             project: config.project.into_known(),
+            cloud: Cloud {
+                region: config.region.into_known(),
+                zone: config.zone.into_known(),
+                project_id: config.project_id.into_known(),
+                public_key: config.public_key.into_known(),
+                private_key: config.private_key.into_known().map(|key| Password::Literal(key.into())),
+                ..Cloud::default()
+            },
         };
         let selection = Selection { name: config.profile.into_known(), overrides };
         let site = connect(selection, Run::new(stop.clone(), READ_LIMIT)).await.map_err(|error| {
@@ -99,7 +119,13 @@ impl Provider for Glebe {
 
 impl Glebe {
     pub fn new(connect: Option<Connect>, connection: Arc<Connection>) -> Self {
-        Self { connect, connection, ledger: Ledger::default(), occupancy: Occupancy::default() }
+        Self {
+            connect,
+            connection,
+            ledger: Ledger::default(),
+            occupancy: Occupancy::default(),
+            ranges: Ranges::default(),
+        }
     }
 
     /// The site, unless the `provider` block depends on something that is not applied yet.

@@ -3,6 +3,9 @@
 use glebe_tfplugin::{Attr, Diagnostic, Diagnostics, Path};
 use glebe_vm::{Failure, Subject};
 
+pub(crate) const AT_CREATION_ONLY: &str =
+    "It matters at creation only. The new value is recorded in the state, and nothing is written.";
+
 /// A resource's configuration, as far as errors need it.
 pub(crate) trait Located {
     /// What users call the kind of object.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use glebe_core::Size;
 use glebe_core::text::parse_duration;
 use glebe_tfplugin::{Attr, Diagnostic, Diagnostics, Path};
-use glebe_vm::{Argument, Keyword, Named, Reference};
+use glebe_vm::{Argument, ChargeType, Keyword, Named, Reference};
 
 use crate::report::capitalised;
 
@@ -80,6 +80,19 @@ impl Reader {
 
     pub fn duration(&mut self, name: &str, attr: &Attr<String>) -> Option<Duration> {
         self.parse(name, attr, |text| parse_duration(text).map_err(|error| error.to_string()))
+    }
+
+    /// How something in a public cloud is paid for, and for how many months or years.
+    pub fn terms(&mut self, charge_type: &Attr<String>, duration: &Attr<i64>) -> (Option<ChargeType>, Option<u32>) {
+        let way = self.parse("charge_type", charge_type, |word| ChargeType::parse(word));
+        if way.is_none() && !charge_type.is_null() {
+            return (None, None);
+        }
+        let count = self.parse("duration", duration, |&count| {
+            let count = u32::try_from(count).map_err(|_| format!("{count} is not from 1 to 9"))?;
+            glebe_ucloud::network::check_duration(way, Some(count)).map_or(Ok(count), Err)
+        });
+        (way, count)
     }
 
     /// A bare number counts bytes, so a small one was surely meant in `likely_unit`.

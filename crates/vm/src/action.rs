@@ -1,13 +1,16 @@
 //! The single operations that a platform performs. Every name in them is already resolved to an id.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use glebe_core::Size;
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::Blueprint;
+use crate::catalog::{Blueprint, VnicProfile};
 use crate::encoding::present;
-use crate::{Backup, DiskBus, DiskFormat, DiskMark, Hardware, HardwareSpec, Named, NicModel, PortSpec, VmMark};
+use crate::{
+    Backup, DiskBus, DiskFormat, DiskMark, Hardware, HardwareSpec, Named, NicModel, PortSpec, Reference, VmMark, VmSpec,
+};
 
 /// One operation on an existing VM.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +53,8 @@ pub enum Action {
     SetPort { nic: String, profile_id: String, edit: PortSpec },
     /// Removes a NIC.
     RemoveNic(String),
+    /// Puts the VM behind the firewall with this id.
+    SetFirewall(String),
     /// Starts or resumes the guest and waits until it runs. Like every action, it keeps the ports' fixed addresses.
     Start,
     /// Asks the guest to shut down and waits this long. It never cuts the power.
@@ -87,6 +92,7 @@ impl Action {
             Self::PlugNic { plugged: true, .. } => "plugging a NIC",
             Self::PlugNic { plugged: false, .. } => "unplugging a NIC",
             Self::RemoveNic(_) => "removing a NIC",
+            Self::SetFirewall(_) => "changing its firewall",
             Self::Start => "starting it",
             Self::Shutdown(_) => "shutting it down",
             Self::PowerOff => "powering it off",
@@ -199,4 +205,8 @@ pub struct NewVm<'a> {
     pub hardware: &'a HardwareSpec,
     /// For each of the template's disks, in order, what its copy should be like.
     pub disks: Vec<(Option<Named>, Option<Backup>)>,
+    /// All that is asked of it, for a platform that boots it at once and so cannot wait for those steps.
+    pub spec: &'a VmSpec,
+    /// What the profiles of its NICs stand for.
+    pub profiles: &'a BTreeMap<Reference, VnicProfile>,
 }

@@ -61,6 +61,11 @@ pub enum Argument {
     PortSecurity,
     /// The fixed address of a NIC's port.
     PortAddress,
+    /// The settings of a public cloud as a whole.
+    Rental,
+    MachineType,
+    ChargeType,
+    Firewall,
 }
 
 impl Argument {
@@ -113,6 +118,10 @@ impl Argument {
             Self::NicLinked => "linked",
             Self::PortSecurity => "sdn_port",
             Self::PortAddress => "fixed_ip",
+            Self::Rental => "ucloud",
+            Self::MachineType => "machine_type",
+            Self::ChargeType => "charge_type",
+            Self::Firewall => "firewall_id",
         }
     }
 

@@ -15,6 +15,11 @@ pub trait Hosting: Catalog {
     /// What runs the guests of new VMs, such as `kvm`.
     fn hypervisor(&self) -> &'static str;
 
+    /// Whether its hosts stand for an allowance, which cannot be overcommitted as hardware can.
+    fn is_quota(&self) -> bool {
+        false
+    }
+
     /// By host id, the speed of its fastest link in Mbit/s, where the platform knows it.
     async fn link_speeds(&self, run: &Run) -> Result<BTreeMap<String, u64>>;
 
@@ -46,6 +51,8 @@ pub struct HostOffer {
     pub cluster: Cluster,
     /// Whether it takes VMs now.
     pub is_up: bool,
+    /// Whether its sizes are an allowance rather than hardware.
+    pub is_quota: bool,
     /// Its threads.
     pub cpus: u64,
     /// Its memory.

@@ -73,6 +73,8 @@ keywords! {
     DiskFormat { Cow = "cow", Raw = "raw" }
     /// Whether a disk tracks changed blocks for backups.
     Backup { None = "none", Incremental = "incremental" }
+    /// How something in a public cloud is paid for. `dynamic` and `postpay` are by the hour.
+    ChargeType { Dynamic = "dynamic", Postpay = "postpay", Month = "month", Year = "year" }
     /// How a NIC is presented to the guest.
     NicModel { Virtio = "virtio", E1000 = "e1000", E1000e = "e1000e", Rtl8139 = "rtl8139", Passthrough = "pci_passthrough" }
 }

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Argument, Backup, BootDevice, DiskBus, DiskFormat, DiskMark, Firmware, Keyword, Named, NicModel, Status, VmMark,
+    Argument, Backup, BootDevice, DiskBus, DiskFormat, DiskMark, Firmware, Keyword, Named, NicModel, Rental, Status,
+    VmMark,
 };
 
 /// One VM with its devices.
@@ -74,6 +75,9 @@ pub struct Vm {
     /// Where it is, if a zone placed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
+    /// What it has only in a public cloud.
+    #[serde(default, rename = "ucloud", skip_serializing_if = "Option::is_none")]
+    pub rental: Option<Rental>,
 }
 
 /// Where in a tree of zones a VM is.
@@ -87,7 +91,7 @@ pub struct Location {
 
 impl Vm {
     /// A stopped VM that has nothing but this hardware, not even an id.
-    pub(crate) fn blank(hardware: Hardware) -> Self {
+    pub fn blank(hardware: Hardware) -> Self {
         Self {
             id: String::new(),
             name: String::new(),
@@ -117,6 +121,7 @@ impl Vm {
             ports_unread: None,
             ip_addresses: Vec::new(),
             location: None,
+            rental: None,
         }
     }
 

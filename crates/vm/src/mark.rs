@@ -42,6 +42,8 @@ pub enum DiskMark {
     Unfinished,
     /// A block of the VM with this id made it.
     MadeFor(String),
+    /// Glebe did not: it is a part of its VM, and cannot leave it.
+    BuiltIn,
 }
 
 /// A mark that can share a text field with the user's words.
@@ -107,6 +109,7 @@ impl Mark for DiskMark {
         match self {
             Self::Unfinished => "unfinished".into(),
             Self::MadeFor(vm) => format!("made-for {vm}"),
+            Self::BuiltIn => "built-in".into(),
         }
     }
 

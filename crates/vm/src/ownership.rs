@@ -18,7 +18,7 @@ pub struct Claims {
 }
 
 impl Claims {
-    /// The attached disks that `vm` owns: recorded ones, those that its blocks made, and, while it is unfinished,
+    /// The attached disks that `vm` owns: recorded and built-in ones, those that its blocks made, and, while it is unfinished,
     /// those from its template. A disk declared by id belongs to something else, whatever its past.
     pub fn owned<'a>(&self, vm: &'a Vm) -> Vec<&'a AttachedDisk> {
         let is_lent = |attached: &&AttachedDisk| self.declared.contains(&DiskKey::Id(attached.disk.id.clone()));
@@ -32,7 +32,10 @@ impl Claims {
         let is_owned = |AttachedDisk { disk, .. }: &AttachedDisk| {
             let made_here = matches!(&disk.mark, Some(DiskMark::MadeFor(id)) if *id == vm.id)
                 && self.declared.contains(&DiskKey::Create(disk.alias.clone()));
-            self.recorded.contains(&disk.id) || made_here || is_inherited(&disk.alias)
+            self.recorded.contains(&disk.id)
+                || made_here
+                || disk.mark == Some(DiskMark::BuiltIn)
+                || is_inherited(&disk.alias)
         };
         candidates.iter().copied().filter(|attached| is_owned(attached)).collect()
     }

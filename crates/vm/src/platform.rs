@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use glebe_core::{Result, Run};
 
 use crate::library::Library;
-use crate::{Action, Catalog, CloudInit, Disk, DiskEdit, Hosting, NewDisk, NewVm, Rules, Summary, Vm};
+use crate::{Action, Catalog, CloudInit, Disk, DiskEdit, Hosting, NewDisk, NewVm, Problem, Rules, Summary, Vm};
 
 /// Narrows a listing. Each condition is exact.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +37,21 @@ pub trait Platform: Catalog + Hosting + Any {
 
     /// The VM with this id. `None` means that it certainly does not exist.
     async fn observe(&self, run: &Run, id: &str) -> Result<Option<Vm>>;
+
+    /// The same for a refresh of many VMs in turn, which a platform may answer from one listing.
+    async fn glance(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
+        self.observe(run, id).await
+    }
+
+    /// The id of the cluster for a VM that names none, where there are several.
+    fn home_cluster(&self) -> Option<&str> {
+        None
+    }
+
+    /// Why this VM could not be made, for reasons that the rules do not show. It writes nothing.
+    async fn objections_to_creation(&self, _run: &Run, _vm: &NewVm<'_>) -> Result<Vec<Problem>> {
+        Ok(Vec::new())
+    }
 
     /// Fails if what was not found may only be hidden from this account. Ask before forgetting an object for good.
     async fn confirm_absence(&self, _run: &Run) -> Result<()> {

@@ -47,6 +47,8 @@ pub struct Rules {
     pub nics_need_profiles: bool,
     /// Whether the platform can reboot a guest and tell when that is done. If not, a reboot is a shutdown and a start.
     pub reboots: bool,
+    /// Whether a new VM boots at once, whatever its `power`.
+    pub boots_at_creation: bool,
     /// What changing the profile or the link of a NIC takes when a software-defined network is involved.
     pub sdn_rewiring: Needs,
     /// What a VM loses when it moves to another cluster, in words.

@@ -48,6 +48,11 @@ pub trait Site: Send + Sync {
     /// The VM with this id. `None` means that it certainly does not exist.
     async fn get(&self, run: &Run, id: &str) -> Result<Option<Vm>>;
 
+    /// The same for a refresh of many VMs in turn. The answer may be as old as the first of them.
+    async fn glance(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
+        self.get(run, id).await
+    }
+
     /// Fails if what was not found may only be hidden from this account. Ask before forgetting an object for good.
     async fn confirm_absence(&self, run: &Run) -> Result<()>;
 

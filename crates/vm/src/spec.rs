@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::encoding::{optional_seconds, present, seconds, secret};
-use crate::{Argument, AttachedDisk, Backup, BootDevice, DiskBus, Firmware, NicModel, Power, Reference, Vm};
+use crate::{
+    Argument, AttachedDisk, Backup, BootDevice, DiskBus, Firmware, NicModel, Power, Reference, RentalSpec, Vm,
+};
 
 /// A whole VM.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -60,6 +62,9 @@ pub struct VmSpec {
     pub waits: Waits,
     /// Where in a tree of zones it may go. Creation only.
     pub placement: Option<Placement>,
+    /// What only a public cloud has.
+    #[serde(rename = "ucloud", skip_serializing_if = "Option::is_none")]
+    pub rental: Option<RentalSpec>,
 }
 
 /// What a new VM asks of the zone and the host that it goes to.

@@ -27,6 +27,9 @@ pub enum Command {
         /// Answer with an HTML page, as a proxy would
         #[arg(long, conflicts_with = "detail")]
         html: bool,
+        /// Answer UCloud's requests with this RetCode instead, such as 153 for throttling or 8095 for a full quota
+        #[arg(long, value_name = "N", conflicts_with_all = ["html", "status"], value_parser = clap::value_parser!(u16).range(1..))]
+        ret_code: Option<u16>,
         #[command(flatten)]
         target: Target,
     },
@@ -75,6 +78,9 @@ pub async fn run(folder: &Folder, command: Command) -> anyhow::Result<()> {
     let (effect, target) = match command {
         Command::Delay { ms, target } => (Effect::Delay(Duration::from_millis(ms.into())), target),
         Command::Error { status, html: true, target, .. } => (Effect::ErrorPage(status), target),
+        Command::Error { ret_code: Some(status), detail, target, .. } => {
+            (Effect::Error { status, detail }, Target { path: target.path.or(Some("Action=".into())), ..target })
+        }
         Command::Error { status, detail, target, .. } => (Effect::Error { status, detail }, target),
         Command::Drop { before: true, target } => (Effect::DropRequest, target),
         Command::Drop { before: false, target } => (Effect::DropReply, target),

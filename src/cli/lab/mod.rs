@@ -14,7 +14,7 @@ use clap::ValueEnum;
 use clap::builder::RangedU64ValueParser;
 use glebe_lab::daemon::{self, Control, Folder, Part};
 use glebe_lab::fabric::{self, Image};
-use glebe_lab::{Request, ovirt};
+use glebe_lab::{Request, ovirt, ucloud};
 
 /// Arguments of `glebe lab`.
 #[derive(clap::Args)]
@@ -139,6 +139,7 @@ impl Contents {
         daemon::Contents {
             ovirt: self.parts.contains(&Part::Ovirt).then(|| engine.clone()),
             zones: self.parts.contains(&Part::Zones).then_some(engine),
+            ucloud: self.parts.contains(&Part::Ucloud).then(|| ucloud::Options { vms, step, ..Default::default() }),
             fabric: self.parts.contains(&Part::Fabric).then_some(self.image),
         }
     }

@@ -1,7 +1,6 @@
 //! Each piece of work is dropped after each of its writes in turn, as by `kill -9`, and then run again.
 
-use glebe_core::Size;
-use glebe_vm::{DiskKey, Outcome, Power, PowerRequest, Site, Status, VmSpec};
+use glebe_vm::{Argument, DiskKey, Outcome, Power, PowerRequest, Site, Status, VmSpec};
 
 use super::{World, apply, deletion_of, disk, new_disk, run};
 
@@ -53,7 +52,7 @@ pub fn a_creation_survives_a_kill_after_each_write(world: &dyn World) {
     world.apply(&spec);
     let whole = world.census();
     clear(world, 0);
-    at_each_write(8, |position| {
+    at_each_write(world.scale().creation_writes, |position| {
         let was_killed = kill_apply(world, position, &spec);
         let vm = world.vm("db");
         assert_eq!(
@@ -68,17 +67,24 @@ pub fn a_creation_survives_a_kill_after_each_write(world: &dyn World) {
 }
 
 pub fn an_update_survives_a_kill_after_each_write(world: &dyn World) {
-    let mut wanted = VmSpec { description: Some("new".into()), tags: Some(vec!["new".into()]), ..with_logs(world) };
-    wanted.disks[0] = disk(DiskKey::Alias("boot".into()), 12);
-    wanted.nics.push(world.nic("nic2"));
-    (wanted.hardware.memory, wanted.hardware.sockets) = (Some(Size::mib(640)), Some(2));
-    at_each_write(6, |position| {
+    let (scale, resizes) = (world.scale(), world.changes_live(Argument::Memory));
+    let tags = world.rules().has(Argument::Tags).then(|| vec!["new".into()]);
+    let mut wanted = VmSpec { description: Some("new".into()), tags, ..with_logs(world) };
+    wanted.disks[0] = disk(DiskKey::Alias("boot".into()), scale.boot[1]);
+    wanted.nics.extend(world.changes_live(Argument::Nic).then(|| world.nic("nic2")));
+    let (memory, sockets) = if resizes { (scale.memory[1], 2) } else { (scale.memory[0], 1) };
+    (wanted.hardware.memory, wanted.hardware.sockets) = (Some(memory), Some(sockets));
+    at_each_write(scale.update_writes, |position| {
         world.apply(&world.spec("db"));
         let volumes = world.census().1;
         let was_killed = kill_apply(world, position, &wanted);
         let vm = world.vm("db");
-        assert_eq!((world.census().1, vm.nics.len(), vm.pending_changes()), (volumes + 1, 2, vec![]), "{position}");
-        assert_eq!((vm.hardware.memory, vm.hardware.sockets), (Size::mib(640), 2), "{position}");
+        assert_eq!(
+            (world.census().1, vm.nics.len(), vm.pending_changes()),
+            (volumes + 1, wanted.nics.len(), vec![]),
+            "{position}"
+        );
+        assert_eq!((vm.hardware.memory, vm.hardware.sockets), (memory, sockets), "{position}");
         clear(world, position);
         was_killed
     });
@@ -87,12 +93,12 @@ pub fn an_update_survives_a_kill_after_each_write(world: &dyn World) {
 pub fn a_restart_survives_a_kill_after_each_write(world: &dyn World) {
     world.apply(&world.spec("db"));
     at_each_write(5, |position| {
-        let (mut spec, cores) = (VmSpec { may_reboot: true, ..world.spec("db") }, 2 - position as u32 % 2);
-        spec.hardware.cores = Some(cores);
+        let (mut spec, cpus) = (VmSpec { may_reboot: true, ..world.spec("db") }, 2 - position as u32 % 2);
+        world.reshape(&mut spec, cpus);
         world.boot("db");
         let was_killed = kill_apply(world, position, &spec);
         let vm = world.vm("db");
-        assert_eq!((vm.status, vm.mark, vm.hardware.cores), (Status::Running, None, cores), "{position}");
+        assert_eq!((vm.status, vm.mark, vm.hardware.cpus()), (Status::Running, None, cpus), "{position}");
         was_killed
     });
 }

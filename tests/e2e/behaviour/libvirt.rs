@@ -8,7 +8,7 @@ use futures_util::future::LocalBoxFuture;
 use glebe_core::Size;
 use glebe_core::profile::Profile;
 use glebe_libvirt::Libvirt;
-use glebe_vm::{LocalSite, Site};
+use glebe_vm::{LocalSite, Rules, Site};
 use tokio::runtime::Runtime;
 
 use super::{Boot, World, run};
@@ -42,6 +42,10 @@ impl World for Host {
 
     fn names(&self) -> [&'static str; 3] {
         ["Default", TEMPLATE, "user"]
+    }
+
+    fn rules(&self) -> &'static Rules {
+        &glebe_libvirt::RULES
     }
 
     fn writes(&self) -> usize {

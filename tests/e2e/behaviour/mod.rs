@@ -6,13 +6,19 @@ mod interruptions;
 mod libvirt;
 mod ovirt;
 mod promises;
+mod ucloud;
 
 use std::time::Duration;
 
-use futures_util::future::LocalBoxFuture;
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, select_all};
 use glebe_core::{CancellationToken, Impact, Run, Size};
+use glebe_lab::{Fault, Faults};
 use glebe_vm::plan::Change;
-use glebe_vm::{Claims, CloudInit, Deletion, DiskKey, DiskSpec, NicSpec, Outcome, Reference, Site, Vm, VmSpec, Waits};
+use glebe_vm::{
+    Argument, Claims, CloudInit, Deletion, DiskKey, DiskSpec, Needs, NicSpec, Outcome, Reference, Rules, Site, Vm,
+    VmSpec, Waits,
+};
 use tokio::runtime::Runtime;
 
 /// A platform, and a view of it that does not pass through Glebe.
@@ -22,6 +28,10 @@ trait World {
     fn connect(&self) -> LocalBoxFuture<'_, Box<dyn Site>>;
     /// A cluster, a template whose first disk is `boot`, and a profile.
     fn names(&self) -> [&'static str; 3];
+    fn rules(&self) -> &'static Rules;
+    fn scale(&self) -> Scale {
+        Scale { memory: [512, 640, 768].map(Size::mib), boot: [11, 12, 20], creation_writes: 8, update_writes: 6 }
+    }
     /// How many writes have reached it.
     fn writes(&self) -> usize;
     /// Ends once the write at that position, counted from now, has taken effect. Its reply never arrives.
@@ -39,6 +49,15 @@ trait World {
     fn census(&self) -> (usize, usize);
 }
 
+/// Sizes that a platform has, each rising, and the fewest writes that it needs for the work that is interrupted.
+struct Scale {
+    memory: [Size; 3],
+    /// In GiB.
+    boot: [u64; 3],
+    creation_writes: usize,
+    update_writes: usize,
+}
+
 #[derive(Debug, PartialEq)]
 struct Boot {
     id: String,
@@ -51,6 +70,11 @@ macro_rules! on_every_platform {
             #[test]
             fn ovirt() {
                 super::$module::$name(&super::ovirt::Engine::start());
+            }
+
+            #[test]
+            fn ucloud() {
+                super::$module::$name(&super::ucloud::Region::start());
             }
 
             #[test]
@@ -96,6 +120,27 @@ mod through_zones {
     }
 }
 
+/// [`World::hold_write`] for an emulator whose writes are those that the faults `writes` hold.
+fn hold_nth(faults: &Faults, writes: Vec<Fault>, position: usize) -> LocalBoxFuture<'_, ()> {
+    let arm = move || {
+        faults.clear();
+        writes.iter().map(|hold| faults.add(hold.clone())).collect::<Vec<_>>()
+    };
+    let mut holds = arm();
+    async move {
+        for passed in 0.. {
+            select_all(holds.iter().map(|hold| hold.held().boxed_local())).await;
+            if passed == position {
+                return;
+            }
+            // The work runs on this task too, so it cannot send its next write before the new holds are in place.
+            holds.iter().for_each(|hold| hold.release());
+            holds = arm();
+        }
+    }
+    .boxed_local()
+}
+
 fn run() -> Run {
     Run::new(CancellationToken::new(), Duration::from_secs(300))
 }
@@ -109,20 +154,31 @@ fn new_disk(alias: &str, gib: u64) -> DiskSpec {
 }
 
 impl dyn World + '_ {
-    /// A VM with 512 MiB, a grown `boot` disk, a NIC and a host name.
+    /// A VM with the least memory, a grown `boot` disk, a NIC and a host name.
     fn spec(&self, name: &str) -> VmSpec {
         let [cluster, template, _] = self.names().map(Reference::by_name);
         let mut spec = VmSpec {
             name: Some(name.into()),
             cluster: Some(cluster),
             template: Some(template),
-            disks: vec![disk(DiskKey::Alias("boot".into()), 11)],
+            disks: vec![disk(DiskKey::Alias("boot".into()), self.scale().boot[0])],
             nics: vec![self.nic("nic1")],
             cloud_init: Some(CloudInit { hostname: Some(format!("{name}-inside")), ..CloudInit::default() }),
             ..VmSpec::default()
         };
-        spec.hardware.memory = Some(Size::mib(512));
+        spec.hardware.memory = Some(self.scale().memory[0]);
         spec
+    }
+
+    /// Whether a running guest can be given this.
+    fn changes_live(&self, argument: Argument) -> bool {
+        self.rules().needs(argument) == Needs::Nothing
+    }
+
+    /// Asks for this many CPUs, in a way that takes a boot.
+    fn reshape(&self, spec: &mut VmSpec, cpus: u32) {
+        let hardware = &mut spec.hardware;
+        *if self.changes_live(Argument::CpuSockets) { &mut hardware.cores } else { &mut hardware.sockets } = Some(cpus);
     }
 
     fn nic(&self, name: &str) -> NicSpec {

@@ -1,7 +1,7 @@
 //! The lab's engine as a world.
 
 use futures_util::FutureExt;
-use futures_util::future::{LocalBoxFuture, select_all};
+use futures_util::future::LocalBoxFuture;
 use glebe_core::Size;
 use glebe_core::profile::{Password, Profile};
 use glebe_lab::ovirt::Behaviour;
@@ -11,7 +11,7 @@ use glebe_zone::RemoteSite;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use super::{Boot, World};
+use super::{Boot, World, hold_nth};
 use crate::support::{Lab, Zone, connect};
 
 static RULES: [&Rules; 1] = [&glebe_ovirt::RULES];
@@ -51,29 +51,17 @@ impl World for Engine {
         ["Default", "debian12", "vlan100"]
     }
 
+    fn rules(&self) -> &'static Rules {
+        &glebe_ovirt::RULES
+    }
+
     fn writes(&self) -> usize {
         self.0.writes().len()
     }
 
     fn hold_write(&self, position: usize) -> LocalBoxFuture<'_, ()> {
-        let arm = || {
-            self.0.faults().clear();
-            ["POST", "PUT", "DELETE"]
-                .map(|verb| self.0.faults().add(Fault::new(Effect::Hold).method(verb).path("/api/")))
-        };
-        let mut holds = arm();
-        async move {
-            for passed in 0.. {
-                select_all(holds.iter().map(|hold| hold.held().boxed_local())).await;
-                if passed == position {
-                    return;
-                }
-                // The work runs on this task too, so it cannot send its next write before the new holds are in place.
-                holds.iter().for_each(|hold| hold.release());
-                holds = arm();
-            }
-        }
-        .boxed_local()
+        let writes = ["POST", "PUT", "DELETE"].map(|verb| Fault::new(Effect::Hold).method(verb).path("/api/"));
+        hold_nth(self.0.faults(), writes.into(), position)
     }
 
     fn go_down(&self) {

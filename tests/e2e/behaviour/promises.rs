@@ -9,7 +9,7 @@ use glebe_vm::{
     Argument, Backup, Deletion, DiskBus, DiskKey, DiskRemoval, Filter, NicModel, Power, PowerRequest, Status, VmSpec,
 };
 
-use super::{World, apply, assert_fails, deletion_of, disk, new_disk, run};
+use super::{Scale, World, apply, assert_fails, deletion_of, disk, new_disk, run};
 
 fn order(world: &dyn World, request: &PowerRequest) -> glebe_vm::Outcome<bool> {
     let id = world.vm("db").id;
@@ -17,26 +17,55 @@ fn order(world: &dyn World, request: &PowerRequest) -> glebe_vm::Outcome<bool> {
 }
 
 pub fn live_changes_reach_the_guest_and_staged_ones_wait_for_a_boot(world: &dyn World) {
-    let mut spec = world.spec("db");
+    let (mut spec, Scale { memory, boot, .. }) = (world.spec("db"), world.scale());
     world.apply(&spec);
     let first = world.boot("db");
     assert_eq!(first.hostname, "db-inside");
-    world.await_hardware("db", 1, Size::mib(512), &[Size::gib(11)]);
+    world.await_hardware("db", 1, memory[0], &[Size::gib(boot[0])]);
 
-    spec.disks = vec![disk(DiskKey::Alias("boot".into()), 12), new_disk("logs", 3)];
-    spec.nics.push(world.nic("nic2"));
-    (spec.hardware.sockets, spec.hardware.memory) = (Some(2), Some(Size::mib(768)));
-    (spec.description, spec.comment) = (Some("<a> & \"b\"".into()), Some("two\r\nlines ".into()));
-    (spec.tags, spec.high_availability) = (Some(vec!["prod".into()]), Some(true));
+    let (has, resizes) = (|argument| world.rules().has(argument), world.changes_live(Argument::Memory));
+    let (cpus, larger) = if resizes { (2, memory[2]) } else { (1, memory[0]) };
+    spec.disks = vec![disk(DiskKey::Alias("boot".into()), boot[1]), new_disk("logs", 3)];
+    spec.nics.extend(world.changes_live(Argument::Nic).then(|| world.nic("nic2")));
+    (spec.hardware.sockets, spec.hardware.memory) = (Some(cpus), Some(larger));
+    spec.description = Some("<a> & \"b\"".into());
+    spec.comment = has(Argument::Comment).then(|| "two\r\nlines ".into());
+    spec.tags = has(Argument::Tags).then(|| vec!["prod".into()]);
+    spec.high_availability = has(Argument::HighAvailability).then_some(true);
     assert_eq!(world.apply(&spec), [Live]);
-    world.await_hardware("db", 2, Size::mib(768), &[Size::gib(12), Size::gib(3)]);
-    assert_eq!(world.vm("db").pending_changes(), [""; 0]);
+    world.await_hardware("db", cpus.into(), larger, &[Size::gib(boot[1]), Size::gib(3)]);
+    assert_eq!((world.vm("db").pending_changes(), &world.boot("db")), (vec![], &first));
 
-    (spec.hardware.cores, spec.hardware.memory) = (Some(2), Some(Size::mib(640)));
-    assert!(world.apply(&spec).contains(&Staged));
+    if resizes {
+        stage_and_reboot(world, &mut spec);
+    } else {
+        let mut resized = spec.clone();
+        resized.hardware.memory = Some(memory[1]);
+        assert_fails(world.preview(&resized), "cannot be staged or done without stopping the VM");
+    }
+
+    let (before, logs) = (world.census().1, spec.disks.pop().unwrap().key.find(&world.vm("db"))[0].disk.id.clone());
+    spec.removed_disks = vec![DiskRemoval { id: logs, delete: true }];
+    let mut impacts = vec![Destructive];
+    if spec.nics.len() > 1 {
+        spec.removed_nics = vec![spec.nics.remove(0).name];
+        impacts.insert(0, Disruptive);
+    }
+    assert_eq!(world.apply(&spec), impacts);
+    let vm = world.vm("db");
+    assert_eq!(
+        (world.census().1, vm.nics.len(), &vm.nics[0].name, vm.pending_changes()),
+        (before - 1, 1, &spec.nics[0].name, vec![])
+    );
+}
+
+fn stage_and_reboot(world: &dyn World, spec: &mut VmSpec) {
+    let (first, Scale { memory, boot, .. }) = (world.boot("db"), world.scale());
+    (spec.hardware.cores, spec.hardware.memory) = (Some(2), Some(memory[1]));
+    assert!(world.apply(spec).contains(&Staged));
     spec.comment = Some("a later write keeps what is staged".into());
-    assert_eq!(world.apply(&spec), [Live]);
-    world.await_hardware("db", 2, Size::mib(768), &[]);
+    assert_eq!(world.apply(spec), [Live]);
+    world.await_hardware("db", 2, memory[2], &[]);
     assert_eq!(world.boot("db"), first);
     let tagged = Filter { tag: Some("prod".into()), ..Filter::default() };
     let waiting = || world.on_site(async |site, run| site.list(run, &tagged).await.unwrap()[0].reboot_required);
@@ -44,35 +73,30 @@ pub fn live_changes_reach_the_guest_and_staged_ones_wait_for_a_boot(world: &dyn 
 
     order(world, &PowerRequest::Reboot).unwrap();
     assert_ne!(world.boot("db").id, first.id);
-    world.await_hardware("db", 4, Size::mib(640), &[Size::gib(12), Size::gib(3)]);
-    assert_eq!((waiting(), world.apply(&spec)), (false, vec![]));
-
-    let (before, logs) = (world.census().1, spec.disks.pop().unwrap().key.find(&world.vm("db"))[0].disk.id.clone());
-    spec.removed_disks = vec![DiskRemoval { id: logs, delete: true }];
-    spec.removed_nics = vec![spec.nics.remove(0).name];
-    assert_eq!(world.apply(&spec), [Disruptive, Destructive]);
-    let vm = world.vm("db");
-    assert_eq!(
-        (world.census().1, vm.nics.len(), &*vm.nics[0].name, vm.pending_changes()),
-        (before - 1, 1, "nic2", vec![])
-    );
+    world.await_hardware("db", 4, memory[1], &[Size::gib(boot[1]), Size::gib(3)]);
+    assert_eq!((waiting(), world.apply(spec)), (false, vec![]));
 }
 
 pub fn a_guest_is_restarted_only_with_leave_and_never_by_force(world: &dyn World) {
-    let mut spec = world.spec("db");
-    spec.disks.push(glebe_vm::DiskSpec { bus: Some(DiskBus::VirtioScsi), ..new_disk("logs", 1) });
+    let (mut spec, has_buses) = (world.spec("db"), world.rules().hot_buses.len() > 1);
+    spec.disks.push(glebe_vm::DiskSpec { bus: has_buses.then_some(DiskBus::VirtioScsi), ..new_disk("logs", 1) });
     world.apply(&spec);
     let first = world.boot("db");
+    if world.rules().has(Argument::NicModel) {
+        spec.nics[0].model = Some(NicModel::E1000e);
+        assert_fails(world.preview(&spec), "it is reboot-protected");
+        spec.may_reboot = true;
+        assert_eq!((world.apply(&spec), &world.boot("db")), (vec![Disruptive], &first));
+    }
 
-    spec.nics[0].model = Some(NicModel::E1000e);
-    assert_fails(world.preview(&spec), "it is reboot-protected");
-    spec.may_reboot = true;
-    assert_eq!((world.apply(&spec), &world.boot("db")), (vec![Disruptive], &first));
-
-    // Whichever bus the boot disk had, the guest must still boot from it and not from its new neighbour.
-    let other =
-        if world.vm("db").disks[0].bus == Some(DiskBus::Virtio) { DiskBus::VirtioScsi } else { DiskBus::Virtio };
-    (spec.disks[0].bus, spec.may_reboot) = (Some(other), false);
+    if has_buses {
+        // Whichever bus the boot disk had, the guest must still boot from it and not from its new neighbour.
+        let is_virtio = world.vm("db").disks[0].bus == Some(DiskBus::Virtio);
+        spec.disks[0].bus = Some(if is_virtio { DiskBus::VirtioScsi } else { DiskBus::Virtio });
+    } else {
+        spec.hardware.memory = Some(world.scale().memory[1]);
+    }
+    spec.may_reboot = false;
     assert_fails(world.preview(&spec), "without stopping the VM");
     spec.may_reboot = true;
     assert_eq!(world.apply(&spec), [Disruptive]);
@@ -80,7 +104,8 @@ pub fn a_guest_is_restarted_only_with_leave_and_never_by_force(world: &dyn World
     assert_ne!(second.id, first.id);
 
     world.ignore_shutdowns("db");
-    (spec.hardware.cores, spec.waits.shutdown) = (Some(2), Duration::from_secs(1));
+    world.reshape(&mut spec, 2);
+    spec.waits.shutdown = Duration::from_secs(1);
     assert_fails(world.on_site(async |site, run| apply(site, run, &spec).await), "did not shut down within 1s");
     assert_fails(order(world, &PowerRequest::Shutdown(Duration::from_secs(1))), "its power was not cut");
     assert_eq!(world.boot("db"), second);
@@ -92,7 +117,7 @@ pub fn apply_does_no_more_than_it_announced(world: &dyn World) {
     let stopped = VmSpec { power: Some(Power::Stopped), ..world.spec("db") };
     world.apply(&stopped);
     let mut spec = VmSpec { power: None, may_reboot: true, ..stopped.clone() };
-    spec.hardware.cores = Some(2);
+    world.reshape(&mut spec, 2);
     let announced = world.preview(&spec).unwrap();
     order(world, &PowerRequest::Start).unwrap();
     let (id, writes) = (world.vm("db").id, world.writes());
@@ -101,9 +126,10 @@ pub fn apply_does_no_more_than_it_announced(world: &dyn World) {
     assert_eq!(world.writes(), writes);
 
     let sized = |gib| VmSpec { power: None, disks: vec![disk(DiskKey::Alias("boot".into()), gib)], ..stopped.clone() };
-    let (larger, announced) = (sized(12), world.preview(&sized(12)).unwrap());
-    world.apply(&sized(20));
-    assert_fails(converge(&larger, &announced), "cannot shrink from 20GiB to 12GiB");
+    let [_, less, more] = world.scale().boot;
+    let (larger, announced) = (sized(less), world.preview(&sized(less)).unwrap());
+    world.apply(&sized(more));
+    assert_fails(converge(&larger, &announced), &format!("cannot shrink from {more}GiB to {less}GiB"));
 }
 
 pub fn destroy_takes_only_what_is_the_vms_own(world: &dyn World) {
@@ -164,6 +190,12 @@ pub fn what_a_platform_lacks_is_named(world: &dyn World) {
 }
 
 pub fn a_snapshot_holds_its_disks_until_it_is_deleted(world: &dyn World) {
+    if !world.rules().has(Argument::SnapshotDisks) {
+        return assert_fails(
+            world.on_site(async |site, run| snapshot::Store::open(site, run).map(drop)),
+            "has no snapshots",
+        );
+    }
     let mut spec = world.spec("db");
     spec.disks.push(new_disk("logs", 1));
     world.apply(&spec);

@@ -66,6 +66,8 @@ impl Lab {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default()).env("HOME", self.home());
+        // Loopback is never proxied. Whatever else is asked for, such as UCloud's own endpoint, ends at a closed port.
+        command.env("HTTPS_PROXY", "http://127.0.0.1:1");
         command.env("GLEBE_CONFIG", self.home().join("config.toml")).current_dir(self.home()).stdin(Stdio::null());
         command
     }

@@ -1,6 +1,7 @@
 //! What the tests share: a lab, a Terraform project on it, and what their commands print.
 
 mod browser;
+mod cloud;
 mod kvm;
 mod lab;
 pub mod old_provider;
@@ -16,6 +17,7 @@ mod zone;
 use std::path::PathBuf;
 
 pub use self::browser::Browser;
+pub use self::cloud::{Account, WRITES};
 pub use self::kvm::{Kvm, TEMPLATE};
 pub use self::lab::{GIB, Lab};
 pub use self::output::{Output, Plan};

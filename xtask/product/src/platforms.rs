@@ -2,15 +2,15 @@
 
 use glebe_vm::{Argument, Needs, Rules};
 
-const PLATFORMS: [&Rules; 2] = [&glebe_ovirt::RULES, &glebe_libvirt::RULES];
+const PLATFORMS: [&Rules; 3] = [&glebe_ovirt::RULES, &glebe_libvirt::RULES, &glebe_ucloud::RULES];
 
 const HEAD: &str = "\
 <!-- Generated from the platforms' rules by `cargo xtask docs`. Do not edit. -->
 
 # What each platform supports
 
-A cell says what changing the argument on a running VM takes at best. [Managing VMs](vms.md#what-a-change-costs-on-ovirt)
-and [libvirt](libvirt.md#what-a-change-costs) give the conditions. An argument marked `no` is a plan error.
+A cell says what changing the argument on a running VM takes at best. [Managing VMs](vms.md#what-a-change-costs-on-ovirt),
+[libvirt](libvirt.md#what-a-change-costs) and [UCloud](ucloud.md#what-a-change-costs) give the conditions. An argument marked `no` is a plan error.
 ";
 
 fn label(argument: Argument) -> String {
@@ -30,6 +30,7 @@ fn label(argument: Argument) -> String {
         | Argument::DiskBootable => {
             format!("A disk's `{name}`")
         }
+        Argument::MachineType | Argument::ChargeType | Argument::Firewall => format!("`ucloud.{name}`"),
         _ if argument.is_of_nic() => format!("A NIC's `{name}`"),
         _ => format!("`{name}`"),
     }
@@ -38,7 +39,7 @@ fn label(argument: Argument) -> String {
 fn cell(rules: &Rules, argument: Argument) -> &'static str {
     match (argument, rules.needs(argument)) {
         _ if !rules.has(argument) => "no",
-        (Argument::ImageSource | Argument::TemplateSeal | Argument::SnapshotDisks, _) => "yes",
+        (Argument::ImageSource | Argument::TemplateSeal | Argument::SnapshotDisks | Argument::Rental, _) => "yes",
         (Argument::CloudInit | Argument::Sysprep, _) => "at the first boot",
         (_, Needs::Nothing) => "live",
         (_, Needs::Restart) => "staged",

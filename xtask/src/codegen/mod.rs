@@ -1,7 +1,8 @@
-//! Generates a client from each of `models/*.yaml`.
+//! Generates a client from each of `models/*.yaml`, and a test from each set in `models/scenarios`.
 
 mod emit;
 mod model;
+mod scenario;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -12,7 +13,7 @@ use self::model::Model;
 use crate::generated::File;
 
 pub fn generate() -> Result<Vec<File>> {
-    let mut files = Vec::new();
+    let (mut files, mut models) = (Vec::new(), scenario::Models::new());
     let folder = crate::root().join("models");
     for entry in std::fs::read_dir(&folder)? {
         let path = entry?.path();
@@ -27,6 +28,10 @@ pub fn generate() -> Result<Vec<File>> {
         for (name, code) in [("types.rs", emit::types(&model)), ("operations.rs", emit::operations(&model))] {
             files.push((model.output.join(name), rustfmt(&format!("{header}{code}"))?));
         }
+        models.insert(path.file_stem().unwrap_or_default().display().to_string(), model);
+    }
+    for (path, code) in scenario::generate(&folder.join("scenarios"), &models)? {
+        files.push((path, rustfmt(&code)?));
     }
     Ok(files)
 }

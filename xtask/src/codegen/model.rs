@@ -2,10 +2,13 @@
 //!
 //! A field's type is `string`, `integer`, `boolean`, `json` (carried but not read), `strings` (an array that is sent even
 //! when it is empty), the name of a type, or one of these in brackets for an array. Every field may be absent.
+//!
+//! An operation is either a REST `request`, or a named `action` that is posted as a form.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use heck::ToSnakeCase;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -21,6 +24,9 @@ pub struct Model {
     /// Files with more types and operations, relative to this one.
     #[serde(default)]
     parts: Vec<String>,
+    /// Words with a capital inside that stay whole in snake case.
+    #[serde(default)]
+    words: Vec<String>,
     pub types: IndexMap<String, Type>,
     pub operations: IndexMap<String, Operation>,
 }
@@ -47,7 +53,7 @@ pub struct Type {
     pub fields: IndexMap<String, FieldType>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(untagged)]
 pub enum FieldType {
     One(String),
@@ -59,7 +65,24 @@ pub enum FieldType {
 pub struct Operation {
     pub doc: Option<String>,
     /// The method and the path, with parameters in braces.
-    pub request: String,
+    pub request: Option<String>,
+    pub action: Option<String>,
+    /// The parameters that an action always has, with their values.
+    #[serde(default)]
+    pub fixed: IndexMap<String, String>,
+    /// Those that its caller must give.
+    #[serde(default)]
+    pub given: IndexMap<String, FieldType>,
+    /// For an action that lists its `reply` in pages: the member that holds one, then the fields that tell items apart.
+    #[serde(default)]
+    pub page: Vec<String>,
+    /// The codes with which an action says "not now".
+    #[serde(default)]
+    pub busy: Vec<u64>,
+    /// Those with which it says that its object does not exist.
+    #[serde(default)]
+    pub gone: Vec<u64>,
+    /// The optional parameters.
     #[serde(default)]
     pub query: IndexMap<String, QueryType>,
     pub body: Option<String>,
@@ -75,7 +98,7 @@ pub enum QueryType {
 }
 
 /// Whether a call may be sent again when its reply was lost.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Repeat {
     /// Yes.
@@ -88,11 +111,34 @@ pub enum Repeat {
 
 impl Operation {
     pub fn method_and_path(&self) -> (&str, &str) {
-        self.request.split_once(' ').unwrap_or_default()
+        self.request.as_ref().and_then(|request| request.split_once(' ')).unwrap_or_default()
+    }
+
+    /// What its caller must give, in order: the parameters of its path, or those of its action.
+    pub fn required(&self) -> Vec<(&str, FieldType)> {
+        let in_path =
+            self.method_and_path().1.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+        let in_path = in_path.map(|name| (name, FieldType::One("string".into())));
+        in_path.chain(self.given.iter().map(|(name, kind)| (name.as_str(), kind.clone()))).collect()
+    }
+
+    pub fn reply_type(&self) -> FieldType {
+        if self.page.is_empty() { FieldType::One(self.reply.clone()) } else { FieldType::Many([self.reply.clone()]) }
     }
 }
 
 impl Model {
+    /// The Rust name for a name on the wire.
+    pub fn identifier(&self, wire_name: &str) -> String {
+        let whole = |name: String, word: &String| name.replace(word, &format!("_{}_", word.to_lowercase()));
+        let name = self.words.iter().fold(wire_name.to_owned(), whole).to_snake_case();
+        if matches!(name.as_str(), "type" | "use" | "move" | "ref" | "match" | "async") {
+            format!("r#{name}")
+        } else {
+            name
+        }
+    }
+
     pub fn parse(text: &str, read_part: impl Fn(&str) -> Result<String>) -> Result<Self> {
         let mut model: Self = serde_saphyr::from_str(text)?;
         for name in std::mem::take(&mut model.parts) {
@@ -108,7 +154,11 @@ impl Model {
         for (name, operation) in &model.operations {
             let (method, path) = operation.method_and_path();
             let is_request = ["GET", "POST", "PUT", "DELETE"].contains(&method) && path.starts_with('/');
-            ensure!(is_request, "`{name}` needs a request such as `GET /vms/{{vm}}`");
+            ensure!(
+                is_request != operation.action.is_some(),
+                "`{name}` needs a request such as `GET /vms/{{vm}}`, or an action"
+            );
+            ensure!(operation.page.len() != 1, "the `page` of `{name}` needs a field that tells its items apart");
             if let Some(kind) =
                 operation.body.iter().chain([&operation.reply]).find(|kind| !model.types.contains_key(*kind))
             {

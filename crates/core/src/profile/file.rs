@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 use secrecy::ExposeSecret;
 use toml_edit::{Array, Document, DocumentMut, Item, Table, TableLike, value};
 
-use super::{Password, Profile};
+use super::{Cloud, Password, Profile};
 use crate::text::suggest;
-use crate::{Error, Result};
+use crate::{Error, Result, Size};
 
 const FILE_KEYS: [&str; 2] = ["default_profile", "profiles"];
-const PROFILE_KEYS: [&str; 11] = [
+const PROFILE_KEYS: [&str; 20] = [
     "platform",
     "url",
     "username",
@@ -27,6 +27,15 @@ const PROFILE_KEYS: [&str; 11] = [
     "token",
     "token_command",
     "project",
+    "region",
+    "zone",
+    "project_id",
+    "public_key",
+    "private_key",
+    "private_key_command",
+    "quota_cpus",
+    "quota_memory",
+    "quota_disk",
 ];
 
 /// The file of profiles.
@@ -130,6 +139,11 @@ fn to_table(profile: &Profile) -> Table {
         profile.ca_file.as_ref().map(|path| ("ca_file", value(path.to_string_lossy().as_ref()))),
         profile.insecure.map(|flag| ("insecure", value(flag))),
         profile.accelerator.as_ref().map(|text| ("accelerator", value(text))),
+        profile.cloud.region.as_ref().map(|text| ("region", value(text))),
+        profile.cloud.zone.as_ref().map(|text| ("zone", value(text))),
+        profile.cloud.project_id.as_ref().map(|text| ("project_id", value(text))),
+        profile.cloud.public_key.as_ref().map(|text| ("public_key", value(text))),
+        profile.cloud.private_key.as_ref().map(|given| secret(given, ["private_key", "private_key_command"])),
     ];
     let mut table = Table::new();
     for (key, item) in entries.into_iter().flatten() {
@@ -219,6 +233,22 @@ impl Source<'_> {
             ca_file: self.text_of(table, "ca_file")?.map(|path| locate(self.path, path.as_ref())),
             insecure: self.field(table, "insecure", "true or false", Item::as_bool)?,
             accelerator: self.text_of(table, "accelerator")?,
+            cloud: self.cloud(table)?,
+        })
+    }
+
+    fn cloud(&self, table: &dyn TableLike) -> Result<Cloud> {
+        let size =
+            |key| self.field::<Size>(table, key, r#"a size, such as "512GiB""#, |item| item.as_str()?.parse().ok());
+        Ok(Cloud {
+            region: self.text_of(table, "region")?,
+            zone: self.text_of(table, "zone")?,
+            project_id: self.text_of(table, "project_id")?,
+            public_key: self.text_of(table, "public_key")?,
+            private_key: self.secret(table, "private_key")?,
+            quota_cpus: self.field(table, "quota_cpus", "a whole number", |item| item.as_integer()?.try_into().ok())?,
+            quota_memory: size("quota_memory")?,
+            quota_disk: size("quota_disk")?,
         })
     }
 }

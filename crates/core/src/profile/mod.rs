@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use secrecy::SecretString;
 
 pub use self::file::{ConfigFile, locate};
-use crate::{Error, Result};
+use crate::{Error, Result, Size};
 
 /// Connection settings from one source. Every field may be missing until the sources are layered.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +33,29 @@ pub struct Profile {
     pub token: Option<Password>,
     /// The project of a zone that VMs belong to.
     pub project: Option<String>,
+    /// What only a public cloud needs.
+    pub cloud: Cloud,
+}
+
+/// The account and the place in a public cloud.
+#[derive(Clone, Debug, Default)]
+pub struct Cloud {
+    /// The region.
+    pub region: Option<String>,
+    /// The availability zone of whatever names none.
+    pub zone: Option<String>,
+    /// The project that resources belong to.
+    pub project_id: Option<String>,
+    /// Names the account.
+    pub public_key: Option<String>,
+    /// Signs its requests.
+    pub private_key: Option<Password>,
+    /// The most CPUs that a zone may fill the region with.
+    pub quota_cpus: Option<u64>,
+    /// The same for memory.
+    pub quota_memory: Option<Size>,
+    /// The same for disks.
+    pub quota_disk: Option<Size>,
 }
 
 /// A password or a token, or the way to get it.
@@ -58,6 +81,16 @@ impl Profile {
             accelerator: self.accelerator.or(base.accelerator),
             token: self.token.or(base.token),
             project: self.project.or(base.project),
+            cloud: Cloud {
+                region: self.cloud.region.or(base.cloud.region),
+                zone: self.cloud.zone.or(base.cloud.zone),
+                project_id: self.cloud.project_id.or(base.cloud.project_id),
+                public_key: self.cloud.public_key.or(base.cloud.public_key),
+                private_key: self.cloud.private_key.or(base.cloud.private_key),
+                quota_cpus: self.cloud.quota_cpus.or(base.cloud.quota_cpus),
+                quota_memory: self.cloud.quota_memory.or(base.cloud.quota_memory),
+                quota_disk: self.cloud.quota_disk.or(base.cloud.quota_disk),
+            },
         }
     }
 }
@@ -83,7 +116,7 @@ impl Selection {
         };
         let points_elsewhere = ambient.url.is_some() && ambient.url != default.url;
         let profile = self.overrides.over(if points_elsewhere { ambient } else { ambient.over(default) });
-        if profile.url.is_none() {
+        if profile.url.is_none() && profile.cloud.public_key.is_none() {
             return Err(Error::invalid("no site is configured").with_hint(format!(
                 "Name a profile of {}, or make one with `glebe profile add`. To try Glebe without a site, run \
                  `glebe lab up` and then `eval \"$(glebe lab env)\"`.",

@@ -28,7 +28,7 @@ pub struct Folder(PathBuf);
 
 impl Folder {
     /// The first of these parts that a lab has names its default profile.
-    pub const DEFAULT_PROFILES: [&str; 2] = ["ovirt", "zones"];
+    pub const DEFAULT_PROFILES: [&str; 3] = ["ovirt", "zones", "ucloud"];
 
     /// The folder at `path`, which is made absolute.
     pub fn new(path: &Path) -> Result<Self, Error> {

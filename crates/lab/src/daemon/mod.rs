@@ -24,6 +24,7 @@ pub use folder::Folder;
 use self::notice::Notice;
 use crate::fabric::{Fabric, Image, SwitchFaults};
 use crate::ovirt::{self, Engine};
+use crate::ucloud::{self, Cloud};
 use crate::{Faults, Journal, zones};
 
 const READY: &str = "ready";
@@ -84,6 +85,8 @@ pub enum Part {
     Fabric,
     /// A root zone with two children, each on an engine of its own.
     Zones,
+    /// An account of UCloud.
+    Ucloud,
 }
 
 /// The parts to start.
@@ -95,6 +98,8 @@ pub struct Contents {
     pub fabric: Option<Image>,
     /// The engines of the zones, likewise.
     pub zones: Option<ovirt::Options>,
+    /// The cloud, likewise.
+    pub ucloud: Option<ucloud::Options>,
 }
 
 impl FromStr for Part {
@@ -105,8 +110,8 @@ impl FromStr for Part {
             "ovirt" => Ok(Self::Ovirt),
             "fabric" => Ok(Self::Fabric),
             "zones" => Ok(Self::Zones),
-            "ucloud" => Err("this part is not available yet; the parts are: ovirt, fabric, zones"),
-            _ => Err("there is no such part; the parts are: ovirt, fabric, zones"),
+            "ucloud" => Ok(Self::Ucloud),
+            _ => Err("there is no such part; the parts are: ovirt, fabric, zones, ucloud"),
         }
     }
 }
@@ -117,6 +122,7 @@ impl fmt::Display for Part {
             Self::Ovirt => "ovirt",
             Self::Fabric => "fabric",
             Self::Zones => "zones",
+            Self::Ucloud => "ucloud",
         })
     }
 }
@@ -170,6 +176,12 @@ pub async fn serve(folder: &Folder, contents: Contents, mut ready: impl Write) -
         notice.add_zones(&zones);
         engines.extend(own);
     }
+    let mut clouds = Vec::new();
+    if let Some(options) = contents.ucloud {
+        let options = ucloud::Options { journal: journal.clone(), faults: faults.clone(), ..options };
+        clouds.push(Cloud::start(options).await.map_err(Error::Start)?);
+    }
+    clouds.iter().for_each(|cloud| notice.add_cloud(&cloud.access()));
     let mut fabric = None;
     if let Some(image) = contents.fabric {
         let started = Fabric::start(folder.path(), image, journal.clone(), switch_faults.clone()).await;

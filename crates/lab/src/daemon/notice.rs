@@ -31,6 +31,20 @@ impl<'a> Notice<'a> {
         Ok(())
     }
 
+    pub fn add_cloud(&mut self, cloud: &crate::ucloud::Access) {
+        let access = [
+            ("url", cloud.url.as_str()),
+            ("public_key", &cloud.public_key),
+            ("private_key", &cloud.private_key),
+            ("region", cloud.region),
+            ("project_id", cloud.project_id),
+        ];
+        self.summary.insert("ucloud".into(), Value::from_iter(access));
+        let mut table = Table::from_iter([("platform", "ucloud")].into_iter().chain(access));
+        table.extend([("zone", value(cloud.zone)), ("quota_cpus", value(64)), ("quota_memory", value("256GiB"))]);
+        self.profiles["ucloud"] = Item::Table(table);
+    }
+
     /// Writes their profiles at once, since the zones read them when they start.
     pub fn add_zone_engines(&mut self, engines: &[Access]) -> Result<(), Error> {
         for (region, access) in REGIONS.into_iter().zip(engines) {

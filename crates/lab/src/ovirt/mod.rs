@@ -104,6 +104,7 @@ impl Engine {
         world.seed(if varied { 0 } else { vms }).map_err(io::Error::other)?;
         let api = Arc::new(Api::new(world));
         let (tls, ca_pem) = tls::loopback_identity().map_err(io::Error::other)?;
+        let tls = Some(tls);
         let server = Server::start(Arc::clone(&api), tls.clone(), journal.clone(), faults.clone()).await?;
         let provider = |half| Server::start(Arc::new(half), tls.clone(), journal.clone(), faults.clone());
         let keystone = provider(Provider::Keystone(Arc::clone(&api))).await?;

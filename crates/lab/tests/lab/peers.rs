@@ -1,34 +1,41 @@
-//! Clients that others wrote for real engines take a VM through its life on the emulated one.
+//! Clients that others wrote for the real services take a VM through its life on the emulated ones.
 
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use glebe_lab::ovirt::{Engine, HarmKind, Options};
+use glebe_lab::ucloud::{self, Cloud};
 use tokio::process::Command;
 
 use crate::support::{GIB, outside_folder, sha256};
 
 const DEADLINE: Duration = Duration::from_secs(300);
 
-/// Runs `program` from the test virtualenv on a file in `tests/peers`, and returns the engine that it worked on.
-async fn run(program: &str, file: &str) -> Option<Engine> {
+/// A command that runs `program` from the test virtualenv on a file in `tests/peers`.
+fn peer(program: &str, file: &str, home: &Path) -> Option<Command> {
     let Some(venv) = outside_folder("GLEBE_TEST_VENV") else {
         assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "GLEBE_TEST_VENV is not set");
         return None;
     };
-    let engine = Engine::start(Options { step: Duration::from_millis(100), ..Options::default() }).await.unwrap();
-    let (access, home) = (engine.access(), tempfile::tempdir().unwrap());
-    let ca_file = home.path().join("ca.pem");
-    std::fs::write(&ca_file, &access.ca_pem).unwrap();
     let mut command = Command::new(venv.join("bin").join(program));
     command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/peers").join(file));
     // A clean environment has no proxy and no Ansible configuration.
     command.env_clear().envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C.UTF-8"), ("PYTHONDONTWRITEBYTECODE", "1")]);
-    command.envs(["HOME", "TMPDIR", "ANSIBLE_HOME", "ANSIBLE_REMOTE_TMP"].map(|name| (name, home.path())));
-    command.envs([("OVIRT_URL", access.url), ("OVIRT_USERNAME", access.username), ("OVIRT_PASSWORD", access.password)]);
-    command.env("OVIRT_CAFILE", ca_file).current_dir(home.path()).stdin(Stdio::null()).kill_on_drop(true);
+    command.envs(["HOME", "TMPDIR", "ANSIBLE_HOME", "ANSIBLE_REMOTE_TMP"].map(|name| (name, home)));
+    command.current_dir(home).stdin(Stdio::null()).kill_on_drop(true);
+    Some(command)
+}
 
+/// Runs a peer, and returns the engine that it worked on.
+async fn run(program: &str, file: &str) -> Option<Engine> {
+    let home = tempfile::tempdir().unwrap();
+    let mut command = peer(program, file, home.path())?;
+    let engine = Engine::start(Options { step: Duration::from_millis(100), ..Options::default() }).await.unwrap();
+    let (access, ca_file) = (engine.access(), home.path().join("ca.pem"));
+    std::fs::write(&ca_file, &access.ca_pem).unwrap();
+    command.envs([("OVIRT_URL", access.url), ("OVIRT_USERNAME", access.username), ("OVIRT_PASSWORD", access.password)]);
+    command.env("OVIRT_CAFILE", ca_file);
     let output = tokio::time::timeout(DEADLINE, command.output()).await.unwrap().unwrap();
     let unemulated: Vec<_> = engine.journal().requests().into_iter().filter(|request| request.status == 501).collect();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|stream| String::from_utf8_lossy(stream));
@@ -64,4 +71,17 @@ async fn ansible_manages_a_vm() {
     let [boot] = &engine.boots("ansible1")[..] else { panic!("expected one boot") };
     assert_eq!((boot.memory, boot.nics[0].network.as_deref()), (2 * GIB, Some("vlan100")));
     assert_eq!(boot.cloud_init.as_ref().unwrap()["host_name"], "ansible1.lab");
+}
+
+#[tokio::test]
+async fn uclouds_sdk_manages_a_host_a_disk_an_eip_and_a_firewall() {
+    let home = tempfile::tempdir().unwrap();
+    let Some(mut command) = peer("python", "sdk_ucloud.py", home.path()) else { return };
+    let cloud = Cloud::start(ucloud::Options { step: Duration::from_millis(30), ..Default::default() }).await.unwrap();
+    let access = cloud.access();
+    command.envs([("BASE_URL", access.url), ("PUBLIC_KEY", access.public_key), ("PRIVATE_KEY", access.private_key)]);
+    let output = tokio::time::timeout(DEADLINE, command.env("REGION", access.region).output()).await.unwrap().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!((cloud.purchases().len(), cloud.holdings()), (5, vec![]));
+    assert_eq!(cloud.boots("sdk1").iter().map(|boot| boot.cpus).collect::<Vec<_>>(), [2, 4, 4]);
 }

@@ -3,15 +3,10 @@
 use std::marker::PhantomData;
 
 use glebe_core::SecretString;
+pub use glebe_core::retry::{Once, Recoverable, Safe};
+pub(crate) use glebe_http::scalar;
 pub use reqwest::Method;
 use serde::Serialize;
-
-/// Marks an operation that may be repeated freely.
-pub struct Safe;
-/// Marks an operation that may be repeated only after a look shows that it had no effect.
-pub struct Recoverable;
-/// Marks an operation that must not be repeated if it may have had its effect.
-pub struct Once;
 
 /// A request that is answered with a `Reply`. The client has one way to send each `Mark`.
 pub struct Operation<Reply, Mark> {
@@ -61,31 +56,5 @@ impl<Reply, Mark> Operation<Reply, Mark> {
     pub(crate) fn concealing(mut self, secrets: Vec<SecretString>) -> Self {
         self.request.secrets = secrets;
         self
-    }
-}
-
-/// Integers and booleans travel as strings. Bare ones are read too.
-pub(crate) mod scalar {
-    use std::fmt::Display;
-    use std::str::FromStr;
-
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
-    use serde_json::Value;
-
-    pub fn serialize<T: Display, S: Serializer>(value: &Option<T>, serializer: S) -> Result<S::Ok, S::Error> {
-        match value {
-            Some(value) => serializer.collect_str(value),
-            None => serializer.serialize_none(),
-        }
-    }
-
-    pub fn deserialize<'de, T: FromStr, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
-        let text = match Value::deserialize(deserializer)? {
-            Value::Null => return Ok(None),
-            Value::String(text) => text,
-            bare => bare.to_string(),
-        };
-        text.parse().map(Some).map_err(|_| D::Error::custom(format!("`{text}` is no {}", std::any::type_name::<T>())))
     }
 }

@@ -124,6 +124,16 @@ impl Client {
         Ok(Receipt { correlation_id, reply })
     }
 
+    /// Sends any operation, and repeats it only if it certainly had no effect.
+    #[cfg(test)]
+    pub(crate) async fn send_any<Reply: DeserializeOwned, Mark>(
+        &self,
+        run: &Run,
+        operation: Operation<Reply, Mark>,
+    ) -> Result<Reply> {
+        retry::once(run, || self.call(&operation.request, None)).await
+    }
+
     /// Boxed, since every caller up to the top would otherwise carry its size on the stack.
     async fn call<Reply: DeserializeOwned>(&self, request: &Request, correlation_id: Option<&str>) -> Result<Reply> {
         Box::pin(self.send(request, correlation_id)).await

@@ -26,7 +26,7 @@ impl Ovirt {
         // Aliases need not be unique, so only an id of our own keeps a repeat from making a second disk.
         let id = match new.mark {
             DiskMark::Unfinished => standalone_disk_id(&new.alias),
-            DiskMark::MadeFor(_) => uuid::Uuid::new_v4().to_string(),
+            DiskMark::MadeFor(_) | DiskMark::BuiltIn => uuid::Uuid::new_v4().to_string(),
         };
         let is_preallocated = new.sparse == Some(false) && new.backup == Backup::None;
         let format = new.format.unwrap_or(if is_preallocated { DiskFormat::Raw } else { DiskFormat::Cow });

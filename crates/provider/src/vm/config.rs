@@ -45,6 +45,7 @@ pub(super) fn read(config: &VmModel) -> Result<Intent> {
         disks: disks(&mut reader, &config.disk_attachment),
         nics: nics(&mut reader, &config.nic),
         placement: config.placement.known().map(|block| placement::read(&mut reader, block)),
+        rental: config.ucloud.known().map(|block| block.read(&mut reader)),
         cloud_init: config.cloud_init.known().map(|block| cloud_init::read(&mut reader, block)),
         ..VmSpec::default()
     };

@@ -14,6 +14,7 @@ mod placement;
 mod planned;
 mod port;
 mod removals;
+mod rental;
 mod state;
 mod sysprep;
 mod warnings;
@@ -209,7 +210,7 @@ impl Resource<Glebe> for VmResource {
 
 async fn fetch(cx: &Context<Glebe>, state: &VmModel) -> Result<Option<Vm>> {
     let site = cx.provider().site_of(&state.site, &state.title())?;
-    let found = site.get(&reading(cx), state.id.known().map_or("", String::as_str)).await;
+    let found = site.glance(&reading(cx), state.id.known().map_or("", String::as_str)).await;
     found.map_err(Failure::during("reading it")).map_err(state.failed_to("refresh"))
 }
 

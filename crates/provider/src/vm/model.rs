@@ -99,6 +99,8 @@ block! {
         block sysprep: SysprepBlock,
         /// Where in a tree of zones it may go. Matters at creation only: a placed VM never moves.
         block placement: PlacementBlock,
+        /// What only a VM on UCloud has.
+        block ucloud: RentalBlock,
         /// Time limits, such as `"90s"`, `"10m"` or `"1h30m"`.
         block timeouts: Timeouts,
     }
@@ -109,6 +111,21 @@ block! {
         optional requires: Vec<Attr<String>>,
         /// No two VMs of a project with the same word here share a host.
         optional anti_affinity: String,
+    }
+
+    /// What only a VM on UCloud has.
+    pub struct RentalBlock {
+        /// The family of machines, such as `N` or `O`. Defaults to UCloud's choice. Fixed at creation.
+        optional machine_type: String,
+        /// `dynamic`, the default, or `postpay`, which are both by the hour; or `month` or `year`. Fixed at creation.
+        optional charge_type: String,
+        /// How many months or years are paid in advance. Defaults to 1; 0 months run to the month's end. Matters at
+        /// creation only.
+        optional duration: i64,
+        /// Its firewall. Defaults to UCloud's own for web servers, which admits SSH, RDP and HTTP from anywhere.
+        optional firewall_id: String,
+        /// The key pair that logs in to it. Matters at creation only.
+        optional key_pair_id: String,
     }
 
     /// A disk of a VM.

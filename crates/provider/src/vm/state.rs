@@ -40,20 +40,24 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         cpu_cores: i64::from(hardware.cores).into(),
         cpu_threads: i64::from(hardware.threads).into(),
         memory: size(hardware.memory, &old.memory),
-        maximum_memory: size(hardware.maximum_memory, &old.maximum_memory),
+        maximum_memory: offered(rules, Argument::MaximumMemory, size(hardware.maximum_memory, &old.maximum_memory)),
         guaranteed_memory: offered(
             rules,
             Argument::GuaranteedMemory,
             size(hardware.guaranteed_memory, &old.guaranteed_memory),
         ),
         description: vm.description.clone().into(),
-        comment: vm.comment.clone().into(),
+        comment: offered(rules, Argument::Comment, vm.comment.clone().into()),
         os_type: vm.os_type.clone().into(),
         firmware: shown(hardware.firmware),
-        boot_order: Attr::Known(hardware.boot_order.iter().map(|device| shown(Some(device))).collect()),
-        high_availability: vm.high_availability.into(),
-        tags: reorder(words(&vm.tags), &old.tags),
-        cdrom: medium(vm, &old.cdrom),
+        boot_order: offered(
+            rules,
+            Argument::BootOrder,
+            Attr::Known(hardware.boot_order.iter().map(|device| shown(Some(device))).collect()),
+        ),
+        high_availability: offered(rules, Argument::HighAvailability, vm.high_availability.into()),
+        tags: offered(rules, Argument::Tags, reorder(words(&vm.tags), &old.tags)),
+        cdrom: offered(rules, Argument::Cdrom, medium(vm, &old.cdrom)),
         pinned_hosts: offered(
             rules,
             Argument::PinnedHosts,
@@ -81,6 +85,7 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         cloud_init: old.cloud_init.clone(),
         sysprep: old.sysprep.clone(),
         placement: old.placement.clone(),
+        ucloud: old.ucloud.as_ref().map(|block| block.observed(vm.rental.as_ref())),
         timeouts: old.timeouts.clone(),
     }
 }
@@ -219,6 +224,9 @@ impl Located for VmModel {
             return Some(Path::root(match argument {
                 Argument::Cluster => reference_argument(name, &self.cluster, &self.cluster_id),
                 Argument::Template => reference_argument(name, &self.template, &self.template_id),
+                Argument::MachineType | Argument::ChargeType | Argument::Firewall => {
+                    return Some(Path::root("ucloud").attr(name));
+                }
                 // A path ends at an attribute, and a VM is placed also without the block.
                 Argument::Placement => {
                     let block = self.placement.known();

@@ -7,8 +7,16 @@ use glebe_vm::{Action, Argument, Claims, Converged, Vm, VmSpec};
 
 use super::model::VmModel;
 use crate::provider::Glebe;
+use crate::report::AT_CREATION_ONLY;
 
 pub(super) fn warn_of_late_edits(cx: &Context<Glebe>, prior: &VmModel, planned: &VmModel, vm: &Vm) {
+    let once = |model: &VmModel| {
+        model.ucloud.known().map(|block| (block.duration, block.key_pair_id.clone())).unwrap_or_default()
+    };
+    if once(planned) != once(prior) {
+        let summary = format!("VM `{}` is unaffected by the new `duration` or `key_pair_id`", vm.name);
+        cx.warn(Diagnostic::warning(summary, AT_CREATION_ONLY).at(Path::root("ucloud")));
+    }
     let edits = [
         ("template", planned.template != prior.template),
         ("template_id", planned.template_id != prior.template_id),
@@ -18,8 +26,7 @@ pub(super) fn warn_of_late_edits(cx: &Context<Glebe>, prior: &VmModel, planned: 
     ];
     for (name, _) in edits.into_iter().filter(|&(_, edited)| edited) {
         let summary = format!("The guest of VM `{}` is unaffected by the new `{name}`", vm.name);
-        let detail = "It matters at creation only. The new value is recorded in the state, and nothing is written.";
-        cx.warn(Diagnostic::warning(summary, detail).at(Path::root(name)));
+        cx.warn(Diagnostic::warning(summary, AT_CREATION_ONLY).at(Path::root(name)));
     }
     if let Some(location) = vm.location.as_ref().filter(|_| planned.placement != prior.placement) {
         let summary = format!("VM `{}` stays in zone `{}` whatever the new `placement` says", vm.name, location.zone);

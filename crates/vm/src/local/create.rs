@@ -36,6 +36,11 @@ impl LocalSite {
         let bindings = bindings.unwrap_or_default();
         let completion = template.as_ref().map(|it| check_creation(self.platform.rules(), spec, it, &bindings));
         let completion = completion.transpose()?;
+        if let Some(template) = &template {
+            let request = new_vm(spec, template, &cluster.named.id, &bindings);
+            let objections = self.platform.objections_to_creation(run, &request).await;
+            reject_any(objections.map_err(Failure::during("checking it"))?)?;
+        }
         let mut namesake = None;
         if let Some(name) = &spec.name
             && let Some(found) = self.namesakes(run, name, &cluster).await?.first()

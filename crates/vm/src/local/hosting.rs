@@ -26,6 +26,7 @@ impl LocalSite {
                 named: host.named.clone(),
                 cluster: cluster.clone(),
                 is_up: host.status.as_deref() == Some("up"),
+                is_quota: platform.is_quota(),
                 cpus: host.cpus.unwrap_or_default(),
                 memory: host.memory.unwrap_or_default(),
                 disk: near_storage.clone().filter_map(|domain| domain.available).max().unwrap_or_default(),

@@ -92,6 +92,10 @@ impl Site for LocalSite {
         self.platform.observe(run, id).await
     }
 
+    async fn glance(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
+        self.platform.glance(run, id).await
+    }
+
     async fn confirm_absence(&self, run: &Run) -> Result<()> {
         self.platform.confirm_absence(run).await
     }

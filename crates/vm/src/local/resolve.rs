@@ -96,7 +96,10 @@ impl LocalSite {
 
     pub(super) async fn cluster(&self, run: &Run, reference: &Reference) -> Outcome<Cluster> {
         let catalog = self.platform.as_ref();
-        look_up(catalog, || catalog.clusters(run), reference, "", Argument::Cluster.into()).await
+        let home = catalog.home_cluster().filter(|_| *reference == Reference::default());
+        let home = home.map(|id| Reference { id: Some(id.into()), name: None });
+        look_up(catalog, || catalog.clusters(run), home.as_ref().unwrap_or(reference), "", Argument::Cluster.into())
+            .await
     }
 
     /// The VMs whose name would clash with that of a VM in `cluster`.

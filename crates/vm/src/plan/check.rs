@@ -89,6 +89,7 @@ fn used_arguments(spec: &VmSpec) -> Vec<Subject> {
         (Argument::PinnedHosts, spec.pinned_hosts.is_some()),
         (Argument::Cdrom, spec.cdrom.is_some()),
         (Argument::Placement, spec.placement.is_some()),
+        (Argument::Rental, spec.rental.is_some()),
         (Argument::CpuSockets, hardware.sockets.is_some()),
         (Argument::CpuCores, hardware.cores.is_some()),
         (Argument::CpuThreads, hardware.threads.is_some()),

@@ -88,7 +88,7 @@ pub(crate) fn new_vm<'a>(
     spec: &'a VmSpec,
     template: &'a Blueprint,
     cluster_id: &'a str,
-    bindings: &Bindings,
+    bindings: &'a Bindings,
 ) -> NewVm<'a> {
     let wishes = template.disks.iter().map(|have| {
         let want = declared(spec, &have.disk.alias);
@@ -107,6 +107,8 @@ pub(crate) fn new_vm<'a>(
         thin: spec.thin,
         hardware: &spec.hardware,
         disks: wishes.collect(),
+        spec,
+        profiles: &bindings.profiles,
     }
 }
 

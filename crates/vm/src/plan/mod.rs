@@ -15,6 +15,7 @@ mod nics;
 mod ports;
 mod reach;
 mod recovery;
+mod rental;
 mod schedule;
 #[cfg(test)]
 mod tests;
@@ -157,6 +158,7 @@ pub fn plan(rules: &Rules, vm: &Vm, spec: &VmSpec, bindings: &Bindings) -> Outco
     draft.cluster();
     draft.pinning();
     draft.connect_nics();
+    draft.rental();
     draft.hardware();
     draft.schedule()
 }

@@ -40,6 +40,7 @@ pub fn narrow(spec: &VmSpec, vm: &Vm, announced: &[Change]) -> VmSpec {
         cloud_init: spec.cloud_init.clone(),
         waits: spec.waits,
         placement: None,
+        rental: notice.keep(Argument::Firewall, &spec.rental),
     }
 }
 

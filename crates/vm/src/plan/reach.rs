@@ -24,7 +24,7 @@ pub fn reach(rules: &Rules, vm: &Vm, may_reboot: bool, unknown: &[Argument], at_
             other => rules.needs(other),
         };
         impacts.push(Impact::Live);
-        if vm.status.has_guest() && argument == Argument::PortSecurity {
+        if vm.status.has_guest() && matches!(argument, Argument::PortSecurity | Argument::Firewall) {
             impacts.push(Impact::Disruptive);
         }
         if !vm.status.has_guest() || worst == Needs::Nothing {

@@ -29,6 +29,7 @@ const RULES: Rules = Rules {
     hot_buses: &[DiskBus::Virtio],
     nics_need_profiles: false,
     reboots: true,
+    boots_at_creation: false,
     sdn_rewiring: Nothing,
     cluster_change_drops: None,
     windows_switch_stages: None,

@@ -41,6 +41,7 @@ pub static RULES: Rules = Rules {
     hot_buses: &[],
     nics_need_profiles: false,
     reboots: false,
+    boots_at_creation: false,
     sdn_rewiring: Needs::Stop,
     cluster_change_drops: None,
     windows_switch_stages: None,

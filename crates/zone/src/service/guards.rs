@@ -20,7 +20,9 @@ impl Resident {
     /// Whether the zone made the disk with this id for `vm`.
     fn owns(&self, vm: &Vm, disk: &str) -> bool {
         self.owned_disks.iter().any(|own| own == disk)
-            || vm.disk(disk).is_some_and(|have| have.disk.mark == Some(DiskMark::MadeFor(vm.id.clone())))
+            || vm.disk(disk).is_some_and(|have| {
+                [Some(DiskMark::MadeFor(vm.id.clone())), Some(DiskMark::BuiltIn)].contains(&have.disk.mark)
+            })
     }
 
     pub(super) fn check_disks(&self, spec: &VmSpec, vm: &Vm) -> Result<(), Problem> {

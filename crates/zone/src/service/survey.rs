@@ -169,8 +169,8 @@ impl Zone {
             memory: real.memory,
             capabilities: Capabilities(all.map(|(key, value)| (key.to_owned(), value)).collect()),
         };
-        let ((id, pool), room) =
-            (spot_of(own.name(), offer), self.overcommitted(real).zip(foreign, u64::saturating_sub));
+        let promised = if offer.is_quota { real } else { self.overcommitted(real) };
+        let ((id, pool), room) = (spot_of(own.name(), offer), promised.zip(foreign, u64::saturating_sub));
         // A slow survey must not let the hosts lapse before the next one ends.
         let life = self.settings.report_life().max(SHORTEST_LIFE);
         HostRow { id, pool, traits, room, expires_at: if offer.is_up { after(life) } else { now() } }

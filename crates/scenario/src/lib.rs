@@ -1,0 +1,18 @@
+//! What the tests that are generated from `models/scenarios` stand on. It knows no platform.
+
+pub mod functions;
+mod set;
+mod values;
+
+pub use glebe_core::Result;
+use glebe_core::profile::{ConfigFile, Profile};
+pub use serde_json::json;
+
+pub use self::set::{Expect, Set};
+pub use self::values::{Is, check, extract, find, text, typed};
+
+/// The profile of the real site that the sets are to run on, if `GLEBE_ACCEPTANCE_PROFILE` names one.
+pub fn acceptance_profile() -> Result<Option<Profile>> {
+    let name = std::env::var("GLEBE_ACCEPTANCE_PROFILE").ok().filter(|name| !name.is_empty());
+    name.map(|name| ConfigFile::load()?.profile(&name)).transpose()
+}

@@ -1,0 +1,81 @@
+//! The UCloud platform: one region of one project.
+//!
+//! `api` is generated, and `client` signs and sends it. `observe` and `catalog` read, `convert` and `marks` interpret,
+//! and `steps` writes. [`network`] has the objects that only this platform has.
+
+mod api;
+mod catalog;
+mod client;
+mod convert;
+pub mod credentials;
+mod hosting;
+mod marks;
+pub mod network;
+mod observe;
+mod platform;
+mod rules;
+#[cfg(test)]
+mod scenarios;
+mod steps;
+
+use glebe_core::profile::{Cloud, Profile};
+use glebe_core::text::suggest;
+use glebe_core::{Error, Result, Run};
+
+use crate::api::operations::{get_projects, get_zones};
+pub use crate::catalog::Image;
+use crate::client::Client;
+pub use crate::rules::RULES;
+
+/// A session with one region.
+pub struct Ucloud {
+    client: Client,
+    identity: String,
+    region: String,
+    /// Every zone of every region that the account may use, each after its region.
+    zones: Vec<(String, String)>,
+    /// Where whatever names no zone goes.
+    home_zone: Option<String>,
+    quota: hosting::Quota,
+    cache: catalog::Cache,
+    survey: observe::Survey,
+}
+
+fn choose(what: &str, wanted: &str, known: Vec<&str>) -> Result<()> {
+    let unknown = || Error::invalid(format!("the account has no {what} `{wanted}`"));
+    if known.contains(&wanted) { Ok(()) } else { Err(unknown().with_hint(suggest(wanted, known))) }
+}
+
+impl Ucloud {
+    /// Checks the keys and the place that `profile` names. It must have a `url`: see [`credentials::completed`].
+    pub async fn connect(profile: &Profile, run: &Run) -> Result<Self> {
+        let Cloud { region, zone, project_id, .. } = &profile.cloud;
+        let region = region.clone().ok_or_else(|| credentials::missing("region"))?;
+        let mut client = Client::new(profile, run).await?;
+        let listed = client.read(run, get_zones()).await?.regions;
+        let zones: Vec<_> = listed.into_iter().filter_map(|row| row.region.zip(row.zone)).collect();
+        choose("region", &region, zones.iter().map(|(region, _)| region.as_str()).collect())?;
+        let project = match project_id {
+            Some(id) => id.clone(),
+            None => {
+                let projects = client.read(run, get_projects()).await?.project_set;
+                let default = projects.into_iter().find(|project| project.is_default == Some(true));
+                default.and_then(|project| project.project_id).ok_or_else(|| credentials::missing("project_id"))?
+            }
+        };
+        client.enter(&region, &project);
+        // One profile often serves several regions, and its zone is in only one of them.
+        let is_elsewhere = |wanted: &String| zones.iter().any(|(at, zone)| zone == wanted && *at != region);
+        let home_zone = zone.clone().filter(|zone| !is_elsewhere(zone));
+        let identity = format!("{}/{project}/{region}", client.authority());
+        let (quota, cache, survey) = (hosting::Quota::of(&profile.cloud), Default::default(), Default::default());
+        let cloud = Self { client, identity, region, zones, home_zone, quota, cache, survey };
+        cloud.home_zone.iter().try_for_each(|zone| choose("zone", zone, cloud.zones().collect()))?;
+        Ok(cloud)
+    }
+
+    /// The availability zones of its region.
+    pub fn zones(&self) -> impl Iterator<Item = &str> {
+        self.zones.iter().filter(|(region, _)| *region == self.region).map(|(_, zone)| zone.as_str())
+    }
+}

@@ -1,0 +1,80 @@
+//! The name, the business group and the remark that most objects have.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Edit, Outcome, refusal};
+use crate::api::types::{self as wire, Done};
+use crate::api::wire::{Operation, Recoverable};
+use crate::marks::{NO_GROUP, STAMP};
+
+/// What an object has.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Heading {
+    /// UCloud's id.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// Its business group.
+    pub tag: String,
+    /// Its remark.
+    pub remark: String,
+}
+
+/// What a user asks for.
+#[derive(Clone, Debug, Default)]
+#[expect(missing_docs, reason = "the fields are those of `Heading`")]
+pub struct Labels {
+    pub name: Option<String>,
+    pub tag: Option<String>,
+    pub remark: Option<String>,
+}
+
+impl Labels {
+    /// For the request that makes the object.
+    pub(super) fn stamped(&self) -> wire::Labels {
+        wire::Labels { name: self.name.clone(), tag: Some(STAMP.into()), remark: self.remark.clone() }
+    }
+}
+
+impl Heading {
+    pub(super) fn new(id: String, [name, tag, remark]: [Option<String>; 3]) -> Self {
+        Self { id, name: name.unwrap_or_default(), tag: tag.unwrap_or_default(), remark: remark.unwrap_or_default() }
+    }
+
+    /// Whether Glebe began to make it, and has not finished.
+    pub fn is_stamped(&self) -> bool {
+        self.tag == STAMP
+    }
+
+    pub(super) fn is_called(&self, labels: &Labels) -> bool {
+        labels.name.as_ref() == Some(&self.name)
+    }
+
+    /// The one write that brings the labels to `want`, if any is needed.
+    pub(super) fn edit(
+        &self,
+        want: &Labels,
+        write: fn(&str, &wire::Labels) -> Operation<Done, Recoverable>,
+    ) -> Outcome<Option<Edit>> {
+        let tag = want.tag.clone().or(self.is_stamped().then(|| NO_GROUP.into()));
+        let new = wire::Labels {
+            name: want.name.clone().filter(|name| *name != self.name),
+            tag: tag.filter(|tag| *tag != self.tag),
+            remark: want.remark.clone().filter(|remark| *remark != self.remark),
+        };
+        if new.remark.as_deref() == Some("") {
+            return Err(refusal(
+                "remark",
+                "UCloud cannot empty a `remark`".into(),
+                "Give it other words, or leave it out.",
+            ));
+        }
+        let sentences = [
+            new.name.as_ref().map(|name| format!("name from `{}` to `{name}`", self.name)),
+            new.tag.as_ref().map(|tag| format!("tag from `{}` to `{tag}`", self.tag)),
+            new.remark.as_ref().map(|_| "change the remark".into()),
+        ];
+        let sentences: Vec<_> = sentences.into_iter().flatten().collect();
+        Ok((!sentences.is_empty()).then(|| Edit::live("name", sentences.join(", "), write(&self.id, &new))))
+    }
+}

@@ -1,0 +1,1 @@
+data "glebe_ucloud_zones" "here" {}

@@ -1,0 +1,3 @@
+#!/bin/sh
+# By its name or its id.
+terraform import glebe_ucloud_subnet.db db
