@@ -79,11 +79,16 @@ fn ucloud_settings(file: &ConfigFile, overrides: &Profile, of_ovirt: &Profile) -
     if is_another_meant && !is_asked_for {
         return Ok(None);
     }
-    if credentials::is_ambient() || overrides.cloud.public_key.is_some() {
-        return credentials::ambient().map(Some);
-    }
-    match file.default_name().map(|name| file.profile(name)).transpose()? {
-        Some(default) if is_asked_for && platform_of(&default) == UCLOUD => Ok(Some(default)),
+    let (is_ambient, default) =
+        (credentials::is_ambient(), file.default_name().map(|name| file.profile(name)).transpose()?);
+    match default {
+        // Another account's variables borrow nothing from it.
+        Some(default) if platform_of(&default) == UCLOUD && is_ambient => {
+            let ambient = credentials::ambient()?;
+            Ok(Some(if ambient.cloud.public_key == default.cloud.public_key { ambient.over(default) } else { ambient }))
+        }
+        Some(default) if platform_of(&default) == UCLOUD => Ok(Some(default)),
+        _ if is_ambient || overrides.cloud.public_key.is_some() => credentials::ambient().map(Some),
         Some(_) if !is_asked_for => Ok(None),
         _ => {
             let active = CliProfiles::load()?.active().or(is_asked_for.then(Profile::default));

@@ -95,7 +95,7 @@ operations:
     repeat: recoverable
   replace_rules: { action: UpdateFirewall, given: { FWId: string, Rule: [string] }, reply: Done, repeat: recoverable }
   relabel_firewall: { action: UpdateFirewallAttribute, given: { FWId: string }, body: Labels, reply: Done, repeat: recoverable }
-  guard_host: { action: GrantFirewall, fixed: { ResourceType: uhost }, given: { FWId: string, ResourceId: string }, reply: Done, repeat: safe }
+  guard_host: { action: GrantFirewall, fixed: { ResourceType: uhost }, given: { FWId: string, ResourceId: string }, reply: Done, repeat: recoverable }
   delete_firewall: { action: DeleteFirewall, given: { FWId: string }, reply: Done, gone: [4600, 54002], repeat: recoverable }
 
   list_eips: { action: DescribeEIP, given: { EIPIds: [string] }, page: [EIPSet, EIPId], reply: Eip, repeat: safe }

@@ -184,7 +184,10 @@ fn add(file: ConfigFile, args: AddArgs) -> Result<()> {
         ensure!(!url.contains(['@', '?']), "--url must not hold an account or a token");
         profile.token = Some(secret("token", "Token", &args.token_command, args.token_stdin)?);
     } else {
-        ensure!(!has_token && args.project.is_none(), "only a zone takes a token or a project");
+        ensure!(
+            !has_token && args.project.is_none(),
+            "only a zone takes a token or a project; UCloud takes --project-id"
+        );
     }
     if is_cloud {
         profile.cloud.private_key =

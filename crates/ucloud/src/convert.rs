@@ -138,6 +138,10 @@ impl Host {
         }
     }
 
+    pub(crate) fn has_state(&self) -> bool {
+        self.state.as_ref().is_some_and(|state| !state.is_empty())
+    }
+
     pub(crate) fn failed_to_install(&self) -> bool {
         self.state.as_deref() == Some("Install Fail")
     }

@@ -20,7 +20,7 @@ mod steps;
 
 use glebe_core::profile::{Cloud, Profile};
 use glebe_core::text::suggest;
-use glebe_core::{Error, Result, Run};
+use glebe_core::{Error, ErrorKind, Result, Run};
 
 use crate::api::operations::{get_projects, get_zones};
 pub use crate::catalog::Image;
@@ -46,6 +46,21 @@ fn choose(what: &str, wanted: &str, known: Vec<&str>) -> Result<()> {
     if known.contains(&wanted) { Ok(()) } else { Err(unknown().with_hint(suggest(wanted, known))) }
 }
 
+async fn choose_project(client: &Client, run: &Run, wanted: Option<&String>) -> Result<String> {
+    match (wanted, client.read(run, get_projects()).await) {
+        // A sub-account may not be allowed to list them.
+        (Some(id), Err(error)) if error.kind() == ErrorKind::Refused => Ok(id.clone()),
+        (Some(id), listed) => {
+            choose("project", id, listed?.project_set.iter().filter_map(|it| it.project_id.as_deref()).collect())
+                .map(|()| id.clone())
+        }
+        (None, listed) => {
+            let default = listed?.project_set.into_iter().find(|project| project.is_default == Some(true));
+            default.and_then(|project| project.project_id).ok_or_else(|| credentials::missing("project_id"))
+        }
+    }
+}
+
 impl Ucloud {
     /// Checks the keys and the place that `profile` names. It must have a `url`: see [`credentials::completed`].
     pub async fn connect(profile: &Profile, run: &Run) -> Result<Self> {
@@ -55,14 +70,7 @@ impl Ucloud {
         let listed = client.read(run, get_zones()).await?.regions;
         let zones: Vec<_> = listed.into_iter().filter_map(|row| row.region.zip(row.zone)).collect();
         choose("region", &region, zones.iter().map(|(region, _)| region.as_str()).collect())?;
-        let project = match project_id {
-            Some(id) => id.clone(),
-            None => {
-                let projects = client.read(run, get_projects()).await?.project_set;
-                let default = projects.into_iter().find(|project| project.is_default == Some(true));
-                default.and_then(|project| project.project_id).ok_or_else(|| credentials::missing("project_id"))?
-            }
-        };
+        let project = choose_project(&client, run, project_id.as_ref()).await?;
         client.enter(&region, &project);
         // One profile often serves several regions, and its zone is in only one of them.
         let is_elsewhere = |wanted: &String| zones.iter().any(|(at, zone)| zone == wanted && *at != region);

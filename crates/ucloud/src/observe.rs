@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use glebe_core::{Error, ErrorKind, Result, Run};
+use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::{AttachedDisk, Filter, Named, Summary, Vm};
 use tokio::sync::Mutex;
 
@@ -13,6 +13,7 @@ use crate::api::operations::{
     ListDisksQuery, ListFirewallsQuery, list_disks, list_firewalls, list_firewalls_of_host, list_guarded, list_hosts,
 };
 use crate::api::types::{Disk, Host};
+use crate::client::LISTING_LAG;
 use crate::convert::{attached, needed};
 
 /// A refresh of no more hosts than this costs less one by one than by listing a large region.
@@ -49,7 +50,15 @@ impl Ucloud {
         if !is_id(id) || !id.starts_with("uhost-") {
             return Ok(None);
         }
-        let found = self.client.read(run, list_hosts(&[id.into()])).await?.pop();
+        // Taken as it is, a host without a state would count as running.
+        let has_state = || async {
+            let found = self.client.read(run, list_hosts(&[id.into()])).await?.pop();
+            Ok(if found.as_ref().is_none_or(Host::has_state) { Poll::Ready(found) } else { Poll::Pending })
+        };
+        let found = match has_state().await? {
+            Poll::Ready(found) => found,
+            Poll::Pending => wait(&run.with_limit(LISTING_LAG), "UCloud to tell the host's state", has_state).await?,
+        };
         found.map(|host| needed(Some(host).filter(|host| host.uhost_id.as_deref() == Some(id)), "UHostId")).transpose()
     }
 
@@ -93,7 +102,7 @@ impl Ucloud {
         if survey.asked > FEW && survey.writes != writes {
             (survey.hosts, survey.writes) = (self.survey_region(run).await?, writes);
         }
-        let listed = survey.hosts.remove(id);
+        let listed = survey.hosts.remove(id).filter(|(host, _)| host.has_state());
         drop(survey);
         match listed {
             Some((host, firewall)) => self.complete(run, &host, firewall).await.map(Some),

@@ -5,7 +5,6 @@ use glebe_core::{Error, Result, Run};
 use glebe_vm::library::{Accepted, Library};
 use glebe_vm::{Action, CloudInit, DiskEdit, Disks, Filter, NewVm, Platform, Problem, Rules, Summary, Vm};
 
-use crate::api::operations::guard_host;
 use crate::marks::Origin;
 use crate::{RULES, Ucloud};
 
@@ -64,13 +63,15 @@ impl Platform for Ucloud {
         match action {
             Action::Delete => self.delete_vm(run, vm).await,
             Action::DetachDisk(id) => self.release(run, vm, id).await,
+            // Its protection must remain liftable.
+            Action::Relabel(labels) if !vm.is_unfinished() => self.relabel(run, vm, labels).await,
             _ if !vm.may_have_run => {
                 Err(Error::refused("UCloud could not install its image: its state is `Install Fail`")
-                    .with_hint("It never ran, and can only be deleted. Check the image, then replace the VM."))
+                    .with_hint("It cannot be started. Check the image, then replace the VM."))
             }
             Action::Relabel(labels) => self.relabel(run, vm, labels).await,
             Action::SetHardware { next, .. } => self.resize(run, vm, next).await,
-            Action::SetFirewall(id) => self.client.write(run, guard_host(id, &vm.id)).await,
+            Action::SetFirewall(id) => self.set_firewall(run, vm, id).await,
             Action::CreateDisk(disk, _) => self.attach(run, vm, &Disks::create(self, run, disk, &|_| {}).await?).await,
             Action::AttachDisk { id, .. } => self.attach(run, vm, id).await,
             Action::PlugDisk(id) => self.plug(run, vm, id).await,

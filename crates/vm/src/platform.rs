@@ -103,6 +103,11 @@ pub trait Disks: Send + Sync {
     /// Makes a disk and returns its id, which `accepted` is told as early as possible.
     async fn create(&self, run: &Run, disk: &NewDisk, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) -> Result<String>;
 
+    /// Why this change would be refused, for reasons that the rules and [`Disk`] do not show. It writes nothing.
+    async fn objection(&self, _run: &Run, _id: &str, _edit: &DiskEdit) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Changes a disk.
     async fn edit(&self, run: &Run, id: &str, edit: &DiskEdit) -> Result<()>;
 

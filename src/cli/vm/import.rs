@@ -16,7 +16,8 @@ use crate::cli::terminal::say;
 use crate::cli::{count, reading};
 
 const WHAT_HOLDS: &str = "\
-An imported VM owns no disks, so destroying it keeps them. Both guards are on.
+An imported VM owns no disks, so destroying it keeps them, but for a boot disk on UCloud.
+Both guards are on.
 `power` is left out, so Glebe neither starts nor stops these VMs.";
 
 #[derive(clap::Args)]

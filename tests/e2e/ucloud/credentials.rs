@@ -58,7 +58,12 @@ fn the_sources_have_their_order_and_an_unknown_profile_is_an_error() {
     ];
     let in_hk = [&keys[..], &[("UCLOUD_REGION", "hk")]].concat();
     check("", &in_hk).succeeds().says("/org-lab/hk, with the clusters `hk-02`");
-    check("", &keys).fails().says("no `region` is given").says("UCLOUD_REGION");
+    check("", &keys[..1]).succeeds().says("/cn-bj2,");
+    check("", &[&keys[..], &[("UCLOUD_PUBLIC_KEY", "another")]].concat())
+        .fails()
+        .says("no `region` is given")
+        .says("UCLOUD_REGION");
+    check("", &[&in_hk[..], &[("UCLOUD_PROJECT_ID", "org-x")]].concat()).fails().says("no project `org-x`");
     check("cloud", &in_hk).succeeds().says("/cn-bj2,");
     check("lab", &in_hk).succeeds().says("ok: ovirt");
     check("", &[&keys[..], &[("UCLOUD_REGION", "cn-bj3")]].concat())

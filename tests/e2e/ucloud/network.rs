@@ -78,6 +78,10 @@ with_both_clients! {
 
         let wider = format!("{}{}{}", vpc(r#"["10.2.0.0/16", "10.1.0.0/16"]"#), subnet("a", "10.1.0.0/23"), subnet("b", "10.2.0.0/24"));
         change(project, "glebe_ucloud_vpc.it", &wider, &["live: add 10.2.0.0/16"]);
+        account.journal().clear();
+        let moved = project.configure(&wider.replace(r#"["10.2.0.0/16","#, r#"["10.3.0.0/16","#)).try_apply().fails();
+        moved.says("may fail: a range that it would lose has the subnets `b`");
+        assert_eq!(account.writes(), [""; 0]);
         change(project, "glebe_ucloud_vpc.it", &base, &["live: remove 10.2.0.0/16"]);
     }
 
@@ -92,8 +96,12 @@ with_both_clients! {
         project.apply(&with("", "resource_id = glebe_vm.db.id"));
         change(project, "glebe_ucloud_firewall.it", &with(ping, "resource_id = glebe_vm.db.id"), &[&format!("live: add {rule}")]);
         change(project, "glebe_ucloud_firewall.it", &with("", "resource_id = glebe_vm.db.id"), &[&format!("disruptive: remove {rule}")]);
+        assert_eq!(project.plan_of("glebe_ucloud_eip.it", &with("", "")).change["actions"], json!(["no-op"]));
+        let second = resource("ucloud_eip", "second", r#"name = "b"; internet_type = "bgp"; resource_id = glebe_vm.db.id"#);
+        project.configure(&(with("", "") + &second)).try_apply().fails().says("has the EIP");
+        assert_eq!(account.kinds_held(), "bsi eip firewall uhost");
         let unbinding = format!("disruptive: unbind {} from {}", project.stored("glebe_ucloud_eip.it")["public_ip"].as_str().unwrap(), account.host_id("db"));
-        change(project, "glebe_ucloud_eip.it", &with("", "bandwidth = 4"), &["live: bandwidth from 1 to 4 Mbit/s", &unbinding]);
+        change(project, "glebe_ucloud_eip.it", &with("", r#"bandwidth = 4; resource_id = """#), &["live: bandwidth from 1 to 4 Mbit/s", &unbinding]);
 
         project.plan_of("glebe_ucloud_firewall.it", &with(ping, ""));
         let id = project.stored("glebe_ucloud_firewall.it")["id"].take();

@@ -46,7 +46,7 @@ with_both_clients! {
     fn what_ucloud_would_refuse_is_a_plan_error(project) {
         let account = Account::of(&project.lab);
         let cases = [
-            ("cpu_sockets = 3", "no host with 3 CPUs"),
+            ("cpu_sockets = 3", "no VM with 3 CPUs"),
             (r#"memory = "1536MiB""#, "multiple of 1GiB"),
             (r#"tags = ["a"]"#, "the platform `ucloud` has no `tags`"),
             (r#"nic {; name = "nic2"; }"#, "one NIC, which is called `nic1`"),
@@ -165,4 +165,39 @@ fn user_data_travels_beside_the_settings_and_no_secret_is_stored() {
         json!([ours["hostname"], ours["password"], parts[1]]),
         json!(["a\"b", "s3cret-word", "#cloud-config\nruncmd: [é]"])
     );
+}
+
+#[test]
+fn a_failure_right_after_the_purchase_keeps_the_host() {
+    let Some(project) = Project::new(Client::Tofu) else { return };
+    let account = Account::of(&project.lab);
+    account.faults().add(Fault::error(8049, "no").path("DescribeFirewall"));
+    project.configure(&db("delete_protected = false")).try_apply().fails().says("(uhost-");
+    project.try_apply().succeeds().says("exists, and will be finished");
+    assert_eq!((account.hosts_bought(), account.take_harm()), (1, vec![]));
+}
+
+#[test]
+fn a_host_without_a_state_is_not_taken_for_running() {
+    let Some(project) = Project::new(Client::Tofu) else { return };
+    let account = Account::of(&project.lab);
+    project.apply(&db(""));
+    for position in (0..200).step_by(2) {
+        account.faults().add(Fault::strip(&["State"]).path("DescribeUHostInstance").skip(position));
+    }
+    project.apply(&db("reboot_protected = false; cpu_sockets = 2"));
+    account.faults().clear();
+    assert_eq!((&account.host("db")["State"], account.boots("db").len()), (&json!("Running"), 2));
+}
+
+#[test]
+fn growth_that_an_attached_disk_cannot_take_is_a_plan_error() {
+    let Some(project) = Project::new(Client::Terraform) else { return };
+    let account = Account::of(&project.lab);
+    let sized = |gib: u32| {
+        resource("disk", "it", &format!("alias = \"d\"; size = \"{gib}GiB\""))
+            + &db("disk_attachment {; id = glebe_disk.it.id; }")
+    };
+    project.apply(&sized(10));
+    refuses(&project, &account, &sized(15)).says("a multiple of 10GiB").points_at("size");
 }

@@ -21,9 +21,9 @@ model! {
         optional_computed charge_type: String,
         /// How many months or years are paid in advance. Defaults to 1. Matters at creation only.
         optional duration: i64,
-        /// The `id` of the VM that it is bound to, or `""` for none. Removing the argument unbinds it, which is
-        /// disruptive. If it was never given, the binding is not managed.
-        optional resource_id: String,
+        /// The `id` of the VM that it is bound to, or `""` for none. Unbinding is disruptive. If left out, the binding
+        /// is not managed.
+        optional_computed resource_id: String,
         /// Its business group.
         optional_computed tag: String,
         /// Its remark. It can be changed, but not emptied.
@@ -31,7 +31,7 @@ model! {
         /// The address.
         computed public_ip: String,
     }
-    decided [bandwidth, charge_mode, charge_type, tag, remark, public_ip]
+    decided [bandwidth, charge_mode, charge_type, resource_id, tag, remark, public_ip]
 }
 
 impl Model for EipModel {
@@ -42,17 +42,17 @@ impl Model for EipModel {
         quoted(&self.name)
     }
 
-    fn spec(&self, prior: Option<&Self>) -> Result<EipSpec> {
+    fn spec(&self) -> Result<EipSpec> {
         let mut reader = Reader::default();
         let (charge_type, duration) = reader.terms(&self.charge_type, &self.duration);
         let charge_mode = reader.choice("charge_mode", &self.charge_mode, &["bandwidth", "traffic"]);
-        let is_removed = self.resource_id.is_null() && prior.is_some_and(|prior| prior.resource_id.is_known());
+
         let spec = EipSpec {
             labels: reader.cloud_labels(&self.name, &self.tag, &self.remark),
             internet_type: reader.choice("internet_type", &self.internet_type, &["bgp", "international"]),
             bandwidth: reader
                 .bandwidth(&self.bandwidth, 1..=if charge_mode.as_deref() == Some("traffic") { 300 } else { 10_000 }),
-            resource_id: self.resource_id.known().cloned().or(is_removed.then(String::new)),
+            resource_id: self.resource_id.known().cloned(),
             charge_mode,
             charge_type,
             duration,
@@ -62,14 +62,14 @@ impl Model for EipModel {
 
     fn observed(&self, have: &Eip) -> Self {
         let have = have.clone();
-        let is_bound_import = self.site.is_null() && !have.resource_id.is_empty();
+
         Self {
             name: have.heading.name.into(),
             internet_type: have.internet_type.into(),
             bandwidth: i64::try_from(have.bandwidth).ok().into(),
             charge_mode: have.charge_mode.into(),
             charge_type: have.charge_type.into(),
-            resource_id: (self.resource_id.is_known() || is_bound_import).then_some(have.resource_id).into(),
+            resource_id: have.resource_id.into(),
             tag: have.heading.tag.into(),
             remark: have.heading.remark.into(),
             public_ip: have.address.into(),

@@ -1,6 +1,6 @@
 //! `glebe_ucloud_firewall`.
 
-use glebe_tfplugin::{Attr, Block, Path, Result, block};
+use glebe_tfplugin::{Attr, Block, Diagnostic, Path, Result, block};
 use glebe_ucloud::network::firewall::{Firewall, FirewallSpec, Rule};
 
 use super::fields::parse_range;
@@ -101,11 +101,11 @@ impl Model for FirewallModel {
         quoted(&self.name)
     }
 
-    fn spec(&self, _: Option<&Self>) -> Result<FirewallSpec> {
+    fn spec(&self) -> Result<FirewallSpec> {
         let (mut reader, mut rules) = (Reader::default(), Vec::new());
         let labels = reader.cloud_labels(&self.name, &self.tag, &self.remark);
         if !self.rules.is_unknown() && self.rules.items().is_empty() {
-            reader.fault("name", "a firewall needs at least one `rules` block");
+            reader.faults.push(Diagnostic::error("A firewall needs a rule", "Add a `rules` block."));
         }
         for (index, block) in self.rules.items().iter().enumerate() {
             reader.block = Some(Path::root("rules").index(index));

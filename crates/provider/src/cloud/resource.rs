@@ -86,9 +86,9 @@ pub(super) trait Model: Schema {
     fn label(&self) -> Option<String>;
 
     /// What the configuration asks for. What is not known yet is left out.
-    fn spec(&self, prior: Option<&Self>) -> Result<SpecOf<Self>>;
+    fn spec(&self) -> Result<SpecOf<Self>>;
 
-    /// The object as a state, in the spellings of `self`. One that was just imported has no `site` yet.
+    /// The object as a state, in the spellings of `self`.
     fn observed(&self, have: &Self::Object) -> Self;
 
     /// The configuration with its defaults, and with the prior spelling wherever it means the same.
@@ -132,10 +132,8 @@ fn failed_to<'a, E: Into<Fault>>(verb: &'a str, model: &'a impl Model) -> impl F
     move |error| {
         let Fault { argument, step, existing, cause } = error.into();
         let step = step.map(|step| format!(" while trying to {step}")).unwrap_or_default();
-        let import = existing.map(|id| {
-            format!(" If no other resource has it, take it over:\n  terraform import <resource address> {id}")
-        });
-        let detail = format!("{}{}", cause.hint().unwrap_or_default(), import.unwrap_or_default());
+        let import = existing.map(|id| format!("If no resource has it, as after an interrupted run, take it over:\n  terraform import <resource address> {id}\n"));
+        let detail = format!("{}{}", import.unwrap_or_default(), cause.hint().unwrap_or_default());
         let summary = format!("Cannot {verb} {}{step}: {}", title(model), cause.chain());
         Diagnostic { path: argument.map(Path::root), ..Diagnostic::error(summary, detail) }.into()
     }
@@ -176,7 +174,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     type Model = M;
 
     fn validate(&self, config: &M, diagnostics: &mut Diagnostics) {
-        diagnostics.extend(config.spec(None).err().unwrap_or_default());
+        diagnostics.extend(config.spec().err().unwrap_or_default());
     }
 
     fn reopen(&self, _: &Glebe, state: M) -> M {
@@ -189,7 +187,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     async fn plan_create(&self, cx: &Context<Glebe>, config: M, replacing: Option<String>) -> Result<M> {
-        let (run, mut spec) = (reading(cx), config.spec(None)?);
+        let (run, mut spec) = (reading(cx), config.spec()?);
         if cx.provider().site_if_known().is_some() {
             let network = network(cx, &run, &config)?;
             config.claim(cx.provider(), network.region(), &mut spec)?;
@@ -210,9 +208,17 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
 
     async fn plan_update(&self, cx: &Context<Glebe>, prior: M, config: M) -> Result<M> {
         cx.provider().ledger.claim_fate(&id_of(&prior), Fate::Kept, &title(&prior))?;
-        let spec = config.spec(Some(&prior))?;
+        let spec = config.spec()?;
         M::announce(cx.provider(), &id_of(&prior), &spec);
-        let edits = recall(cx, &prior).await?.edits(&spec).map_err(failed_to("update", &prior))?;
+        let (run, have) = (reading(cx), recall(cx, &prior).await?);
+        let edits = have.edits(&spec).map_err(failed_to("update", &prior))?;
+        if let Err(Fault { argument, cause, .. }) = have.check_change(network(cx, &run, &prior)?, &spec).await {
+            let summary = format!("The update of {} may fail: {}", title(&prior), cause.chain());
+            cx.warn(Diagnostic {
+                path: argument.map(Path::root),
+                ..Diagnostic::warning(summary, "It does, unless this run clears that first.")
+            });
+        }
         if let Some(argument) = config.late_edit(&prior) {
             let summary = format!("{} is unaffected by the new `{argument}`", capitalised(&title(&prior)));
             cx.warn(Diagnostic::warning(summary, AT_CREATION_ONLY).at(Path::root(argument)));
@@ -229,7 +235,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     async fn create(&self, cx: &Context<Glebe>, planned: M, config: M, _: Checkpoint<M>) -> Result<M> {
-        let (run, spec) = (Run::new(cx.stop().clone(), WORK_LIMIT), config.spec(None)?);
+        let (run, spec) = (Run::new(cx.stop().clone(), WORK_LIMIT), config.spec()?);
         let _turn = if M::SPANS_REGIONS { take_turn(&run).await.map_err(failed_to("create", &config))? } else { None };
         let made = network(cx, &run, &config)?.create::<M::Object>(&spec).await;
         let found = record(cx, &planned, &made.map_err(failed_to("create", &config))?)?;
@@ -237,7 +243,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     async fn update(&self, cx: &Context<Glebe>, prior: M, planned: M, config: M, _: Checkpoint<M>) -> Result<M> {
-        let (run, spec, id) = (Run::new(cx.stop().clone(), WORK_LIMIT), config.spec(Some(&prior))?, id_of(&prior));
+        let (run, spec, id) = (Run::new(cx.stop().clone(), WORK_LIMIT), config.spec()?, id_of(&prior));
         let announced = planned.common().planned_changes.into_known().unwrap_or_default();
         let changed =
             network(cx, &run, &prior)?.update::<M::Object>(&id, &spec, announced.list(Impact::Disruptive)).await;

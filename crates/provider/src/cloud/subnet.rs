@@ -38,7 +38,7 @@ impl Model for SubnetModel {
         quoted(&self.name)
     }
 
-    fn spec(&self, _: Option<&Self>) -> Result<SubnetSpec> {
+    fn spec(&self) -> Result<SubnetSpec> {
         let mut reader = Reader::default();
         let range = reader.parse("cidr_block", &self.cidr_block, |text| parse_private_range(text));
         let labels = reader.cloud_labels(&self.name, &self.tag, &self.remark);

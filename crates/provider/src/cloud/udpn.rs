@@ -33,7 +33,7 @@ impl Model for UdpnModel {
         self.peer_region.known().map(|peer| format!("to `{peer}`"))
     }
 
-    fn spec(&self, _: Option<&Self>) -> Result<UdpnSpec> {
+    fn spec(&self) -> Result<UdpnSpec> {
         let mut reader = Reader::default();
         let (charge_type, duration) = reader.terms(&self.charge_type, &self.duration);
         let (peer_region, bandwidth) = (self.peer_region.known().cloned(), reader.bandwidth(&self.bandwidth, 2..=1000));

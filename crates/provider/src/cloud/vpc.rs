@@ -31,7 +31,7 @@ impl Model for VpcModel {
         quoted(&self.name)
     }
 
-    fn spec(&self, _: Option<&Self>) -> Result<VpcSpec> {
+    fn spec(&self) -> Result<VpcSpec> {
         let mut reader = Reader::default();
         let ranges = reader.each("cidr_blocks", &self.cidr_blocks, parse_private_range);
         let mut pairs = ranges

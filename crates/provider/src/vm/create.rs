@@ -155,7 +155,10 @@ struct Seen {
 impl Witness for Record<'_> {
     fn created(&self, id: &str) {
         let state = VmModel { id: id.into(), site: self.site.identity().into(), ..self.planned.clone() };
-        self.checkpoint.save(state.clone());
+        // Stored now, it would be tainted and then replaced, although it runs. Its stamp lets the next run finish it.
+        if !self.site.rules().boots_at_creation {
+            self.checkpoint.save(state.clone());
+        }
         self.seen.lock().unwrap_or_else(PoisonError::into_inner).state = state;
     }
 

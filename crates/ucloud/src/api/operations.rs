@@ -307,7 +307,7 @@ pub fn relabel_firewall(fw_id: &str, body: &Labels) -> Operation<Done, Recoverab
 }
 
 /// `GrantFirewall`
-pub fn guard_host(fw_id: &str, resource_id: &str) -> Operation<Done, Safe> {
+pub fn guard_host(fw_id: &str, resource_id: &str) -> Operation<Done, Recoverable> {
     Operation::new("GrantFirewall").query("ResourceType", "uhost").query("FWId", fw_id).query("ResourceId", resource_id)
 }
 

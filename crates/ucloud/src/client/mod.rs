@@ -22,8 +22,8 @@ use crate::credentials::missing;
 
 /// The gateway gives up after 60 s.
 const REPLY_LIMIT: Duration = Duration::from_secs(75);
-/// How long a purchase is given to show in listings.
-const LISTING_LAG: Duration = Duration::from_secs(10);
+/// How long a write is given to show in listings.
+pub(crate) const LISTING_LAG: Duration = Duration::from_secs(10);
 const PAGE: usize = 100;
 
 pub(crate) struct Client {
@@ -156,6 +156,22 @@ impl Client {
         let call = || async { self.call_to_write(&operation.request).await.map(drop) };
         let look = || async { Ok(is_done().await?.then_some(())) };
         if is_done().await? { Ok(()) } else { retry::recoverable(run, call, look).await }
+    }
+
+    /// The same, and then gives its effect a while to show. Whether it did is for the caller's next read to say.
+    pub(crate) async fn write_and_await<Reply, Look: Future<Output = Result<bool>>>(
+        &self,
+        run: &Run,
+        operation: &Operation<Reply, Recoverable>,
+        is_done: impl Fn() -> Look,
+    ) -> Result<()> {
+        self.write_unless(run, operation, &is_done).await?;
+        match wait(&run.with_limit(LISTING_LAG), "the change to show", || async { is_done().await.map(Poll::when) })
+            .await
+        {
+            Err(error) if error.kind() == ErrorKind::TimedOut => Ok(()),
+            other => other,
+        }
     }
 
     /// Buys an object and returns its id, which `id_of` takes from the reply and `look` finds by the object's stamp.

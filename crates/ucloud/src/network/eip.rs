@@ -1,7 +1,7 @@
 //! A public address, and its binding to a host.
 
 use async_trait::async_trait;
-use glebe_core::Result;
+use glebe_core::{Error, Result};
 use glebe_vm::{ChargeType, Keyword};
 use serde::{Deserialize, Serialize};
 
@@ -104,6 +104,13 @@ impl Object for Eip {
     }
 
     async fn make(network: Network<'_>, spec: &EipSpec) -> Result<String> {
+        // Not before now, since the same run may have unbound the other.
+        let holds_host =
+            |other: &Self| !other.resource_id.is_empty() && spec.resource_id.as_ref() == Some(&other.resource_id);
+        if let Some(Self { address, resource_id, .. }) = Self::list(network, None).await?.into_iter().find(holds_host) {
+            return Err(Error::refused(format!("{resource_id} has the EIP {address} already"))
+                .with_hint("Unbind that one first."));
+        }
         let (name, line) =
             (spec.labels.name.as_deref().unwrap_or_default(), spec.internet_type.as_deref().unwrap_or_default());
         let mode = capitalised(spec.charge_mode.as_deref().unwrap_or("bandwidth"));

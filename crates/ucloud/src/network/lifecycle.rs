@@ -90,7 +90,7 @@ impl<'a> Network<'a> {
                 let fault = refusal(
                     T::KEY,
                     format!("it already exists, with id {id}"),
-                    &format!("Choose another `{}`.", T::KEY),
+                    &format!("If it is meant to be a second one, choose another `{}`.", T::KEY),
                 );
                 Err(Fault { existing: Some(id), ..fault })
             }
@@ -107,10 +107,20 @@ impl<'a> Network<'a> {
                 T::make(self, spec).await?
             }
         };
-        wait(self.run, "it to be listed", || async { Ok(Poll::when(self.get::<T>(&id).await?.is_some())) }).await?;
+        self.finish(&id, spec).await.map_err(|fault| {
+            let hint = format!(
+                "{} It was bought, as {id}, and is not in the state. The next apply finds it.",
+                fault.cause.hint().unwrap_or_default()
+            );
+            Fault { cause: fault.cause.with_hint(hint.trim_start()), ..fault }
+        })
+    }
+
+    async fn finish<T: Object>(self, id: &str, spec: &T::Spec) -> Outcome<T> {
+        wait(self.run, "it to be listed", || async { Ok(Poll::when(self.get::<T>(id).await?.is_some())) }).await?;
         self.cloud.refresh();
         // Nothing uses it yet, so no edit can disturb anything.
-        self.converge(&id, spec, |_| true).await
+        self.converge(id, spec, |_| true).await
     }
 
     /// Brings an object to `spec`. It stops rather than do harm that is not among the `announced` sentences.
@@ -123,6 +133,7 @@ impl<'a> Network<'a> {
         loop {
             let object: T = self.get(id).await?.ok_or_else(|| vanished(T::KIND))?;
             let edits = object.edits(spec)?;
+            object.check_change(self, spec).await?;
             if let Some(Edit { argument, impact, sentence, .. }) = edits.iter().find(|edit| !is_allowed(edit)) {
                 let message = format!("it changed after the plan was made, and this would now be {impact}: {sentence}");
                 return Err(refusal(argument, message, "Plan again."));
@@ -161,7 +172,7 @@ impl<'a> Network<'a> {
             return Err(failure(Error::failed("UCloud reported success, but the change is not there")));
         }
         self.run.check_cancelled().map_err(failure)?;
-        self.cloud.client.write_unless(self.run, &edit.operation, is_done).await.map_err(failure)?;
+        self.cloud.client.write_and_await(self.run, &edit.operation, is_done).await.map_err(failure)?;
         done.push(edit.sentence.clone());
         self.cloud.refresh();
         Ok(())

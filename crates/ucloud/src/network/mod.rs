@@ -99,6 +99,11 @@ pub trait Object: Clone + Send + Sync + Serialize + DeserializeOwned + 'static {
         Ok(())
     }
 
+    /// Refuses a change that other objects stand in the way of. The same run may yet delete those.
+    async fn check_change(&self, _network: Network<'_>, _spec: &Self::Spec) -> Outcome<()> {
+        Ok(())
+    }
+
     /// Buys it, stamped if it can be, and returns its id.
     async fn make(network: Network<'_>, spec: &Self::Spec) -> Result<String>;
 

@@ -59,6 +59,21 @@ impl Object for Vpc {
         self.heading.is_called(&spec.labels)
     }
 
+    async fn check_change(&self, network: Network<'_>, spec: &VpcSpec) -> Outcome<()> {
+        let Some(want) = spec.ranges.as_ref().filter(|want| self.ranges.iter().any(|range| !want.contains(range)))
+        else {
+            return Ok(());
+        };
+        let mut stranded = Subnet::list(network, None).await?;
+        stranded.retain(|subnet| {
+            subnet.vpc_id == self.heading.id && !want.iter().any(|range| range.contains(&subnet.range))
+        });
+        let names = quoted_list(stranded.iter().map(|subnet| &subnet.heading.name));
+        let fault =
+            refusal("cidr_blocks", format!("a range that it would lose has the subnets {names}"), "Delete them first.");
+        if stranded.is_empty() { Ok(()) } else { Err(fault) }
+    }
+
     async fn make(network: Network<'_>, spec: &VpcSpec) -> Result<String> {
         let labels = wire::Labels { tag: spec.labels.tag.clone(), ..spec.labels.stamped() };
         network

@@ -1,6 +1,6 @@
 //! Connects disks to hosts, and takes them away.
 
-use glebe_core::{Poll, Result, Run, wait};
+use glebe_core::{ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::{Disks, Vm};
 
 use crate::Ucloud;
@@ -53,7 +53,12 @@ impl Ucloud {
     /// The host notes the disk first, or nothing would lead to it once it is detached.
     pub(crate) async fn drop_disk(&self, run: &Run, vm: &Vm, id: &str) -> Result<()> {
         self.amend_remark(run, vm, None, |record| record.dropping = Some(id.into())).await?;
-        self.detach(run, vm, id).await?;
+        if let Err(error) = self.detach(run, vm, id).await {
+            if error.kind() == ErrorKind::Refused {
+                self.spare(run, vm, id).await.ok();
+            }
+            return Err(error);
+        }
         Disks::delete(self, run, id).await?;
         self.spare(run, vm, id).await
     }

@@ -5,7 +5,6 @@ use glebe_core::{Error, Poll, Result, Run, wait};
 use glebe_vm::library::Accepted;
 use glebe_vm::{Disk, DiskEdit, Disks, NewDisk};
 
-use super::objections::DISK_STEP;
 use crate::Ucloud;
 use crate::api::operations::{create_disk, delete_disk, grow_attached_disk, grow_disk, rename_disk};
 use crate::api::types as wire;
@@ -29,20 +28,26 @@ impl Ucloud {
         .await
     }
 
+    async fn objection_to_growth_on(
+        &self,
+        run: &Run,
+        zone: &str,
+        host: &str,
+        id: &str,
+        size: u64,
+    ) -> Result<Option<String>> {
+        let has_guest = self.host(run, host).await?.status().has_guest();
+        self.objection_to_growth(run, zone, host, has_guest, id, size).await
+    }
+
     async fn grow(&self, run: &Run, id: &str, size: u64, zone: &str, holder: Option<&str>) -> Result<()> {
         let is_done = || async { Ok(self.disk(run, id).await?.size >= Some(size)) };
         let Some(host) = holder else {
             self.client.write_unless(run, &grow_disk(zone, id, size), is_done).await?;
             return wait(run, "the disk to grow", || async { is_done().await.map(Poll::when) }).await;
         };
-        let refuse = |hint| Err(Error::refused(format!("an attached disk cannot grow to {size}GiB")).with_hint(hint));
-        if !size.is_multiple_of(10) {
-            return refuse(DISK_STEP.to_owned());
-        }
-        if self.host(run, host).await?.status().has_guest()
-            && let Some(reason) = self.objection_to_growth(run, zone, host, id, size).await?
-        {
-            return refuse(reason);
+        if let Some(reason) = self.objection_to_growth_on(run, zone, host, id, size).await? {
+            return Err(Error::refused(format!("an attached disk cannot grow to {size}GiB")).with_hint(reason));
         }
         // By the host, since a local disk is in no listing of disks.
         let has_grown = || async {
@@ -117,6 +122,13 @@ impl Disks for Ucloud {
         let id = self.client.buy(run, request, |mut made| made.udisk_id.pop(), look).await?;
         accepted(&id);
         self.await_disk(run, &id).await.map(|_| id)
+    }
+
+    async fn objection(&self, run: &Run, id: &str, edit: &DiskEdit) -> Result<Option<String>> {
+        let DiskEdit::Grow(size) = edit else { return Ok(None) };
+        let disk = self.disk(run, id).await?;
+        let Some((zone, host)) = disk.zone.as_ref().zip(disk.holder()) else { return Ok(None) };
+        self.objection_to_growth_on(run, zone, host, id, gigabytes(*size)).await
     }
 
     async fn edit(&self, run: &Run, id: &str, edit: &DiskEdit) -> Result<()> {

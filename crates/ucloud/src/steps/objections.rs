@@ -12,8 +12,8 @@ use crate::convert::{BOOT_ALIAS, NIC_NAME, gigabytes};
 use crate::network::check_duration;
 use crate::observe::is_id;
 
-const ODD_CPUS: &str = "A host has 1 CPU or an even number.";
-pub(super) const DISK_STEP: &str = "A boot disk, and any disk that grows while it is attached, is a multiple of 10GiB.";
+const ODD_CPUS: &str = "A UHost has 1 CPU or an even number.";
+const DISK_STEP: &str = "A boot disk, and any disk that grows while it is attached, is a multiple of 10GiB.";
 
 fn is_odd(cpus: u32) -> bool {
     cpus > 1 && !cpus.is_multiple_of(2)
@@ -22,7 +22,7 @@ fn is_odd(cpus: u32) -> bool {
 fn check_devices(vm: &NewVm) -> Vec<Problem> {
     let mut problems = Vec::new();
     if let Some(cpus) = vm.hardware.sockets.filter(|&cpus| is_odd(cpus)) {
-        problems.push(Problem::new(Argument::CpuSockets, format!("UCloud has no host with {cpus} CPUs"), ODD_CPUS));
+        problems.push(Problem::new(Argument::CpuSockets, format!("UCloud has no VM with {cpus} CPUs"), ODD_CPUS));
     }
     if !boot_size(vm).is_multiple_of(10) {
         problems.push(Problem::new(
@@ -120,9 +120,16 @@ impl Ucloud {
         run: &Run,
         zone: &str,
         host: &str,
+        has_guest: bool,
         disk: &str,
         size: u64,
     ) -> Result<Option<String>> {
+        if !size.is_multiple_of(10) {
+            return Ok(Some(DISK_STEP.into()));
+        }
+        if !has_guest {
+            return Ok(None);
+        }
         let growth = self.client.read(run, try_growing_attached_disk(zone, host, disk, size)).await?;
         let reason = "This host's disks do not grow while it runs. Shut it down first.";
         Ok((growth.need_restart == Some(true)).then(|| reason.into()))
@@ -135,11 +142,9 @@ impl Ucloud {
             Action::DetachDisk(id) | Action::DeleteDisk(id) if is_built_in(id) => {
                 Some("A boot disk or a local disk cannot leave its host.".into())
             }
-            Action::EditDisk { edit: DiskEdit::Grow(size), .. } if !gigabytes(*size).is_multiple_of(10) => {
-                Some(DISK_STEP.into())
-            }
-            Action::EditDisk { id, edit: DiskEdit::Grow(size) } if vm.status.has_guest() => {
-                self.objection_to_growth(run, &vm.cluster.id, &vm.id, id, gigabytes(*size)).await?
+            Action::EditDisk { id, edit: DiskEdit::Grow(size) } => {
+                self.objection_to_growth(run, &vm.cluster.id, &vm.id, vm.status.has_guest(), id, gigabytes(*size))
+                    .await?
             }
             Action::AttachDisk { id, .. } => self.objection_to_attaching(run, &vm.cluster.id, id).await?,
             Action::SetFirewall(id) if self.lacks_firewall(run, id).await? => {

@@ -4,7 +4,7 @@ use glebe_core::{Error, Poll, Result, Run, wait};
 use glebe_vm::{Hardware, Labels, Mark, Vm, VmMark};
 
 use crate::Ucloud;
-use crate::api::operations::{remark_host, rename_host, resize_host, tag_host};
+use crate::api::operations::{guard_host, list_firewalls_of_host, remark_host, rename_host, resize_host, tag_host};
 use crate::marks::{NO_GROUP, Record};
 
 impl Ucloud {
@@ -37,6 +37,7 @@ impl Ucloud {
             self.client.write(run, rename_host(&vm.id, name)).await?;
         }
         let amend = |record: &mut Record| {
+            record.dropping.take_if(|id| vm.disk(id).is_none_or(|have| have.plugged));
             record.protected = labels.delete_protected.unwrap_or(record.protected);
             record.restarting =
                 labels.mark.as_ref().map_or(record.restarting, |mark| *mark == Some(VmMark::Restarting));
@@ -47,6 +48,14 @@ impl Ucloud {
             self.client.write(run, tag_host(&vm.id, NO_GROUP)).await?;
         }
         Ok(())
+    }
+
+    pub(crate) async fn set_firewall(&self, run: &Run, vm: &Vm, id: &str) -> Result<()> {
+        let is_done = || async {
+            let firewalls = self.client.read(run, list_firewalls_of_host(&vm.id)).await?;
+            Ok(firewalls.iter().any(|firewall| firewall.fw_id.as_deref() == Some(id)))
+        };
+        self.client.write_and_await(run, &guard_host(id, &vm.id), is_done).await
     }
 
     pub(crate) async fn resize(&self, run: &Run, vm: &Vm, next: &Hardware) -> Result<()> {

@@ -84,6 +84,13 @@ impl<'a> Store<'a> {
     /// The changes that bring `disk`, as observed earlier, to `spec`.
     pub async fn preview(&self, disk: &Disk, spec: &Spec) -> Outcome<Vec<Change>> {
         let edits = plan(self.site.rules(), disk, spec, &self.bind(spec, Some(disk)).await?)?;
+        for (edit, change) in &edits {
+            if let Some(reason) =
+                self.disks.objection(self.run, &disk.id, edit).await.map_err(Failure::during("checking it"))?
+            {
+                return Err(change.refused(reason).into());
+            }
+        }
         Ok(edits.into_iter().map(|(_, change)| change).collect())
     }
 

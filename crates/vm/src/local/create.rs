@@ -1,12 +1,14 @@
 //! Brings a marked, stopped VM into being, or finds the one that an earlier try left.
 
-use glebe_core::Run;
+use glebe_core::{Impact, Run};
 
 use super::LocalSite;
 use super::resolve::{LOOKING_UP, look_up, set_aside};
 use crate::catalog::{Blueprint, Cluster, Template, newest_versions};
-use crate::plan::{Bindings, Namesake, check_creation, new_vm, reject_any};
-use crate::{Action, Argument, Converged, Failure, Outcome, Problem, Reference, Site, Vm, VmMark, VmSpec, Witness};
+use crate::plan::{Bindings, Change, Namesake, check_creation, new_vm, reject_any};
+use crate::{
+    Action, Argument, Converged, Failure, Outcome, Power, Problem, Reference, Site, Vm, VmMark, VmSpec, Witness,
+};
 
 /// All that creation needs. A part is missing if the spec does not name it yet.
 #[derive(Default)]
@@ -115,12 +117,18 @@ impl LocalSite {
         catalog.blueprint(run, &template.named.id).await.map_err(Failure::during(LOOKING_UP))
     }
 
+    /// What a creation may do that is not live: stop a guest that runs only because the platform boots every new VM.
+    pub(super) fn leave_of_creation(&self, spec: &VmSpec) -> Vec<Change> {
+        let is_unasked = self.platform.rules().boots_at_creation && spec.power == Some(Power::Stopped);
+        Vec::from_iter(is_unasked.then(|| Change::new(Argument::Power, Impact::Disruptive, "shut the VM down")))
+    }
+
     /// A creation announces only live changes, which may not be enough for a VM that runs already.
     async fn can_finish_live(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<bool> {
         if !vm.status.has_guest() {
             return Ok(true);
         }
-        let checked = self.preview(run, vm, spec).await.and_then(|plan| plan.guard(&[]));
+        let checked = self.preview(run, vm, spec).await.and_then(|plan| plan.guard(&self.leave_of_creation(spec)));
         Ok(set_aside(checked, &mut Vec::new())?.is_some())
     }
 

@@ -62,7 +62,7 @@ impl LocalSite {
                     vm = self.settled(run, id).await?;
                     continue;
                 }
-                plan.guard(announced.unwrap_or_default())?;
+                plan.guard(announced.unwrap_or(&self.leave_of_creation(spec)))?;
                 if !std::mem::replace(&mut vetted, true) {
                     announced.map_or(Ok(()), |announced| plan.guard_scope(announced))?;
                     self.vet(run, &vm, &plan).await?;

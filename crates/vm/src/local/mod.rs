@@ -50,13 +50,7 @@ impl LocalSite {
             if let Action::DetachDisk(id) = &step.action {
                 vm.to_mut().disks.retain(|have| have.disk.id != *id);
             }
-            problems.extend(objection.map(|reason| {
-                Problem::new(
-                    change.subject.clone(),
-                    format!("the platform would refuse \"{}\"", change.sentence),
-                    reason,
-                )
-            }));
+            problems.extend(objection.map(|reason| change.refused(reason)));
         }
         reject_any(problems)
     }

@@ -84,6 +84,11 @@ impl Change {
         Self::live(Argument::Disk.of(id), format!("attach disk {id}"))
     }
 
+    /// The problem of a change to which the platform objects.
+    pub(crate) fn refused(&self, reason: String) -> Problem {
+        Problem::new(self.subject.clone(), format!("the platform would refuse \"{}\"", self.sentence), reason)
+    }
+
     pub(crate) fn live(subject: impl Into<Subject>, sentence: impl Into<String>) -> Self {
         Self::new(subject, Impact::Live, sentence)
     }

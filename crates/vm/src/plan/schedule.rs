@@ -98,10 +98,7 @@ impl Draft<'_> {
             steps.push(silent(Action::Relabel(Labels::marking(mark.clone()))));
         }
         let sentence = if guest == Guest::Restarts { "restart the VM once, gracefully" } else { "shut the VM down" };
-        // A guest that runs only because the platform boots every new VM serves nobody yet.
-        let is_unasked = self.rules.boots_at_creation && self.vm.is_unfinished() && guest == Guest::Stops;
-        let impact = if is_unasked { Impact::Live } else { Impact::Disruptive };
-        let mut changes = vec![Change::new(Argument::Power, impact, sentence)];
+        let mut changes = vec![Change::new(Argument::Power, Impact::Disruptive, sentence)];
         let earlier = self.vm.pending_changes();
         if guest == Guest::Restarts && !earlier.is_empty() {
             changes[0].sentence += ", which also applies what was staged before";

@@ -21,27 +21,32 @@ async fn cleans_up_after_any_failure() -> Result<()> {
 async fn play(site: &Site, set: &Set) -> Result<()> {
     set.input("Region", "cn-bj2")?;
     set.input("Peer", "hk")?;
+    set.put("Link", json!("unknown"));
+    set.put("Bandwidth", functions::random_int(set, &[json!(3_i64), json!(9_i64)])?);
     set.note(steps(site, set).await);
-    set.step("models/scenarios/ucloud/link.yaml:13", Expect::Eventually, || async {
-        if !Is::LenEq.holds(&set.get("Before")?, &json!(0)) {
+    set.step("models/scenarios/ucloud/link.yaml:19", Expect::Eventually, || async {
+        if !Is::Eq.holds(&functions::concat(set, &[set.get("Before")?, set.get("Link")?])?, &json!("[]unknown")) {
             return Ok(());
         }
         let request = crate::api::operations::list_udpns(crate::api::operations::ListUdpnsQuery { udpn_id: None });
         let reply = set.receive(site.send(&set.run(), request).await?)?;
-        let reply = find(&reply, ".", "ChargeType", &json!("Dynamic"))?;
+        let reply = find(&reply, ".", "Bandwidth", &set.get("Bandwidth")?)?;
         check(&reply, "Peer1", Is::ContainedBy, &json!([set.get("Region")?, set.get("Peer")?]))?;
         check(&reply, "Peer2", Is::ContainedBy, &json!([set.get("Region")?, set.get("Peer")?]))?;
         set.put("Link", extract(&reply, "UDPNId")?);
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ucloud/link.yaml:14", Expect::Success, || async {
+    set.step("models/scenarios/ucloud/link.yaml:24", Expect::Success, || async {
+        if !Is::Ne.holds(&set.get("Link")?, &json!("unknown")) {
+            return Ok(());
+        }
         let request = crate::api::operations::release_udpn(&text(&set.get("Link")?));
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ucloud/link.yaml:15", Expect::Eventually, || async {
+    set.step("models/scenarios/ucloud/link.yaml:25", Expect::Eventually, || async {
         let request = crate::api::operations::list_udpns(crate::api::operations::ListUdpnsQuery {
             udpn_id: typed(set.get("Link")?)?,
         });
@@ -54,7 +59,7 @@ async fn play(site: &Site, set: &Set) -> Result<()> {
 }
 
 async fn steps(site: &Site, set: &Set) -> Result<()> {
-    set.step("models/scenarios/ucloud/link.yaml:5", Expect::Success, || async {
+    set.step("models/scenarios/ucloud/link.yaml:8", Expect::Success, || async {
         let request = crate::api::operations::list_udpns(crate::api::operations::ListUdpnsQuery { udpn_id: None });
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         check(&reply, ".", Is::LenEq, &json!(0))?;
@@ -62,11 +67,11 @@ async fn steps(site: &Site, set: &Set) -> Result<()> {
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ucloud/link.yaml:6", Expect::Success, || async {
+    set.step("models/scenarios/ucloud/link.yaml:9", Expect::Success, || async {
         let request = crate::api::operations::allocate_udpn(
             &text(&set.get("Region")?),
             &text(&set.get("Peer")?),
-            typed(json!(2))?,
+            typed(set.get("Bandwidth")?)?,
             &typed(json!({"ChargeType": "Dynamic"}))?,
         );
         let reply = set.receive(site.send(&set.run(), request).await?)?;
@@ -74,33 +79,41 @@ async fn steps(site: &Site, set: &Set) -> Result<()> {
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ucloud/link.yaml:7", Expect::Eventually, || async {
-        let request = crate::api::operations::list_udpns(crate::api::operations::ListUdpnsQuery { udpn_id: None });
+    set.step("models/scenarios/ucloud/link.yaml:13", Expect::Eventually, || async {
+        let request = crate::api::operations::list_udpns(crate::api::operations::ListUdpnsQuery {
+            udpn_id: typed(set.get("Link")?)?,
+        });
         let reply = set.receive(site.send(&set.run(), request).await?)?;
-        check(&reply, ".", Is::LenEq, &json!(1))?;
+        check(&reply, "0.Peer1", Is::ContainedBy, &json!([set.get("Region")?, set.get("Peer")?]))?;
         set.put("Links", extract(&reply, ".")?);
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ucloud/link.yaml:8", Expect::Success, || async {
+    set.step("models/scenarios/ucloud/link.yaml:14", Expect::Success, || async {
         let request = crate::api::operations::set_udpn_bandwidth(
-            &text(&functions::search_value(
+            &text(&set.get("Link")?),
+            typed(functions::calculate(
                 set,
-                &[set.get("Links")?, json!("Bandwidth"), json!(2_i64), json!("UDPNId")],
-            )?),
-            typed(json!(3))?,
+                &[
+                    json!("-"),
+                    functions::search_value(
+                        set,
+                        &[set.get("Links")?, json!("UDPNId"), set.get("Link")?, json!("Bandwidth")],
+                    )?,
+                    json!(1_i64),
+                ],
+            )?)?,
         );
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ucloud/link.yaml:9", Expect::Success, || async {
+    set.step("models/scenarios/ucloud/link.yaml:15", Expect::Eventually, || async {
         let request = crate::api::operations::list_udpns(crate::api::operations::ListUdpnsQuery {
             udpn_id: typed(set.get("Link")?)?,
         });
         let reply = set.receive(site.send(&set.run(), request).await?)?;
-        check(&reply, "0.Bandwidth", Is::Eq, &json!(3))?;
-        check(&reply, "0.Peer1", Is::ContainedBy, &json!([set.get("Region")?, set.get("Peer")?]))?;
+        check(&reply, "0.Bandwidth", Is::Lt, &set.get("Bandwidth")?)?;
         Ok(())
     })
     .await?;
