@@ -27,7 +27,12 @@ fn main() -> ExitCode {
 
 async fn run() -> anyhow::Result<ExitCode> {
     if glebe_tfplugin::launched_by_client() && std::env::args_os().len() == 1 {
-        glebe_provider::serve(|selection, run| Box::pin(async move { site::connect(selection, &run).await })).await?;
+        glebe_provider::serve(|selection, run| {
+            Box::pin(
+                async move { Ok((site::connect(selection.clone(), &run).await?, site::fabric_inventory(selection)?)) },
+            )
+        })
+        .await?;
         return Ok(ExitCode::SUCCESS);
     }
     cli::run().await

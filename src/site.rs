@@ -1,9 +1,10 @@
 //! The one place that turns a profile into a platform.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use glebe_core::profile::{ConfigFile, Profile, Selection};
+use glebe_core::profile::{ConfigFile, NO_SITE, Profile, Selection};
 use glebe_core::text::suggest;
 use glebe_core::{Error, Result, Run};
 use glebe_libvirt::Libvirt;
@@ -104,6 +105,14 @@ pub async fn connect(selection: Selection, run: &Run) -> Result<Box<dyn Site>> {
         ZONE => Box::new(RemoteSite::connect(&profile, run, &LEAF_RULES).await?),
         _ => Box::new(open(&profile, run).await?),
     })
+}
+
+/// The inventory of the switches of the site that the user points at, if there is such a site and it has one.
+pub fn fabric_inventory(selection: Selection) -> Result<Option<PathBuf>> {
+    match resolve(selection) {
+        Err(error) if error.to_string() == NO_SITE => Ok(None),
+        resolved => resolved.map(|profile| profile.fabric_inventory),
+    }
 }
 
 /// The API of the zone that the user points at.

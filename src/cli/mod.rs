@@ -2,6 +2,7 @@
 //!
 //! Data goes to stdout, and everything else to stderr.
 
+mod check;
 mod fabric;
 mod lab;
 mod profile;
@@ -20,6 +21,9 @@ use glebe_vm::Site;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::terminal::print_error;
+
+/// The exit code under `--detailed-exitcode`.
+const DIFFERENCES: u8 = 2;
 
 /// Reading never waits for a guest, so this bounds only throttling and a slow platform.
 const READ_LIMIT: Duration = Duration::from_secs(300);
@@ -43,6 +47,8 @@ enum Command {
     /// Configure SONiC switches from an Ansible inventory
     #[command(subcommand)]
     Fabric(fabric::Command),
+    /// Find the VMs whose VLANs do not reach every host that they could run on
+    Check(check::Args),
     /// Run and manage a tree of zones, which places VMs across sites
     #[command(subcommand)]
     Zone(zone::Command),
@@ -73,7 +79,8 @@ pub async fn run() -> anyhow::Result<ExitCode> {
     };
     match cli.command {
         Command::Vm(command) => vm::run(command, cli.profile).await?,
-        Command::Fabric(command) => return fabric::run(command).await,
+        Command::Fabric(command) => return fabric::run(command, cli.profile).await,
+        Command::Check(args) => return check::run(args, cli.profile).await,
         Command::Zone(command) => zone::run(command, cli.profile).await?,
         Command::Profile(command) => profile::run(command, cli.profile).await?,
         Command::Provider(command) => provider::run(command)?,

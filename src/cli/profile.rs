@@ -152,6 +152,7 @@ fn add(file: ConfigFile, args: AddArgs) -> Result<()> {
         username: args.username.clone(),
         insecure: args.insecure.then_some(true),
         accelerator: args.accelerator.clone(),
+        fabric_inventory: None,
         cloud: Cloud {
             region: args.region.clone(),
             zone: args.zone.clone(),

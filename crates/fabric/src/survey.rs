@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use glebe_inventory::{Diagnostic, Host};
 use glebe_ssh::Session;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::fabric::Switch;
 use crate::observed::Observed;
@@ -66,6 +67,10 @@ pub async fn each<T, R>(items: impl IntoIterator<Item = T>, work: impl AsyncFn(T
 
 /// Reads and plans every switch. Nothing is written.
 pub async fn survey<'a>(switches: &'a [Switch<'a>]) -> Vec<Survey<'a>> {
+    // Each switch with something to do keeps its connection, and the usual limit is 1,024 descriptors.
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+
     each(switches, async |switch: &'a Switch<'a>| match read(switch.host).await {
         Ok((session, observed)) => {
             let plan = plan(&switch.intent, switch.platform.as_deref(), &observed).map_err(Trouble::Failed);

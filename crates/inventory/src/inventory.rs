@@ -23,6 +23,17 @@ pub struct Options {
     pub vault_password_file: Option<PathBuf>,
 }
 
+impl Options {
+    /// Those that Ansible's own variables give.
+    pub fn of_environment() -> Self {
+        Self {
+            vault_password_file: std::env::var_os("ANSIBLE_VAULT_PASSWORD_FILE")
+                .filter(|path| !path.is_empty())
+                .map(Into::into),
+        }
+    }
+}
+
 /// Hosts, groups and their variables.
 pub struct Inventory {
     pub(crate) contents: Arc<Contents>,

@@ -8,6 +8,7 @@ mod cloud;
 mod data;
 mod disk;
 mod estate;
+mod fabric;
 mod ledger;
 mod library;
 mod moved;
@@ -31,8 +32,11 @@ use crate::provider::{Connection, Glebe};
 pub const SOURCE: &str = "terraform.local/glebe/glebe";
 
 fn server(provider: Glebe) -> Server<Glebe> {
-    let server =
-        Server::new(provider).resource(vm::VmResource).resource(disk::DiskResource).resource(zone::ZoneResource);
+    let server = Server::new(provider)
+        .resource(vm::VmResource)
+        .resource(disk::DiskResource)
+        .resource(zone::ZoneResource)
+        .resource(fabric::FabricResource);
     operations::register(library::register(estate::register(cloud::register(data::register(server)))))
 }
 

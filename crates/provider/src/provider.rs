@@ -1,11 +1,13 @@
 //! The `provider` block and the site that it connects to.
 
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use glebe_core::profile::{Cloud, Password, Profile, Selection};
+use glebe_core::profile::{Cloud, NO_SITE, Password, Profile, Selection};
 use glebe_core::{CancellationToken, Progress, Run};
+use glebe_estate::Cabling;
 use glebe_tfplugin::{Attr, Block, Context, Diagnostic, Provider, Result, block};
 use glebe_vm::{Catalog, Site};
 
@@ -14,8 +16,11 @@ use crate::ledger::Ledger;
 use crate::occupancy::Occupancy;
 use crate::report::capitalised;
 
+/// A site, and the inventory of its switches if its profile names one.
+type Reached = (Box<dyn Site>, Option<PathBuf>);
+
 /// Turns what the user said into a site. The binary supplies it, since only it knows every platform.
-pub type Connect = fn(Selection, Run) -> Pin<Box<dyn Future<Output = glebe_core::Result<Box<dyn Site>>> + Send>>;
+pub type Connect = fn(Selection, Run) -> Pin<Box<dyn Future<Output = glebe_core::Result<Reached>> + Send>>;
 
 /// Reading never waits for a guest, so this bounds only throttling and a slow platform.
 const READ_LIMIT: Duration = Duration::from_secs(300);
@@ -60,6 +65,9 @@ block! {
         optional public_key: String,
         /// On UCloud, its private key. A saved plan stores the configuration, so prefer a profile or an ephemeral variable.
         sensitive private_key: String,
+        /// The Ansible inventory of the switches that the site's hosts hang off. A plan then warns of a VLAN that does
+        /// not reach a host.
+        optional fabric_inventory: String,
         /// The `site` that resources were on before it got a new address or was rebuilt. Needed for one apply.
         optional moved_from: String,
     }
@@ -68,6 +76,8 @@ block! {
 pub(crate) struct Connected {
     pub site: Box<dyn Site>,
     moved_from: Option<String>,
+    fabric_inventory: Option<PathBuf>,
+    cabling: OnceLock<Option<Cabling>>,
 }
 
 /// Empty while the `provider` block holds values that are not known yet.
@@ -76,6 +86,8 @@ pub(crate) type Connection = OnceLock<Connected>;
 pub(crate) struct Glebe {
     connect: Option<Connect>,
     connection: Arc<Connection>,
+    /// The error for whatever needs a site, if none is configured. A fabric needs none.
+    absence: OnceLock<Diagnostic>,
     pub ledger: Ledger,
     pub occupancy: Occupancy,
     pub ranges: Ranges,
@@ -98,6 +110,7 @@ impl Provider for Glebe {
             accelerator: config.accelerator.into_known(),
             token: config.token.into_known().map(|token| Password::Literal(token.into())),
             project: config.project.into_known(),
+            fabric_inventory: config.fabric_inventory.into_known().map(Into::into),
             cloud: Cloud {
                 region: config.region.into_known(),
                 zone: config.zone.into_known(),
@@ -108,11 +121,22 @@ impl Provider for Glebe {
             },
         };
         let selection = Selection { name: config.profile.into_known(), overrides };
-        let site = connect(selection, Run::new(stop.clone(), READ_LIMIT)).await.map_err(|error| {
-            let detail = format!("{}{}", error.hint().unwrap_or_default(), if is_empty { NO_BLOCK_NEEDED } else { "" });
-            Diagnostic::error(capitalised(&error.chain()), detail.trim())
-        })?;
-        self.connection.get_or_init(|| Connected { site, moved_from: config.moved_from.into_known() });
+        let diagnose = |error: &glebe_core::Error, more: &str| {
+            Diagnostic::error(capitalised(&error.chain()), format!("{}{more}", error.hint().unwrap_or_default()).trim())
+        };
+        match connect(selection, Run::new(stop.clone(), READ_LIMIT)).await {
+            Ok((site, fabric_inventory)) => {
+                let moved_from = config.moved_from.into_known();
+                self.connection.get_or_init(|| Connected {
+                    site,
+                    moved_from,
+                    fabric_inventory,
+                    cabling: OnceLock::new(),
+                });
+            }
+            Err(error) if error.to_string() == NO_SITE => drop(self.absence.set(diagnose(&error, ""))),
+            Err(error) => return Err(diagnose(&error, if is_empty { NO_BLOCK_NEEDED } else { "" }).into()),
+        }
         Ok(())
     }
 }
@@ -122,6 +146,7 @@ impl Glebe {
         Self {
             connect,
             connection,
+            absence: OnceLock::new(),
             ledger: Ledger::default(),
             occupancy: Occupancy::default(),
             ranges: Ranges::default(),
@@ -129,14 +154,35 @@ impl Glebe {
     }
 
     /// The site, unless the `provider` block depends on something that is not applied yet.
-    pub fn site_if_known(&self) -> Option<&dyn Site> {
-        self.connection.get().map(|connected| connected.site.as_ref())
+    pub fn site_if_known(&self) -> Result<Option<&dyn Site>> {
+        match self.absence.get() {
+            Some(absence) => Err(absence.clone().into()),
+            None => Ok(self.connection.get().map(|connected| connected.site.as_ref())),
+        }
+    }
+
+    /// The site, if it has a `fabric_inventory`, and that inventory.
+    pub fn cabled_site(&self) -> Option<(&dyn Site, &Path)> {
+        let connected = self.connection.get()?;
+        Some((connected.site.as_ref(), connected.fabric_inventory.as_deref()?))
+    }
+
+    /// Which ports the site's hosts are on. If that cannot be read, only the first to ask is warned.
+    pub fn cabling(&self, cx: &Context<Self>) -> Option<&Cabling> {
+        let (connected, (_, inventory)) = (self.connection.get()?, self.cabled_site()?);
+        let warn = |error: glebe_core::Error| {
+            cx.warn(Diagnostic::warning(
+                format!("VLANs are not checked: {}", error.chain()),
+                error.hint().unwrap_or_default(),
+            ));
+        };
+        connected.cabling.get_or_init(|| Cabling::load(inventory).map_err(warn).ok()).as_ref()
     }
 
     pub fn site(&self) -> Result<&dyn Site> {
         let detail =
             "The `provider` block depends on values that are not known yet. Apply those first, with `-target`.";
-        self.site_if_known().ok_or_else(|| Diagnostic::error("The site is not known yet", detail).into())
+        self.site_if_known()?.ok_or_else(|| Diagnostic::error("The site is not known yet", detail).into())
     }
 
     /// What the site's specs can refer to.

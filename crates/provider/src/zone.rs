@@ -163,7 +163,7 @@ impl Resource<Glebe> for ZoneResource {
         replacing: Option<String>,
     ) -> Result<ZoneModel> {
         config.check_has_token()?;
-        if cx.provider().site_if_known().is_some()
+        if cx.provider().site_if_known()?.is_some()
             && let Some(other) = config.find(cx, "create").await?
             // The very same link is taken up, since an earlier run may have been killed before it stored it.
             && replacing.is_none() && config.url.known().is_some_and(|url| *url != other.url)

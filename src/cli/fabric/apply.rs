@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use glebe_core::text::{parse_duration, quoted_list};
+use glebe_core::text::quoted_list;
 use glebe_core::{Error, Impact};
 use glebe_fabric::Equipment;
-use glebe_fabric::apply::{Options, Outcome, Report, apply};
+use glebe_fabric::apply::{Options, Outcome, Report, apply, holder, time_limit};
 use glebe_fabric::survey::Survey;
 
 use super::log::Log;
@@ -31,32 +31,25 @@ pub struct Args {
     #[arg(long, value_name = "NEIGHBOR", value_delimiter = ',', requires = "allow_disruptive")]
     allow_peer_down: Vec<String>,
     /// How many leaves change at a time, after the first
-    #[arg(long, default_value = "8", value_name = "N")]
+    #[arg(long, default_value = Options::BATCH, value_name = "N")]
     batch: NonZeroUsize,
     /// How long a switch waits for word from Glebe before it rolls back
-    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = time_limit)]
+    #[arg(long, default_value = Options::LEASE, value_name = "TIME", value_parser = time_limit)]
     rollback_after: Duration,
     /// How long a changed switch may take to accept a new connection and bring its peerings back
-    #[arg(long, default_value = "60s", value_name = "TIME", value_parser = time_limit)]
+    #[arg(long, default_value = Options::VERIFY_TIMEOUT, value_name = "TIME", value_parser = time_limit)]
     verify_timeout: Duration,
     /// How long one of SONiC's commands may run
-    #[arg(long, default_value = "30m", value_name = "TIME", value_parser = time_limit)]
+    #[arg(long, default_value = Options::COMMAND_TIMEOUT, value_name = "TIME", value_parser = time_limit)]
     command_timeout: Duration,
 }
 
-fn time_limit(text: &str) -> glebe_core::Result<Duration> {
-    let range = Duration::from_secs(1)..=Duration::from_secs(24 * 3600);
-    Some(parse_duration(text)?)
-        .filter(|limit| range.contains(limit))
-        .ok_or_else(|| Error::invalid("it must be from 1s to 24h"))
-}
-
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
     let (source, json) = (&args.plan.source, args.plan.json);
     let inventory = source.load()?;
     let fabric = source.fabric(&inventory, Equipment::Asked)?;
     let log = Log::start(&args.plan.log, "apply");
-    let surveys = plan::show(&fabric.switches, &log, json).await?;
+    let surveys = plan::show(&fabric.switches, &args.plan, profile, &log).await?;
 
     let leave = get_leave(&args, &surveys);
     let reports = if leave.is_ok() {
@@ -102,11 +95,4 @@ fn get_leave(args: &Args, surveys: &[Survey<'_>]) -> Result<()> {
         return Err(refusal.with_hint("Pass --allow-disruptive to go ahead.").into());
     }
     if args.yes { Ok(()) } else { terminal::confirm(&format!("Interrupt traffic on {names}?")) }
-}
-
-/// Who we are, for whoever finds a switch taken.
-fn holder() -> String {
-    let user = std::env::var("USER").or_else(|_| std::env::var("LOGNAME")).map(|user| user + "@").unwrap_or_default();
-    let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    format!("{user}{machine} (process {})", std::process::id())
 }

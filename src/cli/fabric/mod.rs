@@ -2,6 +2,7 @@
 
 mod apply;
 mod diff;
+mod guests;
 mod import;
 mod log;
 mod offline;
@@ -64,12 +65,12 @@ pub struct Source {
     vault_password_file: Option<PathBuf>,
 }
 
-pub async fn run(command: Command) -> Result<ExitCode> {
+pub async fn run(command: Command, profile: Option<String>) -> Result<ExitCode> {
     match command {
         Command::Validate { source, json } => offline::validate(&source, json),
         Command::Render { source, out } => offline::render(&source, &out),
-        Command::Plan(args) => plan::run(args).await,
-        Command::Apply(args) => apply::run(args).await,
+        Command::Plan(args) => plan::run(args, profile).await,
+        Command::Apply(args) => apply::run(args, profile).await,
         Command::Status(args) => status::run(args).await,
         Command::Import(args) => import::run(args).await,
         Command::Schema => {

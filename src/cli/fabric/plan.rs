@@ -6,13 +6,11 @@ use anyhow::Result;
 use glebe_fabric::apply::{Outcome, Report};
 use glebe_fabric::survey::{Survey, survey};
 use glebe_fabric::{Equipment, Switch};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::log::Log;
 use super::recap::{self, Entry};
-use super::{Source, diff, log};
-
-const DIFFERENCES: u8 = 2;
+use super::{Source, diff, guests, log};
+use crate::cli::DIFFERENCES;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -41,11 +39,11 @@ impl Args {
     }
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
     let inventory = args.source.load()?;
     let fabric = args.source.fabric(&inventory, Equipment::Asked)?;
     let log = Log::start(&args.log, "plan");
-    let surveys = show(&fabric.switches, &log, args.json).await?;
+    let surveys = show(&fabric.switches, &args, profile, &log).await?;
     let entries: Vec<_> = surveys.iter().map(foresee).collect();
     recap::print(&entries, &log, args.json)?;
     Ok(args.exit_code(entries.iter().any(Entry::has_failed), &entries))
@@ -61,11 +59,15 @@ fn foresee<'a>(survey: &'a Survey<'a>) -> Entry<'a> {
 }
 
 /// Plans the switches, and prints their diffs and problems.
-pub async fn show<'a>(switches: &'a [Switch<'a>], log: &Log, json: bool) -> Result<Vec<Survey<'a>>> {
-    // Each switch with something to do keeps its connection, and the usual limit is 1,024 descriptors.
-    let limit = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
-    let surveys = survey(switches).await;
+pub async fn show<'a>(
+    switches: &'a [Switch<'a>],
+    args: &Args,
+    profile: Option<String>,
+    log: &Log,
+) -> Result<Vec<Survey<'a>>> {
+    let json = args.json;
+    let mut surveys = survey(switches).await;
+    guests::mark(&mut surveys, &args.source, profile, log).await;
     for survey in &surveys {
         let name = survey.switch.host.name();
         match &survey.plan {

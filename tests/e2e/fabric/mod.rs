@@ -11,4 +11,5 @@ mod render;
 mod reports;
 mod rollback;
 mod status;
+mod terraform;
 mod validate;

@@ -15,7 +15,7 @@ use crate::text::suggest;
 use crate::{Error, Result, Size};
 
 const FILE_KEYS: [&str; 2] = ["default_profile", "profiles"];
-const PROFILE_KEYS: [&str; 20] = [
+const PROFILE_KEYS: [&str; 21] = [
     "platform",
     "url",
     "username",
@@ -36,6 +36,7 @@ const PROFILE_KEYS: [&str; 20] = [
     "quota_cpus",
     "quota_memory",
     "quota_disk",
+    "fabric_inventory",
 ];
 
 /// The file of profiles.
@@ -233,6 +234,7 @@ impl Source<'_> {
             ca_file: self.text_of(table, "ca_file")?.map(|path| locate(self.path, path.as_ref())),
             insecure: self.field(table, "insecure", "true or false", Item::as_bool)?,
             accelerator: self.text_of(table, "accelerator")?,
+            fabric_inventory: self.text_of(table, "fabric_inventory")?.map(|path| locate(self.path, path.as_ref())),
             cloud: self.cloud(table)?,
         })
     }

@@ -12,6 +12,9 @@ use secrecy::SecretString;
 pub use self::file::{ConfigFile, locate};
 use crate::{Error, Result, Size};
 
+/// The message of the error for settings that point nowhere, which matters only to work that needs a site.
+pub const NO_SITE: &str = "no site is configured";
+
 /// Connection settings from one source. Every field may be missing until the sources are layered.
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
@@ -33,6 +36,8 @@ pub struct Profile {
     pub token: Option<Password>,
     /// The project of a zone that VMs belong to.
     pub project: Option<String>,
+    /// The Ansible inventory of the switches that the site's hosts hang off.
+    pub fabric_inventory: Option<PathBuf>,
     /// What only a public cloud needs.
     pub cloud: Cloud,
 }
@@ -81,6 +86,7 @@ impl Profile {
             accelerator: self.accelerator.or(base.accelerator),
             token: self.token.or(base.token),
             project: self.project.or(base.project),
+            fabric_inventory: self.fabric_inventory.or(base.fabric_inventory),
             cloud: Cloud {
                 region: self.cloud.region.or(base.cloud.region),
                 zone: self.cloud.zone.or(base.cloud.zone),
@@ -117,7 +123,7 @@ impl Selection {
         let points_elsewhere = ambient.url.is_some() && ambient.url != default.url;
         let profile = self.overrides.over(if points_elsewhere { ambient } else { ambient.over(default) });
         if profile.url.is_none() && profile.cloud.public_key.is_none() {
-            return Err(Error::invalid("no site is configured").with_hint(format!(
+            return Err(Error::invalid(NO_SITE).with_hint(format!(
                 "Name a profile of {}, or make one with `glebe profile add`. To try Glebe without a site, run \
                  `glebe lab up` and then `eval \"$(glebe lab env)\"`.",
                 file.path().display()

@@ -1,38 +1,19 @@
 //! Carries out plans: one switch first, then batches, until the first failure.
 
+mod options;
 mod order;
 mod peerings;
 mod switch;
 mod verify;
 
-use std::time::Duration;
-
 use futures_util::future::join_all;
-use glebe_core::{CancellationToken, Impact};
+use glebe_core::Impact;
 use glebe_inventory::Diagnostic;
 use serde::Serialize;
 
+pub use self::options::{Options, holder, time_limit};
 use crate::observed::RunState;
 use crate::survey::{Survey, Trouble};
-
-/// How an apply behaves.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// How many leaves change at a time.
-    pub batch: usize,
-    /// How long a switch waits for word from us before it rolls back.
-    pub lease: Duration,
-    /// How long a switch may take to accept a new connection and bring its peerings back.
-    pub verify_timeout: Duration,
-    /// How long one of SONiC's commands may run.
-    pub command_timeout: Duration,
-    /// The BGP neighbours that need not come back, by address or interface, or `all`.
-    pub peers_that_may_drop: Vec<String>,
-    /// Names us to whoever finds a switch taken.
-    pub holder: String,
-    /// Rolls back the switches under way, and starts no more.
-    pub cancel: CancellationToken,
-}
 
 /// Told what happens to each switch. Nothing that it hears holds a secret.
 pub trait Watcher: Sync {

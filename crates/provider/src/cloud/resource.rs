@@ -188,7 +188,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
 
     async fn plan_create(&self, cx: &Context<Glebe>, config: M, replacing: Option<String>) -> Result<M> {
         let (run, mut spec) = (reading(cx), config.spec()?);
-        if cx.provider().site_if_known().is_some() {
+        if cx.provider().site_if_known()?.is_some() {
             let network = network(cx, &run, &config)?;
             config.claim(cx.provider(), network.region(), &mut spec)?;
             let earlier = network.check_creation::<M::Object>(&spec, replacing.as_deref()).await;

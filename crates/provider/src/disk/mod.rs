@@ -55,7 +55,7 @@ impl Resource<Glebe> for DiskResource {
         if spec.alias.is_some() {
             cx.provider().ledger.claim_name(model.title(), "alias")?;
         }
-        let replaces = match cx.provider().site_if_known() {
+        let replaces = match cx.provider().site_if_known()? {
             Some(site) => check_creation(cx, site, &model, &spec, Custody::from_note(replacing)).await?,
             None => replacing.is_some(),
         };

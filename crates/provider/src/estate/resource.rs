@@ -235,7 +235,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
 
     async fn plan_create(&self, cx: &Context<Glebe>, config: M, replacing: Option<String>) -> Result<M> {
         let spec = config.spec(None)?;
-        let replaces = match cx.provider().site_if_known() {
+        let replaces = match cx.provider().site_if_known()? {
             Some(_) => check_creation(cx, &config, replacing.as_deref()).await?,
             None => replacing.is_some(),
         };

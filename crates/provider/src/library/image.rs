@@ -94,7 +94,7 @@ impl Resource<Glebe> for ImageResource {
             cx.provider().ledger.claim_name(format!("disk `{alias}`"), "alias")?;
         }
         let mut replaces = note.is_some();
-        if cx.provider().site_if_known().is_some() {
+        if cx.provider().site_if_known()?.is_some() {
             let run = working(cx, &model.timeouts, |limits| &limits.create);
             let found = model.store(cx, &run)?.preview_creation(&spec).await.map_err(model.failed_to("create"))?;
             let namesakes =

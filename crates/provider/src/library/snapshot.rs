@@ -75,7 +75,7 @@ impl Resource<Glebe> for SnapshotResource {
             cx.provider().ledger.claim_name(format!("{} of VM {vm_id}", model.title()), "description")?;
         }
         let mut replaces = note.is_some();
-        if cx.provider().site_if_known().is_some() {
+        if cx.provider().site_if_known()?.is_some() {
             let run = reading(cx);
             let store = model.store(cx, &run)?;
             let rival =

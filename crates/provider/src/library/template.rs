@@ -104,7 +104,7 @@ impl Resource<Glebe> for TemplateResource {
             cx.provider().ledger.claim_name(what, argument)?;
         }
         let mut replaces = note.is_some();
-        if cx.provider().site_if_known().is_some() {
+        if cx.provider().site_if_known()?.is_some() {
             let found = model.store(cx, &reading(cx))?.preview_creation(&spec).await;
             let found = found.map_err(model.failed_to("create"))?.into_iter();
             let namesakes = found.map(|(have, kinship)| Namesake { import_id: have.id.clone(), id: have.id, kinship });

@@ -52,7 +52,7 @@ impl Action<Glebe> for Snapshot {
     async fn plan(&self, cx: &Context<Glebe>, config: SnapshotConfig) -> Result<()> {
         let (target, spec, run) = (target!(VERB, config), config.spec()?, reading(cx));
         // The VM's disks and power are judged when the action runs, since the same apply may change them.
-        if let Some(site) = cx.provider().site_if_known() {
+        if let Some(site) = cx.provider().site_if_known()? {
             let checked = async { Store::open(site, &run)?.check(&spec).await };
             checked.await.map_err(target.failed_to(VERB))?;
         }

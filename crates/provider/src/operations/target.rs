@@ -52,7 +52,7 @@ impl Target<'_> {
 
     /// What a plan can call the VM. A name may belong to one that the same apply makes, so it need not exist yet.
     pub async fn preview(&self, cx: &Context<Glebe>) -> Result<String> {
-        match (cx.provider().site_if_known(), self.vm, self.vm_id) {
+        match (cx.provider().site_if_known()?, self.vm, self.vm_id) {
             (_, Attr::Null | Attr::Unknown, Attr::Null | Attr::Unknown) => Ok("a VM that is not known yet".into()),
             (None, ..) | (_, _, Attr::Unknown) => Ok(self.title()),
             (Some(site), Attr::Known(name), Attr::Null) => {

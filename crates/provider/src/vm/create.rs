@@ -10,7 +10,7 @@ use glebe_vm::{Claims, Deletion, Failure, Reference, Site, Vm, Waits, Witness};
 use super::model::VmModel;
 use super::state::{disk_names, observed};
 use super::warnings::{warn_of_deletion, warn_of_missing_address};
-use super::{Memo, config, neighbours, planned};
+use super::{Memo, config, neighbours, planned, vlans};
 use crate::ledger::Custody;
 use crate::provider::{Glebe, Remarks, reading};
 use crate::report::{Located, already_exists, cannot_replace};
@@ -25,7 +25,7 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
         let place = if *cluster == Reference::default() { String::new() } else { format!(" in `{cluster}`") };
         cx.provider().ledger.claim_name(config.title() + &place, "name")?;
     }
-    let Some(site) = cx.provider().site_if_known() else {
+    let Some(site) = cx.provider().site_if_known()? else {
         return Ok(planned::creation(config, &intent, replacing.is_some()));
     };
 
@@ -66,6 +66,7 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
         }
     }
     neighbours::check(cx, &config, &intent, None).await?;
+    vlans::warn_of_gaps(cx, &config, &intent.spec, None).await;
     Ok(planned::creation(config, &intent, replaces))
 }
 

@@ -17,6 +17,7 @@ mod removals;
 mod rental;
 mod state;
 mod sysprep;
+mod vlans;
 mod warnings;
 
 use glebe_core::{Impact, Run};
@@ -100,6 +101,7 @@ impl Resource<Glebe> for VmResource {
         }
         cx.provider().ledger.claim_fate(&vm.id, Fate::Kept, &prior.title())?;
         neighbours::check(cx, &config, &intent, Some(&vm)).await?;
+        vlans::warn_of_gaps(cx, &config, &intent.spec, Some(&vm)).await;
         warn_of_hidden_staging(cx, &vm, &plan);
         warn_of_hot_plugs(cx, &vm, &intent.spec, &plan);
         port::warn_of_conflicts(cx, &config);

@@ -1,0 +1,4 @@
+resource "glebe_fabric" "leaves" {
+  inventory = "inventory/hosts.yml"
+  limit     = "leaf"
+}

@@ -1,0 +1,61 @@
+//! `glebe check`: every VLAN that a VM is on, against the switch ports of every host that the VM could run on.
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use glebe_core::Error;
+use glebe_core::profile::Selection;
+use glebe_core::text::quoted_list;
+use glebe_estate::{Cabling, connections, findings};
+
+use super::terminal::{print, print_json, say};
+use super::{DIFFERENCES, count, with_site};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print the findings as JSON
+    #[arg(long)]
+    json: bool,
+    /// Exit with 2 if anything is found
+    #[arg(long)]
+    detailed_exitcode: bool,
+}
+
+pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
+    let inventory = crate::site::fabric_inventory(Selection { name: profile.clone(), ..Selection::default() })?;
+    let hint =
+        "Set it to the Ansible inventory of the site's switches, and name each port's hypervisor there as `host`.";
+    let cabling = Cabling::load(
+        &inventory.ok_or_else(|| Error::invalid("the profile has no `fabric_inventory`").with_hint(hint))?,
+    )?;
+    let mut is_sound = true;
+    with_site(profile, async |site, run| {
+        let (hosts, connections) = (site.catalog()?.hosts(run).await?, connections(site, run).await?);
+        let found = findings(&cabling, &hosts, &connections);
+        is_sound = found.is_empty();
+        let in_use = hosts.iter().filter(|host| connections.iter().any(|it| it.cluster.id == host.cluster_id));
+        let unknown: BTreeSet<_> = in_use.map(|host| &host.named.name).filter(|name| !cabling.knows(name)).collect();
+        if !unknown.is_empty() {
+            say(&format!(
+                "warning: not checked: {}, which no port of a switch with `vlans` has as its `host`",
+                quoted_list(unknown)
+            ));
+        }
+        if args.json {
+            return print_json(&found);
+        }
+        for finding in &found {
+            print(&format!(
+                "{}, which {} would need there.\n{}\n",
+                finding.gap.summary(),
+                quoted_list(&finding.vms),
+                finding.gap.remedy()
+            ))?;
+        }
+        say(&format!("{} on VLANs, {}.", count(connections.len(), "NIC"), count(found.len(), "problem")));
+        Ok(())
+    })
+    .await?;
+    Ok(if is_sound || !args.detailed_exitcode { ExitCode::SUCCESS } else { ExitCode::from(DIFFERENCES) })
+}
