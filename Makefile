@@ -14,7 +14,7 @@ SHELL_SCRIPTS = find . -type d \( -name target -o -name '.?*' ! -name .ci ! -nam
 # Keeps Terraform from asking its maker for the latest version.
 export CHECKPOINT_DISABLE = 1
 
-.PHONY: help test test-routing acceptance lint demo demo-kvm bench rust-components
+.PHONY: help test test-routing acceptance lint fuzz demo demo-kvm bench rust-components
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -35,16 +35,23 @@ acceptance: ## Run the scenario sets on the real site of GLEBE_ACCEPTANCE_PROFIL
 	@: "$${GLEBE_ACCEPTANCE_PROFILE:?name the profile of a site that can spare a VM}" "$${PLATFORM:?set it to ovirt or ucloud}"
 	cargo test --locked --package "glebe-$$PLATFORM" --lib -- "scenarios::sets::$$SET" --skip cleans_up --test-threads 1
 
-lint: rust-components ## Check formatting, lints, types and generated files
+lint: rust-components ## Check formatting, lints, types, generated files, spelling, licences and secrets
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
 	cargo xtask codegen --check
 	cargo xtask docs --check
-	@shellcheck=$$(scripts/tool.sh shellcheck) && $(SHELL_SCRIPTS) | xargs -0 -t "$$shellcheck" --external-sources
+	@shellcheck=$$(scripts/tool.sh shellcheck) && $(SHELL_SCRIPTS) | xargs -0 -t "$$shellcheck" --external-sources && \
+		tool=$$(scripts/conda-env.sh actionlint) && set -x && "$$tool/bin/actionlint" -shellcheck "$$shellcheck" .github/workflows/*.yml
+	@tool=$$(scripts/conda-env.sh typos) && set -x && "$$tool/bin/typos"
+	@tool=$$(scripts/conda-env.sh cargo-deny) && set -x && "$$tool/bin/cargo-deny" --workspace --locked check licenses bans sources
+	scripts/secrets.sh
 	@$(WITH_VENV) && PATH="$$GLEBE_TEST_VENV/bin:$$PATH" && set -x && \
 		ruff check && ruff format --check && mypy
 	@CONDA_PREFIX=$$(scripts/conda-env.sh typescript) && export CONDA_PREFIX && PATH="$$CONDA_PREFIX/bin:$$PATH" && \
 		set -x && tsc --project crates/zone/page
+
+fuzz: ## Fuzz each parser for SECONDS_EACH, by default 120; TARGETS picks some
+	scripts/fuzz.sh "$${SECONDS_EACH:-120}" $(TARGETS)
 
 demo: ## Take a tour against the lab: VMs, zones, then the fabric
 	scripts/demo.sh
@@ -52,17 +59,12 @@ demo: ## Take a tour against the lab: VMs, zones, then the fabric
 demo-kvm: ## Boot a real guest under a libvirt of its own
 	scripts/demo-kvm.sh
 
-bench: ## Measure a release build: VMs with both clients, and the rest beside virsh, Ansible, Placement and rrdtool
-	cargo build --release --locked
-	cargo xtask bench vms
-	scripts/libvirt-packages.sh
-	cargo xtask bench libvirt
+bench: ## Measure a release build beside Ansible, virsh, Placement and rrdtool, and set each figure against its goal
 	scripts/fabric-packages.sh
-	cargo xtask bench fabric
+	scripts/libvirt-packages.sh
 	scripts/zone-packages.sh
-	cargo xtask bench claims
-	cargo run --quiet --release --locked --package xtask-product -- bench scheduler
-	cargo run --quiet --release --locked --package xtask-product -- bench history
+	cargo build --release --locked
+	cargo run --quiet --release --locked --package xtask-product -- bench all
 
 rust-components:
 	@cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt

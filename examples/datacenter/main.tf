@@ -1,4 +1,4 @@
-# Switches, a VLAN, an SDN network and VMs in one apply. docs/estate.md shows how to run it on the lab.
+# Switches, a VLAN, an SDN network and VMs in one apply. docs/datacenter.md shows how to run it on the lab.
 
 terraform {
   required_providers {

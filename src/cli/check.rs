@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use glebe_cabling::{Cabling, connections, findings};
 use glebe_core::Error;
 use glebe_core::profile::Selection;
 use glebe_core::text::quoted_list;
-use glebe_estate::{Cabling, connections, findings};
 
 use super::terminal::{print, print_json, say};
 use super::{DIFFERENCES, count, with_site};

@@ -11,9 +11,11 @@ mod terminal;
 mod vm;
 mod zone;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
 use glebe_core::profile::Selection;
 use glebe_core::{CancellationToken, Run};
@@ -65,6 +67,11 @@ enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+    /// Write a manual page for each command
+    Man {
+        /// Where they go, such as ~/.local/share/man/man1
+        dir: PathBuf,
+    },
 }
 
 /// Runs the command that the process's arguments name.
@@ -90,6 +97,9 @@ pub async fn run() -> anyhow::Result<ExitCode> {
             clap_complete::generate(shell, &mut Cli::command(), "glebe", &mut script);
             terminal::print(String::from_utf8_lossy(&script).trim_end())?;
         }
+        Command::Man { dir } => std::fs::create_dir_all(&dir)
+            .and_then(|()| clap_mangen::generate_to(Cli::command(), &dir))
+            .with_context(|| format!("cannot write into {}", dir.display()))?,
     }
     Ok(ExitCode::SUCCESS)
 }

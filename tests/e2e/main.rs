@@ -30,6 +30,7 @@ mod operations;
 mod plan_errors;
 mod ports;
 mod properties;
+mod release;
 mod replacement;
 mod restarts;
 mod staging;

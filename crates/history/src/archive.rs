@@ -9,7 +9,7 @@ use glebe_vm::PerMeasure;
 use crate::envelope::{self, Flaw, MALFORMED};
 use crate::track::Stretch;
 
-const MAGIC: &[u8; 8] = b"GLEBERRA";
+pub(crate) const MAGIC: &[u8; 8] = b"GLEBERRA";
 pub(crate) const MINUTE: u64 = 60_000;
 /// The year 10,000. A later time is nonsense, and could overflow.
 pub(crate) const END_OF_TIME: u64 = 253_402_300_800_000;

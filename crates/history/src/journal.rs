@@ -6,7 +6,7 @@ use crate::archive::END_OF_TIME;
 use crate::envelope::{self, Flaw, MALFORMED};
 use crate::track::Stretch;
 
-const MAGIC: &[u8; 8] = b"GLEBEJNL";
+pub(crate) const MAGIC: &[u8; 8] = b"GLEBEJNL";
 const STRETCH_BYTES: usize = 36;
 
 /// Each VM's key with its stretches.

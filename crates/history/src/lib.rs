@@ -7,6 +7,8 @@ mod archive;
 mod chart;
 mod envelope;
 mod fold;
+#[doc(hidden)]
+pub mod fuzz;
 mod history;
 mod journal;
 mod storage;

@@ -5,9 +5,9 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
+use glebe_cabling::Cabling;
 use glebe_core::profile::{Cloud, NO_SITE, Password, Profile, Selection};
 use glebe_core::{CancellationToken, Progress, Run};
-use glebe_estate::Cabling;
 use glebe_tfplugin::{Attr, Block, Context, Diagnostic, Provider, Result, block};
 use glebe_vm::{Catalog, Site};
 

@@ -1,7 +1,7 @@
 //! Tells a fabric's plan which running VMs it would cut off, if the profile ties a site to this inventory.
 
+use glebe_cabling::{Cabling, Connection, connections, is_same_inventory, removed_vlan};
 use glebe_core::profile::Selection;
-use glebe_estate::{Cabling, Connection, connections, is_same_inventory, removed_vlan};
 use glebe_fabric::survey::Survey;
 
 use super::Source;

@@ -96,7 +96,7 @@ fn drift_and_edits_show_in_the_plan_and_no_more_is_applied() {
     assert_eq!(fabric.writes(), [""; 0]);
 
     let before = fabric.snapshot("Leaf01");
-    fabric.fault("Leaf01", "fail", "systemctl restart snmp");
+    fabric.fault("Leaf01", "fail", "restart snmp");
     project.try_apply().fails().says("Leaf01: rolled_back").omits("s3cret");
     assert_eq!(fabric.snapshot("Leaf01"), before);
     fabric.lab("fault clear").succeeds();

@@ -100,7 +100,7 @@ fn no_secret_is_returned_logged_or_kept() {
 }
 
 #[test]
-fn a_childs_token_does_not_follow_a_redirect() {
+fn the_token_of_a_child_does_not_follow_a_redirect() {
     let (zone, [front, elsewhere]) =
         (Zone::start("z", ""), [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()));
     let [url, target] = [&front, &elsewhere].map(|listener| format!("http://{}", listener.local_addr().unwrap()));

@@ -42,7 +42,7 @@ section! {
         autoneg: Option<bool>,
         /// If left out, a port that another section uses is up, and any other stays as it is.
         admin_status: Option<AdminStatus>,
-        /// The hypervisor behind it, as its site names it. It is only for [the check across layers](estate.md).
+        /// The hypervisor behind it, as its site names it. It is only for [the check across layers](datacenter.md).
         host: Option<At<Name>>,
         /// A note for people.
         description: Option<Text>,

@@ -4,8 +4,8 @@
 
 use std::path::PathBuf;
 
+use glebe_cabling::{Cabling, connections, removed_vlan};
 use glebe_core::{Error, Impact, Run};
-use glebe_estate::{Cabling, connections, removed_vlan};
 use glebe_fabric::apply::{Options, Outcome, Report, Watcher, apply};
 use glebe_fabric::plan::Change;
 use glebe_fabric::survey::{Survey, survey};
@@ -127,7 +127,7 @@ impl Source {
         let tied = cx
             .provider()
             .cabled_site()
-            .filter(|(_, inventory)| glebe_estate::is_same_inventory(inventory, &self.inventory));
+            .filter(|(_, inventory)| glebe_cabling::is_same_inventory(inventory, &self.inventory));
         let Some((site, _)) = tied.filter(|_| changes.iter().any(|(_, change)| removed_vlan(change).is_some())) else {
             return;
         };

@@ -1,6 +1,6 @@
 //! Warns when a plan puts a NIC on a VLAN that some host of the VM's cluster does not receive.
 
-use glebe_estate::{Cabling, Gap};
+use glebe_cabling::{Cabling, Gap};
 use glebe_tfplugin::{Context, Diagnostic};
 use glebe_vm::{Argument, Catalog, Reference, Vm, VmSpec};
 

@@ -12,13 +12,14 @@ use tempfile::TempDir;
 
 use super::lab::Lab;
 use super::measure::{Times, output};
+use super::score::{Goal, Score};
 use super::{glebe, isolated};
 
 /// The lab's inventory has no ACL, which would spare Glebe one of the three comparisons.
 const ACL: &str = "cacl:\n  - {protocol: tcp, port: 9100, source: 192.168.10.0/24}\n";
 const READ: &str = "sonic-cfggen -d --print-data && vtysh -c \"show running-config\" && iptables -w -S";
 
-pub fn run(ansible: &Path, runs: u8) -> Result<()> {
+pub fn run(ansible: &Path, runs: u8) -> Result<Vec<Score>> {
     let (lab, home) = (Lab::up()?, Home(TempDir::with_prefix_in("glebe", "/tmp")?));
     let group_vars = lab.inventory.with_file_name("group_vars");
     fs::create_dir_all(&group_vars)?;
@@ -47,7 +48,12 @@ pub fn run(ansible: &Path, runs: u8) -> Result<()> {
     for (name, its) in ["`ansible-playbook`", "`glebe fabric apply`", "`ssh`, only reading"].iter().zip(&times) {
         println!("| {name} | {its} | {:.0}× |", times[0].median() / its.median());
     }
-    Ok(())
+    Ok(vec![Score::new(
+        "Fabric apply: times as fast as a playbook",
+        "emulated switches",
+        times[0].median() / times[1].median(),
+        Goal::AtLeast(25.0),
+    )])
 }
 
 /// Both tools end with a line for each switch that counts its changes.

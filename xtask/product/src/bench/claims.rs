@@ -17,6 +17,7 @@ use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use super::measure::output;
+use super::score::{Goal, Score};
 use super::{glebe, isolated};
 
 const CLIENTS: [usize; 3] = [1, 4, 16];
@@ -166,7 +167,7 @@ fn start_placement(venv: &Path, home: &Path, socket: &Path) -> Result<(Running, 
     Ok((Running(server.stdin(OwnedFd::from(listener)).stdout(log.try_clone()?).stderr(log).spawn()?), url))
 }
 
-pub fn run(venv: &Path, hosts: usize, seconds: u64) -> Result<()> {
+pub fn run(venv: &Path, hosts: usize, seconds: u64) -> Result<Vec<Score>> {
     let (home, socket) = (tempfile::tempdir()?, tempfile::tempdir()?);
     let (home, socket) = (home.path(), socket.path());
     let (_postgres, database) =
@@ -197,6 +198,7 @@ pub fn run(venv: &Path, hosts: usize, seconds: u64) -> Result<()> {
         "| Clients | Glebe | Placement, 10 candidates | Ratio | Placement, all candidates | Ratio |\n|---|---|---|---|---|---|"
     );
     let (most, mut granted) = (hosts * 64 / (CLIENTS.len() + 1), [0; 3]);
+    let mut least_ratio = f64::INFINITY;
     for clients in CLIENTS {
         let mut rates = [0.0; 3];
         for (index, driver) in drivers.iter().enumerate() {
@@ -204,6 +206,7 @@ pub fn run(venv: &Path, hosts: usize, seconds: u64) -> Result<()> {
             (granted[index], rates[index]) = (granted[index] + count, rate);
         }
         let [own, few, all] = rates;
+        least_ratio = least_ratio.min(own / few.max(all));
         println!("| {clients} | {own:.0} | {few:.1} | {:.0}× | {all:.1} | {:.0}× |", own / few, own / all);
     }
     let stored = [
@@ -217,5 +220,10 @@ pub fn run(venv: &Path, hosts: usize, seconds: u64) -> Result<()> {
     let crowded = "SELECT count(*) FROM (SELECT host FROM claims GROUP BY host HAVING count(*) > 64) AS crowded";
     ensure!(sql(socket, "postgres", crowded)? == "0", "a host is overcommitted");
     println!("\nThe databases hold the {} claims and {} allocations that were granted.", stored[0], stored[1]);
-    Ok(())
+    Ok(vec![Score::new(
+        "Placements: times as many as Placement, at worst",
+        "PostgreSQL",
+        least_ratio,
+        Goal::AtLeast(200.0),
+    )])
 }

@@ -11,6 +11,7 @@ use glebe_history::{History, Location};
 use glebe_vm::{Measure, Reading, Usage};
 
 use super::measure::{children_usage, output, own_usage};
+use super::score::{Goal, Score};
 
 const EPOCH: u64 = 1_700_006_400;
 const RINGS: [(u32, u32); 5] = [(1, 360), (5, 288), (30, 336), (120, 372), (1440, 732)];
@@ -97,7 +98,7 @@ fn check(ours: &Path, theirs: &Path, vm: usize) -> Result<()> {
     Ok(())
 }
 
-pub fn run(vms: usize) -> Result<()> {
+pub fn run(vms: usize) -> Result<Vec<Score>> {
     let (ours, theirs) = (tempfile::tempdir()?, tempfile::tempdir()?);
     let sources = ["a:GAUGE", "b:DERIVE", "c:DERIVE", "d:DERIVE", "e:DERIVE"].map(|it| format!(" DS:{it}:150:0:U"));
     let rings = RINGS.map(|(minutes, rows)| format!(" RRA:AVERAGE:0.5:{minutes}:{rows} RRA:MAX:0.5:{minutes}:{rows}"));
@@ -115,13 +116,17 @@ pub fn run(vms: usize) -> Result<()> {
     let size = |file: PathBuf| anyhow::Ok(file.metadata()?.len());
     println!("| Tool | VMs | CPU time | Time | Peak memory | Bytes for each VM |\n|---|---|---|---|---|---|");
     println!("| `rrdtool -` | {vms} | {:.1} s | {:.1} s | | {} |", cost.0, cost.1, size(theirs.path().join(key(0)))?);
+    let mut ratio = 0.0;
     for count in [vms, 2 * vms, 4 * vms] {
         let folder = ours.path().join(count.to_string());
         let [cpu, seconds, megabytes] = glebe(&folder, count)?;
+        if count == vms {
+            ratio = cost.0 / cpu;
+        }
         let bytes = size(folder.join("zone/archives").join(key(0)))?;
         println!("| Glebe | {count} | {cpu:.1} s | {seconds:.1} s | {megabytes:.0} MB | {bytes} |");
         check(&folder, theirs.path(), vms.checked_sub(1).context("there are no VMs")?)?;
         std::fs::remove_dir_all(folder)?;
     }
-    Ok(())
+    Ok(vec![Score::new("History: times less CPU than `rrdtool`", "a folder", ratio, Goal::AtLeast(1.0))])
 }

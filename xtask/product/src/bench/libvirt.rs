@@ -8,9 +8,10 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::measure::{Times, output};
+use super::score::{Goal, Score};
 use super::{glebe, install, isolated};
 
-pub fn run(domains: usize, runs: u8) -> Result<()> {
+pub fn run(domains: usize, runs: u8) -> Result<Vec<Score>> {
     let (image, tofu, folder) = (install("guest-image.sh", &[])?, install("tool.sh", &["tofu"])?, TempDir::new()?);
     let mut script = Command::new(crate::root().join("scripts/libvirt-sandbox.sh"));
     let mut sandbox = script.arg(folder.path()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
@@ -45,7 +46,7 @@ fn prepare(home: &Path, url: &str, image: &Path, tofu: &Path, domains: usize) ->
     Ok(())
 }
 
-fn measure(home: &Path, url: &str, tofu: &Path, domains: usize, runs: u8) -> Result<()> {
+fn measure(home: &Path, url: &str, tofu: &Path, domains: usize, runs: u8) -> Result<Vec<Score>> {
     let virsh = |commands: &str| {
         let mut virsh = command(Path::new("virsh"), home, &format!("--quiet --connect {url}"));
         virsh.arg(commands);
@@ -82,5 +83,8 @@ fn measure(home: &Path, url: &str, tofu: &Path, domains: usize, runs: u8) -> Res
         let peer = &rows[if index < 2 { 0 } else { 2 }].3;
         println!("| {name} | {times} | {:.1}× |", times.median() / peer.median());
     }
-    Ok(())
+    let score = |what, row: usize| {
+        Score::new(what, "libvirt", rows[row].3.median() / rows[row - 1].3.median(), Goal::AtMost(2.0))
+    };
+    Ok(vec![score("Listing: times as long as `virsh`", 1), score("Refreshing: times as long as `virsh`", 3)])
 }

@@ -4,18 +4,10 @@ use std::fmt;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
-
-/// The stdout of a command that must succeed.
-pub fn output(command: &mut Command) -> Result<String> {
-    let name = command.get_program().display().to_string();
-    let output = command.output().with_context(|| format!("cannot run {name}"))?;
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    ensure!(output.status.success(), "{name} failed:\n{stdout}{stderr}");
-    Ok(stdout.into_owned())
-}
+pub use xtask::output;
 
 /// The CPU seconds and the peak megabytes of the children that have ended.
 pub fn children_usage() -> Result<(f64, f64)> {

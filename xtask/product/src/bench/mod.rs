@@ -7,7 +7,9 @@ mod inventory;
 mod lab;
 mod libvirt;
 mod measure;
+mod modules;
 mod offline;
+mod score;
 mod simulation;
 mod vms;
 
@@ -16,16 +18,33 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
+use clap::Parser;
+use xtask::{glebe, target};
 
+use self::score::Score;
 pub use self::vms::meter_provider;
 
-#[derive(clap::Subcommand)]
+/// The scheduler is first, since it reports this process's peak memory.
+const ALL: [&str; 7] = ["scheduler", "history", "vms", "modules", "libvirt", "fabric", "claims"];
+
+#[derive(Parser)]
 pub enum Suite {
+    /// Every suite at its default size
+    All,
     /// The provider under Terraform and OpenTofu
     Vms {
         /// How many VMs the plan covers
         #[arg(long, default_value_t = 1000)]
         vms: usize,
+    },
+    /// An apply with nothing to change, beside Ansible's ovirt_vm
+    Modules {
+        /// How many VMs there are
+        #[arg(long, default_value_t = 50)]
+        vms: usize,
+        /// How many runs are timed
+        #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+        runs: u8,
     },
     /// Listing and refreshing on a real libvirt, beside virsh
     Libvirt {
@@ -80,32 +99,38 @@ pub enum Suite {
 impl Suite {
     pub fn run(self) -> Result<()> {
         ensure!(glebe().exists(), "{} is missing; run `cargo build --release`", glebe().display());
+        let scores = self.measure()?;
+        if !scores.is_empty() {
+            print!("\n{}", score::table(scores));
+        }
+        Ok(())
+    }
+
+    fn measure(self) -> Result<Vec<Score>> {
         match self {
+            Self::All => ALL.iter().try_fold(Vec::new(), |mut scores, name| {
+                println!("\n## {name}\n");
+                scores.extend(Self::try_parse_from(["bench", name])?.measure()?);
+                Ok(scores)
+            }),
+            Self::Modules { vms, runs } => modules::run(&install("venv.sh", &[])?.join("bin"), vms, runs),
             Self::Vms { vms } => vms::run(vms),
             Self::Libvirt { domains, runs } => libvirt::run(domains, runs),
             Self::Fabric { switches, runs } => {
                 let ansible = install("venv.sh", &[])?.join("bin");
-                apply::run(&ansible, runs)?;
-                offline::run(&ansible, switches, runs)
+                Ok(apply::run(&ansible, runs)?.into_iter().chain(offline::run(&ansible, switches, runs)?).collect())
             }
             Self::Claims { hosts, seconds } => {
                 claims::run(&install("venv.sh", &["placement"])?.join("bin"), hosts, seconds)
             }
             Self::Scheduler { zones, hosts } => simulation::run(zones, hosts),
             Self::History { vms } => history::run(vms),
-            Self::Record { folder, vms, hours } => history::record(folder, vms, hours),
-            Self::Meter { program, arguments } => measure::meter(Command::new(program).args(arguments)),
+            Self::Record { folder, vms, hours } => history::record(folder, vms, hours).map(|()| Vec::new()),
+            Self::Meter { program, arguments } => {
+                measure::meter(Command::new(program).args(arguments)).map(|()| Vec::new())
+            }
         }
     }
-}
-
-fn target() -> PathBuf {
-    // Joining leaves an absolute path as it is.
-    crate::root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
-}
-
-fn glebe() -> PathBuf {
-    target().join("release/glebe")
 }
 
 /// Runs one of the scripts that install a tool if need be, and print its path.

@@ -7,9 +7,10 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::measure::{Times, output};
+use super::score::{Goal, Score};
 use super::{glebe, inventory, isolated};
 
-pub fn run(ansible: &Path, switches: u16, runs: u8) -> Result<()> {
+pub fn run(ansible: &Path, switches: u16, runs: u8) -> Result<Vec<Score>> {
     let (small, large) = (Site::new(switches)?, Site::new(10 * switches)?);
     let round = |[theirs, ours, ours_large]: &mut [Usage; 3], number: u8| {
         theirs.add(&[small.meter(&ansible.join("ansible-inventory"), "--list")?]);
@@ -29,8 +30,13 @@ pub fn run(ansible: &Path, switches: u16, runs: u8) -> Result<()> {
         let each = 1000.0 * times.median() / f64::from(*switches);
         println!("| {name} | {switches} | {times} | {each:.2} ms | {megabytes:.0} MB |");
     }
-    println!("\nGlebe takes {:.1}% of Ansible's time.", 100.0 * usages[1].times.median() / usages[0].times.median());
-    Ok(())
+    let share = 100.0 * usages[1].times.median() / usages[0].times.median();
+    Ok(vec![Score::new(
+        "Validate and render: % of the time of `ansible-inventory`",
+        "files",
+        share,
+        Goal::AtMost(10.0),
+    )])
 }
 
 struct Process {

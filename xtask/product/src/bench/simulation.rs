@@ -7,6 +7,7 @@ use glebe_core::Size;
 use glebe_placement::{Board, Branch, Host, Link, Node, Request, Resources, rank};
 
 use super::measure::own_usage;
+use super::score::{Goal, Score};
 
 const VMS_PER_HOST: usize = 50;
 /// The root polls after this many placements, so its descriptions are stale in between.
@@ -100,7 +101,7 @@ fn fill(zones: usize, hosts: usize) -> Result<f64> {
     Ok(each)
 }
 
-pub fn run(zones: usize, hosts: usize) -> Result<()> {
+pub fn run(zones: usize, hosts: usize) -> Result<Vec<Score>> {
     ensure!(
         !cfg!(debug_assertions),
         "this runs in the benchmark's own process; use `cargo run --release -p xtask-product`"
@@ -116,5 +117,5 @@ pub fn run(zones: usize, hosts: usize) -> Result<()> {
     println!(
         "\nTen times the hosts cost {in_a_tree:.2} times the time for each in the tree, and {alone:.2} times in one zone."
     );
-    Ok(())
+    Ok(vec![Score::new("Scheduler: cost of ten times the hosts", "nothing", in_a_tree.max(alone), Goal::AtMost(2.0))])
 }

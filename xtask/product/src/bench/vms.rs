@@ -12,10 +12,12 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::measure::{children_usage, output};
+use super::score::{Goal, Score};
 use super::{glebe, install};
 
 const RUNS: usize = 3;
-const CLIENTS: [&str; 2] = ["terraform", "tofu"];
+pub const AGAINST: &str = "the emulated engine";
+pub const CLIENTS: [&str; 2] = ["terraform", "tofu"];
 
 /// Stands between client and provider, and appends what the provider used to this file.
 const USAGE_LOG: &str = "GLEBE_BENCH_USAGE";
@@ -32,7 +34,7 @@ pub fn meter_provider() -> Option<Result<()>> {
     Some(meter())
 }
 
-pub fn run(vms: usize) -> Result<()> {
+pub fn run(vms: usize) -> Result<Vec<Score>> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let start = |options| runtime.block_on(Engine::start(options));
 
@@ -40,10 +42,11 @@ pub fn run(vms: usize) -> Result<()> {
     println!(
         "| Client | Time | Requests | Connections | CPU in all | Provider's CPU | Provider's memory |\n|---|---|---|---|---|---|---|"
     );
+    let (mut most_share, mut longest) = (0.0_f64, 0.0_f64);
     for name in CLIENTS {
         let client = install("tool.sh", &[name])?;
         let bench = Bench::new(start(Options { vms, ..Options::default() })?)?;
-        println!("{}", bench.plan(&client, vms)?);
+        most_share = most_share.max(bench.plan(&client, vms)?);
     }
 
     println!("\nFrom a guest being up to `glebe vm start` ending:\n\n| Engine's step | Delay |\n|---|---|");
@@ -51,13 +54,18 @@ pub fn run(vms: usize) -> Result<()> {
         let bench = Bench::new(start(Options { vms: 1, step, ..Options::default() })?)?;
         bench.call("POST", &format!("/vms/{}/stop", bench.first_vm()["id"].as_str().context("no VM")?), json!({}))?;
         runtime.block_on(bench.engine.settle());
-        println!("| {:.1} s | {:.2} s |", step.as_secs_f64(), bench.delay_of_start()?.as_secs_f64());
+        let delay = bench.delay_of_start()?.as_secs_f64();
+        println!("| {:.1} s | {delay:.2} s |", step.as_secs_f64());
+        longest = longest.max(delay);
     }
-    Ok(())
+    Ok(vec![
+        Score::new("Plan: the provider's % of the CPU time", AGAINST, most_share, Goal::AtMost(20.0)),
+        Score::new("Seconds to notice finished work, at worst", AGAINST, longest, Goal::AtMost(2.0)),
+    ])
 }
 
-struct Bench {
-    engine: Engine,
+pub struct Bench {
+    pub engine: Engine,
     home: TempDir,
 }
 
@@ -71,13 +79,13 @@ struct Sample {
 }
 
 impl Bench {
-    fn new(engine: Engine) -> Result<Self> {
+    pub fn new(engine: Engine) -> Result<Self> {
         let bench = Self { engine, home: TempDir::new()? };
         bench.write("ca.pem", &bench.engine.access().ca_pem)?;
         Ok(bench)
     }
 
-    fn write(&self, name: &str, text: &str) -> Result<()> {
+    pub fn write(&self, name: &str, text: &str) -> Result<()> {
         Ok(std::fs::write(self.home.path().join(name), text)?)
     }
 
@@ -91,7 +99,7 @@ impl Bench {
         self.engine.operator().call("GET", "/vms?max=1", Value::Null).1["vm"][0].take()
     }
 
-    fn command(&self, program: &Path, arguments: &str) -> Command {
+    pub fn command(&self, program: &Path, arguments: &str) -> Command {
         let (access, home) = (self.engine.access(), self.home.path());
         let mut command = Command::new(program);
         command.args(arguments.split(' ')).current_dir(home).env_clear().env("HOME", home).stdin(Stdio::null());
@@ -101,9 +109,7 @@ impl Bench {
             ("OVIRT_PASSWORD", access.password),
         ]);
         command.envs([("OVIRT_CAFILE", "ca.pem"), ("TF_CLI_CONFIG_FILE", "client.rc"), ("CHECKPOINT_DISABLE", "1")]);
-        command
-            .envs(std::env::var_os("CARGO_TARGET_DIR").map(|folder| ("CARGO_TARGET_DIR", folder)))
-            .env(USAGE_LOG, "usage");
+        command.env("CARGO_TARGET_DIR", xtask::target()).env(USAGE_LOG, "usage");
         command
     }
 
@@ -111,9 +117,9 @@ impl Bench {
         output(&mut self.command(program, arguments))
     }
 
-    /// Imports the lab's VMs, then times plans. Returns a row of the table.
-    fn plan(&self, client: &Path, vms: usize) -> Result<String> {
-        std::os::unix::fs::symlink(std::env::current_exe()?, self.home.path().join("terraform-provider-glebe"))?;
+    /// Brings the lab's VMs into a state, with `provider` as the provider.
+    pub fn import(&self, client: &Path, provider: &Path, vms: usize) -> Result<()> {
+        std::os::unix::fs::symlink(provider, self.home.path().join("terraform-provider-glebe"))?;
         let source = glebe_provider::SOURCE;
         self.write(
             "client.rc",
@@ -128,16 +134,21 @@ impl Bench {
         };
         self.write("import.tf", &(0..vms).map(import).collect::<String>())?;
         self.output(client, "apply -auto-approve")?;
-        self.write("import.tf", "")?;
+        self.write("import.tf", "")
+    }
 
+    /// Times plans and prints a row of the table. Returns the provider's percentage of the CPU time.
+    fn plan(&self, client: &Path, vms: usize) -> Result<f64> {
+        self.import(client, &std::env::current_exe()?, vms)?;
         let mut samples = (0..RUNS).map(|_| self.sample(client)).collect::<Result<Vec<_>>>()?;
         samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         let Sample { seconds, requests, connections, all_cpu, provider_cpu, megabytes } = samples.swap_remove(RUNS / 2);
         let (version, share) = (self.output(client, "version")?, 100.0 * provider_cpu / all_cpu);
         let name = version.lines().next().unwrap_or_default();
-        Ok(format!(
+        println!(
             "| {name} | {seconds:.1} s | {requests} | {connections} | {all_cpu:.1} s | {provider_cpu:.2} s ({share:.0}%) | {megabytes:.0} MB |"
-        ))
+        );
+        Ok(share)
     }
 
     fn sample(&self, client: &Path) -> Result<Sample> {

@@ -2,7 +2,6 @@
 //!
 //! Invariant: every operation of every model is called by some set.
 
-mod expression;
 mod format;
 mod steps;
 mod values;

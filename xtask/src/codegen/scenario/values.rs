@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use anyhow::{Error, Result, anyhow};
 use serde_json::Value;
 
-use super::expression::{Expression, parse};
 use crate::codegen::model::{FieldType, Model};
+use xtask::expression::{Expression, parse};
 
 /// Those of `glebe_scenario::functions`, with how many arguments each takes.
 const FUNCTIONS: [(&str, RangeInclusive<usize>); 9] = [

@@ -11,16 +11,22 @@ const DEEPEST: usize = 32;
 /// Each variable and call has its offset in the text.
 #[derive(Debug, PartialEq)]
 pub enum Expression {
+    /// Plain or quoted.
     Text(String),
+    /// An integer.
     Number(i64),
+    /// By its name.
     Variable(usize, String),
+    /// A function, with its arguments.
     Call(usize, String, Vec<Expression>),
 }
 
+/// Why a text cannot be read.
 #[derive(Debug, PartialEq)]
 pub struct Mistake {
     /// In bytes.
     pub offset: usize,
+    /// What was expected there.
     pub message: String,
 }
 

@@ -1,0 +1,44 @@
+//! The files of a release, used as someone would who has only them.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::{Client, Output, Project, vm};
+
+#[test]
+fn the_archive_runs_from_an_empty_folder_and_both_clients_install_the_zip_from_a_mirror() {
+    let (Some(tofu), Some(terraform)) = (Project::new(Client::Tofu), Project::new(Client::Terraform)) else { return };
+    let scratch = tempfile::tempdir().unwrap();
+    let (binary, mirror) = (scratch.path().join("glebe"), scratch.path().join("mirror"));
+    let folder = mirror.join(glebe_provider::SOURCE);
+    // Its symbols would double the time to pack it.
+    Output::of(Command::new("strip").arg("-o").arg(&binary).arg(env!("CARGO_BIN_EXE_glebe"))).succeeds();
+    xtask::dist::pack(&binary, &folder).unwrap();
+    let files = xtask::dist::seal(&folder).unwrap();
+    fs::remove_file(binary).unwrap();
+    assert_eq!((files.len(), fs::read_dir(&folder).unwrap().count()), (5, 5), "{files:?}");
+
+    let check = |list: &str| {
+        Output::of(Command::new("sh").current_dir(&folder).arg("-c").arg(format!("sha256sum -c {list}"))).succeeds()
+    };
+    check("terraform-provider-glebe_*_SHA256SUMS").says("_manifest.json: OK").says(".zip: OK").omits(".tar.gz");
+    check("glebe_*_SHA256SUMS").says(".tar.gz: OK");
+
+    for project in [&tofu, &terraform] {
+        project
+            .lab
+            .write("client.rc", &format!("provider_installation {{\n filesystem_mirror {{ path = {mirror:?} }}\n}}\n"));
+        project.configure(&vm("")).run("init").succeeds().says("Installed terraform.local/glebe/glebe");
+        project.try_apply().succeeds().says("1 added");
+    }
+
+    let prefix = tofu.lab.home().join(".local");
+    fs::create_dir(&prefix).unwrap();
+    Output::of(Command::new("tar").arg("-xzf").arg(&files[0]).args(["--strip-components=1", "-C"]).arg(&prefix))
+        .succeeds();
+    Output::of(tofu.lab.command(prefix.join("bin/glebe")).args(["vm", "show", "db"])).succeeds().says("debian12");
+    let read = |path: &str| fs::read_to_string(prefix.join(path)).unwrap();
+    assert!(read("share/man/man1/glebe-fabric-apply.1").contains(r"\-\-allow\-disruptive"));
+    assert!(read("share/zsh/site-functions/_glebe").starts_with("#compdef glebe"));
+    assert!(read("lib/systemd/system/glebe-zone.service").contains("glebe zone serve"));
+}
