@@ -7,6 +7,9 @@ WITH_VENV = GLEBE_TEST_VENV=$$(scripts/venv.sh) && export GLEBE_TEST_VENV
 WITH_GUEST = GLEBE_TEST_GUEST=$$(scripts/guest-image.sh) && export GLEBE_TEST_GUEST
 WITH_S3 = GLEBE_TEST_SEAWEEDFS=$$(scripts/conda-env.sh seaweedfs) && export GLEBE_TEST_SEAWEEDFS
 
+# The chores are run from here. `cargo run` would build each with other features, and so most crates once more.
+BUILT = $${CARGO_TARGET_DIR:-target}
+
 # Shell scripts are known by their suffix or their first line. This needs no git, so a source archive works too.
 SHELL_SCRIPTS = find . -type d \( -name target -o -name '.?*' ! -name .ci ! -name .github \) -prune -o -type f \
 	\( -name '*.sh' -o ! -name '*.*' -exec awk '{ shell = /^\#!.*[\/ ](ba)?sh( |$$)/; exit } END { exit !shell }' {} \; \) -print0
@@ -38,8 +41,9 @@ acceptance: ## Run the scenario sets on the real site of GLEBE_ACCEPTANCE_PROFIL
 lint: rust-components ## Check formatting, lints, types, generated files, spelling, licences and secrets
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
-	cargo xtask codegen --check
-	cargo xtask docs --check
+	cargo build --workspace --bins --tests --locked
+	$(BUILT)/debug/xtask codegen --check
+	$(BUILT)/debug/xtask-product docs --check
 	@shellcheck=$$(scripts/tool.sh shellcheck) && $(SHELL_SCRIPTS) | xargs -0 -t "$$shellcheck" --external-sources && \
 		tool=$$(scripts/conda-env.sh actionlint) && set -x && "$$tool/bin/actionlint" -shellcheck "$$shellcheck" .github/workflows/*.yml
 	@tool=$$(scripts/conda-env.sh typos) && set -x && "$$tool/bin/typos"
@@ -63,8 +67,8 @@ bench: ## Measure a release build beside Ansible, virsh, Placement and rrdtool, 
 	scripts/fabric-packages.sh
 	scripts/libvirt-packages.sh
 	scripts/zone-packages.sh
-	cargo build --release --locked
-	cargo run --quiet --release --locked --package xtask-product -- bench all
+	cargo build --release --locked --package glebe --package xtask-product
+	$(BUILT)/release/xtask-product bench all
 
 rust-components:
 	@cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt

@@ -5,6 +5,8 @@
 mod check;
 mod fabric;
 mod lab;
+#[cfg(test)]
+mod manual;
 mod profile;
 mod provider;
 mod terminal;

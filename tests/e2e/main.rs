@@ -24,6 +24,7 @@ mod import;
 mod interrupts;
 mod library;
 mod libvirt;
+mod manual;
 mod neighbours;
 mod nics;
 mod operations;

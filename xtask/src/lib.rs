@@ -3,6 +3,7 @@
 pub mod dist;
 pub mod expression;
 pub mod generated;
+pub mod manual;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use glebe_core::text::suggest;
 use glebe_inventory::{Diagnostic, Host, Inventory};
+use rayon::prelude::*;
 
 use crate::image::Image;
 use crate::intent::{At, Intent, Name};
 use crate::platform::{BUILT_IN, Platform, built_in};
-use crate::{check, parallel, render};
+use crate::{check, render};
 
 /// The group whose hosts are switches.
 pub const GROUP: &str = "network";
@@ -64,12 +65,13 @@ impl<'a> Fabric<'a> {
     pub fn read(inventory: &'a Inventory, limit: Option<&str>, equipment: Equipment) -> Result<Self, Diagnostic> {
         let selected: HashSet<_> = select(inventory, limit)?.iter().map(Host::name).collect();
         let hosts = select(inventory, None)?;
-        let read = parallel::map(&hosts, |host| {
+        let read = hosts.par_iter().map(|host| {
             let mut problems = Vec::new();
             let intent = Intent::read(*host, &mut problems);
             problems.extend(check::within(&intent));
             (Switch { host: *host, intent, platform: None }, problems)
         });
+        let read: Vec<_> = read.collect();
         let is_selected = |switch: &Switch<'_>| selected.contains(switch.host.name());
 
         let named: Vec<_> = read.iter().map(|(switch, _)| (switch.host.name(), &switch.intent)).collect();
@@ -81,7 +83,7 @@ impl<'a> Fabric<'a> {
         problems.extend(own.into_iter().flatten());
         problems.extend(find_platforms(&mut switches, inventory.folder(), equipment));
         if equipment == Equipment::Declared {
-            problems.extend(parallel::map(&switches, Switch::check_declared_equipment).into_iter().flatten());
+            problems.par_extend(switches.par_iter().flat_map_iter(Switch::check_declared_equipment));
         }
         problems.extend(conflicts.into_iter().map(|conflict| conflict.problem));
 

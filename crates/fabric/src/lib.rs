@@ -12,7 +12,6 @@ pub mod image;
 pub mod import;
 pub mod intent;
 pub mod observed;
-pub mod parallel;
 pub mod plan;
 pub mod platform;
 pub mod remote;

@@ -9,6 +9,7 @@ mod data;
 mod disk;
 mod estate;
 mod fabric;
+mod guarded;
 mod ledger;
 mod library;
 mod moved;

@@ -80,6 +80,11 @@ pub(crate) fn owned_twice(disk: &str, vm: &str) -> Diagnostics {
     Diagnostic::error(summary, detail).into()
 }
 
+/// The error for an object that was deleted since the last refresh.
+pub(crate) fn no_longer_exists(title: &str) -> Diagnostics {
+    Diagnostic::error(format!("The {title} no longer exists"), "Plan again, with refresh.").into()
+}
+
 pub(crate) fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()

@@ -7,7 +7,7 @@ use glebe_zone::api::{Child, ChildSettings, Code, Reply, check_word};
 use glebe_zone::{Client, RemoteSite};
 
 use crate::provider::{Glebe, reading};
-use crate::report::already_exists;
+use crate::report::{already_exists, no_longer_exists};
 use crate::values::{Reader, inherit, leave_open, respell};
 
 block! {
@@ -223,8 +223,8 @@ impl Resource<Glebe> for ZoneResource {
         _: Checkpoint<ZoneModel>,
     ) -> Result<ZoneModel> {
         let settings = planned.settings(config.token_wo.into_known().filter(|_| planned.needs_token_after(&prior)));
-        let gone = || Diagnostic::error(format!("The {} no longer exists", prior.title()), "Plan again, with refresh.");
-        let name = prior.find(cx, "update").await?.ok_or_else(gone)?.name;
+
+        let name = prior.find(cx, "update").await?.ok_or_else(|| no_longer_exists(&prior.title()))?.name;
         let child = prior.call(cx, "update", |parent| parent.change_child(&name, &settings)).await?;
         planned.observed(cx, child)
     }

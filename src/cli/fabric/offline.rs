@@ -9,8 +9,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use glebe_fabric::render::{BANNER, FILE_NAMES};
-use glebe_fabric::{Equipment, Fabric, Switch, parallel};
+use glebe_fabric::{Equipment, Fabric, Switch};
 use glebe_inventory::Diagnostic;
+use rayon::prelude::*;
 use serde_json::json;
 
 use super::{Source, count};
@@ -43,7 +44,7 @@ pub fn render(source: &Source, out: &Path) -> Result<ExitCode> {
     }
     fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
     clear_others(out, &names).with_context(|| format!("cannot clear the earlier render from {}", out.display()))?;
-    parallel::map(&fabric.switches, |switch| write(switch, out)).into_iter().collect::<Result<()>>()?;
+    fabric.switches.par_iter().try_for_each(|switch| write(switch, out))?;
     terminal::say(&format!("Rendered {} into {}.", count(names.len(), "switch"), out.display()));
     Ok(ExitCode::SUCCESS)
 }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::Output;
+use crate::support::{Output, has_switches};
 
 pub const NOBODY: u32 = 65534;
 
@@ -31,9 +31,7 @@ pub struct Fabric {
 impl Fabric {
     /// `None` skips the test on a machine without the packages, unless they are required.
     pub fn up(image: &str, user: Option<u32>) -> Option<Self> {
-        if let Err(error) = glebe_lab::fabric::check_machine() {
-            assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "{error}");
-            eprintln!("skipped: {error}");
+        if !has_switches() {
             return None;
         }
         let (home, mut binary) = (TempDir::new().unwrap(), PathBuf::from(env!("CARGO_BIN_EXE_glebe")));

@@ -70,3 +70,11 @@ pub fn is_installed(path: &str) -> bool {
     }
     is_there
 }
+
+/// Whether the lab's switches can run here. If not, the test is skipped, unless `make test` runs it.
+pub fn has_switches() -> bool {
+    let Err(error) = glebe_lab::fabric::check_machine() else { return true };
+    assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "{error}");
+    eprintln!("skipped: {error}");
+    false
+}

@@ -13,11 +13,12 @@ mod snapshot;
 mod yaml;
 
 use glebe_inventory::Diagnostic;
+use rayon::prelude::*;
 
 pub use self::hosts::{HostsFile, hosts_file};
 use self::settle::Settled;
 pub use self::snapshot::{Snapshot, observed_in_files};
-use crate::{check, parallel};
+use crate::check;
 
 /// One switch's file in `host_vars`.
 #[derive(Clone, Debug)]
@@ -32,7 +33,7 @@ pub struct Imported {
 pub fn import(switches: &[Snapshot<'_>]) -> Vec<Result<Imported, Vec<Diagnostic>>> {
     let vlans = draft::FabricVlans::of(switches.iter().map(|switch| &switch.observed.db));
     let switches: Vec<_> = switches.iter().collect();
-    let mut all = parallel::map(&switches, |switch| Settled::new(switch, draft::of(switch, &vlans)));
+    let mut all: Vec<_> = switches.par_iter().map(|switch| Settled::new(switch, draft::of(switch, &vlans))).collect();
     // Each round takes something out of a draft, so this ends.
     loop {
         let (places, named): (Vec<_>, Vec<_>) = (all.iter().enumerate())

@@ -9,18 +9,19 @@ use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use glebe_inventory::Diagnostic;
+use rayon::prelude::*;
 use serde::Serialize;
 
 pub use self::links::Link;
 use self::links::{Identity, identify};
 pub use self::svg::svg;
+use crate::Switch;
 use crate::configdb::text;
 use crate::intent::Intent;
 use crate::observed::{Observed, Peer, RunState};
 use crate::plan::plan;
 use crate::secrets::Secrets;
 use crate::survey::Trouble;
-use crate::{Switch, parallel};
 
 /// The state of some switches, and the links between them.
 #[derive(Clone, Debug, Serialize)]
@@ -139,7 +140,8 @@ impl Status {
     /// Judges `switches` by what was read from each. An inventory that is not valid gives no plans, but the rest.
     pub fn of(switches: &[Switch<'_>], readings: &[Result<Observed, Trouble>], is_valid: bool) -> Self {
         let both: Vec<_> = switches.iter().zip(readings).collect();
-        let mut all = parallel::map(&both, |(switch, reading)| SwitchStatus::of(switch, reading, is_valid));
+        let mut all: Vec<_> =
+            both.par_iter().map(|(switch, reading)| SwitchStatus::of(switch, reading, is_valid)).collect();
         let identities: Vec<_> =
             both.iter().map(|(it, reading)| Identity::of(&it.intent, reading.as_ref().ok())).collect();
         let links = identify(&mut all, &identities);

@@ -14,7 +14,7 @@ use super::region_of;
 use crate::changes::Changes;
 use crate::ledger::Fate;
 use crate::provider::{Glebe, reading};
-use crate::report::{AT_CREATION_ONLY, capitalised};
+use crate::report::{AT_CREATION_ONLY, capitalised, no_longer_exists};
 
 /// Every step is quick, so this bounds only throttling and locks.
 const WORK_LIMIT: Duration = Duration::from_secs(600);
@@ -157,9 +157,12 @@ async fn recall<M: Model>(cx: &Context<Glebe>, prior: &M) -> Result<M::Object> {
     if let Some(object) = cx.memo() {
         return Ok(object);
     }
-    let gone =
-        || Diagnostic::error(format!("The {} no longer exists", title(prior)), "Plan again, with refresh.").into();
-    network.get(&id_of(prior)).await.map_err(failed_to("refresh", prior))?.ok_or_else(gone)
+
+    network
+        .get(&id_of(prior))
+        .await
+        .map_err(failed_to("refresh", prior))?
+        .ok_or_else(|| no_longer_exists(&title(prior)))
 }
 
 /// The state for an object that was just read.

@@ -2,24 +2,21 @@
 
 mod model;
 
-use std::time::Duration;
-
 use glebe_core::text::quoted_list;
 use glebe_core::{Impact, Run};
 use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Foreign, Path, Resource, Result};
 use glebe_vm::disk::{Kinship, Spec, Store};
 use glebe_vm::plan::Change;
-use glebe_vm::{Argument, Disk, Outcome, Problem, Site, Subject};
+use glebe_vm::{Argument, Disk, Site, Subject};
 
 pub(crate) use self::model::DiskModel;
-use self::model::DiskTimeouts;
 use crate::changes::Changes;
+use crate::guarded::{check_guard, custody, finish_reading, working};
 use crate::ledger::{Custody, Fate};
 use crate::moved;
 use crate::provider::{Glebe, reading};
-use crate::report::{Located, already_exists, cannot_replace, reference_argument};
+use crate::report::{Located, already_exists, cannot_replace, no_longer_exists, reference_argument};
 use crate::values::{Reader, inherit, leave_open, name_and_id, offered, parse_size, plan_reference, respell, shown};
-use crate::vm::WORK_LIMIT;
 
 pub(crate) struct DiskResource;
 
@@ -101,7 +98,7 @@ impl Resource<Glebe> for DiskResource {
         checkpoint: Checkpoint<DiskModel>,
     ) -> Result<DiskModel> {
         let (site, (spec, _)) = (cx.provider().site()?, config.spec()?);
-        let run = config.run(cx, |limits| &limits.create);
+        let run = working(cx, &config.timeouts, |limits| &limits.create);
         // A failed creation hands the disk to nobody, so it is stored without the guard that would block its clean-up.
         let half_made = DiskModel { site: site.identity().into(), delete_protected: false.into(), ..planned.clone() };
         let created = |id: &str| checkpoint.save(DiskModel { id: id.into(), ..half_made.clone() });
@@ -119,7 +116,7 @@ impl Resource<Glebe> for DiskResource {
         config: DiskModel,
         _: Checkpoint<DiskModel>,
     ) -> Result<DiskModel> {
-        let run = config.run(cx, |limits| &limits.update);
+        let run = working(cx, &config.timeouts, |limits| &limits.update);
         let (store, (spec, _), seen) = (prior.store(cx, &run)?, config.spec()?, recall(cx, &prior).await?);
         let failed = |failure| config.report("update", &prior.title(), &failure);
         let announced = store.preview(&seen, &spec).await.map_err(failed)?;
@@ -130,7 +127,7 @@ impl Resource<Glebe> for DiskResource {
     }
 
     async fn delete(&self, cx: &Context<Glebe>, prior: DiskModel) -> Result<()> {
-        let (run, custody) = (prior.run(cx, |limits| &limits.delete), prior.custody());
+        let (run, custody) = (working(cx, &prior.timeouts, |limits| &limits.delete), prior.custody());
         check_guard(&custody).map_err(prior.failed_to("destroy"))?;
         prior.store(cx, &run)?.delete(&custody.id).await.map_err(prior.failed_to("destroy"))
     }
@@ -199,10 +196,6 @@ async fn check_creation(
     Ok(replaces)
 }
 
-fn check_guard(custody: &Custody) -> Outcome<()> {
-    if custody.protected { Err(Problem::delete_protected().into()) } else { Ok(()) }
-}
-
 async fn fetch(cx: &Context<Glebe>, state: &DiskModel) -> Result<Option<Disk>> {
     state.store(cx, &reading(cx))?.get(&state.custody().id).await.map_err(state.failed_to("refresh"))
 }
@@ -212,9 +205,8 @@ async fn recall(cx: &Context<Glebe>, prior: &DiskModel) -> Result<Disk> {
     if let Some(disk) = cx.memo() {
         return Ok(disk);
     }
-    let gone =
-        || Diagnostic::error(format!("The {} no longer exists", prior.title()), "Plan again, with refresh.").into();
-    fetch(cx, prior).await?.ok_or_else(gone)
+
+    fetch(cx, prior).await?.ok_or_else(|| no_longer_exists(&prior.title()))
 }
 
 impl DiskModel {
@@ -230,19 +222,7 @@ impl DiskModel {
             format: reader.keyword(Argument::DiskFormat, &self.format),
             sparse: reader.plain(Argument::DiskSparse, &self.sparse),
         };
-        if let Some(limits) = self.timeouts.known() {
-            reader.block = Some(Path::root("timeouts"));
-            for (name, limit) in [("create", &limits.create), ("update", &limits.update), ("delete", &limits.delete)] {
-                reader.duration(name, limit);
-            }
-        }
-        Ok((spec, reader.finish()?.is_empty()))
-    }
-
-    fn run(&self, cx: &Context<Glebe>, limit: fn(&DiskTimeouts) -> &Attr<String>) -> Run {
-        let limit: Option<Duration> =
-            self.timeouts.known().and_then(|limits| Reader::default().duration("", limit(limits)));
-        Run::new(cx.stop().clone(), limit.unwrap_or(WORK_LIMIT))
+        Ok((spec, finish_reading(reader, &self.timeouts)?))
     }
 
     fn store<'a>(&self, cx: &'a Context<Glebe>, run: &'a Run) -> Result<Store<'a>> {
@@ -250,8 +230,7 @@ impl DiskModel {
     }
 
     fn custody(&self) -> Custody {
-        let id = self.id.known().cloned().unwrap_or_default();
-        Custody { id, protected: self.delete_protected != Attr::Known(false), owned_disks: Vec::new() }
+        custody(&self.id, self.delete_protected)
     }
 
     fn observed(&self, disk: &Disk, site: &dyn Site) -> Self {

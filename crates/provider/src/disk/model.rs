@@ -3,6 +3,7 @@
 use glebe_tfplugin::block;
 
 use crate::changes::Changes;
+use crate::guarded::Timeouts;
 
 block! {
     /// A disk that outlives any VM. Attach it with a `disk_attachment` block that gives its `id`.
@@ -36,16 +37,6 @@ block! {
         /// What this plan will do, by impact. Empty after a refresh.
         computed planned_changes: Changes,
         /// Time limits, such as `"90s"`, `"10m"` or `"1h30m"`.
-        block timeouts: DiskTimeouts,
-    }
-
-    /// Time limits.
-    pub struct DiskTimeouts {
-        /// For creating the disk. Defaults to 1 hour.
-        optional create: String,
-        /// For growing or moving it. Defaults to 1 hour.
-        optional update: String,
-        /// For deleting it. Defaults to 1 hour.
-        optional delete: String,
+        block timeouts: Timeouts,
     }
 }

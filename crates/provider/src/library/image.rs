@@ -6,14 +6,12 @@ use glebe_vm::library::image::{Fingerprint, Image, Spec, Store, parse_sha256};
 use glebe_vm::{Argument, Site, Subject};
 use serde::{Deserialize, Serialize};
 
-use super::common::{
-    Namesake, Timeouts, check_guard, check_namesakes, custody, finish_reading, no_longer_exists, text, working,
-};
 use super::image_file;
 use crate::changes::Changes;
+use crate::guarded::{Namesake, Timeouts, check_guard, check_namesakes, custody, finish_reading, text, working};
 use crate::ledger::{Custody, Fate};
 use crate::provider::{Glebe, reading};
-use crate::report::{Located, reference_argument};
+use crate::report::{Located, no_longer_exists, reference_argument};
 use crate::values::{Reader, inherit, leave_open, name_and_id, plan_reference, respell, shown};
 
 block! {

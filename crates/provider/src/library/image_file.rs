@@ -7,8 +7,8 @@ use glebe_tfplugin::{Context, Diagnostic};
 use glebe_vm::library::image::{Fingerprint, Spec, parse_sha256};
 use glebe_vm::{Argument, Failure, Outcome, Problem};
 
-use super::common::text;
 use super::image::ImageModel;
+use crate::guarded::text;
 use crate::provider::Glebe;
 use crate::report::Located;
 

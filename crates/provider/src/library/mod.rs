@@ -1,6 +1,5 @@
 //! Images, templates and snapshots.
 
-mod common;
 mod image;
 mod image_file;
 mod snapshot;

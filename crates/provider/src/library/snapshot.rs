@@ -6,8 +6,8 @@ use glebe_vm::disk::Kinship;
 use glebe_vm::library::snapshot::{Snapshot, Spec, Store, choose};
 use glebe_vm::{Argument, Failure, Outcome, Problem, Site, Subject};
 
-use super::common::{Fixed, Namesake, Timeouts, check_guard, check_namesakes, custody, finish_reading, text, working};
 use crate::changes::Changes;
+use crate::guarded::{Fixed, Namesake, Timeouts, check_guard, check_namesakes, custody, finish_reading, text, working};
 use crate::ledger::{Custody, Fate};
 use crate::provider::{Glebe, reading};
 use crate::report::Located;

@@ -5,13 +5,11 @@ use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, 
 use glebe_vm::library::template::{Spec, Store, Template};
 use glebe_vm::{Argument, Site, Subject};
 
-use super::common::{
-    Fixed, Namesake, Timeouts, check_guard, check_namesakes, custody, finish_reading, no_longer_exists, text, working,
-};
 use crate::changes::Changes;
+use crate::guarded::{Fixed, Namesake, Timeouts, check_guard, check_namesakes, custody, finish_reading, text, working};
 use crate::ledger::{Custody, Fate};
 use crate::provider::{Glebe, reading};
-use crate::report::{Located, reference_argument};
+use crate::report::{Located, no_longer_exists, reference_argument};
 use crate::values::{Reader, inherit, leave_open, name_and_id, plan_reference};
 
 const REMEDY: &str = "To keep the template as it is, remove the argument. To copy a VM again, declare another \

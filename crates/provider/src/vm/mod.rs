@@ -36,7 +36,7 @@ use self::warnings::{
 use crate::changes::Changes;
 use crate::ledger::{Custody, Fate};
 use crate::provider::{Glebe, reading};
-use crate::report::{Located, owned_twice};
+use crate::report::{Located, no_longer_exists, owned_twice};
 
 /// What is kept beside the state. If it is lost or has an older shape, the VM is read again.
 #[derive(Serialize, Deserialize)]
@@ -225,8 +225,8 @@ async fn recall(cx: &Context<Glebe>, prior: &VmModel) -> Result<Memo> {
     if let Some(memo) = cx.memo() {
         return Ok(memo);
     }
-    let gone = || Diagnostic::error(format!("{} no longer exists", prior.title()), "Plan again, with refresh.");
-    let memo = Memo::new(fetch(cx, prior).await?.ok_or_else(gone)?, is_imported(cx));
+
+    let memo = Memo::new(fetch(cx, prior).await?.ok_or_else(|| no_longer_exists(&prior.title()))?, is_imported(cx));
     cx.remember(&memo);
     Ok(memo)
 }

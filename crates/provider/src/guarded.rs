@@ -1,4 +1,4 @@
-//! What images, templates and snapshots share: time limits, the guard, and arguments that are fixed at creation.
+//! What disks, images, templates and snapshots share: time limits, the guard, and arguments that are fixed at creation.
 
 use glebe_core::Run;
 use glebe_tfplugin::{Attr, Context, Diagnostic, Diagnostics, Path, Result, block};
@@ -24,7 +24,7 @@ block! {
 }
 
 /// Ends the reading of a configuration with its time limits. Returns whether all that was read is known.
-pub(super) fn finish_reading(mut reader: Reader, timeouts: &Attr<Timeouts>) -> Result<bool> {
+pub(crate) fn finish_reading(mut reader: Reader, timeouts: &Attr<Timeouts>) -> Result<bool> {
     if let Some(limits) = timeouts.known() {
         reader.block = Some(Path::root("timeouts"));
         for (name, limit) in [("create", &limits.create), ("update", &limits.update), ("delete", &limits.delete)] {
@@ -34,36 +34,32 @@ pub(super) fn finish_reading(mut reader: Reader, timeouts: &Attr<Timeouts>) -> R
     Ok(reader.finish()?.is_empty())
 }
 
-pub(super) fn working(cx: &Context<Glebe>, timeouts: &Attr<Timeouts>, limit: fn(&Timeouts) -> &Attr<String>) -> Run {
+pub(crate) fn working(cx: &Context<Glebe>, timeouts: &Attr<Timeouts>, limit: fn(&Timeouts) -> &Attr<String>) -> Run {
     let limit = timeouts.known().and_then(|limits| Reader::default().duration("", limit(limits)));
     Run::new(cx.stop().clone(), limit.unwrap_or(WORK_LIMIT))
 }
 
-pub(super) fn text(attr: &Attr<String>) -> &str {
+pub(crate) fn text(attr: &Attr<String>) -> &str {
     attr.known().map_or("", String::as_str)
 }
 
-pub(super) fn custody(id: &Attr<String>, delete_protected: Attr<bool>) -> Custody {
+pub(crate) fn custody(id: &Attr<String>, delete_protected: Attr<bool>) -> Custody {
     Custody { id: text(id).into(), protected: delete_protected != Attr::Known(false), owned_disks: Vec::new() }
 }
 
-pub(super) fn check_guard(custody: &Custody) -> Outcome<()> {
+pub(crate) fn check_guard(custody: &Custody) -> Outcome<()> {
     if custody.protected { Err(Problem::delete_protected().into()) } else { Ok(()) }
 }
 
-pub(super) fn no_longer_exists(title: &str) -> Diagnostics {
-    Diagnostic::error(format!("The {title} no longer exists"), "Plan again, with refresh.").into()
-}
-
 /// An object that has the name of one that is to be made.
-pub(super) struct Namesake {
+pub(crate) struct Namesake {
     pub id: String,
     pub import_id: String,
     pub kinship: Kinship,
 }
 
 /// Refuses a creation that would replace a protected object or repeat a stranger. Returns the ids of what it replaces.
-pub(super) fn check_namesakes(
+pub(crate) fn check_namesakes(
     cx: &Context<Glebe>,
     config: &impl Located,
     argument: &str,
@@ -88,7 +84,7 @@ pub(super) fn check_namesakes(
 }
 
 /// Plans the arguments that cannot change after creation, and gathers the attempts to change one.
-pub(super) struct Fixed<'a> {
+pub(crate) struct Fixed<'a> {
     cx: &'a Context<Glebe>,
     title: String,
     remedy: &'static str,
