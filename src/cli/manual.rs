@@ -17,7 +17,11 @@ fn commands(line: &str) -> Vec<Vec<String>> {
 fn the_commands_of_every_example_parse() {
     let mut count = 0;
     for page in Page::all().unwrap() {
-        for words in page.blocks("sh").concat().replace("\\\n", "").lines().flat_map(commands) {
+        let script = page.blocks("sh").concat().replace("\\\n", "");
+        for mut words in script.lines().flat_map(commands) {
+            if script.contains("export ANSIBLE_INVENTORY=") && words[1] == "fabric" && !words.contains(&"-i".into()) {
+                words.push("--inventory=exported".into());
+            }
             let mistake = Cli::try_parse_from(&words).err().map(|error| error.to_string());
             assert_eq!(mistake, None, "{words:?} in {}", page.path.display());
             count += 1;

@@ -87,7 +87,7 @@ fn type_in(page: &str, afterwards: &str) -> Option<Output> {
 
 #[test]
 fn the_labs_page_starts_one() {
-    type_in("docs/lab.md", "").map(|output| output.says("20 VMs"));
+    type_in("docs/lab.md", "").map(|output| output.says("The lab is up").says("vm0020").says("/ovirt-engine/api/vms"));
 }
 
 #[test]

@@ -111,7 +111,7 @@ fn drift_and_edits_show_in_the_plan_and_no_more_is_applied() {
     let built = fabric.config("Leaf01");
     fs::rename(fabric.inventory(), fabric.dir().join("moved")).unwrap();
     project.run("plan").fails().points_at("inventory");
-    project.destroy().succeeds();
+    project.run("destroy -auto-approve -refresh=false").succeeds().says("1 destroyed");
     assert_eq!(fabric.config("Leaf01"), built);
 }
 
