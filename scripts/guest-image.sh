@@ -48,7 +48,7 @@ if [[ ! -f $image ]]; then
 default linux
 label linux
   kernel vmlinuz
-  append initrd=initrd.img console=ttyS0 quiet loglevel=3 memhp_default_state=online scsi_mod.scan=sync mitigations=off cryptomgr.notests no_timer_check
+  append initrd=initrd.img console=ttyS0 quiet loglevel=3 memhp_default_state=online scsi_mod.scan=sync mitigations=off cryptomgr.notests no_timer_check nokaslr
 MENU
   cp packages/boot/vmlinuz-* vmlinuz
   truncate --size 32M disk.raw

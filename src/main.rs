@@ -27,12 +27,7 @@ fn main() -> ExitCode {
 
 async fn run() -> anyhow::Result<ExitCode> {
     if glebe_tfplugin::launched_by_client() && std::env::args_os().len() == 1 {
-        glebe_provider::serve(|selection, run| {
-            Box::pin(
-                async move { Ok((site::connect(selection.clone(), &run).await?, site::fabric_inventory(selection)?)) },
-            )
-        })
-        .await?;
+        glebe_provider::serve(|selection, run| Box::pin(site::reach(selection, run))).await?;
         return Ok(ExitCode::SUCCESS);
     }
     cli::run().await

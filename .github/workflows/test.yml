@@ -28,3 +28,11 @@ jobs:
         run: |
           "$(scripts/conda-env.sh cargo-deny)/bin/cargo-deny" --workspace --locked check advisories
           make fuzz
+
+  install:
+    runs-on: ubuntu-24.04
+    # The oldest Rust that Cargo.toml promises.
+    container: rust:1.94-bookworm
+    steps:
+      - run: cargo install --locked --git "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --rev "$GITHUB_SHA" glebe
+      - run: glebe lab up --vms 1 && eval "$(glebe lab env)" && glebe vm show vm0001 && glebe lab down

@@ -11,6 +11,11 @@ variable "allow_disruptive" {
   default = false
 }
 
+variable "protected" {
+  description = "Apply false before a destroy."
+  default     = true
+}
+
 provider "glebe" {
   fabric_inventory = "inventory"
 }
@@ -46,6 +51,8 @@ resource "glebe_vm" "app" {
   cluster  = "Default"
   template = "debian12"
   memory   = "4GiB"
+
+  delete_protected = var.protected
 
   nic {
     name            = "nic1"

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use glebe_core::Size;
 use glebe_inventory::{Diagnostic, Inventory, Options};
 use glebe_placement::Requirement;
-use glebe_tfplugin::codec::Target;
+use glebe_tfplugin::codec::{Target, from_msgpack};
 use glebe_tfplugin::{Attr, Codec};
 
 /// The target of this name.
@@ -75,9 +75,8 @@ glebe_tfplugin::block! {
     }
 }
 
-fn plugin(mut bytes: &[u8]) {
-    let Ok(value) = rmpv::decode::read_value_ref_with_max_depth(&mut bytes, 128) else { return };
-    if let Ok(model) = Outer::decode(&value) {
+fn plugin(bytes: &[u8]) {
+    if let Ok(model) = from_msgpack::<Outer>(bytes) {
         assert_eq!(Outer::decode(&model.encode(Target::Plan)).as_ref(), Ok(&model));
         assert!(Outer::decode(&model.encode(Target::State)).unwrap().is_wholly_known());
     }

@@ -1,9 +1,10 @@
 //! `glebe check`: every VLAN that a VM is on, against the switch ports of every host that the VM could run on.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use glebe_cabling::{Cabling, connections, findings};
 use glebe_core::Error;
 use glebe_core::profile::Selection;
@@ -14,6 +15,9 @@ use super::{DIFFERENCES, count, with_site};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The switches' inventory [default: the profile's fabric_inventory]
+    #[arg(short, long, value_name = "PATH")]
+    inventory: Option<PathBuf>,
     /// Print the findings as JSON
     #[arg(long)]
     json: bool,
@@ -23,19 +27,25 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
-    let inventory = crate::site::fabric_inventory(Selection { name: profile.clone(), ..Selection::default() })?;
-    let hint =
-        "Set it to the Ansible inventory of the site's switches, and name each port's hypervisor there as `host`.";
-    let cabling = Cabling::load(
-        &inventory.ok_or_else(|| Error::invalid("the profile has no `fabric_inventory`").with_hint(hint))?,
-    )?;
+    let tied = crate::site::fabric_inventory(Selection { name: profile.clone(), ..Selection::default() })?;
+    let inventory = args.inventory.or(tied).ok_or_else(|| {
+        Error::invalid("the profile has no `fabric_inventory`")
+            .with_hint("Set that to the inventory of the site's switches, or name the inventory with -i.")
+    })?;
+    let cabling = Cabling::load(&inventory)?;
     let mut is_sound = true;
     with_site(profile, async |site, run| {
-        let (hosts, connections) = (site.catalog()?.hosts(run).await?, connections(site, run).await?);
-        let found = findings(&cabling, &hosts, &connections);
+        let catalog = site.catalog().map_err(|_| {
+            Error::invalid("a zone does not list its VLANs").with_hint("Run the check with the profile of each site.")
+        })?;
+        let (hosts, connections) = (catalog.hosts(run).await?, connections(site, run).await?);
+        let found = findings(&cabling, &hosts, &connections)?;
         is_sound = found.is_empty();
-        let in_use = hosts.iter().filter(|host| connections.iter().any(|it| it.cluster.id == host.cluster_id));
-        let unknown: BTreeSet<_> = in_use.map(|host| &host.named.name).filter(|name| !cabling.knows(name)).collect();
+        let in_use: Vec<_> =
+            hosts.iter().filter(|host| connections.iter().any(|it| it.cluster.id == host.cluster_id)).collect();
+        cabling.must_know_some(&in_use).with_context(|| format!("{} checks nothing", inventory.display()))?;
+        let unknown: BTreeSet<_> =
+            in_use.iter().map(|host| &host.named.name).filter(|name| !cabling.knows(name)).collect();
         if !unknown.is_empty() {
             say(&format!(
                 "warning: not checked: {}, which no port of a switch with `vlans` has as its `host`",

@@ -109,6 +109,7 @@ fn the_page_on_fabrics_connects_two_servers() {
 #[test]
 fn the_datacenter_applies_and_then_plans_empty() {
     if has_switches() {
-        type_in("docs/datacenter.md", "tofu plan").map(|output| output.says("6 added").says("No changes."));
+        type_in("docs/datacenter.md", "tofu plan")
+            .map(|output| output.says("6 added").says("2 NICs on VLANs, 0 problems").says("No changes."));
     }
 }

@@ -34,7 +34,7 @@ const INVALID: [Case; 18] = [
     (r#"cloud_init {; network {; name = "eth0"; address = "192.0.2.10"; }; }"#, "with a prefix", "address"),
     (r#"cloud_init {; dns_servers = ["ns1"]; }"#, "`ns1` is not an IP address", "dns_servers"),
     (r#"cloud_init {; user_data = "a"; user_data_wo = "b"; }"#, "not both", "user_data_wo"),
-    (r#"timeouts {; create = "10"; }"#, "not a time limit", "create"),
+    (r#"timeouts {; create = "10"; }"#, "not a length of time", "create"),
 ];
 
 const IMPOSSIBLE: [Case; 20] = [

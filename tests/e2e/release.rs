@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::support::{Client, Output, Project, vm};
+use crate::support::{Client, Output, Project, path_from, vm};
 
 #[test]
 fn the_archive_runs_from_an_empty_folder_and_both_clients_install_the_zip_from_a_mirror() {
@@ -41,4 +41,12 @@ fn the_archive_runs_from_an_empty_folder_and_both_clients_install_the_zip_from_a
     assert!(read("share/man/man1/glebe-fabric-apply.1").contains(r"\-\-allow\-disruptive"));
     assert!(read("share/zsh/site-functions/_glebe").starts_with("#compdef glebe"));
     assert!(read("lib/systemd/system/glebe-zone.service").contains("glebe zone serve"));
+}
+
+#[test]
+fn the_check_for_secrets_fails_on_a_private_key() {
+    let Some(_) = path_from("GLEBE_TEST_VENV", "GLEBE_REQUIRE_TEST_TOOLS") else { return };
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("key"), rcgen::KeyPair::generate().unwrap().serialize_pem()).unwrap();
+    Output::of(Command::new(xtask::root().join("scripts/secrets.sh")).arg(folder.path())).fails().says("Private Key");
 }

@@ -43,14 +43,13 @@ pub fn pack(binary: &Path, folder: &Path) -> Result<()> {
     let name = format!("{PROGRAM}_{platform}");
     lay_out(binary, &scratch.path().join(&name))?;
     let mut tar = Command::new("tar");
-    // Without the variable, macOS adds a `._` file for each file. The owner is named so that root unpacks it as its own.
-    tar.current_dir(scratch.path()).env("COPYFILE_DISABLE", "1").args([
-        "--owner=0",
-        "--group=0",
-        "-czf",
-        "archive",
-        &name,
-    ]);
+    // The owner is named so that root unpacks it as its own. Without the variable, macOS adds a `._` file for each file.
+    let owner =
+        if cfg!(target_os = "macos") { "--uid 0 --gid 0 --uname root --gname root" } else { "--owner=0 --group=0" };
+    tar.current_dir(scratch.path())
+        .env("COPYFILE_DISABLE", "1")
+        .args(owner.split(' '))
+        .args(["-czf", "archive", &name]);
     output(&mut tar)?;
     Ok(fs::rename(scratch.path().join("archive"), folder.join(format!("{name}.tar.gz")))?)
 }

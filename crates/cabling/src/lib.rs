@@ -1,11 +1,13 @@
 //! The checks that need both VMs and switches: whether a VLAN reaches the hosts on which its VMs can run.
 //!
-//! `ports` reads the inventory, `connections` asks a site, and `findings` is pure. Nothing here knows Terraform.
+//! `ports` reads the inventory, `connections` asks a site, and `findings` and `removals` judge. Nothing here knows Terraform.
 
 mod connections;
 mod findings;
 mod ports;
+mod removals;
 
 pub use self::connections::{Connection, connections};
-pub use self::findings::{Finding, findings, removed_vlan};
+pub use self::findings::{Finding, findings, hosts_of};
 pub use self::ports::{Cabling, Gap, Uplink, is_same_inventory};
+pub use self::removals::{mark_removals, unmarked};

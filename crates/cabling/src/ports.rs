@@ -5,10 +5,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use glebe_core::text::quoted_list;
 use glebe_core::{Error, Result};
 use glebe_fabric::intent::{Port, Tagging, Vlan};
 use glebe_fabric::{Equipment, Fabric, Switch};
 use glebe_inventory::{Diagnostic, Inventory, Options, Origin};
+use glebe_vm::catalog::Host;
 use serde::Serialize;
 
 /// A port with a hypervisor behind it.
@@ -52,9 +54,12 @@ pub struct Uplink {
 
 /// Whether two paths lead to one inventory, which can be named by its file or by its folder.
 pub fn is_same_inventory(a: &Path, b: &Path) -> bool {
-    let folder =
-        |path: &Path| path.canonicalize().ok().map(|path| if path.is_dir() { path } else { path.with_file_name("") });
-    folder(a).is_some() && folder(a) == folder(b)
+    let (Ok(a), Ok(b)) = (a.canonicalize(), b.canonicalize()) else { return false };
+    a == b || (a.is_file() && a.parent() == Some(&b)) || (b.is_file() && b.parent() == Some(&a))
+}
+
+fn is_whole(switch: &Switch<'_>) -> bool {
+    !switch.intent.damaged.iter().any(|section| ["ports", "vlans", "portchannels"].contains(section))
 }
 
 fn position(origin: &Origin) -> String {
@@ -69,14 +74,13 @@ impl Cable {
             .iter()
             .flatten()
             .find(|channel| channel.members.iter().any(|member| member.to_string() == name));
-        let is_whole = !intent.damaged.iter().any(|section| ["vlans", "portchannels"].contains(section));
         Some(Self {
             host: host.to_string(),
             switch: switch.host.name().into(),
             link: channel.map_or_else(|| name.clone(), |channel| channel.name.to_string()),
             port: name,
             declared_at: position(&host.origin),
-            vlans: intent.vlans.clone().filter(|_| is_whole),
+            vlans: intent.vlans.clone().filter(|_| is_whole(switch)),
         })
     }
 
@@ -104,14 +108,14 @@ impl Cable {
 }
 
 impl Cabling {
-    /// That of these switches.
-    pub fn of<'a>(switches: impl IntoIterator<Item = &'a Switch<'a>>) -> Self {
+    /// That of every switch, since a limit changes no cable.
+    pub(crate) fn of<'a>(fabric: &'a Fabric<'a>) -> Self {
         let cables =
             |switch: &'a Switch<'a>| switch.intent.ports.iter().flatten().filter_map(|port| Cable::of(switch, port));
-        Self(switches.into_iter().flat_map(cables).collect())
+        Self(fabric.switches.iter().chain(&fabric.others).flat_map(cables).collect())
     }
 
-    /// That of an inventory. Only its ports must be readable, so a vault may stay shut.
+    /// That of an inventory. Only its ports and VLANs must be readable, so a vault may stay shut.
     pub fn load(path: &Path) -> Result<Self> {
         let refusal = |problems: &[Diagnostic]| {
             let first = problems.iter().find(|problem| problem.is_error()).map(Diagnostic::message).unwrap_or_default();
@@ -120,10 +124,10 @@ impl Cabling {
         };
         let inventory = Inventory::load(path, &Options::of_environment()).map_err(|problems| refusal(&problems))?;
         let fabric = Fabric::read(&inventory, None, Equipment::Asked).map_err(|problem| refusal(&[problem]))?;
-        if fabric.switches.iter().any(|switch| switch.intent.damaged.contains(&"ports")) {
+        if fabric.switches.iter().any(|switch| !is_whole(switch)) {
             return Err(refusal(&fabric.problems));
         }
-        Ok(Self::of(&fabric.switches))
+        Ok(Self::of(&fabric))
     }
 
     fn cables_of<'a>(&'a self, host: &'a str) -> impl Iterator<Item = &'a Cable> {
@@ -133,6 +137,17 @@ impl Cabling {
     /// Whether anything can be said of this host.
     pub fn knows(&self, host: &str) -> bool {
         self.cables_of(host).next().is_some() && self.cables_of(host).all(|cable| cable.vlans.is_some())
+    }
+
+    /// Fails if it knows none of these hosts, since then every VLAN would seem to reach them.
+    pub fn must_know_some(&self, hosts: &[&Host]) -> Result<()> {
+        let names = || hosts.iter().map(|host| host.named.name.as_str());
+        let Some(first) = names().next().filter(|_| !names().any(|name| self.knows(name))) else { return Ok(()) };
+        let named = self.0.iter().map(|cable| cable.host.as_str());
+        let near = named.min_by_key(|name| strsim::osa_distance(name, first));
+        let hint = near.map_or("No port names any host.".into(), |near| format!("The closest name there is `{near}`."));
+        let summary = format!("no port of a switch with `vlans` has any of {} as its `host`", quoted_list(names()));
+        Err(Error::invalid(summary).with_hint(hint))
     }
 
     /// Says how `host` lacks a VLAN. One port that has it is enough, since a host's others may serve other networks.
@@ -160,5 +175,26 @@ impl Gap {
             format!("It is on {port} of `{switch}`. Add this {place}:\n  {line}")
         };
         self.ports.iter().map(lines).collect::<Vec<_>>().join("\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_its_folders_inventory_and_not_its_neighbours() {
+        let at = |name: &str| Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+        let cases = [
+            ("src/lib.rs", "src/../src/lib.rs", true),
+            ("src/lib.rs", "src", true),
+            ("src/", "src/lib.rs", true),
+            ("src/lib.rs", "src/ports.rs", false),
+            ("src", ".", false),
+            ("missing", "missing", false),
+        ];
+        for (a, b, is_same) in cases {
+            assert_eq!(is_same_inventory(&at(a), &at(b)), is_same, "{a} and {b}");
+        }
     }
 }

@@ -39,7 +39,9 @@ pub enum Equipment {
 pub struct Fabric<'a> {
     /// In the inventory's order.
     pub switches: Vec<Switch<'a>>,
-    /// Errors and warnings that concern them, each once.
+    /// Those that the limit leaves out. They may have errors.
+    pub others: Vec<Switch<'a>>,
+    /// Errors and warnings that concern `switches`, each once.
     pub problems: Vec<Diagnostic>,
 }
 
@@ -78,7 +80,8 @@ impl<'a> Fabric<'a> {
         let mut conflicts = check::across(&named);
         conflicts.retain(|conflict| conflict.between.iter().any(|index| is_selected(&read[*index].0)));
 
-        let (mut switches, own): (Vec<_>, Vec<_>) = read.into_iter().filter(|(switch, _)| is_selected(switch)).unzip();
+        let (read, others): (Vec<_>, Vec<_>) = read.into_iter().partition(|(switch, _)| is_selected(switch));
+        let (mut switches, own): (Vec<_>, Vec<_>) = read.into_iter().unzip();
         let mut problems = inventory.warnings().to_vec();
         problems.extend(own.into_iter().flatten());
         problems.extend(find_platforms(&mut switches, inventory.folder(), equipment));
@@ -90,7 +93,7 @@ impl<'a> Fabric<'a> {
         // A mistake in a group's variables is found once for each of its hosts.
         let mut seen = HashSet::new();
         problems.retain(|problem| seen.insert(problem.clone()));
-        Ok(Self { switches, problems })
+        Ok(Self { switches, others: others.into_iter().map(|(switch, _)| switch).collect(), problems })
     }
 
     /// Whether nothing worse than a warning was found.

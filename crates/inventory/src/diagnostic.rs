@@ -106,16 +106,16 @@ impl Diagnostic {
         for (label, origin) in &self.0.related {
             groups.push(self.show(Group::with_title(Level::NOTE.secondary_title(printable(label))), origin));
         }
-        if let Some(hint) = self.hint() {
-            let level = Level::HELP.with_name("hint");
-            // Only a place gives the hint a margin to stand in.
-            let hinted = match groups.pop_if(|_| self.origin().is_some()) {
-                Some(last) => last.element(level.message(printable(hint))),
-                None => Group::with_title(level.secondary_title(printable(hint))),
-            };
-            groups.push(hinted);
+        let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+        let Some(hint) = self.hint().map(printable) else { return renderer.render(&groups) };
+        let level = Level::HELP.with_name("hint");
+        // Only a place gives the hint a margin to stand in.
+        match groups.pop_if(|_| self.origin().is_some()) {
+            Some(last) => renderer.render(&[groups, vec![last.element(level.message(hint))]].concat()),
+            None => [&groups[..], &[Group::with_title(level.secondary_title(hint))]]
+                .map(|it| renderer.render(it))
+                .join("\n"),
         }
-        if colour { Renderer::styled() } else { Renderer::plain() }.render(&groups)
     }
 
     fn show<'a>(&self, group: Group<'a>, origin: &Origin) -> Group<'a> {

@@ -9,6 +9,7 @@ mod data;
 mod disk;
 mod estate;
 mod fabric;
+mod gaps;
 mod guarded;
 mod ledger;
 mod library;
@@ -26,7 +27,7 @@ use std::sync::Arc;
 use glebe_tfplugin::schema::Schemas;
 use glebe_tfplugin::{ServeError, Server};
 
-pub use crate::provider::Connect;
+pub use crate::provider::{Connect, Reached};
 use crate::provider::{Connection, Glebe};
 
 /// The address under which configurations ask for the provider.

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use glebe_cabling::Cabling;
-use glebe_core::profile::{Cloud, NO_SITE, Password, Profile, Selection};
+use glebe_core::profile::{Cloud, Password, Profile, Selection};
+use glebe_core::text::capitalised;
 use glebe_core::{CancellationToken, Progress, Run};
 use glebe_tfplugin::{Attr, Block, Context, Diagnostic, Provider, Result, block};
 use glebe_vm::{Catalog, Site};
@@ -14,10 +15,14 @@ use glebe_vm::{Catalog, Site};
 use crate::cloud::Ranges;
 use crate::ledger::Ledger;
 use crate::occupancy::Occupancy;
-use crate::report::capitalised;
 
-/// A site, and the inventory of its switches if its profile names one.
-type Reached = (Box<dyn Site>, Option<PathBuf>);
+/// What the user's settings lead to.
+pub enum Reached {
+    /// A site, and the inventory of its switches if the settings name one.
+    Site(Box<dyn Site>, Option<PathBuf>),
+    /// No site. This is the error for whatever needs one.
+    Nothing(glebe_core::Error),
+}
 
 /// Turns what the user said into a site. The binary supplies it, since only it knows every platform.
 pub type Connect = fn(Selection, Run) -> Pin<Box<dyn Future<Output = glebe_core::Result<Reached>> + Send>>;
@@ -125,7 +130,7 @@ impl Provider for Glebe {
             Diagnostic::error(capitalised(&error.chain()), format!("{}{more}", error.hint().unwrap_or_default()).trim())
         };
         match connect(selection, Run::new(stop.clone(), READ_LIMIT)).await {
-            Ok((site, fabric_inventory)) => {
+            Ok(Reached::Site(site, fabric_inventory)) => {
                 let moved_from = config.moved_from.into_known();
                 self.connection.get_or_init(|| Connected {
                     site,
@@ -134,7 +139,7 @@ impl Provider for Glebe {
                     cabling: OnceLock::new(),
                 });
             }
-            Err(error) if error.to_string() == NO_SITE => drop(self.absence.set(diagnose(&error, ""))),
+            Ok(Reached::Nothing(error)) => drop(self.absence.set(diagnose(&error, ""))),
             Err(error) => return Err(diagnose(&error, if is_empty { NO_BLOCK_NEEDED } else { "" }).into()),
         }
         Ok(())

@@ -1,7 +1,8 @@
 //! Turns failures into diagnostics that name the verb, the resource and its id, and point at the source line.
 
+use glebe_core::text::capitalised;
 use glebe_tfplugin::{Attr, Diagnostic, Diagnostics, Path};
-use glebe_vm::{Failure, Subject};
+use glebe_vm::{Argument, Failure, Subject};
 
 pub(crate) const AT_CREATION_ONLY: &str =
     "It matters at creation only. The new value is recorded in the state, and nothing is written.";
@@ -45,6 +46,16 @@ pub(crate) fn reference_argument(name: &str, by_name: &Attr<String>, by_id: &Att
     if by_name.is_null() && !by_id.is_null() { format!("{name}_id") } else { name.to_owned() }
 }
 
+/// Where the subject is written in a resource that is one disk, with these arguments for its storage domain.
+pub(crate) fn locate_in_disk(subject: &Subject, by_name: &Attr<String>, by_id: &Attr<String>) -> Path {
+    let name = subject.argument.name();
+    Path::root(if subject.argument == Argument::DiskStorage {
+        reference_argument(name, by_name, by_id)
+    } else {
+        name.into()
+    })
+}
+
 /// The error for a new object whose name belongs to a protected one in the state.
 pub(crate) fn cannot_replace(title: &str, argument: &str) -> Diagnostics {
     let summary = format!("Cannot replace or duplicate {title}: it is in the state and delete-protected");
@@ -83,9 +94,4 @@ pub(crate) fn owned_twice(disk: &str, vm: &str) -> Diagnostics {
 /// The error for an object that was deleted since the last refresh.
 pub(crate) fn no_longer_exists(title: &str) -> Diagnostics {
     Diagnostic::error(format!("The {title} no longer exists"), "Plan again, with refresh.").into()
-}
-
-pub(crate) fn capitalised(text: &str) -> String {
-    let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }

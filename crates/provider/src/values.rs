@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use glebe_core::Size;
-use glebe_core::text::parse_duration;
+use glebe_core::text::{capitalised, parse_duration};
 use glebe_tfplugin::{Attr, Diagnostic, Diagnostics, Path};
 use glebe_vm::{Argument, ChargeType, Keyword, Named, Reference};
-
-use crate::report::capitalised;
 
 /// Reads a configuration, gathering all its faults and the arguments that are not known yet.
 #[derive(Default)]

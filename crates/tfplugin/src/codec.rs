@@ -251,7 +251,8 @@ pub(crate) fn parse(mut bytes: &[u8]) -> crate::Result<Value<'_>> {
         .map_err(|error| Diagnostic::error("Cannot read a value sent by the client", error.to_string()).into())
 }
 
-pub(crate) fn from_msgpack<T: Codec>(bytes: &[u8]) -> crate::Result<T> {
+/// Decodes a value as a client sends it.
+pub fn from_msgpack<T: Codec>(bytes: &[u8]) -> crate::Result<T> {
     Ok(T::decode(&parse(bytes)?)?)
 }
 

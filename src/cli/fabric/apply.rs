@@ -49,7 +49,7 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
     let inventory = source.load()?;
     let fabric = source.fabric(&inventory, Equipment::Asked)?;
     let log = Log::start(&args.plan.log, "apply");
-    let surveys = plan::show(&fabric.switches, &args.plan, profile, &log).await?;
+    let surveys = plan::show(&fabric, &args.plan, profile, &log).await?;
 
     let leave = get_leave(&args, &surveys);
     let reports = if leave.is_ok() {

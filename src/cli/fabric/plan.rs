@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use glebe_fabric::apply::{Outcome, Report};
 use glebe_fabric::survey::{Survey, survey};
-use glebe_fabric::{Equipment, Switch};
+use glebe_fabric::{Equipment, Fabric};
 
 use super::log::Log;
 use super::recap::{self, Entry};
@@ -43,7 +43,7 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
     let inventory = args.source.load()?;
     let fabric = args.source.fabric(&inventory, Equipment::Asked)?;
     let log = Log::start(&args.log, "plan");
-    let surveys = show(&fabric.switches, &args, profile, &log).await?;
+    let surveys = show(&fabric, &args, profile, &log).await?;
     let entries: Vec<_> = surveys.iter().map(foresee).collect();
     recap::print(&entries, &log, args.json)?;
     Ok(args.exit_code(entries.iter().any(Entry::has_failed), &entries))
@@ -60,14 +60,14 @@ fn foresee<'a>(survey: &'a Survey<'a>) -> Entry<'a> {
 
 /// Plans the switches, and prints their diffs and problems.
 pub async fn show<'a>(
-    switches: &'a [Switch<'a>],
+    fabric: &'a Fabric<'a>,
     args: &Args,
     profile: Option<String>,
     log: &Log,
 ) -> Result<Vec<Survey<'a>>> {
     let json = args.json;
-    let mut surveys = survey(switches).await;
-    guests::mark(&mut surveys, &args.source, profile, log).await;
+    let mut surveys = survey(&fabric.switches).await;
+    guests::mark(fabric, &mut surveys, &args.source, profile, log).await;
     for survey in &surveys {
         let name = survey.switch.host.name();
         match &survey.plan {

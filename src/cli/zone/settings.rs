@@ -4,8 +4,10 @@ use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use glebe_core::text::parse_duration;
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use glebe_core::Error;
+use glebe_core::text::{parse_duration, suggest};
 use glebe_placement::{Capabilities, Strategy};
 use glebe_zone::amqp::Exchange;
 use glebe_zone::{Database, Ratios, Settings, Tls};
@@ -17,7 +19,7 @@ pub const DEFAULT_EXCHANGE: &str = "glebe_reports";
 const DEFAULT_RATE: NonZeroU32 = NonZeroU32::new(2000).unwrap();
 
 /// Each has the same name in the file, with `_` for `-`.
-#[derive(clap::Args, Default, Deserialize)]
+#[derive(Args, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// What the zone calls itself [default: glebe]
@@ -100,25 +102,35 @@ pub struct Options {
     moved_from: Vec<String>,
 }
 
+/// Names the line and its key, and says what serde expected in a user's words.
+fn mistake(path: &Path, text: &str, error: &toml_edit::de::Error) -> Error {
+    let line = text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count();
+    let at = |message: &str| Error::invalid(format!("{}:{}: {message}", path.display(), line + 1));
+    let command = Options::augment_args(clap::Command::new(""));
+    let keys = || command.get_arguments().map(|argument| argument.get_id().as_str());
+    let key = text.lines().nth(line).and_then(|line| line.split('=').next()).unwrap_or_default().trim();
+    let message = if error.message().contains("://") { "a URL cannot stand here" } else { error.message().trim() };
+    if let Some((unknown, _)) = message.strip_prefix("unknown field `").and_then(|rest| rest.split_once('`')) {
+        return at(&format!("unknown key `{unknown}`")).with_hint(suggest(unknown, keys()));
+    }
+    let wanted = match message.rsplit_once(", expected ").map(|(_, expected)| expected) {
+        Some("f64") => "a number, without quotes",
+        Some("a nonzero u32") => "a whole number above 0",
+        Some("a boolean") => "true or false, without quotes",
+        Some("a sequence") => r#"a list, such as ["a", "b"]"#,
+        Some("a string") if key.ends_with("interval") => r#"a time in quotes, such as "30s""#,
+        Some("a string" | "path string") => "text in quotes",
+        _ => return at(message),
+    };
+    if keys().any(|known| known == key) { at(&format!("`{key}` must be {wanted}")) } else { at(message) }
+}
+
 impl Options {
     /// A relative path in the file starts at its folder. No error quotes a line, which may hold a password.
     pub fn read(path: &Path) -> Result<Self> {
         let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
         let text = text.trim_start_matches('\u{feff}');
-        let mut options: Self = match toml_edit::de::from_str(text) {
-            Ok(options) => options,
-            Err(error) => {
-                let line =
-                    text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count();
-                let is_quoting = error.message().contains("://");
-                bail!(
-                    "{}:{}: {}",
-                    path.display(),
-                    line + 1,
-                    if is_quoting { "a URL cannot stand here" } else { error.message().trim() }
-                );
-            }
-        };
+        let mut options: Self = toml_edit::de::from_str(text).map_err(|error| mistake(path, text, &error))?;
         let folder = options.history.as_mut().filter(|place| history::is_folder(place));
         for file in [&mut options.dir, &mut options.tls_cert, &mut options.tls_key].into_iter().flatten().chain(folder)
         {
@@ -190,5 +202,30 @@ impl Options {
             sample_interval: parse_duration(self.sample_interval.as_deref().unwrap_or("1m"))
                 .context("`sample_interval` is wrong")?,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistake_names_its_key_and_what_belongs_there() {
+        let cases = [
+            ("cpu_ratio = '2.5'", "`cpu_ratio` must be a number, without quotes"),
+            ("rate_limit=0", "`rate_limit` must be a whole number above 0"),
+            ("capabilities = 'region=eu'", "`capabilities` must be a list"),
+            ("report_interval = 30", "`report_interval` must be a time in quotes"),
+            ("allow_plain_http = 'yes'", "`allow_plain_http` must be true or false"),
+            ("dir = 1", "`dir` must be text in quotes"),
+            ("site = ['x']", "unknown key `site` Did you mean `sites`"),
+            ("sites = 'postgres://a:s3cret@b'", "a URL cannot stand here"),
+        ];
+        for (line, expected) in cases {
+            let text = format!("name = 'eu'\n{line}\n");
+            let error = mistake(Path::new("z.toml"), &text, &toml_edit::de::from_str::<Options>(&text).err().unwrap());
+            let said = format!("{error} {}", error.hint().unwrap_or_default());
+            assert!(said.starts_with(&format!("z.toml:2: {expected}")), "{said}");
+        }
     }
 }

@@ -1,20 +1,21 @@
 //! `glebe_fabric`, and the checks across layers: the lab's switches and its engine in one configuration.
 
 use std::fs;
-use std::path::Path;
+use std::io::{BufRead, BufReader};
 use std::process::Command;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use super::lab::{Fabric, exits, finish, piped};
 use crate::support::{Client, Output, Project, vm};
 
+const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/datacenter/.");
 const FABRIC: &str = "glebe_fabric.all";
 
 /// Copies the example into the project, with these hosts.
 fn copy_example(project: &Project, hosts: &str) {
-    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/datacenter/.");
-    Output::of(Command::new("cp").arg("-R").arg(example).arg(project.lab.home())).succeeds();
+    Output::of(Command::new("cp").arg("-R").arg(EXAMPLE).arg(project.lab.home())).succeeds();
     fs::remove_file(project.lab.home().join("versions.tf")).unwrap();
     project.lab.write("inventory/hosts.yml", hosts);
     let profiles = fs::read_to_string(project.lab.home().join("config.toml")).unwrap();
@@ -29,7 +30,24 @@ fn edit(project: &Project, file: &str, old: &str, new: &str) {
 
 /// What the example's policy says of the saved plan.
 fn judge(project: &Project) -> Output {
-    finish(piped(project.lab.command("sh").arg("policy.sh")), &project.run("show -json saved").succeeds().stdout)
+    judge_text(project, &project.run("show -json saved").succeeds().stdout)
+}
+
+fn judge_text(project: &Project, json: &str) -> Output {
+    finish(piped(project.lab.command("sh").arg(format!("{EXAMPLE}/policy.sh"))), json)
+}
+
+#[test]
+fn the_policy_passes_no_reboot_and_nothing_that_is_no_plan() {
+    let Some(project) = Project::new(Client::Terraform) else { return };
+    project.apply(&vm(""));
+    judge_text(&project, "").fails();
+    judge_text(&project, &project.run("show -json").stdout).fails().says("no finished plan");
+    project.configure(&(vm("") + r#"action "glebe_vm_reboot" "it" {; config {; vm = "db"; }; }; "#));
+    project.run("plan -out=saved").succeeds();
+    judge(&project).succeeds();
+    project.run("plan -out=saved -invoke=action.glebe_vm_reboot.it").succeeds();
+    judge(&project).fails().says("action.glebe_vm_reboot.it: is invoked");
 }
 
 #[test]
@@ -60,8 +78,20 @@ fn the_datacenter_is_built_in_one_apply_and_its_vms_guard_their_vlan() {
 
     // No port needs the VLAN any more, so only its VMs make its removal disruptive.
     edit(&project, "inventory/group_vars/leaf.yml", "vid: 200", "vid: 201");
-    let plan = project.lab.glebe("fabric plan -i inventory --json").succeeds().text();
-    assert!(plan.contains("vlanid: 200; used by the running VMs"), "{plan}");
+    let whole = project.lab.glebe("fabric plan -i inventory").succeeds().says("vlanid: 200; used by the running VMs");
+    let removals =
+        |text: String| Vec::from_iter(text.lines().filter(|it| it.contains("VLAN|Vlan200")).map(String::from));
+    let of_leaf = |leaf| removals(project.lab.glebe(&format!("fabric plan -i inventory -l {leaf}")).succeeds().text());
+    assert_eq!(["Leaf01", "Leaf02"].map(of_leaf).concat(), removals(whole.text()));
+    project.lab.glebe("--profile typo fabric plan -i inventory").succeeds().says("running VMs may use it");
+
+    // What was live when it was planned is not applied once a VM needs it.
+    ["app01", "app02"].iter().for_each(|vm| project.lab.power(vm, "stop"));
+    project.run(&format!("plan -out=saved -target={FABRIC}")).succeeds().omits("running VMs");
+    project.lab.power("app01", "start");
+    fabric.journal();
+    project.run("apply saved").fails().says("nothing was applied").says("used by the running VMs `app01`");
+    assert_eq!(fabric.writes(), [""; 0]);
 }
 
 #[test]
@@ -100,6 +130,15 @@ fn drift_and_edits_show_in_the_plan_and_no_more_is_applied() {
     project.try_apply().fails().says("Leaf01: rolled_back").omits("s3cret");
     assert_eq!(fabric.snapshot("Leaf01"), before);
     fabric.lab("fault clear").succeeds();
+    fabric.fault("Leaf01", "hold", "restart snmp");
+    let mut apply = piped(&mut project.command("apply -auto-approve"));
+    fabric.fault("Leaf01", "wait 120", "");
+    kill_process(Pid::from_child(&apply), Signal::INT).unwrap();
+    let mut printed = BufReader::new(apply.stdout.take().unwrap()).lines();
+    assert!(printed.any(|line| line.unwrap().contains("Stopping operation")));
+    fabric.fault("Leaf01", "release", "");
+    finish(apply, "").fails().says("Interrupted, so the fabric does not match").says("Leaf01: rolled_back");
+    assert_eq!(fabric.snapshot("Leaf01"), before);
     project.apply(&with(""));
     let private = base64::Engine::decode(
         &base64::prelude::BASE64_STANDARD,
@@ -112,6 +151,7 @@ fn drift_and_edits_show_in_the_plan_and_no_more_is_applied() {
     fs::rename(fabric.inventory(), fabric.dir().join("moved")).unwrap();
     project.run("plan").fails().points_at("inventory");
     project.run("destroy -auto-approve -refresh=false").succeeds().says("1 destroyed");
+    project.run(&format!("import {FABRIC} nowhere")).fails().says("Cannot import `nowhere`");
     assert_eq!(fabric.config("Leaf01"), built);
 }
 
@@ -132,5 +172,23 @@ with_both_clients! {
         project.lab.write("inventory/host_vars/Leaf02.yml", &format!("{bonded}    members:\n      - port: PortChannel01\n"));
         let found = project.lab.glebe("check --json").succeeds().json();
         assert_eq!(json!([found[0]["host"], found[0]["vms"], found[0]["ports"][0]["switch"], found[1]]), json!(["host1", ["db"], "Leaf01", null]));
+
+        let network = |vlan| format!("{on_vlan}resource \"glebe_network\" \"it\" {{; name = \"it\"; vlan = {vlan}; }}; ");
+        project.apply(&network(200));
+        project.configure(&network(201)).run("plan").succeeds().says("does not receive VLAN 201, which network `it`").points_at("vlan");
+
+        for (right, wrong, why) in [("host{{", "hots{{", "The closest name there is `hots1`"), ("vid: 200", "vid: 5000", "5000")] {
+            edit(project, "inventory/group_vars/leaf.yml", right, wrong);
+            project.lab.glebe("check").fails().says(why);
+            project.configure(&network(201)).run("plan").succeeds().says("not checked").says(why);
+            edit(project, "inventory/group_vars/leaf.yml", wrong, right);
+        }
+
+        let access = project.lab.access();
+        project.lab.log_in_as(&access.user_name, &access.user_password);
+        edit(project, "config.toml", "ca_file", "fabric_inventory = 'inventory'\nca_file");
+        let blind = "this account sees no host of cluster `Default`";
+        project.apply(&(on_vlan.replace("\"db\"", "\"own\"") + "removed {; from = glebe_vm.db; lifecycle {; destroy = false; }; }; ")).says(blind);
+        project.lab.glebe("check").fails().says(blind);
     }
 }

@@ -95,7 +95,7 @@ fn a_wrong_target_is_refused_without_a_write() {
         let cases = [
             ("vm = null".to_owned(), "Set `vm` or `vm_id`"),
             ("vm = \"\"".into(), "It is empty"),
-            ("vm = \"vm0001\"; timeout = \"soon\"".into(), "not a time limit"),
+            ("vm = \"vm0001\"; timeout = \"soon\"".into(), "not a length of time"),
             ("vm = \"vm001\"".into(), "Did you mean `vm0001`"),
             ("vm = \"vm*\"".into(), "no VM has that name"),
             ("vm = \"vm0002\"".into(), "2 VMs have that name"),

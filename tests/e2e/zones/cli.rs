@@ -101,7 +101,7 @@ fn settings_that_cannot_work_are_named() {
     lab.write("typo.toml", "name = 'a'\nsite = ['lab']\n");
     lab.write("secret.toml", "sites = 'postgres://u:s3cret@db'\n");
     let cases = [
-        ("--config typo.toml".to_owned(), "typo.toml:2: unknown field `site`"),
+        ("--config typo.toml".to_owned(), "typo.toml:2: unknown key `site`"),
         ("--config secret.toml".into(), "secret.toml:1:"),
         ("--site lap".into(), "Did you mean `lab`?"),
         ("--capability eu".into(), "the capability `eu` has no `=`"),

@@ -10,10 +10,7 @@ use std::path::PathBuf;
 use secrecy::SecretString;
 
 pub use self::file::{ConfigFile, locate};
-use crate::{Error, Result, Size};
-
-/// The message of the error for settings that point nowhere, which matters only to work that needs a site.
-pub const NO_SITE: &str = "no site is configured";
+use crate::{Result, Size};
 
 /// Connection settings from one source. Every field may be missing until the sources are layered.
 #[derive(Clone, Debug, Default)]
@@ -111,10 +108,10 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Layers the sources. `ambient` holds the platforms' own environment variables.
-    pub fn resolve(self, file: &ConfigFile, ambient: Profile) -> Result<Profile> {
+    /// Layers the sources. `ambient` holds the platforms' own environment variables. They may point nowhere.
+    pub fn resolve(self, file: &ConfigFile, ambient: Profile) -> Result<Option<Profile>> {
         if let Some(name) = &self.name {
-            return Ok(self.overrides.over(file.profile(name)?));
+            return Ok(Some(self.overrides.over(file.profile(name)?)));
         }
         let default = match file.default_name() {
             Some(name) => file.profile(name)?,
@@ -122,14 +119,7 @@ impl Selection {
         };
         let points_elsewhere = ambient.url.is_some() && ambient.url != default.url;
         let profile = self.overrides.over(if points_elsewhere { ambient } else { ambient.over(default) });
-        if profile.url.is_none() && profile.cloud.public_key.is_none() {
-            return Err(Error::invalid(NO_SITE).with_hint(format!(
-                "Name a profile of {}, or make one with `glebe profile add`. To try Glebe without a site, run \
-                 `glebe lab up` and then `eval \"$(glebe lab env)\"`.",
-                file.path().display()
-            )));
-        }
-        Ok(profile)
+        Ok(Some(profile).filter(|profile| profile.url.is_some() || profile.cloud.public_key.is_some()))
     }
 }
 
@@ -154,7 +144,7 @@ mod tests {
             ("the environment fills in", None, none(), at(None, Some("e")), ("A", Some("e"))),
         ];
         for (case, name, overrides, ambient, (url, username)) in cases {
-            let profile = Selection { name: name.map(Into::into), overrides }.resolve(&file, ambient).unwrap();
+            let profile = Selection { name: name.map(Into::into), overrides }.resolve(&file, ambient).unwrap().unwrap();
             assert_eq!((profile.url.as_deref(), profile.username.as_deref()), (Some(url), username), "{case}");
         }
     }

@@ -106,7 +106,7 @@ impl<T: Variable> Variable for Option<T> {
 impl<T: Variable> Variable for Vec<T> {
     fn read(value: &Value, reader: &mut Reader) -> Option<Self> {
         let Kind::List(items) = &value.kind else {
-            reader.wrong_kind(value, "a list", "Start each item with `- `, or write `[]` for none.");
+            reader.wrong_kind(value, "a list", "Write it as `[a, b]` or `[]`, or in YAML start each item with `- `.");
             return Some(Self::new());
         };
         let mut read_item = |item| {

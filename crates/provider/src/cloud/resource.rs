@@ -6,6 +6,7 @@ use std::fs::{File, TryLockError};
 use std::marker::PhantomData;
 use std::time::Duration;
 
+use glebe_core::text::capitalised;
 use glebe_core::{Impact, Poll, Run, wait};
 use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Resource, Result};
 use glebe_ucloud::network::{Fault, Network, Object};
@@ -14,7 +15,7 @@ use super::region_of;
 use crate::changes::Changes;
 use crate::ledger::Fate;
 use crate::provider::{Glebe, reading};
-use crate::report::{AT_CREATION_ONLY, capitalised, no_longer_exists};
+use crate::report::{AT_CREATION_ONLY, no_longer_exists};
 
 /// Every step is quick, so this bounds only throttling and locks.
 const WORK_LIMIT: Duration = Duration::from_secs(600);

@@ -4,6 +4,7 @@ mod catalog;
 mod listings;
 mod vm;
 
+use glebe_core::text::capitalised;
 use glebe_tfplugin::{Attr, Diagnostic, Diagnostics, Path, Server};
 use glebe_vm::{Failure, Reference};
 
@@ -11,7 +12,6 @@ use self::catalog::{ClusterSource, StorageDomainSource, TemplateSource, VnicProf
 use self::listings::{HostsSource, VmsSource};
 use self::vm::VmSource;
 use crate::provider::Glebe;
-use crate::report::capitalised;
 
 pub(crate) fn register(server: Server<Glebe>) -> Server<Glebe> {
     server

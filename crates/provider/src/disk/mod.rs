@@ -15,7 +15,7 @@ use crate::guarded::{check_guard, custody, finish_reading, working};
 use crate::ledger::{Custody, Fate};
 use crate::moved;
 use crate::provider::{Glebe, reading};
-use crate::report::{Located, already_exists, cannot_replace, no_longer_exists, reference_argument};
+use crate::report::{Located, already_exists, cannot_replace, locate_in_disk, no_longer_exists};
 use crate::values::{Reader, inherit, leave_open, name_and_id, offered, parse_size, plan_reference, respell, shown};
 
 pub(crate) struct DiskResource;
@@ -266,10 +266,6 @@ impl Located for DiskModel {
     }
 
     fn locate(&self, subject: &Subject) -> Option<Path> {
-        let name = subject.argument.name();
-        Some(Path::root(match subject.argument {
-            Argument::DiskStorage => reference_argument(name, &self.storage_domain, &self.storage_domain_id),
-            _ => name.into(),
-        }))
+        Some(locate_in_disk(subject, &self.storage_domain, &self.storage_domain_id))
     }
 }

@@ -6,6 +6,7 @@ use glebe_tfplugin::{Attr, Result};
 
 use super::reading::{Names, reference, same_set, shown_number, shown_set};
 use super::resource::{Model, model};
+use crate::gaps::Need;
 use crate::report::reference_argument;
 use crate::values::{Reader, inherit, leave_open, name_and_id, plan_reference};
 
@@ -125,6 +126,12 @@ impl Model for NetworkModel {
 
     fn admit(have: &Network) -> Outcome<()> {
         have.check_sort(false)
+    }
+
+    fn new_vlans(&self, have: &Network) -> Vec<Need> {
+        let vlan =
+            self.vlan.known().and_then(|&vlan| u64::try_from(vlan).ok()).filter(|vlan| ![0, have.vlan].contains(vlan));
+        have.clusters.iter().filter_map(|cluster| Some((vlan?, cluster.clone()))).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use glebe_core::Run;
+use glebe_core::text::capitalised;
 use glebe_ovirt::Ovirt;
 use glebe_ovirt::estate::{Estate, Fault, Kind, Outcome, Spec, Stage};
 use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Path, Resource, Result};
@@ -11,9 +12,10 @@ use glebe_vm::{Reference, Site};
 
 use super::reading::is_id;
 use crate::changes::Changes;
+use crate::gaps::{self, Need};
 use crate::ledger::{Custody, Fate};
 use crate::provider::{Glebe, reading};
-use crate::report::{already_exists, capitalised};
+use crate::report::already_exists;
 
 /// Every step is quick, so this bounds only the wait for locks.
 const WORK_LIMIT: Duration = Duration::from_secs(600);
@@ -100,6 +102,11 @@ pub(super) trait Model: HasCommon {
     /// Refuses an object that belongs to another type of resource.
     fn admit(_: &Self::Object) -> Outcome<()> {
         Ok(())
+    }
+
+    /// The VLANs that this configuration moves the object's users onto.
+    fn new_vlans(&self, _: &Self::Object) -> Vec<Need> {
+        Vec::new()
     }
 
     /// What is wrong with the object that no change can mend.
@@ -255,6 +262,9 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
         let have = recall(cx, estate, &prior).await?;
         let spec = estate.resolve(config.spec(Some(&prior))?, Some(&have), stage(&config)).await.map_err(failed)?;
         let changes = have.changes(&spec).map_err(failed)?;
+        for need in config.new_vlans(&have) {
+            gaps::warn(cx, &title(&prior), Some(Path::root("vlan")), Ok(need)).await;
+        }
         let sentences: Vec<_> = changes.iter().map(|change| (change.impact, change.sentence.as_str())).collect();
         let planned_changes =
             Changes::of_sentences(&sentences, if config.has_unknowns() { M::Object::IMPACTS } else { &[] });

@@ -4,8 +4,9 @@
 
 use std::path::PathBuf;
 
-use glebe_cabling::{Cabling, connections, removed_vlan};
-use glebe_core::{Error, Impact, Run};
+use glebe_cabling::{Connection, connections, is_same_inventory, mark_removals, unmarked};
+use glebe_core::text::capitalised;
+use glebe_core::{Error, Impact};
 use glebe_fabric::apply::{Options, Outcome, Report, Watcher, apply};
 use glebe_fabric::plan::Change;
 use glebe_fabric::survey::{Survey, survey};
@@ -13,9 +14,9 @@ use glebe_fabric::{Equipment, Fabric};
 use glebe_inventory::{Diagnostic as Problem, Inventory};
 use glebe_tfplugin::{Context, Diagnostic, Diagnostics, Path, Result};
 use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
 
 use crate::provider::{Glebe, reading};
-use crate::report::capitalised;
 
 /// Which switches of which inventory.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -61,6 +62,10 @@ fn changes<'a>(surveys: &'a [Survey<'a>]) -> impl Iterator<Item = (&'a str, &'a 
     })
 }
 
+fn names(surveys: &[Survey<'_>]) -> Vec<String> {
+    surveys.iter().map(|survey| survey.switch.host.name().to_owned()).collect()
+}
+
 fn problems_of(survey: &Survey<'_>) -> Vec<Diagnostic> {
     let problems = match &survey.plan {
         Ok(plan) => [plan.warnings.clone(), Report::untouched(survey).problems].concat(),
@@ -69,26 +74,59 @@ fn problems_of(survey: &Survey<'_>) -> Vec<Diagnostic> {
     problems.iter().map(|problem| diagnose(Some(survey.switch.host.name()), problem)).collect()
 }
 
+fn interrupted() -> Diagnostic {
+    Diagnostic::error("Interrupted", "No switch was changed.")
+}
+
+/// The fabric's thread asks for the VMs by sending where they should go.
+type Question = oneshot::Sender<Option<Vec<Connection>>>;
+
+/// The site stays on the provider's thread. If it is not tied to `inventory`, it has no VMs there.
+async fn answer(cx: &Context<Glebe>, inventory: PathBuf, question: oneshot::Receiver<Question>) {
+    let Ok(reply) = question.await else { return };
+    let warn = |error: Error| cx.warn(Diagnostic::warning("Cannot ask which VMs use the VLANs that go", error.chain()));
+    let found = match cx.provider().cabled_site().filter(|(_, tied)| is_same_inventory(tied, &inventory)) {
+        Some((site, _)) => connections(site, &reading(cx)).await.map_err(warn).ok(),
+        None => Some(Vec::new()),
+    };
+    reply.send(found).ok();
+}
+
 impl Source {
-    /// Lends `work` every switch, read and planned, unless one cannot be. Returns the warnings too.
+    fn load(&self) -> Result<Inventory> {
+        let vault_password_file =
+            self.vault_password_file.clone().or(glebe_inventory::Options::of_environment().vault_password_file);
+        Inventory::load(&self.inventory, &glebe_inventory::Options { vault_password_file })
+            .map_err(|problems| problems.iter().map(|problem| diagnose(None, problem)).collect())
+    }
+
+    /// Lends `work` every switch, read and planned, unless one cannot be.
     async fn with_surveys<T: Send + 'static>(
         self,
+        cx: &Context<Glebe>,
         work: impl AsyncFnOnce(&[Survey<'_>], &mut Diagnostics) -> T + Send + 'static,
-    ) -> Result<(T, Diagnostics)> {
+    ) -> Result<T> {
+        let ((ask, question), stop) = (oneshot::channel(), cx.stop().clone());
+        let answering = answer(cx, self.inventory.clone(), question);
         let task = async move || {
-            let vault_password_file =
-                self.vault_password_file.or(glebe_inventory::Options::of_environment().vault_password_file);
-            let all =
-                |problems: &[Problem]| problems.iter().map(|problem| diagnose(None, problem)).collect::<Diagnostics>();
-            let inventory = Inventory::load(&self.inventory, &glebe_inventory::Options { vault_password_file })
-                .map_err(|it| all(&it))?;
-            let fabric =
-                Fabric::read(&inventory, self.limit.as_deref(), Equipment::Asked).map_err(|problem| all(&[problem]))?;
-            let mut said = all(&fabric.problems);
-            let surveys = if said.has_errors() { Vec::new() } else { survey(&fabric.switches).await };
+            let inventory = self.load()?;
+            let fabric = Fabric::read(&inventory, self.limit.as_deref(), Equipment::Asked)
+                .map_err(|problem| diagnose(None, &problem))?;
+            let mut said: Diagnostics = fabric.problems.iter().map(|problem| diagnose(None, problem)).collect();
+            let switches = if said.has_errors() { &[] } else { fabric.switches.as_slice() };
+            let mut surveys = stop.run_until_cancelled(survey(switches)).await.ok_or_else(interrupted)?;
             said.extend(surveys.iter().flat_map(problems_of));
             if said.has_errors() {
                 return Err(said);
+            }
+            let asking = async || {
+                let (reply, found) = oneshot::channel();
+                ask.send(reply).ok()?;
+                found.await.ok()?
+            };
+            mark_removals(&fabric, &mut surveys, asking).await;
+            if stop.is_cancelled() {
+                return Err(interrupted().into());
             }
             let outcome = work(&surveys, &mut said).await;
             if said.has_errors() { Err(said) } else { Ok((outcome, said)) }
@@ -97,44 +135,24 @@ impl Source {
         let thread = move || {
             tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| runtime.block_on(task()))
         };
-        tokio::task::spawn_blocking(thread)
-            .await
-            .map_err(|error| broken(error.to_string()))?
-            .map_err(|error| broken(error.to_string()))?
-    }
-
-    /// Reads and plans. It writes nothing, so an interrupt abandons it.
-    pub(super) async fn compare(self, cx: &Context<Glebe>) -> Result<Difference> {
-        let reading_all = self.clone().with_surveys(async |surveys, _| {
-            let switches = surveys.iter().map(|survey| survey.switch.host.name().to_owned()).collect();
-            let changes: Vec<_> =
-                changes(surveys).map(|(switch, change)| (switch.to_owned(), change.clone())).collect();
-            (switches, changes, Cabling::of(surveys.iter().map(|survey| survey.switch)))
-        });
-        let interrupted = || Diagnostic::error("Interrupted", "No switch was changed.");
-        let ((switches, mut changes, cabling), warnings) =
-            cx.stop().run_until_cancelled(reading_all).await.ok_or_else(interrupted)??;
+        let (ended, ()) = tokio::join!(tokio::task::spawn_blocking(thread), answering);
+        let (outcome, warnings) =
+            ended.map_err(|error| broken(error.to_string()))?.map_err(|error| broken(error.to_string()))??;
         warnings.into_iter().for_each(|warning| cx.warn(warning));
-        self.mark_guests(cx, &reading(cx), &cabling, &mut changes).await;
-        let sentences = |is_live: bool| {
-            let chosen = changes.iter().filter(|(_, change)| (change.impact < Impact::Disruptive) == is_live);
-            chosen.map(|(switch, change)| sentence(switch, change)).collect()
-        };
-        Ok(Difference { live: sentences(true), disruptive: sentences(false), source: self, switches })
+        Ok(outcome)
     }
 
-    async fn mark_guests(&self, cx: &Context<Glebe>, run: &Run, cabling: &Cabling, changes: &mut [(String, Change)]) {
-        let tied = cx
-            .provider()
-            .cabled_site()
-            .filter(|(_, inventory)| glebe_cabling::is_same_inventory(inventory, &self.inventory));
-        let Some((site, _)) = tied.filter(|_| changes.iter().any(|(_, change)| removed_vlan(change).is_some())) else {
-            return;
+    /// Reads and plans, and writes nothing.
+    pub(super) async fn compare(self, cx: &Context<Glebe>) -> Result<Difference> {
+        let source = self.clone();
+        let describe = async move |surveys: &[Survey<'_>], _: &mut Diagnostics| {
+            let sentences = |is_live: bool| {
+                let chosen = changes(surveys).filter(|(_, change)| (change.impact < Impact::Disruptive) == is_live);
+                chosen.map(|(switch, change)| sentence(switch, change)).collect()
+            };
+            Difference { source, switches: names(surveys), live: sentences(true), disruptive: sentences(false) }
         };
-        let warn =
-            |error: Error| cx.warn(Diagnostic::warning("Cannot ask which VMs use the VLANs that go", error.chain()));
-        let found = connections(site, run).await.map_err(warn).ok();
-        changes.iter_mut().for_each(|(switch, change)| cabling.mark_removal(switch, change, found.as_deref()));
+        self.with_surveys(cx, describe).await
     }
 
     /// Makes the changes, unless one is not among those that were announced. Returns the switches' names.
@@ -145,34 +163,31 @@ impl Source {
         live: Vec<String>,
         disruptive: Vec<String>,
     ) -> Result<Vec<String>> {
-        let applying = self.with_surveys(async move |surveys, said| {
+        let applying = self.with_surveys(cx, async move |surveys, said| {
             let is_announced = |(switch, change): &(&str, &Change)| {
                 let text = sentence(switch, change);
-                // The plan may have added which VMs it cuts off.
-                let is_marked = |known: &String| {
-                    known.strip_prefix(&text).is_some_and(|rest| rest.is_empty() || rest.starts_with([';', ' ']))
-                };
-                disruptive.iter().any(is_marked) || (change.impact < Impact::Disruptive && live.contains(&text))
+                // The same run may have moved or deleted VMs that the plan names.
+                disruptive.iter().any(|known| unmarked(known) == unmarked(&text))
+                    || (change.impact < Impact::Disruptive && live.contains(&text))
             };
             match changes(surveys).find(|change| !is_announced(change)) {
                 Some((switch, change)) => {
-                    let summary = "The inventory or a switch changed after the plan was made, so nothing was applied";
+                    let summary =
+                        "The inventory, a switch or a VM changed after the plan was made, so nothing was applied";
                     said.push(Diagnostic::error(
                         summary,
                         format!("The plan lacks this:\n  {}\nPlan again.", sentence(switch, change)),
                     ));
                 }
-                None => said.extend(recap(surveys, apply(surveys, &options, &Unwatched).await)),
+                None => said.extend(recap(surveys, apply(surveys, &options, &Unwatched).await, &options)),
             }
-            surveys.iter().map(|survey| survey.switch.host.name().to_owned()).collect()
+            names(surveys)
         });
-        let (switches, warnings) = applying.await?;
-        warnings.into_iter().for_each(|warning| cx.warn(warning));
-        Ok(switches)
+        applying.await
     }
 }
 
-fn recap(surveys: &[Survey<'_>], reports: Vec<Report>) -> Vec<Diagnostic> {
+fn recap(surveys: &[Survey<'_>], reports: Vec<Report>, options: &Options) -> Vec<Diagnostic> {
     let named = || surveys.iter().map(|survey| survey.switch.host.name()).zip(&reports);
     let mut said: Vec<_> =
         named().flat_map(|(name, report)| report.problems.iter().map(move |it| diagnose(Some(name), it))).collect();
@@ -181,8 +196,10 @@ fn recap(surveys: &[Survey<'_>], reports: Vec<Report>) -> Vec<Diagnostic> {
             format!("  {name}: {}", serde_json::json!(report.outcome).as_str().unwrap_or_default())
         };
         let lines: Vec<_> = named().filter(|(_, report)| report.outcome != Outcome::Ok).map(line).collect();
+        let cause = if options.cancel.is_cancelled() { "Interrupted, so the" } else { "The" };
         said.push(
-            Diagnostic::error("The fabric does not match its inventory", lines.join("\n")).at(Path::root("inventory")),
+            Diagnostic::error(format!("{cause} fabric does not match its inventory"), lines.join("\n"))
+                .at(Path::root("inventory")),
         );
     }
     said

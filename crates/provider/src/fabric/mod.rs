@@ -118,13 +118,21 @@ impl Resource<Glebe> for FabricResource {
             Err(errors) => {
                 cx.remember(&());
                 let reasons: Vec<_> = errors.into_iter().map(|error| error.summary).collect();
-                cx.warn(Diagnostic::warning("The fabric could not be refreshed", reasons.join("\n")));
+                let ways_on = "`limit` can leave a switch out, and `destroy -refresh=false` reads nothing.";
+                cx.warn(Diagnostic::warning(
+                    "The fabric could not be refreshed",
+                    format!("{}\n{ways_on}", reasons.join("\n")),
+                ));
                 Ok(Some(state))
             }
         }
     }
 
     async fn import(&self, _: &Context<Glebe>, path: &str) -> Result<FabricModel> {
-        Ok(FabricModel { inventory: path.trim().into(), ..FabricModel::default() })
+        let path = path.trim();
+        std::fs::metadata(path).map_err(|error| {
+            Diagnostic::error(format!("Cannot import `{path}`: {error}"), "The id is the path of an inventory.")
+        })?;
+        Ok(FabricModel { inventory: path.into(), ..FabricModel::default() })
     }
 }

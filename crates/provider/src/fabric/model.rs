@@ -10,7 +10,7 @@ use crate::values::Reader;
 
 block! {
     /// SONiC switches, made to match an Ansible inventory as `glebe fabric apply` does: one first and then in batches,
-    /// each verified or rolled back. It needs no site.
+    /// each verified or rolled back. It needs no site, but one that is configured must answer.
     ///
     /// A plan shows both edits of the inventory and drift on the switches. Destroying it only forgets them.
     pub struct FabricModel {

@@ -11,7 +11,7 @@ use crate::changes::Changes;
 use crate::guarded::{Namesake, Timeouts, check_guard, check_namesakes, custody, finish_reading, text, working};
 use crate::ledger::{Custody, Fate};
 use crate::provider::{Glebe, reading};
-use crate::report::{Located, no_longer_exists, reference_argument};
+use crate::report::{Located, locate_in_disk, no_longer_exists};
 use crate::values::{Reader, inherit, leave_open, name_and_id, plan_reference, respell, shown};
 
 block! {
@@ -289,10 +289,6 @@ impl Located for ImageModel {
     }
 
     fn locate(&self, subject: &Subject) -> Option<Path> {
-        let name = subject.argument.name();
-        Some(Path::root(match subject.argument {
-            Argument::DiskStorage => reference_argument(name, &self.storage_domain, &self.storage_domain_id),
-            _ => name.into(),
-        }))
+        Some(locate_in_disk(subject, &self.storage_domain, &self.storage_domain_id))
     }
 }

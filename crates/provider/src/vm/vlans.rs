@@ -1,10 +1,11 @@
-//! Warns when a plan puts a NIC on a VLAN that some host of the VM's cluster does not receive.
+//! Which VLANs a plan puts a VM's NICs on.
 
-use glebe_cabling::{Cabling, Gap};
-use glebe_tfplugin::{Context, Diagnostic};
+use glebe_core::{Result, Run};
+use glebe_tfplugin::Context;
 use glebe_vm::{Argument, Catalog, Reference, Vm, VmSpec};
 
 use super::model::VmModel;
+use crate::gaps::{self, Need, cabled_catalog};
 use crate::provider::{Glebe, reading};
 use crate::report::Located;
 
@@ -28,44 +29,22 @@ fn arrivals(spec: &VmSpec, vm: Option<&Vm>) -> Vec<(String, Reference)> {
     [nics, others].concat()
 }
 
-async fn gaps(
-    cx: &Context<Glebe>,
-    catalog: &dyn Catalog,
-    cabling: &Cabling,
-    cluster: &Reference,
-    profile: &Reference,
-) -> glebe_core::Result<Vec<Gap>> {
-    let run = reading(cx);
-    let Some(cluster) = catalog.clusters(&run).await?.into_iter().find(|it| cluster.matches(&it.named)) else {
-        return Ok(Vec::new());
+async fn need(catalog: &dyn Catalog, run: &Run, cluster: &Reference, profile: &Reference) -> Result<Option<Need>> {
+    let Some(cluster) = catalog.clusters(run).await?.into_iter().find(|it| cluster.matches(&it.named)) else {
+        return Ok(None);
     };
-    let offered = catalog.vnic_profiles(&run, Some(&cluster.named.id)).await?;
-    let Some(vlan) = offered.iter().find(|it| profile.matches(&it.named)).and_then(|it| it.vlan) else {
-        return Ok(Vec::new());
-    };
-    let hosts = catalog.hosts(&run).await?.into_iter().filter(|host| host.cluster_id == cluster.named.id);
-    Ok(hosts.filter_map(|host| cabling.gap(&host.named.name, vlan)).collect())
+    let offered = catalog.vnic_profiles(run, Some(&cluster.named.id)).await?;
+    Ok(offered.iter().find(|it| profile.matches(&it.named)).and_then(|it| Some((it.vlan?, cluster.named))))
 }
 
 /// `vm` is missing if it is yet to be made.
 pub(super) async fn warn_of_gaps(cx: &Context<Glebe>, config: &VmModel, spec: &VmSpec, vm: Option<&Vm>) {
-    let catalog = cx.provider().cabled_site().and_then(|(site, _)| site.catalog().ok());
     let cluster = spec.cluster.clone().or_else(|| Some(Reference { id: Some(vm?.cluster.id.clone()), name: None }));
-    let (Some(catalog), Some(cluster)) = (catalog, cluster) else { return };
+    let Some((catalog, cluster)) = cabled_catalog(cx).zip(cluster) else { return };
     for (nic, profile) in arrivals(spec, vm) {
-        let Some(cabling) = cx.provider().cabling(cx) else { return };
-        let (path, whose) =
-            (config.locate(&Argument::NicProfile.of(&nic)), format!("NIC `{nic}` of {}", config.title()));
-        let warn = |summary: String, detail: &str| {
-            cx.warn(Diagnostic { path: path.clone(), ..Diagnostic::warning(summary, detail) })
-        };
-        match gaps(cx, catalog, cabling, &cluster, &profile).await {
-            Ok(gaps) => gaps
-                .iter()
-                .for_each(|gap| warn(format!("{}, which {whose} would need there", gap.summary()), &gap.remedy())),
-            Err(error) => {
-                warn(format!("The VLAN of {whose} is not checked: {}", error.chain()), error.hint().unwrap_or_default())
-            }
+        if let Some(need) = need(catalog, &reading(cx), &cluster, &profile).await.transpose() {
+            let whose = format!("NIC `{nic}` of {}", config.title());
+            gaps::warn(cx, &whose, config.locate(&Argument::NicProfile.of(&nic)), need).await;
         }
     }
 }

@@ -1,11 +1,12 @@
 //! A public address, and its binding to a host.
 
 use async_trait::async_trait;
+use glebe_core::text::capitalised;
 use glebe_core::{Error, Result};
 use glebe_vm::{ChargeType, Keyword};
 use serde::{Deserialize, Serialize};
 
-use super::{Edit, Heading, Labels, Network, Object, Outcome, capitalised, fixed, refusal, terms};
+use super::{Edit, Heading, Labels, Network, Object, Outcome, fixed, refusal, terms};
 use crate::api::operations::{
     allocate_eip, bind_eip, list_eips, relabel_eip, release_eip, set_eip_bandwidth, set_eip_pay_mode, unbind_eip,
 };

@@ -12,6 +12,7 @@ pub mod vpc;
 use std::fmt::Display;
 
 use async_trait::async_trait;
+use glebe_core::text::capitalised;
 use glebe_core::{Error, Impact, Result};
 use glebe_vm::{ChargeType, Keyword};
 use serde::Serialize;
@@ -112,10 +113,6 @@ pub trait Object: Clone + Send + Sync + Serialize + DeserializeOwned + 'static {
 
     /// The next write towards its deletion, unless something still uses it.
     async fn removal(&self, network: Network<'_>) -> Outcome<Edit>;
-}
-
-fn capitalised(word: &str) -> String {
-    word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect()
 }
 
 /// UCloud's own default is a month in advance, so the way of paying is always sent.
