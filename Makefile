@@ -14,6 +14,9 @@ BUILT = $${CARGO_TARGET_DIR:-target}
 SHELL_SCRIPTS = find . -type d \( -name target -o -name '.?*' ! -name .ci ! -name .github \) -prune -o -type f \
 	\( -name '*.sh' -o ! -name '*.*' -exec awk '{ shell = /^\#!.*[\/ ](ba)?sh( |$$)/; exit } END { exit !shell }' {} \; \) -print0
 
+# Most tests wait for other processes much of the time.
+export RUST_TEST_THREADS ?= $(shell echo $$((3 * $$(getconf _NPROCESSORS_ONLN))))
+
 # Keeps Terraform from asking its maker for the latest version.
 export CHECKPOINT_DISABLE = 1
 

@@ -29,7 +29,9 @@ fn the_archive_runs_from_an_empty_folder_and_both_clients_install_the_zip_from_a
             .lab
             .write("client.rc", &format!("provider_installation {{\n filesystem_mirror {{ path = {mirror:?} }}\n}}\n"));
         project.configure(&vm("")).run("init").succeeds().says("Installed terraform.local/glebe/glebe");
-        project.try_apply().succeeds().says("1 added");
+        Output::of(project.command("apply -auto-approve").env_remove("TF_DISABLE_PLUGIN_TLS"))
+            .succeeds()
+            .says("1 added");
     }
 
     let prefix = tofu.lab.home().join(".local");

@@ -188,7 +188,7 @@ with_both_clients! {
         project.lab.log_in_as(&access.user_name, &access.user_password);
         edit(project, "config.toml", "ca_file", "fabric_inventory = 'inventory'\nca_file");
         let blind = "this account sees no host of cluster `Default`";
-        project.apply(&(on_vlan.replace("\"db\"", "\"own\"") + "removed {; from = glebe_vm.db; lifecycle {; destroy = false; }; }; ")).says(blind);
+        project.configure(&on_vlan.replace("nic1", "nic2")).run("plan").succeeds().says(blind);
         project.lab.glebe("check").fails().says(blind);
     }
 }

@@ -68,8 +68,10 @@ impl Project {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = self.lab.command(&self.program);
         command.args(arguments.split_whitespace()).env("TF_CLI_CONFIG_FILE", self.lab.home().join("client.rc"));
-        // The clients spend much of their short lives collecting garbage.
-        command.envs([("CHECKPOINT_DISABLE", "1"), ("TF_CLI_ARGS", "-no-color"), ("TF_INPUT", "0"), ("GOGC", "off")]);
+        command.envs([("CHECKPOINT_DISABLE", "1"), ("TF_CLI_ARGS", "-no-color"), ("TF_INPUT", "0")]);
+        // The clients spend much of their short lives on garbage, idle threads and keys. The tests of `tfplugin`, of the
+        // manual and of the release keep the TLS.
+        command.envs([("GOGC", "off"), ("GOMAXPROCS", "1"), ("TF_DISABLE_PLUGIN_TLS", "1")]);
         command
     }
 
