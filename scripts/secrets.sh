@@ -15,4 +15,5 @@ files() {
   git ls-files -z --cached --others --exclude-standard 2>/dev/null ||
     find . -type d \( -name target -o -name .tools \) -prune -o -type f -print0
 }
-files | xargs -0 "$venv/bin/detect-secrets-hook" --no-verify "${guesses[@]}" --exclude-secrets '^(s3cret|password|guest)$' --
+files | xargs -0 "$venv/bin/detect-secrets-hook" --no-verify "${guesses[@]}" --exclude-secrets '^(s3cret|password|guest)$' -- ||
+  die "take the secret out, or mark a made-up one"

@@ -41,7 +41,7 @@ fn judge_text(project: &Project, json: &str) -> Output {
 fn the_policy_passes_no_reboot_and_nothing_that_is_no_plan() {
     let Some(project) = Project::new(Client::Terraform) else { return };
     project.apply(&vm(""));
-    judge_text(&project, "").fails();
+    judge_text(&project, "").fails().says("no finished plan");
     judge_text(&project, &project.run("show -json").stdout).fails().says("no finished plan");
     project.configure(&(vm("") + r#"action "glebe_vm_reboot" "it" {; config {; vm = "db"; }; }; "#));
     project.run("plan -out=saved").succeeds();
@@ -79,10 +79,9 @@ fn the_datacenter_is_built_in_one_apply_and_its_vms_guard_their_vlan() {
     // No port needs the VLAN any more, so only its VMs make its removal disruptive.
     edit(&project, "inventory/group_vars/leaf.yml", "vid: 200", "vid: 201");
     let whole = project.lab.glebe("fabric plan -i inventory").succeeds().says("vlanid: 200; used by the running VMs");
-    let removals =
-        |text: String| Vec::from_iter(text.lines().filter(|it| it.contains("VLAN|Vlan200")).map(String::from));
-    let of_leaf = |leaf| removals(project.lab.glebe(&format!("fabric plan -i inventory -l {leaf}")).succeeds().text());
-    assert_eq!(["Leaf01", "Leaf02"].map(of_leaf).concat(), removals(whole.text()));
+    let removals = |plan: Output| Vec::from_iter(plan.stdout.lines().filter(|it| it.contains("VLAN|Vlan200")).map(String::from));
+    let of_leaf = |leaf| removals(project.lab.glebe(&format!("fabric plan -i inventory -l {leaf}")).succeeds());
+    assert_eq!(["Leaf01", "Leaf02"].map(of_leaf).concat(), removals(whole));
     project.lab.glebe("--profile typo fabric plan -i inventory").succeeds().says("running VMs may use it");
 
     // What was live when it was planned is not applied once a VM needs it.
