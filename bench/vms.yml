@@ -8,6 +8,7 @@
   tasks:
     - name: Log in once, with the OVIRT_* variables
       ovirt.ovirt.ovirt_auth:
+        ca_file: "{{ inventory_dir }}/ca.pem"
       run_once: true
 
     - name: Keep this one

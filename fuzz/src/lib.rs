@@ -77,7 +77,9 @@ glebe_tfplugin::block! {
 
 fn plugin(bytes: &[u8]) {
     if let Ok(model) = from_msgpack::<Outer>(bytes) {
-        assert_eq!(Outer::decode(&model.encode(Target::Plan)).as_ref(), Ok(&model));
+        // Clients take no null for a list of blocks, so that is sent as an empty one.
+        let expected = Outer { d: model.d.clone().or(Vec::new().into()), ..model.clone() };
+        assert_eq!(Outer::decode(&model.encode(Target::Plan)), Ok(expected));
         assert!(Outer::decode(&model.encode(Target::State)).unwrap().is_wholly_known());
     }
 }

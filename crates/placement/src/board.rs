@@ -73,12 +73,15 @@ impl Board {
     /// The position of the best host that fits and that `allows` lets through.
     pub fn pick(&self, request: &Request, allows: impl Fn(usize) -> bool) -> Option<usize> {
         let fits = |&&(_, index): &&(u64, usize)| self.has_room(&self.hosts[index], request) && allows(index);
-        let shelves = self.shelves.iter().skip(shelf_of(request.size.cpus));
-        let roomy = shelves.map(|shelf| shelf.range((request.size.memory, 0)..));
-        let best = match request.strategy {
-            Strategy::Spread => roomy.filter_map(|mut hosts| hosts.rfind(fits)).max(),
-            Strategy::Pack => roomy.filter_map(|mut hosts| hosts.find(fits)).min(),
-        };
+        let (mut best, least) = (None, (request.size.memory, 0));
+        // A host that could not beat the best so far is not looked at. The emptiest shelf most likely has the best.
+        for shelf in self.shelves.iter().skip(shelf_of(request.size.cpus)).rev() {
+            let better = match request.strategy {
+                Strategy::Spread => shelf.iter().rev().take_while(|&it| *it >= least && Some(it) > best).find(fits),
+                Strategy::Pack => shelf.range(least..).take_while(|&it| best.is_none_or(|best| it < best)).find(fits),
+            };
+            best = better.or(best);
+        }
         best.map(|&(_, index)| index)
     }
 
@@ -120,9 +123,7 @@ impl Board {
 
     /// All that a parent needs to know.
     pub fn summary(&self) -> Summary {
-        let mut summary = Summary::default();
-        self.hosts.iter().for_each(|host| summary.add(host, self.room(host)));
-        summary
+        Summary::of(self.hosts.iter().map(|host| (host, self.room(host))))
     }
 
     /// Why [`Self::pick`] finds nothing among all the hosts.

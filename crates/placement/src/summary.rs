@@ -111,19 +111,29 @@ pub(crate) enum Objection<'a> {
 }
 
 impl Summary {
-    pub(crate) fn add(&mut self, host: &Host, room: Resources) {
-        self.least_free_memory = if self.hosts == 0 { room.memory } else { self.least_free_memory.min(room.memory) };
-        self.hosts += 1;
-        self.largest = self.largest.zip(Resources { cpus: host.cpus, memory: host.memory, disk: 0 }, u64::max);
-        self.most_free = self.most_free.zip(room, u64::max);
-        let free = room.amounts().map(Value::Number);
-        let said = host.capabilities.0.iter().map(|(key, value)| (key.as_str(), value));
-        for (key, value) in said.filter(|(key, _)| !key::FREE.contains(key)).chain(key::FREE.into_iter().zip(&free)) {
-            match self.capabilities.get_mut(key) {
-                Some(spread) => spread.add(value),
-                None => self.capabilities.entry(key.into()).or_default().add(value),
+    /// Of these hosts, each with its room.
+    pub(crate) fn of<'a>(hosts: impl Iterator<Item = (&'a Host, Resources)>) -> Self {
+        let (mut summary, mut least_free) = (Self::default(), None::<Resources>);
+        for (host, room) in hosts {
+            summary.hosts += 1;
+            summary.largest =
+                summary.largest.zip(Resources { cpus: host.cpus, memory: host.memory, disk: 0 }, u64::max);
+            summary.most_free = summary.most_free.zip(room, u64::max);
+            least_free = Some(least_free.map_or(room, |least| least.zip(room, u64::min)));
+            for (key, value) in host.capabilities.0.iter().filter(|(key, _)| !key::FREE.contains(&key.as_str())) {
+                match summary.capabilities.get_mut(key) {
+                    Some(spread) => spread.add(value),
+                    None => summary.capabilities.entry(key.clone()).or_default().add(value),
+                }
             }
         }
+        let Some(least) = least_free else { return summary };
+        summary.least_free_memory = least.memory;
+        for ((key, min), max) in key::FREE.into_iter().zip(least.amounts()).zip(summary.most_free.amounts()) {
+            let spread = Spread { hosts: summary.hosts, range: Some(Range { min, max }), ..Spread::default() };
+            summary.capabilities.insert(key.into(), spread);
+        }
+        summary
     }
 
     /// `statics` are those of the zones on the way down to these hosts.

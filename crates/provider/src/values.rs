@@ -180,18 +180,14 @@ pub(crate) fn plan_reference(
 /// Gives each field of `$model` that the user left out the value that `$base` has.
 macro_rules! inherit {
     ($model:expr, $base:expr, [$($field:ident),+ $(,)?]) => {{$(
-        if $model.$field.is_null() {
-            $model.$field = $base.$field.clone();
-        }
+        $model.$field = std::mem::take(&mut $model.$field).or($base.$field.clone());
     )+}};
 }
 
 /// Makes each field of `$model` that has no value unknown.
 macro_rules! leave_open {
     ($model:expr, [$($field:ident),+ $(,)?]) => {{$(
-        if $model.$field.is_null() {
-            $model.$field = glebe_tfplugin::Attr::Unknown;
-        }
+        $model.$field = std::mem::take(&mut $model.$field).or(glebe_tfplugin::Attr::Unknown);
     )+}};
 }
 

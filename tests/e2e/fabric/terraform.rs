@@ -79,7 +79,8 @@ fn the_datacenter_is_built_in_one_apply_and_its_vms_guard_their_vlan() {
     // No port needs the VLAN any more, so only its VMs make its removal disruptive.
     edit(&project, "inventory/group_vars/leaf.yml", "vid: 200", "vid: 201");
     let whole = project.lab.glebe("fabric plan -i inventory").succeeds().says("vlanid: 200; used by the running VMs");
-    let removals = |plan: Output| Vec::from_iter(plan.stdout.lines().filter(|it| it.contains("VLAN|Vlan200")).map(String::from));
+    let removals =
+        |plan: Output| Vec::from_iter(plan.stdout.lines().filter(|it| it.contains("VLAN|Vlan200")).map(String::from));
     let of_leaf = |leaf| removals(project.lab.glebe(&format!("fabric plan -i inventory -l {leaf}")).succeeds());
     assert_eq!(["Leaf01", "Leaf02"].map(of_leaf).concat(), removals(whole));
     project.lab.glebe("--profile typo fabric plan -i inventory").succeeds().says("running VMs may use it");

@@ -101,7 +101,7 @@ impl Translator<'_> {
             (format!("set.note(steps(site, set).await);\n{cleanup}set.verdict()"), test)
         };
         Ok(format!(
-            "{}//!\n//! {}\n\n#![allow(clippy::too_many_lines, reason = \"a set is one sequence\")]\n\n\
+            "{}//!\n//! {}\n\n#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = \"a set is one sequence\")]\n\n\
              use glebe_scenario::*;\n\nuse crate::scenarios::Site;\n\n\
              #[tokio::test]\nasync fn holds() -> Result<()> {{\nSite::prove(play).await\n}}\n{of_failures}\n\
              async fn play(site: &Site, set: &Set) -> Result<()> {{\n{opening}{ending}\n}}\n\n\

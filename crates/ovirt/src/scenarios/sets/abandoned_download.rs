@@ -2,7 +2,7 @@
 //!
 //! A way out of a disk is opened and given up.
 
-#![allow(clippy::too_many_lines, reason = "a set is one sequence")]
+#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = "a set is one sequence")]
 
 use glebe_scenario::*;
 

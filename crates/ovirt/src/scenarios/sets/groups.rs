@@ -2,7 +2,7 @@
 //!
 //! A tag and an affinity group, each with a VM in it.
 
-#![allow(clippy::too_many_lines, reason = "a set is one sequence")]
+#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = "a set is one sequence")]
 
 use glebe_scenario::*;
 

@@ -2,7 +2,7 @@
 //!
 //! What Glebe reads of an engine before it plans. It writes nothing.
 
-#![allow(clippy::too_many_lines, reason = "a set is one sequence")]
+#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = "a set is one sequence")]
 
 use glebe_scenario::*;
 

@@ -2,7 +2,7 @@
 //!
 //! A logical network with a vNIC profile. No host is required to have it.
 
-#![allow(clippy::too_many_lines, reason = "a set is one sequence")]
+#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = "a set is one sequence")]
 
 use glebe_scenario::*;
 

@@ -2,7 +2,7 @@
 //!
 //! An SDN network with a subnet, a port and a security group. It needs oVirt's OVN provider.
 
-#![allow(clippy::too_many_lines, reason = "a set is one sequence")]
+#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = "a set is one sequence")]
 
 use glebe_scenario::*;
 

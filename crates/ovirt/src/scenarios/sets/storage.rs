@@ -2,7 +2,7 @@
 //!
 //! A disk that is grown, moved and attached, and a snapshot and a template of its VM.
 
-#![allow(clippy::too_many_lines, reason = "a set is one sequence")]
+#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = "a set is one sequence")]
 
 use glebe_scenario::*;
 

@@ -2,7 +2,7 @@
 //!
 //! A VM with a NIC, through every power state. Its guest must answer a shutdown, and its cluster needs two hosts.
 
-#![allow(clippy::too_many_lines, reason = "a set is one sequence")]
+#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = "a set is one sequence")]
 
 use glebe_scenario::*;
 

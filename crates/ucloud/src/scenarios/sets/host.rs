@@ -2,7 +2,7 @@
 //!
 //! A host with a disk, an EIP and a firewall, from purchase to deletion.
 
-#![allow(clippy::too_many_lines, reason = "a set is one sequence")]
+#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = "a set is one sequence")]
 
 use glebe_scenario::*;
 

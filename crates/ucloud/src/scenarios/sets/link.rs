@@ -2,7 +2,7 @@
 //!
 //! A link between two regions. It has no name, so the set runs only in a project that has no link yet.
 
-#![allow(clippy::too_many_lines, reason = "a set is one sequence")]
+#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = "a set is one sequence")]
 
 use glebe_scenario::*;
 

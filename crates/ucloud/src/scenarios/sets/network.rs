@@ -2,7 +2,7 @@
 //!
 //! A VPC with a subnet, a firewall and an EIP, each changed in every way that it can be.
 
-#![allow(clippy::too_many_lines, reason = "a set is one sequence")]
+#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = "a set is one sequence")]
 
 use glebe_scenario::*;
 
