@@ -119,7 +119,7 @@ fn each_order_does_what_it_says() {
     }
     lab.glebe("vm migrate vm0001 --host edge1").fails().says("no host `edge1` in cluster `Default`");
     lab.set_behaviour("vm0001", Behaviour::MigrationFails);
-    lab.glebe("vm migrate vm0001").fails().says("still on its old host");
+    lab.glebe("vm migrate vm0001").fails().says("still on its old host").omits("while migrating");
 }
 
 #[test]

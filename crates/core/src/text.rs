@@ -44,6 +44,15 @@ pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
     }
 }
 
+/// Names a character that comes with text pasted from a page or a word processor, and is hard to tell from the right one.
+pub fn lookalike_in(line: &str) -> Option<&'static str> {
+    line.chars().find_map(|character| match character {
+        '\u{a0}' => Some("The line has a no-break space (U+00A0). Use an ordinary space."),
+        '\u{2018}' | '\u{2019}' | '\u{201c}' | '\u{201d}' => Some("The line has curly quotes. Use straight ones."),
+        _ => None,
+    })
+}
+
 /// Reads a time limit such as `90s`, `10m` or `1h30m`.
 pub fn parse_duration(text: &str) -> Result<Duration> {
     humantime::parse_duration(text.trim()).ok().filter(|duration| !duration.is_zero()).ok_or_else(|| {

@@ -98,11 +98,19 @@ impl Failure {
                 let device = subject.as_ref().and_then(|subject| subject.device.as_ref());
                 let device = device.map(|key| format!(" (`{key}`)")).unwrap_or_default();
                 let advice: Vec<_> = [aftermath.as_deref(), cause.hint()].into_iter().flatten().collect();
-                let what = format!("cannot {attempt} while {activity}{device}: {}", cause.chain());
+                let step =
+                    if repeats(attempt, activity) { String::new() } else { format!(" while {activity}{device}") };
+                let what = format!("cannot {attempt}{step}: {}", cause.chain());
                 vec![(subject.as_ref(), what, advice.join(" "))]
             }
         }
     }
+}
+
+/// Whether the step is the attempt itself, as `migrating it` is to ``migrate VM `db1` ``.
+fn repeats(attempt: &str, activity: &str) -> bool {
+    let verb = attempt.split(' ').next().unwrap_or_default();
+    activity.strip_suffix("ing it") == Some(verb.trim_end_matches('e'))
 }
 
 impl Vm {

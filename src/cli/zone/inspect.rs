@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use glebe_core::Size;
 use glebe_placement::{Link, Node, Requirement, Strategy, key};
 use glebe_zone::Client;
@@ -25,10 +25,10 @@ pub struct Select {
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     cpus: u32,
     /// Memory, such as 8GiB
-    #[arg(long, value_name = "SIZE", default_value = "1GiB")]
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = size_of_a_vm)]
     memory: Size,
     /// Storage
-    #[arg(long, value_name = "SIZE", default_value = "0")]
+    #[arg(long, value_name = "SIZE", default_value = "0", value_parser = size_of_a_vm)]
     disk: Size,
     /// Only hosts with this template
     #[arg(long)]
@@ -41,6 +41,13 @@ pub struct Select {
     strategy: Option<Strategy>,
     #[command(flatten)]
     output: Output,
+}
+
+/// A bare `64` is 64 bytes, which any host has room for.
+fn size_of_a_vm(text: &str) -> Result<Size> {
+    let size: Size = text.parse()?;
+    ensure!(size.0 == 0 || size >= Size::mib(1), "that is only {size}; give a unit, as in 8GiB");
+    Ok(size)
 }
 
 pub async fn info(client: &Client, as_json: bool) -> Result<()> {

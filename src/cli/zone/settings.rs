@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use glebe_core::Error;
-use glebe_core::text::{parse_duration, suggest};
+use glebe_core::text::{lookalike_in, parse_duration, suggest};
 use glebe_placement::{Capabilities, Strategy};
 use glebe_zone::amqp::Exchange;
 use glebe_zone::{Database, Ratios, Settings, Tls};
@@ -108,7 +108,8 @@ fn mistake(path: &Path, text: &str, error: &toml_edit::de::Error) -> Error {
     let at = |message: &str| Error::invalid(format!("{}:{}: {message}", path.display(), line + 1));
     let command = Options::augment_args(clap::Command::new(""));
     let keys = || command.get_arguments().map(|argument| argument.get_id().as_str());
-    let key = text.lines().nth(line).and_then(|line| line.split('=').next()).unwrap_or_default().trim();
+    let written = text.lines().nth(line).unwrap_or_default();
+    let key = written.split('=').next().unwrap_or_default().trim();
     let message = if error.message().contains("://") { "a URL cannot stand here" } else { error.message().trim() };
     if let Some((unknown, _)) = message.strip_prefix("unknown field `").and_then(|rest| rest.split_once('`')) {
         return at(&format!("unknown key `{unknown}`")).with_hint(suggest(unknown, keys()));
@@ -120,7 +121,7 @@ fn mistake(path: &Path, text: &str, error: &toml_edit::de::Error) -> Error {
         Some("a sequence") => r#"a list, such as ["a", "b"]"#,
         Some("a string") if key.ends_with("interval") => r#"a time in quotes, such as "30s""#,
         Some("a string" | "path string") => "text in quotes",
-        _ => return at(message),
+        _ => return lookalike_in(written).into_iter().fold(at(message), Error::with_hint),
     };
     if keys().any(|known| known == key) { at(&format!("`{key}` must be {wanted}")) } else { at(message) }
 }
@@ -227,5 +228,8 @@ mod tests {
             let said = format!("{error} {}", error.hint().unwrap_or_default());
             assert!(said.starts_with(&format!("z.toml:2: {expected}")), "{said}");
         }
+        let pasted = "name =\u{a0}'eu'";
+        let error = mistake(Path::new("z.toml"), pasted, &toml_edit::de::from_str::<Options>(pasted).err().unwrap());
+        assert!(error.hint().unwrap().contains("no-break space"));
     }
 }

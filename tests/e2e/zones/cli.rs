@@ -82,6 +82,7 @@ fn a_tree_is_built_inspected_and_taken_apart() {
     );
     lab.glebe("zone select region=us").fails().says("eu unsuitable `region=us` does not hold: it has `region=eu`");
     lab.glebe("zone select --memory 1TiB").fails().says("no host is large enough");
+    lab.glebe("zone select --memory 64").fails().says("only 64B; give a unit");
 
     root.work("PUT /vms/v", new_vm("db", json!({})));
     eu.kill();

@@ -11,7 +11,7 @@ use secrecy::ExposeSecret;
 use toml_edit::{Array, Document, DocumentMut, Item, Table, TableLike, value};
 
 use super::{Cloud, Password, Profile};
-use crate::text::suggest;
+use crate::text::{lookalike_in, suggest};
 use crate::{Error, Result, Size};
 
 const FILE_KEYS: [&str; 2] = ["default_profile", "profiles"];
@@ -64,9 +64,9 @@ impl ConfigFile {
     pub(super) fn parse(path: PathBuf, text: &str) -> Result<Self> {
         let source = Source { path: &path, text: text.trim_start_matches('\u{feff}') };
         let document = Document::parse(source.text.to_owned()).map_err(|error| {
-            source
-                .error(error.span(), error.message().trim())
-                .with_hint("The file must be TOML: put text in quotes, and text with backslashes in single quotes.")
+            let usual = "The file must be TOML: put text in quotes, and text with backslashes in single quotes.";
+            let hint = source.text.lines().nth(source.lines_before(error.span())).and_then(lookalike_in);
+            source.error(error.span(), error.message().trim()).with_hint(hint.unwrap_or(usual))
         })?;
         let root = document.as_table();
         source.check_keys(root, &FILE_KEYS)?;
@@ -172,10 +172,12 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
+    fn lines_before(&self, span: Option<Range<usize>>) -> usize {
+        self.text.bytes().take(span.map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count()
+    }
+
     fn error(&self, span: Option<Range<usize>>, message: &str) -> Error {
-        let before = self.text.bytes().take(span.map_or(0, |span| span.start));
-        let line = before.filter(|&byte| byte == b'\n').count() + 1;
-        Error::invalid(format!("{}:{line}: {message}", self.path.display()))
+        Error::invalid(format!("{}:{}: {message}", self.path.display(), self.lines_before(span) + 1))
     }
 
     fn check_keys(&self, table: &dyn TableLike, known: &[&str]) -> Result<()> {
@@ -306,5 +308,13 @@ mod tests {
         assert_eq!((file.default_name(), file.profiles().len()), (Some("b.c"), 2));
         assert_eq!(file.profile("b.c").unwrap().username, profile.username);
         assert_eq!(std::fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+    }
+
+    #[test]
+    fn a_pasted_lookalike_is_named() {
+        for (line, expected) in [("url\u{a0}= 'x'", "no-break space"), ("url = \u{201c}x\u{201d}", "curly quotes")] {
+            let error = ConfigFile::parse("c.toml".into(), &format!("[profiles.a]\n{line}\n")).err().unwrap();
+            assert!(error.hint().unwrap().contains(expected), "{error:?}");
+        }
     }
 }
