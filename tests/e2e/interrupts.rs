@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use glebe_lab::{Effect, Fault};
 use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::Value;
 
 use crate::support::{Client, Output, Project, Scenario, vm};
 
@@ -22,6 +23,7 @@ pub fn interrupted_at_first(
     signal: Signal,
 ) -> Option<Output> {
     let holds: Vec<_> = chosen.into_iter().map(|fault| project.lab.faults().add(fault)).collect();
+    let earlier_state = project.state_text();
     let mut command = project.command(arguments);
     // A killed client cannot remove its provider's socket folder.
     command.env("TMPDIR", project.lab.home()).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -39,6 +41,10 @@ pub fn interrupted_at_first(
         Some(exit.await.unwrap().into())
     });
     project.lab.faults().clear();
+    // The clients rewrite their state file in place, so a kill can cut it short. The manual says to put a copy back.
+    if signal == Signal::KILL && output.is_some() && serde_json::from_str::<Value>(&project.state_text()).is_err() {
+        project.lab.write("terraform.tfstate", &earlier_state);
+    }
     output
 }
 
@@ -101,6 +107,16 @@ with_both_clients! {
         project.configure(&vm(""));
         interrupted(project, "apply -auto-approve", Fault::new(Effect::Hold).path("/start"), Signal::KILL).unwrap();
         project.refuses(&vm(r#"power = "stopped""#)).says("terraform import");
+    }
+
+    fn a_state_that_a_kill_emptied_makes_nothing_twice(project) {
+        Scenario::LiveUpdate.prepare(project);
+        let (earlier_state, disks) = (project.state_text(), project.lab.disk_names());
+        project.lab.write("terraform.tfstate", "");
+        let refused = project.try_apply().fails().says("terraform import");
+        assert_eq!((project.lab.vm_names(), project.lab.disk_names()), (vec!["db".to_owned()], disks));
+        project.lab.write("terraform.tfstate", &earlier_state);
+        Scenario::LiveUpdate.finish(project, &refused, "from the copy");
     }
 
     fn ctrl_c_ends_a_wait_that_would_last_a_day(project) {

@@ -68,6 +68,7 @@ fn the_datacenter_is_built_in_one_apply_and_its_vms_guard_their_vlan() {
     project.lab.glebe("check --detailed-exitcode").succeeds().says("2 NICs on VLANs, 0 problems");
 
     edit(&project, "inventory/group_vars/leaf.yml", "    members:\n      - port: Ethernet0\n", "");
+    edit(&project, "inventory/group_vars/leaf.yml", "  tun_maps:\n    - { vid: 200, vni: 10200 }\n", "");
     let named = "VLAN_MEMBER|Vlan200|Ethernet0 tagging_mode: tagged; used by the running VMs `app0";
     project.lab.glebe("fabric plan -i inventory/hosts.yml").succeeds().says(named);
     project.run("plan").fails().says("that would be disruptive").says(named).points_at("inventory");
@@ -76,13 +77,13 @@ fn the_datacenter_is_built_in_one_apply_and_its_vms_guard_their_vlan() {
     project.run("apply saved").succeeds();
     assert_eq!(fabric.config("Leaf02")["VLAN_MEMBER"], json!(null));
 
-    // No port needs the VLAN any more, so only its VMs make its removal disruptive.
+    // No port or tunnel needs the VLAN any more, so only its VMs make its removal disruptive.
     edit(&project, "inventory/group_vars/leaf.yml", "vid: 200", "vid: 201");
     let whole = project.lab.glebe("fabric plan -i inventory").succeeds().says("vlanid: 200; used by the running VMs");
     let removals =
         |plan: Output| Vec::from_iter(plan.stdout.lines().filter(|it| it.contains("VLAN|Vlan200")).map(String::from));
     let of_leaf = |leaf| removals(project.lab.glebe(&format!("fabric plan -i inventory -l {leaf}")).succeeds());
-    assert_eq!(["Leaf01", "Leaf02"].map(of_leaf).concat(), removals(whole));
+    assert_eq!(["Leaf01", "Leaf02", "Leaf03"].map(of_leaf).concat(), removals(whole));
     project.lab.glebe("--profile typo fabric plan -i inventory").succeeds().says("running VMs may use it");
 
     // What was live when it was planned is not applied once a VM needs it.

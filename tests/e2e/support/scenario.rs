@@ -68,6 +68,7 @@ impl Scenario {
         if !disturbed.is_success() || disturbed.text().contains("Warning: Cannot") {
             let mut again = project.run(self.arguments());
             while let Some((before, after)) = again.text().split_once("terraform import <resource address> ") {
+                assert_eq!(self, Self::Create, "{case}: the state lost a resource: {again}");
                 let is_disk = before.rsplit("Error:").next().unwrap().contains("disk `tables`");
                 imported |= !is_disk;
                 let address = if is_disk { "glebe_disk.tables" } else { "glebe_vm.db" };
