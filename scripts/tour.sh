@@ -6,8 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 build() {
   tofu=$(scripts/tool.sh tofu)
   echo "Building Glebe; the first build takes a few minutes." >&2
-  cargo build --locked
-  binaries=$(cd "${CARGO_TARGET_DIR:-target}/debug" && pwd)
+  cargo build --locked --profile demo
+  binaries=$(cd "${CARGO_TARGET_DIR:-target}/demo" && pwd)
 }
 
 glebe() { "$binaries/glebe" "$@"; }
