@@ -1,7 +1,8 @@
-//! What every part of Glebe shares: impacts, errors, sizes, the retry loop, the waiter and profiles.
+//! What every part of Glebe shares: impacts, errors, sizes, the retry loop, the waiter, shared reads and profiles.
 //!
 //! Nothing here knows a platform.
 
+pub mod batch;
 mod error;
 mod impact;
 pub mod profile;

@@ -110,7 +110,7 @@ fn cancelled() -> Error {
     Error::new(ErrorKind::Cancelled, "interrupted").with_hint("Run again to continue from here.")
 }
 
-/// Pauses that grow by half each time, with jitter so that parallel waits spread out.
+/// Pauses that grow by half each time, with jitter so that parallel retries spread out.
 pub(crate) struct Pauses {
     next: Duration,
 }

@@ -1,13 +1,16 @@
 //! The one waiter: polls a condition until it holds, the deadline passes or the run is cancelled.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::run::Pauses;
 use crate::{Result, Run};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
+/// Pauses double up to this, and once more for work that has outlasted `LONG_WORK`.
+const USUAL_PAUSE: Duration = Duration::from_millis(800);
+const LONG_WORK: Duration = Duration::from_secs(30);
 
 /// How long a wait rides out an outage. Long work should not fail because the platform blinked.
 const OUTAGE_PATIENCE: Duration = Duration::from_secs(15);
@@ -33,8 +36,8 @@ pub async fn wait<T, Look>(run: &Run, goal: &str, mut look: impl FnMut() -> Look
 where
     Look: Future<Output = Result<Poll<T>>>,
 {
-    let mut pauses = Pauses::starting_at(FIRST_PAUSE);
-    let mut last_answer = Instant::now();
+    let started = Instant::now();
+    let (mut pause, mut last_answer) = (FIRST_PAUSE, started);
     loop {
         match look().await {
             Ok(Poll::Ready(value)) => return Ok(value),
@@ -43,8 +46,17 @@ where
             Err(error) => return Err(error),
         }
         run.report(&format!("waiting for {goal}"));
-        run.pause(pauses.next(), goal).await?;
+        run.pause(until_next_beat(pause), goal).await?;
+        pause = (pause * 2).min(if started.elapsed() < LONG_WORK { USUAL_PAUSE } else { USUAL_PAUSE * 2 });
     }
+}
+
+/// All waits of a process keep one beat, so that their looks coincide and can share a request.
+fn until_next_beat(period: Duration) -> Duration {
+    static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let since_last = Duration::from_nanos((ORIGIN.elapsed().as_nanos() % period.as_nanos()) as u64);
+    let left = period - since_last;
+    if left < period / 4 { left + period } else { left }
 }
 
 #[cfg(test)]
@@ -71,9 +83,27 @@ mod tests {
         assert_eq!(error.to_string(), "gave up after 10m of waiting for the disk");
         // The last pause is cut short by the deadline.
         let pauses: Vec<_> = looks.windows(2).map(|pair| pair[1] - pair[0]).rev().skip(1).collect();
-        assert!(*pauses.iter().min().unwrap() >= Duration::from_millis(35));
-        assert!(*pauses.iter().max().unwrap() < Duration::from_secs(2));
+        assert!(*pauses.iter().min().unwrap() >= Duration::from_millis(12));
+        assert!(*pauses.iter().max().unwrap() <= Duration::from_secs(2));
         assert!(looks.len() < 450, "{} looks", looks.len());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn waits_that_began_apart_come_to_look_together() {
+        // The paused clock of this test may be behind the beat's origin.
+        tokio::time::sleep(Duration::from_secs(3600)).await;
+        let last_look = async |delay| {
+            let (run, mut looks) = (run(20), Vec::new());
+            tokio::time::sleep(Duration::from_millis(delay)).await;
+            let look = || {
+                looks.push(Instant::now());
+                ready(Ok(Poll::when(false)))
+            };
+            wait(&run, "it", look).await.unwrap_err();
+            looks[looks.len() - 2]
+        };
+        let (early, late) = tokio::join!(last_look(0), last_look(3333));
+        assert_eq!(early, late);
     }
 
     #[tokio::test(start_paused = true)]
