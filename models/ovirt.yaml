@@ -11,7 +11,13 @@ types:
 
   Api:
     doc: The root of the API.
-    fields: { product_info: ProductInfo }
+    fields: { product_info: ProductInfo, summary: ApiSummary }
+  ApiSummary:
+    doc: How much the engine manages. Only administrators see it.
+    fields: { vms: Count }
+  Count:
+    doc: How many objects of one kind there are.
+    fields: { total: integer }
   ProductInfo:
     doc: Which engine this is.
     fields: { instance_id: string, name: string }
@@ -45,6 +51,7 @@ types:
       nics: Nics
       tags: Tags
       cdroms: Cdroms
+      reported_devices: ReportedDevices
       placement_policy: PlacementPolicy
       # Settings that Glebe does not manage, but must keep when somebody else has staged them.
       cpu_pinning_policy: json
@@ -164,7 +171,6 @@ types:
       plugged: boolean
       linked: boolean
       vnic_profile: Link
-      reported_devices: ReportedDevices
       statistics: Statistics
   Mac:
     doc: A hardware address.
@@ -237,7 +243,7 @@ types:
   Event:
     doc: A line of the engine's log, and the only place that tells why background work failed.
     list: event
-    fields: { code: integer, severity: string, description: string }
+    fields: { index: integer, code: integer, severity: string, description: string, correlation_id: string, vm: Link }
 
 operations:
   get_api: { request: GET /, reply: Api, repeat: safe }
@@ -253,7 +259,8 @@ operations:
   list_jobs: { request: GET /jobs, query: { search: string }, reply: Jobs, repeat: safe }
   list_events: { request: GET /events, query: { search: string }, reply: Events, repeat: safe }
 
-  search_vms_following: { request: GET /vms, query: { search: string, follow: string }, reply: Vms, repeat: safe }
+  search_vms_following:
+    { request: GET /vms, query: { search: string, follow: string, max: string }, reply: Vms, repeat: safe }
   list_vms: { request: GET /vms, query: { search: string, case_sensitive: boolean }, reply: Vms, repeat: safe }
   get_vm:
     request: GET /vms/{vm}
@@ -292,6 +299,7 @@ operations:
   list_vm_tags: { request: "GET /vms/{vm}/tags", reply: Tags, repeat: safe }
   add_vm_tag: { request: "POST /vms/{vm}/tags", body: Link, reply: Tag, repeat: safe }
   remove_vm_tag: { request: "DELETE /vms/{vm}/tags/{tag}", reply: Action, repeat: recoverable }
+  list_reported_devices: { request: "GET /vms/{vm}/reporteddevices", reply: ReportedDevices, repeat: safe }
   list_cdroms: { request: "GET /vms/{vm}/cdroms", reply: Cdroms, repeat: safe }
   get_cdrom: { request: "GET /vms/{vm}/cdroms/{drive}", query: { current: boolean }, reply: Cdrom, repeat: safe }
   update_cdrom:

@@ -4,6 +4,7 @@
 //! one's own. A shared request can only save work: whoever it leaves unanswered then asks alone.
 
 use std::collections::HashMap;
+use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -39,20 +40,20 @@ impl<Value> Default for Batch<Value> {
     }
 }
 
-impl<Value: Clone> Batch<Value> {
+impl<Value: Clone + Send + Sync> Batch<Value> {
     /// The value for `key`: from `together`, which reads several keys, if others are asking too, and else from `alone`.
-    pub async fn get<Together: Future<Output = Result<HashMap<String, Value>>>>(
+    pub async fn get<Together: Future<Output = Result<HashMap<String, Value>>> + Send>(
         &self,
         run: &Run,
         key: &str,
-        alone: impl Future<Output = Result<Value>>,
-        together: impl FnOnce(Vec<String>) -> Together,
+        alone: impl Future<Output = Result<Value>> + Send,
+        together: impl FnOnce(Vec<String>) -> Together + Send,
     ) -> Result<Value> {
         let (answer, mut answered) = oneshot::channel();
         self.questions().push(Question { key: key.into(), answer });
         self.asked.notify_one();
         // Boxed, since every caller up to the top would otherwise carry its size on the stack.
-        let shared = Box::pin(async {
+        let shared: Pin<Box<dyn Future<Output = Result<Value>> + Send + '_>> = Box::pin(async {
             let mut crowd = tokio::select! {
                 biased;
                 answer = &mut answered => return if let Ok(Some(value)) = answer { Ok(value) } else { alone.await },

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use glebe_core::{Error, Result, Run};
 use glebe_vm::library::{Accepted, Images, Library, Snapshots};
-use glebe_vm::{Action, CloudInit, DiskEdit, Disks, Filter, NewVm, Platform, Rules, Summary, Vm};
+use glebe_vm::{Action, CloudInit, DiskEdit, Disks, Filter, NewDisk, NewVm, Platform, Rules, Summary, Vm};
 
 use crate::{Libvirt, RULES};
 
@@ -41,6 +41,10 @@ impl Platform for Libvirt {
         self.copy_template(run, &half_made.id, vm).await
     }
 
+    async fn allocate(&self, run: &Run, vm_id: &str, disk: &NewDisk) -> Result<String> {
+        self.allocate_for(run, vm_id, disk).await
+    }
+
     async fn initialize(&self, run: &Run, vm: &Vm, cloud_init: &CloudInit) -> Result<()> {
         self.store_seed(run, vm, cloud_init).await
     }
@@ -56,7 +60,6 @@ impl Platform for Libvirt {
             Action::SetHardware { now, next } => self.set_hardware(run, domain, now, next).await,
             Action::Retag { add, remove } => self.retag(run, domain, add, remove).await,
             Action::ChangeMedium(id) => self.change_medium(run, domain, id.as_deref()).await,
-            Action::CreateDisk(disk, attachment) => self.create_and_attach(run, domain, disk, attachment.bus).await,
             Action::AttachDisk { id, attachment } => self.attach(run, domain, id, attachment.bus).await,
             Action::EditDisk { id, edit: DiskEdit::Describe(_, None) } => self.release(run, domain, id).await,
             Action::EditDisk { id, edit } => Disks::edit(self, run, id, edit).await,
@@ -75,8 +78,9 @@ impl Platform for Libvirt {
             Action::Delete => self.delete_vm(run, vm, domain).await,
             Action::Migrate(_) => Err(Error::refused("a libvirt site is one host, so there is none to move it to")
                 .with_hint("`virsh migrate` moves it to another site, where it must then be imported.")),
-            // The rules keep the planner from asking for these.
-            Action::ChangeCluster(_)
+            // The executor and the rules never ask for these.
+            Action::CreateDisk(..)
+            | Action::ChangeCluster(_)
             | Action::Pin(_)
             | Action::SetPort { .. }
             | Action::Reconnect { .. }

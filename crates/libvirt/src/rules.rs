@@ -2,7 +2,7 @@
 
 use glebe_core::Size;
 use glebe_vm::Needs::{Never, Nothing, Restart, Stop, Unplug};
-use glebe_vm::{Argument, DiskBus, NameRule, Rules};
+use glebe_vm::{Argument, DiskBus, DiskWork, NameRule, Rules};
 
 /// The rules of libvirt's QEMU driver, on x86.
 pub static RULES: Rules = Rules {
@@ -40,6 +40,10 @@ pub static RULES: Rules = Rules {
         (Argument::SnapshotDisks, Never),
     ],
     size_step: Size::mib(1),
+    // That of LVM, unless the volume group was made with another.
+    disk_extent: Size::mib(4),
+    // Everything else rewrites the domain's one definition.
+    overlaps: &[DiskWork::Grow],
     // Linux brings memory online in blocks of this size.
     live_memory_step: Size::mib(128),
     staged_memory_holds_back: false,

@@ -10,7 +10,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::api::types::{
-    Bios, Boot, BootDevices, Cpu, CpuTopology, Event, Link, MemoryPolicy, Nic, OperatingSystem, Vm,
+    Bios, Boot, BootDevices, Cpu, CpuTopology, Event, Link, Mac, MemoryPolicy, Nic, OperatingSystem, ReportedDevice, Vm,
 };
 
 /// The id of the template that has nothing, and that a cloned VM names as its own.
@@ -188,8 +188,12 @@ pub(crate) fn staged_elsewhere(running: &Vm, staged: &Vm) -> (Vec<String>, Vm) {
 }
 
 /// The guest's addresses on these NICs. Its own bridges and tunnels are not among them.
-pub(crate) fn ip_addresses(nics: &[Nic]) -> Vec<String> {
-    let devices = nics.iter().filter_map(|nic| nic.reported_devices.as_ref()).flat_map(|list| &list.reported_device);
+pub(crate) fn ip_addresses(nics: &[Nic], devices: &[ReportedDevice]) -> Vec<String> {
+    let address = |mac: &Option<Mac>| mac.as_ref()?.address.as_ref().map(|address| address.to_lowercase());
+    let mut nics: Vec<_> = nics.iter().filter(|nic| nic.mac.is_some()).collect();
+    // The engine's order varies, and users take the first address.
+    nics.sort_by_key(|nic| &nic.name);
+    let devices = nics.into_iter().flat_map(|nic| devices.iter().filter(|it| address(&it.mac) == address(&nic.mac)));
     let reported = devices.filter_map(|device| device.ips.as_ref()).flat_map(|list| &list.ip);
     let mut addresses = Vec::new();
     for address in reported.filter_map(|ip| ip.address.as_ref()?.parse::<IpAddr>().ok()) {

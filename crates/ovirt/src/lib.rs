@@ -1,6 +1,6 @@
 //! The oVirt platform, also for zVirt, OLVM and RHV.
 //!
-//! `api` is generated, `client` sends it, `observe` and `inventory` read, and `steps` writes. `ovn` is the
+//! `api` is generated, `client` sends it, `observe` and `inventory` read, `listings` and `survey` share reads between VMs, and `steps` writes. `ovn` is the
 //! generated client of the SDN, and `ports` keeps the VMs' places on it.
 
 pub mod api;
@@ -10,6 +10,7 @@ pub mod estate;
 mod hosting;
 mod inventory;
 mod library;
+mod listings;
 mod observe;
 pub mod ovn;
 mod platform;
@@ -20,6 +21,7 @@ mod rules;
 #[cfg(test)]
 mod scenarios;
 mod steps;
+mod survey;
 mod usage;
 
 use std::sync::atomic::AtomicBool;
@@ -36,6 +38,10 @@ pub use crate::rules::RULES;
 pub struct Ovirt {
     client: Client,
     inventory: Inventory,
+    listings: listings::Listings,
+    survey: survey::Survey,
+    /// How many VMs the engine had at the login. Only an administrator is told.
+    estate_size: Option<u64>,
     identity: String,
     doomed_snapshots: Doomed,
     sdn_outage: ports::Outage,
@@ -48,11 +54,16 @@ impl Ovirt {
     pub async fn connect(profile: &Profile, run: &Run) -> Result<Self> {
         let client = Client::new(profile, run).await?;
         // The address alone would mistake a reinstalled engine for the old one, and the id alone a restored copy.
-        let instance = client.product_info(run).await?.instance_id.map(|id| format!("/{id}")).unwrap_or_default();
+        let root = client.root(run).await?;
+        let instance =
+            root.product_info.and_then(|info| info.instance_id).map(|id| format!("/{id}")).unwrap_or_default();
         let identity = format!("{}{instance}", client.authority());
         Ok(Self {
             client,
             inventory: Inventory::default(),
+            listings: listings::Listings::default(),
+            survey: survey::Survey::default(),
+            estate_size: root.summary.and_then(|summary| summary.vms?.total),
             identity,
             hides_tags: AtomicBool::default(),
             sdn_outage: ports::Outage::default(),

@@ -1,21 +1,19 @@
-//! Reads VMs and disks: one request for a whole VM, one more if it has staged settings, and one for each NIC on the SDN.
+//! Turns what the engine lists into VMs and disks, and reads whatever a listing left out.
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::future::{BoxFuture, Either, join3, select};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use glebe_core::{Error, ErrorKind, Result, Run, Size};
 use glebe_vm::catalog::Entry;
 use glebe_vm::{AttachedDisk, Backup, Catalog, Disk, DiskMark, Filter, Mark, Named, Nic, Summary, Vm, VmMark};
 
 use crate::Ovirt;
-use crate::api::operations::{self as api, GetDiskQuery, GetVmQuery, ListDisksQuery, ListEventsQuery, ListVmsQuery};
+use crate::api::operations::{self as api, GetDiskQuery, GetVmQuery, ListDisksQuery, ListVmsQuery};
 use crate::api::types as wire;
 use crate::convert::{self, BLANK, id_of, is_id, keyword, required, search_term};
 use crate::inventory::{among, unless_forbidden};
 
-/// Following more than this fails whenever a reference is unset.
-const DEVICES: &str = "disk_attachments.disk,nics,cdroms,tags";
-const DEVICES_WITHOUT_TAGS: &str = "disk_attachments.disk,nics,cdroms";
 const PARALLEL_READS: usize = 8;
 
 fn name_in<T: Entry>(entries: &[T], id: &str) -> Named {
@@ -24,22 +22,30 @@ fn name_in<T: Entry>(entries: &[T], id: &str) -> Named {
 
 impl Ovirt {
     /// Boxed, since every step that waits on it would otherwise carry its size on the stack.
-    pub(crate) async fn observe_vm(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
-        Box::pin(self.read_vm(run, id)).await
+    pub(crate) fn observe_vm<'a>(&'a self, run: &'a Run, id: &'a str) -> BoxFuture<'a, Result<Option<Vm>>> {
+        Box::pin(self.read_vm(run, id))
+    }
+
+    /// The same for a refresh, which will need the names in the inventory too.
+    pub(crate) async fn glance_at_vm(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
+        let vm = async {
+            match self.surveyed_vm(run, id).await {
+                Some(listed) => self.whole_vm(run, id, listed).await.map(Some),
+                None => self.observe_vm(run, id).await,
+            }
+        };
+        let names = join3(self.template_list(run), self.storage_list(run), self.profile_list(run));
+        match select(vm.boxed(), names.boxed()).await {
+            Either::Left((vm, _)) => vm,
+            Either::Right((_, vm)) => vm.await,
+        }
     }
 
     async fn read_vm(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
         if !is_id(id) {
             return Ok(None);
         }
-        let devices = if self.hides_tags.load(Relaxed) { DEVICES_WITHOUT_TAGS } else { DEVICES };
-        let followed = api::get_vm(id, GetVmQuery { follow: Some(devices.into()), ..GetVmQuery::default() });
-        let found = match self.client.find(run, followed).await {
-            // Following fails as a whole if a device vanishes meanwhile, so the parts are then read one by one.
-            Err(error) if error.kind() == ErrorKind::Failed => self.plain_vm(run, id).await?,
-            other => other?,
-        };
-        match found {
+        match self.vm_with_devices(run, id).await? {
             Some(vm) => self.whole_vm(run, id, vm).await.map(Some),
             None => self.confirm_gone(run).await,
         }
@@ -47,7 +53,7 @@ impl Ovirt {
 
     /// A proxy in front of a stopped engine may answer 404 to everything.
     pub(crate) async fn confirm_gone<T>(&self, run: &Run) -> Result<Option<T>> {
-        self.client.product_info(run).await.map(|_| None)
+        self.client.root(run).await.map(|_| None)
     }
 
     /// The engine hides from other accounts what they may not see, so only an administrator's "not found" counts.
@@ -59,10 +65,6 @@ impl Ovirt {
             }
             other => other.map(drop),
         }
-    }
-
-    pub(crate) async fn plain_vm(&self, run: &Run, id: &str) -> Result<Option<wire::Vm>> {
-        self.client.find(run, api::get_vm(id, GetVmQuery::default())).await
     }
 
     /// The settings of the next boot, if they are kept apart.
@@ -84,7 +86,12 @@ impl Ovirt {
             None => self.client.read(run, api::list_nics(id)).await?,
         };
         let (tags, cdrom) = (self.tags(run, id, vm.tags.take()).await?, self.cdrom(run, id, vm.cdroms.take()).await?);
-        let ip_addresses = convert::ip_addresses(&nics.nic);
+        let reported = match vm.reported_devices.take() {
+            Some(followed) => followed,
+            None if !convert::status(&vm)?.has_guest() => wire::ReportedDevices::default(),
+            None => self.client.read(run, api::list_reported_devices(id)).await?,
+        };
+        let ip_addresses = convert::ip_addresses(&nics.nic, &reported.reported_device);
         let mut nics = self.nics(run, nics.nic).await?;
         let ports_unread = self.observe_ports(run, &mut nics).await?;
         let staged = self.staged_view(run, id, &vm).await?;
@@ -137,15 +144,18 @@ impl Ovirt {
         let tags = match followed {
             Some(followed) => followed,
             None if self.hides_tags.load(Relaxed) => wire::Tags::default(),
-            None => {
-                let read = self.client.read(run, api::list_vm_tags(id)).await;
-                self.hides_tags.fetch_or(read.as_ref().is_err_and(|error| error.kind() == ErrorKind::Refused), Relaxed);
-                unless_forbidden(read)?
-            }
+            None => self.read_tags(run, id).await?,
         };
         let mut names: Vec<_> = tags.tag.into_iter().filter_map(|tag| tag.name).collect();
         names.sort();
         Ok(names)
+    }
+
+    /// Also learns whether the account may see tags.
+    pub(crate) async fn read_tags(&self, run: &Run, id: &str) -> Result<wire::Tags> {
+        let read = self.client.read(run, api::list_vm_tags(id)).await;
+        self.hides_tags.fetch_or(read.as_ref().is_err_and(|error| error.kind() == ErrorKind::Refused), Relaxed);
+        unless_forbidden(read)
     }
 
     async fn cdrom(&self, run: &Run, id: &str, followed: Option<wire::Cdroms>) -> Result<Option<Named>> {
@@ -169,10 +179,9 @@ impl Ovirt {
     }
 
     async fn may_have_run(&self, run: &Run, id: &str) -> Result<bool> {
-        let query = ListEventsQuery { search: Some(format!("_event_vm_id={id}")) };
-        match self.client.read(run, api::list_events(query)).await {
+        match self.events_of(run, id).await {
             Err(error) if error.kind() == ErrorKind::Refused => Ok(true),
-            events => Ok(convert::may_have_run(&events?.event)),
+            events => Ok(convert::may_have_run(&events?)),
         }
     }
 
@@ -205,11 +214,15 @@ impl Ovirt {
     pub(crate) async fn list_vms(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>> {
         let not_a_tag = |tag| Error::invalid(format!("`{tag}` is not a tag's name"));
         let tag = filter.tag.as_ref().map(|tag| search_term("tag", tag).ok_or_else(|| not_a_tag(tag))).transpose()?;
-        let terms: Vec<_> = filter.name.iter().filter_map(|name| search_term("name", name)).chain(tag).collect();
-        let search = (!terms.is_empty()).then(|| terms.join(" and "));
-        let query = ListVmsQuery { case_sensitive: search.as_ref().map(|_| true), search };
-        let mut vms = self.client.read(run, api::list_vms(query)).await?.vm;
-        vms.retain(|vm| filter.name.is_none() || vm.name.is_none() || vm.name == filter.name);
+        let vms = match (&filter.name, tag) {
+            (Some(name), None) => self.vms_named(run, name).await?,
+            (name, search) => {
+                let query = ListVmsQuery { case_sensitive: search.as_ref().map(|_| true), search };
+                let mut vms = self.client.read(run, api::list_vms(query)).await?.vm;
+                vms.retain(|vm| name.is_none() || vm.name.is_none() || vm.name == *name);
+                vms
+            }
+        };
         let summaries = stream::iter(vms).map(|vm| async move {
             let staged = self.staged_view(run, required(vm.id.as_deref(), "a VM's `id`")?, &vm).await?;
             self.summary(run, &vm, staged.as_ref()).await
@@ -290,10 +303,6 @@ impl Ovirt {
         }
         nics.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(nics)
-    }
-
-    pub(crate) async fn plain_disk(&self, run: &Run, id: &str) -> Result<Option<wire::Disk>> {
-        self.client.find(run, api::get_disk(id, GetDiskQuery::default())).await
     }
 
     pub(crate) async fn observe_disk(&self, run: &Run, id: &str) -> Result<Option<Disk>> {

@@ -3,7 +3,9 @@
 use async_trait::async_trait;
 use glebe_core::{Result, Run};
 use glebe_vm::library::Library;
-use glebe_vm::{Action, CloudInit, Disk, DiskEdit, Disks, Filter, NewDisk, NewVm, Platform, Rules, Summary, Vm};
+use glebe_vm::{
+    Action, CloudInit, Copying, Disk, DiskEdit, Disks, Filter, NewDisk, NewVm, Platform, Rules, Summary, Vm,
+};
 
 use crate::{Ovirt, RULES};
 
@@ -29,6 +31,10 @@ impl Platform for Ovirt {
         self.observe_vm(run, id).await
     }
 
+    async fn glance(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
+        self.glance_at_vm(run, id).await
+    }
+
     async fn confirm_absence(&self, run: &Run) -> Result<()> {
         self.check_sees_all(run).await
     }
@@ -39,6 +45,10 @@ impl Platform for Ovirt {
 
     async fn create(&self, run: &Run, vm: &NewVm<'_>, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) -> Result<String> {
         self.create_vm(run, vm, accepted).await
+    }
+
+    fn copying<'a>(&'a self, run: &'a Run, id: &'a str) -> Option<Copying<'a>> {
+        Some(Box::pin(self.await_copy(run, id)))
     }
 
     async fn initialize(&self, run: &Run, vm: &Vm, cloud_init: &CloudInit) -> Result<()> {
@@ -68,7 +78,6 @@ impl Platform for Ovirt {
             Action::Pin(host_ids) => self.pin(run, vm, host_ids).await,
             Action::ChangeMedium(id) => self.change_medium(run, vm, id.as_deref()).await,
             Action::SetPort { nic, profile_id, edit } => self.set_port(run, vm, nic, profile_id, edit).await,
-            Action::CreateDisk(disk, attachment) => self.create_and_attach(run, vm, disk, *attachment).await,
             Action::AttachDisk { id, attachment } => self.attach(run, vm, id, *attachment).await,
             Action::EditDisk { id, edit } => self.edit_disk(run, Some(&vm.id), id, edit).await,
             Action::Reconnect { id, bus, bootable } => self.reconnect(run, vm, id, *bus, *bootable).await,
@@ -79,7 +88,8 @@ impl Platform for Ovirt {
             Action::EditNic { id, edit } => self.edit_nic(run, vm, id, edit).await,
             Action::PlugNic { id, plugged } => self.plug_nic(run, vm, id, *plugged).await,
             Action::RemoveNic(id) => self.remove_nic(run, vm, id).await,
-            Action::SetFirewall(_) => Err(glebe_core::Error::refused("oVirt has no such firewalls")),
+            // The executor and the rules never ask for these.
+            Action::CreateDisk(..) | Action::SetFirewall(_) => Err(glebe_core::Error::refused("oVirt cannot do that")),
             Action::Start => self.start(run, vm).await,
             Action::Shutdown(limit) => self.shut_down(run, vm, *limit).await,
             Action::PowerOff => self.power_off(run, vm).await,

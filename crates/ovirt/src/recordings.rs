@@ -154,6 +154,24 @@ fn recorded_vms_mean_what_their_engines_showed() {
     assert_eq!(convert::staged_elsewhere(&running, &new).0, [""; 0], "running alone is no staged change");
 
     assert!(convert::hardware(&decode::<Vm>(&folder.join("rhv-4.3-xml/vm.xml"))).is_ok());
-    let nics = decode::<Nics>(&folder.join("rhv-4.3-xml/vms_nics.xml")).nic;
-    assert_eq!(convert::ip_addresses(&nics), ["192.168.178.62"]);
+}
+
+#[test]
+fn a_guests_addresses_are_those_of_its_nics() {
+    let device = |mac: &str, addresses: &[&str]| {
+        let ips: Vec<_> = addresses.iter().map(|address| json!({ "address": address })).collect();
+        json!({ "mac": { "address": mac }, "ips": { "ip": ips } })
+    };
+    let nic = |name: &str, mac: &str| json!({ "name": name, "mac": { "address": mac } });
+    let vm: Vm = serde_json::from_value(json!({
+        "nics": { "nic": [nic("nic2", "56:6f:00:00:00:0b"), nic("nic1", "56:6f:00:00:00:0a")] },
+        "reported_devices": { "reported_device": [
+            device("02:42:00:00:00:01", &["172.17.0.1"]),
+            device("56:6F:00:00:00:0B", &["10.0.1.5"]),
+            device("56:6f:00:00:00:0a", &["fe80::1", "2001:db8::5", "10.0.0.5"]),
+        ] },
+    }))
+    .unwrap();
+    let addresses = convert::ip_addresses(&vm.nics.unwrap().nic, &vm.reported_devices.unwrap().reported_device);
+    assert_eq!(addresses, ["10.0.0.5", "10.0.1.5", "2001:db8::5"]);
 }

@@ -2,7 +2,7 @@
 
 use glebe_core::Size;
 use glebe_vm::Needs::{Never, Nothing, Restart, Stop, Unplug};
-use glebe_vm::{Argument, DiskBus, NameRule, Rules};
+use glebe_vm::{Argument, DiskBus, DiskWork, NameRule, Rules};
 
 /// The rules of oVirt 4.4 and later, on x86.
 pub static RULES: Rules = Rules {
@@ -50,6 +50,8 @@ pub static RULES: Rules = Rules {
         (Argument::SnapshotDisks, Never),
     ],
     size_step: Size::mib(1),
+    disk_extent: Size::mib(128),
+    overlaps: &[DiskWork::Allocate, DiskWork::Grow, DiskWork::Move, DiskWork::Relabel, DiskWork::Delete],
     live_memory_step: Size::mib(128),
     staged_memory_holds_back: true,
     memory_headroom: 4,

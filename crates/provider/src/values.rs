@@ -142,6 +142,12 @@ pub(crate) fn respell<T: PartialEq>(
     if meaning(&new).is_some_and(|meant| Some(meant) == meaning(old)) { old.clone() } else { new }
 }
 
+/// A disk's size as the state shows it: `old`, if that is what the platform made this size of.
+pub(crate) fn disk_size(rules: &glebe_vm::Rules, have: Option<Size>, old: &Attr<String>) -> Attr<String> {
+    let asked = old.known().and_then(|text| parse_size(text).ok());
+    if asked.is_some_and(|asked| rules.is_disk_size(have, asked)) { old.clone() } else { shown(have) }
+}
+
 /// `old` if it has the same members as `new`, so that another order is no change.
 pub(crate) fn reorder(new: Attr<Vec<Attr<String>>>, old: &Attr<Vec<Attr<String>>>) -> Attr<Vec<Attr<String>>> {
     let members = |list: &Attr<Vec<Attr<String>>>| {

@@ -11,6 +11,7 @@ mod action;
 mod attr;
 pub mod codec;
 mod context;
+mod destroying;
 mod diagnostic;
 mod grpc;
 mod identity;

@@ -8,6 +8,7 @@ use futures_util::future::BoxFuture;
 
 use crate::codec::{self, Target, Value, from_msgpack, to_msgpack};
 use crate::context::SavedState;
+use crate::destroying::{is_client_destroying, leave_open};
 use crate::private::Private;
 use crate::proto::{ApplyRequest, DynamicValue, PlanRequest, UpgradeRequest, ValidateResourceRequest};
 use crate::schema::{BlockSchema, ResourceSchema};
@@ -80,13 +81,15 @@ impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
             let (planned, handed_on) = match (decode_nullable(&request.prior_state)?, decode_nullable(&request.config)?)
             {
                 (None, Some(config)) => {
-                    (Attr::Known(self.plan_create(cx, config, cx.take_replace_note()).await?), Private::default())
+                    let planned = self.plan_create(cx, config, cx.take_replace_note()).await;
+                    (Attr::Known(unless_destroying(planned, &request.config)?), Private::default())
                 }
                 (Some(prior), Some(config)) => {
                     let replacing = self.replace_note(&prior);
                     let planned_from = Some(BASE64_STANDARD.encode(to_msgpack(&config, Target::Plan)));
                     let handed_on = Private { memo: None, replacing, config: planned_from };
-                    (Attr::Known(self.plan_update(cx, prior, config).await?), handed_on)
+                    let planned = self.plan_update(cx, prior, config).await;
+                    (Attr::Known(unless_destroying(planned, &request.config)?), handed_on)
                 }
                 (Some(prior), None) => {
                     self.plan_destroy(cx, prior).await?;
@@ -121,6 +124,16 @@ impl<P: Send + Sync, R: Resource<P>> AnyResource<P> for R {
     fn import<'a>(&'a self, cx: &'a Context<P>, id: &'a str) -> Call<'a, DynamicValue> {
         Box::pin(async move { Resource::import(self, cx, id).await.map(state) })
     }
+}
+
+/// An objection is dropped if the plan is one that the client will throw away.
+fn unless_destroying<B: Block>(planned: Result<B>, config: &DynamicValue) -> Result<B> {
+    if planned.is_ok() || !is_client_destroying() {
+        return planned;
+    }
+    let mut open = codec::parse(&config.msgpack)?;
+    leave_open(&B::schema(), &mut open);
+    Ok(B::decode(&open)?)
 }
 
 fn open_whole<P, R: Resource<P>>(resource: &R, version: i64, stored: serde_json::Value) -> Result<R::Model> {

@@ -72,7 +72,6 @@ impl Platform for Ucloud {
             Action::Relabel(labels) => self.relabel(run, vm, labels).await,
             Action::SetHardware { next, .. } => self.resize(run, vm, next).await,
             Action::SetFirewall(id) => self.set_firewall(run, vm, id).await,
-            Action::CreateDisk(disk, _) => self.attach(run, vm, &Disks::create(self, run, disk, &|_| {}).await?).await,
             Action::AttachDisk { id, .. } => self.attach(run, vm, id).await,
             Action::PlugDisk(id) => self.plug(run, vm, id).await,
             Action::EditDisk { id, edit: DiskEdit::Grow(size) } => self.grow_on_host(run, vm, id, *size).await,

@@ -2,7 +2,7 @@
 
 use glebe_core::Size;
 use glebe_vm::Needs::{Never, Nothing, Stop};
-use glebe_vm::{Argument, DiskBus, NameRule, Rules};
+use glebe_vm::{Argument, DiskBus, DiskWork, NameRule, Rules};
 
 const NAME: NameRule = NameRule { longest: 63, unicode: true, punctuation: "._-" };
 
@@ -33,6 +33,8 @@ pub static RULES: Rules = Rules {
         (Argument::Firewall, Nothing),
     ],
     size_step: Size::gib(1),
+    disk_extent: Size::gib(1),
+    overlaps: &[DiskWork::Allocate],
     live_memory_step: Size::gib(1),
     staged_memory_holds_back: false,
     memory_headroom: 1,

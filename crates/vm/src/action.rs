@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::{Blueprint, VnicProfile};
 use crate::encoding::present;
 use crate::{
-    Backup, DiskBus, DiskFormat, DiskMark, Hardware, HardwareSpec, Named, NicModel, PortSpec, Reference, VmMark, VmSpec,
+    Backup, DiskBus, DiskFormat, DiskMark, DiskWork, Hardware, HardwareSpec, Named, NicModel, PortSpec, Reference,
+    VmMark, VmSpec,
 };
 
 /// One operation on an existing VM.
@@ -29,7 +30,7 @@ pub enum Action {
     Pin(Vec<String>),
     /// Puts the medium with this id into the drive, now and for later boots, or empties it.
     ChangeMedium(Option<String>),
-    /// Makes a disk and attaches it. If that is cut short, its mark lets the next plan find it.
+    /// Makes a disk, through [`crate::Platform::allocate`]. The next plan attaches it, and can find it by its mark.
     CreateDisk(NewDisk, Attachment),
     /// Attaches and plugs an existing disk.
     AttachDisk { id: String, attachment: Attachment },
@@ -150,6 +151,14 @@ pub enum DiskEdit {
 }
 
 impl DiskEdit {
+    pub(crate) fn work(&self) -> DiskWork {
+        match self {
+            Self::Grow(_) => DiskWork::Grow,
+            Self::Move(_) => DiskWork::Move,
+            Self::SetBackup(_) | Self::Rename(_) | Self::Describe(..) => DiskWork::Relabel,
+        }
+    }
+
     /// Completes the words "failed while".
     pub fn activity(&self) -> &'static str {
         match self {

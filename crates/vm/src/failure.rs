@@ -75,7 +75,9 @@ impl Failure {
     pub(crate) fn with_aftermath(mut self, note: String) -> Self {
         match &mut self {
             _ if note.is_empty() => {}
-            Self::Step { aftermath, .. } => *aftermath = Some(note),
+            Self::Step { aftermath, .. } => {
+                *aftermath = Some(aftermath.take().into_iter().chain([note]).collect::<Vec<_>>().join(" "));
+            }
             Self::Rejected(problems) => problems.iter_mut().take(1).for_each(|first| first.hint += &format!(" {note}")),
         }
         self

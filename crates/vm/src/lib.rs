@@ -35,9 +35,9 @@ pub use local::LocalSite;
 pub use machine::{AttachedDisk, Disk, Hardware, LiveLimits, Location, Nic, Port, Summary, Vm};
 pub use mark::{DiskMark, Mark, VmMark};
 pub use ownership::Claims;
-pub use platform::{Disks, Filter, Platform};
+pub use platform::{Copying, Disks, Filter, Platform};
 pub use rental::{Rental, RentalSpec};
-pub use rules::{NameRule, Needs, Rules};
+pub use rules::{DiskWork, NameRule, Needs, Rules};
 pub use site::{Converged, Deletion, OutOfReach, PowerRequest, Site, Witness};
 pub use spec::{
     CloudInit, DiskKey, DiskRemoval, DiskSpec, FixedAddress, GuestNetwork, HardwareSpec, NicSpec, Placement, PortSpec,

@@ -19,9 +19,11 @@ pub struct Claims {
 
 impl Claims {
     /// The attached disks that `vm` owns: recorded and built-in ones, those that its blocks made, and, while it is unfinished,
-    /// those from its template. A disk declared by id belongs to something else, whatever its past.
+    /// those from its template. A disk that is shareable or declared by id belongs to something else, whatever its past.
     pub fn owned<'a>(&self, vm: &'a Vm) -> Vec<&'a AttachedDisk> {
-        let is_lent = |attached: &&AttachedDisk| self.declared.contains(&DiskKey::Id(attached.disk.id.clone()));
+        let is_lent = |attached: &&AttachedDisk| {
+            attached.disk.shareable || self.declared.contains(&DiskKey::Id(attached.disk.id.clone()))
+        };
         let candidates: Vec<_> = vm.disks.iter().filter(|attached| !is_lent(attached)).collect();
         let is_inherited = |alias: &String| {
             let Some(VmMark::Unfinished { inherited, .. }) = &vm.mark else { return false };

@@ -6,7 +6,8 @@
 use std::any::Any;
 
 use async_trait::async_trait;
-use glebe_core::{Result, Run};
+use futures_util::future::BoxFuture;
+use glebe_core::{Error, Result, Run};
 
 use crate::library::Library;
 use crate::{Action, Catalog, CloudInit, Disk, DiskEdit, Hosting, NewDisk, NewVm, Problem, Rules, Summary, Vm};
@@ -19,6 +20,9 @@ pub struct Filter {
     /// Only VMs with this tag.
     pub tag: Option<String>,
 }
+
+/// The end of the copying of a template. If it fails, the VM may be gone.
+pub type Copying<'a> = BoxFuture<'a, Result<()>>;
 
 /// Observes one VM and performs one step.
 #[async_trait]
@@ -64,6 +68,17 @@ pub trait Platform: Catalog + Hosting + Any {
     /// Makes a VM and returns its id, which `accepted` is told as early as possible.
     async fn create(&self, run: &Run, vm: &NewVm<'_>, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) -> Result<String>;
 
+    /// What [`Self::create`] has left running, on a platform that copies in the background.
+    fn copying<'a>(&'a self, _run: &'a Run, _id: &'a str) -> Option<Copying<'a>> {
+        None
+    }
+
+    /// Makes a disk for the VM with this id, without attaching it, and returns its id.
+    async fn allocate(&self, run: &Run, _vm_id: &str, disk: &NewDisk) -> Result<String> {
+        let disks = self.disks().ok_or_else(|| Error::refused("the platform cannot make disks"))?;
+        disks.create(run, disk, &|_| ()).await
+    }
+
     /// Does for `half_made` whatever [`Self::create`] had yet to do when it was cut short.
     async fn resume_creation(&self, _run: &Run, _half_made: &Vm, _vm: &NewVm<'_>) -> Result<()> {
         Ok(())
@@ -75,7 +90,7 @@ pub trait Platform: Catalog + Hosting + Any {
     /// Why this action would be refused, for reasons that the rules and [`Vm`] do not show. It writes nothing.
     async fn objection(&self, run: &Run, vm: &Vm, action: &Action) -> Result<Option<String>>;
 
-    /// Performs one action on `vm`, which was observed just now.
+    /// Performs one action on `vm`, which was observed just now. Others may be under way, as far as the rules allow.
     async fn perform(&self, run: &Run, vm: &Vm, action: &Action) -> Result<()>;
 
     /// Ends the session.

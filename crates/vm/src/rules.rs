@@ -22,6 +22,17 @@ pub enum Needs {
     Never,
 }
 
+/// A kind of work on a disk's storage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is what it says")]
+pub enum DiskWork {
+    Allocate,
+    Grow,
+    Move,
+    Relabel,
+    Delete,
+}
+
 /// One platform's table.
 #[derive(Debug)]
 pub struct Rules {
@@ -31,6 +42,10 @@ pub struct Rules {
     pub arguments: &'static [(Argument, Needs)],
     /// Every size is a multiple of this.
     pub size_step: Size,
+    /// Some storage rounds a disk's size up to a multiple of this.
+    pub disk_extent: Size,
+    /// The work on one disk that can go on beside work on the VM's other devices.
+    pub overlaps: &'static [DiskWork],
     /// Memory grows live only by multiples of this.
     pub live_memory_step: Size,
     /// Whether a staged memory size makes every other CPU or memory change wait for the boot too.
@@ -78,6 +93,12 @@ impl Rules {
     /// What changing this argument takes at best. One that the platform lacks counts as the worst case.
     pub fn needs(&self, argument: Argument) -> Needs {
         self.arguments.iter().find(|&&(known, _)| known == argument).map_or(Needs::Stop, |&(_, needs)| needs)
+    }
+
+    /// Whether a disk of the size `have` is what asking for `want` gives.
+    pub fn is_disk_size(&self, have: Option<Size>, want: Size) -> bool {
+        have == Some(want)
+            || have.is_some_and(|have| want.0.checked_next_multiple_of(self.disk_extent.0) == Some(have.0))
     }
 
     /// The problem with using this argument, if the platform lacks it.

@@ -13,6 +13,7 @@ steps:
     body: { comment: "[glebe:restarting] a <b>", memory: $Memory, memory_policy: { max: $Memory } }
     check: [[memory, eq, $Memory], [comment, endswith, a <b>]]
   - { call: list_vms, with: { search: name=$Prefix, case_sensitive: true }, check: [[vm, len_eq, 1], [vm.0.id, eq, $Vm]] }
+  - { call: list_reported_devices, with: { vm: $Vm }, check: [[reported_device, len_eq, 0]] }
   - { call: list_cdroms, with: { vm: $Vm }, check: [[cdrom, len_eq, 1]] }
   - { call: update_cdrom, with: { vm: $Vm, drive: 00000000-0000-0000-0000-000000000000 }, body: { file: { id: "" } } }
   - { call: get_cdrom, with: { vm: $Vm, drive: 00000000-0000-0000-0000-000000000000 }, check: [[file, len_eq, 0]] }

@@ -8,6 +8,7 @@ use crate::Libvirt;
 use crate::domain::Domain;
 use crate::domain::disks::{file_name, scsi_controller};
 use crate::domain::record::{DiskRecord, Origin};
+use crate::rpc::flag;
 use crate::storage::{Pool, QCOW2, new_volume};
 
 pub(super) fn new_record(pool: &Pool, vm_name: &str, alias: &str, origin: Origin) -> DiskRecord {
@@ -21,22 +22,18 @@ pub(super) fn new_record(pool: &Pool, vm_name: &str, alias: &str, origin: Origin
 }
 
 impl Libvirt {
-    pub(crate) async fn create_and_attach(
-        &self,
-        run: &Run,
-        mut domain: Domain,
-        new: &NewDisk,
-        bus: DiskBus,
-    ) -> Result<()> {
+    /// The record comes first, since it is all that ties the volume to the VM.
+    pub(crate) async fn allocate_for(&self, run: &Run, vm_id: &str, new: &NewDisk) -> Result<String> {
+        let mut domain = self.existing_domain(run, vm_id, flag::XML_SECURE).await?;
         let pool = self.pool_with_room(run, &new.storage.id, Size(0)).await?;
         let record = new_record(&pool, domain.name(), &new.alias, Origin::Block);
         // The planner has found no volume for any earlier record of this alias.
         domain.record.disks.retain(|earlier| earlier.alias != new.alias || earlier.origin != Origin::Block);
         domain.record.disks.push(record.clone());
-        let domain = self.store(run, domain).await?;
+        self.store(run, domain).await?;
         let xml = new_volume(file_name(&record.path), QCOW2, new.size);
         self.client.create_volume(run, &pool.handle, &xml.to_string()).await?;
-        self.attach(run, domain, &record.path, bus).await
+        Ok(record.path)
     }
 
     pub(crate) async fn attach(&self, run: &Run, mut domain: Domain, id: &str, bus: DiskBus) -> Result<()> {
@@ -85,7 +82,7 @@ impl Libvirt {
         }
         if let Some(running) = domain.disk(id).and_then(|disk| disk.running) {
             self.unplug(run, &domain, running, |now| now.disk(id).is_some_and(|disk| disk.running.is_some())).await?;
-            domain = self.existing_domain(run, &domain.handle.uuid.to_string(), crate::rpc::flag::XML_SECURE).await?;
+            domain = self.existing_domain(run, &domain.handle.uuid.to_string(), flag::XML_SECURE).await?;
         }
         if delete {
             // While the definition has the disk, a later run knows to finish this.

@@ -83,11 +83,15 @@ pub fn list_events(query: ListEventsQuery) -> Operation<Events, Safe> {
 pub struct SearchVmsFollowingQuery {
     pub search: Option<String>,
     pub follow: Option<String>,
+    pub max: Option<String>,
 }
 
 /// `GET /vms`
 pub fn search_vms_following(query: SearchVmsFollowingQuery) -> Operation<Vms, Safe> {
-    Operation::new(SERVICE, Method::GET, &["vms"]).query("search", query.search).query("follow", query.follow)
+    Operation::new(SERVICE, Method::GET, &["vms"])
+        .query("search", query.search)
+        .query("follow", query.follow)
+        .query("max", query.max)
 }
 
 /// The options of [`list_vms`].
@@ -193,6 +197,11 @@ pub fn add_vm_tag(vm: &str, body: &Link) -> Operation<Tag, Safe> {
 /// `DELETE /vms/{vm}/tags/{tag}`
 pub fn remove_vm_tag(vm: &str, tag: &str) -> Operation<Action, Recoverable> {
     Operation::new(SERVICE, Method::DELETE, &["vms", vm, "tags", tag])
+}
+
+/// `GET /vms/{vm}/reporteddevices`
+pub fn list_reported_devices(vm: &str) -> Operation<ReportedDevices, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vms", vm, "reporteddevices"])
 }
 
 /// `GET /vms/{vm}/cdroms`

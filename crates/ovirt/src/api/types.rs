@@ -22,6 +22,24 @@ pub struct Link {
 pub struct Api {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub product_info: Option<ProductInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<ApiSummary>,
+}
+
+/// How much the engine manages. Only administrators see it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ApiSummary {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vms: Option<Count>,
+}
+
+/// How many objects of one kind there are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Count {
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub total: Option<u64>,
 }
 
 /// Which engine this is.
@@ -88,6 +106,8 @@ pub struct Vm {
     pub tags: Option<Tags>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cdroms: Option<Cdroms>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reported_devices: Option<ReportedDevices>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub placement_policy: Option<PlacementPolicy>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -441,8 +461,6 @@ pub struct Nic {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vnic_profile: Option<Link>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reported_devices: Option<ReportedDevices>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub statistics: Option<Statistics>,
 }
 
@@ -693,11 +711,17 @@ pub struct Jobs {
 #[serde(default)]
 pub struct Event {
     #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub index: Option<u64>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub code: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub severity: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub correlation_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vm: Option<Link>,
 }
 
 /// A list of [`Event`].

@@ -8,6 +8,7 @@ mod sdn;
 mod session;
 pub(crate) mod transfer;
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use glebe_core::profile::Profile;
@@ -19,7 +20,7 @@ use serde::de::DeserializeOwned;
 use self::endpoint::Endpoint;
 use self::session::Session;
 use crate::api::operations::get_api;
-use crate::api::types::ProductInfo;
+use crate::api::types::Api;
 use crate::api::wire::{Method, Once, Operation, Recoverable, Request, Safe, Service};
 
 /// Long work goes on in the background, so a reply that takes longer than this is not coming.
@@ -30,6 +31,7 @@ pub(crate) struct Client {
     http: reqwest::Client,
     session: Session,
     sdn: sdn::Access,
+    writes: AtomicU64,
 }
 
 /// A write that the engine accepted.
@@ -52,19 +54,24 @@ impl Client {
         let username = profile.username.clone().ok_or_else(|| missing("username", "OVIRT_USERNAME"))?;
         let password = profile.password.as_ref().ok_or_else(|| missing("password", "OVIRT_PASSWORD"))?;
         let session = Session::new(username, password.reveal(run, "password").await?);
-        Ok(Self { endpoint, http, session, sdn: sdn::Access::new(profile) })
+        Ok(Self { endpoint, http, session, sdn: sdn::Access::new(profile), writes: AtomicU64::default() })
     }
 
     pub(crate) fn authority(&self) -> &str {
         self.endpoint.authority()
     }
 
+    /// How many writes have been sent, so that a listing can tell that it may be out of date.
+    pub(crate) fn writes(&self) -> u64 {
+        self.writes.load(Ordering::Relaxed)
+    }
+
     /// Also proves that what answers is an engine.
-    pub(crate) async fn product_info(&self, run: &Run) -> Result<ProductInfo> {
+    pub(crate) async fn root(&self, run: &Run) -> Result<Api> {
         let not_an_engine = || {
             Error::failed(format!("{} does not answer like an engine", self.authority())).with_hint(fault::CHECK_URL)
         };
-        self.find(run, get_api()).await?.and_then(|api| api.product_info).ok_or_else(not_an_engine)
+        self.find(run, get_api()).await?.filter(|api| api.product_info.is_some()).ok_or_else(not_an_engine)
     }
 
     pub(crate) async fn read<Reply: DeserializeOwned>(
@@ -117,10 +124,33 @@ impl Client {
         operation: Operation<Reply, Recoverable>,
         is_done: impl Fn() -> Look,
     ) -> Result<Receipt<Reply>> {
-        let correlation_id = uuid::Uuid::new_v4().to_string();
+        if is_done().await? {
+            return Ok(Receipt { correlation_id: uuid::Uuid::new_v4().to_string(), reply: None });
+        }
+        self.write_until(run, operation, is_done).await
+    }
+
+    /// The same for a write whose effect was just seen to be missing, so that `is_done` is asked only before a repeat.
+    pub(crate) async fn write_until<Reply: DeserializeOwned, Look: Future<Output = Result<bool>>>(
+        &self,
+        run: &Run,
+        operation: Operation<Reply, Recoverable>,
+        is_done: impl Fn() -> Look,
+    ) -> Result<Receipt<Reply>> {
+        self.write_filed_under(run, uuid::Uuid::new_v4().to_string(), operation, is_done).await
+    }
+
+    /// The same with a correlation id of the caller's choice.
+    pub(crate) async fn write_filed_under<Reply: DeserializeOwned, Look: Future<Output = Result<bool>>>(
+        &self,
+        run: &Run,
+        correlation_id: String,
+        operation: Operation<Reply, Recoverable>,
+        is_done: impl Fn() -> Look,
+    ) -> Result<Receipt<Reply>> {
         let call = || async { self.call(&operation.request, Some(&correlation_id)).await.map(Some) };
         let look = || async { Ok(is_done().await?.then_some(None)) };
-        let reply = if is_done().await? { None } else { retry::recoverable(run, call, look).await? };
+        let reply = retry::recoverable(run, call, look).await?;
         Ok(Receipt { correlation_id, reply })
     }
 
@@ -140,6 +170,7 @@ impl Client {
     }
 
     async fn send<Reply: DeserializeOwned>(&self, request: &Request, correlation_id: Option<&str>) -> Result<Reply> {
+        self.writes.fetch_add((request.method != Method::GET).into(), Ordering::Relaxed);
         if request.service == Service::Sdn {
             return self.call_sdn(request).await;
         }

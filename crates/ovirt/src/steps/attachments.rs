@@ -1,8 +1,8 @@
 //! Connects disks to VMs and takes them away.
 
 use glebe_core::text::quoted_list;
-use glebe_core::{Result, Run};
-use glebe_vm::{Attachment, DiskBus, NewDisk, Vm};
+use glebe_core::{ErrorKind, Result, Run};
+use glebe_vm::{Attachment, DiskBus, Vm};
 
 use super::{Seen, Work};
 use crate::Ovirt;
@@ -11,21 +11,7 @@ use crate::api::types::{self as wire, DiskAttachment};
 use crate::convert::word;
 
 impl Ovirt {
-    /// Making the disk through the attachment would make another at every repeat.
-    pub(crate) async fn create_and_attach(
-        &self,
-        run: &Run,
-        vm: &Vm,
-        new: &NewDisk,
-        attachment: Attachment,
-    ) -> Result<()> {
-        let id = self.create_disk(run, new, &|_| ()).await?;
-        self.attach(run, vm, &id, attachment).await
-    }
-
     pub(crate) async fn attach(&self, run: &Run, vm: &Vm, id: &str, attachment: Attachment) -> Result<()> {
-        self.provide_controller(run, vm, Some(attachment.bus)).await?;
-        self.unlocked(run, id).await?;
         let body = DiskAttachment {
             id: None,
             active: Some(true),
@@ -33,8 +19,25 @@ impl Ovirt {
             interface: word(Some(attachment.bus)),
             disk: Some(wire::Disk { id: Some(id.into()), ..wire::Disk::default() }),
         };
-        let is_attached = || async { Ok(self.attachment(run, vm, id).await?.is_some()) };
-        let work = Work::of(self.client.write_unless(run, api::add_attachment(&vm.id, &body), is_attached).await?);
+        let is_attached = || async {
+            self.unlocked(run, id).await?;
+            Ok(self.attachment(run, vm, id).await?.is_some())
+        };
+        let send = || self.client.write_until(run, api::add_attachment(&vm.id, &body), is_attached);
+        let receipt = match send().await {
+            Err(error) if error.kind() == ErrorKind::Refused => {
+                match self.provide_controller(run, vm, Some(attachment.bus)).await? {
+                    true => send().await?,
+                    false => return Err(error),
+                }
+            }
+            other => other?,
+        };
+        // Only a hot plug can fail after the reply.
+        if !vm.status.has_guest() {
+            return Ok(());
+        }
+        let work = Work::of(receipt);
         let look = || self.look_at_attachment(run, vm, id, |now| now.active == Some(true));
         self.finish(run, &work, "the disk to be plugged", "the disk was not plugged into the guest", look).await
     }
@@ -109,7 +112,7 @@ impl Ovirt {
     }
 
     async fn lacks_controller(&self, run: &Run, vm: &Vm, bus: Option<DiskBus>) -> Result<bool> {
-        if bus != Some(DiskBus::VirtioScsi) {
+        if bus != Some(DiskBus::VirtioScsi) || vm.disks.iter().any(|have| have.plugged && have.bus == bus) {
             return Ok(false);
         }
         let whole = self
@@ -119,13 +122,14 @@ impl Ovirt {
         Ok(whole.virtio_scsi.is_some_and(|switch| switch.enabled == Some(false)))
     }
 
-    /// A stopped VM gets the SCSI controller that its disk needs.
-    async fn provide_controller(&self, run: &Run, vm: &Vm, bus: Option<DiskBus>) -> Result<()> {
-        if !vm.status.has_guest() && self.lacks_controller(run, vm, bus).await? {
+    /// A stopped VM gets the SCSI controller that its disk needs. Returns whether it lacked that.
+    async fn provide_controller(&self, run: &Run, vm: &Vm, bus: Option<DiskBus>) -> Result<bool> {
+        let lacks_it = !vm.status.has_guest() && self.lacks_controller(run, vm, bus).await?;
+        if lacks_it {
             let patch = wire::Vm { virtio_scsi: Some(wire::Switch { enabled: Some(true) }), ..wire::Vm::default() };
             self.stage(run, &vm.id, &patch).await?;
         }
-        Ok(())
+        Ok(lacks_it)
     }
 
     pub(crate) async fn objection_to_attaching(&self, run: &Run, vm: &Vm, bus: DiskBus) -> Result<Option<String>> {

@@ -54,7 +54,7 @@ impl Ovirt {
     ) -> Result<()> {
         let request = api::add_disk(&wire::Disk { id: Some(id.into()), ..body });
         let exists = || async { Ok(self.plain_disk(run, id).await?.is_some()) };
-        let sent = self.client.write_unless(run, request, exists).await;
+        let sent = self.client.write_until(run, request, exists).await;
         report_id(&sent, id, accepted);
         let look = || self.look_at_disk(run, id, |disk| !is_illegal(disk));
         self.finish(run, &Work::of(sent?), "the disk to be allocated", "the disk was not allocated", look).await
@@ -98,12 +98,7 @@ impl Ovirt {
         };
         let look = || self.look_at_disk(run, id, is_right);
         self.finish(run, &work, "the change to the disk", "the engine accepted the change and did not make it", look)
-            .await?;
-        if matches!(edit, DiskEdit::Move(_)) {
-            // After a live move the new domain shows while the temporary snapshot is still being merged.
-            wait(run, "the move to end", || async { Ok(Poll::when(!self.is_running(run, &work).await?)) }).await?;
-        }
-        Ok(())
+            .await
     }
 
     /// The engine would delete a disk that a stopped VM holds, so without `holder` it must be free at every try.

@@ -1,5 +1,6 @@
 //! Makes and deletes VMs.
 
+use futures_util::future::try_join_all;
 use glebe_core::{Error, Result, Run};
 use glebe_vm::{Backup, DiskFormat, Mark, NewVm, Status, Vm, VmMark};
 
@@ -7,6 +8,7 @@ use super::{Seen, Work, report_id};
 use crate::Ovirt;
 use crate::api::operations::{self as api, AddVmQuery};
 use crate::api::types as wire;
+use crate::client::Receipt;
 use crate::convert::{self, link, word};
 
 impl Ovirt {
@@ -36,27 +38,25 @@ impl Ovirt {
             ..wire::Vm::default()
         };
         let request = api::add_vm(AddVmQuery { clone: Some(!new.thin) }, &body);
-        let sent =
-            self.client.write_unless(run, request, || async { Ok(self.plain_vm(run, &id).await?.is_some()) }).await;
+        let exists = || async { Ok(self.plain_vm(run, &id).await?.is_some()) };
+        // Filed under the VM's id, the copy can be followed by any later run.
+        let sent = self.client.write_filed_under(run, id.clone(), request, exists).await;
         report_id(&sent, &id, accepted);
+        sent.map(|_| id)
+    }
 
-        // If the copy fails, the engine deletes the VM.
+    /// If the copy fails, the engine deletes the VM.
+    pub(crate) async fn await_copy(&self, run: &Run, id: &str) -> Result<()> {
         let look = || async {
-            Ok(match self.plain_vm(run, &id).await?.as_ref().map(convert::status).transpose()? {
+            Ok(match self.plain_vm(run, id).await?.as_ref().map(convert::status).transpose()? {
                 None => Seen::Idle,
                 Some(Status::Creating) => Seen::Working,
                 Some(_) => Seen::Done,
             })
         };
-        self.finish(
-            run,
-            &Work::of(sent?),
-            "the template to be copied",
-            "the copy failed, and the engine removed the VM",
-            look,
-        )
-        .await?;
-        Ok(id)
+        let work = Work::of(Receipt::<()> { correlation_id: id.into(), reply: None });
+        self.finish(run, &work, "the template to be copied", "the copy failed, and the engine removed the VM", look)
+            .await
     }
 
     /// The engine takes overrides for all of the template's disks or for none.
@@ -93,14 +93,14 @@ impl Ovirt {
             }
         };
         let work = Work::of_action(self.client.write_unless(run, api::remove_vm(&vm.id), is_gone).await?);
-        let look = || async { Ok(if self.plain_vm(run, &vm.id).await?.is_none() { Seen::Done } else { Seen::Idle }) };
-        self.finish(run, &work, "the VM to be removed", "the VM is still there", look).await?;
+        let is_removed =
+            || async { Ok(if self.plain_vm(run, &vm.id).await?.is_none() { Seen::Done } else { Seen::Idle }) };
+        self.finish(run, &work, "the VM to be removed", "the VM is still there", is_removed).await?;
         for nic in &vm.nics {
             self.clear_port(run, nic).await?;
         }
-        for have in &vm.disks {
-            self.await_removal(run, &work, &have.disk.id).await?;
-        }
-        Ok(())
+        // A directly mapped volume is only detached.
+        let images = vm.disks.iter().filter(|have| have.disk.size.is_some());
+        try_join_all(images.map(|have| self.await_removal(run, &work, &have.disk.id))).await.map(drop)
     }
 }

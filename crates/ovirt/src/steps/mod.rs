@@ -16,7 +16,7 @@ use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::{Status, Vm};
 
 pub(crate) use self::disks::is_illegal;
-use crate::api::operations::{self as api, GetVmQuery, ListEventsQuery, ListJobsQuery};
+use crate::api::operations::{self as api, ListEventsQuery, ListJobsQuery};
 use crate::api::types as wire;
 use crate::client::Receipt;
 use crate::{Ovirt, convert};
@@ -26,6 +26,8 @@ use crate::{Ovirt, convert};
 pub(crate) enum Seen {
     /// The effect is there.
     Done,
+    /// The work stands still until the next order, and its job may stay open until then.
+    Halted,
     /// The engine is visibly at it.
     Working,
     /// Neither: the work has failed, unless its job has yet to get to it.
@@ -36,17 +38,27 @@ pub(crate) enum Seen {
 pub(crate) struct Work {
     correlation_id: String,
     job_id: Option<String>,
+    /// Whether it is over only when its job is.
+    is_action: bool,
+    /// The VM whose events may tell more.
+    vm_id: Option<String>,
 }
 
 impl Work {
-    /// For a write that is answered with the object, which names no job.
+    /// For a write that is answered with the object, which names no job. It is over when the object is unlocked.
     pub(crate) fn of<Reply>(receipt: Receipt<Reply>) -> Self {
-        Self { correlation_id: receipt.correlation_id, job_id: None }
+        Self { correlation_id: receipt.correlation_id, job_id: None, is_action: false, vm_id: None }
     }
 
+    /// The engine shows an action's effect before its last steps, such as resetting a port or merging a snapshot.
     pub(crate) fn of_action(receipt: Receipt<wire::Action>) -> Self {
         let job_id = receipt.reply.and_then(|action| action.job?.id);
-        Self { correlation_id: receipt.correlation_id, job_id }
+        Self { correlation_id: receipt.correlation_id, job_id, is_action: true, vm_id: None }
+    }
+
+    /// What a host reports of a guest is logged for the VM, and not for the work.
+    fn on(self, vm_id: &str) -> Self {
+        Self { vm_id: Some(vm_id.into()), ..self }
     }
 
     fn search(&self) -> Option<String> {
@@ -55,7 +67,7 @@ impl Work {
 }
 
 impl Ovirt {
-    /// Waits until `look` sees the effect. If the work ends without it, fails with `failure` and the engine's reason.
+    /// Waits until `look` sees the effect and the work is over. If the work ends without it, fails with `failure` and the engine's reason.
     pub(crate) async fn finish<Look: Future<Output = Result<Seen>>>(
         &self,
         run: &Run,
@@ -73,14 +85,20 @@ impl Ovirt {
                     return Err(self.explain(run, work, failure).await);
                 }
             }
-            Ok(Poll::when(seen == Seen::Done))
+            Ok(Poll::when(match seen {
+                Seen::Done => !(work.is_action && self.is_running(run, work).await?),
+                Seen::Halted => true,
+                Seen::Working | Seen::Idle => false,
+            }))
         })
         .await
     }
 
     async fn is_running(&self, run: &Run, work: &Work) -> Result<bool> {
         let jobs = match &work.job_id {
-            Some(id) => self.client.find(run, api::get_job(id)).await.map(Vec::from_iter),
+            Some(id) => self.job(run, id, &work.correlation_id).await.map(Vec::from_iter),
+            // For an ordinary user the engine ignores the search, and lists everybody's jobs.
+            None if self.estate_size.is_none() => return Ok(false),
             None => self
                 .client
                 .read(run, api::list_jobs(ListJobsQuery { search: work.search() }))
@@ -97,8 +115,13 @@ impl Ovirt {
     /// The error for work that did not have its effect, with what the engine logged about it.
     pub(crate) async fn explain(&self, run: &Run, work: &Work, failure: &str) -> Error {
         let events = self.client.read(run, api::list_events(ListEventsQuery { search: work.search() })).await;
-        let alarming =
-            events.unwrap_or_default().event.into_iter().filter(|event| event.severity.as_deref() != Some("normal"));
+        let mut events = events.unwrap_or_default().event;
+        if let Some((id, first)) = work.vm_id.as_ref().zip(events.iter().filter_map(|event| event.index).min()) {
+            let of_vm = self.events_of(run, id).await.unwrap_or_default();
+            events
+                .extend(of_vm.into_iter().filter(|event| event.correlation_id.is_none() && event.index > Some(first)));
+        }
+        let alarming = events.into_iter().filter(|event| event.severity.as_deref() != Some("normal"));
         let reasons: Vec<_> = alarming.filter_map(|event| event.description).take(3).collect();
         let message = if reasons.is_empty() { failure.to_owned() } else { format!("{failure}: {}", reasons.join(" ")) };
         Error::failed(message)
@@ -106,7 +129,7 @@ impl Ovirt {
     }
 
     async fn running_view(&self, run: &Run, id: &str) -> Result<wire::Vm> {
-        self.client.read(run, api::get_vm(id, GetVmQuery::default())).await
+        self.plain_vm(run, id).await?.ok_or_else(|| Error::new(ErrorKind::NotFound, "the VM no longer exists"))
     }
 
     async fn status(&self, run: &Run, id: &str) -> Result<Status> {

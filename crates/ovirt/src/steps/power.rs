@@ -24,7 +24,7 @@ impl Ovirt {
         let mut status = vm.status;
         if status == Status::Stopped && vm.fixed_addresses().next().is_some() {
             // A start resets fixed addresses and a resume does not, so they are put back while the guest stands still.
-            status = self.start_from(run, &vm.id, status, true).await?;
+            status = self.start_from(run, vm, status, true).await?;
         }
         if status == Status::Paused {
             self.restore_addresses(run, vm).await.map_err(|error| {
@@ -38,7 +38,7 @@ impl Ovirt {
         // A VM that is set to start paused takes a second start.
         for _ in 0..2 {
             if status != Status::Running {
-                status = self.start_from(run, &vm.id, status, false).await?;
+                status = self.start_from(run, vm, status, false).await?;
             }
             if status != Status::Paused {
                 return self.restore_addresses(run, vm).await;
@@ -47,20 +47,30 @@ impl Ovirt {
         Err(Error::failed("the VM stays paused").with_hint("The engine pauses a VM whose storage fails. Check that."))
     }
 
-    async fn start_from(&self, run: &Run, id: &str, before: Status, paused: bool) -> Result<Status> {
+    async fn start_from(&self, run: &Run, vm: &Vm, before: Status, paused: bool) -> Result<Status> {
+        let id = &vm.id;
         let has_moved = || async { Ok(self.status(run, id).await? != before) };
         let request = api::start_vm(id, &Action { pause: paused.then_some(true), ..Action::default() });
-        let work = Work::of_action(self.client.write_unless(run, request, has_moved).await?);
+        let receipt = self.client.write_until(run, request, has_moved).await?;
+        if before == Status::Suspended {
+            // The request has reset the addresses, and nothing holds the guest back. A failure shows after the start.
+            self.restore_addresses(run, vm).await.ok();
+        }
+        let work = Work::of_action(receipt).on(id);
+        let latest = Mutex::new(before);
         let look = || async {
-            Ok(match self.status(run, id).await? {
+            let status = self.status(run, id).await?;
+            *latest.lock().unwrap_or_else(PoisonError::into_inner) = status;
+            Ok(match status {
                 status if status == before => Seen::Idle,
-                Status::Running | Status::Paused => Seen::Done,
+                Status::Running => Seen::Done,
+                Status::Paused => Seen::Halted,
                 Status::Stopped => Seen::Idle,
                 _ => Seen::Working,
             })
         };
         self.finish(run, &work, "the VM to come up", "the VM did not come up", look).await?;
-        self.status(run, id).await
+        Ok(latest.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(crate) async fn shut_down(&self, run: &Run, vm: &Vm, limit: Duration) -> Result<()> {
@@ -91,15 +101,21 @@ impl Ovirt {
     }
 
     async fn await_down(&self, run: &Run, id: &str) -> Result<()> {
-        wait(run, "the VM to go down", || async { Ok(Poll::when(self.status(run, id).await? == Status::Stopped)) })
-            .await?;
-        self.await_staged_settings(run, id).await
+        let is_down = || async {
+            let now = self.running_view(run, id).await?;
+            Ok(if convert::status(&now)? == Status::Stopped { Poll::Ready(now) } else { Poll::Pending })
+        };
+        if wait(run, "the VM to go down", is_down).await?.next_run_configuration_exists == Some(true) {
+            self.await_staged_settings(run, id).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn reboot(&self, run: &Run, vm: &Vm) -> Result<()> {
         // The guest is about to ask for its address again.
         self.restore_addresses(run, vm).await?;
-        let work = Work::of_action(self.client.write_once(run, api::reboot_vm(&vm.id, &Action::default())).await?);
+        let work =
+            Work::of_action(self.client.write_once(run, api::reboot_vm(&vm.id, &Action::default())).await?).on(&vm.id);
         let down_since = Mutex::new(None);
         let is_between_boots = || {
             down_since.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(Instant::now).elapsed()
@@ -138,7 +154,7 @@ impl Ovirt {
         };
         let request = api::migrate_vm(&vm.id, &Action { host: host_id.and_then(link), ..Action::default() });
         let receipt = self.client.write_unless(run, request, || async { Ok(look().await? != Seen::Idle) }).await?;
-        let work = Work::of_action(receipt);
+        let work = Work::of_action(receipt).on(&vm.id);
         let moved = self.finish(run, &work, "the migration to end", "the VM is still on its old host", look).await;
         // The engine resets fixed addresses as the migration ends.
         moved.and(self.restore_addresses(run, vm).await)

@@ -16,7 +16,9 @@ use crate::ledger::{Custody, Fate};
 use crate::moved;
 use crate::provider::{Glebe, reading};
 use crate::report::{Located, already_exists, cannot_replace, locate_in_disk, no_longer_exists};
-use crate::values::{Reader, inherit, leave_open, name_and_id, offered, parse_size, plan_reference, respell, shown};
+use crate::values::{
+    Reader, disk_size, inherit, leave_open, name_and_id, offered, parse_size, plan_reference, respell, shown,
+};
 
 pub(crate) struct DiskResource;
 
@@ -237,7 +239,7 @@ impl DiskModel {
         let (storage_domain, storage_domain_id) = name_and_id(disk.storage.first());
         Self {
             alias: disk.alias.clone().into(),
-            size: respell(shown(disk.size), &self.size, parse_size),
+            size: disk_size(site.rules(), disk.size, &self.size),
             storage_domain,
             storage_domain_id,
             description: offered(site.rules(), Argument::DiskDescription, disk.description.clone().into()),

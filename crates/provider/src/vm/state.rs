@@ -8,7 +8,7 @@ use super::model::{DiskBlock, DiskName, NicBlock, VmModel};
 use crate::changes::Changes;
 use crate::ledger::Custody;
 use crate::report::{Located, reference_argument};
-use crate::values::{Reader, name_and_id, offered, parse_mac, parse_size, reorder, respell, shown, words};
+use crate::values::{Reader, disk_size, name_and_id, offered, parse_mac, parse_size, reorder, respell, shown, words};
 
 /// `old` brought up to date. Its blocks keep their order, and its values their spelling.
 pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
@@ -126,7 +126,7 @@ pub(super) fn disk_block(rules: &Rules, old: &DiskBlock, have: &AttachedDisk) ->
         id: have.disk.id.clone().into(),
         create: old.create,
         delete_on_remove: old.delete_on_remove,
-        size: respell(shown(have.disk.size), &old.size, parse_size),
+        size: disk_size(rules, have.disk.size, &old.size),
         storage_domain,
         storage_domain_id,
         interface: shown(have.bus),

@@ -1,14 +1,22 @@
 //! Brings a marked, stopped VM into being, or finds the one that an earlier try left.
 
+use std::time::Duration;
+
+use futures_util::future::{join, join_all};
 use glebe_core::{Impact, Run};
 
 use super::LocalSite;
+use super::execute::Leave;
 use super::resolve::{LOOKING_UP, look_up, set_aside};
 use crate::catalog::{Blueprint, Cluster, Template, newest_versions};
-use crate::plan::{Bindings, Change, Namesake, check_creation, new_vm, reject_any};
+use crate::plan::{Bindings, Change, LooseDisks, Namesake, check_creation, new_vm, reject_any};
 use crate::{
-    Action, Argument, Converged, Failure, Outcome, Power, Problem, Reference, Site, Vm, VmMark, VmSpec, Witness,
+    Action, Argument, Converged, Copying, DiskMark, Failure, NewDisk, Outcome, Power, Problem, Reference, Site, Vm,
+    VmMark, VmSpec, Witness,
 };
+
+/// Time to delete the new disks of a VM whose copy failed.
+const CLEANING_LIMIT: Duration = Duration::from_secs(120);
 
 /// All that creation needs. A part is missing if the spec does not name it yet.
 #[derive(Default)]
@@ -16,6 +24,8 @@ pub(super) struct Preparation {
     pub(super) namesake: Option<Namesake>,
     pub(super) template: Option<Blueprint>,
     bindings: Bindings,
+    /// The disks that its blocks make.
+    new_disks: Vec<NewDisk>,
 }
 
 impl LocalSite {
@@ -52,13 +62,18 @@ impl LocalSite {
             let resumable = self.is_earlier_try(run, &vm, spec).await? && self.can_finish_live(run, &vm, spec).await?;
             namesake = Some(if resumable { Namesake::Resumable(vm) } else { Namesake::Other(vm) });
         }
+        let new_disks = completion.iter().flat_map(|plan| &plan.steps).filter_map(|step| match &step.action {
+            Action::CreateDisk(disk, _) => Some(disk.clone()),
+            _ => None,
+        });
+        let new_disks = new_disks.collect();
         if let Some((mut plan, template)) = completion.zip(template.as_ref()) {
             // Only ports can be judged without the VM. What a namesake holds is no obstacle: it is this VM, or goes first.
             plan.steps.retain(|step| matches!(step.action, Action::SetPort { .. }));
             let blank = Vm::blank(template.hardware.clone());
             self.vet(run, namesake.as_ref().map_or(&blank, Namesake::vm), &plan).await?;
         }
-        Ok(Preparation { namesake, template, bindings })
+        Ok(Preparation { namesake, template, bindings, new_disks })
     }
 
     /// The second half of a creation: whatever live changes bring the VM to `spec`.
@@ -69,13 +84,22 @@ impl LocalSite {
         spec: &VmSpec,
         witness: &dyn Witness,
     ) -> Outcome<Converged> {
-        self.execute(run, id, spec, None, witness).await
+        self.execute(run, id, spec, Leave::Creation(LooseDisks::new()), witness).await
     }
 
     /// The first half of a creation. It returns the id of a marked VM that has its template's disks.
     pub async fn begin_creation(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<String> {
-        let Preparation { namesake, template, bindings } = self.prepare_creation(run, spec).await?;
-        let copying = |error| Failure::during("copying its template")(error).about(Some(Argument::Template.into()));
+        self.bring_into_being(run, spec, witness).await.map(|(id, _)| id)
+    }
+
+    /// The VM's id, and the disks that were made for it while its template was copied.
+    pub(super) async fn bring_into_being(
+        &self,
+        run: &Run,
+        spec: &VmSpec,
+        witness: &dyn Witness,
+    ) -> Outcome<(String, LooseDisks)> {
+        let Preparation { namesake, template, bindings, new_disks } = self.prepare_creation(run, spec).await?;
         match (namesake, &template, &bindings.cluster) {
             (Some(Namesake::Resumable(vm)), template, _) => {
                 witness.observed(&vm);
@@ -83,7 +107,10 @@ impl LocalSite {
                     let request = new_vm(spec, template, &vm.cluster.id, &bindings);
                     self.platform.resume_creation(run, &vm, &request).await.map_err(copying)?;
                 }
-                Ok(vm.id)
+                if let Some(copy) = self.platform.copying(run, &vm.id) {
+                    copy.await.map_err(copying)?;
+                }
+                Ok((vm.id, LooseDisks::new()))
             }
             (Some(other), ..) => {
                 let message = format!("a VM of that name has appeared, with id {}", other.vm().id);
@@ -92,12 +119,48 @@ impl LocalSite {
             (None, Some(template), Some(cluster)) if spec.name.is_some() => {
                 run.check_cancelled().map_err(copying)?;
                 let request = new_vm(spec, template, &cluster.id, &bindings);
-                self.platform.create(run, &request, &|id| witness.created(id)).await.map_err(copying)
+                let id = self.platform.create(run, &request, &|id| witness.created(id)).await.map_err(copying)?;
+                let disks = match self.platform.copying(run, &id) {
+                    Some(copy) => self.allocate_during(run, copy, &id, new_disks).await?,
+                    None => LooseDisks::new(),
+                };
+                Ok((id, disks))
             }
             (None, ..) => {
                 Err(Problem::new(Argument::Name, "a new VM needs a name, a cluster and a template", "").into())
             }
         }
+    }
+
+    /// The VM exists already, so each disk's mark leads a later run to it.
+    async fn allocate_during(
+        &self,
+        run: &Run,
+        copy: Copying<'_>,
+        id: &str,
+        disks: Vec<NewDisk>,
+    ) -> Outcome<LooseDisks> {
+        let allocations = disks.into_iter().map(|disk| async move {
+            let disk = NewDisk { mark: DiskMark::MadeFor(id.into()), ..disk };
+            let failure = |error| Failure::during("creating a disk")(error).about(Some(Argument::Disk.of(&disk.alias)));
+            run.check_cancelled().map_err(failure)?;
+            Ok((disk.alias.clone(), self.platform.allocate(run, id, &disk).await.map_err(failure)?))
+        });
+        let (copied, made): (_, Vec<Outcome<_>>) = join(copy, join_all(allocations)).await;
+        let Err(error) = copied else { return made.into_iter().collect() };
+
+        // Without the VM, nothing would ever lead to them.
+        let (run, mut left) = (&run.with_limit(CLEANING_LIMIT), Vec::new());
+        if let Some(disks) = self.platform.disks()
+            && matches!(self.platform.observe(run, id).await, Ok(None))
+        {
+            for (alias, disk_id) in made.into_iter().flatten() {
+                if disks.delete(run, &disk_id).await.is_err() {
+                    left.push(format!("Its new, empty disk `{alias}` ({disk_id}) could not be deleted."));
+                }
+            }
+        }
+        Err(copying(error).with_aftermath(left.join(" ")))
     }
 
     /// A name means the newest version; an id means exactly that version.
@@ -139,4 +202,8 @@ impl LocalSite {
         let templates = self.platform.templates(run).await.map_err(Failure::during(LOOKING_UP))?;
         Ok(templates.iter().any(|template| template.named.id == *template_id && reference.matches(&template.named)))
     }
+}
+
+fn copying(error: glebe_core::Error) -> Failure {
+    Failure::during("copying its template")(error).about(Some(Argument::Template.into()))
 }

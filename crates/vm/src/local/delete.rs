@@ -20,8 +20,7 @@ impl LocalSite {
                     self.sweep(run, &vm, deletion).await.map_err(Failure::during("deleting a half-made disk"))?;
                 }
             }
-            let Some(step) = plan.steps.first() else { break };
-            self.take_step(run, &vm, step, &mut history).await?;
+            self.take_steps(run, &vm, &plan.ready(self.platform.rules(), &vm), &mut history).await?;
         }
         Ok(())
     }

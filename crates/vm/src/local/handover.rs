@@ -6,15 +6,23 @@ use glebe_core::text::{format_duration, quoted_list};
 use glebe_core::{ErrorKind, Poll, Run, wait};
 
 use super::LocalSite;
-use crate::plan::Step;
+use crate::plan::{LooseDisks, Step};
 use crate::{Action, Argument, Failure, Outcome, Problem};
 
 impl LocalSite {
-    /// Waits until the disk that `step` attaches, if any, is free. Returns whether it was held.
-    pub(super) async fn await_release(&self, run: &Run, step: &Step, limit: Duration) -> Outcome<bool> {
-        let (Action::AttachDisk { id, .. }, Some(disks)) = (&step.action, self.platform.disks()) else {
-            return Ok(false);
-        };
+    /// Waits until the disk that one of `steps` attaches, if any, is free. Returns whether it was held.
+    pub(super) async fn await_release(
+        &self,
+        run: &Run,
+        steps: &[&Step],
+        just_made: &LooseDisks,
+        limit: Duration,
+    ) -> Outcome<bool> {
+        let attaching = steps.iter().find_map(|step| match &step.action {
+            Action::AttachDisk { id, .. } if !just_made.values().any(|own| own == id) => Some((step, id)),
+            _ => None,
+        });
+        let Some(((step, id), disks)) = attaching.zip(self.platform.disks()) else { return Ok(false) };
         let subject = step.changes.first().map_or(Argument::Disk.into(), |change| change.subject.clone());
         let failure = |error| Failure::during(step.action.activity())(error).about(Some(subject.clone()));
         let Some(disk) = disks.get(run, id).await.map_err(failure)?.filter(|disk| !disk.shareable) else {

@@ -16,9 +16,10 @@ use async_trait::async_trait;
 use glebe_core::text::suggest;
 use glebe_core::{Result, Run};
 
+use self::execute::Leave;
 pub(crate) use self::resolve::{bind_storage, catalog_of, default_storage};
 use crate::library::Library;
-use crate::plan::{Change, Namesake, Plan, plan, reject_any};
+use crate::plan::{Change, LooseDisks, Namesake, Plan, plan, reject_any};
 use crate::{
     Action, Argument, Catalog, Converged, Deletion, Disks, Failure, Filter, Outcome, Platform, PowerRequest, Problem,
     Rules, Site, Status, Summary, Vm, VmSpec, Witness,
@@ -124,7 +125,7 @@ impl Site for LocalSite {
     }
 
     async fn preview(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<Plan> {
-        let plan = plan(self.rules(), vm, spec, &self.bind(run, vm, spec).await?)?;
+        let plan = plan(self.rules(), vm, spec, &self.bind(run, vm, spec, &LooseDisks::new()).await?)?;
         self.vet(run, vm, &plan).await?;
         Ok(plan)
     }
@@ -134,12 +135,12 @@ impl Site for LocalSite {
     }
 
     async fn create(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<Converged> {
-        let id = self.begin_creation(run, spec, witness).await?;
-        self.finish_creation(run, &id, spec, witness).await
+        let (id, disks) = self.bring_into_being(run, spec, witness).await?;
+        self.execute(run, &id, spec, Leave::Creation(disks), witness).await
     }
 
     async fn converge(&self, run: &Run, id: &str, spec: &VmSpec, announced: &[Change]) -> Outcome<Converged> {
-        self.execute(run, id, spec, Some(announced), &()).await
+        self.execute(run, id, spec, Leave::Announced(announced), &()).await
     }
 
     async fn power(&self, run: &Run, id: &str, request: &PowerRequest) -> Outcome<bool> {

@@ -38,7 +38,7 @@ impl LocalSite {
 
     async fn set_mark(&self, run: &Run, vm: &Vm, mark: Option<VmMark>) -> Outcome<Vm> {
         let step = Step { action: Action::Relabel(Labels::marking(mark)), changes: Vec::new() };
-        self.take_step(run, vm, &step, &mut History::default()).await?;
+        self.take_steps(run, vm, &[&step], &mut History::default()).await?;
         self.observe(run, &vm.id).await
     }
 
@@ -85,7 +85,7 @@ impl LocalSite {
         for action in actions.into_iter().flatten() {
             let step = Step { action, changes: Vec::new() };
             let outcome =
-                async { self.take_step(run, &self.observe(run, &before.id).await?, &step, &mut history).await };
+                async { self.take_steps(run, &self.observe(run, &before.id).await?, &[&step], &mut history).await };
             if let Err(failure) = outcome.await {
                 return Err(self.recover(run, before, &history, failure, &()).await);
             }

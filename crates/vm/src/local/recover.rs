@@ -28,7 +28,7 @@ impl LocalSite {
         failure: Failure,
         witness: &dyn Witness,
     ) -> Failure {
-        if history.done.is_empty() && history.failed.is_none() {
+        if history.done.is_empty() && history.failed.is_empty() {
             return failure;
         }
         let limit = if failure.is_cancellation() { HASTY_LIMIT } else { LIMIT };
@@ -46,7 +46,7 @@ impl LocalSite {
         let mut vm = self.observe(run, &before.id).await.ok()?;
         witness.observed(&vm);
         let mut notes = Vec::new();
-        for action in recovery(before, &vm, &history.done, history.failed.as_ref()) {
+        for action in recovery(before, &vm, &history.done, &history.failed) {
             if let Err(error) = self.platform.perform(run, &vm, &action).await {
                 notes.push(format!("Putting things back failed too, while {}: {}", action.activity(), error.chain()));
                 break;

@@ -2,14 +2,12 @@
 //!
 //! A reference that matches what the VM already has is not looked up, so a plan without changes costs nothing here.
 
-use std::collections::BTreeMap;
-
 use glebe_core::text::{quoted_list, suggest};
 use glebe_core::{Result, Run};
 
 use super::LocalSite;
 use crate::catalog::{Cluster, Entry, StorageDomain, pick};
-use crate::plan::{Bindings, reject_any};
+use crate::plan::{Bindings, LooseDisks, reject_any};
 use crate::{
     Argument, Catalog, DiskKey, DiskMark, Failure, Filter, Named, Outcome, Problem, Reference, Site, Subject, Summary,
     Vm, VmSpec,
@@ -18,8 +16,8 @@ use crate::{
 pub(super) const LOOKING_UP: &str = "looking up what it refers to";
 
 impl LocalSite {
-    /// The bindings for changing `vm`.
-    pub(super) async fn bind(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<Bindings> {
+    /// The bindings for changing `vm`. The disks that were `just_made` for it are not searched for.
+    pub(super) async fn bind(&self, run: &Run, vm: &Vm, spec: &VmSpec, just_made: &LooseDisks) -> Outcome<Bindings> {
         self.check_os_type(run, spec.os_type.as_ref().filter(|&want| Some(want) != vm.os_type.as_ref())).await?;
         let mut differing = spec.clone();
         differing.disks.retain(|want| match (want.key.find(vm).first(), &want.storage) {
@@ -55,17 +53,17 @@ impl LocalSite {
             let message = format!("a VM named `{name}` already exists, with id {}", other.id);
             return Err(Problem::new(Argument::Name, message, "Choose another name.").into());
         }
-        let loose_disks = self.loose_disks(run, vm, &differing).await?;
+        let loose_disks = self.loose_disks(run, vm, &differing, just_made).await?;
         Ok(Bindings { loose_disks, ..self.bind_devices(run, &differing, Some(&cluster)).await? })
     }
 
     /// Finds the disks that `vm` made and does not have: an interrupted run left them, or somebody detached them.
-    async fn loose_disks(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<BTreeMap<String, String>> {
-        let mut loose = BTreeMap::new();
+    async fn loose_disks(&self, run: &Run, vm: &Vm, spec: &VmSpec, known: &LooseDisks) -> Outcome<LooseDisks> {
+        let mut loose = known.clone();
         let Some(disks) = self.platform.disks() else { return Ok(loose) };
         let missing =
             spec.disks.iter().filter(|want| matches!(want.key, DiskKey::Create(_)) && want.key.find(vm).is_empty());
-        for alias in missing.map(|want| want.key.text()) {
+        for alias in missing.map(|want| want.key.text()).filter(|&alias| !known.contains_key(alias)) {
             let namesakes = disks.find(run, alias).await.map_err(Failure::during(LOOKING_UP))?;
             let Some(own) = namesakes.into_iter().find(|disk| disk.mark == Some(DiskMark::MadeFor(vm.id.clone())))
             else {

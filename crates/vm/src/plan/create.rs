@@ -3,7 +3,7 @@
 use super::{Bindings, Change, Plan, plan, reject_any};
 use crate::catalog::Blueprint;
 use crate::{
-    Argument, AttachedDisk, DiskFormat, DiskKey, DiskSpec, NewVm, Outcome, Power, Problem, Vm, VmMark, VmSpec,
+    Argument, AttachedDisk, DiskFormat, DiskKey, DiskSpec, Named, NewVm, Outcome, Power, Problem, Vm, VmMark, VmSpec,
 };
 
 /// A VM that already has the name which a new one wants.
@@ -91,9 +91,8 @@ pub(crate) fn new_vm<'a>(
     bindings: &'a Bindings,
 ) -> NewVm<'a> {
     let wishes = template.disks.iter().map(|have| {
-        let want = declared(spec, &have.disk.alias);
-        let storage = want.and_then(|want| bindings.storage.get(want.storage.as_ref()?));
-        (storage.cloned(), want.and_then(|want| want.backup))
+        let alias = &have.disk.alias;
+        (chosen_storage(spec, bindings, alias).cloned(), declared(spec, alias).and_then(|want| want.backup))
     });
     NewVm {
         name: spec.name.as_deref().unwrap_or_default(),
@@ -116,11 +115,18 @@ fn declared<'a>(spec: &'a VmSpec, alias: &str) -> Option<&'a DiskSpec> {
     spec.disks.iter().find(|want| !matches!(want.key, DiskKey::Id(_)) && want.key.text() == alias)
 }
 
+fn chosen_storage<'a>(spec: &VmSpec, bindings: &'a Bindings, alias: &str) -> Option<&'a Named> {
+    bindings.storage.get(declared(spec, alias)?.storage.as_ref()?)
+}
+
 fn fresh_copy(spec: &VmSpec, template: &Blueprint, bindings: &Bindings) -> Vm {
     let mut disks = template.disks.clone();
     for have in &mut disks {
         // The copy gets whichever format its backup setting needs.
         have.disk.format = Some(DiskFormat::Cow);
+        if let Some(storage) = chosen_storage(spec, bindings, &have.disk.alias) {
+            have.disk.storage = vec![storage.clone()];
+        }
     }
     Vm {
         name: spec.name.clone().unwrap_or_default(),

@@ -231,7 +231,8 @@ pub(crate) fn edits(
         let sentence = format!("move disk `{alias}` from `{}` to `{}`", from.name, to.name);
         Ok((DiskEdit::Move(to.id.clone()), Change::live(subject, sentence)))
     });
-    let growing = want.size.filter(|&size| Some(size) != have.size).map(|size| grow(rules, have, size, key));
+    let growing =
+        want.size.filter(|&size| !rules.is_disk_size(have.size, size)).map(|size| grow(rules, have, size, key));
     let tracking = want.backup.filter(|&backup| backup != have.backup).map(|backup| {
         let subject = Argument::DiskBackup.of(key);
         if backup == Backup::Incremental && have.format != Some(DiskFormat::Cow) {

@@ -1,8 +1,8 @@
 //! The planner: from an observed VM and a spec to steps, each with its impact.
 //!
 //! Invariant: planning is pure, and a plan is right from any state, also one that an interrupted run left. So the
-//! executor performs only the first step and plans again. Each module finds the differences in one part of the VM;
-//! [`schedule`] then decides when each happens and what it costs.
+//! executor performs only the steps that are ready and plans again. Each module finds the differences in one part of
+//! the VM; [`schedule`] then decides when each happens and what it costs, and [`order`] which of them can overlap.
 
 mod check;
 mod create;
@@ -12,6 +12,7 @@ mod hardware;
 mod labels;
 mod narrow;
 mod nics;
+mod order;
 mod ports;
 mod reach;
 mod recovery;
@@ -130,6 +131,9 @@ impl Plan {
     }
 }
 
+/// By alias, the ids of disks that a VM made and that are attached to nothing.
+pub type LooseDisks = BTreeMap<String, String>;
+
 /// What the spec's references stand for. Only those that differ from what the VM has are needed.
 #[derive(Clone, Debug, Default)]
 pub struct Bindings {
@@ -139,8 +143,8 @@ pub struct Bindings {
     pub storage: BTreeMap<Reference, Named>,
     /// Where a new disk goes if the spec does not say and the VM has no disk to follow.
     pub default_storage: Option<Named>,
-    /// By alias, the ids of the disks that the VM made and that are attached to nothing now.
-    pub loose_disks: BTreeMap<String, String>,
+    /// The disks that the VM made and does not have.
+    pub loose_disks: LooseDisks,
     /// Profiles.
     pub profiles: BTreeMap<Reference, VnicProfile>,
     /// By name, the ids of the hosts to be pinned to.

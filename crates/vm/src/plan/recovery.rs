@@ -4,7 +4,7 @@ use crate::{Action, Labels, Nic, NicEdit, Status, Vm, VmMark};
 
 /// The actions that undo what `done` did only for the sake of later steps. `before` is the VM as the run found it, and
 /// `vm` as it is after `failed` failed.
-pub(crate) fn recovery(before: &Vm, vm: &Vm, done: &[Action], failed: Option<&Action>) -> Vec<Action> {
+pub(crate) fn recovery(before: &Vm, vm: &Vm, done: &[Action], failed: &[Action]) -> Vec<Action> {
     let mut actions: Vec<_> = done.iter().chain(failed).filter_map(|action| restore_nic(before, vm, action)).collect();
     if vm.status != Status::Stopped || done.contains(&Action::Start) {
         return actions;
@@ -16,7 +16,7 @@ pub(crate) fn recovery(before: &Vm, vm: &Vm, done: &[Action], failed: Option<&Ac
     match &vm.mark {
         Some(VmMark::Restarting) if done.iter().any(is_shutdown) => {
             // No host may take the new hardware. The old is known to run.
-            if failed == Some(&Action::Start) && vm.hardware != before.hardware {
+            if failed.contains(&Action::Start) && vm.hardware != before.hardware {
                 actions.push(Action::SetHardware { now: before.hardware.clone(), next: before.hardware.clone() });
             }
             actions.extend([Action::Start, Action::Relabel(Labels::marking(None))]);

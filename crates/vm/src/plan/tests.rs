@@ -12,7 +12,7 @@ use crate::{
 const ANY_NAME: NameRule = NameRule { longest: 64, unicode: false, punctuation: "-" };
 
 /// Memory grows live, its maximum and threads wait for a boot, sockets need a stop, and there is nothing else.
-const RULES: Rules = Rules {
+pub(super) const RULES: Rules = Rules {
     platform: "plain",
     arguments: &[
         (Argument::Memory, Nothing),
@@ -21,6 +21,8 @@ const RULES: Rules = Rules {
         (Argument::CpuSockets, Stop),
     ],
     size_step: Size::mib(1),
+    disk_extent: Size::mib(128),
+    overlaps: &[],
     live_memory_step: Size::mib(256),
     staged_memory_holds_back: false,
     memory_headroom: 2,
@@ -41,7 +43,7 @@ const RULES: Rules = Rules {
     plain_descriptions: false,
 };
 
-fn vm(status: Status) -> Vm {
+pub(super) fn vm(status: Status) -> Vm {
     let hardware = Hardware {
         sockets: 1,
         cores: 1,

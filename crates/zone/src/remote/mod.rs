@@ -33,6 +33,8 @@ pub static RULES: Rules = Rules {
     platform: "zone",
     arguments: &[],
     size_step: Size::mib(1),
+    disk_extent: Size::mib(128),
+    overlaps: &[],
     live_memory_step: Size::mib(128),
     staged_memory_holds_back: true,
     memory_headroom: 1,

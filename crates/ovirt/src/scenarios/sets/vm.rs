@@ -31,7 +31,7 @@ async fn play(site: &Site, set: &Set) -> Result<()> {
         )?,
     );
     set.note(steps(site, set).await);
-    set.step("models/scenarios/ovirt/vm.yaml:43", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:44", Expect::Eventually, || async {
         let request = crate::api::operations::get_vm(
             &text(&set.get("Vm")?),
             crate::api::operations::GetVmQuery { follow: None, next_run: None, all_content: None },
@@ -42,7 +42,7 @@ async fn play(site: &Site, set: &Set) -> Result<()> {
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:44", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:45", Expect::Success, || async {
         if !Is::Eq.holds(&set.get("Status")?, &json!("up")) {
             return Ok(());
         }
@@ -51,7 +51,7 @@ async fn play(site: &Site, set: &Set) -> Result<()> {
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:45", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:46", Expect::Eventually, || async {
         let request = crate::api::operations::get_vm(
             &text(&set.get("Vm")?),
             crate::api::operations::GetVmQuery { follow: None, next_run: None, all_content: None },
@@ -61,13 +61,13 @@ async fn play(site: &Site, set: &Set) -> Result<()> {
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:46", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:47", Expect::Success, || async {
         let request = crate::api::operations::remove_vm(&text(&set.get("Vm")?));
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:47", Expect::Gone, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:48", Expect::Gone, || async {
         let request = crate::api::operations::get_vm(
             &text(&set.get("Vm")?),
             crate::api::operations::GetVmQuery { follow: None, next_run: None, all_content: None },
@@ -122,13 +122,20 @@ Ok(())
     })
     .await?;
     set.step("models/scenarios/ovirt/vm.yaml:16", Expect::Success, || async {
+        let request = crate::api::operations::list_reported_devices(&text(&set.get("Vm")?));
+        let reply = set.receive(site.send(&set.run(), request).await?)?;
+        check(&reply, "reported_device", Is::LenEq, &json!(0))?;
+        Ok(())
+    })
+    .await?;
+    set.step("models/scenarios/ovirt/vm.yaml:17", Expect::Success, || async {
         let request = crate::api::operations::list_cdroms(&text(&set.get("Vm")?));
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         check(&reply, "cdrom", Is::LenEq, &json!(1))?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:17", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:18", Expect::Success, || async {
         let request = crate::api::operations::update_cdrom(
             &text(&set.get("Vm")?),
             &text(&json!("00000000-0000-0000-0000-000000000000")),
@@ -139,7 +146,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:18", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:19", Expect::Success, || async {
         let request = crate::api::operations::get_cdrom(
             &text(&set.get("Vm")?),
             &text(&json!("00000000-0000-0000-0000-000000000000")),
@@ -150,7 +157,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:19", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:20", Expect::Success, || async {
         let request = crate::api::operations::add_nic(
             &text(&set.get("Vm")?),
             &typed(json!({"name": set.get("Prefix")?, "vnic_profile": {"id": set.get("ProfileId")?}}))?,
@@ -160,13 +167,13 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:21", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:22", Expect::Success, || async {
         let request = crate::api::operations::start_vm(&text(&set.get("Vm")?), &Default::default());
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:22", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:23", Expect::Eventually, || async {
         let request = crate::api::operations::get_vm(
             &text(&set.get("Vm")?),
             crate::api::operations::GetVmQuery { follow: None, next_run: None, all_content: None },
@@ -177,13 +184,13 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:23", Expect::Refusal("VM is running"), || async {
+    set.step("models/scenarios/ovirt/vm.yaml:24", Expect::Refusal("VM is running"), || async {
         let request = crate::api::operations::remove_vm(&text(&set.get("Vm")?));
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:24", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:25", Expect::Success, || async {
         let request = crate::api::operations::update_nic(
             &text(&set.get("Vm")?),
             &text(&set.get("Nic")?),
@@ -194,7 +201,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:25", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:26", Expect::Success, || async {
         let request = crate::api::operations::deactivate_nic(
             &text(&set.get("Vm")?),
             &text(&set.get("Nic")?),
@@ -204,7 +211,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:26", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:27", Expect::Eventually, || async {
         let request = crate::api::operations::list_nics(&text(&set.get("Vm")?));
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         let reply = find(&reply, "nic", "id", &set.get("Nic")?)?;
@@ -212,17 +219,18 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:27", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:28", Expect::Success, || async {
         let request =
             crate::api::operations::activate_nic(&text(&set.get("Vm")?), &text(&set.get("Nic")?), &Default::default());
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:28", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:29", Expect::Eventually, || async {
         let request = crate::api::operations::search_vms_following(crate::api::operations::SearchVmsFollowingQuery {
             search: typed(functions::concat(set, &[json!("name="), set.get("Prefix")?])?)?,
             follow: typed(json!("nics"))?,
+            max: None,
         });
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         let reply = find(&reply, "vm.0.nics.nic", "id", &set.get("Nic")?)?;
@@ -230,28 +238,28 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:29", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:30", Expect::Success, || async {
         let request = crate::api::operations::migrate_vm(&text(&set.get("Vm")?), &Default::default());
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         set.put("Job", extract(&reply, "job.id")?);
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:30", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:31", Expect::Eventually, || async {
         let request = crate::api::operations::get_job(&text(&set.get("Job")?));
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         check(&reply, "status", Is::Eq, &json!("finished"))?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:31", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:32", Expect::Success, || async {
         let request = crate::api::operations::list_jobs(crate::api::operations::ListJobsQuery { search: None });
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         find(&reply, "job", "id", &set.get("Job")?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:32", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:33", Expect::Success, || async {
         let request = crate::api::operations::list_events(crate::api::operations::ListEventsQuery { search: None });
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         check(&reply, "event", Is::LenGe, &json!(1))?;
@@ -259,7 +267,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:33", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:34", Expect::Eventually, || async {
         let request = crate::api::operations::get_vm(
             &text(&set.get("Vm")?),
             crate::api::operations::GetVmQuery { follow: None, next_run: None, all_content: None },
@@ -270,13 +278,13 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:34", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:35", Expect::Success, || async {
         let request = crate::api::operations::reboot_vm(&text(&set.get("Vm")?), &Default::default());
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:35", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:36", Expect::Eventually, || async {
         let request = crate::api::operations::get_vm(
             &text(&set.get("Vm")?),
             crate::api::operations::GetVmQuery { follow: None, next_run: None, all_content: None },
@@ -286,13 +294,13 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:36", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:37", Expect::Success, || async {
         let request = crate::api::operations::shutdown_vm(&text(&set.get("Vm")?), &Default::default());
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:37", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:38", Expect::Eventually, || async {
         let request = crate::api::operations::get_vm(
             &text(&set.get("Vm")?),
             crate::api::operations::GetVmQuery { follow: None, next_run: None, all_content: None },
@@ -302,20 +310,20 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:38", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:39", Expect::Success, || async {
         let request = crate::api::operations::remove_nic(&text(&set.get("Vm")?), &text(&set.get("Nic")?));
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:39", Expect::Gone, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:40", Expect::Gone, || async {
         let request = crate::api::operations::list_nics(&text(&set.get("Vm")?));
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         find(&reply, "nic", "id", &set.get("Nic")?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/vm.yaml:40", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/vm.yaml:41", Expect::Success, || async {
         let request = crate::api::operations::start_vm(&text(&set.get("Vm")?), &Default::default());
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())

@@ -1,0 +1,89 @@
+//! Keeps an objection to an update from blocking a destroy.
+//!
+//! Before it plans a destroy, the client refreshes by making a whole ordinary plan. It throws that plan away, but stops
+//! at any error in it. The protocol does not tell such a plan from a real one, so the client's own arguments have to.
+
+use std::sync::LazyLock;
+
+use crate::codec::{self, Value};
+use crate::schema::{BlockSchema, Mode};
+
+/// Whether the client that started this process was told to destroy.
+pub fn is_client_destroying() -> bool {
+    static ANSWER: LazyLock<bool> = LazyLock::new(|| {
+        asks_to_destroy(&client_arguments().unwrap_or_default(), |name| std::env::var(name).unwrap_or_default())
+    });
+    *ANSWER
+}
+
+#[cfg(target_os = "linux")]
+fn client_arguments() -> std::io::Result<Vec<String>> {
+    let line = std::fs::read(format!("/proc/{}/cmdline", std::os::unix::process::parent_id()))?;
+    Ok(String::from_utf8_lossy(&line).split('\0').skip(1).map(str::to_owned).collect())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn client_arguments() -> std::io::Result<Vec<String>> {
+    let client = std::os::unix::process::parent_id().to_string();
+    let line = std::process::Command::new("ps").args(["-o", "args=", "-p", &client]).output()?.stdout;
+    Ok(String::from_utf8_lossy(&line).split_whitespace().skip(1).map(str::to_owned).collect())
+}
+
+fn asks_to_destroy(arguments: &[String], variable: impl Fn(&str) -> String) -> bool {
+    let Some(command) = arguments.iter().find(|argument| !argument.starts_with('-')) else { return false };
+    let implied = [variable("TF_CLI_ARGS"), variable(&format!("TF_CLI_ARGS_{command}"))];
+    let implied = implied.iter().flat_map(|line| shlex::split(line).unwrap_or_default());
+    let mut values = implied.chain(arguments.iter().cloned()).filter_map(|argument| {
+        let option = argument.strip_prefix('-')?.trim_start_matches('-');
+        let (name, value) = option.split_once('=').unwrap_or((option, "true"));
+        (name == "destroy").then_some(matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"))
+    });
+    command == "destroy" || values.next_back() == Some(true)
+}
+
+/// Turns a configuration into a plan that the client accepts: whatever the provider would fill in is unknown.
+pub fn leave_open(schema: &BlockSchema, body: &mut Value<'_>) {
+    match body {
+        Value::Array(bodies) => bodies.iter_mut().for_each(|body| leave_open(schema, body)),
+        Value::Map(members) => {
+            for (key, value) in members {
+                let is_named = |name: &str| *key == Value::from(name);
+                let mode = schema.attributes.iter().find(|it| is_named(it.name)).map(|it| it.mode);
+                if matches!(mode, Some(Mode::Computed | Mode::OptionalComputed)) && *value == Value::Nil {
+                    *value = codec::UNKNOWN;
+                } else if let Some(nested) = schema.blocks.iter().find(|nested| is_named(nested.name)) {
+                    leave_open(&nested.block, value);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_order_to_destroy_counts() {
+        let cases = [
+            ("destroy -auto-approve", "", true),
+            ("-chdir=site destroy", "", true),
+            ("apply -destroy", "", true),
+            ("plan --destroy=true -out=plan", "", true),
+            ("plan", "-lock=false -destroy", true),
+            ("plan -destroy=false", "-destroy", false),
+            ("apply", "-destroy", false),
+            ("plan", "-var 'note=no -destroy here'", false),
+            ("plan -out destroy", "", false),
+            ("apply destroy", "", false),
+            ("-chdir=destroy plan -var=x=-destroy", "", false),
+            ("", "", false),
+        ];
+        for (line, for_plans, expected) in cases {
+            let arguments: Vec<_> = line.split_whitespace().map(str::to_owned).collect();
+            let variable = |name: &str| if name == "TF_CLI_ARGS_plan" { for_plans.into() } else { String::new() };
+            assert_eq!(asks_to_destroy(&arguments, variable), expected, "{line} with {for_plans}");
+        }
+    }
+}
