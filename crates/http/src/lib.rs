@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use glebe_core::profile::Profile;
 use glebe_core::{Error, ErrorKind, Result};
-use reqwest::{Certificate, Client, Url, redirect};
+use reqwest::{Certificate, Client, Response, Url, redirect};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 
@@ -86,6 +86,26 @@ pub fn join<'a>(root: &Url, segments: impl IntoIterator<Item = &'a str>) -> Resu
         };
     }
     Ok(url)
+}
+
+/// The body of a reply.
+///
+/// One without a length ends with its connection, and some servers end that without closing TLS, which looks just like
+/// a cut. The body itself then has to show that it is whole, as a JSON object does by its last brace.
+pub async fn text(mut response: Response) -> reqwest::Result<String> {
+    let (has_length, mut body) = (response.content_length().is_some(), Vec::new());
+    loop {
+        match response.chunk().await {
+            Ok(Some(chunk)) => body.extend_from_slice(&chunk),
+            Err(error) if has_length || !is_whole_object(&body) => return Err(error),
+            Ok(None) | Err(_) => break,
+        }
+    }
+    Ok(String::from_utf8(body).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+fn is_whole_object(body: &[u8]) -> bool {
+    serde_json::from_slice::<serde_json::Value>(body).is_ok_and(|document| document.is_object())
 }
 
 /// The error for an exchange with `peer` that broke off. `on_distrust` is the hint for a certificate that is refused.

@@ -233,7 +233,7 @@ impl Client {
         let transport = |error| fault::from_transport(peer, authority, &error);
         let response = request.send().await.map_err(transport)?;
         let status = response.status();
-        let mut body = response.text().await.map_err(transport)?;
+        let mut body = glebe_http::text(response).await.map_err(transport)?;
         if !status.is_success() {
             for secret in secrets.iter().chain([&self.session.password]) {
                 body = conceal(&body, secret.expose_secret());

@@ -9,7 +9,7 @@ use reqwest::header::ACCEPT;
 use reqwest::{RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::{Mutex, OnceCell, Semaphore};
 
 use super::endpoint::Endpoint;
 use super::{Client, REPLY_LIMIT, fault};
@@ -22,9 +22,13 @@ const PEER: &str = "the SDN provider";
 const STOCK_NAME: &str = "ovirt-provider-ovn";
 const ONLY_THE_ADMIN: &str = "As installed, the SDN provider serves only the engine's own administrator. Use that \
                               account, or authorise this one in the provider's configuration.";
+/// The provider serves one connection at a time and queues five, some of them the engine's. Any more would wait for
+/// TCP to try again, for seconds.
+const MOST_CONNECTIONS: usize = 3;
 
 pub(super) struct Access {
     insecure: bool,
+    connections: Semaphore,
     provider: OnceCell<Result<Provider>>,
     /// The token, or the refusal that stands for good.
     login: Mutex<Option<Result<SecretString>>>,
@@ -38,7 +42,12 @@ struct Provider {
 
 impl Access {
     pub(super) fn new(profile: &Profile) -> Self {
-        Self { insecure: profile.insecure == Some(true), provider: OnceCell::new(), login: Mutex::default() }
+        Self {
+            insecure: profile.insecure == Some(true),
+            connections: Semaphore::new(MOST_CONNECTIONS),
+            provider: OnceCell::new(),
+            login: Mutex::default(),
+        }
     }
 
     pub(super) fn take_token(&self) -> Option<SecretString> {
@@ -94,16 +103,7 @@ impl Client {
         if answer.0 == StatusCode::UNAUTHORIZED {
             answer = send(&self.sdn_token(provider, Some(&token)).await?).await?;
         }
-        let (status, body) = answer;
-        if !status.is_success() {
-            return Err(refusal(status, &body));
-        }
-        serde_json::from_str(if status == StatusCode::NO_CONTENT { "{}" } else { &body }).map_err(|error| {
-            // Replies have no length, so one that is cut short shows only here.
-            let kind = if error.is_eof() { ErrorKind::Unanswered } else { ErrorKind::Failed };
-            let what = format!("`{} /{}`", request.method, request.segments.join("/"));
-            Error::new(kind, format!("cannot read the reply of {PEER} to {what}")).caused_by(error)
-        })
+        read_reply(answer, &format!("`{} /{}`", request.method, request.segments.join("/")))
     }
 
     async fn sdn_token(&self, provider: &Provider, expired: Option<&SecretString>) -> Result<SecretString> {
@@ -121,11 +121,7 @@ impl Client {
         let account = json!({"username": self.session.username, "password": self.session.password.expose_secret()});
         let request = self.http.post(provider.keystone.join(["tokens"])?);
         let body = json!({"auth": {"passwordCredentials": account}});
-        let (status, reply) = self.ask(&provider.keystone, request, Some(&body)).await?;
-        if !status.is_success() {
-            return Err(refusal(status, &reply));
-        }
-        let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
+        let reply: Value = read_reply(self.ask(&provider.keystone, request, Some(&body)).await?, "the login")?;
         let token = reply.pointer("/access/token/id").and_then(Value::as_str);
         token.map(Into::into).ok_or_else(|| Error::failed(format!("{PEER} answered the login without a token")))
     }
@@ -136,8 +132,20 @@ impl Client {
             Some(body) => request.json(body),
             None => request,
         };
+        let _turn = self.sdn.connections.acquire().await;
         self.exchange_with(PEER, at.authority(), request, &[]).await
     }
+}
+
+fn read_reply<Reply: DeserializeOwned>((status, body): (StatusCode, String), request: &str) -> Result<Reply> {
+    if !status.is_success() {
+        return Err(refusal(status, &body));
+    }
+    serde_json::from_str(if status == StatusCode::NO_CONTENT { "{}" } else { &body }).map_err(|error| {
+        // Replies have no length, so without TLS one that is cut short shows only here.
+        let kind = if error.is_eof() { ErrorKind::Unanswered } else { ErrorKind::Failed };
+        Error::new(kind, format!("cannot read the reply of {PEER} to {request}")).caused_by(error)
+    })
 }
 
 /// Whatever became of a preliminary call, the one that needed it was not sent.
