@@ -19,7 +19,8 @@ pub enum Effect {
     Error {
         /// The HTTP status. For UCloud, a number that is not from 400 to 599 is a `RetCode` instead.
         status: u16,
-        /// The platform's explanation.
+        /// The platform's explanation. A 400 at the engine's login is a `server_error`, unless this begins with
+        /// `access_denied: `.
         detail: String,
     },
     /// The request has no effect and gets an HTML page with this status.
@@ -28,6 +29,8 @@ pub enum Effect {
     DropRequest,
     /// The request takes effect, then the connection closes without a reply.
     DropReply,
+    /// The request takes effect, and the connection closes after this many bytes of the reply's body, or before its last.
+    CutReply(usize),
     /// Every connection closes, and new ones are closed on arrival: for this long, or until the faults are cleared.
     Outage(Option<Duration>),
     /// Fields with these names vanish from a JSON reply, at any depth.

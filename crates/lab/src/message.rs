@@ -1,5 +1,7 @@
 //! HTTP requests and replies as plain values: all that an emulator knows of the network.
 
+use std::time::Duration;
+
 use axum::http::HeaderMap;
 
 use crate::sparse::SparseFile;
@@ -57,6 +59,8 @@ pub(crate) struct Outgoing {
     pub body: String,
     /// Sent in place of `body`.
     pub download: Option<Download>,
+    /// How long the client has to wait for it.
+    pub delay: Duration,
 }
 
 impl Outgoing {
@@ -64,7 +68,7 @@ impl Outgoing {
     pub const HANG_UP: Self = Self::empty(0);
 
     pub const fn empty(status: u16) -> Self {
-        Self { status, headers: Vec::new(), body: String::new(), download: None }
+        Self { status, headers: Vec::new(), body: String::new(), download: None, delay: Duration::ZERO }
     }
 
     pub fn new(status: u16, content_type: &str, body: String) -> Self {

@@ -31,6 +31,10 @@ pub(crate) trait Emulator: Send + Sync + 'static {
     /// Whether the body of a PUT may be of any size, and so goes to a file.
     const SPOOLS: bool = false;
 
+    /// Whether it speaks as Python's own server does: HTTP/1.0, no length unless a header gives one, and after one reply
+    /// the socket is dropped without closing TLS.
+    const HANGS_UP: bool = false;
+
     fn respond(&self, request: &Incoming) -> Outgoing;
 
     /// Told again and again while a spooled body is arriving.
@@ -118,7 +122,9 @@ impl<E: Emulator> Front<E> {
     async fn speak_http(&self, stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()> {
         let stream = TokioIo::new(stream);
         let service = service_fn(|request| self.exchange(request));
-        http1::Builder::new().serve_connection(stream, service).await.map_err(io::Error::other)
+        let connection = http1::Builder::new().keep_alive(!E::HANGS_UP).serve_connection(stream, service);
+        let ended = if E::HANGS_UP { connection.without_shutdown().await.map(drop) } else { connection.await };
+        ended.map_err(io::Error::other)
     }
 
     /// An error closes the connection without a reply.
@@ -137,11 +143,15 @@ impl<E: Emulator> Front<E> {
             spooled,
         };
         let reply = self.answer(&request).await.ok_or(io::ErrorKind::ConnectionAborted)?;
-        let mut response = hyper::Response::builder().status(reply.status);
+        let version = if E::HANGS_UP { hyper::Version::HTTP_10 } else { hyper::Version::HTTP_11 };
+        let mut response = hyper::Response::builder().version(version).status(reply.status);
+        let leaves_length_to_headers = E::HANGS_UP || reply.headers.iter().any(|(name, _)| *name == "content-length");
         for (name, value) in reply.headers {
             response = response.header(name, value);
         }
-        response.body(reply.download.map_or_else(|| Body::from(reply.body), Body::new)).map_err(io::Error::other)
+        let body = reply.download.map_or_else(|| Body::from(reply.body), Body::new);
+        let body = if leaves_length_to_headers { Body::from_stream(body.into_data_stream()) } else { body };
+        response.body(body).map_err(io::Error::other)
     }
 
     async fn answer(&self, request: &Incoming) -> Option<Outgoing> {
@@ -161,14 +171,28 @@ impl<E: Emulator> Front<E> {
             path: request.target.clone(),
             status: reply.as_ref().map_or(0, |reply| reply.status),
         });
+        if let Some(delay) = reply.as_ref().map(|reply| reply.delay).filter(|delay| !delay.is_zero()) {
+            tokio::time::sleep(delay).await;
+        }
         match verdict.strike {
             Some((Effect::DropReply, _)) => return None,
+            Some((Effect::CutReply(kept), _)) => return reply.map(|reply| cut::<E>(reply, kept)),
             Some((Effect::Strip(fields), _)) => return reply.map(|reply| without_fields(reply, &fields)),
             Some((Effect::Outage(length), _)) => self.faults.begin_outage(length),
             Some((Effect::Hold, handle)) => handle.hold().await,
             _ => {}
         }
         reply
+    }
+}
+
+fn cut<E: Emulator>(mut reply: Outgoing, kept: usize) -> Outgoing {
+    let length = reply.body.len();
+    reply.body = reply.body.char_indices().take_while(|&(at, _)| at < kept.min(length - 1)).map(|(_, c)| c).collect();
+    if E::HANGS_UP || reply.download.is_some() {
+        reply
+    } else {
+        reply.with_header("content-length", &length.to_string())
     }
 }
 

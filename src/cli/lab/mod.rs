@@ -43,6 +43,17 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Change the pace of the engines, for the work that begins from now on
+    Pace {
+        /// Work as slowly as a real engine whose storage tasks end on rounds of this length [default: by steps]
+        #[arg(long, value_name = "DURATION", value_parser = parse_round)]
+        round: Option<Duration>,
+    },
+    /// Print as JSON what a VM's guest met at each boot: hardware, ports, and the files for cloud-init
+    Boots {
+        /// The VM's name
+        vm: String,
+    },
     /// Inject delays, errors, dropped replies and outages
     #[command(subcommand)]
     Fault(fault::Command),
@@ -73,6 +84,9 @@ struct Contents {
     /// About how many milliseconds an operation takes
     #[arg(long, value_name = "N", default_value_t = 200)]
     step_ms: u32,
+    /// Make the engines as slow as a real one, whose storage tasks end only on rounds of 10s; less scales them down
+    #[arg(long, value_name = "DURATION", value_parser = parse_round)]
+    round: Option<Duration>,
     /// Whether the engine resets the fixed address of an SDN port
     #[arg(long, value_enum, default_value_t)]
     ovn_mode: ovirt::OvnMode,
@@ -112,6 +126,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             let text = if json { serde_json::to_string_pretty(&requests)? + "\n" } else { listing(&requests) };
             say(io::stdout(), &text)
         }
+        Command::Pace { round } => Ok(Control::of(&folder)?.set_round(round).await?),
+        Command::Boots { vm } => {
+            say(io::stdout(), &(serde_json::to_string_pretty(&Control::of(&folder)?.boots(&vm).await?)? + "\n"))
+        }
         Command::Fault(command) => fault::run(&folder, command).await,
         Command::Exec { name, command } => {
             folder.check_up()?;
@@ -126,6 +144,7 @@ impl Contents {
         command.args(["lab", "serve", "--dir"]).arg(folder.path());
         command.args(self.parts.iter().map(|part| format!("--parts={part}")));
         command.args([format!("--vms={}", self.vms), format!("--step-ms={}", self.step_ms)]);
+        command.args(self.round.map(|round| format!("--round={}", humantime::format_duration(round))));
         command.args(self.varied.then_some("--varied"));
         command.args(self.ovn_mode.to_possible_value().map(|mode| format!("--ovn-mode={}", mode.get_name())));
         command.arg(format!("--image={}", self.image));
@@ -134,8 +153,14 @@ impl Contents {
 
     fn options(&self) -> daemon::Contents {
         let (vms, step) = (self.vms, Duration::from_millis(self.step_ms.into()));
-        let engine =
-            ovirt::Options { vms, step, varied: self.varied, ovn_mode: self.ovn_mode, ..ovirt::Options::default() };
+        let engine = ovirt::Options {
+            vms,
+            step,
+            round: self.round,
+            varied: self.varied,
+            ovn_mode: self.ovn_mode,
+            ..ovirt::Options::default()
+        };
         daemon::Contents {
             ovirt: self.parts.contains(&Part::Ovirt).then(|| engine.clone()),
             zones: self.parts.contains(&Part::Zones).then_some(engine),
@@ -143,6 +168,13 @@ impl Contents {
             fabric: self.parts.contains(&Part::Fabric).then_some(self.image),
         }
     }
+}
+
+fn parse_round(text: &str) -> anyhow::Result<Duration> {
+    let round = humantime::parse_duration(text)?;
+    let allowed = Duration::from_millis(1)..=Duration::from_secs(3600);
+    anyhow::ensure!(allowed.contains(&round), "a round must last from 1ms to 1h");
+    Ok(round)
 }
 
 /// How to use each part of a lab that has come up, and what it cannot do on this machine.

@@ -22,12 +22,15 @@ use uuid::Uuid;
 
 use super::{Error, Folder};
 use crate::fabric::{SwitchFault, SwitchFaults};
+use crate::ovirt::Engine;
 use crate::{Fault, Faults, Journal, Request};
 
 const REQUESTS: &str = "/requests";
 const FAULTS: &str = "/faults";
 const SWITCH_FAULTS: &str = "/switch-faults";
 const HELD: &str = "/held";
+const ROUND: &str = "/round";
+const BOOTS: &str = "/boots";
 const SHUTDOWN: &str = "/shutdown";
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -47,6 +50,7 @@ struct Shared {
     journal: Journal,
     faults: Faults,
     switch_faults: SwitchFaults,
+    engines: Vec<Engine>,
     shutdown: Notify,
 }
 
@@ -60,9 +64,16 @@ impl Endpoint {
     }
 
     /// Returns when asked to shut down.
-    pub async fn serve(self, journal: Journal, faults: Faults, switch_faults: SwitchFaults) -> io::Result<()> {
+    pub async fn serve(
+        self,
+        journal: Journal,
+        faults: Faults,
+        switch_faults: SwitchFaults,
+        engines: Vec<Engine>,
+    ) -> io::Result<()> {
         let authorization = format!("Bearer {}", self.address.token);
-        let shared = Arc::new(Shared { authorization, journal, faults, switch_faults, shutdown: Notify::new() });
+        let shared =
+            Arc::new(Shared { authorization, journal, faults, switch_faults, engines, shutdown: Notify::new() });
         let requests = get(async |lab: Lab| Json(lab.journal.requests()));
         let faults = post(async |lab: Lab, Json(fault): Json<Fault>| drop(lab.faults.add(fault)));
         let clear = async |lab: Lab| {
@@ -71,7 +82,15 @@ impl Endpoint {
         };
         let held = get(async |lab: Lab, Path(switch): Path<String>| Json(lab.switch_faults.held(&switch)));
         let release = async |lab: Lab, Path(switch): Path<String>| lab.switch_faults.release(&switch);
+        let round = post(async |lab: Lab, Json(round): Json<Option<Duration>>| {
+            lab.engines.iter().for_each(|engine| engine.set_round(round));
+        });
+        let boots = post(async |lab: Lab, Json(vm): Json<String>| {
+            Json(lab.engines.iter().flat_map(|engine| engine.boots(&vm)).collect::<Vec<_>>())
+        });
         let router = Router::new()
+            .route(ROUND, round)
+            .route(BOOTS, boots)
             .route(REQUESTS, requests.delete(async |lab: Lab| Json(lab.journal.take())))
             .route(FAULTS, faults.delete(clear))
             .route(SWITCH_FAULTS, post(async |lab: Lab, Json(fault): Json<SwitchFault>| lab.switch_faults.add(fault)))
@@ -108,6 +127,17 @@ impl Control {
     /// The journal, which is then emptied if `clear` is set.
     pub async fn requests(&self, clear: bool) -> Result<Vec<Request>, Error> {
         let reply = self.send(if clear { Method::DELETE } else { Method::GET }, REQUESTS, None).await?;
+        reply.json().await.map_err(|source| self.unreachable(source))
+    }
+
+    /// Sets [the round](crate::ovirt::Options::round) of every engine.
+    pub async fn set_round(&self, round: Option<Duration>) -> Result<(), Error> {
+        self.send(Method::POST, ROUND, Some(json!(round))).await.map(drop)
+    }
+
+    /// Each [boot](crate::ovirt::Boot) of a VM under this name, oldest first.
+    pub async fn boots(&self, vm: &str) -> Result<Vec<Value>, Error> {
+        let reply = self.send(Method::POST, BOOTS, Some(json!(vm))).await?;
         reply.json().await.map_err(|source| self.unreachable(source))
     }
 

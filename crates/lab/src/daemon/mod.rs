@@ -190,7 +190,7 @@ pub async fn serve(folder: &Folder, contents: Contents, mut ready: impl Write) -
     notice.publish(&endpoint.address, fabric.as_ref().map(Fabric::summary))?;
     writeln!(ready, "{READY}").and_then(|()| ready.flush()).map_err(Error::Start)?;
     let outcome = tokio::select! {
-        ended = endpoint.serve(journal, faults, switch_faults) => ended.map_err(Error::Start),
+        ended = endpoint.serve(journal, faults, switch_faults, engines) => ended.map_err(Error::Start),
         // Without its folder nobody could stop this process any more.
         () = async { while claim.is_intact() { sleep(FOLDER_POLL).await } } => Ok(()),
     };

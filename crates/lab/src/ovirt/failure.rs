@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use uuid::Uuid;
+
 use super::model::Status;
 use super::wire::Doc;
 
@@ -85,6 +87,19 @@ impl Doing {
             ),
             Busy::TemplateFromVm => self.conflict("Template is being created from this VM."),
             Busy::TemplateInUse(vm) => self.conflict(format!("This template is currently in use to create VM {vm}.")),
+            Busy::VmMigrating(vm) => self.conflict(format!("VM {vm} is being migrated.")),
+            Busy::VmHibernating => self.conflict("VM is hibernating."),
+            Busy::VmSavingOrRestoring => {
+                self.conflict("VM is in saving/restoring state.\n-Please try again when the VM is either up or down.")
+            }
+            Busy::DiskInUse(vm) => self.conflict(format!("This disk is currently in use to create VM {vm}.")),
+            Busy::TemplateCreating(name) => self.conflict(format!("Template {name} is being created.")),
+            Busy::VersionCreating(name) => self.conflict(format!("Version of Template {name} is being created.")),
+            Busy::TemplateRemoving(name, id) => self.conflict(format!("Template {name} ({id}) is being removed.")),
+            // The engine has given this one no type of error, so it is a 400 although it passes.
+            Busy::TemplateSucceeding(name, id) => {
+                self.invalid(format!("Template {name} ({id}) is being set as base template."))
+            }
             Busy::DiskMoving(alias) => self.conflict(format!("Disk {alias} is being moved or copied.")),
         }
     }
@@ -152,4 +167,12 @@ pub enum Busy {
     SnapshotOperation,
     TemplateFromVm,
     TemplateInUse(String),
+    VmMigrating(String),
+    VmHibernating,
+    VmSavingOrRestoring,
+    DiskInUse(String),
+    TemplateCreating(String),
+    VersionCreating(String),
+    TemplateRemoving(String, Uuid),
+    TemplateSucceeding(String, Uuid),
 }

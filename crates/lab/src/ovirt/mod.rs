@@ -19,6 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use crate::{Effect, Fault, FaultHandle, Faults, Journal, Request};
+pub use model::Medium;
 pub use operator::Operator;
 pub use ovn::OvnMode;
 pub use seed::{TemplateDisk, TemplateSpec, UnknownName};
@@ -29,7 +30,7 @@ pub use truth::{
 use crate::serve::Server;
 use crate::tls;
 use api::{Account, Api, Imageio, Provider};
-use model::{API, Endpoints, GIB, Snapshot, Timeline, World};
+use model::{API, Endpoints, GIB, Pace, Snapshot, Timeline, World};
 
 /// How to start an [`Engine`].
 #[derive(Clone, Debug)]
@@ -40,6 +41,9 @@ pub struct Options {
     pub varied: bool,
     /// About how long one operation takes.
     pub step: Duration,
+    /// Works at a real engine's pace instead, at which storage tasks end only on a round of this length. A real
+    /// engine's is 10 s, and everything else that takes time is scaled with it.
+    pub round: Option<Duration>,
     /// Time passes only through [`Engine::advance`] and [`Engine::settle`], so a test can stand in a passing state.
     pub manual_clock: bool,
     /// What the engine's visits do to a port's fixed address.
@@ -56,6 +60,7 @@ impl Default for Options {
             vms: 0,
             varied: false,
             step: Duration::from_millis(200),
+            round: None,
             manual_clock: false,
             ovn_mode: OvnMode::default(),
             journal: Journal::default(),
@@ -98,8 +103,8 @@ pub struct Engine {
 impl Engine {
     /// Starts an engine on a free loopback port, on the current Tokio runtime.
     pub async fn start(options: Options) -> io::Result<Self> {
-        let Options { vms, varied, step, manual_clock, ovn_mode, journal, faults } = options;
-        let mut world = World::new(step, Timeline::new(manual_clock));
+        let Options { vms, varied, step, round, manual_clock, ovn_mode, journal, faults } = options;
+        let mut world = World::new(Pace { step, round }, Timeline::new(manual_clock));
         world.ovn.mode = ovn_mode;
         world.seed(if varied { 0 } else { vms }).map_err(io::Error::other)?;
         let api = Arc::new(Api::new(world));
@@ -113,18 +118,18 @@ impl Engine {
         api.world().endpoints = Endpoints { keystone: keystone.url(), neutron: neutron.url(), imageio: imageio.url() };
         let engine = Self { api, server, _companions: vec![keystone, neutron, imageio], ca_pem, journal, faults };
         if varied {
-            engine.add_varied(vms, step)?;
+            engine.add_varied(vms)?;
         }
         Ok(engine)
     }
 
     /// Makes the VMs in no time and with room to spare, and leaves no record of it.
-    fn add_varied(&self, vms: usize, step: Duration) -> io::Result<()> {
-        self.api.world().step = Duration::ZERO;
+    fn add_varied(&self, vms: usize) -> io::Result<()> {
+        let pace = std::mem::replace(&mut self.api.world().pace, Pace::INSTANT);
         self.api.world().inventory.hosts.iter_mut().for_each(|host| host.memory += vms as u64 * GIB);
         varied::populate(self, vms)?;
         let mut world = self.api.world();
-        (world.step, world.audit, world.truth) = (step, Default::default(), Default::default());
+        (world.pace, world.audit, world.truth) = (pace, Default::default(), Default::default());
         Ok(())
     }
 
@@ -263,6 +268,24 @@ impl Engine {
             sealed: template.sealed,
         };
         self.api.world().templates.iter().map(record).collect()
+    }
+
+    /// The password that the engine keeps in the `initialization` of the VM of this name.
+    pub fn stored_password(&self, vm: &str) -> Option<String> {
+        let world = self.api.world();
+        let mut namesakes = world.vms.values().filter(|other| other.name == vm);
+        namesakes.find_map(|vm| vm.settings.text(model::Settings::PASSWORD).map(str::to_owned))
+    }
+
+    /// Changes [`Options::round`] for the work that begins from now on.
+    pub fn set_round(&self, round: Option<Duration>) {
+        self.api.world().pace.round = round;
+    }
+
+    /// Does the next piece of the work that the request with this correlation id began, ahead of all other work, and
+    /// returns how early that was. `None` if the work is over.
+    pub fn hasten(&self, correlation: &str) -> Option<Duration> {
+        self.api.world().hasten(correlation)
     }
 
     /// Moves the engine's clock forward.

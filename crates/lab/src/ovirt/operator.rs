@@ -10,6 +10,7 @@ use super::model::API;
 use crate::message::{Incoming, JSON, Outgoing};
 
 /// Calls the APIs in-process under the usual rules, but needs no login, is not journalled and meets no faults.
+/// It also sees disks in a steady order.
 #[derive(Clone)]
 pub struct Operator(pub(super) Arc<Api>);
 
@@ -17,7 +18,7 @@ impl Operator {
     /// Sends `body` (`Value::Null` for none) to `path`, such as `/vms?search=name=web`, and returns the status and the
     /// JSON reply (`Value::Null` if there is none).
     pub fn call(&self, method: &str, path: &str, body: Value) -> (u16, Value) {
-        outcome(&self.0.serve(&request(method, API, path, &body), Account::Admin))
+        outcome(&self.0.serve(&request(method, API, path, &body), Account::Admin, 0))
     }
 
     /// The same for the OVN provider, with a path such as `/ports?name=nic1`.

@@ -139,6 +139,8 @@ impl World {
         let root = Tag { id: Uuid::nil(), name: "root".to_owned(), description: "root".to_owned(), parent: None };
         self.inventory.tags.push(root);
 
+        let mut settings = Settings::blank();
+        settings.set("description", "Blank template");
         self.templates.push(Template {
             id: BLANK,
             name: "Blank".to_owned(),
@@ -146,7 +148,7 @@ impl World {
             base: BLANK,
             version_number: 0,
             version_name: String::new(),
-            settings: Settings::blank(),
+            settings,
             attachments: Vec::new(),
             nics: Vec::new(),
             cdrom: None,
@@ -191,6 +193,7 @@ impl World {
 
         let mut settings = Settings::blank();
         settings.set("os.type", "other_linux");
+        settings.default_time_zone();
         settings.set("bios.type", spec.firmware);
         settings.set("virtio_scsi.enabled", spec.virtio_scsi);
         if let Some(initialization) = spec.initialization {
@@ -234,7 +237,6 @@ impl World {
             initialized: true,
             ..Vm::new(Uuid::new_v4(), &format!("vm{:04}", index + 1), cluster, template, now)
         };
-        vm.settings.default_time_zone();
         for attachment in &template.attachments {
             if let Some(disk) = self.disks.get(&attachment.disk).map(|source| source.copy_for(vm.id)) {
                 vm.attachments.push(Attachment { disk: disk.id, ..attachment.clone() });

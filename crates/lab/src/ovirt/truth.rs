@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
+use serde::Serialize;
 use serde_json::Value;
 
-use super::model::{Nic, Payload, Vm, World, find};
+use super::model::{Initialization, Medium, Nic, Vm, World, find};
+use super::wire::Doc;
 
 /// A way for one VM to misbehave. Each is off until it is set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,6 +23,8 @@ pub enum Behaviour {
     HotPlugFails,
     /// A disk cannot be plugged into the running VM.
     DiskHotPlugFails,
+    /// The guest does not let go of a disk that is unplugged or detached.
+    DiskUnplugFails,
     /// A migration is accepted, then the VM stays where it was.
     MigrationFails,
 }
@@ -56,7 +60,7 @@ pub enum HarmKind {
 }
 
 /// What a guest saw as it booted.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Boot {
     /// Bytes of memory.
     pub memory: u64,
@@ -70,6 +74,10 @@ pub struct Boot {
     pub cloud_init: Option<Value>,
     /// The same, if this boot applied it with sysprep.
     pub sysprep: Option<Value>,
+    /// The drives that were there to set the guest up: the engine's own for cloud-init, and the VM's payload.
+    pub media: Vec<Medium>,
+    /// The VM's settings in the API's layout but with real numbers and booleans, devices such as `console` included.
+    pub settings: Value,
     /// The name of the host.
     pub host: String,
     /// The alias of the ISO disk in the drive.
@@ -77,7 +85,7 @@ pub struct Boot {
 }
 
 /// A disk in a [`Boot`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct BootDisk {
     /// Its alias.
     pub alias: String,
@@ -86,7 +94,7 @@ pub struct BootDisk {
 }
 
 /// A NIC in a [`Boot`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct BootNic {
     /// Its name in the engine.
     pub name: String,
@@ -99,7 +107,7 @@ pub struct BootNic {
 }
 
 /// The logical port of a [`BootNic`], as the guest's first DHCP request met it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct BootPort {
     /// Its id.
     pub id: String,
@@ -166,8 +174,18 @@ impl Truth {
 }
 
 impl Boot {
-    pub(super) fn of(world: &World, vm: &Vm, payload: Option<Payload>) -> Self {
-        let applied = |sysprep| payload.clone().filter(|payload| payload.sysprep == sysprep).map(|it| it.setup.0);
+    /// What the guest's cloud-init was given as its user-data.
+    pub fn user_data(&self) -> Option<&str> {
+        self.media.iter().find_map(Medium::user_data)
+    }
+
+    pub(super) fn of(world: &World, vm: &Vm, initialization: Option<&Initialization>) -> Self {
+        let applied = |sysprep| initialization.filter(|it| it.sysprep == sysprep).map(|it| &it.setup);
+        // A start that asks for an initialization displaces a payload in the same kind of drive.
+        let is_displaced = |payload: &Medium| initialization.is_some_and(|it| it.drive() == payload.device);
+        let payload = vm.payload.as_ref().map(Medium::of_payload).filter(|payload| !is_displaced(payload));
+        let mut settings = vm.settings.clone();
+        settings.remove("initialization");
         let host = vm.host().and_then(|host| find(&world.inventory.hosts, host).ok());
         let cdrom = vm.run.as_ref().and_then(|run| world.disk(run.cdrom?).ok());
         let plugged_disks = world.disks_of(vm).filter(|(attachment, _)| attachment.active);
@@ -177,8 +195,10 @@ impl Boot {
             cpus: vm.settings.cpus(),
             disks: plugged_disks.map(|(_, disk)| BootDisk { alias: disk.alias.clone(), size: disk.size }).collect(),
             nics: nics.collect(),
-            cloud_init: applied(false),
-            sysprep: applied(true),
+            cloud_init: applied(false).map(|setup| setup.0.clone()),
+            sysprep: applied(true).map(|setup| setup.0.clone()),
+            media: applied(false).map(Medium::for_cloud_init).into_iter().chain(payload).collect(),
+            settings: Doc::clone(&settings).0,
             host: host.map(|host| host.name.clone()).unwrap_or_default(),
             cdrom: cdrom.map(|disk| disk.alias.clone()),
         }

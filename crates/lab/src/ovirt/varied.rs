@@ -109,6 +109,9 @@ impl Estate {
             "high_availability": {"enabled": index % 5 == 1, "priority": if index % 5 == 1 { 50 } else { 0 }},
             "delete_protected": index % 13 == 6,
         });
+        if pick(&SYSTEMS, index).starts_with("windows") {
+            body["time_zone"] = json!({"name": "GMT Standard Time"});
+        }
         if index % 4 == 3 {
             body["memory_policy"] = json!({"guaranteed": 256 * MIB, "max": 2 * memory});
         }

@@ -17,7 +17,7 @@ async fn a_snapshot_locks_takes_time_and_binds_its_disks() {
     let (status, first) = lab.operator().call("POST", &snapshots, only_raw);
     assert_eq!(
         (status, &first["snapshot_status"], &first["persist_memorystate"]),
-        (202, &json!("locked"), &json!("true"))
+        (201, &json!("locked"), &json!("true"))
     );
     lab.refused("POST", &snapshots, json!({"description": "s"}), "409 Snapshot is currently being created");
     lab.refused("PUT", &lab.vm, json!({"comment": "x"}), "409 Snapshot is currently being created");
@@ -48,7 +48,7 @@ async fn a_template_copies_its_vm_and_stays_while_thin_vms_need_it() {
     let made = lab.ok("POST", "/templates?seal=true", json!({"id": chosen, "name": "t", "vm": {"name": "source"}}));
     let (template, from_it) = (href(&made), json!({"template": {"id": made["id"]}}));
     assert!(made["id"] != chosen && made["status"] == "locked" && lab.templates()[2].sealed);
-    lab.refused("POST", "/vms", new_vm("thin", from_it.clone()), "409 Template is currently locked");
+    lab.refused("POST", "/vms", new_vm("thin", from_it.clone()), "409 Template t is being created");
     assert_eq!(lab.statuses(&source), ["image_locked", "down"]);
     assert_eq!(["diskattachments", "nics"].map(|devices| lab.list(&format!("{template}/{devices}")).len()), [2, 1]);
     lab.refused("POST", "/templates", body, "409 name is already in use");
@@ -115,7 +115,9 @@ async fn the_drive_has_two_media_and_changing_the_next_discards_what_is_staged()
 async fn windows_gets_sysprep_and_a_time_zone_of_its_own() {
     let lab = Lab::start().await;
     let (windows, setup) = (json!({"type": "windows_2022"}), json!({"org_name": "Acme", "root_password": "s3cret"}));
-    let vm = lab.create("win", json!({"os": windows, "initialization": setup})).await;
+    let vm = lab
+        .create("win", json!({"os": windows, "time_zone": {"name": "GMT Standard Time"}, "initialization": setup}))
+        .await;
     lab.complete(&vm, "start").await;
     let boot = lab.boots("win").remove(0);
     assert_eq!((boot.sysprep, boot.cloud_init), (Some(setup), None));

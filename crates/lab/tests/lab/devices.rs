@@ -44,7 +44,7 @@ async fn an_update_lands_later_and_its_lock_outlasts_the_status() {
     assert_eq!(state(lab.ok("PUT", &disk, json!({"provisioned_size": 30 * GIB}))), (json!("locked"), 20));
     lab.advance(STEP);
     assert_eq!(state(lab.get(&disk)), (json!("ok"), 30));
-    lab.refused("PUT", &disk, json!({}), "409 The following disks are locked: data");
+    lab.refused("PUT", &disk, json!({}), "409 The following disks are locked: ${diskAliases}");
     lab.refused("POST", &format!("{}/migrate", lab.vm), json!({}), "409 VM is locked");
 }
 
@@ -57,10 +57,11 @@ async fn a_live_move_looks_done_before_its_job_is() {
     let (_, disk) = data_disk(&lab, &lab.vm);
     lab.refused("POST", &format!("{disk}/move"), to("data1"), "400 are the same");
 
-    let job = href(&lab.ok("POST", &format!("{disk}/move"), to("data2"))["job"]);
+    assert!(lab.ok("POST", &format!("{disk}/move"), to("data2")).get("job").is_none());
+    let job = href(lab.list("/jobs").iter().find(|job| job["description"].to_string().contains("Migrating")).unwrap());
     lab.advance(STEP);
-    let moved = lab.get(&format!("{disk}?follow=storage_domains"));
-    assert_eq!(moved["storage_domains"]["storage_domain"][0]["name"], "data2");
+    let moved = lab.get(&disk);
+    assert_eq!(moved["storage_domains"]["storage_domain"][0]["id"], lab.named("storagedomains", "data2")["id"]);
     lab.refused("PUT", &disk, json!({}), "409 Disk data is being moved");
     assert_eq!(lab.statuses(&job), ["started", "finished"]);
 }
@@ -139,9 +140,9 @@ async fn a_plugged_nic_resists_change() {
     assert_eq!(lab.harm(), []);
 
     lab.act(&nic, "deactivate");
-    assert!(lab.ok("PUT", &nic, profile("sdn1")).get("reported_devices").is_none());
+    lab.ok("PUT", &nic, profile("sdn1"));
     lab.act(&nic, "activate");
-    assert_eq!(lab.get(&nic)["reported_devices"]["reported_device"][0]["ips"]["ip"][0]["address"], "192.168.0.2");
+    assert_eq!(lab.list(&format!("{nic}/reporteddevices"))[0]["ips"]["ip"][0]["address"], "192.168.0.2");
     assert_eq!(lab.harm_kinds(), [HarmKind::NicUnplugged]);
     lab.set_behaviour("vm0001", Behaviour::NoGuestAgent);
     assert_eq!(lab.get(&format!("{}/reporteddevices", lab.vm)), json!({}));

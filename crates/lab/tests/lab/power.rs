@@ -11,7 +11,7 @@ async fn actions_pass_through_their_statuses() {
     let cases = [
         ("shutdown", None, "powering_down down", vec![Shutdown]),
         ("shutdown shutdown", None, "powering_down down", vec![PowerCut]),
-        ("stop stop", None, "powering_down down", vec![PowerCut]),
+        ("stop shutdown", None, "up down", vec![PowerCut]),
         ("shutdown", Some(Behaviour::IgnoresShutdown), "powering_down up", vec![]),
         ("reboot", None, "reboot_in_progress powering_up up", vec![Reboot]),
         ("migrate", None, "migrating up", vec![]),

@@ -79,7 +79,7 @@ async fn bad_and_unemulated_requests_are_errors() {
         lab.refused("PUT", &lab.vm, body, expected);
     }
     lab.refused("GET", &format!("{}/watchdogs", lab.vm), Value::Null, "501 does not emulate");
-    lab.refused("POST", &format!("{}/suspend", lab.vm), json!({}), "501 does not emulate");
+    lab.refused("POST", &format!("{}/reset", lab.vm), json!({}), "501 does not emulate");
 }
 
 #[tokio::test]
@@ -153,7 +153,7 @@ async fn follow_inlines_links_and_fails_whole() {
 #[tokio::test]
 async fn a_correlation_id_is_cleaned_and_finds_jobs_and_events() {
     let lab = Lab::start().await;
-    let request = lab.logged_in().await.request(Method::POST, &format!("{}/shutdown", lab.vm), JSON);
+    let request = lab.logged_in().await.request(Method::POST, &format!("{}/migrate", lab.vm), JSON);
     let reply = request.header("correlation-id", format!("a b/{}", "c".repeat(40))).body("{}").send().await.unwrap();
     let cleaned = format!("ab{}", "c".repeat(34));
     assert_eq!(reply.headers()["correlation-id"], cleaned);
@@ -161,5 +161,5 @@ async fn a_correlation_id_is_cleaned_and_finds_jobs_and_events() {
     assert_eq!(lab.statuses(&job), ["started", "finished"]);
     assert_eq!(lab.list(&format!("/jobs?search=correlation_id={cleaned}")), [lab.get(&job)]);
     let events = lab.list(&format!("/events?search=correlation_id={cleaned}"));
-    assert_eq!(events.iter().map(|event| &event["code"]).collect::<Vec<_>>(), ["61", "73"]);
+    assert_eq!(events.iter().map(|event| &event["code"]).collect::<Vec<_>>(), ["63"]);
 }

@@ -11,14 +11,18 @@ use serde_json::{Value, json};
 use crate::support::{JSON, Lab, href, outcome, outside_folder};
 
 /// Fields that the API model has but that happen to be in no recording, each with the reason.
-const UNRECORDED: [(&str, &str); 8] = [
+const UNRECORDED: [(&str, &str); 12] = [
     ("vm.fqdn", "the JSON recordings have no guest agent; the XML ones show it"),
     ("template.cluster", "only Blank was recorded, which has none"),
     ("template.bios.type", "only Blank was recorded, which has none"),
+    ("template.time_zone", "only Blank was recorded, which has none"),
     ("network.vlan", "no recorded network has a VLAN"),
     ("network.external_provider", "only the XML recordings have an external network"),
     ("network.port_isolation", "newer than the XML recordings; the JSON ones show it"),
     ("network.vdsm_name", "not in the XML recordings; the JSON ones show it"),
+    ("vm.cpu_pinning_policy", "newer than the XML recordings"),
+    ("vm.virtio_scsi_multi_queues_enabled", "newer than the XML recordings"),
+    ("display.video_type", "newer than these recordings; the recorded runs show it"),
     ("nic.synced", "newer than the XML recordings"),
 ];
 

@@ -18,8 +18,8 @@ struct Transfer<'a> {
 impl<'a> Transfer<'a> {
     async fn open(lab: &'a Lab, disk: &Value, more: Value) -> Self {
         let made = lab.ok("POST", "/imagetransfers", with(json!({"disk": {"id": disk["id"]}}), more));
-        assert_eq!((&made["phase"], &made["image"]["id"]), (&json!("initializing"), &disk["id"]));
-        assert!(made.get("transfer_url").is_none() && made.get("disk").is_none());
+        assert_eq!((&made["phase"], &made["image"]["id"]), (&json!("transferring"), &disk["id"]));
+        assert!(made.get("disk").is_none());
         lab.settle().await;
         Self { lab, path: href(&made), url: lab.get(&href(&made))["transfer_url"].as_str().unwrap().to_owned() }
     }

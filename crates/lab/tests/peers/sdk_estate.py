@@ -61,7 +61,8 @@ def upload_image(system):
 
 def add_vm(system, name, template):
     vms = system.vms_service()
-    service = vms.vm_service(vms.add(types.Vm(name=name, cluster=types.Cluster(name="Default"), template=template)).id)
+    wanted = types.Vm(name=name, cluster=types.Cluster(name="Default"), template=template)
+    service = vms.vm_service(when_unlocked(lambda: vms.add(wanted)).id)
     reach(service, types.VmStatus.DOWN)
     return service
 

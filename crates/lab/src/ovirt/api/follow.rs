@@ -1,6 +1,8 @@
 //! `follow=`: replaces links with what they point at, by one internal GET each.
 //!
-//! The trap: one link that is unknown, unset or dangling on any entity fails the whole request with an HTML 500.
+//! The traps: one link that is unknown, unset or dangling on any entity fails the whole request with an HTML 500. And a
+//! link counts as followed once it has been for one group of entities, so on a list a third link reaches only the
+//! first member.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +17,10 @@ const MAX_DEPTH: usize = 8;
 
 /// The attributes to follow, each with those to follow beneath it.
 #[derive(Default)]
-struct Paths<'a>(BTreeMap<&'a str, Paths<'a>>);
+struct Paths<'a> {
+    beneath: BTreeMap<&'a str, Paths<'a>>,
+    followed: bool,
+}
 
 pub fn inline(world: &World, document: &mut Value, parameters: &Parameters) -> Result<()> {
     let follow = parameters.query.get("follow").unwrap_or_default();
@@ -24,25 +29,41 @@ pub fn inline(world: &World, document: &mut Value, parameters: &Parameters) -> R
         if path.split('.').count() > MAX_DEPTH {
             return Err(Failure::not_emulated(format!("following links more than {MAX_DEPTH} deep")));
         }
-        path.split('.').fold(&mut paths, |paths, name| paths.0.entry(name).or_default());
+        path.split('.').fold(&mut paths, |paths, name| paths.beneath.entry(name).or_default());
     }
-    let inner = Parameters { filtered: parameters.filtered, account: parameters.account, ..Parameters::default() };
-    follow_paths(world, document, &paths, &inner)
+    let Parameters { filtered, account, shuffle, .. } = *parameters;
+    let inner = Parameters { filtered, account, shuffle, ..Parameters::default() };
+    paths.beneath.iter_mut().try_for_each(|(name, link)| follow_link(world, vec![document], name, link, &inner))
 }
 
-fn follow_paths(world: &World, document: &mut Value, paths: &Paths, parameters: &Parameters) -> Result<()> {
-    for entity in entities(document) {
-        for (&name, beneath) in &paths.0 {
-            if let Some(href) = sub_collection(entity, name) {
-                entity[name] = fetch(world, href, parameters)?;
-            } else {
-                for reference in entities(entity.get_mut(name).filter(|field| field.is_object()).ok_or(BROKEN)?) {
-                    *reference = fetch(world, reference["href"].as_str().ok_or(BROKEN)?, parameters)?;
-                }
-            }
-            follow_paths(world, &mut entity[name], beneath, parameters)?;
+fn follow_link(
+    world: &World,
+    documents: Vec<&mut Value>,
+    name: &str,
+    link: &mut Paths,
+    parameters: &Parameters,
+) -> Result<()> {
+    for document in documents {
+        let mut members = entities(document);
+        if !link.followed {
+            members.iter_mut().try_for_each(|entity| replace(world, entity, name, parameters))?;
+        }
+        for (next, next_link) in &mut link.beneath {
+            let reached = members.iter_mut().map(|entity| entity.get_mut(name).ok_or(BROKEN)).collect::<Result<_>>()?;
+            follow_link(world, reached, next, next_link, parameters)?;
         }
     }
+    link.followed = true;
+    Ok(())
+}
+
+fn replace(world: &World, entity: &mut Value, name: &str, parameters: &Parameters) -> Result<()> {
+    if let Some(href) = sub_collection(entity, name) {
+        entity[name] = fetch(world, href, parameters)?;
+        return Ok(());
+    }
+    // A list of references, such as a disk's `storage_domains`, has no address and cannot be followed.
+    entity[name] = fetch(world, entity[name]["href"].as_str().ok_or(BROKEN)?, parameters)?;
     Ok(())
 }
 

@@ -10,6 +10,7 @@ mod sso;
 mod view;
 mod write;
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
 use serde_json::{Value, json};
@@ -21,7 +22,7 @@ pub use sso::Account;
 
 use super::commands::transfers;
 use super::failure::{Failure, Result};
-use super::model::{API, World};
+use super::model::{API, Cause, World};
 use super::wire::{Format, parse_id};
 use crate::lock;
 use crate::message::{Form, Incoming, Outgoing};
@@ -29,13 +30,17 @@ use crate::serve::Emulator;
 use sso::Sso;
 
 const MAX_CORRELATION_ID: usize = 36;
+/// The limit of the Apache that an installed engine stands behind.
+const MAX_REQUEST_LINE: usize = 8190;
+const LOGIN: &str = "/ovirt-engine/sso/oauth/token";
 /// The last path segments that name an action. A refused action is wrapped in an action of its own.
-const ACTIONS: [&str; 9] =
-    ["import", "start", "stop", "shutdown", "reboot", "migrate", "move", "activate", "deactivate"];
+const ACTIONS: [&str; 10] =
+    ["import", "start", "stop", "shutdown", "reboot", "suspend", "migrate", "move", "activate", "deactivate"];
 
 pub struct Api {
     world: Mutex<World>,
     sso: Mutex<Sso>,
+    served: AtomicUsize,
 }
 
 /// A document and the name of its XML element.
@@ -52,11 +57,13 @@ struct Parameters {
     /// The user-level view: asked for, or the default of an account that is no administrator.
     filtered: bool,
     account: Account,
+    /// Decides the order of a VM's disks, for which the engine has none.
+    shuffle: usize,
 }
 
 impl Parameters {
-    fn of(request: &Incoming, account: Account) -> Result<Self> {
-        let parameters = Self { query: request.query(), account, ..Self::default() };
+    fn of(request: &Incoming, account: Account, shuffle: usize) -> Result<Self> {
+        let parameters = Self { query: request.query(), account, shuffle, ..Self::default() };
         let is_set = |header, parameter| {
             request.header(header).is_some_and(|value| value.eq_ignore_ascii_case("true"))
                 || parameters.is_true(parameter)
@@ -135,7 +142,7 @@ fn failure_reply(request: &Incoming, failure: Failure) -> Outgoing {
 
 impl Api {
     pub fn new(world: World) -> Self {
-        Self { world: Mutex::new(world), sso: Mutex::new(Sso::new()) }
+        Self { world: Mutex::new(world), sso: Mutex::new(Sso::new()), served: AtomicUsize::new(0) }
     }
 
     /// The world as it is now.
@@ -155,28 +162,32 @@ impl Api {
     }
 
     /// Answers a caller who is known to be logged in.
-    pub fn serve(&self, request: &Incoming, account: Account) -> Outgoing {
+    pub fn serve(&self, request: &Incoming, account: Account, shuffle: usize) -> Outgoing {
         let correlation = correlation_id(request);
-        let reply =
-            self.dispatch(request, account, &correlation).unwrap_or_else(|failure| failure_reply(request, failure));
+        let reply = self
+            .dispatch(request, account, shuffle, &correlation)
+            .unwrap_or_else(|failure| failure_reply(request, failure));
         reply.with_header("correlation-id", &correlation)
     }
 
-    fn dispatch(&self, request: &Incoming, account: Account, correlation: &str) -> Result<Outgoing> {
+    fn dispatch(&self, request: &Incoming, account: Account, shuffle: usize, correlation: &str) -> Result<Outgoing> {
         let path = segments(request.path()).ok_or(Failure::Page(404))?;
         let format = reply_format(request).ok_or(Failure::Bare(406))?;
-        let parameters = Parameters::of(request, account)?;
+        let parameters = Parameters::of(request, account, shuffle)?;
+        let mut world = self.world();
+        world.timeline.cause = Cause { correlation: correlation.to_owned(), user: account.principal() };
         let (status, document) = if request.method == "GET" {
-            let world = self.world();
             let mut document = read::get(&world, &path, &parameters)?;
             follow::inline(&world, &mut document.value, &parameters)?;
             (200, document)
         } else {
             rights::check_write(&path, &parameters)?;
-            write::Call { request, parameters, correlation }.perform(&mut self.world(), &path)?
+            write::Call { request, parameters, correlation }.perform(&mut world, &path)?
         };
+        let delay = std::mem::take(&mut world.reply_delay);
+        drop(world);
         let location = document.value["href"].as_str().filter(|_| status == 201).map(str::to_owned);
-        let reply = format.reply(status, document.root, document.value);
+        let reply = Outgoing { delay, ..format.reply(status, document.root, document.value) };
         Ok(match location {
             Some(location) => reply.with_header("location", &location),
             None => reply,
@@ -190,7 +201,10 @@ impl Emulator for Api {
     fn respond(&self, request: &Incoming) -> Outgoing {
         let now = self.now();
         match (request.method.as_str(), request.path()) {
-            ("POST", "/ovirt-engine/sso/oauth/token") => self.sso().log_in(request, now),
+            _ if request.method.len() + request.target.len() + "  HTTP/1.1".len() > MAX_REQUEST_LINE => {
+                Outgoing::error_page(414)
+            }
+            ("POST", LOGIN) => self.sso().log_in(request, now),
             ("POST", "/ovirt-engine/services/sso-logout") => self.sso().log_out(request),
             ("GET", "/ovirt-engine/services/health") => {
                 Outgoing::new(200, "text/html", "DB Up!Welcome to Health Status!".to_owned())
@@ -199,12 +213,17 @@ impl Emulator for Api {
             _ => {
                 let caller = self.sso().caller(request, now);
                 let challenge = || Outgoing::error_page(401).with_header("www-authenticate", "Basic realm=\"RESTAPI\"");
-                caller.map_or_else(challenge, |account| self.serve(request, account))
+                // The bits of a counter have no period into which a client's requests could fall.
+                let shuffle = self.served.fetch_add(1, Ordering::Relaxed).count_ones() as usize;
+                caller.map_or_else(challenge, |account| self.serve(request, account, shuffle))
             }
         }
     }
 
     fn refuse(&self, request: &Incoming, status: u16, detail: &str) -> Outgoing {
+        if status == 400 && request.path() == LOGIN {
+            return sso::injected_denial(detail);
+        }
         // The engine brackets its messages; whoever injects one need not.
         let message = detail.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(detail);
         failure_reply(request, Failure::refused(status, message))

@@ -35,13 +35,22 @@ pub fn check_write(path: &[&str], parameters: &Parameters) -> Result<()> {
     Ok(())
 }
 
-/// Takes all that tells of hosts out of a reply in the user-level view.
+/// Takes what only administrators may ask for out of a reply in the user-level view.
 pub fn restrict(root: &str, document: &mut Value) {
     let hidden: &[&str] = match root {
         "vms" => return document.get_mut("vm").into_iter().for_each(|vms| restrict("vm", vms)),
-        "vm" => &["host", "placement_policy"],
+        "storage_domains" => {
+            return document.get_mut("storage_domain").into_iter().for_each(|all| restrict("storage_domain", all));
+        }
+        "vm" => &["host", "placement_policy", "payloads"],
+        "disk" => &["vms"],
+        "storage_domain" => &["data_centers"],
         "hosts" => &["host"],
-        "api" => &["summary"],
+        "api" => {
+            document.get_mut("product_info").into_iter().for_each(|product| restrict("product_info", product));
+            &["summary"]
+        }
+        "product_info" => &["instance_id"],
         _ => return,
     };
     match document {

@@ -4,9 +4,21 @@
 
 use super::Parameters;
 use crate::ovirt::failure::{Failure, Result};
+use crate::ovirt::wire::parse_id;
 
 /// A searchable field: its name, and the values that an entity has for it.
 pub type Field<'a, T> = (&'static str, &'a dyn Fn(&T) -> Vec<String>);
+
+/// The same as [`select`], where the engine intersects a search with what the caller may see. It forgets `max` for
+/// that search, so that every page but the first is empty.
+pub fn select_visible<'a, T>(
+    entities: impl IntoIterator<Item = &'a T>,
+    fields: &[Field<T>],
+    parameters: &Parameters,
+) -> Result<Vec<&'a T>> {
+    let search = Search::parse(parameters.query.get("search").unwrap_or_default().trim(), fields);
+    if search.is_some_and(|search| search.page > 1) { Ok(Vec::new()) } else { select(entities, fields, parameters) }
+}
 
 /// The entities that `search` and `max` select, in the order of `sortby` or else as given.
 pub fn select<'a, T>(
@@ -19,6 +31,10 @@ pub fn select<'a, T>(
         return Err(Failure::not_emulated("free-text search"));
     }
     let Some(search) = Search::parse(text, fields) else { return Ok(Vec::new()) };
+    let is_malformed = |condition: &Condition<T>| condition.field.0 == "id" && parse_id(condition.value).is_none();
+    if search.alternatives.iter().flatten().any(is_malformed) {
+        return Err(database_error());
+    }
     let case_sensitive = parameters.is_true("case_sensitive");
     let matches = |entity: &&T| {
         search.alternatives.iter().any(|all| all.iter().all(|condition| condition.holds(entity, case_sensitive)))
@@ -32,6 +48,12 @@ pub fn select<'a, T>(
     }
     let max = parameters.number("max").unwrap_or(usize::MAX);
     Ok(found.into_iter().skip(max.saturating_mul(search.page - 1)).take(max).collect())
+}
+
+/// A search that parses can still make SQL that the database refuses.
+pub fn database_error() -> Failure {
+    let detail = "statementcallback; bad sql grammar; nested exception is org.postgresql.util.psqlexception".to_owned();
+    Failure::Fault { status: 400, reason: "Operation Failed", detail }
 }
 
 struct Search<'a, T> {
@@ -65,7 +87,12 @@ impl<'a, T> Search<'a, T> {
         }
         let mut sort = None;
         if input.keyword("sortby") {
-            sort = Some((field(input.word())?, !input.keyword("asc") && input.keyword("desc")));
+            let field = field(input.word())?;
+            // A page can follow only a direction.
+            if input.is_at("page") {
+                return None;
+            }
+            sort = Some((field, !input.keyword("asc") && input.keyword("desc")));
         }
         let page = if input.keyword("page") { input.word().parse().ok().filter(|&page| page > 0)? } else { 1 };
         input.0.trim().is_empty().then_some(Self { alternatives, sort, page })

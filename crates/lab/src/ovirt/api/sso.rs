@@ -28,6 +28,14 @@ impl Account {
             Self::User => "user@internal",
         }
     }
+
+    /// The name by which events know it.
+    pub fn principal(self) -> &'static str {
+        match self {
+            Self::Admin => "admin@internal-authz",
+            Self::User => "user@internal-authz",
+        }
+    }
 }
 
 struct Login {
@@ -45,6 +53,13 @@ pub struct Sso {
 
 /// An OAuth error code and its text.
 type Denial = (&'static str, String);
+
+/// The engine answers any exception during a login, a database's included, with a 400 like that for a wrong password.
+pub fn injected_denial(detail: &str) -> Outgoing {
+    let denied = detail.strip_prefix("access_denied: ").map(|text| ("access_denied", text));
+    let (code, text) = denied.unwrap_or(("server_error", detail));
+    Outgoing::new(400, JSON, json!({"error_code": code, "error": text}).to_string())
+}
 
 impl Sso {
     pub fn new() -> Self {

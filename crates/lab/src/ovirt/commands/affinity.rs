@@ -28,9 +28,9 @@ pub fn update(world: &mut World, id: Uuid, input: &Input) -> Result<()> {
 }
 
 pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
-    let description = format!("Removing Affinity Group {}", find(&world.inventory.affinity_groups, id)?.name);
+    find(&world.inventory.affinity_groups, id)?;
     world.inventory.affinity_groups.retain(|group| group.id != id);
-    Ok(world.instant_job(correlation, description))
+    Ok(world.hidden_job(correlation))
 }
 
 /// Unlike an update of the whole group, this does not ask which cluster the newcomer is in.
@@ -48,7 +48,7 @@ pub fn join(world: &mut World, id: Uuid, members: Members, input: &Input) -> Res
 pub fn leave(world: &mut World, id: Uuid, members: Members, member: Uuid, correlation: &str) -> Result<JobId> {
     let list = find_mut(&mut world.inventory.affinity_groups, id)?.members_mut(members);
     list.remove(list.iter().position(|&other| other == member).ok_or(Failure::NOT_FOUND)?);
-    Ok(world.instant_job(correlation, "Editing an Affinity Group".to_owned()))
+    Ok(world.hidden_job(correlation))
 }
 
 /// Takes a VM that is removed, or that changes its cluster, out of every group.

@@ -3,8 +3,8 @@
 use uuid::Uuid;
 
 use super::{Input, assign, disks};
-use crate::ovirt::failure::{Doing, Failure, Result};
-use crate::ovirt::model::{Attachment, Code, JobId, Status, Vm, World};
+use crate::ovirt::failure::{Busy, Doing, Failure, Result};
+use crate::ovirt::model::{Attachment, Code, JobId, Lock, Mode, Status, Vm, World};
 use crate::ovirt::truth::{Behaviour, HarmKind};
 use crate::ovirt::wire::Doc;
 
@@ -42,10 +42,8 @@ fn attach(world: &mut World, id: Uuid, attachment: Attachment, correlation: &str
     let vm = world.vm(id)?;
     let disk = world.disk(attachment.disk).map_err(|_| Failure::no_entity(attachment.disk))?;
     disks::check_idle(world, disk, ATTACH)?;
+    disks::check_holds_data(disk, ATTACH)?;
     check_status(vm, ATTACH)?;
-    if disk.iso {
-        return Err(ATTACH.conflict("The operation is not supported for ISO disks."));
-    }
     if disk.vms.contains(&id) {
         return Err(ATTACH.conflict("The disk is already attached to VM."));
     }
@@ -72,7 +70,10 @@ fn attach(world: &mut World, id: Uuid, attachment: Attachment, correlation: &str
 fn add_new(world: &mut World, id: Uuid, attachment: Attachment, body: &Doc, input: &Input) -> Result<Uuid> {
     let vm = world.vm(id)?;
     let mut disk = disks::design(world, body, &format!("{}_Disk{}", vm.name, vm.attachments.len() + 1))?;
-    check_status(vm, disks::ADD)?;
+    world.check_lock(&Lock::Vm(id), Mode::Shared, disks::ADD)?;
+    if vm.status == Status::ImageLocked {
+        return Err(disks::ADD.busy(&Busy::VmLocked));
+    }
     if disks::data_center_of(world, &disk)? != world.inventory.data_center_of(vm.cluster)? {
         return Err(disks::unusable_domain(disks::ADD));
     }
@@ -122,6 +123,7 @@ pub fn update(world: &mut World, id: Uuid, disk: Uuid, input: &Input) -> Result<
 fn set_active(world: &mut World, id: Uuid, disk: Uuid, active: bool, correlation: &str) -> Result<()> {
     let (vm, doing) = (world.vm(id)?, if active { PLUG } else { UNPLUG });
     let (attachment, alias) = (vm.attachment(disk)?, world.disk(disk)?.alias.clone());
+    world.check_lock(&Lock::Vm(id), Mode::Shared, doing)?;
     disks::check_idle(world, world.disk(disk)?, doing)?;
     check_status(vm, doing)?;
     if active {
@@ -134,18 +136,18 @@ fn set_active(world: &mut World, id: Uuid, disk: Uuid, active: bool, correlation
     let job = world.instant_job(correlation, format!("Changing the plug of Disk {alias} on VM {name}"));
     match (running, active) {
         (true, true) => hot_plug(world, id, disk, job)?,
-        (true, false) => world.truth.hurt(&name, HarmKind::DiskUnplugged, Some(&alias)),
+        (true, false) => hot_unplug(world, id, &alias)?,
         (false, _) => {}
     }
     world.vm_mut(id)?.attachment_mut(disk)?.active = active;
     Ok(())
 }
 
+/// Alone among the commands on disks, this takes no lock and heeds none.
 pub fn detach(world: &mut World, id: Uuid, disk: Uuid, correlation: &str) -> Result<JobId> {
     let (vm, stored) = (world.vm(id)?, world.disk(disk)?);
     let not_attached = |_| DETACH.invalid(format!("The specified disk is not attached to the VM {}.", vm.name));
     let attachment = vm.attachment(disk).map_err(not_attached)?;
-    disks::check_idle(world, stored, DETACH)?;
     if !matches!(vm.status, Status::Up | Status::Down) {
         return Err(DETACH.wrong_status(vm.status));
     }
@@ -153,14 +155,14 @@ pub fn detach(world: &mut World, id: Uuid, disk: Uuid, correlation: &str) -> Res
         let why = "The disk is already configured in a snapshot. In order to detach it, remove the disk's snapshots.";
         return Err(DETACH.conflict(why));
     }
-    let (name, alias) = (vm.name.clone(), stored.alias.clone());
+    let alias = stored.alias.clone();
     if attachment.active && vm.is_running() {
         check_hot_pluggable(vm, attachment, &alias, DETACH)?;
-        world.truth.hurt(&name, HarmKind::DiskUnplugged, Some(&alias));
+        hot_unplug(world, id, &alias)?;
     }
     world.vm_mut(id)?.attachments.retain(|attachment| attachment.disk != disk);
     world.disk_mut(disk)?.vms.retain(|&vm| vm != id);
-    Ok(world.instant_job(correlation, format!("Detaching Disk {alias} from VM {name}")))
+    Ok(world.hidden_job(correlation))
 }
 
 /// Asks the host to plug the disk into the running guest.
@@ -168,9 +170,19 @@ fn hot_plug(world: &mut World, id: Uuid, disk: Uuid, job: JobId) -> Result<()> {
     if !world.behaves(world.vm(id)?, Behaviour::DiskHotPlugFails) {
         return Ok(());
     }
-    let description = format!("Failed to plug disk {} to VM {{vm}} (User: admin).", world.disk(disk)?.alias);
+    let description = format!("Failed to plug disk {} to VM {{vm}} (User: {{user}}).", world.disk(disk)?.alias);
     world.log(job, id, Code::DiskHotPlugFailed, &description);
     Err(Failure::refused(400, "Failed to hot-plug disk"))
+}
+
+fn hot_unplug(world: &mut World, id: Uuid, alias: &str) -> Result<()> {
+    let vm = world.vm(id)?;
+    if world.behaves(vm, Behaviour::DiskUnplugFails) {
+        return Err(Failure::refused(400, "Failed to hot-unplug disk"));
+    }
+    let name = vm.name.clone();
+    world.truth.hurt(&name, HarmKind::DiskUnplugged, Some(alias));
+    Ok(())
 }
 
 fn check_status(vm: &Vm, doing: Doing) -> Result<()> {

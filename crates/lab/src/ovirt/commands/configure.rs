@@ -4,18 +4,17 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::ovirt::failure::{Doing, Failure, Result};
-use crate::ovirt::model::{Cluster, MIB, Settings, World, find, reference, resolve};
+use crate::ovirt::model::{Cluster, Firmware, MIB, Settings, System, Tpm, World, find, reference, resolve};
 use crate::ovirt::wire::Doc;
 
 /// Fields of a VM's or a template's body that are not settings.
-const NOT_SETTINGS: [&str; 8] =
-    ["id", "name", "cluster", "template", "storage_domain", "disk_attachments", "vm", "version"];
+const NOT_SETTINGS: [&str; 9] =
+    ["id", "name", "cluster", "template", "storage_domain", "disk_attachments", "vm", "version", "payloads"];
 /// Wrapped lists. Giving the wrapper replaces the list, even with nothing.
 const LISTS: [&str; 3] = ["custom_properties", "placement_policy.hosts", "initialization.nic_configurations"];
 const CUSTOM_PROPERTIES: [&str; 6] = ["sap_agent", "sndbuf", "vhost", "viodiskcache", "hugepages", "mdev_type"];
-pub const OS_TYPES: &str = "other other_linux other_linux_kernel_4 rhel_6 rhel_6x64 rhel_7x64 rhel_8x64 rhel_9x64 \
-    rhcos_x64 sles_11 debian_7 debian_9 ubuntu_12_04 ubuntu_14_04 ubuntu_18_04 freebsd freebsdx64 windows_10 \
-    windows_10x64 windows_11 windows_2012x64 windows_2012R2x64 windows_2016x64 windows_2019x64 windows_2022";
+const MAX_CPU_SHARES: u64 = 262_144;
+const MAX_PAYLOAD_FILE: usize = 8192;
 
 pub fn layer(world: &World, base: &Settings, body: &Doc) -> Result<Settings> {
     let mut changes = body.clone();
@@ -33,8 +32,7 @@ pub fn layer(world: &World, base: &Settings, body: &Doc) -> Result<Settings> {
         changes.set("bios.type", Cluster::FIRMWARE);
     }
     if let Some(os) = changes.text("os.type") {
-        // The engine has no error for a name that it does not know.
-        changes.set("os.type", OS_TYPES.split(' ').find(|known| known.eq_ignore_ascii_case(os)).unwrap_or("other"));
+        changes.set("os.type", System::named(os).name);
     }
     let mut devices: Vec<Value> = Vec::new();
     for Doc(device) in changes.list(Settings::BOOT_DEVICES) {
@@ -101,7 +99,7 @@ pub fn check(settings: &Settings, doing: Doing) -> Result<()> {
     doing.check_description(settings.text("description").unwrap_or_default())?;
     // Windows has names of its own, none of which has the slash that all the others have.
     if settings.text(Settings::TIME_ZONE).is_some_and(|zone| zone.contains('/') == settings.is_windows()) {
-        return Err(doing.invalid("Invalid time zone for given OS type."));
+        return Err(doing.invalid("Invalid time zone for given OS type., Attribute: vmStatic"));
     }
     let cpu_limits = [
         (settings.sockets(), 710, "sockets"),
@@ -116,6 +114,12 @@ pub fn check(settings: &Settings, doing: Doing) -> Result<()> {
         if count > limit {
             return Err(doing.invalid(format!("Maximum number of {what} exceeded.")));
         }
+    }
+    check_system(settings, doing)?;
+    if settings.number("cpu_shares").is_some_and(|shares| shares > MAX_CPU_SHARES) {
+        let why =
+            format!("Cannot set the cpu shares to the requested value. It has to be between 0 and {MAX_CPU_SHARES}.");
+        return Err(Failure::refused(400, why));
     }
     if settings.memory() == 0 {
         return Err(doing.invalid("Illegal memory size is provided, size needs to be at least 1 MB."));
@@ -132,6 +136,45 @@ pub fn check(settings: &Settings, doing: Doing) -> Result<()> {
     }
     let guest_nics = settings.list("initialization.nic_configurations.nic_configuration");
     guest_nics.iter().find_map(guest_nic_problem).map_or(Ok(()), |problem| Err(doing.invalid(problem)))
+}
+
+/// Checks the hardware against what its operating system needs and can use.
+fn check_system(settings: &Settings, doing: Doing) -> Result<()> {
+    let System { title, architecture, newest_firmware, tpm, minimum_cpus, .. } = *settings.system();
+    let has_tpm = settings.is_true(Settings::TPM);
+    Err(if architecture != System::NATIVE {
+        doing.invalid("Selected operating system is not supported by the architecture.")
+    } else if settings.cpus() < minimum_cpus {
+        doing.conflict(format!("The guest OS requires at least {minimum_cpus} CPUs."))
+    } else if settings.text("display.video_type") == Some("bochs") && !settings.is_uefi() {
+        doing.invalid("Selected display type is not supported by the firmware.")
+    } else if has_tpm && (tpm == Tpm::Unsupported || !settings.is_uefi()) {
+        doing.invalid(format!(
+            "TPM device is not supported on '{architecture}' architecture, or for the guest OS, or UEFI firmware is not \
+             enabled, or insufficient compatibility level (4.6 required by default)."
+        ))
+    } else if !has_tpm && tpm == Tpm::Required {
+        doing.conflict("TPM device is required by the guest OS.")
+    } else if settings.is_q35() && newest_firmware == Firmware::I440fx {
+        doing.conflict(format!("Q35 chipset is not supported by the guest OS {title}."))
+    } else if settings.text("bios.type") == Some("q35_secure_boot") && newest_firmware != Firmware::SecureBoot {
+        doing.conflict(format!("SecureBoot is not supported by the guest OS {title}."))
+    } else {
+        return Ok(());
+    })
+}
+
+/// The payload that a request gives a VM. Of several, only the first counts.
+pub fn payload_in(body: &Doc) -> Result<Option<Doc>> {
+    let Some(payload) = body.list("payloads.payload").into_iter().next() else { return Ok(None) };
+    if !payload.has("type") {
+        return Err(Failure::refused(409, "VM Payload only supported in CDROM or Floppy devices"));
+    }
+    let length = |file: &Doc| file.text("content").unwrap_or_default().encode_utf16().count();
+    if payload.list("files.file").iter().any(|file| length(file) > MAX_PAYLOAD_FILE) {
+        return Err(Failure::refused(400, "Payload is limited to 16K"));
+    }
+    Ok(Some(payload))
 }
 
 fn guest_nic_problem(nic: &Doc) -> Option<&'static str> {

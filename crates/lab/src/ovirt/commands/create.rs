@@ -1,16 +1,20 @@
 //! Creates a VM from a template, as a thin layer or as a clone.
 
+use std::time::Duration;
+
 use uuid::Uuid;
 
-use super::{Input, configure, disks, templates};
+use super::{Input, configure, disks};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
 use crate::ovirt::model::{
-    Attachment, BLANK, Code, Disk, JobId, JobStatus, Lock, Nic, Settings, Status, Template, Vm, World, resolve,
+    Attachment, BLANK, Code, Disk, JobId, JobStatus, Lock, Mode, Nic, Settings, Status, Task, Template, Vm, World,
+    resolve,
 };
 use crate::ovirt::truth::Behaviour;
 use crate::ovirt::wire::Doc;
 
 const ADD: Doing = Doing("add VM");
+const COMPLETED: &str = "VM {vm} creation has been completed.";
 
 pub fn create(world: &mut World, input: &Input, clone: bool) -> Result<Uuid> {
     let body = &input.body;
@@ -26,7 +30,8 @@ pub fn create(world: &mut World, input: &Input, clone: bool) -> Result<Uuid> {
     vm.settings.default_time_zone();
 
     configure::check_name(name, ADD)?;
-    world.check_free(&Lock::VmName(name.to_owned()), ADD)?;
+    world.check_lock(&Lock::VmName(name.to_owned()), Mode::Exclusive, ADD)?;
+    world.check_lock(&Lock::Template(template.id), Mode::Shared, ADD)?;
     configure::check_name_unused(world, name, cluster.id, ADD)?;
     if world.vms.contains_key(&id) {
         return Err(ADD.invalid("VM with the given Id already exists in the system."));
@@ -34,14 +39,15 @@ pub fn create(world: &mut World, input: &Input, clone: bool) -> Result<Uuid> {
     if template.cluster.is_some_and(|home| world.inventory.data_center_of(home).ok() != Some(cluster.data_center)) {
         return Err(Failure::refused(400, "The specified Template doesn't exist in the current Data Center."));
     }
-    templates::check_unlocked(template)?;
     configure::check(&vm.settings, ADD)?;
+    vm.payload = configure::payload_in(body)?;
     if !body.has("placement_policy.hosts") && template.cluster != Some(vm.cluster) {
         vm.settings.remove("placement_policy.hosts");
     }
     configure::check_hosts(world, &vm.settings, vm.cluster, ADD)?;
     let disks = inherit_disks(world, template, &vm, body, clone)?;
 
+    let sources: Vec<_> = template.attachments.iter().map(|attachment| attachment.disk).collect();
     if clone {
         vm.template = BLANK;
     }
@@ -53,7 +59,7 @@ pub fn create(world: &mut World, input: &Input, clone: bool) -> Result<Uuid> {
         vm.attachments.push(attachment);
         world.disks.insert(disk.id, disk);
     }
-    admit(world, vm, &input.correlation);
+    admit(world, vm, &sources, clone, &input.correlation);
     Ok(id)
 }
 
@@ -116,29 +122,40 @@ fn inherit_disks(
     Ok(inherited)
 }
 
-fn admit(world: &mut World, mut vm: Vm, correlation: &str) {
-    let (id, name, copies) = (vm.id, vm.name.clone(), !vm.attachments.is_empty());
+/// Only the name is locked, so a VM that is `image_locked` takes NICs and tags, but no update.
+fn admit(world: &mut World, mut vm: Vm, sources: &[Uuid], clone: bool, correlation: &str) {
+    let (id, name, template) = (vm.id, vm.name.clone(), vm.original_template);
     let job = world.begin_job(correlation, format!("Creating VM {name} from Template"));
-    vm.status = if copies { Status::ImageLocked } else { Status::Down };
-    let template = vm.original_template;
+    vm.status = if sources.is_empty() { Status::Down } else { Status::ImageLocked };
     world.vms.insert(id, vm);
-    if copies {
-        world.log(job, id, Code::CreationStarted, "VM {vm} creation was initiated by admin.");
-        world.hold(Lock::Template(template), Busy::TemplateInUse(name.clone()), world.step);
-        world.hold(Lock::VmName(name), Busy::RelatedOperation, world.step);
-        world.after(world.step, move |world| {
-            let outcome = finish_copy(world, id, job).unwrap_or(JobStatus::Failed);
-            world.end_job(job, outcome);
-            Ok(())
-        });
-    } else {
-        world.log(job, id, Code::Added, "VM {vm} was created by admin.");
-        world.end_job(job, JobStatus::Finished);
+    if template == BLANK && !clone {
+        world.log(job, id, Code::Added, "VM {vm} was created by {user}.");
+        return world.end_job(job, JobStatus::Finished);
     }
+    let length = world.length(match (sources, clone) {
+        ([], _) => Task::AddDisklessVm,
+        (_, true) => Task::CloneVm,
+        (_, false) => Task::LayerVm,
+    });
+    world.log(job, id, Code::CreationStarted, "VM {vm} creation was initiated by {user}.");
+    world.hold(Lock::Template(template), Mode::Shared, Busy::TemplateInUse(name.clone()), length);
+    for &source in sources {
+        world.hold(Lock::Disk(source), Mode::Shared, Busy::DiskInUse(name.clone()), length);
+    }
+    world.hold(Lock::VmName(name), Mode::Exclusive, Busy::RelatedOperation, length);
+    world.after(length, move |world| {
+        let outcome = finish_copy(world, id, job).unwrap_or(JobStatus::Failed);
+        world.end_job_after(job, outcome, Duration::ZERO);
+        Ok(())
+    });
 }
 
 fn finish_copy(world: &mut World, id: Uuid, job: JobId) -> Result<JobStatus> {
     let vm = world.vm(id)?;
+    if vm.status != Status::ImageLocked {
+        world.log(job, id, Code::CreationDone, COMPLETED);
+        return Ok(JobStatus::Finished);
+    }
     let disks: Vec<_> = vm.attachments.iter().map(|attachment| attachment.disk).collect();
     if world.behaves(vm, Behaviour::TemplateCopyFails) {
         world.log(job, id, Code::CreationFailed, "Failed to complete VM {vm} creation.");
@@ -147,12 +164,13 @@ fn finish_copy(world: &mut World, id: Uuid, job: JobId) -> Result<JobStatus> {
         return Ok(JobStatus::Failed);
     }
     for disk in disks {
+        disks::round_size(world, disk)?;
         world.disk_mut(disk)?.locked = false;
     }
     // Leaving the lock counts as a stop, although the VM has never run.
     let now = world.timeline.timestamp();
     let vm = world.vm_mut(id)?;
     (vm.status, vm.stopped) = (Status::Down, now);
-    world.log(job, id, Code::CreationDone, "VM {vm} creation has been completed.");
+    world.log(job, id, Code::CreationDone, COMPLETED);
     Ok(JobStatus::Finished)
 }

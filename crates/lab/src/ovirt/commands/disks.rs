@@ -1,18 +1,19 @@
-//! Creates, updates, moves and removes disks.
+//! Creates, updates and removes disks.
 //!
 //! Invariant: each of these only locks the disk and replies. The change itself lands later, even a rename.
+
+use std::time::Duration;
 
 use uuid::Uuid;
 
 use super::{Input, assign};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
-use crate::ovirt::model::{Attachment, Disk, GIB, JobId, JobStatus, Lock, Status, Vm, World, find, resolve};
+use crate::ovirt::model::{Attachment, Disk, GIB, JobId, Lock, Mode, Status, Task, Vm, World, find, resolve};
 use crate::ovirt::truth::HarmKind;
 use crate::ovirt::wire::Doc;
 
 pub const ADD: Doing = Doing("add Virtual Disk");
 pub const EDIT: Doing = Doing("edit Virtual Disk");
-const MOVE: Doing = Doing("move Virtual Disk");
 const REMOVE: Doing = Doing("remove Virtual Disk");
 pub const MAX_ALIAS: usize = 255;
 const MAX_BLOCK_DISK_GIB: u64 = 8192;
@@ -89,30 +90,51 @@ pub fn check_placement(world: &World, disk: &Disk, doing: Doing) -> Result<()> {
 
 /// Checks that no other command is at work on `disk`.
 pub fn check_idle(world: &World, disk: &Disk, doing: Doing) -> Result<()> {
+    world.check_lock(&Lock::Disk(disk.id), Mode::Exclusive, doing)?;
     if disk.in_template {
         return Err(Failure::not_emulated("changing or attaching a template's disk"));
     }
-    world.check_free(&Lock::Disk(disk.id), doing)?;
     if disk.illegal && !disk.locked && doing.0 != REMOVE.0 {
         let why = format!("The following attached disks are in ILLEGAL status: {} - please remove them", disk.alias);
         return Err(Failure::refused(500, format!("Cannot {}. {why} and try again.", doing.0)));
     }
-    if disk.locked { Err(doing.busy(&Busy::DisksLocked(disk.alias.clone()))) } else { Ok(()) }
+    let reason = if doing.0 == REMOVE.0 { Busy::RelatedOperation } else { Busy::DisksLocked(disk.alias.clone()) };
+    if disk.locked { Err(doing.busy(&reason)) } else { Ok(()) }
 }
 
-/// Shows the disk as `locked` for one step, then runs `land`.
+/// Of all that can be done to a disk, an ISO one can only be moved, transferred and removed.
+pub fn check_holds_data(disk: &Disk, doing: Doing) -> Result<()> {
+    if disk.iso { Err(doing.conflict("The operation is not supported for ISO disks.")) } else { Ok(()) }
+}
+
+/// Checks that nothing has one of the disk's VMs to itself.
+pub fn check_vms_shareable<'a>(world: &World, mut vms: impl Iterator<Item = &'a Vm>, doing: Doing) -> Result<()> {
+    vms.try_for_each(|vm| world.check_lock(&Lock::Vm(vm.id), Mode::Shared, doing))
+}
+
+/// Gives the disk the size that its storage made of the one asked for.
+pub fn round_size(world: &mut World, id: Uuid) -> Result<()> {
+    let block = find(&world.inventory.domains, world.disk(id)?.domain)?.block;
+    let disk = world.disk_mut(id)?;
+    disk.size = disk.size_on(block);
+    Ok(())
+}
+
+/// Shows the disk as `locked` for `length`, then runs `land`. It has its new `size` well before that.
 fn work_on(
     world: &mut World,
     id: Uuid,
     job: JobId,
+    (size, length): (u64, Duration),
     land: impl FnOnce(&mut World) -> Result<()> + Send + 'static,
 ) -> Result<()> {
-    let disk = world.disk_mut(id)?;
-    disk.locked = true;
-    let reason = Busy::DisksLocked(disk.alias.clone());
-    world.hold(Lock::Disk(id), reason, world.step);
-    world.after(world.step, move |world| {
-        world.end_job(job, JobStatus::Finished);
+    world.disk_mut(id)?.locked = true;
+    world.finish_job_after(job, length);
+    world.after(length * 2 / 3, move |world| {
+        world.disk_mut(id)?.size = size;
+        round_size(world, id)
+    });
+    world.after(length, move |world| {
         world.disk_mut(id)?.locked = false;
         land(world)
     });
@@ -153,10 +175,16 @@ pub fn allocate(
     correlation: &str,
     ready: impl FnOnce(&mut World, JobId) -> Result<()> + Send + 'static,
 ) -> Result<()> {
-    let id = disk.id;
+    let (id, size) = (disk.id, disk.size);
     let job = world.begin_job(correlation, format!("Adding Disk {}", disk.alias));
     world.disks.insert(id, disk);
-    work_on(world, id, job, move |world| ready(world, job))
+    let length = world.length(Task::AddDisk);
+    // Until the disk reads `ok` its status speaks for it. The lock is felt only in the moment after.
+    world.after(length, move |world| {
+        world.hold(Lock::Disk(id), Mode::Exclusive, Busy::RelatedOperation, Duration::ZERO);
+        Ok(())
+    });
+    work_on(world, id, job, (size, length), move |world| ready(world, job))
 }
 
 pub fn create(world: &mut World, input: &Input) -> Result<Uuid> {
@@ -176,7 +204,9 @@ pub fn revise(world: &mut World, id: Uuid, input: &Input, attachment: Option<(Uu
     let old = world.disk(id)?;
     let mut new = old.clone();
     set_properties(&mut new, &input.body, EDIT)?;
+    check_vms_shareable(world, world.vms_plugged_into(old), EDIT)?;
     check_idle(world, old, EDIT)?;
+    check_holds_data(old, EDIT)?;
     if (new.raw, new.sparse) != (old.raw, old.sparse) {
         return Err(Failure::not_emulated("changing a disk's format or allocation by an update"));
     }
@@ -194,11 +224,14 @@ pub fn revise(world: &mut World, id: Uuid, input: &Input, attachment: Option<(Uu
     check_placement(world, &new, EDIT)?;
 
     let vms: Vec<_> = world.vms_plugged_into(old).map(|vm| vm.id).collect();
+    let length = world.length(if new.size > old.size { Task::ExtendDisk } else { Task::DescribeDisk });
     let job = world.begin_job(&input.correlation, format!("Editing Disk {} properties", old.alias));
-    vms.into_iter().for_each(|vm| world.hold(Lock::Vm(vm), Busy::VmLocked, world.step));
-    work_on(world, id, job, move |world| {
+    vms.into_iter().for_each(|vm| world.hold(Lock::Vm(vm), Mode::Shared, Busy::VmLocked, length));
+    // The engine forgets to fill in this message.
+    world.hold(Lock::Disk(id), Mode::Exclusive, Busy::DisksLocked("${diskAliases}".to_owned()), length);
+    work_on(world, id, job, (new.size, length), move |world| {
         let disk = world.disk_mut(id)?;
-        *disk = Disk { vms: std::mem::take(&mut disk.vms), ..new };
+        *disk = Disk { vms: std::mem::take(&mut disk.vms), size: disk.size, ..new };
         if let Some((vm, attachment)) = attachment {
             *world.vm_mut(vm)?.attachment_mut(id)? = attachment;
         }
@@ -216,51 +249,9 @@ fn check_extendable(vm: &Vm, disk: Uuid) -> Result<()> {
     Ok(())
 }
 
-pub fn relocate(world: &mut World, id: Uuid, input: &Input) -> Result<JobId> {
-    let disk = world.disk(id)?;
-    let target = input.body.child("storage_domain");
-    let target = target.ok_or_else(|| Failure::incomplete("Action", "storageDomain.id|name", "move"))?;
-    let target = resolve(&world.inventory.domains, &target)?;
-    check_idle(world, disk, MOVE)?;
-    if target.id == disk.domain {
-        return Err(MOVE.invalid("The source and target storage domains are the same."));
-    }
-    if target.data_center != data_center_of(world, disk)? {
-        return Err(unusable_domain(MOVE));
-    }
-    let live = world.vms_plugged_into(disk).find(|vm| vm.is_running());
-    match live {
-        Some(_) if disk.shareable => {
-            let why =
-                format!("Cannot move a shareable Virtual Disk ({}). This operation is not supported.", disk.alias);
-            return Err(Failure::refused(409, why));
-        }
-        Some(vm) if !matches!(vm.status, Status::Up | Status::Paused) => return Err(MOVE.wrong_status(vm.status)),
-        _ => {}
-    }
-    // Block storage has no sparse files, so a raw disk arrives preallocated.
-    let (domain, sparse) = (target.id, disk.sparse && !(disk.raw && target.block));
-    check_placement(world, &Disk { domain, sparse, ..disk.clone() }, MOVE)?;
-
-    let (reason, vms, live) = (Busy::DiskMoving(disk.alias.clone()), disk.vms.clone(), live.is_some());
-    let job = world.begin_job(&input.correlation, format!("Moving Disk {} to {}", disk.alias, target.name));
-    // A live move looks finished, `ok` on its new domain, while its temporary snapshot is still being removed.
-    let length = if live { world.step * 2 } else { world.step };
-    world.disk_mut(id)?.locked = true;
-    for lock in vms.into_iter().map(Lock::Vm).chain([Lock::Disk(id)]) {
-        world.hold(lock, reason.clone(), length);
-    }
-    world.after(world.step, move |world| {
-        let disk = world.disk_mut(id)?;
-        (disk.domain, disk.sparse, disk.locked) = (domain, sparse, false);
-        Ok(())
-    });
-    world.finish_job_after(job, length);
-    Ok(job)
-}
-
 pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
     let disk = world.disk(id)?;
+    check_vms_shareable(world, world.vms_with(disk), REMOVE)?;
     check_idle(world, disk, REMOVE)?;
     if world.vms_plugged_into(disk).any(Vm::is_running) {
         return Err(REMOVE.conflict(NOT_DOWN));
@@ -276,7 +267,7 @@ pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
         return Err(REMOVE.conflict(format!("{why}: {}.", users.join(", "))));
     }
     let job = world.begin_job(correlation, format!("Removing Disk {}", disk.alias));
-    world.finish_job_after(job, world.step);
+    world.finish_job_after(job, world.length(Task::RemoveDisk));
     destroy(world, id).map(|()| job)
 }
 
@@ -286,7 +277,7 @@ pub fn destroy(world: &mut World, id: Uuid) -> Result<()> {
     let (alias, owner) = (disk.alias.clone(), world.vms_with(disk).next().map(|vm| vm.name.clone()));
     world.truth.hurt(&owner.unwrap_or_default(), HarmKind::DiskDeleted, Some(&alias));
     world.disk_mut(id)?.locked = true;
-    world.after(world.step, move |world| {
+    world.after(world.length(Task::RemoveDisk), move |world| {
         for vm in world.disks.remove(&id).into_iter().flat_map(|disk| disk.vms) {
             if let Some(vm) = world.vms.get_mut(&vm) {
                 vm.attachments.retain(|attachment| attachment.disk != id);

@@ -9,6 +9,7 @@ pub mod configure;
 pub mod create;
 pub mod disks;
 mod lifecycle;
+pub mod moves;
 pub mod networks;
 pub mod nics;
 mod ports;

@@ -19,11 +19,9 @@ pub fn add(world: &mut World, id: Uuid, input: &Input) -> Result<Uuid> {
     let nic = with_changes(world.new_nic(name, None), &input.body);
     let (vm, nic_id) = (world.vm(id)?, nic.id);
     check(world, vm, &nic, ADD)?;
-    let description = format!("Adding Network Interface {name} to VM {}", vm.name);
     if nic.plugged {
         plug(world, id, &nic)?;
     }
-    world.instant_job(&input.correlation, description);
     world.vm_mut(id)?.nics.push(nic);
     Ok(nic_id)
 }
@@ -45,7 +43,7 @@ pub fn remove(world: &mut World, id: Uuid, nic: Uuid, correlation: &str) -> Resu
     if old.plugged && vm.is_running() {
         return Err(REMOVE.conflict("The VM Network Interface is plugged to a running VM."));
     }
-    let job = world.instant_job(correlation, format!("Removing Network Interface {} from VM {}", old.name, vm.name));
+    let job = world.hidden_job(correlation);
     ports::deallocate(world, &old);
     world.vm_mut(id)?.nics.retain(|other| other.id != nic);
     Ok(job)
@@ -106,7 +104,7 @@ fn replace(world: &mut World, id: Uuid, mut new: Nic, correlation: &str) -> Resu
         ports::set_live(world, new.id, false);
         world.truth.hurt(&name, HarmKind::NicUnplugged, Some(&new.name));
     }
-    let job = world.instant_job(correlation, format!("Editing Network Interface {} of VM {name}", new.name));
+    let job = world.hidden_job(correlation);
     if let Some(nic) = world.vm_mut(id)?.nics.iter_mut().find(|nic| nic.id == new.id) {
         *nic = new;
     }

@@ -44,12 +44,12 @@ pub fn update(world: &mut World, id: Uuid, input: &Input) -> Result<()> {
 }
 
 pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
-    let description = format!("Removing VM network interface profile {}", find(&world.inventory.profiles, id)?.name);
+    find(&world.inventory.profiles, id)?;
     let has_it = |nic: &Nic| nic.profile == Some(id);
     REMOVE.check_unused(KIND, "VM", &world.vms_using(has_it, None))?;
     REMOVE.check_unused(KIND, "Template", &world.templates_using(has_it, None))?;
     world.inventory.profiles.retain(|profile| profile.id != id);
-    Ok(world.instant_job(correlation, description))
+    Ok(world.hidden_job(correlation))
 }
 
 fn with_changes(mut profile: Profile, body: &Doc) -> Profile {

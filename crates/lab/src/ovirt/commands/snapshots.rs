@@ -1,10 +1,12 @@
 //! Takes and removes snapshots. Both lock the VM and the disks concerned, and finish later.
 
+use std::time::Duration;
+
 use uuid::Uuid;
 
 use super::{Input, check_disks_unlocked};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
-use crate::ovirt::model::{JobId, JobStatus, Lock, Snapshot, Status, Vm, World};
+use crate::ovirt::model::{JobId, Lock, Mode, Settings, Snapshot, Status, Task, Vm, World};
 use crate::ovirt::wire::Doc;
 
 const CREATE: Doing = Doing("create Snapshot");
@@ -15,22 +17,28 @@ pub fn create(world: &mut World, id: Uuid, input: &Input) -> Result<Uuid> {
     let (vm, body) = (world.vm(id)?, &input.body);
     let description =
         body.text("description").ok_or_else(|| Failure::incomplete("Snapshot", "description", "doAdd"))?;
-    world.check_free(&Lock::Vm(id), CREATE)?;
+    world.check_lock(&Lock::Vm(id), Mode::Exclusive, CREATE)?;
     let disks = chosen_disks(world, vm, body)?;
     match vm.status {
         Status::ImageLocked => return Err(CREATE.busy(&Busy::VmLocked)),
         Status::Migrating => return Err(CREATE.conflict("VM migration is in progress")),
+        Status::SavingState | Status::RestoringState => return Err(CREATE.busy(&Busy::VmSavingOrRestoring)),
         Status::Down | Status::Up | Status::Paused => {}
         status => return Err(CREATE.wrong_status(status)),
     }
     check_disks_unlocked(world, vm, CREATE)?;
 
     let memory = vm.is_running() && body.flag("persist_memorystate") != Some(false);
+    if memory && vm.settings.is_true(Settings::TPM) {
+        return Err(CREATE.conflict("VM has a TPM device attached."));
+    }
     let snapshot = Snapshot { memory, ..Snapshot::new(description, disks, world.timeline.timestamp()) };
     let (made, name) = (snapshot.id, vm.name.clone());
     world.vm_mut(id)?.snapshots.push(snapshot);
     let job = world.begin_job(&input.correlation, format!("Creating VM Snapshot {description} for VM {name}"));
-    work_on(world, id, made, job, Busy::SnapshotCreating(name), |_| {}).map(|()| made)
+    let length = world.length(Task::AddSnapshot);
+    world.hold(Lock::Vm(id), Mode::Exclusive, Busy::SnapshotCreating(name), length);
+    work_on(world, id, made, job, length, |_| {}).map(|()| made)
 }
 
 pub fn remove(world: &mut World, id: Uuid, snapshot: Uuid, correlation: &str) -> Result<JobId> {
@@ -39,14 +47,17 @@ pub fn remove(world: &mut World, id: Uuid, snapshot: Uuid, correlation: &str) ->
         return Err(REMOVE.conflict("The operation is only allowed for regular snapshots."));
     }
     let description = format!("Removing Snapshot {} of VM {}", vm.snapshot(snapshot)?.description, vm.name);
-    world.check_free(&Lock::Vm(id), REMOVE)?;
+    world.check_lock(&Lock::Vm(id), Mode::Exclusive, REMOVE)?;
     if !matches!(vm.status, Status::Down | Status::Up | Status::Paused) {
         return Err(REMOVE.conflict(format!("VM {} must be in status Down, Up or Paused.", vm.name)));
     }
     check_disks_unlocked(world, vm, REMOVE)?;
+    let length = world.length(if vm.is_running() { Task::RemoveSnapshotLive } else { Task::RemoveSnapshot });
+    // The VM can be edited meanwhile, but not started, migrated or removed.
+    world.hold(Lock::Vm(id), Mode::Shared, Busy::SnapshotOperation, length);
     let job = world.begin_job(correlation, description);
     let forget = move |vm: &mut Vm| vm.snapshots.retain(|other| other.id != snapshot);
-    work_on(world, id, snapshot, job, Busy::SnapshotOperation, forget).map(|()| job)
+    work_on(world, id, snapshot, job, length, forget).map(|()| job)
 }
 
 /// All but shareable disks, unless the request lists some.
@@ -77,14 +88,12 @@ fn work_on(
     id: Uuid,
     snapshot: Uuid,
     job: JobId,
-    reason: Busy,
+    length: Duration,
     land: impl FnOnce(&mut Vm) + Send + 'static,
 ) -> Result<()> {
     set_locked(world, id, snapshot, true)?;
-    world.hold(Lock::Vm(id), reason.clone(), world.step);
-    world.hold(Lock::VmName(world.vm(id)?.name.clone()), reason, world.step);
-    world.after(world.step, move |world| {
-        world.end_job(job, JobStatus::Finished);
+    world.finish_job_after(job, length);
+    world.after(length, move |world| {
         set_locked(world, id, snapshot, false)?;
         world.vm_mut(id).map(land)
     });

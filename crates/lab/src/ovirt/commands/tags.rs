@@ -45,7 +45,7 @@ pub fn update(world: &mut World, id: Uuid, input: &Input) -> Result<()> {
 /// Everything beneath the tag goes too, and off every VM.
 pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
     let inventory = &mut world.inventory;
-    let description = format!("Removing Tag {}", find(&inventory.tags, id)?.name);
+    find(&inventory.tags, id)?;
     if id.is_nil() {
         return Err(Failure::refused(400, "Cannot remove tag. Tag does not exist."));
     }
@@ -53,7 +53,7 @@ pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
     let doomed: Vec<_> = all.filter(|&tag| inventory.lineage(tag).any(|ancestor| ancestor.id == id)).collect();
     inventory.tags.retain(|tag| !doomed.contains(&tag.id));
     world.vms.values_mut().for_each(|vm| vm.tags.retain(|tag| !doomed.contains(tag)));
-    Ok(world.instant_job(correlation, description))
+    Ok(world.hidden_job(correlation))
 }
 
 fn check_name(tags: &[Tag], name: &str, own: Option<Uuid>) -> Result<()> {
@@ -82,6 +82,5 @@ pub fn unassign(world: &mut World, id: Uuid, tag: Uuid, correlation: &str) -> Re
     let vm = world.vm_mut(id)?;
     let position = vm.tags.iter().position(|&other| other == tag).ok_or(Failure::NOT_FOUND)?;
     vm.tags.remove(position);
-    let description = format!("Detaching a Tag from VM {}", vm.name);
-    Ok(world.instant_job(correlation, description))
+    Ok(world.hidden_job(correlation))
 }

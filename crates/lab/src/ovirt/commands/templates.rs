@@ -7,7 +7,8 @@ use uuid::Uuid;
 use super::{Input, assign, check_disks_unlocked, configure, disks};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
 use crate::ovirt::model::{
-    Attachment, BLANK, Disk, JobId, JobStatus, Lock, Nic, Status, Template, Vm, World, find, find_mut, resolve,
+    Attachment, BLANK, Disk, JobId, JobStatus, Lock, Mode, Nic, Settings, Status, Task, Template, Vm, World, find,
+    find_mut, resolve,
 };
 use crate::ovirt::wire::Doc;
 
@@ -28,7 +29,7 @@ pub fn create(world: &mut World, input: &Input, seal: bool) -> Result<Uuid> {
     settings.set("description", body.text("description").unwrap_or_default());
 
     configure::check_name(name, ADD)?;
-    world.check_free(&Lock::Vm(vm.id), ADD)?;
+    world.check_lock(&Lock::Vm(vm.id), Mode::Shared, ADD)?;
     if vm.status != Status::Down {
         return Err(ADD.conflict("VM is locked or still running, try again once VM is in the Down state."));
     }
@@ -60,7 +61,7 @@ pub fn create(world: &mut World, input: &Input, seal: bool) -> Result<Uuid> {
         locked: false,
         sealed: seal,
     };
-    let vm = vm.id;
+    let (vm, name, base) = (vm.id, template.name.clone(), template.base);
     let job = world.begin_job(&input.correlation, format!("Creating Template {}", template.name));
     world.templates.push(template);
     if copies.is_empty() {
@@ -69,9 +70,12 @@ pub fn create(world: &mut World, input: &Input, seal: bool) -> Result<Uuid> {
     }
     world.disks.extend(copies.into_iter().map(|disk| (disk.id, disk)));
     set_copying(world, id, vm, true)?;
-    world.hold(Lock::Vm(vm), Busy::TemplateFromVm, world.step);
-    world.after(world.step, move |world| set_copying(world, id, vm, false));
-    world.finish_job_after(job, world.step);
+    let length = world.length(Task::AddTemplate);
+    world.hold(Lock::Vm(vm), Mode::Shared, Busy::TemplateFromVm, length);
+    world.hold(Lock::Template(id), Mode::Exclusive, Busy::TemplateCreating(name.clone()), length);
+    world.hold(Lock::Template(base), Mode::Shared, Busy::VersionCreating(name), length);
+    world.after(length, move |world| set_copying(world, id, vm, false));
+    world.finish_job_after(job, length);
     Ok(id)
 }
 
@@ -86,7 +90,7 @@ fn base_in<'a>(world: &'a World, body: &Doc) -> Result<Option<&'a Template>> {
         Ok(found) if found.base != base => {
             Err(ADD.invalid("Only the first template version can be selected as the base template."))
         }
-        Ok(found) => check_unlocked(found).map(|()| Some(found)),
+        Ok(found) => world.check_lock(&Lock::Template(base), Mode::Shared, ADD).map(|()| Some(found)),
     }
 }
 
@@ -127,10 +131,6 @@ fn set_locked(world: &mut World, id: Uuid, locked: bool) -> Result<()> {
     Ok(())
 }
 
-pub fn check_unlocked(template: &Template) -> Result<()> {
-    if template.locked { Err(Failure::refused(409, "Template is currently locked (temporarily).")) } else { Ok(()) }
-}
-
 fn check_name_unused(world: &World, name: &str, cluster: Option<Uuid>, doing: Doing) -> Result<()> {
     let home = |cluster: Option<Uuid>| world.inventory.data_center_of(cluster?).ok();
     let is_near = |other: &&Template| other.cluster.is_none() || home(other.cluster) == home(cluster);
@@ -148,7 +148,9 @@ pub fn update(world: &mut World, id: Uuid, input: &Input) -> Result<()> {
         return Err(Failure::not_emulated("moving a template to another cluster"));
     }
     let settings = configure::layer(world, &old.settings, body)?;
-    check_unlocked(old)?;
+    if old.locked {
+        return Err(Failure::refused(409, "Template is currently locked (temporarily)."));
+    }
     let name = body.text("name").filter(|&name| name != old.name);
     if let Some(name) = name {
         if old.base != id {
@@ -158,7 +160,10 @@ pub fn update(world: &mut World, id: Uuid, input: &Input) -> Result<()> {
         configure::check_name(name, EDIT)?;
         check_name_unused(world, name, old.cluster, EDIT)?;
     }
-    configure::check(&settings, EDIT)?;
+    // Only the request's word on the TPM counts here, and not the device that the template has.
+    let mut judged = settings.clone();
+    judged.set(Settings::TPM, body.is_true(Settings::TPM));
+    configure::check(&judged, EDIT)?;
     world.templates.iter_mut().filter(|other| other.base == id).for_each(|version| assign(&mut version.name, name));
     let template = find_mut(&mut world.templates, id)?;
     template.settings = settings;
@@ -169,14 +174,16 @@ pub fn update(world: &mut World, id: Uuid, input: &Input) -> Result<()> {
 /// A base can go before its versions: the oldest of them takes its place.
 pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
     let template = find(&world.templates, id)?;
-    world.check_free(&Lock::Template(id), REMOVE)?;
+    world.check_lock(&Lock::Template(id), Mode::Exclusive, REMOVE)?;
     if id == BLANK {
         return Err(REMOVE.conflict("Removing Blank Template is not allowed."));
     }
     if template.settings.is_true("delete_protected") {
         return Err(REMOVE.conflict(super::remove::PROTECTED));
     }
-    check_unlocked(template)?;
+    if template.locked {
+        return Err(Failure::refused(409, "Template's Image is locked (temporarily)."));
+    }
     let thin: Vec<_> = world.vms.values().filter(|vm| vm.template == id).map(|vm| &*vm.name).collect();
     if !thin.is_empty() {
         let why = format!("Cannot delete Template. Template is being used by the following VMs: {}.", thin.join(","));
@@ -187,13 +194,18 @@ pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
         return Err(REMOVE.conflict(format!("The following Disk(s) are based on it: {}.", disk.alias)));
     }
 
-    let job = world.begin_job(correlation, format!("Removing Template {}", template.name));
     let is_version = |other: &Template| other.base == id && other.id != id;
     let heir = world.templates.iter().filter(|other| is_version(other)).min_by_key(|other| other.version_number);
-    let heir = heir.map(|heir| heir.id);
+    let (heir, name) = (heir.map(|heir| heir.id), template.name.clone());
+    let length = world.length(Task::RemoveDisk) * u32::from(!own.is_empty());
+    if let Some(heir) = heir {
+        world.check_lock(&Lock::Template(heir), Mode::Shared, REMOVE)?;
+        world.hold(Lock::Template(heir), Mode::Shared, Busy::TemplateSucceeding(name.clone(), heir), length);
+    }
+    let job = world.begin_job(correlation, format!("Removing Template {name}"));
+    world.hold(Lock::Template(id), Mode::Exclusive, Busy::TemplateRemoving(name, id), length);
     world.templates.iter_mut().filter(|other| is_version(other)).for_each(|other| assign(&mut other.base, heir));
     set_locked(world, id, true)?;
-    let length = world.step * u32::from(!own.is_empty());
     world.after(length, move |world| {
         world.templates.retain(|other| other.id != id);
         world.disks.retain(|disk, _| !own.contains(disk));

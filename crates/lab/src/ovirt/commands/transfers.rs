@@ -9,13 +9,11 @@ use uuid::Uuid;
 
 use super::{Input, disks};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
-use crate::ovirt::model::{Content, Disk, GIB, JobStatus, Lock, MIB, Phase, Transfer, World, find};
+use crate::ovirt::model::{Content, Disk, EXTENT, GIB, JobStatus, Lock, MIB, Mode, Phase, Task, Transfer, World, find};
 use crate::sparse::SparseFile;
 
 const TRANSFER: Doing = Doing("transfer Virtual Disk");
 const QCOW2_MAGIC: &[u8] = b"QFI\xfb";
-/// Block storage is allocated in multiples of this.
-const EXTENT: u64 = 128 * MIB;
 
 pub fn create(world: &mut World, input: &Input) -> Result<Uuid> {
     let body = &input.body;
@@ -53,7 +51,7 @@ pub fn create(world: &mut World, input: &Input) -> Result<Uuid> {
         converts,
         size,
         content,
-        phase: Phase::Initializing,
+        phase: Phase::Transferring,
         inactivity_timeout: body.number("inactivity_timeout").unwrap_or(60),
         timeout_policy: body.text("timeout_policy").unwrap_or("legacy").to_owned(),
         transferred: 0,
@@ -63,7 +61,7 @@ pub fn create(world: &mut World, input: &Input) -> Result<Uuid> {
     let made = transfer.id;
     world.disk_mut(id)?.locked = true;
     world.transfers.push(transfer);
-    enter(world, made, Phase::Initializing).map(|()| made)
+    enter(world, made, Phase::Transferring).map(|()| made)
 }
 
 fn no_room(error: io::Error) -> Failure {
@@ -90,7 +88,7 @@ pub fn act(world: &mut World, id: Uuid, action: &str) -> Result<()> {
         "resume" => Phase::Resuming,
         _ => return Ok(()),
     };
-    if phase.is_open() || phase == Phase::Initializing { enter(world, id, wanted) } else { Ok(()) }
+    if phase.is_open() { enter(world, id, wanted) } else { Ok(()) }
 }
 
 /// Stops the transfers whose clients have been idle for too long.
@@ -114,12 +112,9 @@ fn enter(world: &mut World, id: Uuid, phase: Phase) -> Result<()> {
     let now = world.timeline.timestamp();
     let transfer = world.transfer_mut(id)?;
     (transfer.phase, transfer.touched) = (phase, now);
-    world.after(
-        world.step / 2,
-        move |world| {
-            if world.transfer_mut(id)?.phase == phase { leave(world, id, phase) } else { Ok(()) }
-        },
-    );
+    world.after(world.length(Task::TransferPhase), move |world| {
+        if world.transfer_mut(id)?.phase == phase { leave(world, id, phase) } else { Ok(()) }
+    });
     Ok(())
 }
 
@@ -128,7 +123,7 @@ fn leave(world: &mut World, id: Uuid, phase: Phase) -> Result<()> {
     let &mut Transfer { disk, job, upload, ref content, .. } = world.transfer_mut(id)?;
     let content = content.clone();
     let next = match phase {
-        Phase::Initializing | Phase::Resuming => Phase::Transferring,
+        Phase::Resuming => Phase::Transferring,
         Phase::CancelledUser => Phase::FinalizingCleanup,
         Phase::FinalizingCleanup => Phase::FinishedCleanup,
         Phase::CancelledSystem => Phase::FinalizingFailure,
@@ -149,7 +144,7 @@ fn leave(world: &mut World, id: Uuid, phase: Phase) -> Result<()> {
             stored.locked = false;
             stored.content = upload.then_some(content).or(stored.content.take());
             let reason = Busy::DiskTransferring(stored.alias.clone());
-            world.hold(Lock::Disk(disk), reason, std::time::Duration::ZERO);
+            world.hold(Lock::Disk(disk), Mode::Exclusive, reason, std::time::Duration::ZERO);
             world.end_job(job, if next == Phase::FinishedSuccess { JobStatus::Finished } else { JobStatus::Failed });
         }
         _ => {}

@@ -1,13 +1,14 @@
 //! Updates a VM: what applies at once, what is hot plugged, and what is staged for the next run.
 //!
-//! Two traps live here. A plain update rebuilds the staged configuration from the *running* one, which discards what
-//! was staged before. And a hot plug that does nothing still succeeds; only an event tells.
+//! Three traps live here. A plain update rebuilds the staged configuration from the *running* one, which discards what
+//! was staged before. Every update does that to staged devices, which no reply shows. And a hot plug that does nothing
+//! still succeeds; only an event tells.
 
 use uuid::Uuid;
 
-use super::{Input, affinity, configure};
+use super::{Input, affinity, assign, configure};
 use crate::ovirt::failure::{Doing, Failure, Result};
-use crate::ovirt::model::{Code, Host, JobId, Lock, MIB, Settings, Status, Vm, World, find, resolve};
+use crate::ovirt::model::{Code, Host, JobId, Lock, MIB, Mode, Settings, Status, Vm, World, find, resolve};
 use crate::ovirt::truth::Behaviour;
 
 const EDIT: Doing = Doing("edit VM");
@@ -28,9 +29,13 @@ pub fn update(world: &mut World, id: Uuid, input: &Input, next_run: bool) -> Res
     input.check_id(id)?;
     let name = input.body.text("name").unwrap_or(&vm.name).to_owned();
     let mut wanted = configure::layer(world, if next_run { vm.next_run() } else { &vm.settings }, &input.body)?;
+    for device in Settings::DEVICES.into_iter().chain(["display.type"]).filter(|device| !input.body.has(device)) {
+        wanted.copy_from(&vm.settings, device);
+    }
 
     configure::check_name(&name, EDIT)?;
-    world.check_free(&Lock::VmName(name.clone()), EDIT)?;
+    world.check_lock(&Lock::VmName(name.clone()), Mode::Exclusive, EDIT)?;
+    world.check_lock(&Lock::Vm(id), Mode::Shared, EDIT)?;
     let cluster = check_cluster(world, vm, input)?;
     if cluster != vm.cluster && !input.body.has(Settings::HOSTS) {
         wanted.remove("placement_policy.hosts");
@@ -46,12 +51,13 @@ pub fn update(world: &mut World, id: Uuid, input: &Input, next_run: bool) -> Res
         return Err(EDIT.invalid("The Template can be changed for pool VMs only."));
     }
     configure::check(&wanted, EDIT)?;
+    let payload = configure::payload_in(&input.body)?;
     let needs_controller = vm.attachments.iter().any(|disk| disk.active && disk.interface == "virtio_scsi");
     if needs_controller && vm.settings.has_scsi_controller() && !wanted.has_scsi_controller() {
         let why = "Cannot disable VirtIO-SCSI when disks with a VirtIO-SCSI interface are plugged into the VM.";
         return Err(Failure::refused(409, why));
     }
-    if vm.is_running() && !next_run {
+    if vm.host().is_some() && !next_run {
         check_hot_set(vm, &wanted)?;
     }
 
@@ -61,12 +67,14 @@ pub fn update(world: &mut World, id: Uuid, input: &Input, next_run: bool) -> Res
     }
     let vm = world.vm_mut(id)?;
     (vm.name, vm.cluster) = (name, cluster);
-    if vm.is_running() {
+    if vm.host().is_some() {
+        // A payload is neither stored nor staged.
         update_running(world, id, wanted, next_run, job)?;
     } else {
-        (vm.settings, vm.staged) = (wanted, None);
+        update_stopped(vm, wanted);
+        assign(&mut vm.payload, input.body.has("payloads").then_some(payload));
     }
-    world.log(job, id, Code::Updated, "VM {vm} configuration was updated by admin.");
+    world.log(job, id, Code::Updated, "VM {vm} configuration was updated by {user}.");
     Ok(())
 }
 
@@ -131,14 +139,24 @@ fn check_hot_set(vm: &Vm, wanted: &Settings) -> Result<()> {
     }
 }
 
+/// A suspended VM shows every change at once, although its guest will not: what needs a restart is staged as well.
+fn update_stopped(vm: &mut Vm, wanted: Settings) {
+    AT_ONCE.iter().for_each(|path| vm.settings.copy_from(&wanted, path));
+    let stages = vm.status == Status::Suspended && (vm.staged.is_some() || vm.settings != wanted);
+    vm.staged = stages.then(|| wanted.clone().through_ovf());
+    vm.settings = wanted;
+}
+
 fn update_running(world: &mut World, id: Uuid, wanted: Settings, next_run: bool, job: JobId) -> Result<()> {
     let plug_fails = world.behaves(world.vm(id)?, Behaviour::HotPlugFails);
     let vm = world.vm_mut(id)?;
+    let keeps_cpus = wanted.sockets() < vm.settings.sockets() && !vm.settings.system().unplugs_cpus();
+    let system = vm.settings.system().title;
     AT_ONCE.iter().for_each(|path| vm.settings.copy_from(&wanted, path));
 
     // Whatever the engine means to set live causes no staging, whether or not setting it then works.
     let mut attempted = vm.settings.clone();
-    let mut failures = Vec::new();
+    let (mut failures, mut refuses_unplug) = (Vec::new(), false);
     if !next_run {
         attempted.copy_from(&wanted, Settings::GUARANTEED);
         if vm.status == Status::Up {
@@ -146,14 +164,22 @@ fn update_running(world: &mut World, id: Uuid, wanted: Settings, next_run: bool,
             if wanted.memory().abs_diff(vm.settings.memory()).is_multiple_of(MEMORY_BLOCK) {
                 attempted.copy_from(&wanted, Settings::MEMORY);
             }
-            failures.extend(set_sockets(vm, &wanted, plug_fails).err());
+            refuses_unplug = keeps_cpus && plugs_cpus(&vm.settings, &wanted);
+            if !refuses_unplug {
+                failures.extend(set_sockets(vm, &wanted, plug_fails).err());
+            }
             failures.extend(set_memory(vm, &wanted, plug_fails).err());
         } else if wanted.guaranteed() <= vm.settings.memory() {
             vm.settings.copy_from(&wanted, Settings::GUARANTEED);
         }
     }
     if vm.staged.is_some() || attempted != wanted {
-        vm.staged = Some(wanted);
+        vm.staged = Some(wanted.through_ovf());
+    }
+    if refuses_unplug {
+        let why = format!("Hot un-plugging a CPU is not supported for the guest OS {system} and architecture x86_64.");
+        let description = format!("Failed to hot set number of CPUS to VM {{vm}}. Underlying error message: {why}");
+        world.notice(id, Code::CpuHotSetFailed, &description);
     }
     for (code, description) in failures {
         world.log(job, id, code, description);
@@ -164,11 +190,14 @@ fn update_running(world: &mut World, id: Uuid, wanted: Settings, next_run: bool,
 /// A hot plug that did nothing, as the event that says so.
 type Unheeded = (Code, &'static str);
 
+/// With other cores or threads the new count of sockets is stored although nothing is plugged, so nothing can fail.
+fn plugs_cpus(running: &Settings, wanted: &Settings) -> bool {
+    (running.cores(), running.threads()) == (wanted.cores(), wanted.threads()) && running.sockets() != wanted.sockets()
+}
+
 fn set_sockets(vm: &mut Vm, wanted: &Settings, plug_fails: bool) -> Result<(), Unheeded> {
     let running = &mut vm.settings;
-    // With other cores or threads the new count is stored although nothing is plugged, so nothing can fail.
-    let plugs = (running.cores(), running.threads()) == (wanted.cores(), wanted.threads());
-    if plugs && plug_fails && running.sockets() != wanted.sockets() {
+    if plug_fails && plugs_cpus(running, wanted) {
         return Err((Code::CpuHotSetFailed, "Failed to hot set number of CPUS to VM {vm}. The guest refused."));
     }
     running.copy_from(wanted, Settings::SOCKETS);

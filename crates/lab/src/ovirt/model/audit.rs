@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use super::World;
+use super::{Task, World};
 
 const MINUTE: u64 = 60_000;
 
@@ -30,6 +30,8 @@ pub struct Job {
     pub id: Uuid,
     pub correlation: String,
     pub description: String,
+    /// Whether the engine shows it. Most commands that are done when they reply have no job to show.
+    pub shown: bool,
     pub status: JobStatus,
     pub started: u64,
     pub ended: Option<u64>,
@@ -39,7 +41,7 @@ impl Job {
     /// Whether the engine has yet to purge the job at the time `now`.
     pub fn is_kept(&self, now: u64) -> bool {
         let kept_for = if self.status == JobStatus::Failed { 60 * MINUTE } else { 10 * MINUTE };
-        self.ended.is_none_or(|ended| now < ended + kept_for)
+        self.shown && self.ended.is_none_or(|ended| now < ended + kept_for)
     }
 }
 
@@ -61,8 +63,10 @@ pub enum Code {
     Removed = 113,
     DownWithError = 119,
     ShutdownFailed = 147,
+    StartFailedOnHost = 151,
     Starting = 153,
     Reboot = 157,
+    Suspended = 503,
     DiskHotPlugFailed = 2001,
     CpuHotSetFailed = 2034,
     MemoryHotSetFailed = 2040,
@@ -83,6 +87,7 @@ impl Code {
             | Self::MemoryHotSetFailed
             | Self::NoMemoryDevice
             | Self::NoSuitableMemoryDevice => "error",
+            Self::StartFailedOnHost => "warning",
             _ => "normal",
         }
     }
@@ -91,7 +96,7 @@ impl Code {
 pub struct Event {
     pub index: usize,
     pub code: Code,
-    pub correlation: String,
+    pub correlation: Option<String>,
     pub description: String,
     pub time: u64,
     pub vm: Uuid,
@@ -110,6 +115,7 @@ impl World {
             id: Uuid::new_v4(),
             correlation: correlation.to_owned(),
             description,
+            shown: true,
             status: JobStatus::Started,
             started: self.timeline.timestamp(),
             ended: None,
@@ -124,9 +130,21 @@ impl World {
         job
     }
 
+    /// The same for a command of which neither its reply nor the list of jobs shows one.
+    pub fn hidden_job(&mut self, correlation: &str) -> JobId {
+        let job = self.instant_job(correlation, String::new());
+        self.audit.jobs[job.0].shown = false;
+        job
+    }
+
+    /// Ends a job whose work shows as done after `length`. The job ends a moment later.
     pub fn finish_job_after(&mut self, job: JobId, length: Duration) {
-        self.after(length, move |world| {
-            world.end_job(job, JobStatus::Finished);
+        self.end_job_after(job, JobStatus::Finished, length);
+    }
+
+    pub fn end_job_after(&mut self, job: JobId, status: JobStatus, length: Duration) {
+        self.after(length + self.length(Task::Linger), move |world| {
+            world.end_job(job, status);
             Ok(())
         });
     }
@@ -137,14 +155,23 @@ impl World {
         job.ended = Some(self.timeline.timestamp());
     }
 
-    /// Logs an event about a VM that still exists. `{vm}` in `description` stands for its name.
+    /// Logs an event about a VM that still exists. `{vm}` in `description` stands for its name, and `{user}` for the caller.
     pub fn log(&mut self, job: JobId, vm: Uuid, code: Code, description: &str) {
+        self.record(Some(self.audit.job(job).correlation.clone()), vm, code, description);
+    }
+
+    /// The same for what the engine notices by itself, and so cannot be found by a request's correlation id.
+    pub fn notice(&mut self, vm: Uuid, code: Code, description: &str) {
+        self.record(None, vm, code, description);
+    }
+
+    fn record(&mut self, correlation: Option<String>, vm: Uuid, code: Code, description: &str) {
         let vm_name = self.vms.get(&vm).map(|vm| vm.name.clone()).unwrap_or_default();
         self.audit.events.push(Event {
             index: self.audit.events.len() + 1,
             code,
-            correlation: self.audit.job(job).correlation.clone(),
-            description: description.replace("{vm}", &vm_name),
+            correlation,
+            description: description.replace("{vm}", &vm_name).replace("{user}", self.timeline.cause.user),
             time: self.timeline.timestamp(),
             vm,
             vm_name,

@@ -2,7 +2,9 @@
 
 use uuid::Uuid;
 
-use super::Content;
+use super::{Content, EXTENT};
+
+const FILE_BLOCK: u64 = 4096;
 
 #[derive(Clone)]
 pub struct Disk {
@@ -60,6 +62,12 @@ impl Disk {
     /// An independent copy of this disk, for `vm`.
     pub fn copy_for(&self, vm: Uuid) -> Self {
         Self { id: Uuid::new_v4(), image_id: Uuid::new_v4(), in_template: false, vms: vec![vm], ..self.clone() }
+    }
+
+    /// The size that storage gives it: a raw volume fills whole extents of block storage, or whole blocks of a file.
+    pub fn size_on(&self, block: bool) -> u64 {
+        let unit = if block { EXTENT } else { FILE_BLOCK };
+        if self.raw { self.size.div_ceil(unit).saturating_mul(unit) } else { self.size }
     }
 
     /// No guest ever writes, so a sparse disk stays empty.

@@ -6,8 +6,12 @@ mod affinity;
 mod audit;
 mod disk;
 mod inventory;
+mod locks;
+mod medium;
 mod network;
+mod pace;
 mod settings;
+mod systems;
 mod timeline;
 mod transfer;
 mod vm;
@@ -22,11 +26,15 @@ pub use affinity::{AffinityGroup, Members, Rule};
 pub use audit::{Audit, Code, Event, Job, JobId, JobStatus};
 pub use disk::{Attachment, Disk};
 pub use inventory::{Cluster, DataCenter, Domain, Host, Inventory, Named, Tag, find, find_mut, resolve};
+pub use locks::{Lock, Locks, Mode};
+pub use medium::Medium;
 pub use network::{External, Filter, Network, PROVIDER, Profile};
+pub use pace::{Pace, Task};
 pub use settings::Settings;
-pub use timeline::{Lock, Timeline};
+pub use systems::{Firmware, SYSTEMS, System, Tpm};
+pub use timeline::{Cause, Timeline};
 pub use transfer::{Content, Phase, Transfer};
-pub use vm::{Nic, Payload, Run, Snapshot, Status, Template, Vm};
+pub use vm::{Initialization, Nic, Run, Snapshot, Status, Template, Vm};
 
 use super::failure::{Failure, Result};
 use super::ovn::Ovn;
@@ -34,6 +42,8 @@ use super::truth::{Behaviour, Truth};
 
 pub const MIB: u64 = 1 << 20;
 pub const GIB: u64 = 1 << 30;
+/// Block storage is allocated in multiples of this.
+pub const EXTENT: u64 = 128 * MIB;
 /// The id of the template `Blank`.
 pub const BLANK: Uuid = Uuid::nil();
 pub const API: &str = "/ovirt-engine/api";
@@ -52,9 +62,13 @@ pub struct Endpoints {
 }
 
 pub struct World {
-    /// About how long one operation takes.
-    pub step: Duration,
+    /// What tells this engine from others.
+    pub instance: Uuid,
+    pub pace: Pace,
     pub timeline: Timeline,
+    pub locks: Locks,
+    /// How long the request at hand has to wait for its reply.
+    pub reply_delay: Duration,
     pub inventory: Inventory,
     pub templates: Vec<Template>,
     pub vms: HashMap<Uuid, Vm>,
@@ -70,10 +84,13 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(step: Duration, timeline: Timeline) -> Self {
+    pub fn new(pace: Pace, timeline: Timeline) -> Self {
         Self {
-            step,
+            instance: Uuid::new_v4(),
+            pace,
             timeline,
+            locks: Locks::default(),
+            reply_delay: Duration::ZERO,
             inventory: Inventory::default(),
             templates: Vec::new(),
             vms: HashMap::new(),

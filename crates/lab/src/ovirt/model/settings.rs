@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::GIB;
+use super::{GIB, System};
 use crate::ovirt::wire::Doc;
 
 #[derive(Clone, PartialEq)]
@@ -22,6 +22,9 @@ impl Settings {
     pub const BOOT_DEVICES: &str = "os.boot.devices.device";
     pub const TIME_ZONE: &str = "time_zone.name";
     pub const HOSTS: &str = "placement_policy.hosts.host";
+    pub const TPM: &str = "tpm_enabled";
+    /// The devices that show only with all content, and always as they are now, even in the view of the next run.
+    pub const DEVICES: [&str; 5] = ["virtio_scsi", "console", "soundcard_enabled", "rng_device", Self::TPM];
 
     /// The settings of the template `Blank`.
     pub fn blank() -> Self {
@@ -48,7 +51,37 @@ impl Settings {
             "console": {"enabled": false},
             "soundcard_enabled": false,
             "tpm_enabled": false,
+            "rng_device": {"source": "urandom"},
+            "display": {
+                "type": "vnc",
+                "video_type": "vga",
+                "monitors": 1,
+                "copy_paste_enabled": true,
+                "file_transfer_enabled": true,
+                "smartcard_enabled": false,
+            },
+            "sso": {"methods": {"method": [{"id": "guest_agent"}]}},
+            "cpu_pinning_policy": "none",
+            "storage_error_resume_behaviour": "auto_resume",
+            "virtio_scsi_multi_queues_enabled": false,
         })))
+    }
+
+    /// What is left of these settings once they are staged, since the OVF that holds them has no place for the rest.
+    pub fn through_ovf(mut self) -> Self {
+        const LOST: &str = "user_name org_name active_directory_ou input_locale ui_language system_locale user_locale \
+                            cloud_init_network_protocol root_password";
+        self.set("cpu_shares", 0);
+        LOST.split(' ').for_each(|field| self.remove(&format!("initialization.{field}")));
+        self
+    }
+
+    pub fn system(&self) -> &'static System {
+        System::named(self.text("os.type").unwrap_or_default())
+    }
+
+    pub fn is_uefi(&self) -> bool {
+        matches!(self.text("bios.type"), Some("q35_ovmf" | "q35_secure_boot"))
     }
 
     pub fn memory(&self) -> u64 {
@@ -88,7 +121,7 @@ impl Settings {
     }
 
     pub fn is_windows(&self) -> bool {
-        self.text("os.type").is_some_and(|system| system.starts_with("windows"))
+        self.system().is_windows()
     }
 
     /// Gives settings that have no time zone the default of their kind of system.

@@ -1,26 +1,23 @@
-//! The engine's clock, the work that it has scheduled, and its invisible locks.
+//! The engine's clock, and the work that it has scheduled.
 //!
 //! Invariant: nothing runs in the background. Whoever looks at the world first catches it up, and each piece of work
 //! then sees the clock at its own due time, so the order of events never depends on the machine's load.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
 
-use uuid::Uuid;
-
-use super::World;
-use crate::ovirt::failure::{Busy, Doing, Result};
+use super::{Task, World};
+use crate::ovirt::failure::Result;
 
 /// Work fails only when its subject has vanished meanwhile, and then there is nothing left to do.
 type Work = Box<dyn FnOnce(&mut World) -> Result<()> + Send>;
 
-/// Something that commands lock without any status showing it.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Lock {
-    VmName(String),
-    Vm(Uuid),
-    Disk(Uuid),
-    Template(Uuid),
+/// The request on whose behalf the engine is working.
+#[derive(Clone, Default)]
+pub struct Cause {
+    pub correlation: String,
+    /// The caller, as events name it.
+    pub user: &'static str,
 }
 
 pub struct Timeline {
@@ -30,9 +27,9 @@ pub struct Timeline {
     skipped: Duration,
     now: Duration,
     /// Keyed by due time, then by order of scheduling.
-    agenda: BTreeMap<(Duration, u64), Work>,
+    agenda: BTreeMap<(Duration, u64), (Cause, Work)>,
     scheduled: u64,
-    locks: HashMap<Lock, (Duration, Busy)>,
+    pub cause: Cause,
 }
 
 impl Timeline {
@@ -44,12 +41,17 @@ impl Timeline {
             now: Duration::ZERO,
             agenda: BTreeMap::new(),
             scheduled: 0,
-            locks: HashMap::new(),
+            cause: Cause::default(),
         }
     }
 
     pub fn is_manual(&self) -> bool {
         self.started.is_none()
+    }
+
+    /// How long the engine has run.
+    pub fn now(&self) -> Duration {
+        self.now
     }
 
     /// Milliseconds since 1970.
@@ -67,10 +69,8 @@ impl Timeline {
 impl World {
     pub fn catch_up(&mut self) {
         let present = self.timeline.skipped + self.timeline.started.map_or(Duration::ZERO, |at| at.elapsed());
-        while let Some(next) = self.timeline.agenda.first_entry().filter(|next| next.key().0 <= present) {
-            let ((due, _), work) = next.remove_entry();
-            self.timeline.now = due;
-            let _ = work(self);
+        while let Some(&key) = self.timeline.agenda.keys().next().filter(|(due, _)| *due <= present) {
+            self.perform(key);
         }
         self.timeline.now = present;
     }
@@ -80,30 +80,30 @@ impl World {
         self.catch_up();
     }
 
-    pub fn after(&mut self, delay: Duration, work: impl FnOnce(&mut Self) -> Result<()> + Send + 'static) {
-        self.timeline.scheduled += 1;
-        self.timeline.agenda.insert((self.timeline.now + delay, self.timeline.scheduled), Box::new(work));
+    /// Does the next piece of one request's work ahead of all other work, and returns how early that was.
+    pub fn hasten(&mut self, correlation: &str) -> Option<Duration> {
+        let (&key, _) = self.timeline.agenda.iter().find(|(_, (cause, _))| cause.correlation == correlation)?;
+        let present = self.timeline.now;
+        self.perform(key);
+        self.timeline.now = present;
+        Some(key.0.saturating_sub(present))
     }
 
-    /// Holds `lock` for work that lasts `length`, and a moment longer: a status never proves that a lock is gone.
-    pub fn hold(&mut self, lock: Lock, reason: Busy, length: Duration) {
-        self.hold_exactly(lock, reason, length + self.step / 4);
-    }
-
-    pub fn hold_exactly(&mut self, lock: Lock, reason: Busy, length: Duration) {
-        let until = self.timeline.now + length;
-        if self.timeline.locks.get(&lock).is_none_or(|(held_until, _)| *held_until < until) {
-            self.timeline.locks.insert(lock.clone(), (until, reason));
+    fn perform(&mut self, key: (Duration, u64)) {
+        if let Some((cause, work)) = self.timeline.agenda.remove(&key) {
+            (self.timeline.now, self.timeline.cause) = (key.0, cause);
+            let _ = work(self);
         }
-        self.after(length, move |world| {
-            if world.timeline.locks.get(&lock).is_some_and(|(held_until, _)| *held_until <= until) {
-                world.timeline.locks.remove(&lock);
-            }
-            Ok(())
-        });
     }
 
-    pub fn check_free(&self, lock: &Lock, doing: Doing) -> Result<()> {
-        self.timeline.locks.get(lock).map_or(Ok(()), |(_, reason)| Err(doing.busy(reason)))
+    /// How long `task` takes if it begins now.
+    pub fn length(&self, task: Task) -> Duration {
+        self.pace.length(task, self.timeline.now)
+    }
+
+    pub fn after(&mut self, delay: Duration, work: impl FnOnce(&mut Self) -> Result<()> + Send + 'static) {
+        let timeline = &mut self.timeline;
+        timeline.scheduled += 1;
+        timeline.agenda.insert((timeline.now + delay, timeline.scheduled), (timeline.cause.clone(), Box::new(work)));
     }
 }

@@ -19,7 +19,6 @@ pub struct Content {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
-    Initializing,
     Transferring,
     Resuming,
     PausedSystem,
@@ -37,7 +36,6 @@ pub enum Phase {
 impl Phase {
     pub fn name(self) -> &'static str {
         match self {
-            Self::Initializing => "initializing",
             Self::Transferring => "transferring",
             Self::Resuming => "resuming",
             Self::PausedSystem => "paused_system",

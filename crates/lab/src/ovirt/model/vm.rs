@@ -1,6 +1,7 @@
 //! VMs, templates and their NICs.
 
 use std::net::Ipv4Addr;
+use std::time::Duration;
 
 use uuid::Uuid;
 
@@ -19,6 +20,9 @@ pub enum Status {
     RebootInProgress,
     Migrating,
     Paused,
+    SavingState,
+    Suspended,
+    RestoringState,
 }
 
 impl Status {
@@ -34,6 +38,9 @@ impl Status {
             Self::RebootInProgress => "Reboot In Progress",
             Self::Migrating => "Migrating",
             Self::Paused => "Paused",
+            Self::SavingState => "Saving State",
+            Self::Suspended => "Suspended",
+            Self::RestoringState => "Restoring State",
         }
     }
 
@@ -59,12 +66,16 @@ pub struct Vm {
     pub tags: Vec<Uuid>,
     /// The ISO disk for the next boot.
     pub cdrom: Option<Uuid>,
+    /// The files of an extra drive, as the request gave them.
+    pub payload: Option<Doc>,
     pub snapshots: Vec<Snapshot>,
-    /// Present from launch to power-off.
+    /// When the live moves of its disks, which take turns, will be over.
+    pub moving_until: Duration,
+    /// Present from launch to power-off, and so also while the guest is suspended.
     pub run: Option<Run>,
     /// Whether the VM has ever booted. The API does not show this.
     pub initialized: bool,
-    /// The cloud-init payload that the guest last applied, and so its host name and static addresses.
+    /// The `initialization` that the guest last applied, and so its host name and static addresses.
     pub guest_setup: Doc,
     /// The power action under way.
     pub job: Option<JobId>,
@@ -93,10 +104,17 @@ impl Snapshot {
 
 /// The `initialization` that a start hands to the guest.
 #[derive(Clone)]
-pub struct Payload {
+pub struct Initialization {
     pub setup: Doc,
     /// It is for sysprep rather than cloud-init.
     pub sysprep: bool,
+}
+
+impl Initialization {
+    /// The kind of drive in which it reaches the guest.
+    pub fn drive(&self) -> &'static str {
+        if self.sysprep { "floppy" } else { "cdrom" }
+    }
 }
 
 /// One life of a VM's process.
@@ -106,7 +124,7 @@ pub struct Run {
     /// The sizes of the hot-plugged memory modules.
     pub modules: Vec<u64>,
     /// What the guest has yet to read.
-    pub payload: Option<Payload>,
+    pub initialization: Option<Initialization>,
     pub cdrom: Option<Uuid>,
     /// The guest is already dead, although the status does not say so yet.
     pub power_cut: bool,
@@ -114,7 +132,7 @@ pub struct Run {
 
 impl Run {
     pub fn new(host: Uuid, started: u64) -> Self {
-        Self { host, started, modules: Vec::new(), payload: None, cdrom: None, power_cut: false }
+        Self { host, started, modules: Vec::new(), initialization: None, cdrom: None, power_cut: false }
     }
 }
 
@@ -138,7 +156,9 @@ impl Vm {
             nics: Vec::new(),
             tags: Vec::new(),
             cdrom: template.cdrom,
+            payload: None,
             snapshots: Vec::new(),
+            moving_until: Duration::ZERO,
             run: None,
             initialized: false,
             guest_setup: Doc::default(),
@@ -154,8 +174,13 @@ impl Vm {
         self.run.is_some()
     }
 
+    /// Whether its guest is already dead, although the status does not say so yet.
+    pub fn is_dying(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.power_cut)
+    }
+
     pub fn host(&self) -> Option<Uuid> {
-        self.run.as_ref().map(|run| run.host)
+        self.run.as_ref().filter(|_| self.status != Status::Suspended).map(|run| run.host)
     }
 
     /// The configuration that the next boot will have.

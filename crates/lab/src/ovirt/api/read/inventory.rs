@@ -6,9 +6,8 @@ use uuid::Uuid;
 use super::{Element, Get, TAG, VM, name_of, text, unknown_path};
 use crate::ovirt::api::search::Field;
 use crate::ovirt::api::{Document, id, view};
-use crate::ovirt::commands::configure::OS_TYPES;
 use crate::ovirt::failure::{Failure, Result};
-use crate::ovirt::model::{Cluster, Domain, Filter, Host, Network, PROVIDER, find, reference};
+use crate::ovirt::model::{Cluster, Domain, Filter, Host, Network, PROVIDER, SYSTEMS, find, reference};
 
 const DATA_CENTER: Element = Element("data_center", "data_centers");
 const CLUSTER: Element = Element("cluster", "clusters");
@@ -70,9 +69,7 @@ impl Get<'_> {
             }
             ["vnicprofiles", ref rest @ ..] => self.plain(PROFILE, inventory.profiles.iter().map(view::profile), rest),
             ["operatingsystems"] => {
-                let systems = OS_TYPES.split_whitespace().enumerate();
-                let systems = systems.map(|(id, name)| json!({"id": id.to_string(), "name": name}));
-                self.plain(Element("operating_system", "operating_systems"), systems, &[])
+                self.plain(Element("operating_system", "operating_systems"), SYSTEMS.iter().map(view::system), &[])
             }
             ["tags", ref rest @ ..] => self.plain(TAG, inventory.tags.iter().map(|tag| view::tag(tag, None)), rest),
             _ => Err(unknown_path()),

@@ -5,7 +5,7 @@ mod inventory;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::search::{Field, select};
+use super::search::{Field, database_error, select, select_visible};
 use super::view::{self, Detail, Owner};
 use super::{Document, Parameters, id, rights};
 use crate::ovirt::failure::{Failure, Result};
@@ -125,6 +125,10 @@ impl Get<'_> {
         name_of(&inventory.data_centers, cluster.and_then(|cluster| inventory.data_center_of(cluster).ok()))
     }
 
+    fn network_names(&self, nics: &[Nic]) -> Vec<String> {
+        nics.iter().filter_map(|nic| Some(self.world.inventory.network_of(nic.profile)?.name.clone())).collect()
+    }
+
     fn vms(&self) -> Result<Document> {
         let Self { world, parameters } = *self;
         let setting = |vm: &Vm, path| text(vm.settings.text(path).unwrap_or_default());
@@ -149,11 +153,12 @@ impl Get<'_> {
             ("comment", &|vm| setting(vm, "comment")),
             ("fqdn", &|vm| text(if world.agent_reports(vm) { vm.guest_host_name() } else { "" })),
             ("ip", &addresses),
+            ("vnic.network_name", &|vm| self.network_names(&vm.nics)),
             ("next_run_config_exists", &|vm| text(vm.staged.is_some())),
         ];
         let mut vms: Vec<_> = world.vms.values().collect();
         vms.sort_unstable_by_key(|vm| (&vm.name, vm.id));
-        let detail = Detail { all_content: parameters.all_content, next_run: false };
+        let detail = Detail { all_content: parameters.all_content, next_run: false, alone: false };
         let search = parameters.query.get("search").unwrap_or_default().to_lowercase();
         // This is the VM portal's own query, of whose search the engine reads only the page.
         if let Some(max) =
@@ -163,21 +168,27 @@ impl Get<'_> {
             let vms = vms.into_iter().skip(max.saturating_mul(page.saturating_sub(1))).take(max);
             return Ok(VM.many(vms.map(|vm| view::vm(world, vm, detail))));
         }
-        Ok(VM.many(select(vms, fields, parameters)?.into_iter().map(|vm| view::vm(world, vm, detail))))
+        let found =
+            if parameters.filtered { select_visible(vms, fields, parameters) } else { select(vms, fields, parameters) };
+        Ok(VM.many(found?.into_iter().map(|vm| view::vm(world, vm, detail))))
     }
 
     fn below_vm(&self, vm: &Vm, path: &[&str]) -> Result<Document> {
         let Self { world, parameters } = *self;
         match *path {
             [] => {
-                let detail = Detail { all_content: parameters.all_content, next_run: parameters.is_true("next_run") };
+                let detail = Detail {
+                    all_content: parameters.all_content,
+                    next_run: parameters.is_true("next_run"),
+                    alone: true,
+                };
                 Ok(VM.one(view::vm(world, vm, detail)))
             }
-            ["reporteddevices", ref rest @ ..] => {
-                self.plain(REPORTED_DEVICE, view::reported_devices(world, vm, None), rest)
-            }
+            ["reporteddevices", ref rest @ ..] => self.plain(REPORTED_DEVICE, view::reported_devices(world, vm), rest),
             ["nics", nic, "reporteddevices", ref rest @ ..] => {
-                self.plain(REPORTED_DEVICE, view::reported_devices(world, vm, Some(vm.nic(id(nic)?)?)), rest)
+                // Whichever NIC the path names, these are the devices of the whole VM.
+                id(nic)?;
+                self.plain(REPORTED_DEVICE, view::reported_devices(world, vm), rest)
             }
             ["statistics"] => Ok(STATISTIC.many(view::statistics::of_vm(world, vm))),
             ["nics", nic, "statistics"] => Ok(STATISTIC.many(view::statistics::of_nic(world, vm, vm.nic(id(nic)?)?))),
@@ -205,14 +216,18 @@ impl Get<'_> {
     fn devices(&self, owner: Owner, attachments: &[Attachment], nics: &[Nic], path: &[&str]) -> Result<Document> {
         match *path {
             ["diskattachments", ref rest @ ..] => {
-                self.plain(ATTACHMENT, attachments.iter().map(|attachment| view::attachment(owner, attachment)), rest)
+                let (first, second) = attachments.split_at(self.parameters.shuffle % attachments.len().max(1));
+                self.plain(ATTACHMENT, second.iter().chain(first).map(|it| view::attachment(owner, it)), rest)
             }
-            ["nics", ref rest @ ..] => self.plain(NIC, nics.iter().map(|nic| view::nic(self.world, owner, nic)), rest),
+            ["nics", ref rest @ ..] => self.plain(NIC, nics.iter().map(|nic| view::nic(owner, nic)), rest),
             _ => Err(unknown_path()),
         }
     }
 
     fn templates(&self) -> Result<Document> {
+        if self.parameters.query.get("search").is_some_and(|search| search.contains("vnic.")) {
+            return Err(database_error());
+        }
         let every_data_center = || self.world.inventory.data_centers.iter().map(|dc| dc.name.clone()).collect();
         let fields: &[Field<Template>] = &[
             ("status", &|template| text(if template.locked { "locked" } else { "ok" })),
@@ -242,6 +257,7 @@ impl Get<'_> {
             ("id", &|disk| text(disk.id)),
             ("description", &|disk| text(&disk.description)),
             ("status", &|disk| text(disk.status())),
+            ("shareable", &|disk| text(disk.shareable)),
             // One text, so a disk that two VMs share matches neither name exactly.
             ("vm_names", &|disk| text(world.vms_with(disk).map(|vm| &*vm.name).collect::<Vec<_>>().join(","))),
             // A template counts as one.
@@ -250,7 +266,7 @@ impl Get<'_> {
         ];
         let mut disks: Vec<_> = world.disks.values().collect();
         disks.sort_unstable_by_key(|disk| (&disk.alias, disk.id));
-        Ok(DISK.many(select(disks, fields, parameters)?.into_iter().map(|disk| view::disk(world, disk, false))))
+        Ok(DISK.many(select_visible(disks, fields, parameters)?.into_iter().map(|disk| view::disk(world, disk, false))))
     }
 
     fn jobs(&self, rest: &[&str]) -> Result<Document> {
@@ -277,7 +293,7 @@ impl Get<'_> {
             return self.plain(EVENT, newest_first.map(view::event), rest);
         }
         let fields: &[Field<Event>] = &[
-            ("correlation_id", &|event| text(&event.correlation)),
+            ("correlation_id", &|event| event.correlation.iter().cloned().collect()),
             ("severity", &|event| text(event.code.severity())),
             ("type", &|event| text(event.code as u16)),
             ("vm.name", &|event| text(&event.vm_name)),

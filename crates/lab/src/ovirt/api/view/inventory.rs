@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::{ADMIN, entity, extend, wrap};
 use crate::ovirt::model::{
-    AffinityGroup, BLANK, Cluster, DataCenter, Domain, Host, Rule, Status, Tag, Vm, World, reference,
+    AffinityGroup, BLANK, Cluster, DataCenter, Domain, Host, Rule, Status, System, Tag, Tpm, Vm, World, reference,
 };
 
 const CPU_TYPE: &str = "Secure Intel Icelake Server Family";
@@ -19,7 +19,8 @@ pub fn root(world: &World) -> Value {
     json!({
         "product_info": {
             "name": "oVirt Engine",
-            "version": {"major": 4, "minor": 5, "build": 5, "revision": 0, "full_version": "4.5.5-glebe.lab"},
+            "instance_id": world.instance.to_string(),
+            "version": {"major": 4, "minor": 5, "build": 7, "revision": 0, "full_version": "4.5.7-glebe.lab"},
         },
         "special_objects": {"blank_template": reference("templates", BLANK), "root_tag": reference("tags", Uuid::nil())},
         "summary": {
@@ -31,6 +32,21 @@ pub fn root(world: &World) -> Value {
         "time": world.timeline.timestamp(),
         "authenticated_user": reference("users", ADMIN),
         "effective_user": reference("users", ADMIN),
+    })
+}
+
+pub fn system(system: &System) -> Value {
+    let tpm = match system.tpm {
+        Tpm::Unsupported => "unsupported",
+        Tpm::Supported => "supported",
+        Tpm::Required => "required",
+    };
+    json!({
+        "id": system.id.to_string(),
+        "name": system.name,
+        "description": system.title,
+        "architecture": system.architecture,
+        "tpm_support": tpm,
     })
 }
 

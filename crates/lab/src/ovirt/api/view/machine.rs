@@ -7,15 +7,15 @@ use super::{entity, extend, wrap};
 use crate::ovirt::model::{Attachment, Disk, Nic, Settings, Template, Vm, World, reference};
 use crate::ovirt::wire::Doc;
 
-/// Settings that show only with all content.
-const DEVICES: [&str; 4] = ["virtio_scsi", "console", "soundcard_enabled", "tpm_enabled"];
 const VM_LINKS: [&str; 7] = ["cdroms", "diskattachments", "nics", "reporteddevices", "snapshots", "statistics", "tags"];
-const VM_ACTIONS: [&str; 5] = ["start", "shutdown", "stop", "reboot", "migrate"];
+const VM_ACTIONS: [&str; 6] = ["start", "shutdown", "stop", "reboot", "suspend", "migrate"];
 
 #[derive(Clone, Copy)]
 pub struct Detail {
     pub all_content: bool,
     pub next_run: bool,
+    /// The VM was asked for by its id, and not as a member of a list.
+    pub alone: bool,
 }
 
 /// What a disk attachment or a NIC belongs to.
@@ -41,13 +41,30 @@ fn settings(settings: &Settings, all_content: bool) -> Value {
     if shown.has(Settings::PASSWORD) {
         shown.set(Settings::PASSWORD, "******");
     }
+    if shown.has("initialization") {
+        fill_in_initialization(&mut shown);
+    }
     if !all_content {
-        DEVICES.iter().for_each(|device| shown.remove(device));
+        Settings::DEVICES.iter().for_each(|device| shown.remove(device));
     }
     shown.0
 }
 
+/// Adds what the engine's database has in place of nothing.
+fn fill_in_initialization(shown: &mut Doc) {
+    const NICS: &str = "initialization.nic_configurations.nic_configuration";
+    const REGENERATE: &str = "initialization.regenerate_ssh_keys";
+    shown.set(REGENERATE, shown.is_true(REGENERATE));
+    if shown.has(NICS) {
+        let usual = json!({"boot_protocol": "none", "ip": {}, "ipv6_boot_protocol": "none", "ipv6": {}});
+        shown.set(NICS, shown.list(NICS).into_iter().map(|nic| extend(usual.clone(), nic.0)).collect::<Value>());
+    } else {
+        shown.set("initialization.nic_configurations", json!({}));
+    }
+}
+
 pub fn vm(world: &World, vm: &Vm, detail: Detail) -> Value {
+    let payload = vm.payload.as_ref().filter(|_| detail.alone || detail.all_content);
     let state = json!({
         "name": vm.name,
         "status": vm.status.name(),
@@ -62,9 +79,13 @@ pub fn vm(world: &World, vm: &Vm, detail: Detail) -> Value {
         "stop_reason": vm.stop_reason,
         "run_once": vm.is_running().then_some(false),
         "fqdn": world.agent_reports(vm).then(|| vm.guest_host_name()),
+        "payloads": wrap("payload", payload.map(|payload| payload.0.clone())),
     });
-    let settings = settings(if detail.next_run { vm.next_run() } else { &vm.settings }, detail.all_content);
-    entity("vms", vm.id, &VM_LINKS, &VM_ACTIONS, extend(settings, state))
+    let mut shown = Doc(settings(if detail.next_run { vm.next_run() } else { &vm.settings }, detail.all_content));
+    if detail.all_content {
+        Settings::DEVICES.iter().for_each(|device| shown.copy_from(&vm.settings, device));
+    }
+    entity("vms", vm.id, &VM_LINKS, &VM_ACTIONS, extend(shown.0, state))
 }
 
 pub fn template(template: &Template, all_content: bool) -> Value {
@@ -123,7 +144,7 @@ pub fn attachment(owner: Owner, attachment: &Attachment) -> Value {
     entity(&collection, attachment.disk, &[], &[], extend(fields, back_link))
 }
 
-pub fn nic(world: &World, owner: Owner, nic: &Nic) -> Value {
+pub fn nic(owner: Owner, nic: &Nic) -> Value {
     let (collection, back_link) = owner.place("nics");
     let fields = json!({
         "name": nic.name,
@@ -133,14 +154,13 @@ pub fn nic(world: &World, owner: Owner, nic: &Nic) -> Value {
         "vnic_profile": nic.profile.map(|profile| reference("vnicprofiles", profile)),
     });
     let fields = extend(fields, back_link);
-    let Owner::Vm(vm) = owner else { return entity(&collection, nic.id, &[], &[], fields) };
-    let inlined = reported_devices(world, vm, Some(nic)).into_iter().map(|device| extend(device, json!({"vm": null})));
-    let more = json!({"mac": {"address": nic.mac}, "synced": nic.synced, "reported_devices": wrap("reported_device", inlined)});
+    let Owner::Vm(_) = owner else { return entity(&collection, nic.id, &[], &[], fields) };
+    let more = json!({"mac": {"address": nic.mac}, "synced": nic.synced});
     entity(&collection, nic.id, &["reporteddevices", "statistics"], &["activate", "deactivate"], extend(fields, more))
 }
 
-/// What the guest agent says about all interfaces, or about that of one NIC.
-pub fn reported_devices(world: &World, vm: &Vm, only: Option<&Nic>) -> Vec<Value> {
+/// What the guest agent says about its interfaces.
+pub fn reported_devices(world: &World, vm: &Vm) -> Vec<Value> {
     if !world.agent_reports(vm) {
         return Vec::new();
     }
@@ -159,5 +179,5 @@ pub fn reported_devices(world: &World, vm: &Vm, only: Option<&Nic>) -> Vec<Value
         });
         entity(&format!("vms/{}/reporteddevices", vm.id), Uuid::new_v5(&nic.id, b"reported"), &[], &[], fields)
     };
-    vm.guest_nics().filter(|(_, nic)| only.is_none_or(|only| only.id == nic.id)).map(view).collect()
+    vm.guest_nics().map(view).collect()
 }

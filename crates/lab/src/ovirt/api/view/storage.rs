@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{entity, extend};
-use crate::ovirt::model::{Phase, Transfer, Vm, World, reference};
+use super::entity;
+use crate::ovirt::model::{Transfer, Vm, World, reference};
 
 /// The VM's snapshots, after the one that stands for its present state.
 pub fn snapshots(vm: &Vm) -> Vec<Value> {
@@ -50,11 +50,10 @@ pub fn transfer(world: &World, transfer: &Transfer) -> Value {
         "inactivity_timeout": transfer.inactivity_timeout,
         "timeout_policy": transfer.timeout_policy,
         "transferred": transfer.transferred,
+        "host": reference("hosts", transfer.host),
+        "transfer_url": url,
+        "proxy_url": url,
     });
-    let session = match transfer.phase {
-        Phase::Initializing => json!({}),
-        _ => json!({"host": reference("hosts", transfer.host), "transfer_url": url, "proxy_url": url}),
-    };
     let actions = ["finalize", "cancel", "pause", "resume", "extend"];
-    entity("imagetransfers", transfer.id, &[], &actions, extend(fields, session))
+    entity("imagetransfers", transfer.id, &[], &actions, fields)
 }

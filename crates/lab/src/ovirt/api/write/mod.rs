@@ -8,10 +8,10 @@ use uuid::Uuid;
 use super::{Document, Parameters, id, read};
 use crate::message::Incoming;
 use crate::ovirt::commands::{
-    Input, attachments, cdrom, create, disks, nics, power, remove, snapshots, tags, templates, transfers, update,
+    Input, attachments, cdrom, create, disks, moves, nics, power, remove, snapshots, tags, templates, transfers, update,
 };
 use crate::ovirt::failure::{Failure, Result};
-use crate::ovirt::model::{JobId, Status, World, find, reference};
+use crate::ovirt::model::{JobId, Status, World, reference};
 use crate::ovirt::wire::schema::{self, Schema};
 use crate::ovirt::wire::{self, Format};
 
@@ -31,12 +31,18 @@ impl Call<'_> {
         match (self.request.method.as_str(), path) {
             ("POST", ["vms"]) if self.parameters.is_true("seal") => Err(Failure::not_emulated("sealing a new VM")),
             ("POST", ["vms"]) => {
-                let vm = create::create(world, &self.vm_input()?, self.parameters.is_true("clone"))?;
-                self.begun(world, path, vm, world.vm(vm)?.status == Status::ImageLocked)
+                let clone = self.parameters.is_true("clone");
+                let vm = create::create(world, &self.vm_input()?, clone)?;
+                let (mut status, mut document) = self.created(world, path, vm)?;
+                // Only a thin VM admits that it is not ready, although a clone takes longer.
+                if !clone && world.vm(vm)?.status == Status::ImageLocked {
+                    (status, document.value["creation_status"]) = (202, json!("pending"));
+                }
+                Ok((status, document))
             }
             ("POST", ["templates"]) => {
                 let made = templates::create(world, &self.input(&schema::TEMPLATE)?, self.parameters.is_true("seal"))?;
-                self.begun(world, path, made, find(&world.templates, made)?.locked)
+                self.created(world, path, made)
             }
             ("PUT", ["templates", template]) => {
                 templates::update(world, id(template)?, &self.input(&schema::TEMPLATE)?)?;
@@ -65,7 +71,7 @@ impl Call<'_> {
             }
             ("DELETE", ["disks", disk]) => accepted(disks::remove(world, id(disk)?, correlation)?, world),
             ("POST", ["disks", disk, "move"]) => {
-                accepted(disks::relocate(world, id(disk)?, &self.input(&schema::ACTION)?)?, world)
+                accepted(moves::relocate(world, id(disk)?, &self.input(&schema::ACTION)?)?, world)
             }
             _ => self.on_estate(world, path),
         }
@@ -86,6 +92,11 @@ impl Call<'_> {
             ("POST", ["shutdown"]) => self.act(world, vm, power::shut_down),
             ("POST", ["stop"]) => self.act(world, vm, power::stop),
             ("POST", ["reboot"]) => self.act(world, vm, power::reboot),
+            ("POST", ["suspend"]) => {
+                let (_, mut document) = self.act(world, vm, power::suspend)?;
+                document.value["status"] = json!("pending");
+                Ok((202, document))
+            }
             ("POST", ["migrate"]) => self.act(world, vm, power::migrate),
             ("POST", ["diskattachments"]) => {
                 let disk = attachments::add(world, vm, &self.input(&schema::ATTACHMENT)?)?;
@@ -121,7 +132,7 @@ impl Call<'_> {
             }
             ("POST", ["snapshots"]) => {
                 let snapshot = snapshots::create(world, vm, &self.input(&schema::SNAPSHOT)?)?;
-                self.begun(world, path, snapshot, true)
+                self.created(world, path, snapshot)
             }
             ("DELETE", ["snapshots", snapshot]) => {
                 accepted(snapshots::remove(world, vm, id(snapshot)?, correlation)?, world)
@@ -155,15 +166,6 @@ impl Call<'_> {
         Ok(input)
     }
 
-    /// The reply to a creation at which storage may still be at work.
-    fn begun(&self, world: &World, collection: &[&str], id: Uuid, pending: bool) -> Reply {
-        let (mut status, mut document) = self.created(world, collection, id)?;
-        if pending {
-            (status, document.value["creation_status"]) = (202, json!("pending"));
-        }
-        Ok((status, document))
-    }
-
     fn created(&self, world: &World, collection: &[&str], id: Uuid) -> Reply {
         Ok((201, read::get(world, &[collection, &[&id.to_string()]].concat(), &self.parameters)?))
     }
@@ -179,6 +181,7 @@ impl Call<'_> {
 
 /// `complete` means that the command was accepted, not that it is done.
 fn accepted(job: JobId, world: &World) -> Reply {
-    let value = json!({"status": "complete", "job": reference("jobs", world.audit.job(job).id)});
+    let job = world.audit.job(job);
+    let value = json!({"status": "complete", "job": job.shown.then(|| reference("jobs", job.id))});
     Ok((200, Document { root: "action", value }))
 }

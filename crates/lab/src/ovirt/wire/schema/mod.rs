@@ -102,6 +102,25 @@ const PLACEMENT: Kind = Object(&[
     ("hosts", Object(&[("host", List(&REFERENCE))])),
 ]);
 
+const DISPLAY: Kind = Object(&[
+    ("type", Choice("vnc spice")),
+    ("video_type", Choice("vga qxl bochs cirrus")),
+    ("monitors", Integer),
+    ("keyboard_layout", Text),
+    ("copy_paste_enabled", Flag),
+    ("file_transfer_enabled", Flag),
+    ("smartcard_enabled", Flag),
+    ("allow_override", NotEmulated),
+    ("disconnect_action", NotEmulated),
+    ("disconnect_action_delay", NotEmulated),
+]);
+
+const PAYLOAD: Kind = Object(&[
+    ("type", Choice("cdrom floppy")),
+    ("volume_id", Text),
+    ("files", Object(&[("file", List(&Object(&[("name", Text), ("content", Text), ("type", Ignored)])))])),
+]);
+
 pub const VM: Schema = Schema {
     root: "vm",
     fields: &[
@@ -135,6 +154,16 @@ pub const VM: Schema = Schema {
         ("soundcard_enabled", Flag),
         ("tpm_enabled", Flag),
         ("initialization", INITIALIZATION),
+        ("payloads", Object(&[("payload", List(&PAYLOAD))])),
+        ("display", DISPLAY),
+        ("rng_device", Object(&[("source", Choice("urandom random hwrng")), ("rate", NotEmulated)])),
+        ("sso", Object(&[("methods", Object(&[("method", List(&Object(&[("id", Choice("guest_agent"))])))]))])),
+        ("serial_number", Object(&[("policy", Choice("host vm custom none")), ("value", Text)])),
+        ("storage_error_resume_behaviour", Choice("auto_resume leave_paused kill")),
+        ("custom_cpu_model", Text),
+        ("custom_emulated_machine", Text),
+        ("virtio_scsi_multi_queues_enabled", Flag),
+        ("cpu_pinning_policy", Choice("none")),
         ("status", Ignored),
         ("status_detail", Ignored),
         ("stop_reason", Ignored),
@@ -150,18 +179,14 @@ pub const VM: Schema = Schema {
         ("nics", Ignored),
         ("tags", Ignored),
         ("reported_devices", Ignored),
-        ("cdroms", NotEmulated),
+        ("cdroms", Ignored),
         ("cpu_profile", NotEmulated),
         ("custom_compatibility_version", NotEmulated),
-        ("display", NotEmulated),
         ("instance_type", NotEmulated),
         ("lease", NotEmulated),
         ("migration", NotEmulated),
         ("quota", NotEmulated),
-        ("rng_device", NotEmulated),
-        ("serial_number", NotEmulated),
         ("snapshots", NotEmulated),
-        ("sso", NotEmulated),
         ("use_latest_template_version", NotEmulated),
     ],
 };
