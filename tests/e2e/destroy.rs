@@ -91,8 +91,8 @@ with_both_clients! {
     }
 
     fn a_half_made_vm_that_never_ran_is_replaced_despite_the_guard(project) {
-        project.lab.faults().add(Fault::error(409, "There is no host that satisfies current scheduling constraints.").path("/start"));
-        project.configure(&vm("")).try_apply().fails().says("while starting it").says("Free CPU or memory");
+        project.lab.faults().add(Fault::error(409, "The host host1 did not satisfy internal filter Memory.").path("/start"));
+        project.configure(&vm("")).try_apply().fails().says("while starting it").says("Free memory");
         let instance = project.instance("glebe_vm.db");
         assert_eq!([&instance["status"], &instance["attributes"]["id"]], ["tainted", &project.lab.id("vms", "db")]);
         project.apply(&vm("")).says("1 added, 0 changed, 1 destroyed");

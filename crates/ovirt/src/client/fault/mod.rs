@@ -1,55 +1,29 @@
-//! Tells what a failed exchange means. The status alone does not: 409 stands for a lock and for a final no alike.
+//! Tells what a failed exchange means. The status alone does not: 400 and 409 stand for a lock and for a final no alike.
+
+mod refusal;
 
 use glebe_core::{Error, ErrorKind};
 use reqwest::StatusCode;
 
+use self::refusal::Refusal;
 use crate::api::types::{Action, Fault};
-
-/// Parts of the messages of locks and passing statuses, in lower case.
-const BUSY: &[&str] = &[
-    "please try again in a few minutes",
-    "please try again later",
-    // Updated, migrated, moved, exported, cloned, removed and more.
-    " is being ",
-    "performing an operation on a snapshot",
-    "snapshot is currently being created",
-    "during a backup operation",
-    "checkpoint removal operation",
-    "template is currently in use",
-    "vm migration is in progress",
-    "in image locked status",
-    "in migrating",
-    "in powering up status",
-    "in reboot in progress status",
-    "in wait for launch status",
-];
-
-/// A part of a message, and the next step.
-const HINTS: [(&str, &str); 6] = [
-    ("not authorized", "Give the account a role that allows this."),
-    ("no host that satisfies", "Free CPU or memory in the cluster, or ask for less."),
-    ("low disk space", "Free space on that domain, or choose another `storage_domain`."),
-    ("already attached to a vm", "Detach the disk from the other VM first."),
-    ("at least one bootable disk", "Give the VM a disk, or a `boot_order` without one."),
-    ("vcpus is not available", "Migrate the VM to a larger host, or ask for fewer CPUs."),
-];
 
 const LONGEST_TITLE: usize = 120;
 
 /// The error for a reply that is no success.
 pub(crate) fn from_reply(status: StatusCode, body: &str) -> Error {
     let Some(reason) = reason(body) else { return without_reason(status, body) };
-    let lower = reason.to_lowercase();
+    let refusal = Refusal::read(&reason);
     let kind = match status.as_u16() {
-        409 if BUSY.iter().any(|part| lower.contains(part)) => ErrorKind::Busy,
+        400 | 409 if refusal.is_passing() => ErrorKind::Busy,
         429 => ErrorKind::Busy,
         502..=504 => ErrorKind::Unanswered,
         500.. => ErrorKind::Failed,
         _ => ErrorKind::Refused,
     };
     let error = Error::new(kind, format!("the engine answered {}: {reason}", status.as_u16()));
-    match HINTS.iter().find(|(part, _)| lower.contains(part)) {
-        Some((_, hint)) => error.with_hint(*hint),
+    match refusal.hint() {
+        Some(hint) => error.with_hint(hint),
         None if status.is_server_error() => error.with_hint(SEE_LOG),
         None => error,
     }
@@ -122,10 +96,8 @@ mod tests {
         let cases = [
             (409, fault("Cannot edit VM. VM is being updated."), Busy, "409: Cannot edit VM. VM is being updated."),
             (409, format!(r#"{{"status":"failed","fault":{}}}"#, fault("Please try again later.")), Busy, "later."),
-            (409, fault("Cannot edit VM. VM db is being migrated."), Busy, "migrated."),
-            (409, fault("Cannot attach Virtual Disk because the VM is in Powering Up status."), Busy, "Up status."),
+            (400, fault("Cannot add VM. Cluster main is being updated."), Busy, "updated."),
             (409, fault("Cannot add VM. The VM name is already in use"), Refused, "already in use"),
-            (409, fault("Cannot detach Virtual Disk because the VM is in Paused status."), Refused, "Paused status."),
             (404, fault("Entity not found: x"), Refused, "not found: x"),
             (404, String::new(), NotFound, "404 Not Found"),
             (404, page.clone(), Failed, "an HTML page titled \"Gateway\""),
