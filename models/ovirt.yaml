@@ -46,7 +46,12 @@ types:
       next_run_configuration_exists: boolean
       run_once: boolean
       initialization: Initialization
+      # Only with `all_content`, and always as the running guest has them.
       virtio_scsi: Switch
+      console: Switch
+      soundcard_enabled: boolean
+      tpm_enabled: boolean
+      rng_device: json
       disk_attachments: DiskAttachments
       nics: Nics
       tags: Tags
@@ -61,13 +66,16 @@ types:
       custom_emulated_machine: json
       custom_properties: json
       display: Display
+      external_host_provider: json
       io: json
+      lease: json
       multi_queues_enabled: json
       numa_tune_mode: json
+      payloads: Payloads
       serial_number: json
       sso: json
       start_paused: boolean
-      stateless: json
+      stateless: boolean
       storage_error_resume_behaviour: json
       time_zone: json
       type: json
@@ -113,8 +121,17 @@ types:
       keyboard_layout: json
       monitors: json
       smartcard_enabled: json
-      type: json
-      video_type: json
+      type: string
+      video_type: string
+  Payload:
+    doc: Files that the guest finds on a drive of their own.
+    list: payload
+    fields: { type: string, volume_id: string, files: PayloadFiles }
+  PayloadFile:
+    doc: One such file.
+    list: file
+    secret: true
+    fields: { name: string, content: string }
   Switch:
     doc: A feature that is on or off.
     fields: { enabled: boolean }
@@ -141,6 +158,11 @@ types:
       ui_language: string
       system_locale: string
       user_locale: string
+      configuration: Configuration
+  Configuration:
+    doc: The whole VM as an OVF, with those of its snapshots inside. Only with `all_content`, and while no disk is locked.
+    secret: true
+    fields: { data: string }
   NicConfiguration:
     doc: The addressing of one of the guest's interfaces.
     list: nic_configuration
@@ -187,7 +209,10 @@ types:
   Cluster:
     doc: Hosts between which VMs move.
     list: cluster
-    fields: { id: string, name: string, data_center: Link }
+    fields: { id: string, name: string, data_center: Link, bios_type: string, version: Level, threads_as_cores: boolean }
+  Level:
+    doc: The release of the engine whose features a cluster has.
+    fields: { major: integer, minor: integer }
   Host:
     doc: A hypervisor.
     list: host
@@ -223,7 +248,7 @@ types:
   OperatingSystemInfo:
     doc: A kind of guest that the engine knows.
     list: operating_system
-    fields: { name: string }
+    fields: { name: string, tpm_support: string }
 
   NetworkProvider:
     doc: An SDN that the engine uses.
@@ -260,7 +285,7 @@ operations:
   list_events: { request: GET /events, query: { search: string }, reply: Events, repeat: safe }
 
   search_vms_following:
-    { request: GET /vms, query: { search: string, follow: string, max: string }, reply: Vms, repeat: safe }
+    { request: GET /vms, query: { search: string, follow: string, max: string, all_content: boolean }, reply: Vms, repeat: safe }
   list_vms: { request: GET /vms, query: { search: string, case_sensitive: boolean }, reply: Vms, repeat: safe }
   get_vm:
     request: GET /vms/{vm}
@@ -275,7 +300,7 @@ operations:
     reply: Vm
     repeat: recoverable
   update_vm:
-    doc: Without `next_run` it discards what is staged.
+    doc: It discards staged devices that it does not name again, and without `next_run` all else that is staged.
     request: PUT /vms/{vm}
     query: { next_run: boolean }
     body: Vm

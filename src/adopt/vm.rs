@@ -112,6 +112,9 @@ impl Draft<'_> {
             self.body.set_any("guaranteed_memory", guaranteed_memory);
         }
         self.body.set_any("firmware", next.firmware);
+        if next.has_tpm() {
+            self.body.set("tpm", Expression::Flag(true));
+        }
         let order = &next.boot_order;
         if order.iter().enumerate().any(|(index, device)| order[..index].contains(device)) {
             self.leave_out("`boot_order`", "it names a device twice");

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use async_trait::async_trait;
 use glebe_core::{Error, ErrorKind, Result, Run, Size};
 use glebe_vm::catalog::{Blueprint, Cluster, Host, Medium, StorageDomain, Template, VnicProfile};
-use glebe_vm::{AttachedDisk, Catalog, Disk, DiskBus, Hosting, Named};
+use glebe_vm::{AttachedDisk, Catalog, Demands, Disk, DiskBus, Hosting, Named};
 
 use crate::domain::{hardware, nics};
 use crate::observe::volume_name;
@@ -131,6 +131,17 @@ impl Libvirt {
             }
             other => other.map(drop),
         }
+    }
+
+    pub(crate) async fn host_demands(&self, run: &Run) -> Result<Demands> {
+        let asked = self.client.domain_capabilities(run, None, Some("x86_64"), Some("q35"), Some(self.hypervisor()));
+        let offered = where_offered(asked.await.map(Some))?.as_deref().map(Element::parse).transpose()?;
+        // A libvirt before 8.0 does not say.
+        let lacks_emulator = offered.as_ref().and_then(|it| it.find("devices/tpm")).is_some_and(|tpm| {
+            !tpm.all("enum").flat_map(|choice| choice.all("value")).any(|value| value.text() == "emulator")
+        });
+        let no_tpm = lacks_emulator.then(|| "the host lacks `swtpm` and `swtpm_setup`, which emulate one".into());
+        Ok(Demands { no_tpm, ..Demands::default() })
     }
 
     /// The volume, if a copy of it would be a whole disk.

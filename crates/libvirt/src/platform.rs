@@ -29,6 +29,10 @@ impl Platform for Libvirt {
         self.observe_vm(run, id).await
     }
 
+    async fn demands(&self, run: &Run, _: Option<&str>, _: &str) -> Result<glebe_vm::Demands> {
+        self.host_demands(run).await
+    }
+
     async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>> {
         self.list_vms(run, filter).await
     }
@@ -57,7 +61,7 @@ impl Platform for Libvirt {
         let domain = self.open(run, vm).await?;
         match action {
             Action::Relabel(labels) => self.relabel(run, domain, labels).await,
-            Action::SetHardware { now, next } => self.set_hardware(run, domain, now, next).await,
+            Action::SetHardware { now, next, .. } => self.set_hardware(run, domain, now, next).await,
             Action::Retag { add, remove } => self.retag(run, domain, add, remove).await,
             Action::ChangeMedium(id) => self.change_medium(run, domain, id.as_deref()).await,
             Action::AttachDisk { id, attachment } => self.attach(run, domain, id, attachment.bus).await,

@@ -24,6 +24,7 @@ pub static RULES: Rules = Rules {
         // A change would keep or lose the firmware's variables, and either can leave the guest unable to boot.
         (Argument::Firmware, Never),
         (Argument::BootOrder, Restart),
+        (Argument::Tpm, Restart),
         (Argument::Disk, Nothing),
         // A volume's path is its id, and libvirt can neither rename nor move one.
         (Argument::DiskAlias, Never),

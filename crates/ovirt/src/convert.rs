@@ -6,46 +6,15 @@ use std::net::IpAddr;
 
 use glebe_core::{Error, Result, Size};
 use glebe_vm::{BootDevice, DiskBus, Firmware, Hardware, Keyword, Status};
-use serde_json::Value;
 use uuid::Uuid;
 
 use crate::api::types::{
-    Bios, Boot, BootDevices, Cpu, CpuTopology, Event, Link, Mac, MemoryPolicy, Nic, OperatingSystem, ReportedDevice, Vm,
+    Bios, Boot, BootDevices, Cpu, CpuTopology, Display, Event, Link, Mac, MemoryPolicy, Nic, OperatingSystem,
+    ReportedDevice, Vm,
 };
 
 /// The id of the template that has nothing, and that a cloned VM names as its own.
 pub(crate) const BLANK: &str = "00000000-0000-0000-0000-000000000000";
-
-/// The stageable settings that Glebe does not manage. Staged devices, such as a TPM, show in no view.
-const UNMANAGED: &[&str] = &[
-    "/bios/boot_menu",
-    "/cpu/cpu_tune",
-    "/cpu/mode",
-    "/cpu_pinning_policy",
-    "/cpu_shares",
-    "/custom_compatibility_version",
-    "/custom_cpu_model",
-    "/custom_emulated_machine",
-    "/custom_properties",
-    "/display",
-    "/io",
-    "/memory_policy/ballooning",
-    "/multi_queues_enabled",
-    "/numa_tune_mode",
-    "/os/cmdline",
-    "/os/initrd",
-    "/os/kernel",
-    "/serial_number",
-    "/sso",
-    "/start_paused",
-    "/stateless",
-    "/storage_error_resume_behaviour",
-    "/time_zone",
-    "/type",
-    "/usb",
-    "/virtio_scsi_multi_queues",
-    "/virtio_scsi_multi_queues_enabled",
-];
 
 /// The value of a field that cannot be done without. `what` is such as "a VM's `status`".
 pub(crate) fn required<T>(value: Option<T>, what: &str) -> Result<T> {
@@ -101,7 +70,7 @@ fn bios_type(vm: &Vm) -> Option<&str> {
     vm.bios.as_ref()?.r#type.as_deref()
 }
 
-fn firmware(bios_type: &str) -> Option<Firmware> {
+pub(crate) fn firmware(bios_type: &str) -> Option<Firmware> {
     match bios_type {
         "i440fx_sea_bios" | "q35_sea_bios" => Some(Firmware::Bios),
         "q35_ovmf" => Some(Firmware::Uefi),
@@ -118,11 +87,16 @@ pub(crate) fn missing_buses(vm: &Vm) -> Vec<DiskBus> {
     }
 }
 
+pub(crate) fn video_needs_uefi(display: &Option<Display>) -> bool {
+    display.as_ref().is_some_and(|display| display.video_type.as_deref() == Some("bochs"))
+}
+
 pub(crate) fn hardware(vm: &Vm) -> Result<Hardware> {
     let topology = required(vm.cpu.as_ref().and_then(|cpu| cpu.topology.as_ref()), "a VM's `cpu.topology`")?;
     let count = |count: Option<u64>| required(count.and_then(|count| u32::try_from(count).ok()), "a VM's CPU count");
     let policy = required(vm.memory_policy.as_ref(), "a VM's `memory_policy`")?;
     let devices = vm.os.iter().filter_map(|os| os.boot.as_ref()?.devices.as_ref()).flat_map(|devices| &devices.device);
+    let firmware = bios_type(vm).and_then(firmware);
     Ok(Hardware {
         sockets: count(topology.sockets)?,
         cores: count(topology.cores)?,
@@ -130,7 +104,9 @@ pub(crate) fn hardware(vm: &Vm) -> Result<Hardware> {
         memory: Size(required(vm.memory, "a VM's `memory`")?),
         maximum_memory: Size(required(policy.max, "a VM's maximum memory")?),
         guaranteed_memory: Size(required(policy.guaranteed, "a VM's guaranteed memory")?),
-        firmware: bios_type(vm).and_then(firmware),
+        firmware,
+        // The engine gives a TPM only to UEFI.
+        tpm: vm.tpm_enabled.or((firmware == Some(Firmware::Bios)).then_some(false)),
         boot_order: devices.filter_map(|device| BootDevice::parse(device).ok()).collect(),
     })
 }
@@ -162,29 +138,17 @@ pub(crate) fn patch_hardware(patch: &mut Vm, from: &Hardware, to: &Hardware, run
             Firmware::UefiSecureBoot => "q35_secure_boot",
         });
         patch.bios.get_or_insert_with(Bios::default).r#type = Some(name.into());
+        if wanted == Firmware::Bios && video_needs_uefi(&running.display) {
+            patch.display.get_or_insert_with(Display::default).video_type = Some("vga".into());
+        }
+    }
+    if from.has_tpm() != to.has_tpm() && to.tpm.is_some() {
+        patch.tpm_enabled = to.tpm;
     }
     if let Some(order) = changed(&from.boot_order, &to.boot_order) {
         let devices = BootDevices { device: order.iter().map(|device| device.word().into()).collect() };
         patch.os.get_or_insert_with(OperatingSystem::default).boot = Some(Boot { devices: Some(devices) });
     }
-}
-
-/// What somebody else has staged: the settings' names, and a patch that stages them again.
-pub(crate) fn staged_elsewhere(running: &Vm, staged: &Vm) -> (Vec<String>, Vm) {
-    let [running, staged] = [running, staged].map(|vm| serde_json::to_value(vm).unwrap_or_default());
-    let mut names = Vec::new();
-    let mut patch = serde_json::json!({});
-    for &pointer in UNMANAGED {
-        let value = match (running.pointer(pointer), staged.pointer(pointer)) {
-            (now, Some(next)) if now != Some(next) => next.clone(),
-            (Some(_), None) if pointer == "/custom_properties" => serde_json::json!({}),
-            _ => continue,
-        };
-        let path: Vec<_> = pointer.split('/').skip(1).collect();
-        *path.iter().fold(&mut patch, |object: &mut Value, key| &mut object[*key]) = value;
-        names.push(path.join("."));
-    }
-    (names, serde_json::from_value(patch).unwrap_or_default())
 }
 
 /// The guest's addresses on these NICs. Its own bridges and tunnels are not among them.

@@ -11,6 +11,7 @@ mod hosting;
 mod inventory;
 mod library;
 mod listings;
+mod next_run;
 mod observe;
 pub mod ovn;
 mod platform;
@@ -22,6 +23,7 @@ mod rules;
 mod scenarios;
 mod steps;
 mod survey;
+mod systems;
 mod usage;
 
 use std::sync::atomic::AtomicBool;

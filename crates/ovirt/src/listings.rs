@@ -59,7 +59,9 @@ impl Ovirt {
     /// The VM with its devices. Any of these may be missing, and must then be read apart.
     pub(crate) async fn vm_with_devices(&self, run: &Run, id: &str) -> Result<Option<wire::Vm>> {
         const DISKS: &str = "disk_attachments.disk";
-        let read = |follow| self.client.find(run, api::get_vm(id, GetVmQuery { follow, ..GetVmQuery::default() }));
+        // Only this shows a TPM and staged devices. It costs the engine an OVF for each VM.
+        let all_content = Some(true);
+        let read = |follow| self.client.find(run, api::get_vm(id, GetVmQuery { follow, all_content, next_run: None }));
         let alone = async {
             match self.following_devices(run, id, DISKS, read).await {
                 // Following fails as a whole if a device vanishes meanwhile.
@@ -70,7 +72,10 @@ impl Ovirt {
         let together = |ids: Vec<String>| async move {
             let list = |follow| {
                 let search = any_of("id", ids.iter().map(String::as_str));
-                self.client.read(run, api::search_vms_following(SearchVmsFollowingQuery { search, follow, max: None }))
+                self.client.read(
+                    run,
+                    api::search_vms_following(SearchVmsFollowingQuery { search, follow, max: None, all_content }),
+                )
             };
             Ok(by_id(self.following_devices(run, id, DISKS, list).await?.vm, |vm| vm.id.clone()))
         };

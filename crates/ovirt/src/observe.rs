@@ -9,10 +9,11 @@ use glebe_vm::catalog::Entry;
 use glebe_vm::{AttachedDisk, Backup, Catalog, Disk, DiskMark, Filter, Mark, Named, Nic, Summary, Vm, VmMark};
 
 use crate::Ovirt;
-use crate::api::operations::{self as api, GetDiskQuery, GetVmQuery, ListDisksQuery, ListVmsQuery};
+use crate::api::operations::{self as api, GetDiskQuery, ListDisksQuery, ListVmsQuery};
 use crate::api::types as wire;
 use crate::convert::{self, BLANK, id_of, is_id, keyword, required, search_term};
 use crate::inventory::{among, unless_forbidden};
+use crate::next_run::Settings;
 
 const PARALLEL_READS: usize = 8;
 
@@ -67,15 +68,6 @@ impl Ovirt {
         }
     }
 
-    /// The settings of the next boot, if they are kept apart.
-    async fn staged_view(&self, run: &Run, id: &str, vm: &wire::Vm) -> Result<Option<wire::Vm>> {
-        // A VM that was run once shows that run's boot order as its own.
-        if vm.next_run_configuration_exists != Some(true) && vm.run_once != Some(true) {
-            return Ok(None);
-        }
-        self.client.find(run, api::get_vm(id, GetVmQuery { next_run: Some(true), ..GetVmQuery::default() })).await
-    }
-
     async fn whole_vm(&self, run: &Run, id: &str, mut vm: wire::Vm) -> Result<Vm> {
         let attachments = match vm.disk_attachments.take() {
             Some(followed) => followed,
@@ -94,8 +86,8 @@ impl Ovirt {
         let ip_addresses = convert::ip_addresses(&nics.nic, &reported.reported_device);
         let mut nics = self.nics(run, nics.nic).await?;
         let ports_unread = self.observe_ports(run, &mut nics).await?;
-        let staged = self.staged_view(run, id, &vm).await?;
-        let Summary { id, name, status, cluster, host, hardware, .. } = self.summary(run, &vm, None).await?;
+        let settings = self.settings(run, &vm).await?;
+        let Summary { id, name, status, cluster, host, hardware, .. } = self.summary(run, &vm, &settings).await?;
         let (mark, comment) = VmMark::split(vm.comment.as_deref().unwrap_or_default());
         let may_have_run = match mark {
             Some(VmMark::Unfinished { started: false, .. }) if !status.has_guest() => {
@@ -127,10 +119,13 @@ impl Ovirt {
             pinned_hosts: self.pinned_hosts(run, &vm).await?,
             cdrom,
             hardware,
-            staged: staged.as_ref().map(convert::hardware).transpose()?,
-            live_limits: None,
-            other_staged: staged.as_ref().map(|staged| convert::staged_elsewhere(&vm, staged).0).unwrap_or_default(),
-            missing_buses: convert::missing_buses(staged.as_ref().unwrap_or(&vm)),
+            staged: settings.staged,
+            live_limits: settings.live_limits,
+            other_staged: settings.other_staged,
+            lost_by_staging: settings.lost_by_staging,
+            video_needs_uefi: settings.video_needs_uefi,
+            keeps_secrets: false,
+            missing_buses: settings.missing_buses,
             ip_addresses: if status.has_guest() { ip_addresses } else { Vec::new() },
             disks: self.attached_disks(run, attachments.disk_attachment).await?,
             nics,
@@ -185,18 +180,10 @@ impl Ovirt {
         }
     }
 
-    async fn summary(&self, run: &Run, vm: &wire::Vm, staged: Option<&wire::Vm>) -> Result<Summary> {
-        let hardware = convert::hardware(vm)?;
+    async fn summary(&self, run: &Run, vm: &wire::Vm, settings: &Settings) -> Result<Summary> {
         let host = match id_of(&vm.host) {
             Some(id) => Some(name_in(&self.host_list(run).await?, id)),
             None => None,
-        };
-        // The engine's own flag stays set when nothing differs any more.
-        let reboot_required = match staged {
-            Some(staged) => {
-                convert::hardware(staged)? != hardware || !convert::staged_elsewhere(vm, staged).0.is_empty()
-            }
-            None => false,
         };
         Ok(Summary {
             id: required(vm.id.clone(), "a VM's `id`")?,
@@ -204,8 +191,8 @@ impl Ovirt {
             status: convert::status(vm)?,
             cluster: name_in(&self.cluster_list(run).await?, required(id_of(&vm.cluster), "a VM's `cluster`")?),
             host,
-            hardware,
-            reboot_required,
+            hardware: settings.hardware.clone(),
+            reboot_required: settings.await_reboot(),
             is_restarting: VmMark::split(vm.comment.as_deref().unwrap_or_default()).0 == Some(VmMark::Restarting),
             location: None,
         })
@@ -223,10 +210,8 @@ impl Ovirt {
                 vms
             }
         };
-        let summaries = stream::iter(vms).map(|vm| async move {
-            let staged = self.staged_view(run, required(vm.id.as_deref(), "a VM's `id`")?, &vm).await?;
-            self.summary(run, &vm, staged.as_ref()).await
-        });
+        let summaries =
+            stream::iter(vms).map(|vm| async move { self.summary(run, &vm, &self.settings(run, &vm).await?).await });
         summaries.buffered(PARALLEL_READS).try_collect().await
     }
 

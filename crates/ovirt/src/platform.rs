@@ -35,6 +35,10 @@ impl Platform for Ovirt {
         self.glance_at_vm(run, id).await
     }
 
+    async fn demands(&self, run: &Run, os_type: Option<&str>, cluster_id: &str) -> Result<glebe_vm::Demands> {
+        self.system_demands(run, os_type, cluster_id).await
+    }
+
     async fn confirm_absence(&self, run: &Run) -> Result<()> {
         self.check_sees_all(run).await
     }
@@ -62,7 +66,7 @@ impl Platform for Ovirt {
                 self.objection_to_attaching(run, vm, attachment.bus).await
             }
             Action::SetPort { profile_id, edit, .. } => self.objection_to_port(run, vm, profile_id, edit).await,
-            _ => Ok(None),
+            _ => self.objection_to_settings(run, vm, action).await,
         }
     }
 
@@ -72,7 +76,9 @@ impl Platform for Ovirt {
         }
         match action {
             Action::Relabel(labels) => self.relabel(run, vm, labels).await,
-            Action::SetHardware { now, next } => self.set_hardware(run, vm, now, next).await,
+            Action::SetHardware { now, next, os_type } => {
+                self.set_hardware(run, vm, now, next, os_type.as_deref()).await
+            }
             Action::ChangeCluster(cluster_id) => self.change_cluster(run, vm, cluster_id).await,
             Action::Retag { add, remove } => self.retag(run, vm, add, remove).await,
             Action::Pin(host_ids) => self.pin(run, vm, host_ids).await,
@@ -91,8 +97,8 @@ impl Platform for Ovirt {
             // The executor and the rules never ask for these.
             Action::CreateDisk(..) | Action::SetFirewall(_) => Err(glebe_core::Error::refused("oVirt cannot do that")),
             Action::Start => self.start(run, vm).await,
-            Action::Shutdown(limit) => self.shut_down(run, vm, *limit).await,
-            Action::PowerOff => self.power_off(run, vm).await,
+            Action::Shutdown(limit) => self.keeping_over_stop(run, vm, self.shut_down(run, vm, *limit)).await,
+            Action::PowerOff => self.keeping_over_stop(run, vm, self.power_off(run, vm)).await,
             Action::Reboot => self.reboot(run, vm).await,
             Action::Migrate(host_id) => self.migrate(run, vm, host_id.as_deref()).await,
             Action::Delete => self.delete_vm(run, vm).await,

@@ -151,7 +151,11 @@ fn recorded_vms_mean_what_their_engines_showed() {
     // These events are of a VM that was made, and whose start was refused.
     assert!(!convert::may_have_run(&decode::<Events>(&folder.join("olvm-4.5.5-json/events.json")).event));
     assert!(convert::may_have_run(&[]));
-    assert_eq!(convert::staged_elsewhere(&running, &new).0, [""; 0], "running alone is no staged change");
+    assert_eq!(
+        crate::next_run::NextRun::between(&running, &new, None).unwrap().names,
+        [""; 0],
+        "running alone is no staged change"
+    );
 
     assert!(convert::hardware(&decode::<Vm>(&folder.join("rhv-4.3-xml/vm.xml"))).is_ok());
 }

@@ -27,6 +27,7 @@ pub static RULES: Rules = Rules {
         (Argument::GuaranteedMemory, Nothing),
         (Argument::Firmware, Restart),
         (Argument::BootOrder, Restart),
+        (Argument::Tpm, Restart),
         (Argument::Disk, Nothing),
         (Argument::DiskAlias, Nothing),
         (Argument::DiskDescription, Nothing),

@@ -67,7 +67,12 @@ impl Ovirt {
         // An ordinary user can page in this order only.
         let search = Some(format!("sortby name asc page {}", survey.pages));
         let page = self.following_devices(run, id, "disk_attachments", |follow| {
-            let query = SearchVmsFollowingQuery { search: search.clone(), follow, max: Some(PAGE.to_string()) };
+            let query = SearchVmsFollowingQuery {
+                search: search.clone(),
+                follow,
+                max: Some(PAGE.to_string()),
+                all_content: None,
+            };
             self.client.read(run, api::search_vms_following(query))
         });
         // The engine loads every disk for any listing of them, so paging would only repeat that.

@@ -66,7 +66,12 @@ impl Ovirt {
     async fn search_usage(&self, run: &Run, ids: &[&str]) -> Result<Vec<wire::Vm>> {
         run.check_deadline("reading statistics")?;
         let search = ids.iter().map(|id| format!("id={id}")).collect::<Vec<_>>().join(" or ");
-        let query = api::SearchVmsFollowingQuery { search: Some(search), follow: Some(FOLLOW.into()), max: None };
+        let query = api::SearchVmsFollowingQuery {
+            search: Some(search),
+            follow: Some(FOLLOW.into()),
+            max: None,
+            all_content: None,
+        };
         Ok(self.client.read(run, api::search_vms_following(query)).await?.vm)
     }
 }

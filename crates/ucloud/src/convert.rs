@@ -56,6 +56,7 @@ pub(crate) fn hardware(cpus: u64, memory: Size) -> Hardware {
         guaranteed_memory: Size(0),
         firmware: None,
         boot_order: Vec::new(),
+        tpm: None,
     }
 }
 

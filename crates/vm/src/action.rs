@@ -21,7 +21,8 @@ pub enum Action {
     /// Changes settings that the guest does not see. What is staged stays staged.
     Relabel(Labels),
     /// Gives the guest `now` at once and `next` from its next boot. They are equal for a stopped VM.
-    SetHardware { now: Hardware, next: Hardware },
+    /// A new `os_type` goes with them, since either may be invalid without the other.
+    SetHardware { now: Hardware, next: Hardware, os_type: Option<String> },
     /// Moves a stopped VM to the cluster with this id.
     ChangeCluster(String),
     /// Adds and removes tags by name. One that the platform does not know yet is made.
@@ -113,7 +114,6 @@ pub struct Labels {
     pub comment: Option<String>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub mark: Option<Option<VmMark>>,
-    pub os_type: Option<String>,
     pub high_availability: Option<bool>,
     pub delete_protected: Option<bool>,
 }

@@ -32,6 +32,7 @@ pub enum Argument {
     GuaranteedMemory,
     Firmware,
     BootOrder,
+    Tpm,
     /// A disk as a whole: its making, attaching, detaching or deleting.
     Disk,
     DiskAlias,
@@ -96,6 +97,7 @@ impl Argument {
             Self::GuaranteedMemory => "guaranteed_memory",
             Self::Firmware => "firmware",
             Self::BootOrder => "boot_order",
+            Self::Tpm => "tpm",
             Self::Disk => "disk_attachment",
             Self::DiskAlias => "alias",
             Self::DiskSize => "size",

@@ -62,6 +62,15 @@ pub struct Vm {
     pub live_limits: Option<LiveLimits>,
     /// The names of staged settings that Glebe does not manage.
     pub other_staged: Vec<String>,
+    /// The names of its settings that the platform forgets when it applies staged ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost_by_staging: Vec<String>,
+    /// Whether its video device works only with UEFI.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub video_needs_uefi: bool,
+    /// Whether the platform still keeps secrets that Glebe stored for the first boot.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_secrets: bool,
     /// Buses that its chipset does not have.
     pub missing_buses: Vec<DiskBus>,
     /// Every attached disk.
@@ -115,6 +124,9 @@ impl Vm {
             staged: None,
             live_limits: None,
             other_staged: Vec::new(),
+            lost_by_staging: Vec::new(),
+            video_needs_uefi: false,
+            keeps_secrets: false,
             missing_buses: Vec::new(),
             disks: Vec::new(),
             nics: Vec::new(),
@@ -156,11 +168,6 @@ impl Vm {
         self.nics.iter().filter(|nic| nic.plugged).filter_map(|nic| Some((nic, nic.port.as_ref()?.fixed_address?)))
     }
 
-    /// Whether that `os_type` is Windows and its own is not, or the other way round.
-    pub fn switches_windows(&self, os_type: &str) -> bool {
-        os_type.starts_with("win") != self.os_type.as_ref().is_some_and(|own| own.starts_with("win"))
-    }
-
     /// The attached disk with that id.
     pub fn disk(&self, id: &str) -> Option<&AttachedDisk> {
         self.disks.iter().find(|attached| attached.disk.id == id)
@@ -191,6 +198,9 @@ pub struct Hardware {
     pub firmware: Option<Firmware>,
     /// Where it boots from.
     pub boot_order: Vec<BootDevice>,
+    /// Whether it has a TPM, if that was read. A listing may leave it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tpm: Option<bool>,
 }
 
 impl Hardware {
@@ -202,7 +212,7 @@ impl Hardware {
         })
     }
 
-    fn settings(&self) -> [(Argument, String); 8] {
+    fn settings(&self) -> [(Argument, String); 9] {
         let boot_order: Vec<_> = self.boot_order.iter().map(|device| device.word()).collect();
         [
             (Argument::CpuSockets, self.sockets.to_string()),
@@ -213,7 +223,18 @@ impl Hardware {
             (Argument::GuaranteedMemory, self.guaranteed_memory.to_string()),
             (Argument::Firmware, self.firmware.map_or("the default", Keyword::word).to_owned()),
             (Argument::BootOrder, format!("[{}]", boot_order.join(", "))),
+            (Argument::Tpm, self.has_tpm().to_string()),
         ]
+    }
+
+    /// Whether it is known to have a TPM.
+    pub fn has_tpm(&self) -> bool {
+        self.tpm == Some(true)
+    }
+
+    /// Whether it is known to boot by UEFI.
+    pub fn has_uefi(&self) -> bool {
+        matches!(self.firmware, Some(Firmware::Uefi | Firmware::UefiSecureBoot))
     }
 
     /// How many CPUs the guest sees.

@@ -57,6 +57,11 @@ pub trait Platform: Catalog + Hosting + Any {
         Ok(Vec::new())
     }
 
+    /// What this system asks of the hardware of a VM in the cluster with this id.
+    async fn demands(&self, _run: &Run, _os_type: Option<&str>, _cluster_id: &str) -> Result<crate::Demands> {
+        Ok(crate::Demands::default())
+    }
+
     /// Fails if what was not found may only be hidden from this account. Ask before forgetting an object for good.
     async fn confirm_absence(&self, _run: &Run) -> Result<()> {
         Ok(())

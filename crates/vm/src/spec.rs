@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use crate::encoding::{optional_seconds, present, seconds, secret};
 use crate::{
-    Argument, AttachedDisk, Backup, BootDevice, DiskBus, Firmware, NicModel, Power, Reference, RentalSpec, Vm,
+    Argument, AttachedDisk, Backup, BootDevice, DiskBus, Firmware, Hardware, NicModel, Power, Reference, RentalSpec, Vm,
 };
 
 /// A whole VM.
@@ -48,6 +48,9 @@ pub struct VmSpec {
     pub cdrom: Option<String>,
     /// CPU, memory and boot settings.
     pub hardware: HardwareSpec,
+    /// Whether some of `hardware` or `os_type` is not known yet, so that the rest cannot be checked against it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_hardware: bool,
     /// The disks that are managed.
     pub disks: Vec<DiskSpec>,
     /// Disks to take away.
@@ -90,6 +93,26 @@ pub struct HardwareSpec {
     pub guaranteed_memory: Option<Size>,
     pub firmware: Option<Firmware>,
     pub boot_order: Option<Vec<BootDevice>>,
+    // Left out when unset, since an older zone refuses a field that it does not know.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tpm: Option<bool>,
+}
+
+impl HardwareSpec {
+    /// `base` with whatever is managed here.
+    pub fn over(&self, base: &Hardware) -> Hardware {
+        Hardware {
+            sockets: self.sockets.unwrap_or(base.sockets),
+            cores: self.cores.unwrap_or(base.cores),
+            threads: self.threads.unwrap_or(base.threads),
+            memory: self.memory.unwrap_or(base.memory),
+            maximum_memory: self.maximum_memory.unwrap_or(base.maximum_memory),
+            guaranteed_memory: self.guaranteed_memory.unwrap_or(base.guaranteed_memory),
+            firmware: self.firmware.or(base.firmware),
+            boot_order: self.boot_order.as_ref().unwrap_or(&base.boot_order).clone(),
+            tpm: self.tpm.or(base.tpm),
+        }
+    }
 }
 
 /// Time limits that depend on a guest rather than on the platform. In JSON they are seconds.

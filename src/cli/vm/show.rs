@@ -113,6 +113,7 @@ fn vm_json(summary: &Summary, vm: &Vm) -> Value {
         ("template", json!(name_of(vm.template.as_ref()))),
         ("os_type", json!(vm.os_type)),
         ("firmware", json!(vm.hardware.firmware)),
+        ("tpm", json!(vm.hardware.tpm)),
         ("boot_order", json!(vm.hardware.boot_order)),
         ("maximum_memory", json!(vm.hardware.maximum_memory)),
         ("guaranteed_memory", json!(vm.hardware.guaranteed_memory)),
@@ -224,6 +225,7 @@ fn describe(vm: &Vm) -> String {
                 }
             },
         ),
+        ("TPM", or_dash(hardware.tpm.map(|has_one| if has_one { "yes" } else { "no" }))),
         ("Protected", if vm.delete_protected { "yes" } else { "no" }.into()),
         ("Addresses", vm.ip_addresses.join(", ")),
         ("Disks", table(&[], disks)),

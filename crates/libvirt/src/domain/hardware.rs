@@ -1,4 +1,4 @@
-//! CPUs, memory, firmware and boot order in a definition.
+//! CPUs, memory, firmware, boot order and TPM in a definition.
 //!
 //! Memory is what is plugged in, and not the balloon's size, which moves by itself. Spare sockets are vCPUs that the
 //! definition allows and the guest does not have.
@@ -26,6 +26,7 @@ pub(crate) fn initial() -> Hardware {
         guaranteed_memory: Size(0),
         firmware: Some(Firmware::Bios),
         boot_order: vec![BootDevice::Disk],
+        tpm: Some(false),
     }
 }
 
@@ -55,6 +56,7 @@ pub(crate) fn read(definition: &Element) -> Result<Hardware> {
         guaranteed_memory: Size(0),
         firmware: Some(firmware(definition)),
         boot_order: boot_order(definition),
+        tpm: Some(devices(definition, "tpm").next().is_some()),
     })
 }
 
@@ -110,7 +112,18 @@ pub(crate) fn write(definition: &mut Element, to: &Hardware) -> Result<()> {
     if from.boot_order != to.boot_order {
         write_boot_order(definition, &to.boot_order)?;
     }
+    match to.tpm.filter(|_| from.tpm != to.tpm) {
+        Some(true) => definition.edit("devices", |devices| devices.push(emulated_tpm())),
+        Some(false) => definition.edit("devices", |devices| devices.remove("tpm")),
+        None => {}
+    }
     Ok(())
+}
+
+/// Every firmware and guest has a driver for the TIS interface.
+fn emulated_tpm() -> Element {
+    let backend = Element::new("backend").with("type", "emulator").with("version", "2.0");
+    Element::new("tpm").with("model", "tpm-tis").containing([backend])
 }
 
 fn write_cpus(definition: &mut Element, from: &Hardware, to: &Hardware) {
@@ -237,7 +250,8 @@ mod tests {
             rng.shuffle(&mut boot_order);
             let (sockets, cores, threads) = (rng.u32(1..40), rng.u32(1..3), rng.u32(1..3));
             let maximum_memory = Size(memory.0 * rng.u64(1..3));
-            let wanted = Hardware { sockets, cores, threads, memory, maximum_memory, boot_order, ..initial() };
+            let tpm = Some(rng.bool());
+            let wanted = Hardware { sockets, cores, threads, memory, maximum_memory, boot_order, tpm, ..initial() };
             write(&mut definition, &wanted).unwrap();
             assert_eq!(read(&definition).unwrap(), wanted);
             assert_eq!(live_limits(&definition, &wanted).takes_memory, maximum_memory > memory);

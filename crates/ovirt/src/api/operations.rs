@@ -84,6 +84,7 @@ pub struct SearchVmsFollowingQuery {
     pub search: Option<String>,
     pub follow: Option<String>,
     pub max: Option<String>,
+    pub all_content: Option<bool>,
 }
 
 /// `GET /vms`
@@ -92,6 +93,7 @@ pub fn search_vms_following(query: SearchVmsFollowingQuery) -> Operation<Vms, Sa
         .query("search", query.search)
         .query("follow", query.follow)
         .query("max", query.max)
+        .query("all_content", query.all_content)
 }
 
 /// The options of [`list_vms`].
@@ -145,7 +147,7 @@ pub struct UpdateVmQuery {
 
 /// `PUT /vms/{vm}`
 ///
-/// Without `next_run` it discards what is staged.
+/// It discards staged devices that it does not name again, and without `next_run` all else that is staged.
 pub fn update_vm(vm: &str, query: UpdateVmQuery, body: &Vm) -> Operation<Vm, Safe> {
     Operation::new(SERVICE, Method::PUT, &["vms", vm]).query("next_run", query.next_run).body(body)
 }

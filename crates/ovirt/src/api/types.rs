@@ -99,6 +99,14 @@ pub struct Vm {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub virtio_scsi: Option<Switch>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub console: Option<Switch>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub soundcard_enabled: Option<bool>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub tpm_enabled: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rng_device: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub disk_attachments: Option<DiskAttachments>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nics: Option<Nics>,
@@ -125,19 +133,25 @@ pub struct Vm {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub display: Option<Display>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub external_host_provider: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub io: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub multi_queues_enabled: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub numa_tune_mode: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payloads: Option<Payloads>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub serial_number: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sso: Option<serde_json::Value>,
     #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub start_paused: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stateless: Option<serde_json::Value>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub stateless: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub storage_error_resume_behaviour: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -287,9 +301,53 @@ pub struct Display {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub smartcard_enabled: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub r#type: Option<serde_json::Value>,
+    pub r#type: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub video_type: Option<serde_json::Value>,
+    pub video_type: Option<String>,
+}
+
+/// Files that the guest finds on a drive of their own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Payload {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub r#type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub volume_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<PayloadFiles>,
+}
+
+/// A list of [`Payload`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Payloads {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub payload: Vec<Payload>,
+}
+
+/// One such file.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PayloadFile {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<String>,
+}
+
+impl std::fmt::Debug for PayloadFile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("PayloadFile").finish_non_exhaustive()
+    }
+}
+
+/// A list of [`PayloadFile`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PayloadFiles {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub file: Vec<PayloadFile>,
 }
 
 /// A feature that is on or off.
@@ -342,11 +400,27 @@ pub struct Initialization {
     pub system_locale: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user_locale: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub configuration: Option<Configuration>,
 }
 
 impl std::fmt::Debug for Initialization {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Initialization").finish_non_exhaustive()
+    }
+}
+
+/// The whole VM as an OVF, with those of its snapshots inside. Only with `all_content`, and while no disk is locked.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Configuration {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<String>,
+}
+
+impl std::fmt::Debug for Configuration {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Configuration").finish_non_exhaustive()
     }
 }
 
@@ -528,6 +602,12 @@ pub struct Cluster {
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data_center: Option<Link>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bios_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Level>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub threads_as_cores: Option<bool>,
 }
 
 /// A list of [`Cluster`].
@@ -536,6 +616,16 @@ pub struct Cluster {
 pub struct Clusters {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cluster: Vec<Cluster>,
+}
+
+/// The release of the engine whose features a cluster has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Level {
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub major: Option<u64>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub minor: Option<u64>,
 }
 
 /// A hypervisor.
@@ -628,6 +718,8 @@ pub struct Storage {
 pub struct OperatingSystemInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tpm_support: Option<String>,
 }
 
 /// A list of [`OperatingSystemInfo`].

@@ -2,7 +2,7 @@
 
 use futures_util::future::try_join_all;
 use glebe_core::{Error, Result, Run};
-use glebe_vm::{Backup, DiskFormat, Mark, NewVm, Status, Vm, VmMark};
+use glebe_vm::{Backup, DiskFormat, NewVm, Status, Vm};
 
 use super::{Seen, Work, report_id};
 use crate::Ovirt;
@@ -20,22 +20,14 @@ impl Ovirt {
     ) -> Result<String> {
         // With an id of our own, a lost reply leaves no doubt about whose VM has the name.
         let id = uuid::Uuid::new_v4().to_string();
-        let policy = wire::MemoryPolicy {
-            max: new.hardware.maximum_memory.map(|size| size.0),
-            guaranteed: new.hardware.guaranteed_memory.map(|size| size.0),
-            ballooning: None,
-        };
         let body = wire::Vm {
             id: Some(id.clone()),
             name: Some(new.name.into()),
-            comment: Some(VmMark::join(Some(&new.mark), "")),
             cluster: link(new.cluster_id),
             template: link(&new.template.template.id),
             delete_protected: Some(false),
-            memory: new.hardware.memory.map(|size| size.0),
-            memory_policy: Some(policy).filter(|policy| *policy != wire::MemoryPolicy::default()),
             disk_attachments: self.disk_overrides(run, new).await?,
-            ..wire::Vm::default()
+            ..self.creation_settings(run, new).await?
         };
         let request = api::add_vm(AddVmQuery { clone: Some(!new.thin) }, &body);
         let exists = || async { Ok(self.plain_vm(run, &id).await?.is_some()) };

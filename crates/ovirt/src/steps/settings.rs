@@ -1,20 +1,24 @@
 //! Writes a VM's own settings without losing what is staged.
 //!
-//! A plain `PUT` rebuilds the staged settings from the running ones, so even a new comment would discard them. Every
-//! write therefore goes to the next run, which also applies at once whatever needs no boot. Only hot plugging needs a
-//! plain `PUT`, and that one carries the staged settings along.
+//! Invariant: a write says again whatever it would discard, and is refused if no request can say that. Every write goes
+//! to the next run, which also applies at once whatever needs no boot. Only hot plugging and the CD need a plain `PUT`.
 
 use std::time::Duration;
 
-use glebe_core::{ErrorKind, Poll, Result, Run, wait};
-use glebe_vm::{Hardware, Labels, Mark, Vm, VmMark};
+use glebe_core::text::quoted_list;
+use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
+use glebe_vm::{Action, DiskBus, Hardware, Labels, Mark, NewVm, Vm, VmMark, is_windows};
 use serde_json::json;
 
 use super::Work;
-use crate::Ovirt;
-use crate::api::operations::{self as api, GetVmQuery, UpdateVmQuery};
+use super::trimmings::placement_policy;
+use crate::api::operations::{self as api, UpdateVmQuery};
 use crate::api::types as wire;
+use crate::api::wire::{Operation, Safe};
 use crate::convert::{self, link, patch_hardware};
+use crate::next_run::{self, NextRun, Update, Views};
+use crate::systems::lacks_q35;
+use crate::{Ovirt, RULES};
 
 /// How long the engine may take, after a stop, to make the staged settings the VM's own.
 const HANDOVER_LIMIT: Duration = Duration::from_secs(30);
@@ -23,73 +27,159 @@ const RESTAGING_LIMIT: Duration = Duration::from_secs(120);
 pub(super) const NEXT_RUN: UpdateVmQuery = UpdateVmQuery { next_run: Some(true) };
 
 impl Ovirt {
+    /// The settings of a new VM, all in the request that makes it. What it inherits is left out.
+    pub(super) async fn creation_settings(&self, run: &Run, new: &NewVm<'_>) -> Result<wire::Vm> {
+        let (spec, template) = (new.spec, new.template);
+        let os_type = spec.os_type.as_deref().or(template.os_type.as_deref());
+        let demands = self.system_demands(run, os_type, new.cluster_id).await?;
+        let from =
+            Hardware { firmware: template.hardware.firmware.or(demands.default_firmware), ..template.hardware.clone() };
+        let to = new.hardware.over(&demands.inherited(spec, template));
+        let mut body = wire::Vm {
+            description: spec.description.clone(),
+            comment: Some(VmMark::join(Some(&new.mark), spec.comment.as_deref().unwrap_or_default())),
+            high_availability: spec.high_availability.map(|on| wire::Switch { enabled: Some(on) }),
+            placement_policy: self.pinning_by_name(run, new).await?,
+            ..wire::Vm::default()
+        };
+        patch_hardware(&mut body, &from, &to, &wire::Vm::default());
+        patch_system(&mut body, template.os_type.as_deref(), spec.os_type.as_deref());
+        if os_type.is_some_and(lacks_q35) {
+            body.bios = old_chipset();
+        }
+        // A template may have a TPM that it does not show.
+        body.tpm_enabled = new.hardware.tpm.or(body.tpm_enabled);
+        // Given the memory, the engine derives the bounds that are left out rather than inherit them.
+        body.memory = new.hardware.memory.map(|size| size.0);
+        let roomy = new.hardware.memory.map(|memory| demands.roomy(memory, RULES.memory_headroom));
+        let policy = wire::MemoryPolicy {
+            max: new.hardware.maximum_memory.or(roomy.filter(|_| demands.most_memory.is_some())).map(|size| size.0),
+            guaranteed: new.hardware.guaranteed_memory.map(|size| size.0),
+            ballooning: None,
+        };
+        body.memory_policy = Some(policy).filter(|policy| *policy != wire::MemoryPolicy::default());
+        Ok(body)
+    }
+
+    async fn pinning_by_name(&self, run: &Run, new: &NewVm<'_>) -> Result<Option<wire::PlacementPolicy>> {
+        let Some(names) = new.spec.pinned_hosts.as_ref().filter(|names| !names.is_empty()) else { return Ok(None) };
+        let hosts = self.host_list(run).await?;
+        let chosen = hosts.iter().filter(|host| host.cluster_id == new.cluster_id && names.contains(&host.named.name));
+        Ok(Some(placement_policy(&chosen.map(|host| host.named.id.clone()).collect::<Vec<_>>())))
+    }
+
     pub(crate) async fn relabel(&self, run: &Run, vm: &Vm, labels: &Labels) -> Result<()> {
         let comment = (labels.comment.is_some() || labels.mark.is_some()).then(|| {
             let mark = labels.mark.as_ref().unwrap_or(&vm.mark);
             VmMark::join(mark.as_ref(), labels.comment.as_ref().unwrap_or(&vm.comment))
         });
-        // Windows has its own names for time zones, and the engine refuses one of the other kind.
-        let time_zone =
-            labels.os_type.as_ref().filter(|name| vm.switches_windows(name)).map(|name| name.starts_with("win"));
         let patch = wire::Vm {
-            time_zone: time_zone
-                .map(|windows| json!({ "name": if windows { "GMT Standard Time" } else { "Etc/GMT" } })),
             name: labels.name.clone(),
             description: labels.description.clone(),
             comment,
-            os: labels.os_type.clone().map(|name| wire::OperatingSystem { r#type: Some(name), ..Default::default() }),
             high_availability: labels.high_availability.map(|on| wire::Switch { enabled: Some(on) }),
             delete_protected: labels.delete_protected,
             ..wire::Vm::default()
         };
-        self.stage(run, &vm.id, &patch).await
+        self.stage_observed(run, vm, &patch).await
     }
 
     pub(crate) async fn change_cluster(&self, run: &Run, vm: &Vm, cluster_id: &str) -> Result<()> {
-        self.stage(run, &vm.id, &wire::Vm { cluster: link(cluster_id), ..wire::Vm::default() }).await
+        self.stage_observed(run, vm, &wire::Vm { cluster: link(cluster_id), ..wire::Vm::default() }).await
     }
 
+    /// Writes `patch` to the next run, and keeps the rest of that.
     pub(super) async fn stage(&self, run: &Run, id: &str, patch: &wire::Vm) -> Result<()> {
+        if *patch == wire::Vm::default() {
+            return Ok(());
+        }
+        self.stage_over(run, id, self.views(run, id).await?.next_run.as_ref(), patch).await
+    }
+
+    /// The same without another look, where nobody is likely to have staged anything since the last.
+    pub(super) async fn stage_observed(&self, run: &Run, vm: &Vm, patch: &wire::Vm) -> Result<()> {
+        if vm.staged.is_none() && (!vm.status.has_guest() || vm.is_unfinished()) {
+            return self.stage_over(run, &vm.id, None, patch).await;
+        }
+        self.stage(run, &vm.id, patch).await
+    }
+
+    async fn stage_over(&self, run: &Run, id: &str, next_run: Option<&NextRun>, patch: &wire::Vm) -> Result<()> {
         if *patch != wire::Vm::default() {
-            self.client.write(run, api::update_vm(id, NEXT_RUN, patch)).await?;
+            self.client.write(run, update(id, NEXT_RUN, &keeping(next_run, Update::NextRun, patch)?)).await?;
         }
         Ok(())
     }
 
-    async fn next_run_view(&self, run: &Run, id: &str) -> Result<wire::Vm> {
-        self.client.read(run, api::get_vm(id, GetVmQuery { next_run: Some(true), ..GetVmQuery::default() })).await
+    /// Why the engine would refuse a write to the settings, or what it would discard.
+    pub(crate) async fn objection_to_settings(&self, run: &Run, vm: &Vm, action: &Action) -> Result<Option<String>> {
+        let update = match action {
+            Action::SetHardware { next, os_type: Some(name), .. }
+                if lacks_q35(name)
+                    && vm.missing_buses.contains(&DiskBus::Ide)
+                    && next.firmware == vm.hardware.firmware =>
+            {
+                return Ok(Some(format!("`{name}` does not run on its Q35 chipset. Change that in the portal first.")));
+            }
+            Action::SetHardware { now, .. } if vm.status.has_guest() && *now != vm.hardware => {
+                if let Some(reason) = self.objection_to_plugging(run, vm, now).await? {
+                    return Ok(Some(reason));
+                }
+                Update::Plain
+            }
+            Action::ChangeMedium(_) if vm.status.has_guest() => Update::Plain,
+            Action::Relabel(_) | Action::SetHardware { .. } | Action::Pin(_) => Update::NextRun,
+            _ => return Ok(None),
+        };
+        if vm.staged.is_none() || !vm.status.has_guest() {
+            return Ok(None);
+        }
+        Ok(objection(&self.obstacles(run, &vm.id, update).await?).map(|reason| format!("It {reason}. {APPLY_FIRST}")))
     }
 
-    pub(crate) async fn set_hardware(&self, run: &Run, vm: &Vm, now: &Hardware, next: &Hardware) -> Result<()> {
-        let running = self.running_view(run, &vm.id).await?;
-        if !vm.status.has_guest() || *now == vm.hardware {
-            return self.stage_hardware(run, &vm.id, vm.next_hardware(), next, &running).await;
-        }
+    pub(crate) async fn set_hardware(
+        &self,
+        run: &Run,
+        vm: &Vm,
+        now: &Hardware,
+        next: &Hardware,
+        os_type: Option<&str>,
+    ) -> Result<()> {
+        let before = self.views(run, &vm.id).await?;
         let (old, stored) = (&vm.hardware, vm.next_hardware());
-        let mut patch = wire::Vm::default();
-        if running.next_run_configuration_exists == Some(true) {
-            patch = convert::staged_elsewhere(&running, &self.next_run_view(run, &vm.id).await?).1;
+        let finish = async |run: &Run, views: &Views, from: &Hardware| {
+            let mut patch = wire::Vm::default();
+            patch_hardware(&mut patch, from, next, &views.running);
+            patch_system(&mut patch, vm.os_type.as_deref(), os_type);
+            if patch.bios.is_some() && os_type.or(vm.os_type.as_deref()).is_some_and(lacks_q35) {
+                patch.bios = old_chipset();
+            }
+            self.stage_over(run, &vm.id, views.next_run.as_ref(), &patch).await
+        };
+        if !vm.status.has_guest() || now == old {
+            return finish(run, &before, stored).await;
         }
-        self.unstage_memory(run, vm, &running).await?;
-        patch_hardware(&mut patch, old, &with_staged_settings(now, stored, next), &running);
-        let receipt = self.client.write(run, api::update_vm(&vm.id, UpdateVmQuery::default(), &patch)).await?;
+        let mut patch = wire::Vm::default();
+        patch_hardware(&mut patch, old, &with_staged_settings(now, stored, next), &before.running);
+        let patch = keeping(before.next_run.as_ref(), Update::Plain, &patch)?;
+        self.unstage_memory(run, vm, &before).await?;
+        let receipt = self.client.write(run, update(&vm.id, UpdateVmQuery::default(), &patch)).await?;
 
         // Some staged settings may be missing until the last write, so Ctrl-C has to wait for that.
         let run = &run.shielded(RESTAGING_LIMIT);
+        let after = self.views(run, &vm.id).await?;
         // A hot plug that fails is answered with 200 too.
-        let reached = convert::hardware(&self.running_view(run, &vm.id).await?)?;
-        let left_staged = convert::hardware(&self.next_run_view(run, &vm.id).await?)?;
-        let Some((_, missing)) = reached.differences(now).next() else {
-            return self.stage_hardware(run, &vm.id, &left_staged, next, &running).await;
-        };
-        self.stage_hardware(run, &vm.id, &left_staged, stored, &running).await?;
+        let reached = Hardware { tpm: now.tpm, ..convert::hardware(&after.running)? };
+        let left_staged = after.next_run.as_ref().map_or(&reached, |next_run| &next_run.hardware);
+        let Some((_, missing)) = reached.differences(now).next() else { return finish(run, &after, left_staged).await };
+        self.stage_hardware(run, vm, &after, left_staged, stored).await?;
         Err(self
             .explain(run, &Work::of(receipt), &format!("the engine did not change {missing} in the running guest"))
             .await)
     }
 
     /// The engine refuses any plain update while another memory size is staged.
-    async fn unstage_memory(&self, run: &Run, vm: &Vm, running: &wire::Vm) -> Result<()> {
+    async fn unstage_memory(&self, run: &Run, vm: &Vm, views: &Views) -> Result<()> {
         let (old, stored) = (&vm.hardware, vm.next_hardware());
         if stored.memory == old.memory {
             return Ok(());
@@ -100,7 +190,7 @@ impl Ovirt {
             guaranteed_memory: stored.guaranteed_memory.min(old.memory),
             ..stored.clone()
         };
-        self.stage_hardware(run, &vm.id, stored, &unstaged, running).await
+        self.stage_hardware(run, vm, views, stored, &unstaged).await
     }
 
     /// Makes a `write` that the engine takes for a plain update, and stages again what that discards.
@@ -110,30 +200,47 @@ impl Ovirt {
         vm: &Vm,
         write: impl AsyncFnOnce(&Run) -> Result<()>,
     ) -> Result<()> {
-        if vm.pending_changes().is_empty() {
+        if !vm.status.has_guest() {
             return write(run).await;
         }
-        let running = self.running_view(run, &vm.id).await?;
-        let mut patch = convert::staged_elsewhere(&running, &self.next_run_view(run, &vm.id).await?).1;
+        let before = self.views(run, &vm.id).await?;
+        let Some(next_run) = &before.next_run else { return write(run).await };
+        let mut patch = wire::Vm::default();
+        patch_hardware(&mut patch, &convert::hardware(&before.running)?, &next_run.hardware, &before.running);
+        let patch = keeping(Some(next_run), Update::Plain, &patch)?;
         let run = &run.shielded(RESTAGING_LIMIT);
-        self.unstage_memory(run, vm, &running).await?;
+        self.unstage_memory(run, vm, &before).await?;
         let written = write(run).await;
-        let left_staged = convert::hardware(&self.next_run_view(run, &vm.id).await?)?;
-        patch_hardware(&mut patch, &left_staged, vm.next_hardware(), &running);
-        written.and(self.stage(run, &vm.id, &patch).await)
+        written.and(self.stage_over(run, &vm.id, None, &patch).await)
     }
 
-    async fn stage_hardware(
+    async fn stage_hardware(&self, run: &Run, vm: &Vm, views: &Views, from: &Hardware, to: &Hardware) -> Result<()> {
+        let mut patch = wire::Vm::default();
+        patch_hardware(&mut patch, from, to, &views.running);
+        self.stage_over(run, &vm.id, views.next_run.as_ref(), &patch).await
+    }
+
+    /// Waits for `stop`, and puts back the settings that the engine forgets as it applies the staged ones.
+    pub(crate) async fn keeping_over_stop(
         &self,
         run: &Run,
-        id: &str,
-        from: &Hardware,
-        to: &Hardware,
-        running: &wire::Vm,
+        vm: &Vm,
+        stop: impl Future<Output = Result<()>>,
     ) -> Result<()> {
-        let mut patch = wire::Vm::default();
-        patch_hardware(&mut patch, from, to, running);
-        self.stage(run, id, &patch).await
+        if vm.staged.is_none() || vm.lost_by_staging.is_empty() {
+            return stop.await;
+        }
+        let before = self.running_view(run, &vm.id).await?;
+        stop.await?;
+        let run = &run.shielded(RESTAGING_LIMIT);
+        // The engine clears its flag first and writes the settings afterwards, under a lock that this has to wait for.
+        self.stage_over(run, &vm.id, None, &next_run::forgotten(&before, &wire::Vm::default())).await?;
+        if next_run::forgotten(&before, &self.running_view(run, &vm.id).await?) != wire::Vm::default() {
+            let message =
+                format!("the VM is down, but the engine did not take back its {}", quoted_list(&vm.lost_by_staging));
+            return Err(Error::failed(message).with_hint("Set that in the portal."));
+        }
+        Ok(())
     }
 
     /// Just after a stop the engine applies what was staged, and that would overwrite a change made before it.
@@ -150,7 +257,44 @@ impl Ovirt {
     }
 }
 
-/// `now`, with each staged setting that is still wanted and that a plain `PUT` would stage rather than plug.
+/// What is said again may hold a script with secrets.
+fn update(id: &str, query: UpdateVmQuery, patch: &wire::Vm) -> Operation<wire::Vm, Safe> {
+    let script = patch.initialization.iter().filter_map(|told| told.custom_script.clone());
+    api::update_vm(id, query, patch).concealing(script.map(Into::into).collect())
+}
+
+const APPLY_FIRST: &str = "Apply what is staged first, with `glebe vm shutdown` and `glebe vm start`.";
+
+fn objection(obstacles: &[String]) -> Option<String> {
+    (!obstacles.is_empty()).then(|| {
+        format!("would discard the {} of the next boot, which no request can stage again", quoted_list(obstacles))
+    })
+}
+
+/// `patch` with what must be said again.
+fn keeping(next_run: Option<&NextRun>, update: Update, patch: &wire::Vm) -> Result<wire::Vm> {
+    let Some(next_run) = next_run else { return Ok(patch.clone()) };
+    match objection(&next_run.obstacles(update)) {
+        Some(reason) => Err(Error::refused(format!("the write {reason}")).with_hint(APPLY_FIRST)),
+        None => Ok(next_run.kept_in(update, patch)),
+    }
+}
+
+/// Windows has its own names for time zones, and the engine refuses one of the other kind.
+fn patch_system(patch: &mut wire::Vm, from: Option<&str>, to: Option<&str>) {
+    let Some(name) = to else { return };
+    patch.os.get_or_insert_default().r#type = Some(name.into());
+    if is_windows(name) != from.is_some_and(is_windows) {
+        patch.time_zone = Some(json!({ "name": if is_windows(name) { "GMT Standard Time" } else { "Etc/GMT" } }));
+    }
+}
+
+fn old_chipset() -> Option<wire::Bios> {
+    Some(wire::Bios { r#type: Some("i440fx_sea_bios".into()), boot_menu: None })
+}
+
+/// `now`, with the staged settings that a plain `PUT` would stage rather than plug. Firmware and TPM are valid only as
+/// they were staged together, and the others are left out once they are no longer wanted.
 fn with_staged_settings(now: &Hardware, stored: &Hardware, next: &Hardware) -> Hardware {
     fn kept<T: PartialEq + Clone>(now: &T, stored: &T, next: &T) -> T {
         if stored == next { next.clone() } else { now.clone() }
@@ -159,8 +303,9 @@ fn with_staged_settings(now: &Hardware, stored: &Hardware, next: &Hardware) -> H
         cores: kept(&now.cores, &stored.cores, &next.cores),
         threads: kept(&now.threads, &stored.threads, &next.threads),
         maximum_memory: kept(&now.maximum_memory, &stored.maximum_memory, &next.maximum_memory).max(now.memory),
-        firmware: kept(&now.firmware, &stored.firmware, &next.firmware),
         boot_order: kept(&now.boot_order, &stored.boot_order, &next.boot_order),
+        firmware: stored.firmware,
+        tpm: stored.tpm,
         ..now.clone()
     }
 }

@@ -34,11 +34,8 @@ impl Ovirt {
     }
 
     pub(crate) async fn pin(&self, run: &Run, vm: &Vm, host_ids: &[String]) -> Result<()> {
-        let policy = wire::PlacementPolicy {
-            affinity: Some(if host_ids.is_empty() { "migratable" } else { "pinned" }.into()),
-            hosts: Some(wire::HostLinks { host: host_ids.iter().filter_map(|id| link(id)).collect() }),
-        };
-        self.stage(run, &vm.id, &wire::Vm { placement_policy: Some(policy), ..wire::Vm::default() }).await
+        let patch = wire::Vm { placement_policy: Some(placement_policy(host_ids)), ..wire::Vm::default() };
+        self.stage_observed(run, vm, &patch).await
     }
 
     /// The running guest goes first, since only the stored medium is observed and would hide work that is left.
@@ -55,6 +52,13 @@ impl Ovirt {
             }
         }
         self.keeping_staged(run, vm, async |run| self.client.write(run, request(None)).await.map(drop)).await
+    }
+}
+
+pub(super) fn placement_policy(host_ids: &[String]) -> wire::PlacementPolicy {
+    wire::PlacementPolicy {
+        affinity: Some(if host_ids.is_empty() { "migratable" } else { "pinned" }.into()),
+        hosts: Some(wire::HostLinks { host: host_ids.iter().filter_map(|id| link(id)).collect() }),
     }
 }
 

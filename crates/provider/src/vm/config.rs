@@ -13,6 +13,15 @@ pub(crate) const WORK_LIMIT: Duration = Duration::from_secs(3600);
 const ADDRESS_LIMIT: Duration = Duration::from_secs(300);
 
 pub(super) const MEMORY: [Argument; 3] = [Argument::Memory, Argument::MaximumMemory, Argument::GuaranteedMemory];
+const VALID_TOGETHER: [Argument; 7] = [
+    Argument::Cluster,
+    Argument::OsType,
+    Argument::Firmware,
+    Argument::Tpm,
+    Argument::CpuSockets,
+    Argument::CpuCores,
+    Argument::CpuThreads,
+];
 
 /// What a configuration asks for.
 pub(super) struct Intent {
@@ -49,6 +58,7 @@ pub(super) fn read(config: &VmModel) -> Result<Intent> {
         cloud_init: config.cloud_init.known().map(|block| cloud_init::read(&mut reader, block)),
         ..VmSpec::default()
     };
+    spec.awaits_hardware = VALID_TOGETHER.iter().chain(&MEMORY).any(|argument| reader.unknown.contains(argument));
     if reader.unknown.contains(&Argument::Cluster) {
         // Names are looked up within the cluster.
         spec.nics
@@ -87,6 +97,7 @@ fn hardware(reader: &mut Reader, config: &VmModel) -> HardwareSpec {
         guaranteed_memory: reader.size(Argument::GuaranteedMemory, &config.guaranteed_memory, "MiB"),
         firmware: reader.keyword(Argument::Firmware, &config.firmware),
         boot_order: boot_order(reader, &config.boot_order),
+        tpm: reader.plain(Argument::Tpm, &config.tpm),
     };
     // The three are checked against each other, so the known ones wait for the rest.
     if MEMORY.iter().any(|argument| reader.unknown.contains(argument)) {

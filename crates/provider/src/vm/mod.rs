@@ -30,9 +30,7 @@ use self::config::Intent;
 pub(crate) use self::config::WORK_LIMIT;
 pub(crate) use self::model::VmModel;
 use self::planned::Update;
-use self::warnings::{
-    warn_of_deletion, warn_of_hidden_staging, warn_of_hot_plugs, warn_of_late_edits, warn_of_missing_address,
-};
+use self::warnings::{warn_of_deletion, warn_of_hot_plugs, warn_of_late_edits, warn_of_missing_address};
 use crate::changes::Changes;
 use crate::ledger::{Custody, Fate};
 use crate::provider::{Glebe, reading};
@@ -102,7 +100,6 @@ impl Resource<Glebe> for VmResource {
         cx.provider().ledger.claim_fate(&vm.id, Fate::Kept, &prior.title())?;
         neighbours::check(cx, &config, &intent, Some(&vm)).await?;
         vlans::warn_of_gaps(cx, &config, &intent.spec, Some(&vm)).await;
-        warn_of_hidden_staging(cx, &vm, &plan);
         warn_of_hot_plugs(cx, &vm, &intent.spec, &plan);
         port::warn_of_conflicts(cx, &config);
         let rules = cx.provider().site()?.rules_of(&vm);

@@ -41,8 +41,11 @@ block! {
         optional_computed comment: String,
         /// The platform's name for the guest's system, such as `rhel_9x64`.
         optional_computed os_type: String,
-        /// `bios`, `uefi` or `uefi_secure_boot`.
+        /// `bios`, `uefi` or `uefi_secure_boot`. A change deletes the UEFI variables that the VM has.
         optional_computed firmware: String,
+        /// Whether it has an emulated TPM 2.0. If left out, it gets one when its `os_type` needs one. Removing it
+        /// deletes the keys in it, and is refused while the VM is `delete_protected`.
+        optional_computed tpm: bool,
         /// Where it boots from, out of `hd`, `cdrom` and `network`.
         optional_computed boot_order: Vec<Attr<String>>,
         /// Whether the platform restarts it after a failure.

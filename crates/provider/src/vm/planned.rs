@@ -33,6 +33,7 @@ pub(super) fn creation(mut model: VmModel, intent: &Intent, replaces: bool) -> V
             comment,
             os_type,
             firmware,
+            tpm,
             boot_order,
             high_availability,
             tags,
@@ -113,6 +114,7 @@ impl Update<'_> {
                 comment,
                 os_type,
                 firmware,
+                tpm,
                 boot_order,
                 high_availability,
                 tags,
@@ -163,6 +165,9 @@ impl Update<'_> {
         }
         if may_change(Argument::GuaranteedMemory) {
             leave_open!(model, [guaranteed_memory]);
+        }
+        if is_unknown(Argument::OsType) || self.plan.changes().any(|change| change.subject.argument == Argument::Tpm) {
+            leave_open!(model, [tpm]);
         }
         if is_unknown(Argument::Cluster) || self.does(|action| matches!(action, Action::ChangeCluster(_))) {
             leave_open!(model, [pinned_hosts]);

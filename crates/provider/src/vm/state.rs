@@ -50,6 +50,8 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         comment: offered(rules, Argument::Comment, vm.comment.clone().into()),
         os_type: vm.os_type.clone().into(),
         firmware: shown(hardware.firmware),
+        // A refresh of many VMs may not read it. A plan does, if it matters.
+        tpm: offered(rules, Argument::Tpm, hardware.tpm.or(old.tpm.known().copied()).into()),
         boot_order: offered(
             rules,
             Argument::BootOrder,

@@ -43,7 +43,10 @@ pub(super) fn warn_of_deletion(cx: &Context<Glebe>, vm: &Vm, claims: &Claims) {
     let list = |disks: Vec<&glebe_vm::AttachedDisk>| {
         if disks.is_empty() { "none".into() } else { quoted_list(disks.iter().map(|have| &have.disk.alias)) }
     };
-    let detail = format!("Disks deleted with it: {}.\nDisks detached and kept: {}.", list(deleted), list(kept));
+    let mut detail = format!("Disks deleted with it: {}.\nDisks detached and kept: {}.", list(deleted), list(kept));
+    if vm.hardware.has_tpm() {
+        detail += "\nIts TPM is deleted too. A disk whose key is sealed in it then needs its recovery key.";
+    }
     cx.warn(Diagnostic::warning(format!("VM `{}` will be deleted", vm.name), detail));
 }
 
@@ -52,22 +55,6 @@ pub(super) fn warn_of_missing_address(cx: &Context<Glebe>, converged: &Converged
         let summary = format!("VM `{}` runs, but has reported no address in time", converged.vm.name);
         let detail = "Check that the guest has a network and runs its agent. A later refresh picks the address up.";
         cx.warn(Diagnostic::warning(summary, detail).at(Path::root("wait_for_ip")));
-    }
-}
-
-/// The platform says that something is staged, shows no difference, and may drop it at the next write.
-pub(super) fn warn_of_hidden_staging(cx: &Context<Glebe>, vm: &Vm, plan: &Plan) {
-    let writes_settings = plan.steps.iter().any(|step| {
-        matches!(
-            step.action,
-            Action::Relabel(_) | Action::SetHardware { .. } | Action::Pin(_) | Action::ChangeMedium(_)
-        )
-    });
-    if writes_settings && vm.staged.is_some() && vm.pending_changes().is_empty() {
-        let summary = format!("VM `{}` may have staged changes that Glebe cannot see", vm.name);
-        let detail = "If somebody has staged a device, such as a TPM or a console, the platform drops that at any \
-                      write to the VM's settings. Reboot the VM first to keep it.";
-        cx.warn(Diagnostic::warning(summary, detail));
     }
 }
 

@@ -45,7 +45,9 @@ impl LocalSite {
         let bindings = set_aside(self.bind_devices(run, spec, Some(&cluster)).await, &mut problems)?;
         reject_any(problems)?;
 
-        let bindings = bindings.unwrap_or_default();
+        let os_type = spec.os_type.as_ref().or(template.as_ref().and_then(|template| template.os_type.as_ref()));
+        let demands = self.demands(run, os_type, &cluster.named.id).await?;
+        let bindings = Bindings { demands, ..bindings.unwrap_or_default() };
         let completion = template.as_ref().map(|it| check_creation(self.platform.rules(), spec, it, &bindings));
         let completion = completion.transpose()?;
         if let Some(template) = &template {

@@ -2,6 +2,7 @@
 
 mod create;
 mod delete;
+mod demands;
 mod execute;
 mod handover;
 mod hosting;
@@ -125,6 +126,7 @@ impl Site for LocalSite {
     }
 
     async fn preview(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<Plan> {
+        let vm = &*self.in_full(run, vm, spec).await?;
         let plan = plan(self.rules(), vm, spec, &self.bind(run, vm, spec, &LooseDisks::new()).await?)?;
         self.vet(run, vm, &plan).await?;
         Ok(plan)

@@ -51,7 +51,8 @@ impl LocalSite {
         }
         // A reboot that applies staged changes ends in a start of the platform's own, which resets fixed addresses.
         let loses_addresses = vm.staged.is_some() && vm.fixed_addresses().next().is_some();
-        if action == Action::Reboot && (loses_addresses || !self.platform.rules().reboots) {
+        let loses_settings = vm.staged.is_some() && !vm.lost_by_staging.is_empty();
+        if action == Action::Reboot && (loses_addresses || loses_settings || !self.platform.rules().reboots) {
             return self.restart(run, &vm).await.map(|()| true);
         }
         if action == Action::Start && vm.awaits_first_start() {

@@ -18,7 +18,8 @@ pub(super) const LOOKING_UP: &str = "looking up what it refers to";
 impl LocalSite {
     /// The bindings for changing `vm`. The disks that were `just_made` for it are not searched for.
     pub(super) async fn bind(&self, run: &Run, vm: &Vm, spec: &VmSpec, just_made: &LooseDisks) -> Outcome<Bindings> {
-        self.check_os_type(run, spec.os_type.as_ref().filter(|&want| Some(want) != vm.os_type.as_ref())).await?;
+        self.check_os_type(run, spec.new_os_type(vm)).await?;
+        let demands = self.demands_on(run, vm, spec).await?;
         let mut differing = spec.clone();
         differing.disks.retain(|want| match (want.key.find(vm).first(), &want.storage) {
             (Some(have), Some(storage)) => !have.disk.storage.iter().any(|at| storage.matches(at)),
@@ -36,7 +37,7 @@ impl LocalSite {
         if (new_cluster, new_name, &differing.cdrom, &differing.pinned_hosts) == (None, None, &None, &None)
             && !has_references
         {
-            return Ok(Bindings::default());
+            return Ok(Bindings { demands, ..Bindings::default() });
         }
 
         let present = self.cluster(run, &Reference { id: Some(vm.cluster.id.clone()), name: None }).await?;
@@ -54,7 +55,7 @@ impl LocalSite {
             return Err(Problem::new(Argument::Name, message, "Choose another name.").into());
         }
         let loose_disks = self.loose_disks(run, vm, &differing, just_made).await?;
-        Ok(Bindings { loose_disks, ..self.bind_devices(run, &differing, Some(&cluster)).await? })
+        Ok(Bindings { loose_disks, demands, ..self.bind_devices(run, &differing, Some(&cluster)).await? })
     }
 
     /// Finds the disks that `vm` made and does not have: an interrupted run left them, or somebody detached them.

@@ -98,6 +98,7 @@ fn used_arguments(spec: &VmSpec) -> Vec<Subject> {
         (Argument::GuaranteedMemory, hardware.guaranteed_memory.is_some()),
         (Argument::Firmware, hardware.firmware.is_some()),
         (Argument::BootOrder, hardware.boot_order.is_some()),
+        (Argument::Tpm, hardware.tpm.is_some()),
     ];
     let mut used: Vec<Subject> =
         own.into_iter().filter(|&(_, used)| used).map(|(argument, _)| argument.into()).collect();

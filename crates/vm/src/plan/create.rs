@@ -55,7 +55,7 @@ pub(crate) fn check_creation(
         Err(other) => return Err(other),
     };
     let name = &template.template.name;
-    if let Some(system) = spec.os_type.as_ref().or(template.os_type.as_ref()).filter(|name| !name.starts_with("win"))
+    if let Some(system) = spec.os_type.as_ref().or(template.os_type.as_ref()).filter(|name| !crate::is_windows(name))
         && spec.cloud_init.as_ref().is_some_and(|told| told.sysprep.is_some())
     {
         let message = format!("`sysprep` is for Windows, and its `os_type` is `{system}`");
@@ -135,6 +135,7 @@ fn fresh_copy(spec: &VmSpec, template: &Blueprint, bindings: &Bindings) -> Vm {
         missing_buses: template.missing_buses.clone(),
         disks,
         nics: template.nics.clone(),
-        ..Vm::blank(template.hardware.clone())
+        os_type: template.os_type.clone(),
+        ..Vm::blank(bindings.demands.inherited(spec, template))
     }
 }

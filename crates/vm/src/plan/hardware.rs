@@ -1,17 +1,19 @@
-//! Plans CPU, memory and boot settings.
+//! Plans the guest's system and its CPU, memory and boot settings, in one step, since they are valid only together.
 //!
 //! A staged value counts as applied, so the spec is compared with the hardware of the next boot.
 
 use glebe_core::Size;
+use glebe_core::text::quoted_list;
 
 use super::{Change, Draft, Wish};
-use crate::{Action, Argument, Hardware, Needs};
+use crate::{Action, Argument, Hardware, Needs, Power, is_windows};
 
 impl Draft<'_> {
     pub(super) fn hardware(&mut self) {
         let stored = self.vm.next_hardware();
-        let next = self.target();
-        if next == *stored || !self.check_memory(&next) {
+        let (next, os_type) = (self.target(), self.spec.new_os_type(self.vm));
+        self.check_demands(&next);
+        if (stored.differences(&next).next().is_none() && os_type.is_none()) || !self.check_memory(&next) {
             return;
         }
         let now = if self.vm.status.has_guest() { self.reachable_live(&next) } else { next.clone() };
@@ -22,18 +24,44 @@ impl Draft<'_> {
             } else {
                 Needs::Nothing
             };
-            let remark = if self.follows_memory(argument) { ", to fit memory" } else { "" };
+            let remark = match argument {
+                Argument::Tpm if self.spec.hardware.tpm.is_none() => ", which its system needs",
+                Argument::Firmware if self.vm.video_needs_uefi && !next.has_uefi() => ", with a VGA display",
+                _ if self.follows_memory(argument) => ", to fit memory",
+                _ => "",
+            };
             (Change::live(argument, sentence + remark), needs)
         });
-        let changes = changes.collect();
-        self.wishes.push(Wish { action: Action::SetHardware { now, next }, changes });
+        let mut changes: Vec<_> =
+            os_type.into_iter().flat_map(|name| self.system_changes(name)).chain(changes).collect();
+        changes.extend(self.cost_of_staging(&changes));
+        changes.extend(self.lost_data(&next));
+        self.wishes.push(Wish { action: Action::SetHardware { now, next, os_type: os_type.cloned() }, changes });
+    }
+
+    fn system_changes(&self, want: &str) -> Vec<(Change, Needs)> {
+        let have = self.vm.os_type.as_deref().unwrap_or_default();
+        let switch = self.rules.windows_switch_stages.filter(|_| is_windows(want) != is_windows(have));
+        let switch = switch.map(|sentence| (Change::live(Argument::OsType, sentence), Needs::Restart));
+        [self.ruled(Argument::OsType, format!("os_type from `{have}` to `{want}`"))].into_iter().chain(switch).collect()
+    }
+
+    /// What the platform forgets because `changes` are staged. Only at a stop of its own can Glebe put that back.
+    fn cost_of_staging(&self, changes: &[(Change, Needs)]) -> Option<(Change, Needs)> {
+        let lost = &self.vm.lost_by_staging;
+        let keeps_running =
+            self.vm.status.has_guest() && !self.spec.may_reboot && self.spec.power != Some(Power::Stopped);
+        let (cause, _) =
+            changes.iter().find(|(_, needs)| *needs == Needs::Restart && keeps_running && !lost.is_empty())?;
+        let sentence = format!("lose {}, unless it is Glebe that next stops or reboots the VM", quoted_list(lost));
+        Some((Change::live(cause.subject.clone(), sentence), Needs::Restart))
     }
 
     /// The hardware of the next boot. Bounds that the spec leaves out make way for the memory that it asks for.
     fn target(&self) -> Hardware {
         let (stored, want) = (self.vm.next_hardware(), &self.spec.hardware);
         let memory = want.memory.unwrap_or(stored.memory);
-        let roomy = |memory: Size| Size(memory.0.saturating_mul(self.rules.memory_headroom));
+        let roomy = |memory| self.bindings.demands.roomy(memory, self.rules.memory_headroom);
         // A bound that was staged only to fit the memory goes back when that memory is no longer wanted.
         let running = &self.vm.hardware;
         let (mut maximum, mut guaranteed) = (stored.maximum_memory, stored.guaranteed_memory);
@@ -44,14 +72,13 @@ impl Draft<'_> {
             guaranteed = running.guaranteed_memory;
         }
         Hardware {
-            sockets: want.sockets.unwrap_or(stored.sockets),
-            cores: want.cores.unwrap_or(stored.cores),
-            threads: want.threads.unwrap_or(stored.threads),
-            memory,
             maximum_memory: want.maximum_memory.unwrap_or(if memory > maximum { roomy(memory) } else { maximum }),
             guaranteed_memory: want.guaranteed_memory.unwrap_or(guaranteed.min(memory)),
-            firmware: want.firmware.or(stored.firmware),
-            boot_order: want.boot_order.clone().unwrap_or_else(|| stored.boot_order.clone()),
+            tpm: want
+                .tpm
+                .or((self.bindings.demands.needs_tpm && self.spec.new_os_type(self.vm).is_some()).then_some(true))
+                .or(stored.tpm),
+            ..want.over(stored)
         }
     }
 

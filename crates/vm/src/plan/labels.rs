@@ -2,8 +2,8 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Change, Draft, Wish, unbound};
-use crate::{Action, Argument, Labels, Needs};
+use super::{Draft, Wish, unbound};
+use crate::{Action, Argument, Labels};
 
 impl Draft<'_> {
     pub(super) fn labels(&mut self) {
@@ -23,16 +23,11 @@ impl Draft<'_> {
             name: text(Argument::Name, &vm.name, &spec.name),
             description: text(Argument::Description, &vm.description, &spec.description),
             comment: text(Argument::Comment, &vm.comment, &spec.comment),
-            os_type: text(Argument::OsType, vm.os_type.as_deref().unwrap_or_default(), &spec.os_type),
             high_availability: spec.high_availability.filter(|&want| want != vm.high_availability),
             ..Labels::default()
         };
         if let Some(want) = labels.high_availability {
             changes.push(self.ruled(Argument::HighAvailability, format!("high_availability from {} to {want}", !want)));
-        }
-        if labels.os_type.as_ref().is_some_and(|name| vm.switches_windows(name)) {
-            let staged = |sentence| (Change::live(Argument::OsType, sentence), Needs::Restart);
-            changes.extend(self.rules.windows_switch_stages.map(staged));
         }
         if !changes.is_empty() {
             self.wishes.push(Wish { action: Action::Relabel(labels), changes });

@@ -6,6 +6,7 @@
 
 mod check;
 mod create;
+mod demands;
 mod destroy;
 mod disks;
 mod hardware;
@@ -151,6 +152,8 @@ pub struct Bindings {
     pub hosts: BTreeMap<String, String>,
     /// What goes into the drive.
     pub medium: Option<Named>,
+    /// What the VM's system asks of its hardware.
+    pub demands: crate::Demands,
 }
 
 /// What it takes to bring `vm` to `spec`, or every reason why that cannot be done.

@@ -25,6 +25,7 @@ pub fn narrow(spec: &VmSpec, vm: &Vm, announced: &[Change]) -> VmSpec {
         relies_on_ports: spec.relies_on_ports || spec.nics.iter().any(|nic| nic.port.is_required),
         power: spec.power.filter(|&power| notice.sets_power(power, vm)),
         hardware: notice.hardware(&spec.hardware, vm),
+        awaits_hardware: spec.awaits_hardware,
         disks: spec.disks.iter().filter_map(|want| notice.disk(want, vm)).collect(),
         nics: spec.nics.iter().filter_map(|want| notice.nic(want, vm)).collect(),
         removed_disks: spec
@@ -80,6 +81,7 @@ impl Notice<'_> {
             guaranteed_memory: bound(Argument::GuaranteedMemory, want.guaranteed_memory, have.guaranteed_memory),
             firmware: self.keep(Argument::Firmware, &want.firmware),
             boot_order: self.keep(Argument::BootOrder, &want.boot_order),
+            tpm: self.keep(Argument::Tpm, &want.tpm),
         }
     }
 

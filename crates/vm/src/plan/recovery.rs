@@ -17,7 +17,12 @@ pub(crate) fn recovery(before: &Vm, vm: &Vm, done: &[Action], failed: &[Action])
         Some(VmMark::Restarting) if done.iter().any(is_shutdown) => {
             // No host may take the new hardware. The old is known to run.
             if failed.contains(&Action::Start) && vm.hardware != before.hardware {
-                actions.push(Action::SetHardware { now: before.hardware.clone(), next: before.hardware.clone() });
+                let os_type = before.os_type.clone().filter(|_| before.os_type != vm.os_type);
+                actions.push(Action::SetHardware {
+                    now: before.hardware.clone(),
+                    next: before.hardware.clone(),
+                    os_type,
+                });
             }
             actions.extend([Action::Start, Action::Relabel(Labels::marking(None))]);
         }

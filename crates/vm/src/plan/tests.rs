@@ -53,6 +53,7 @@ pub(super) fn vm(status: Status) -> Vm {
         guaranteed_memory: Size::gib(1),
         firmware: None,
         boot_order: Vec::new(),
+        tpm: Some(false),
     };
     Vm { id: "v".into(), status, ..Vm::blank(hardware) }
 }

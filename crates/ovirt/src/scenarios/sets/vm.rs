@@ -231,6 +231,7 @@ Ok(())
             search: typed(functions::concat(set, &[json!("name="), set.get("Prefix")?])?)?,
             follow: typed(json!("nics"))?,
             max: None,
+            all_content: None,
         });
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         let reply = find(&reply, "vm.0.nics.nic", "id", &set.get("Nic")?)?;
