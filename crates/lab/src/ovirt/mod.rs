@@ -22,7 +22,7 @@ pub use crate::{Effect, Fault, FaultHandle, Faults, Journal, Request};
 pub use model::Medium;
 pub use operator::Operator;
 pub use ovn::OvnMode;
-pub use seed::{TemplateDisk, TemplateSpec, UnknownName};
+pub use seed::{HostSpec, TemplateDisk, TemplateSpec, UnknownName};
 pub use truth::{
     Behaviour, Boot, BootDisk, BootNic, BootPort, DiskContent, DiskRecord, Harm, HarmKind, TemplateRecord,
 };
@@ -187,6 +187,11 @@ impl Engine {
     /// Adds a template and returns its id.
     pub fn add_template(&self, template: TemplateSpec) -> Result<String, UnknownName> {
         self.api.world().add_template(template).map(|id| id.to_string())
+    }
+
+    /// Replaces all hosts. No VM may be running.
+    pub fn set_hosts(&self, hosts: Vec<HostSpec>) -> Result<(), UnknownName> {
+        self.api.world().set_hosts(hosts)
     }
 
     /// Adds a data center and returns its id. It has one cluster with the host `<cluster>-host1`, the domain

@@ -12,7 +12,7 @@ use super::wire::Doc;
 const HOST_MEMORY: u64 = 512 * GIB;
 const DOMAIN_CAPACITY: u64 = 16 * 1024 * GIB;
 
-/// A [`TemplateSpec`] names something that the engine does not have.
+/// A [`TemplateSpec`] or a [`HostSpec`] names something that the engine does not have.
 #[derive(Debug, thiserror::Error)]
 #[error("the engine has no {kind} named `{name}`")]
 pub struct UnknownName {
@@ -85,6 +85,19 @@ impl TemplateSpec {
         self.nics.push((name.to_owned(), profile.map(str::to_owned)));
         self
     }
+}
+
+/// A host in place of the usual ones.
+#[derive(Clone, Debug)]
+pub struct HostSpec {
+    /// Its name.
+    pub name: String,
+    /// Its address.
+    pub address: String,
+    /// The name of its cluster.
+    pub cluster: String,
+    /// Bytes of memory.
+    pub memory: u64,
 }
 
 /// A disk of a [`TemplateSpec`].
@@ -167,6 +180,15 @@ impl World {
         self.new_cluster(data_center, cluster, networks, &[&format!("{cluster}-host1")]);
         self.new_domain(data_center, &format!("{name}-data1"), false);
         data_center
+    }
+
+    pub(super) fn set_hosts(&mut self, specs: Vec<HostSpec>) -> Result<(), UnknownName> {
+        let host = |HostSpec { name, address, cluster, memory }| {
+            let cluster = named(self.inventory.clusters.iter(), &cluster)?.id;
+            Ok(Host { id: Uuid::new_v4(), name, address, cluster, memory })
+        };
+        self.inventory.hosts = specs.into_iter().map(host).collect::<Result<_, _>>()?;
+        Ok(())
     }
 
     pub(super) fn add_template(&mut self, spec: TemplateSpec) -> Result<Uuid, UnknownName> {
@@ -262,7 +284,8 @@ impl World {
         let networks = networks.into_iter().enumerate().map(|(index, network)| (network, index == 0)).collect();
         self.inventory.clusters.push(Cluster { id: cluster, name: name.to_owned(), data_center, networks });
         for &name in hosts {
-            self.inventory.hosts.push(Host { id: Uuid::new_v4(), name: name.to_owned(), cluster, memory: HOST_MEMORY });
+            let (name, address) = (name.to_owned(), format!("{name}.lab.invalid"));
+            self.inventory.hosts.push(Host { id: Uuid::new_v4(), name, address, cluster, memory: HOST_MEMORY });
         }
     }
 

@@ -131,8 +131,14 @@ impl Action {
         world.truth.boots.entry(name).or_default().push(boot);
         self.pass_through(world, Status::PoweringUp, world.length(Task::Boot), move |world| {
             self.log(world, Code::Up, "VM {vm} started.");
+            self.set_unheard(world, true)?;
+            world.after(world.length(Task::Agent), move |world| self.set_unheard(world, false));
             self.end(world, Status::Up, JobStatus::Finished)
         })
+    }
+
+    fn set_unheard(self, world: &mut World, unheard: bool) -> Result<()> {
+        world.vm_mut(self.vm).map(|vm| vm.run.iter_mut().for_each(|run| run.unheard = unheard))
     }
 
     pub fn shut_down(self, world: &mut World) -> Result<()> {

@@ -40,6 +40,7 @@ impl Cluster {
 pub struct Host {
     pub id: Uuid,
     pub name: String,
+    pub address: String,
     pub cluster: Uuid,
     pub memory: u64,
 }
@@ -50,7 +51,7 @@ impl Host {
     pub const CPUS: u64 = Self::SOCKETS * Self::CORES;
 
     pub fn address(&self) -> String {
-        format!("{}.lab.invalid", self.name)
+        self.address.clone()
     }
 }
 

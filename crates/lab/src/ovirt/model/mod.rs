@@ -167,6 +167,7 @@ impl World {
     /// Whether a guest agent is reporting from inside `vm`.
     pub fn agent_reports(&self, vm: &Vm) -> bool {
         matches!(vm.status, Status::Up | Status::Migrating | Status::PoweringDown)
+            && vm.run.as_ref().is_some_and(|run| !run.unheard)
             && !self.behaves(vm, Behaviour::NoGuestAgent)
     }
 }

@@ -26,6 +26,8 @@ pub enum Task {
     TransferPhase,
     Launch,
     Boot,
+    /// From `up` to the first word of the guest agent.
+    Agent,
     ShutDown,
     Migrate,
     /// The host's next report about a VM.
@@ -59,6 +61,7 @@ impl Task {
             Self::TransferPhase => (2, Exactly(17)),
             Self::Launch | Self::Report => (2, Exactly(10)),
             Self::Boot => (2, Exactly(19)),
+            Self::Agent => (0, Exactly(50)),
             Self::ShutDown => (4, Exactly(17)),
             Self::Migrate => (4, Exactly(30)),
             Self::Linger => (1, Exactly(1)),

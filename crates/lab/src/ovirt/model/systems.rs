@@ -31,8 +31,11 @@ const fn system(id: u32, name: &'static str, title: &'static str, newest_firmwar
     System { id, name, title, architecture: System::NATIVE, newest_firmware, tpm, minimum_cpus: 1 }
 }
 
-/// All of x86, and one of each other architecture.
-pub static SYSTEMS: [System; 49] = [
+const fn foreign(id: u32, name: &'static str, title: &'static str, architecture: &'static str, tpm: Tpm) -> System {
+    System { architecture, ..system(id, name, title, I440fx, tpm) }
+}
+
+pub static SYSTEMS: [System; 61] = [
     system(0, "other", "Other OS", SecureBoot, Unsupported),
     system(1, "windows_xp", "Windows XP", I440fx, Unsupported),
     system(3, "windows_2003", "Windows 2003", I440fx, Unsupported),
@@ -69,7 +72,6 @@ pub static SYSTEMS: [System; 49] = [
     system(37, "windows_2022", "Windows 2022", SecureBoot, Supported),
     system(38, "windows_2025", "Windows 2025", SecureBoot, Supported),
     system(39, "rhel_10x64", "Red Hat Enterprise Linux 10.x x64", SecureBoot, Supported),
-    System { architecture: "ppc64", ..system(1001, "other_ppc64", "Other OS", I440fx, Unsupported) },
     system(1193, "sles_11", "SUSE Linux Enterprise Server 11+", SecureBoot, Unsupported),
     system(1252, "ubuntu_12_04", "Ubuntu Precise Pangolin LTS", SecureBoot, Unsupported),
     system(1253, "ubuntu_12_10", "Ubuntu Quantal Quetzal", SecureBoot, Unsupported),
@@ -81,7 +83,20 @@ pub static SYSTEMS: [System; 49] = [
     system(1301, "debian_9", "Debian 9+", SecureBoot, Unsupported),
     system(1500, "freebsd", "FreeBSD 9.2", SecureBoot, Unsupported),
     system(1501, "freebsdx64", "FreeBSD 9.2 x64", SecureBoot, Unsupported),
-    System { architecture: "s390x", ..system(2001, "other_s390x", "Other OS", I440fx, Unsupported) },
+    foreign(1001, "other_ppc64", "Other OS", "ppc64", Unsupported),
+    foreign(1002, "other_linux_ppc64", "Linux", "ppc64", Unsupported),
+    foreign(1003, "rhel_6_ppc64", "Red Hat Enterprise Linux up to 6.8", "ppc64", Unsupported),
+    foreign(1007, "rhel_6_9_plus_ppc64", "Red Hat Enterprise Linux 6.9+", "ppc64", Unsupported),
+    foreign(1004, "sles_11_ppc64", "SUSE Linux Enterprise Server 11", "ppc64", Unsupported),
+    foreign(1005, "ubuntu_14_04_ppc64", "Ubuntu Trusty Tahr LTS+", "ppc64", Unsupported),
+    foreign(1006, "rhel_7_ppc64", "Red Hat Enterprise Linux 7.x", "ppc64", Supported),
+    foreign(1008, "rhel_8_ppc64", "Red Hat Enterprise Linux 8.x", "ppc64", Supported),
+    foreign(1009, "rhel_9_ppc64", "Red Hat Enterprise Linux 9.x", "ppc64", Supported),
+    foreign(2001, "other_s390x", "Other OS", "s390x", Unsupported),
+    foreign(2002, "other_linux_s390x", "Linux", "s390x", Unsupported),
+    foreign(2003, "rhel_7_s390x", "Red Hat Enterprise Linux 7.x", "s390x", Supported),
+    foreign(2004, "sles_12_s390x", "SUSE Linux Enterprise Server 12", "s390x", Unsupported),
+    foreign(2005, "ubuntu_16_04_s390x", "Ubuntu Xenial Xerus LTS+", "s390x", Unsupported),
 ];
 
 impl System {

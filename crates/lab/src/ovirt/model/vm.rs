@@ -128,11 +128,13 @@ pub struct Run {
     pub cdrom: Option<Uuid>,
     /// The guest is already dead, although the status does not say so yet.
     pub power_cut: bool,
+    /// The guest has booted, and the engine has yet to hear from its agent.
+    pub unheard: bool,
 }
 
 impl Run {
     pub fn new(host: Uuid, started: u64) -> Self {
-        Self { host, started, modules: Vec::new(), initialization: None, cdrom: None, power_cut: false }
+        Self { host, started, modules: Vec::new(), initialization: None, cdrom: None, power_cut: false, unheard: false }
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{entity, extend, wrap};
+use super::{entity, extend, ovf, wrap};
 use crate::ovirt::model::{Attachment, Disk, Nic, Settings, Template, Vm, World, reference};
 use crate::ovirt::wire::Doc;
 
@@ -84,6 +84,9 @@ pub fn vm(world: &World, vm: &Vm, detail: Detail) -> Value {
     let mut shown = Doc(settings(if detail.next_run { vm.next_run() } else { &vm.settings }, detail.all_content));
     if detail.all_content {
         Settings::DEVICES.iter().for_each(|device| shown.copy_from(&vm.settings, device));
+        // The view of a next run has no OVF, whether or not it has an `initialization`.
+        let configuration = ovf::configuration(world, vm).filter(|_| !(detail.next_run && vm.staged.is_some()));
+        configuration.into_iter().for_each(|configuration| shown.set("initialization.configuration", configuration));
     }
     entity("vms", vm.id, &VM_LINKS, &VM_ACTIONS, extend(shown.0, state))
 }

@@ -6,6 +6,7 @@ mod audit;
 mod inventory;
 mod machine;
 mod network;
+mod ovf;
 pub mod statistics;
 mod storage;
 
