@@ -17,6 +17,9 @@ types:
       cpu: Cpu
       os: OperatingSystem
       bios: Bios
+      display: Display
+      # Only with `all_content`.
+      tpm_enabled: boolean
       initialization: Initialization
   TemplateVersion:
     doc: A template's place among those of its name.
@@ -73,7 +76,7 @@ types:
 
 operations:
   list_templates: { request: GET /templates, reply: Templates, repeat: safe }
-  get_template: { request: "GET /templates/{template}", reply: Template, repeat: safe }
+  get_template: { request: "GET /templates/{template}", query: { all_content: boolean }, reply: Template, repeat: safe }
   add_template:
     doc: The engine chooses the id, and a repeat would make another version.
     request: POST /templates

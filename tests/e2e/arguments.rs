@@ -8,7 +8,7 @@ use crate::support::{GIB, Project, vm};
 /// An argument, where the engine keeps it, and two values as HCL and as the engine spells them.
 type Case = (&'static str, &'static str, [(&'static str, &'static str); 2]);
 
-const ARGUMENTS: [Case; 14] = [
+const ARGUMENTS: [Case; 15] = [
     ("name", "/name", [("\"db\"", "db"), ("\"база\"", "база")]),
     ("description", "/description", [("\"первый\"", "первый"), ("\"\"", "")]),
     ("comment", "/comment", [(r#""a \"b\" <c> & d""#, r#"a "b" <c> & d"#), ("\"second\"", "second")]),
@@ -21,18 +21,19 @@ const ARGUMENTS: [Case; 14] = [
     ("maximum_memory", "/memory_policy/max", [("\"8 GB\"", "8589934592"), ("\"16g\"", "17179869184")]),
     ("guaranteed_memory", "/memory_policy/guaranteed", [("\"2GiB\"", "2147483648"), ("\"512MiB\"", "536870912")]),
     ("firmware", "/bios/type", [("\"uefi_secure_boot\"", "q35_secure_boot"), ("\"bios\"", "q35_sea_bios")]),
+    ("tpm", "/tpm_enabled", [("true", "true"), ("false", "false")]),
     ("boot_order", "/os/boot/devices/device/0", [(r#"["network", "hd"]"#, "network"), (r#"["cdrom", "hd"]"#, "cdrom")]),
     ("power", "/status", [("\"running\"", "up"), ("\"stopped\"", "down")]),
 ];
 
 fn with_values(which: usize) -> String {
     let lines: String = ARGUMENTS.iter().map(|(name, _, values)| format!("{name} = {}; ", values[which].0)).collect();
-    vm(&format!("{lines}reboot_protected = false"))
+    vm(&format!("{lines}reboot_protected = false; delete_protected = false"))
 }
 
 #[track_caller]
 fn assert_values(project: &Project, which: usize) {
-    let found = project.lab.get(&format!("/vms/{}", project.db()["id"].as_str().unwrap()));
+    let found = project.lab.get(&format!("/vms/{}?all_content=true", project.db()["id"].as_str().unwrap()));
     for (name, pointer, values) in ARGUMENTS {
         assert_eq!(found.pointer(pointer), Some(&json!(values[which].1)), "{name}");
     }
@@ -61,19 +62,21 @@ with_both_clients! {
         assert_values(project, 1);
 
         let drift = json!({
-            "name": "other", "description": "x", "comment": "x", "os": { "type": "other", "boot": { "devices": { "device": ["hd"] } } },
+            "name": "other", "description": "x", "comment": "x", "os": { "type": "rhel_8x64", "boot": { "devices": { "device": ["hd"] } } },
             "high_availability": { "enabled": true }, "cpu": { "topology": { "sockets": 1, "cores": 1, "threads": 4 } },
             "memory": GIB, "memory_policy": { "max": GIB, "guaranteed": GIB }, "bios": { "type": "q35_ovmf" },
+            "tpm_enabled": true,
         });
         project.lab.act("PUT", &project.lab.path("база"), drift);
         project.lab.power("other", "start");
-        assert_eq!(project.plan(&with_values(1)).sentences().len(), ARGUMENTS.len());
+        let lost_data = 2;
+        assert_eq!(project.plan(&with_values(1)).sentences().len(), ARGUMENTS.len() + lost_data);
         project.apply(&with_values(1));
         assert_values(project, 1);
         assert_eq!(project.db()["id"], id);
 
         project.run("state rm glebe_vm.db").succeeds();
-        project.configure(&with_values(1).replace("reboot_protected = false", "")).run("import glebe_vm.db база").succeeds();
+        project.configure(&with_values(1).replace("reboot_protected = false; delete_protected = false", "")).run("import glebe_vm.db база").succeeds();
         project.assert_settled();
     }
 

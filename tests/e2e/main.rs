@@ -35,6 +35,7 @@ mod release;
 mod replacement;
 mod restarts;
 mod staging;
+mod systems;
 mod trimmings;
 mod ucloud;
 mod unknowns;

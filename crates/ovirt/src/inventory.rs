@@ -27,14 +27,13 @@ pub(crate) struct Inventory {
     storage: Cache<(), Vec<StorageDomain>>,
     profiles: Cache<(), Vec<VnicProfile>>,
     media: Cache<String, Named>,
-    os_types: Cache<(), Vec<String>>,
     cluster_networks: Cache<String, Vec<wire::Network>>,
     /// What was fetched before this moment must be fetched again.
     expiry: std::sync::Mutex<Option<Instant>>,
 }
 
 /// The lock is held during a fetch, so that tasks which ask at the same time share it.
-struct Cache<Key, Value>(Mutex<HashMap<Key, (Instant, Arc<Value>)>>);
+pub(crate) struct Cache<Key, Value>(Mutex<HashMap<Key, (Instant, Arc<Value>)>>);
 
 impl<Key, Value> Default for Cache<Key, Value> {
     fn default() -> Self {
@@ -43,7 +42,7 @@ impl<Key, Value> Default for Cache<Key, Value> {
 }
 
 impl Inventory {
-    async fn get<Key: Eq + std::hash::Hash, Value>(
+    pub(crate) async fn get<Key: Eq + std::hash::Hash, Value>(
         &self,
         cache: &Cache<Key, Value>,
         key: Key,
@@ -190,11 +189,12 @@ impl Ovirt {
     }
 
     async fn fetch_blueprint(&self, run: &Run, id: &str) -> Result<Blueprint> {
-        let template = self.client.read(run, api::get_template(id)).await?;
+        let template =
+            self.client.read(run, api::get_template(id, api::GetTemplateQuery { all_content: Some(true) })).await?;
         let attachments = self.client.read(run, api::list_template_attachments(id)).await?.disk_attachment;
         let nics = self.client.read(run, api::list_template_nics(id)).await?.nic;
-        let wire::Template { id, name, memory, memory_policy, cpu, os, bios, .. } = template;
-        let as_vm = wire::Vm { memory, memory_policy, cpu, os, bios, ..wire::Vm::default() };
+        let wire::Template { id, name, memory, memory_policy, cpu, os, bios, tpm_enabled, .. } = template;
+        let as_vm = wire::Vm { memory, memory_policy, cpu, os, bios, tpm_enabled, ..wire::Vm::default() };
         Ok(Blueprint {
             template: named(id, name)?,
             os_type: as_vm.os.as_ref().and_then(|os| os.r#type.clone()),
@@ -262,11 +262,7 @@ impl Catalog for Ovirt {
     }
 
     async fn os_types(&self, run: &Run) -> Result<Vec<String>> {
-        let fetch = async {
-            let systems = self.client.read(run, api::list_operating_systems()).await?.operating_system;
-            Ok(systems.into_iter().filter_map(|system| system.name).collect())
-        };
-        self.inventory.get(&self.inventory.os_types, (), fetch).await.map(Arc::unwrap_or_clone)
+        Ok(self.systems(run).await?.iter().filter_map(|system| system.name.clone()).collect())
     }
 
     fn refresh(&self) {

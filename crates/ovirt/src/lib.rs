@@ -40,6 +40,7 @@ pub use crate::rules::RULES;
 pub struct Ovirt {
     client: Client,
     inventory: Inventory,
+    known: systems::Known,
     listings: listings::Listings,
     survey: survey::Survey,
     /// How many VMs the engine had at the login. Only an administrator is told.
@@ -63,6 +64,7 @@ impl Ovirt {
         Ok(Self {
             client,
             inventory: Inventory::default(),
+            known: systems::Known::default(),
             listings: listings::Listings::default(),
             survey: survey::Survey::default(),
             estate_size: root.summary.and_then(|summary| summary.vms?.total),

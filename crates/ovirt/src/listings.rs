@@ -59,7 +59,7 @@ impl Ovirt {
     /// The VM with its devices. Any of these may be missing, and must then be read apart.
     pub(crate) async fn vm_with_devices(&self, run: &Run, id: &str) -> Result<Option<wire::Vm>> {
         const DISKS: &str = "disk_attachments.disk";
-        // Only this shows a TPM and staged devices. It costs the engine an OVF for each VM.
+        // Only this shows a TPM. It costs the engine an OVF for each VM, so a search asks for it only where it must.
         let all_content = Some(true);
         let read = |follow| self.client.find(run, api::get_vm(id, GetVmQuery { follow, all_content, next_run: None }));
         let alone = async {
@@ -72,14 +72,35 @@ impl Ovirt {
         let together = |ids: Vec<String>| async move {
             let list = |follow| {
                 let search = any_of("id", ids.iter().map(String::as_str));
-                self.client.read(
-                    run,
-                    api::search_vms_following(SearchVmsFollowingQuery { search, follow, max: None, all_content }),
-                )
+                let query = SearchVmsFollowingQuery { search, follow, max: None, all_content: None };
+                self.client.read(run, api::search_vms_following(query))
             };
-            Ok(by_id(self.following_devices(run, id, DISKS, list).await?.vm, |vm| vm.id.clone()))
+            let mut vms = self.following_devices(run, id, DISKS, list).await?.vm;
+            self.add_tpms(run, &mut vms).await?;
+            Ok(by_id(vms, |vm| vm.id.clone()))
         };
         self.listings.whole_vms.get(run, id, alone, together).await
+    }
+
+    /// A VM with a next run is left as it is, since that is read apart anyway.
+    async fn add_tpms(&self, run: &Run, vms: &mut [wire::Vm]) -> Result<()> {
+        let mut in_doubt = HashMap::new();
+        for vm in vms.iter_mut().filter(|vm| vm.next_run_configuration_exists != Some(true)) {
+            match vm.id.clone() {
+                Some(id) if self.may_have_tpm(run, vm).await? => drop(in_doubt.insert(id, vm)),
+                _ => vm.tpm_enabled = Some(false),
+            }
+        }
+        if !in_doubt.is_empty() {
+            let search = any_of("id", in_doubt.keys().map(String::as_str));
+            let query = SearchVmsFollowingQuery { search, follow: None, max: None, all_content: Some(true) };
+            for whole in self.client.read(run, api::search_vms_following(query)).await?.vm {
+                if let Some(vm) = whole.id.and_then(|id| in_doubt.remove(&id)) {
+                    vm.tpm_enabled = whole.tpm_enabled;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Gives `read` the links to follow. Tags fail every such read for an account that may not see them, which is found

@@ -35,6 +35,10 @@ impl Platform for Ovirt {
         self.glance_at_vm(run, id).await
     }
 
+    async fn complete(&self, run: &Run, vm: Vm) -> Result<Vm> {
+        self.with_unlisted(run, vm).await
+    }
+
     async fn demands(&self, run: &Run, os_type: Option<&str>, cluster_id: &str) -> Result<glebe_vm::Demands> {
         self.system_demands(run, os_type, cluster_id).await
     }

@@ -2,10 +2,13 @@
 //!
 //! The API tells whether a system takes a TPM. The rest is as the engine ships it, since no request shows it.
 
+use std::sync::Arc;
+
 use glebe_core::{Result, Run, Size};
 use glebe_vm::{Demands, Firmware, Hardware, LiveLimits};
 
 use crate::api::{operations as api, types as wire};
+use crate::inventory::{Cache, unless_forbidden};
 use crate::{Ovirt, convert};
 
 /// They boot only on the i440FX chipset, which has no UEFI.
@@ -41,21 +44,40 @@ const OLD_MOST_SOCKETS: u32 = 16;
 const MANY_CPUS: u32 = 128;
 const MEMORY_SLOTS: usize = 16;
 
+#[derive(Default)]
+pub(crate) struct Known {
+    systems: Cache<(), Vec<wire::OperatingSystemInfo>>,
+    clusters: Cache<(), Vec<wire::Cluster>>,
+}
+
 impl Ovirt {
-    async fn systems(&self, run: &Run) -> Result<Vec<wire::OperatingSystemInfo>> {
-        Ok(self.client.read(run, api::list_operating_systems()).await?.operating_system)
+    pub(crate) async fn systems(&self, run: &Run) -> Result<Arc<Vec<wire::OperatingSystemInfo>>> {
+        let fetch = async { Ok(self.client.read(run, api::list_operating_systems()).await?.operating_system) };
+        self.inventory.get(&self.known.systems, (), fetch).await
+    }
+
+    async fn tpm_support(&self, run: &Run, os_type: Option<&str>) -> Result<Option<String>> {
+        let systems = self.systems(run).await?;
+        Ok(systems.iter().find(|system| system.name.as_deref() == os_type).and_then(|it| it.tpm_support.clone()))
+    }
+
+    /// Whether the firmware and the system of `vm` leave that open.
+    pub(crate) async fn may_have_tpm(&self, run: &Run, vm: &wire::Vm) -> Result<bool> {
+        let os_type = vm.os.as_ref().and_then(|os| os.r#type.as_deref());
+        Ok(convert::hardware(vm)?.tpm != Some(false)
+            && self.tpm_support(run, os_type).await?.as_deref() != Some("unsupported"))
     }
 
     async fn cluster_settings(&self, run: &Run, id: &str) -> Result<wire::Cluster> {
-        let clusters = self.client.read(run, api::list_clusters()).await?.cluster;
+        let fetch = async { Ok(self.client.read(run, api::list_clusters()).await?.cluster) };
+        let clusters = self.inventory.get(&self.known.clusters, (), fetch).await?;
         Ok(clusters.iter().find(|cluster| cluster.id.as_deref() == Some(id)).cloned().unwrap_or_default())
     }
 
     pub(crate) async fn system_demands(&self, run: &Run, os_type: Option<&str>, cluster_id: &str) -> Result<Demands> {
-        let (systems, name) = (self.systems(run).await?, os_type.unwrap_or_default());
-        let system = systems.iter().find(|system| system.name.as_deref() == Some(name));
-        let tpm_support = system.and_then(|system| system.tpm_support.as_deref());
-        Ok(demands(name, tpm_support, &self.cluster_settings(run, cluster_id).await?))
+        let (tpm_support, cluster) =
+            (self.tpm_support(run, os_type).await?, self.cluster_settings(run, cluster_id).await?);
+        Ok(demands(os_type.unwrap_or_default(), tpm_support.as_deref(), &cluster))
     }
 
     /// Why the engine would not plug this into the running `vm`, which only its host and its OVF tell.
@@ -71,7 +93,7 @@ impl Ovirt {
             )));
         }
         let Some(host) = vm.host.as_ref().filter(|_| now.sockets > vm.hardware.sockets) else { return Ok(None) };
-        let hosts = crate::inventory::unless_forbidden(self.client.read(run, api::list_hosts()).await)?.host;
+        let hosts = unless_forbidden(self.client.read(run, api::list_hosts()).await)?.host;
         let Some(cpus) = hosts.into_iter().find(|it| it.id.as_ref() == Some(&host.id)).and_then(|it| it.cpu?.topology)
         else {
             return Ok(None);

@@ -57,6 +57,11 @@ pub trait Platform: Catalog + Hosting + Any {
         Ok(Vec::new())
     }
 
+    /// `vm` with what a listing leaves out, and only a change of its hardware needs.
+    async fn complete(&self, _run: &Run, vm: Vm) -> Result<Vm> {
+        Ok(vm)
+    }
+
     /// What this system asks of the hardware of a VM in the cluster with this id.
     async fn demands(&self, _run: &Run, _os_type: Option<&str>, _cluster_id: &str) -> Result<crate::Demands> {
         Ok(crate::Demands::default())

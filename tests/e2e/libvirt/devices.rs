@@ -102,3 +102,20 @@ fn the_users_cd_comes_before_cloud_inits_on_any_bus() {
         assert!(listed.lines().find(|line| line.contains("cdrom")).unwrap().contains("sda"), "{listed}");
     });
 }
+
+#[test]
+fn a_tpm_comes_with_the_next_boot_and_goes_only_with_leave() {
+    on_a_host(|project, kvm| {
+        project.apply(&vm(""));
+        project.change(&vm("tpm = true"), &["staged: tpm from false to true"]);
+        project.lab.glebe("vm reboot --pending --yes").succeeds();
+        assert_eq!(kvm.guest("db").run("cat /sys/class/tpm/tpm0/tpm_version_major"), "2");
+        project.refuses(&vm("tpm = false")).says("delete-protected").points_at("tpm");
+
+        project.apply(&vm(UNPROTECTED));
+        let plan = project.plan(&vm(&format!("tpm = false; reboot_protected = false; {UNPROTECTED}")));
+        assert!(plan.sentences().pop().unwrap().starts_with("destructive: delete the state of its TPM"));
+        project.run("apply saved").succeeds();
+        assert!(!kvm.virsh("dumpxml db").contains("<tpm"));
+    });
+}

@@ -439,9 +439,15 @@ pub fn list_templates() -> Operation<Templates, Safe> {
     Operation::new(SERVICE, Method::GET, &["templates"])
 }
 
+/// The options of [`get_template`].
+#[derive(Clone, Debug, Default)]
+pub struct GetTemplateQuery {
+    pub all_content: Option<bool>,
+}
+
 /// `GET /templates/{template}`
-pub fn get_template(template: &str) -> Operation<Template, Safe> {
-    Operation::new(SERVICE, Method::GET, &["templates", template])
+pub fn get_template(template: &str, query: GetTemplateQuery) -> Operation<Template, Safe> {
+    Operation::new(SERVICE, Method::GET, &["templates", template]).query("all_content", query.all_content)
 }
 
 /// The options of [`add_template`].

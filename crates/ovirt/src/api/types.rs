@@ -981,6 +981,10 @@ pub struct Template {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bios: Option<Bios>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub display: Option<Display>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub tpm_enabled: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub initialization: Option<Initialization>,
 }
 

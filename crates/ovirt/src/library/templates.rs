@@ -100,7 +100,7 @@ impl Templates for Ovirt {
 
 impl Ovirt {
     async fn plain_template(&self, run: &Run, id: &str) -> Result<Option<wire::Template>> {
-        self.client.find(run, api::get_template(id)).await
+        self.client.find(run, api::get_template(id, api::GetTemplateQuery::default())).await
     }
 
     /// The template once nothing is being done to it, or `None` if it is gone.

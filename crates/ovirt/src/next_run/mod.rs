@@ -10,7 +10,7 @@ mod tests;
 use std::time::{Duration, Instant};
 
 use glebe_core::{Error, Poll, Result, Run, wait};
-use glebe_vm::{DiskBus, Hardware, LiveLimits};
+use glebe_vm::{DiskBus, Hardware, LiveLimits, Vm};
 
 pub(crate) use self::compare::{NextRun, Update, forgotten};
 use self::ovf::Ovf;
@@ -22,7 +22,7 @@ use crate::{Ovirt, systems};
 /// How long the OVF may be missing because somebody else is writing to the VM.
 const OVF_PATIENCE: Duration = Duration::from_secs(5);
 
-/// The parts of a [`glebe_vm::Vm`] that depend on its next run.
+/// The parts of a [`Vm`] that depend on its next run.
 pub(crate) struct Settings {
     pub hardware: Hardware,
     pub staged: Option<Hardware>,
@@ -54,7 +54,7 @@ impl Ovirt {
         if has_next_run {
             let id = required(vm.id.as_deref(), "a VM's `id`")?;
             staged = self.client.find(run, api::get_vm(id, next_run_view())).await?;
-            // A listing lacks the NUMA nodes, and without `all_content` the devices.
+            // A listing lacks the devices and the NUMA nodes.
             if vm.tpm_enabled.is_none() || staged.as_ref().is_some_and(|it| it.numa_tune_mode != vm.numa_tune_mode) {
                 whole = self.client.find(run, api::get_vm(id, whole_view())).await?;
             }
@@ -72,6 +72,14 @@ impl Ovirt {
             missing_buses: convert::missing_buses(next),
             video_needs_uefi: convert::video_needs_uefi(&vm.display),
         })
+    }
+
+    /// `vm` with its TPM and all that staging would cost it, which a listing does not show.
+    pub(crate) async fn with_unlisted(&self, run: &Run, mut vm: Vm) -> Result<Vm> {
+        let Some(whole) = self.client.find(run, api::get_vm(&vm.id, whole_view())).await? else { return Ok(vm) };
+        vm.lost_by_staging = compare::lost_by_staging(&whole);
+        vm.hardware.tpm = vm.hardware.tpm.or(whole.tpm_enabled);
+        Ok(vm)
     }
 
     /// Reads the VM afresh, and waits until the engine shows all that is staged. It does not while a disk is locked.

@@ -18,7 +18,11 @@ impl Ovirt {
         if let (Some(_), Some(VmMark::Unfinished { template_id, .. })) = (&cloud_init.password, &vm.mark) {
             // The engine silently ignores a password while it holds one. So the block is cleared, and built anew from
             // the template's, which an interruption cannot lose.
-            let inherited = self.client.read(run, api::get_template(template_id)).await?.initialization;
+            let inherited = self
+                .client
+                .read(run, api::get_template(template_id, api::GetTemplateQuery::default()))
+                .await?
+                .initialization;
             wanted = initialization(cloud_init, inherited.unwrap_or_default());
             let cleared = wire::Vm { initialization: Some(Initialization::default()), ..wire::Vm::default() };
             self.stage(run, &vm.id, &cleared).await?;

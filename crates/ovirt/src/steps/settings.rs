@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use glebe_core::text::quoted_list;
 use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
-use glebe_vm::{Action, DiskBus, Hardware, Labels, Mark, NewVm, Vm, VmMark, is_windows};
+use glebe_vm::{Action, DiskBus, Firmware, Hardware, Labels, Mark, NewVm, Vm, VmMark, is_windows};
 use serde_json::json;
 
 use super::Work;
@@ -42,13 +42,18 @@ impl Ovirt {
             placement_policy: self.pinning_by_name(run, new).await?,
             ..wire::Vm::default()
         };
-        patch_hardware(&mut body, &from, &to, &wire::Vm::default());
+        let mut source = wire::Vm::default();
+        if to.firmware == Some(Firmware::Bios) && from.firmware != to.firmware {
+            let request = api::get_template(&template.template.id, api::GetTemplateQuery::default());
+            source.display = self.client.read(run, request).await?.display;
+        }
+        patch_hardware(&mut body, &from, &to, &source);
         patch_system(&mut body, template.os_type.as_deref(), spec.os_type.as_deref());
         if os_type.is_some_and(lacks_q35) {
             body.bios = old_chipset();
         }
-        // A template may have a TPM that it does not show.
-        body.tpm_enabled = new.hardware.tpm.or(body.tpm_enabled);
+        // A thin copy of `Blank` inherits no devices.
+        body.tpm_enabled = to.tpm.filter(|&has_one| has_one).or(body.tpm_enabled);
         // Given the memory, the engine derives the bounds that are left out rather than inherit them.
         body.memory = new.hardware.memory.map(|size| size.0);
         let roomy = new.hardware.memory.map(|memory| demands.roomy(memory, RULES.memory_headroom));

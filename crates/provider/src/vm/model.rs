@@ -252,9 +252,10 @@ block! {
         optional dns_search: Vec<Attr<String>>,
         /// Its time zone, such as `Etc/UTC`.
         optional timezone: String,
-        /// More cloud-config. It is stored in the state; `user_data_wo` is not.
+        /// More for cloud-init, in any of its text formats, such as cloud-config or a script. It overrules the other
+        /// settings. It is stored in the state; `user_data_wo` is not.
         sensitive user_data: String,
-        /// More cloud-config.
+        /// The same as `user_data`.
         write_only user_data_wo: String,
         /// Records which `user_data_wo` the VM was given.
         optional user_data_wo_version: i64,

@@ -6,7 +6,7 @@ use glebe_core::Run;
 
 use super::LocalSite;
 use super::resolve::LOOKING_UP;
-use crate::{Argument, Demands, Failure, Outcome, Vm, VmSpec};
+use crate::{Demands, Failure, Outcome, Vm, VmSpec};
 
 impl LocalSite {
     pub(super) async fn demands(&self, run: &Run, os_type: Option<&String>, cluster_id: &str) -> Outcome<Demands> {
@@ -27,15 +27,9 @@ impl LocalSite {
 
     /// `vm` with what a refresh of many VMs may leave out, if `spec` makes that matter.
     pub(super) async fn in_full<'a>(&self, run: &Run, vm: &'a Vm, spec: &VmSpec) -> Outcome<Cow<'a, Vm>> {
-        if !self.platform.rules().has(Argument::Tpm) || !spec.changes_hardware(vm) {
+        if !spec.changes_hardware(vm) {
             return Ok(Cow::Borrowed(vm));
         }
-        let (fresh, mut vm) = (self.observe(run, &vm.id).await?, vm.clone());
-        vm.lost_by_staging.clone_from(&fresh.lost_by_staging);
-        vm.hardware.tpm = fresh.hardware.tpm;
-        if let Some(staged) = &mut vm.staged {
-            staged.tpm = fresh.next_hardware().tpm;
-        }
-        Ok(Cow::Owned(vm))
+        self.platform.complete(run, vm.clone()).await.map(Cow::Owned).map_err(Failure::during("reading it"))
     }
 }

@@ -89,7 +89,10 @@ async fn steps(site: &Site, set: &Set) -> Result<()> {
     })
     .await?;
     set.step("models/scenarios/ovirt/inventory.yaml:13", Expect::Success, || async {
-        let request = crate::api::operations::get_template(&text(&set.get("TemplateId")?));
+        let request = crate::api::operations::get_template(
+            &text(&set.get("TemplateId")?),
+            crate::api::operations::GetTemplateQuery { all_content: None },
+        );
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         check(&reply, "status", Is::Eq, &json!("ok"))?;
         check(&reply, "version.version_number", Is::Ge, &json!(1))?;

@@ -41,7 +41,10 @@ async fn play(site: &Site, set: &Set) -> Result<()> {
     })
     .await?;
     set.step("models/scenarios/ovirt/storage.yaml:35", Expect::Gone, || async {
-        let request = crate::api::operations::get_template(&text(&set.get("Made")?));
+        let request = crate::api::operations::get_template(
+            &text(&set.get("Made")?),
+            crate::api::operations::GetTemplateQuery { all_content: None },
+        );
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
@@ -242,7 +245,10 @@ Ok(())
     })
     .await?;
     set.step("models/scenarios/ovirt/storage.yaml:28", Expect::Eventually, || async {
-        let request = crate::api::operations::get_template(&text(&set.get("Made")?));
+        let request = crate::api::operations::get_template(
+            &text(&set.get("Made")?),
+            crate::api::operations::GetTemplateQuery { all_content: None },
+        );
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         check(&reply, "status", Is::Eq, &json!("ok"))?;
         Ok(())
