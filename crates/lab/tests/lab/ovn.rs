@@ -6,7 +6,16 @@ use glebe_lab::Fault;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
-use crate::support::{Lab, outcome, outside_folder, with};
+use crate::support::{Lab, outside_folder, with};
+
+/// The status, and all that arrives before the connection ends.
+async fn outcome(request: RequestBuilder) -> reqwest::Result<(u16, String)> {
+    let (mut reply, mut body) = (request.send().await?, Vec::new());
+    while let Ok(Some(chunk)) = reply.chunk().await {
+        body.extend_from_slice(&chunk);
+    }
+    Ok((reply.status().as_u16(), String::from_utf8(body).unwrap()))
+}
 
 fn request(lab: &Lab, method: &str, path: &str, token: &str) -> RequestBuilder {
     let access = lab.access();
@@ -100,6 +109,19 @@ async fn only_the_administrator_gets_in_and_only_while_the_engine_agrees() {
 }
 
 #[tokio::test]
+async fn a_reply_has_no_length_and_its_connection_is_just_dropped() {
+    let lab = Lab::start().await;
+    let token = lab.logged_in().await.token;
+    let reply = request(&lab, "GET", "/v2.0/ports", &token).send().await.unwrap();
+    assert_eq!((reply.version(), reply.content_length()), (reqwest::Version::HTTP_10, None));
+    let error = format!("{:?}", reply.text().await.unwrap_err());
+    assert!(error.contains("close_notify"), "{error}");
+
+    let refusal = request(&lab, "GET", "/v2.0/ports", "").send().await.unwrap();
+    assert!(refusal.content_length().is_some() && refusal.text().await.unwrap().contains("not active"));
+}
+
+#[tokio::test]
 async fn a_port_update_forgets_the_address_and_keeps_the_rest() {
     let lab = Lab::start().await;
     let group = lab.ovn("POST", "/security-groups", json!({"name": "web"}))["id"].clone();
@@ -109,10 +131,12 @@ async fn a_port_update_forgets_the_address_and_keeps_the_rest() {
     let path = format!("/ports/{}", port["id"].as_str().unwrap());
 
     lab.ovn_refused("PUT", &path, with(fixed.clone(), json!({"name": "b"})), "400 is already in use");
-    let reset = lab.ovn("PUT", &path, json!({}));
-    assert_eq!(reset, with(port, json!({"name": "b", "fixed_ips": reset["fixed_ips"]})));
-    assert_eq!(reset["fixed_ips"][0]["ip_address"], "192.168.0.3");
-    assert_eq!(lab.ovn("PUT", &path, fixed)["fixed_ips"][0]["ip_address"], "192.168.0.50");
+    assert_eq!(lab.ovn("PUT", &path, json!({})), with(port, json!({"name": "b", "fixed_ips": []})));
+    assert_eq!(lab.ovn("GET", &path, Value::Null)["fixed_ips"][0]["ip_address"], "192.168.0.3");
+    for spelling in ["192.168.0.50", "192.168.0.50\t", "192.168.0.50"] {
+        let written = lab.ovn("PUT", &path, json!({"fixed_ips": [{"ip_address": spelling}]}));
+        assert_eq!(written["fixed_ips"][0]["ip_address"], spelling);
+    }
 
     let groups_after = |change| lab.ovn("PUT", &path, change)["security_groups"].clone();
     assert_eq!(groups_after(json!({"port_security_enabled": false})), json!([group]));
@@ -131,7 +155,10 @@ async fn networks_subnets_and_groups_are_as_awkward_as_the_real_ones() {
         json!({"provider:network_type": "vlan", "provider:physical_network": "p", "provider:segmentation_id": 7});
     let network = lab.ovn("POST", "/networks", with(link, json!({"name": "n"})));
     assert_eq!(network["provider:segmentation_id"], 7);
+    let link_port = &lab.ovn("GET", "/ports", Value::Null)[0];
+    assert_eq!([&link_port["name"], &link_port["mac_address"]], ["localnet_port", "unknown"]);
     assert!(lab.ovn("PUT", &path("networks", &network), json!({"mtu": 1400})).get("provider:network_type").is_none());
+    assert_eq!(lab.ovn("GET", "/ports", Value::Null), json!([]));
     let plan = json!({"network_id": network["id"], "cidr": "10.0.0.0/24", "ip_version": 4});
     let subnet = lab.ovn("POST", "/subnets", with(plan.clone(), json!({"dns_nameservers": ["10.0.0.8", "10.0.0.9"]})));
     assert_eq!(

@@ -24,6 +24,7 @@ pub enum Provider {
 
 impl Emulator for Provider {
     const PART: &'static str = "ovn";
+    const HANGS_UP: bool = true;
 
     fn respond(&self, request: &Incoming) -> Outgoing {
         if matches!(request.method.as_str(), "POST" | "PUT") && request.header("content-length").is_none() {
@@ -50,7 +51,9 @@ pub fn frame(reply: Reply) -> Outgoing {
         (status, json!({"error": {"message": message, "code": status, "title": title}}))
     });
     let reply = if body.is_null() { Outgoing::empty(status) } else { Outgoing::new(status, JSON, body.to_string()) };
-    reply.with_header("connection", "close")
+    // Only errors, which Python's own code sends, have a length.
+    let length = reply.body.len().to_string();
+    if status < 400 { reply } else { reply.with_header("content-length", &length) }
 }
 
 /// The first segment is taken for the version, whatever it says.

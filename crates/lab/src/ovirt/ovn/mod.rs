@@ -93,8 +93,15 @@ impl Ovn {
                 Ok((201, json!({singular: self.show(collection, &id.to_string())?})))
             }
             ("PUT", Some(id)) if collection != "security-group-rules" => {
+                let is_fixed = |ovn: &Self| ovn.port_at(id).is_ok_and(|index| ovn.ports[index].fixed);
+                let was_fixed = is_fixed(self);
                 self.update(collection, id, &entity(body, singular)?, now)?;
-                Ok((200, json!({singular: self.show(collection, id)?})))
+                let mut shown = self.show(collection, id)?;
+                // OVN hands out the new dynamic address only just after the reply.
+                if was_fixed && !is_fixed(self) {
+                    shown["fixed_ips"] = json!([]);
+                }
+                Ok((200, json!({singular: shown})))
             }
             ("DELETE", Some(id)) => self.remove(collection, id).map(|()| (204, Value::Null)),
             _ => Err(Refusal::new(405, format!("Method not allowed: {method}"))),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Ovn, Refusal, Result, TENANT, flag, given, without_nulls};
+use super::{Ovn, Port, Refusal, Result, TENANT, flag, given, without_nulls};
 use crate::ovirt::wire::{Doc, parse_id};
 
 const TYPE: &str = "provider:network_type";
@@ -80,22 +80,37 @@ impl Ovn {
         let mut network = Network { id, name: String::new(), mtu: DEFAULT_MTU, port_security: true, link: None };
         network.revise(body)?;
         self.networks.push(network);
+        self.follow_link(self.networks.len() - 1);
         Ok(id)
     }
 
     pub(super) fn update_network(&mut self, id: &str, body: &Doc) -> Result<()> {
         let index = self.network_at(id)?;
-        self.networks[index].revise(body)
+        self.networks[index].revise(body)?;
+        self.follow_link(index);
+        Ok(())
     }
 
-    /// Its subnet goes with it.
+    /// A link to a physical network is a port, and is listed among the others.
+    fn follow_link(&mut self, index: usize) {
+        let Network { id, ref link, .. } = self.networks[index];
+        let is_its_link = |port: &Port| port.network == id && port.is_localnet;
+        if link.is_none() {
+            self.ports.retain(|port| !is_its_link(port));
+        } else if !self.ports.iter().any(is_its_link) {
+            self.ports.push(Port::localnet(id));
+        }
+    }
+
+    /// Its subnet and its link go with it.
     pub(super) fn remove_network(&mut self, id: &str) -> Result<()> {
         let index = self.network_at(id)?;
         let network = self.networks[index].id;
-        if self.ports.iter().any(|port| port.network == network) {
+        if self.ports.iter().any(|port| port.network == network && !port.is_localnet) {
             return Err(Refusal::bad(format!("Unable to delete network {id}. Ports exist for the network")));
         }
         self.subnets.retain(|subnet| subnet.network != network);
+        self.ports.retain(|port| port.network != network);
         self.networks.remove(index);
         Ok(())
     }

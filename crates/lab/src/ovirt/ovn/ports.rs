@@ -2,6 +2,7 @@
 //!
 //! The traps: a request that is refused over its address has still stored the port and its names; an update without
 //! `fixed_ips` makes the address dynamic; and the groups that a port lists need not be the ones that it is in.
+//! An address is stored as it was spelt, and counts as in use only in that spelling.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -10,6 +11,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::groups::DEFAULT;
+use super::subnets::Subnet;
 use super::{Ovn, OvnMode, Refusal, Result, TENANT, flag, given, without_nulls};
 use crate::ovirt::wire::{Doc, parse_id};
 
@@ -27,6 +29,10 @@ pub struct Port {
     pub address: Option<IpAddr>,
     /// The address was asked for. No reply shows this.
     pub fixed: bool,
+    /// The address as it was asked for.
+    spelling: Option<String>,
+    /// It is the provider's own link to a physical network.
+    pub is_localnet: bool,
     pub security: bool,
     /// What replies show as `security_groups`.
     pub listed_groups: Vec<String>,
@@ -34,6 +40,22 @@ pub struct Port {
     pub member_of: BTreeSet<Uuid>,
     /// A running guest is plugged in.
     pub live: bool,
+}
+
+impl Port {
+    pub(super) fn localnet(network: Uuid) -> Self {
+        let (name, mac) = ("localnet_port".to_owned(), Some("unknown".to_owned()));
+        Self { id: Uuid::new_v4(), network, name, mac, is_localnet: true, ..Self::default() }
+    }
+
+    fn address_text(&self) -> Option<String> {
+        self.spelling.clone().or(self.address.map(|address| address.to_string()))
+    }
+}
+
+/// An IPv4 address is read by `inet_aton`, which stops at white space.
+fn parse_address(text: &str) -> Option<IpAddr> {
+    text.parse().ok().or_else(|| text.trim_end().parse().ok().filter(IpAddr::is_ipv4))
 }
 
 fn check(body: &Doc) -> Result<()> {
@@ -54,7 +76,7 @@ fn check(body: &Doc) -> Result<()> {
         [only] if !only.has("ip_address") && !only.has("subnet_id") => {
             Err(Refusal::bad("fixed_ips must contain at least the ip_address or the subnet_id element"))
         }
-        [only] => match only.text("ip_address").filter(|address| address.parse::<IpAddr>().is_err()) {
+        [only] => match only.text("ip_address").filter(|address| parse_address(address).is_none()) {
             Some(address) => Err(Refusal::bad(format!("Invalid IP address: {address}"))),
             None => Ok(()),
         },
@@ -75,7 +97,7 @@ impl Ovn {
 
     pub(super) fn port_view(&self, port: &Port) -> Value {
         let subnet = self.subnet_of(port.network).map(|subnet| subnet.id.to_string());
-        let fixed_ips = port.address.map(|address| json!({"ip_address": address.to_string(), "subnet_id": subnet}));
+        let fixed_ips = port.address_text().map(|address| json!({"ip_address": address, "subnet_id": subnet}));
         without_nulls(json!({
             "id": port.id.to_string(),
             "name": port.name,
@@ -174,19 +196,21 @@ impl Ovn {
         }
         // Without a MAC address, as on a stray port, there is nothing to tie an IP address to.
         let Some(mac) = mac else { return Ok(()) };
-        let neighbours = self.ports.iter().filter(|other| other.network == port.network);
-        let taken: BTreeSet<_> = neighbours.filter_map(|other| Some((other.address?, other.id))).collect();
-        let holder = |address| taken.range((address, Uuid::nil())..=(address, Uuid::max())).next().map(|&(_, id)| id);
-        let fixed = wanted.and_then(|wanted| wanted.text("ip_address")?.parse::<IpAddr>().ok());
+        let neighbours = || self.ports.iter().filter(|other| other.network == port.network);
+        let spelling = wanted.and_then(|wanted| given(&wanted, "ip_address"));
         // The port's own address counts as in use.
-        if let Some(address) = fixed.filter(|&address| holder(address).is_some()) {
+        if let Some(text) = spelling.as_ref().filter(|_| neighbours().any(|other| other.address_text() == spelling)) {
             let network = port.network;
-            return Err(Refusal::bad(format!("The ip {address} specified is already in use on network {network}")));
+            return Err(Refusal::bad(format!("The ip {text} specified is already in use on network {network}")));
         }
-        let lease = port.address.filter(|_| !port.fixed);
-        let is_free = |address| holder(address).is_none_or(|holder| holder == port.id);
-        port.address = subnet.and_then(|subnet| fixed.or(lease).or_else(|| subnet.dynamic_address(&mac, is_free)));
-        (port.mac, port.fixed) = (Some(mac), fixed.is_some());
+        let taken: BTreeSet<_> =
+            neighbours().filter(|other| other.id != port.id).filter_map(|other| other.address).collect();
+        let fixed = spelling.as_deref().and_then(parse_address);
+        // A dynamic IPv6 address follows the MAC address.
+        let lease = port.address.filter(|address| !port.fixed && address.is_ipv4());
+        let dynamic = |subnet: &Subnet| subnet.dynamic_address(&mac, |address| !taken.contains(&address));
+        port.address = subnet.and_then(|subnet| fixed.or(lease).or_else(|| dynamic(subnet)));
+        (port.mac, port.fixed, port.spelling) = (Some(mac), fixed.is_some(), spelling);
         Ok(())
     }
 
