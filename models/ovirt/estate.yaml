@@ -40,7 +40,7 @@ types:
     fields: { enabled: boolean, positive: boolean, enforcing: boolean }
 
 operations:
-  list_vms_following: { request: GET /vms, query: { follow: string }, reply: Vms, repeat: safe }
+  list_vms_following: { request: GET /vms, query: { follow: string, search: string }, reply: Vms, repeat: safe }
 
   list_cluster_networks: { request: "GET /clusters/{cluster}/networks", reply: Networks, repeat: safe }
   list_networks: { request: GET /networks, reply: Networks, repeat: safe }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use glebe_core::Error;
 use glebe_core::profile::{Cloud, ConfigFile, Password, Profile};
+use glebe_core::{Error, Run};
+use glebe_vm::{Finding, ServiceCheck, Site};
 use serde_json::json;
 
 use super::terminal::{ask_secret, print, print_json, say, table};
@@ -20,7 +21,7 @@ pub enum Command {
     },
     /// Add a profile; the first one becomes the default
     Add(Box<AddArgs>),
-    /// Log in with a profile and report what it reaches
+    /// Log in with a profile and try every service of its site
     Check {
         /// The profile [default: the one that other commands would use]
         name: Option<String>,
@@ -94,20 +95,33 @@ pub async fn run(command: Command, selected: Option<String>) -> Result<()> {
     match command {
         Command::List { json } => list(&ConfigFile::load()?, json),
         Command::Add(args) => add(ConfigFile::load()?, *args),
-        Command::Check { name } => {
-            super::with_site(name.or(selected), async |site, run| {
-                let clusters = match glebe_core::text::quoted_list(site.cluster_names(run).await?) {
-                    names if names.is_empty() => "no clusters".into(),
-                    names => format!("the clusters {names}"),
-                };
-                match site.rules().platform {
-                    ZONE => print(&format!("ok: {}, with {clusters}", site.identity())),
-                    platform => print(&format!("ok: {platform} at {}, with {clusters}", site.identity())),
-                }
-            })
-            .await
-        }
+        Command::Check { name } => super::with_site(name.or(selected), check).await,
     }
+}
+
+async fn check(site: &dyn Site, run: &Run) -> Result<()> {
+    let clusters = match glebe_core::text::quoted_list(site.cluster_names(run).await?) {
+        names if names.is_empty() => "no clusters".into(),
+        names => format!("the clusters {names}"),
+    };
+    match site.rules().platform {
+        ZONE => print(&format!("ok: {}, with {clusters}", site.identity()))?,
+        platform => print(&format!("ok: {platform} at {}, with {clusters}", site.identity()))?,
+    }
+    let mut failures = 0;
+    for ServiceCheck { service, finding } in site.services(run).await? {
+        print(&match finding {
+            Finding::Works => format!("ok: {service}"),
+            Finding::Untried(reason) => format!("not tried: {service}: {reason}"),
+            Finding::Fails(error) => {
+                failures += 1;
+                let hint = error.hint().map(|hint| format!("\n  {hint}")).unwrap_or_default();
+                format!("failed: {service}: {}{hint}", error.chain())
+            }
+        })?;
+    }
+    ensure!(failures == 0, "{} of the site cannot be used", super::count(failures, "service"));
+    Ok(())
 }
 
 fn list(file: &ConfigFile, as_json: bool) -> Result<()> {

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use glebe_core::profile::Profile;
 use glebe_core::{Error, ErrorKind, Result};
+use reqwest::header::TRANSFER_ENCODING;
 use reqwest::{Certificate, Client, Response, Url, redirect};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
@@ -91,13 +92,15 @@ pub fn join<'a>(root: &Url, segments: impl IntoIterator<Item = &'a str>) -> Resu
 /// The body of a reply.
 ///
 /// One without a length ends with its connection, and some servers end that without closing TLS, which looks just like
-/// a cut. The body itself then has to show that it is whole, as a JSON object does by its last brace.
+/// a cut. The body itself then has to show that it is whole, as a JSON object does by its last brace. A refusal is one
+/// by its status, whatever is left of its words.
 pub async fn text(mut response: Response) -> reqwest::Result<String> {
-    let (has_length, mut body) = (response.content_length().is_some(), Vec::new());
+    let is_framed = response.content_length().is_some() || response.headers().contains_key(TRANSFER_ENCODING);
+    let (is_success, mut body) = (response.status().is_success(), Vec::new());
     loop {
         match response.chunk().await {
             Ok(Some(chunk)) => body.extend_from_slice(&chunk),
-            Err(error) if has_length || !is_whole_object(&body) => return Err(error),
+            Err(error) if is_framed || (is_success && !is_whole_object(&body)) => return Err(error),
             Ok(None) | Err(_) => break,
         }
     }

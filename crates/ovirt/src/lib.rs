@@ -47,7 +47,7 @@ pub struct Ovirt {
     estate_size: Option<u64>,
     identity: String,
     doomed_snapshots: Doomed,
-    sdn_outage: ports::Outage,
+    ports: ports::Shared,
     /// Whether the account has been refused a VM's tags, so that following them would fail every read.
     hides_tags: AtomicBool,
 }
@@ -70,7 +70,7 @@ impl Ovirt {
             estate_size: root.summary.and_then(|summary| summary.vms?.total),
             identity,
             hides_tags: AtomicBool::default(),
-            sdn_outage: ports::Outage::default(),
+            ports: ports::Shared::default(),
             doomed_snapshots: Doomed::default(),
         })
     }

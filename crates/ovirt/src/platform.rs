@@ -109,6 +109,10 @@ impl Platform for Ovirt {
         }
     }
 
+    async fn services(&self, run: &Run) -> Vec<glebe_vm::ServiceCheck> {
+        self.try_services(run).await
+    }
+
     async fn close(&self) {
         self.client.log_out().await;
     }

@@ -22,6 +22,7 @@ pub mod plan;
 mod platform;
 mod rental;
 mod rules;
+mod services;
 mod site;
 mod spec;
 mod usage;
@@ -40,6 +41,7 @@ pub use ownership::Claims;
 pub use platform::{Copying, Disks, Filter, Platform};
 pub use rental::{Rental, RentalSpec};
 pub use rules::{DiskWork, NameRule, Needs, Rules};
+pub use services::{Finding, ServiceCheck};
 pub use site::{Converged, Deletion, OutOfReach, PowerRequest, Site, Witness};
 pub use spec::{
     CloudInit, DiskKey, DiskRemoval, DiskSpec, FixedAddress, GuestNetwork, HardwareSpec, NicSpec, Placement, PortSpec,

@@ -103,6 +103,11 @@ pub trait Platform: Catalog + Hosting + Any {
     /// Performs one action on `vm`, which was observed just now. Others may be under way, as far as the rules allow.
     async fn perform(&self, run: &Run, vm: &Vm, action: &Action) -> Result<()>;
 
+    /// Tries each service that the login has not proved. It writes nothing.
+    async fn services(&self, run: &Run) -> Vec<crate::ServiceCheck> {
+        crate::services::try_listings(self, run).await
+    }
+
     /// Ends the session.
     async fn close(&self);
 }

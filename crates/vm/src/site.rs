@@ -91,6 +91,9 @@ pub trait Site: Send + Sync {
     /// What a VM uses now.
     async fn rates(&self, run: &Run, id: &str) -> Result<Rates>;
 
+    /// Tries each service that the login has not proved. It writes nothing.
+    async fn services(&self, run: &Run) -> Result<Vec<crate::ServiceCheck>>;
+
     /// Ends the session.
     async fn close(&self);
 }

@@ -1,6 +1,9 @@
 //! `sdn_port`: what the guest meets at its first packet, and what plans say of it.
 
+mod crowding;
 mod faults;
+mod profiles;
+mod transport;
 
 use glebe_lab::ovirt::{BootNic, HarmKind, Options, OvnMode};
 use glebe_lab::{Effect, Fault};

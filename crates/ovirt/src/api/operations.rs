@@ -300,11 +300,12 @@ pub fn remove_nic(vm: &str, nic: &str) -> Operation<Action, Recoverable> {
 #[derive(Clone, Debug, Default)]
 pub struct ListVmsFollowingQuery {
     pub follow: Option<String>,
+    pub search: Option<String>,
 }
 
 /// `GET /vms`
 pub fn list_vms_following(query: ListVmsFollowingQuery) -> Operation<Vms, Safe> {
-    Operation::new(SERVICE, Method::GET, &["vms"]).query("follow", query.follow)
+    Operation::new(SERVICE, Method::GET, &["vms"]).query("follow", query.follow).query("search", query.search)
 }
 
 /// `GET /clusters/{cluster}/networks`

@@ -51,6 +51,11 @@ impl Endpoint {
         self.0.authority()
     }
 
+    /// The engine's machine. On a port other than its own, what answers may be a tunnel to it.
+    pub(super) fn own_host(&self) -> Option<&str> {
+        self.0.host_str().filter(|_| self.0.scheme() == "https" && self.0.port().is_none())
+    }
+
     /// The URL of a path below the root. Each segment stays one segment, whatever it holds.
     pub(super) fn join<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Result<Url> {
         glebe_http::join(&self.0, segments)

@@ -5,6 +5,7 @@
 mod endpoint;
 pub(crate) mod fault;
 mod sdn;
+mod services;
 mod session;
 pub(crate) mod transfer;
 

@@ -1,10 +1,11 @@
 //! Finds the engine's OVN provider, logs in to it with the engine's account, and sends its requests.
 //!
-//! Invariant: as with the engine, a password that was turned down is not sent again.
+//! Invariant: as with the engine, a password that was turned down is not sent again for minutes.
 
+use futures_util::future::BoxFuture;
 use glebe_core::profile::Profile;
 use glebe_core::{Error, ErrorKind, ExposeSecret, Result, Run, SecretString, retry};
-use glebe_vm::Named;
+use glebe_vm::{Named, ServiceCheck};
 use reqwest::header::ACCEPT;
 use reqwest::{RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
@@ -12,14 +13,17 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell, Semaphore};
 
 use super::endpoint::Endpoint;
+use super::session::Login;
 use super::{Client, REPLY_LIMIT, fault};
 use crate::api::operations::list_network_providers;
 use crate::api::types::{NetworkProvider, NetworkProviders};
 use crate::api::wire::Request;
+use crate::ovn::operations::list_networks;
 
 const PEER: &str = "the SDN provider";
 /// What the engine's set-up calls it.
 const STOCK_NAME: &str = "ovirt-provider-ovn";
+const NO_PROVIDER: &str = "the engine has no SDN provider that Glebe can use";
 const ONLY_THE_ADMIN: &str = "As installed, the SDN provider serves only the engine's own administrator. Use that \
                               account, or authorise this one in the provider's configuration.";
 /// The provider serves one connection at a time and queues five, some of them the engine's. Any more would wait for
@@ -30,8 +34,7 @@ pub(super) struct Access {
     insecure: bool,
     connections: Semaphore,
     provider: OnceCell<Result<Provider>>,
-    /// The token, or the refusal that stands for good.
-    login: Mutex<Option<Result<SecretString>>>,
+    login: Mutex<Login>,
 }
 
 struct Provider {
@@ -51,32 +54,58 @@ impl Access {
     }
 
     pub(super) fn take_token(&self) -> Option<SecretString> {
-        self.login.try_lock().ok()?.take()?.ok()
+        self.login.try_lock().ok()?.token.take()
     }
 
-    fn choose(&self, mut listed: Vec<NetworkProvider>) -> Result<Provider> {
-        if listed.len() > 1 {
-            listed.retain(|provider| provider.name.as_deref() == Some(STOCK_NAME));
-        }
-        let Some(NetworkProvider { id: Some(id), name, url: Some(url), authentication_url: Some(login) }) =
-            listed.pop()
-        else {
-            return Err(Error::refused("the engine has no SDN provider that Glebe can use").with_hint(format!(
+    fn choose(&self, listed: Vec<NetworkProvider>) -> Result<Provider> {
+        let (named, url, login) = usable(listed).ok_or_else(|| {
+            Error::refused(NO_PROVIDER).with_hint(format!(
                 "It needs one external network provider with authentication, or among several one called `{STOCK_NAME}`."
-            )));
-        };
+            ))
+        })?;
         Ok(Provider {
-            named: Named { name: name.unwrap_or_else(|| id.clone()), id },
+            named,
             keystone: Endpoint::of_sdn(&login, self.insecure)?,
             neutron: Endpoint::of_sdn(&url, self.insecure)?,
         })
     }
 }
 
+/// The provider to use, with the addresses of its API and of its login.
+fn usable(mut listed: Vec<NetworkProvider>) -> Option<(Named, String, String)> {
+    if listed.len() > 1 {
+        listed.retain(|provider| provider.name.as_deref() == Some(STOCK_NAME));
+    }
+    let NetworkProvider { id, name, url, authentication_url } = listed.pop()?;
+    Some((Named { name: name.or(id.clone())?, id: id? }, url?, authentication_url?))
+}
+
 impl Client {
     /// The provider that SDN requests go to, as the engine knows it.
     pub(crate) async fn sdn_provider(&self, run: &Run) -> Result<Named> {
         Ok(run.unless_cancelled(retry::safe(run, || self.provider())).await?.named.clone())
+    }
+
+    /// Tries the provider's login and its API, which are servers of their own.
+    pub(super) async fn try_sdn(&self, run: &Run) -> Vec<ServiceCheck> {
+        match self.read(run, list_network_providers()).await.map(|all| usable(all.openstack_network_provider)) {
+            Ok(None) => return vec![ServiceCheck::untried(PEER, NO_PROVIDER)],
+            Err(error) if error.kind() == ErrorKind::Refused => {
+                return vec![ServiceCheck::untried(PEER, "the engine does not show it to this account")];
+            }
+            Ok(Some(_)) | Err(_) => {}
+        }
+        let provider = match retry::safe(run, || self.provider()).await {
+            Ok(provider) => provider,
+            failed => return vec![ServiceCheck::tried(PEER, failed)],
+        };
+        let login = retry::safe(run, || self.sdn_token(provider, None)).await;
+        let api = format!("{PEER}'s API at {}", provider.neutron.authority());
+        let api = match login {
+            Ok(_) => ServiceCheck::tried(api, self.read(run, list_networks()).await),
+            Err(_) => ServiceCheck::untried(api, "it takes a login"),
+        };
+        vec![ServiceCheck::tried(format!("{PEER}'s login at {}", provider.keystone.authority()), login), api]
     }
 
     async fn provider(&self) -> Result<&Provider> {
@@ -91,30 +120,31 @@ impl Client {
     }
 
     pub(super) async fn call_sdn<Reply: DeserializeOwned>(&self, request: &Request) -> Result<Reply> {
-        let provider = self.provider().await?;
-        let send = async |token: &SecretString| {
-            let url = provider.neutron.join(request.segments.iter().map(String::as_str))?;
-            let builder = self.http.request(request.method.clone(), url).query(&request.query);
-            let builder = builder.header("X-Auth-Token", token.expose_secret());
-            self.ask(&provider.neutron, builder, request.body.as_ref()).await
-        };
-        let token = self.sdn_token(provider, None).await?;
-        let mut answer = send(&token).await?;
-        if answer.0 == StatusCode::UNAUTHORIZED {
-            answer = send(&self.sdn_token(provider, Some(&token)).await?).await?;
-        }
-        read_reply(answer, &format!("`{} /{}`", request.method, request.segments.join("/")))
+        read_reply(self.send_to_sdn(request).await?, &format!("`{} /{}`", request.method, request.segments.join("/")))
+    }
+
+    /// Its type is erased, or every call to the engine would have the whole of it within its own.
+    fn send_to_sdn<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<(StatusCode, String)>> {
+        Box::pin(async move {
+            let provider = self.provider().await?;
+            let build = |token: &SecretString| -> Result<RequestBuilder> {
+                let url = provider.neutron.join(request.segments.iter().map(String::as_str))?;
+                let builder = self.http.request(request.method.clone(), url).query(&request.query);
+                Ok(builder.header("X-Auth-Token", token.expose_secret()))
+            };
+            let token = self.sdn_token(provider, None).await?;
+            let answer = self.ask(&provider.neutron, build(&token)?, request.body.as_ref()).await?;
+            if answer.0 != StatusCode::UNAUTHORIZED {
+                return Ok(answer);
+            }
+            let token = self.sdn_token(provider, Some(&token)).await?;
+            self.ask(&provider.neutron, build(&token)?, request.body.as_ref()).await
+        })
     }
 
     async fn sdn_token(&self, provider: &Provider, expired: Option<&SecretString>) -> Result<SecretString> {
-        let mut login = self.sdn.login.lock().await;
-        let is_expired = |token: &SecretString| expired.is_some_and(|old| old.expose_secret() == token.expose_secret());
-        if let Some(known) = login.as_ref().filter(|known| !known.as_ref().is_ok_and(is_expired)) {
-            return known.clone();
-        }
-        let outcome = self.log_in_to_sdn(provider).await.map_err(not_sent);
-        *login = Some(outcome.clone()).filter(|it| it.as_ref().err().is_none_or(|e| e.kind() == ErrorKind::Refused));
-        outcome
+        let log_in = async { self.log_in_to_sdn(provider).await.map_err(not_sent) };
+        self.sdn.login.lock().await.renew(expired, log_in).await
     }
 
     async fn log_in_to_sdn(&self, provider: &Provider) -> Result<SecretString> {
@@ -163,6 +193,8 @@ fn refusal(status: StatusCode, body: &str) -> Error {
     let kind = match status.as_u16() {
         // One without the provider's own words comes from something in front of it.
         404 if reason.is_some() => ErrorKind::NotFound,
+        // The engine could not check the login, and the provider passes that on as if it had been turned down.
+        401 if reason.is_some_and(|reason| reason.contains("server_error")) => ErrorKind::Unreachable,
         429 => ErrorKind::Busy,
         502..=504 => ErrorKind::Unanswered,
         300..=399 | 404 | 500.. => ErrorKind::Failed,
@@ -171,7 +203,7 @@ fn refusal(status: StatusCode, body: &str) -> Error {
     let said = reason.map_or_else(|| fault::describe_page(body), |reason| format!(": {reason}"));
     let error = Error::new(kind, format!("{PEER} answered {}{said}", status.as_u16()));
     match status.as_u16() {
-        401 | 403 => error.with_hint(ONLY_THE_ADMIN),
+        401 | 403 if kind == ErrorKind::Refused => error.with_hint(ONLY_THE_ADMIN),
         500.. => error.with_hint("Look at the log of ovirt-provider-ovn, then run again."),
         _ => error,
     }

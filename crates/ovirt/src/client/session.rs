@@ -42,10 +42,35 @@ pub(super) struct Session {
     login: Mutex<Login>,
 }
 
+/// A login to the engine, or to a service that asks the engine.
 #[derive(Default)]
-struct Login {
-    token: Option<SecretString>,
+pub(super) struct Login {
+    pub(super) token: Option<SecretString>,
     refusals: Refusals,
+}
+
+impl Login {
+    /// A token other than `expired`, from `log_in` if there is none and no refusal stands.
+    pub(super) async fn renew(
+        &mut self,
+        expired: Option<&SecretString>,
+        log_in: impl Future<Output = Result<SecretString>>,
+    ) -> Result<SecretString> {
+        self.token.take_if(|token| expired.is_some_and(|old| old.expose_secret() == token.expose_secret()));
+        if let Some(token) = &self.token {
+            return Ok(token.clone());
+        }
+        if let Some(refusal) = self.refusals.standing(Instant::now()) {
+            return Err(refusal);
+        }
+        let outcome = log_in.await;
+        match &outcome {
+            Ok(token) => *self = Self { token: Some(token.clone()), refusals: Refusals::default() },
+            Err(error) if error.kind() == ErrorKind::Refused => self.refusals.add(Instant::now(), error.clone()),
+            Err(_) => {}
+        }
+        outcome
+    }
 }
 
 /// The logins that were turned down since the last good one.
@@ -124,21 +149,7 @@ impl Session {
 impl Client {
     /// A token other than `expired`. Tasks that ask at the same time share one login.
     pub(super) async fn token(&self, expired: Option<&SecretString>) -> Result<SecretString> {
-        let mut login = self.session.login.lock().await;
-        login.token.take_if(|token| expired.is_some_and(|old| old.expose_secret() == token.expose_secret()));
-        if let Some(token) = &login.token {
-            return Ok(token.clone());
-        }
-        if let Some(refusal) = login.refusals.standing(Instant::now()) {
-            return Err(refusal);
-        }
-        let outcome = self.log_in().await;
-        match &outcome {
-            Ok(token) => *login = Login { token: Some(token.clone()), refusals: Refusals::default() },
-            Err(error) if error.kind() == ErrorKind::Refused => login.refusals.add(Instant::now(), error.clone()),
-            Err(_) => {}
-        }
-        outcome
+        self.session.login.lock().await.renew(expired, self.log_in()).await
     }
 
     async fn log_in(&self) -> Result<SecretString> {

@@ -125,7 +125,7 @@ impl Kind for Profile {
     }
 
     async fn users(&self, estate: Estate<'_>) -> Result<Vec<String>> {
-        estate.users_of_profiles(&[self.heading.id().into()]).await
+        estate.users_of_profiles(&self.heading.place.name, &[self.heading.id().into()]).await
     }
 
     async fn remove(&self, estate: Estate<'_>) -> Result<()> {

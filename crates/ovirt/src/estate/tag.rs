@@ -62,7 +62,7 @@ impl Kind for Tag {
     async fn users(&self, estate: Estate<'_>) -> Result<Vec<String>> {
         let id = Some(self.0.id());
         let carries = |vm: &&wire::Vm| vm.tags.iter().flat_map(|tags| &tags.tag).any(|tag| tag.id.as_deref() == id);
-        let vms = estate.vms_with("tags").await?;
+        let vms = estate.vms_with("tags", None).await?;
         let tags = estate.client.read(estate.run, api::list_tags()).await?.tag;
         let children = tags.iter().filter(|tag| id_of(&tag.parent) == id).map(|tag| user("child tag", &tag.name));
         Ok(vms.iter().filter(carries).map(|vm| user("VM", &vm.name)).chain(children).collect())

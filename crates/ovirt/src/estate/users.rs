@@ -16,15 +16,22 @@ pub(super) fn user(kind: &str, name: &Option<String>) -> String {
     format!("{kind} `{}`", name.as_deref().unwrap_or_default())
 }
 
+/// A search that finds at least the VMs on that network. What the search language might misread becomes a wildcard.
+fn on_network(name: &str) -> String {
+    let pattern = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "*");
+    format!("vnic.network_name=\"{pattern}*\"")
+}
+
 fn nics(vm: &Vm) -> impl Iterator<Item = &Nic> {
     vm.nics.iter().flat_map(|listed| &listed.nic)
 }
 
 impl Estate<'_> {
-    pub(super) async fn vms_with(self, devices: &str) -> Result<Vec<Vm>> {
+    /// The VMs that `search` finds, or all.
+    pub(crate) async fn vms_with(self, devices: &str, search: Option<String>) -> Result<Vec<Vm>> {
         let mut tries = 0;
         loop {
-            let query = ListVmsFollowingQuery { follow: Some(devices.into()) };
+            let query = ListVmsFollowingQuery { follow: Some(devices.into()), search: search.clone() };
             tries += 1;
             match self.client.read(self.run, api::list_vms_following(query)).await {
                 // The whole listing fails if a VM vanishes meanwhile, as others do in a destroy.
@@ -34,10 +41,10 @@ impl Estate<'_> {
         }
     }
 
-    /// The VMs and templates that have a NIC on one of these profiles.
-    pub(super) async fn users_of_profiles(self, ids: &[String]) -> Result<Vec<String>> {
+    /// The VMs and templates that have a NIC on one of these profiles, all of networks called `network`.
+    pub(super) async fn users_of_profiles(self, network: &str, ids: &[String]) -> Result<Vec<String>> {
         let is_on_one = |nic: &Nic| ids.iter().any(|id| id_of(&nic.vnic_profile) == Some(id));
-        let vms = self.vms_with("nics").await?;
+        let vms = self.vms_with("nics", Some(on_network(network))).await?;
         let mut users: Vec<_> =
             vms.iter().filter(|vm| nics(vm).any(is_on_one)).map(|vm| user("VM", &vm.name)).collect();
         for template in self.client.read(self.run, api::list_templates()).await?.template {
@@ -53,8 +60,8 @@ impl Estate<'_> {
     /// The owners of the SDN's ports that pass the test.
     pub(super) async fn users_of_ports(self, test: impl Fn(&Port) -> bool + Send) -> Result<Vec<String>> {
         let mut ports = self.client.read(self.run, ovn::list_ports(ListPortsQuery::default())).await?.ports;
-        ports.retain(test);
-        let vms = if ports.is_empty() { Vec::new() } else { self.vms_with("nics").await? };
+        ports.retain(|port| !port.is_uplink() && test(port));
+        let vms = if ports.is_empty() { Vec::new() } else { self.vms_with("nics", None).await? };
         let owner = |port: &Port| match vms.iter().find(|vm| nics(vm).any(|nic| nic.id == port.device_id)) {
             Some(vm) => user("VM", &vm.name),
             None => user("SDN port", &port.id),

@@ -1,5 +1,7 @@
 //! Finds what is wrong with a port before it is written. The provider itself takes an address outside the subnet.
 
+use std::net::IpAddr;
+
 use glebe_core::text::quoted_list;
 use glebe_core::{ErrorKind, Result, Run};
 use glebe_vm::{FixedAddress, PortSpec, Vm};
@@ -37,7 +39,16 @@ impl Ovirt {
         };
         let mut others = self.ports_on(run, &network_id).await?;
         others.retain(|port| !vm.nics.iter().any(|nic| port.device_id.as_ref() == Some(&nic.id)));
-        Ok(objection_to_address(wanted, &subnet, &others))
+        if let Some(objection) = objection_to_address(wanted, &subnet, &others) {
+            return Ok(Some(objection));
+        }
+        if let Some(holder) = others.iter().find(|port| port.address() == Some(wanted.ip))
+            && let Some(keeper) = self.keeper(run, holder, false).await?
+        {
+            return Ok(Some(taken(wanted.ip, &keeper)));
+        }
+        self.ports.wanted.note(&network_id, wanted.ip);
+        Ok(None)
     }
 }
 
@@ -66,9 +77,12 @@ fn objection_to_address(wanted: &FixedAddress, subnet: &wire::Subnet, others: &[
     if subnet.gateway_ip.as_ref().is_some_and(|gateway| gateway.parse() == Ok(ip)) {
         return Some(format!("{ip} is already taken: it is the subnet's gateway."));
     }
-    // A port that the engine has reset still has a claim to its own address, and none to the one that it landed on.
-    let holder = others.iter().find(|port| port.fixed_address().or(port.address()) == Some(ip))?;
-    Some(format!("{ip} is already taken, by {}. Choose another address, or free it first.", holder.title()))
+    // A port that the engine has reset still has a claim to its own address.
+    others.iter().find(|port| port.fixed_address() == Some(ip)).map(|owner| taken(ip, &owner.title()))
+}
+
+fn taken(address: IpAddr, keeper: &str) -> String {
+    format!("{address} is already taken, by {keeper}. Choose another address, or free it first.")
 }
 
 impl wire::Port {
@@ -90,12 +104,7 @@ mod tests {
             gateway_ip: Some("192.0.2.254".into()),
             ..wire::Subnet::default()
         };
-        let port = |name: &str, address: &str| wire::Port {
-            name: Some(name.into()),
-            fixed_ips: vec![wire::FixedIp { ip_address: Some(address.into()), subnet_id: None }],
-            ..wire::Port::default()
-        };
-        let others = [port("nic1", "192.0.2.2"), port("[glebe:fixed 192.0.2.50] nic1", "192.0.2.3")];
+        let others = [wire::Port::sample("[glebe:fixed 192.0.2.50] nic1", "192.0.2.3")];
         let cases = [
             ("192.0.2.1", None, None),
             ("192.0.2.1", Some("s"), None),
@@ -105,7 +114,6 @@ mod tests {
             ("192.0.2.0", None, Some("no address for a host")),
             ("192.0.2.255", None, Some("no address for a host")),
             ("192.0.2.254", None, Some("gateway")),
-            ("192.0.2.2", None, Some("already taken")),
             ("192.0.2.50", None, Some("already taken")),
             ("192.0.2.3", None, None),
         ];

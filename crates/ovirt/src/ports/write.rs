@@ -3,7 +3,7 @@
 use glebe_core::{Result, Run};
 use glebe_vm::{Mark, Nic, PortSpec, Vm};
 
-use super::address::MENDING_LIMIT;
+use super::address::{Goal, MENDING_LIMIT};
 use super::check::DEFAULT_GROUP;
 use super::{Fixed, OWNER};
 use crate::Ovirt;
@@ -40,7 +40,9 @@ impl Ovirt {
 
     async fn create_port(&self, run: &Run, nic: &Nic, network_id: String, edit: &PortSpec) -> Result<wire::Port> {
         let port = wire::Port {
-            name: Some(nic.name.clone()),
+            // Marked from the start, so that nobody takes the address on which it lands for its own. Asking for its
+            // address here could be refused, which leaves half a port.
+            name: name(nic, edit).or_else(|| Some(nic.name.clone())),
             network_id: Some(network_id),
             mac_address: nic.mac.clone(),
             device_id: Some(nic.id.clone()),
@@ -56,14 +58,14 @@ impl Ovirt {
     }
 
     async fn edit_port(&self, run: &Run, nic: &Nic, port: &wire::Port, edit: &PortSpec) -> Result<()> {
-        let mut patch = security(edit);
-        let mut address = port.fixed_address().or(port.address());
-        if let Some(wanted) = &edit.address {
-            let fixed = wanted.as_ref().map(|fixed| fixed.ip);
-            patch.name = Some(Fixed::join(fixed.map(Fixed).as_ref(), &nic.name));
-            address = fixed.or(port.address());
+        let patch = wire::Port { name: name(nic, edit), ..security(edit) };
+        let fixed = if patch.name.is_some() { patch.fixed_address() } else { port.fixed_address() };
+        let goal = Goal { patch, address: fixed.or(port.address()), was_there: false };
+        let written = self.write_port(run, port, &goal).await;
+        if let Some(address) = fixed {
+            self.ports.wanted.forget(port.network()?, address);
         }
-        self.write_port(run, &nic.id, &patch, address).await
+        written
     }
 
     /// The engine gives the port a NIC's new MAC address but leaves it pinned to the old one, which cuts the guest off.
@@ -75,10 +77,11 @@ impl Ovirt {
             security_groups: port.security_groups.clone(),
             ..wire::Port::default()
         };
-        self.write_port(run, nic_id, &patch, port.fixed_address().or(port.address())).await
+        let address = port.fixed_address().or(port.address());
+        self.write_port(run, &port, &Goal { patch, address, was_there: false }).await
     }
 
-    /// The engine deletes the port of a NIC that it removes, and only logs a failure to.
+    /// The engine deletes the port of a NIC that it removes or moves to another network, and only logs a failure to.
     pub(crate) async fn clear_port(&self, run: &Run, nic: &Nic) -> Result<()> {
         if nic.port.is_some()
             && let Some(left) = self.port_of(run, &nic.id).await?
@@ -89,10 +92,16 @@ impl Ovirt {
     }
 
     async fn remove_port(&self, run: &Run, port: &wire::Port) -> Result<()> {
-        let network_id = required(port.network_id.as_deref(), "a port's `network_id`")?;
+        let network_id = port.network()?;
         let is_gone = || async { Ok(self.ports_on(run, network_id).await?.iter().all(|other| other.id != port.id)) };
         self.client.write_unless(run, ovn::remove_port(port.key()?), is_gone).await.map(drop)
     }
+}
+
+/// The port's name, if `edit` says whether to keep an address.
+fn name(nic: &Nic, edit: &PortSpec) -> Option<String> {
+    let mark = edit.address.as_ref()?.as_ref().map(|fixed| Fixed(fixed.ip));
+    Some(Fixed::join(mark.as_ref(), &nic.name))
 }
 
 /// The groups go with the switch, since switching on without them means the default group.

@@ -18,15 +18,33 @@ impl Ovirt {
     ) -> Result<()> {
         let body = wire::Nic { name: Some(name.into()), plugged: Some(plugged), ..patch(settings) };
         let exists = || async { Ok(self.nic(run, vm, |nic| nic.name.as_deref() == Some(name)).await?.is_some()) };
-        self.client.write_unless(run, api::add_nic(&vm.id, &body), exists).await.map(drop)
+        self.client.write_until(run, api::add_nic(&vm.id, &body), exists).await.map(drop)
     }
 
     pub(crate) async fn edit_nic(&self, run: &Run, vm: &Vm, id: &str, edit: &NicEdit) -> Result<()> {
+        let ported = nic_of(vm, id).filter(|nic| nic.port.is_some());
+        let loses_port = match ported.zip(edit.profile.as_ref()) {
+            Some((nic, profile_id)) => self.is_on_another_network(run, nic, profile_id.as_ref()).await?,
+            None => false,
+        };
         // The port goes first: until the NIC has the new address too, the next plan repeats this.
-        if let Some(mac) = edit.mac.as_ref().filter(|_| nic_of(vm, id).is_some_and(|nic| nic.port.is_some())) {
+        if let Some(mac) = edit.mac.as_ref().filter(|_| ported.is_some() && !loses_port) {
             self.follow_mac(run, id, mac).await?;
         }
-        self.client.write(run, api::update_nic(&vm.id, id, &patch(edit))).await.map(drop)
+        self.client.write(run, api::update_nic(&vm.id, id, &patch(edit))).await?;
+        match ported.filter(|_| loses_port) {
+            // At its next start the engine would adopt a port that is left on the old network.
+            Some(nic) => self.clear_port(run, nic).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the profile with this id, or the lack of one, certainly takes `nic` off its network.
+    async fn is_on_another_network(&self, run: &Run, nic: &Nic, profile_id: Option<&String>) -> Result<bool> {
+        let profiles = self.profile_list(run).await?;
+        let network = |id: &String| profiles.iter().find(|it| it.named.id == *id).map(|profile| &profile.network.id);
+        let both = nic.profile.as_ref().and_then(|old| network(&old.id)).zip(profile_id.and_then(network));
+        Ok(profile_id.is_none() || both.is_some_and(|(old, new)| old != new))
     }
 
     pub(crate) async fn plug_nic(&self, run: &Run, vm: &Vm, id: &str, plugged: bool) -> Result<()> {

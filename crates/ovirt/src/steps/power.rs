@@ -55,6 +55,8 @@ impl Ovirt {
         if before == Status::Suspended {
             // The request has reset the addresses, and nothing holds the guest back. A failure shows after the start.
             self.restore_addresses(run, vm).await.ok();
+        } else if before == Status::Stopped {
+            self.leave_claimed_addresses(run, vm).await;
         }
         let work = Work::of_action(receipt).on(id);
         let latest = Mutex::new(before);

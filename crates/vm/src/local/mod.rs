@@ -157,6 +157,10 @@ impl Site for LocalSite {
         self.platform.rates(run, id).await
     }
 
+    async fn services(&self, run: &Run) -> Result<Vec<crate::ServiceCheck>> {
+        Ok(self.platform.services(run).await)
+    }
+
     async fn close(&self) {
         self.platform.close().await;
     }

@@ -166,6 +166,10 @@ impl LocalSite {
             let found = look_up(catalog, offered, reference, &scope, Argument::NicProfile.of(&nic.name)).await;
             bindings.profiles.extend(set_aside(found, &mut problems)?.map(|found| (reference.clone(), found)));
         }
+        if !bindings.profiles.is_empty() {
+            let offered = catalog.vnic_profiles(run, cluster_id).await.map_err(Failure::during(LOOKING_UP))?;
+            bindings.networks = offered.into_iter().map(|profile| (profile.named.id, profile.network.id)).collect();
+        }
         for name in spec.pinned_hosts.iter().flatten() {
             let found =
                 self.host(run, &Reference::by_name(name), cluster.map(|it| &it.named), Argument::PinnedHosts).await;

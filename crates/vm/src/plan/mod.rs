@@ -148,6 +148,8 @@ pub struct Bindings {
     pub loose_disks: LooseDisks,
     /// Profiles.
     pub profiles: BTreeMap<Reference, VnicProfile>,
+    /// By the id of each profile that the cluster offers, the id of its network.
+    pub networks: BTreeMap<String, String>,
     /// By name, the ids of the hosts to be pinned to.
     pub hosts: BTreeMap<String, String>,
     /// What goes into the drive.

@@ -19,13 +19,19 @@ impl<'a> Draft<'a> {
             return;
         }
         for want in &spec.nics {
-            if let Some(have) =
-                vm.nic(&want.name).filter(|have| have.profile.is_some() && new_profile(have, want).is_some())
+            if let Some(have) = vm.nic(&want.name).filter(|have| have.profile.is_some())
+                && new_profile(have, want).is_some_and(|profile| !self.keeps_network(have, profile))
             {
                 let edit = NicEdit { profile: Some(None), ..NicEdit::default() };
                 self.wishes.push(Wish { action: Action::EditNic { id: have.id.clone(), edit }, changes: Vec::new() });
             }
         }
+    }
+
+    /// Whether `profile` is on the network that the NIC is on already.
+    fn keeps_network(&self, have: &Nic, profile: &Reference) -> bool {
+        let new = self.bindings.profiles.get(profile).map(|profile| &profile.network.id);
+        new.is_some() && new == have.profile.as_ref().and_then(|old| self.bindings.networks.get(&old.id))
     }
 
     pub(super) fn connect_nics(&mut self) {
@@ -109,8 +115,9 @@ impl<'a> Draft<'a> {
         };
         let ends_on_sdn = profile.map_or(have.on_sdn, |profile| profile.on_sdn);
         let sdn = profile.map(|profile| &profile.named).or(have.profile.as_ref()).filter(|_| ends_on_sdn);
-        // The port does not follow its NIC to another network.
-        let port = have.port.as_ref().filter(|_| profile.is_none());
+        // The port follows its NIC to another profile, but not to another network.
+        let keeps_port = new_profile(have, want).is_none_or(|profile| self.keeps_network(have, profile));
+        let port = have.port.as_ref().filter(|_| keeps_port);
         if edit == NicEdit::default() && have.plugged {
             return self.port(want, sdn, port);
         }

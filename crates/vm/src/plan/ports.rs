@@ -31,7 +31,11 @@ impl Draft<'_> {
             }
             return;
         };
-        let edits = [(Argument::PortSecurity, security(spec, have)), (Argument::PortAddress, address(spec, have))];
+        let mut edits = [(Argument::PortSecurity, security(spec, have)), (Argument::PortAddress, address(spec, have))];
+        if have.is_none() {
+            // The first step makes the port, which must not pass for one that is content with a dynamic address.
+            edits.reverse();
+        }
         for (argument, (edit, what)) in edits.into_iter().filter_map(|(argument, edit)| Some((argument, edit?))) {
             let (mut change, needs) = self.ruled(argument.of(name), format!("NIC `{name}`: {what}"));
             if have.is_some_and(|port| narrows(&edit, port)) && self.vm.nic(name).is_some_and(|nic| nic.plugged) {

@@ -3,6 +3,7 @@
 //! Invariant: a VM reads as gone only when its zone says that it was deleted. "Unknown" and "unavailable" are errors.
 
 mod following;
+mod services;
 
 use std::any::Any;
 use std::collections::BTreeSet;
@@ -158,6 +159,10 @@ impl Site for RemoteSite {
         let nodes = read(run, || self.client.info()).await??.nodes;
         let spreads = nodes.into_iter().filter_map(|mut node| node.summary.capabilities.remove(key::CLUSTER));
         Ok(spreads.flat_map(|spread| spread.words).collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
+    async fn services(&self, run: &Run) -> Result<Vec<glebe_vm::ServiceCheck>> {
+        self.try_services(run).await
     }
 
     fn disks(&self) -> Option<&dyn Disks> {

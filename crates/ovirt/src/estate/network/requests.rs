@@ -191,7 +191,7 @@ impl Kind for Network {
         let others = profiles.iter().filter(|profile| profile.id != self.profile_id);
         users.extend(others.map(|profile| user("vNIC profile", &profile.name)));
         let profiles: Vec<_> = profiles.into_iter().filter_map(|profile| profile.id).collect();
-        users.extend(estate.users_of_profiles(&profiles).await?);
+        users.extend(estate.users_of_profiles(name, &profiles).await?);
 
         let riders = avatars.iter().filter(|avatar| id_of(&avatar.external_provider_physical_network) == Some(id));
         users.extend(riders.map(|avatar| user("SDN network", &avatar.name)));

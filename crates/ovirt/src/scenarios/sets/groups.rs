@@ -134,6 +134,7 @@ Ok(())
     set.step("models/scenarios/ovirt/groups.yaml:14", Expect::Success, || async {
         let request = crate::api::operations::list_vms_following(crate::api::operations::ListVmsFollowingQuery {
             follow: typed(json!("tags"))?,
+            search: None,
         });
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         let reply = find(&reply, "vm", "id", &set.get("Vm")?)?;
