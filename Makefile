@@ -5,6 +5,7 @@ WITH_CLIENTS = GLEBE_TEST_TERRAFORM=$$(scripts/tool.sh terraform) && GLEBE_TEST_
 	export GLEBE_TEST_TERRAFORM GLEBE_TEST_TOFU
 WITH_VENV = GLEBE_TEST_VENV=$$(scripts/venv.sh) && export GLEBE_TEST_VENV
 WITH_GUEST = GLEBE_TEST_GUEST=$$(scripts/guest-image.sh) && export GLEBE_TEST_GUEST
+WITH_CLOUD_INIT = GLEBE_TEST_CLOUD_INIT=$$(scripts/cloud-init.sh) && export GLEBE_TEST_CLOUD_INIT
 WITH_S3 = GLEBE_TEST_SEAWEEDFS=$$(scripts/conda-env.sh seaweedfs) && export GLEBE_TEST_SEAWEEDFS
 
 # The chores are run from here. `cargo run` would build each with other features, and so most crates once more.
@@ -29,7 +30,7 @@ test: lint ## Run every check and test, with both Terraform and OpenTofu
 	scripts/fabric-packages.sh
 	scripts/libvirt-packages.sh
 	scripts/zone-packages.sh
-	@$(WITH_CLIENTS) && $(WITH_VENV) && $(WITH_GUEST) && $(WITH_S3) && set -x && \
+	@$(WITH_CLIENTS) && $(WITH_VENV) && $(WITH_GUEST) && $(WITH_CLOUD_INIT) && $(WITH_S3) && set -x && \
 		GLEBE_REQUIRE_TEST_TOOLS=1 GLEBE_ACCEPTANCE_PROFILE= cargo test --workspace --locked
 
 test-routing: ## Route between VLANs through the anycast gateway, under user-mode-linux

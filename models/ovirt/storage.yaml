@@ -99,6 +99,7 @@ operations:
   remove_snapshot: { request: "DELETE /vms/{vm}/snapshots/{snapshot}", reply: Action, repeat: recoverable }
   list_snapshot_disks: { request: "GET /vms/{vm}/snapshots/{snapshot}/disks", reply: Disks, repeat: safe }
   list_disks: { request: GET /disks, query: { search: string }, reply: Disks, repeat: safe }
+  search_disks_following: { request: GET /disks, query: { search: string, follow: string }, reply: Disks, repeat: safe }
   get_disk:
     doc: Only with `all_content` does it list the disk's VMs.
     request: GET /disks/{disk}

@@ -1,6 +1,6 @@
 //! Each of the VM's own arguments reaches the engine at creation and on update, is put back after drift, and imports.
 
-use glebe_lab::ovirt::{Behaviour, TemplateDisk, TemplateSpec};
+use glebe_lab::ovirt::Behaviour;
 use serde_json::{Value, json};
 
 use crate::support::{GIB, Project, vm};
@@ -38,19 +38,6 @@ fn assert_values(project: &Project, which: usize) {
         assert_eq!(found.pointer(pointer), Some(&json!(values[which].1)), "{name}");
     }
 }
-
-const CLOUD_INIT: &str = r##"
-    cloud_init {
-      hostname = "db.example"; user = "ops"; timezone = "Etc/UTC"
-      ssh_keys = ["ssh-ed25519 AAAA one\n", "ssh-ed25519 BBBB two"]
-      dns_servers = ["192.0.2.53", "2001:db8::53"]; dns_search = ["a.example", "b.example"]
-      password_wo = var.password; password_wo_version = 1
-      user_data_wo = var.data; user_data_wo_version = 1
-      network {; name = "eth0"; address = "192.0.2.10/24"; gateway = "192.0.2.1"; }
-      network {; name = "eth1"; ipv6_address = "2001:db8::10/64"; ipv6_gateway = "2001:db8::1"; }
-      network {; name = "eth2"; }
-    }"##;
-const SECRETS: &str = r#"variable "password" {; ephemeral = true; }; variable "data" {; ephemeral = true; }; "#;
 
 with_both_clients! {
     fn every_argument_is_created_updated_mended_and_imported(project) {
@@ -126,36 +113,6 @@ with_both_clients! {
         project.run("apply saved").succeeds();
         project.assert_settled();
         assert_eq!(project.lab.writes(), [""; 0]);
-    }
-
-    fn cloud_init_reaches_the_first_boot_and_its_secrets_go_nowhere_else(project) {
-        let inherited = json!({ "root_password": "the template's", "domain": "kept.example" });
-        project.lab.add_template(TemplateSpec::new("golden").disk(TemplateDisk::new("boot", GIB).bootable()).initialization(inherited)).unwrap();
-        project.configure(&format!("{SECRETS}{}", vm(&format!("template = \"golden\"; {CLOUD_INIT}"))));
-        let run = |arguments| {
-            let mut command = project.command(arguments);
-            command.envs([("TF_VAR_password", "s3cret-pass"), ("TF_VAR_data", "runcmd: [s3cret-data]"), ("TF_LOG", "trace")]);
-            crate::support::Output::of(&mut command).succeeds().omits("s3cret").omits(&project.lab.access().password)
-        };
-        run("plan -out=saved");
-        run("show -json saved");
-        run("apply saved");
-        run("plan -detailed-exitcode");
-        assert!(!project.state_text().contains("s3cret"));
-
-        let told = project.lab.boots("db")[0].cloud_init.clone().unwrap();
-        let expected = json!({
-            "/host_name": "db.example", "/user_name": "ops", "/timezone": "Etc/UTC", "/domain": "kept.example",
-            "/root_password": "s3cret-pass", "/custom_script": "runcmd: [s3cret-data]",
-            "/authorized_ssh_keys": "ssh-ed25519 AAAA one\nssh-ed25519 BBBB two",
-            "/dns_servers": "192.0.2.53 2001:db8::53", "/dns_search": "a.example b.example",
-            "/nic_configurations/nic_configuration/0/ip": { "address": "192.0.2.10", "netmask": "255.255.255.0", "gateway": "192.0.2.1" },
-            "/nic_configurations/nic_configuration/1/ipv6": { "address": "2001:db8::10", "netmask": "64", "gateway": "2001:db8::1" },
-            "/nic_configurations/nic_configuration/2/boot_protocol": "dhcp",
-        });
-        for (pointer, value) in expected.as_object().unwrap() {
-            assert_eq!(told.pointer(pointer), Some(value), "{pointer}");
-        }
     }
 
     fn an_address_is_waited_for_only_after_a_start(project) {

@@ -114,8 +114,9 @@ with_both_clients! {
         assert_eq!(project.lab.boots("db").len(), 0);
 
         project.apply(&vm(&block("new")));
-        let told = project.lab.boots("db")[0].cloud_init.clone().unwrap();
-        assert_eq!([&told["user_name"], &told["root_password"]], ["new", "for-new"]);
+        let boot = &project.lab.boots("db")[0];
+        assert_eq!(crate::first_boot::seed_file(boot, "user-data")["user"]["name"], "new");
+        assert!(crate::first_boot::has_password(boot, "for-new"));
         project.apply(&ignoring("[cloud_init]", &format!(r#"comment = "x"; {}"#, block("later"))));
     }
 }

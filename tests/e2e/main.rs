@@ -18,6 +18,7 @@ mod disk_blocks;
 mod estate;
 mod fabric;
 mod faults;
+mod first_boot;
 mod history;
 mod ignore_changes;
 mod import;

@@ -1,5 +1,6 @@
 //! An account that is no administrator.
 
+use glebe_lab::{Effect, Fault};
 use serde_json::json;
 
 use crate::support::{Project, Scenario, vm};
@@ -22,6 +23,29 @@ with_both_clients! {
 
     fn a_user_destroys_a_vm(project) {
         run_as_user(project, Scenario::Destroy);
+    }
+
+    fn a_state_passes_between_an_administrator_and_a_user(project) {
+        project.apply(&vm(""));
+        log_in_as_user(project);
+        project.assert_settled();
+        project.apply(&vm(r#"comment = "by a user""#));
+        let access = project.lab.access();
+        project.lab.log_in_as(&access.username, &access.password);
+        project.assert_settled();
+    }
+
+    fn a_user_moves_and_deletes_a_disk_of_a_vm(project) {
+        log_in_as_user(project);
+        let with = |domain: &str| vm(&format!(r#"power = "stopped"; delete_protected = false
+            disk_attachment {{; alias = "logs"; create = true; delete_on_remove = true; size = "1GiB"; storage_domain = "{domain}"; }}"#));
+        project.apply(&with("data1"));
+        // As many as end any other request.
+        let silence = project.lab.faults().add(Fault::new(Effect::DropRequest).path("/move").times(4));
+        project.apply(&with("data2"));
+        assert_eq!(silence.count(), 4);
+        project.apply(&vm(r#"power = "stopped"; delete_protected = false"#));
+        assert_eq!(project.lab.disk_names(), ["boot@db", "data@db"]);
     }
 
     fn what_a_user_may_not_do_is_an_error_and_harms_nothing(project) {

@@ -24,6 +24,7 @@ pub(crate) struct Inventory {
     hosts: Cache<(), Vec<Host>>,
     templates: Cache<(), Vec<Template>>,
     blueprints: Cache<String, Blueprint>,
+    initializations: Cache<String, wire::Initialization>,
     storage: Cache<(), Vec<StorageDomain>>,
     profiles: Cache<(), Vec<VnicProfile>>,
     media: Cache<String, Named>,
@@ -205,6 +206,13 @@ impl Ovirt {
         })
     }
 
+    /// What the template would have its copies told at their first boot.
+    pub(crate) async fn template_initialization(&self, run: &Run, id: &str) -> Result<wire::Initialization> {
+        let fetch =
+            async { Ok(self.plain_template(run, id).await?.and_then(|it| it.initialization).unwrap_or_default()) };
+        self.inventory.get(&self.inventory.initializations, id.to_owned(), fetch).await.map(Arc::unwrap_or_clone)
+    }
+
     /// The medium with this id. A file of an ISO domain has its name for an id.
     pub(crate) async fn medium(&self, run: &Run, id: &str) -> Result<Named> {
         let fetch = async {
@@ -255,10 +263,7 @@ impl Catalog for Ovirt {
     }
 
     async fn media(&self, run: &Run) -> Result<Vec<Medium>> {
-        let query = api::ListDisksQuery { search: Some("disk_content_type=iso".into()) };
-        let mut disks = self.client.read(run, api::list_disks(query)).await?.disk;
-        disks.retain(|disk| disk.content_type.as_deref() == Some("iso"));
-        disks.into_iter().map(|disk| Ok(Medium { named: named(disk.id, disk.alias)? })).collect()
+        self.whole_isos(run).await?.into_iter().map(|disk| Ok(Medium { named: named(disk.id, disk.alias)? })).collect()
     }
 
     async fn os_types(&self, run: &Run) -> Result<Vec<String>> {

@@ -124,7 +124,7 @@ impl Ovirt {
             other_staged: settings.other_staged,
             lost_by_staging: settings.lost_by_staging,
             video_needs_uefi: settings.video_needs_uefi,
-            keeps_secrets: false,
+            keeps_secrets: crate::first_boot::keeps_secrets(&vm),
             missing_buses: settings.missing_buses,
             ip_addresses: if status.has_guest() { ip_addresses } else { Vec::new() },
             disks: self.attached_disks(run, attachments.disk_attachment).await?,
@@ -332,7 +332,7 @@ impl Ovirt {
             names.push(self.plain_vm(run, &id).await?.and_then(|vm| vm.name).unwrap_or(id));
         }
         if names.is_empty() && !free.iter().any(|disk| disk.id.as_deref() == Some(id)) {
-            names.push("a template or a hidden VM".into());
+            return self.visible_holders(run, id).await;
         }
         Ok(names)
     }

@@ -19,6 +19,10 @@ impl Platform for Ovirt {
         &self.identity
     }
 
+    fn is_known_as(&self, identity: &str) -> bool {
+        crate::identity::is_same_engine(&self.identity, identity)
+    }
+
     fn disks(&self) -> Option<&dyn Disks> {
         Some(self)
     }
@@ -41,6 +45,10 @@ impl Platform for Ovirt {
 
     async fn demands(&self, run: &Run, os_type: Option<&str>, cluster_id: &str) -> Result<glebe_vm::Demands> {
         self.system_demands(run, os_type, cluster_id).await
+    }
+
+    async fn objections_to_creation(&self, _run: &Run, vm: &NewVm<'_>) -> Result<Vec<glebe_vm::Problem>> {
+        Ok(Vec::from_iter(crate::first_boot::objection(vm)))
     }
 
     async fn confirm_absence(&self, run: &Run) -> Result<()> {
@@ -79,6 +87,10 @@ impl Platform for Ovirt {
             self.await_staged_settings(run, &vm.id).await?;
         }
         match action {
+            Action::Relabel(labels) if labels.forgets_secrets => {
+                self.forget_secrets(run, vm).await?;
+                self.relabel(run, vm, labels).await
+            }
             Action::Relabel(labels) => self.relabel(run, vm, labels).await,
             Action::SetHardware { now, next, os_type } => {
                 self.set_hardware(run, vm, now, next, os_type.as_deref()).await
@@ -100,6 +112,11 @@ impl Platform for Ovirt {
             Action::RemoveNic(id) => self.remove_nic(run, vm, id).await,
             // The executor and the rules never ask for these.
             Action::CreateDisk(..) | Action::SetFirewall(_) => Err(glebe_core::Error::refused("oVirt cannot do that")),
+            Action::Start if vm.keeps_secrets => {
+                self.start(run, vm).await?;
+                // An account that may start a VM need not be allowed to change it.
+                crate::inventory::unless_forbidden(self.forget_secrets(run, vm).await)
+            }
             Action::Start => self.start(run, vm).await,
             Action::Shutdown(limit) => self.keeping_over_stop(run, vm, self.shut_down(run, vm, *limit)).await,
             Action::PowerOff => self.keeping_over_stop(run, vm, self.power_off(run, vm)).await,
@@ -142,6 +159,10 @@ impl Disks for Ovirt {
 
     async fn create(&self, run: &Run, disk: &NewDisk, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) -> Result<String> {
         self.create_disk(run, disk, accepted).await
+    }
+
+    async fn objection(&self, run: &Run, id: &str, edit: &DiskEdit) -> Result<Option<String>> {
+        if matches!(edit, DiskEdit::Move(_)) { Ok(None) } else { self.objection_to_editing(run, id).await }
     }
 
     async fn edit(&self, run: &Run, id: &str, edit: &DiskEdit) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Reads the statistics of many VMs, with those of their disks and NICs, in few requests.
 
+use std::collections::HashMap;
+
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use glebe_core::{ErrorKind, Result, Run};
@@ -9,9 +11,11 @@ use crate::Ovirt;
 use crate::api::{operations as api, types as wire};
 use crate::convert::{hardware, is_id};
 
-const FOLLOW: &str = "statistics,nics.statistics,disk_attachments.disk.statistics";
-/// Keeps the address well under the 8 KiB that the engine's web server takes.
-const IDS_PER_SEARCH: usize = 50;
+/// On a list the engine follows a third link for the first member only, so the disks have a search of their own.
+const FOLLOW: &str = "statistics,nics.statistics,disk_attachments";
+const VMS_PER_SEARCH: usize = 50;
+/// Keeps the address under the 8 KiB that the engine's web server takes.
+const DISKS_PER_SEARCH: usize = 150;
 const PARALLEL_SEARCHES: usize = 4;
 /// Enough to single out a few VMs, and too few to add to the trouble of an engine that fails every search.
 const MOST_FAILURES: usize = 40;
@@ -29,7 +33,7 @@ impl Ovirt {
     /// It fails only if no search was answered.
     pub(crate) async fn read_usage(&self, run: &Run, ids: &[&str], traffic: Traffic) -> Result<Round> {
         let ids: Vec<_> = ids.iter().copied().filter(|id| is_id(id)).collect();
-        let mut batches: Vec<_> = ids.chunks(IDS_PER_SEARCH).rev().collect();
+        let mut batches: Vec<_> = ids.chunks(VMS_PER_SEARCH).rev().collect();
         let (mut round, mut searches, mut has_answered, mut failures) =
             (Round::default(), FuturesUnordered::new(), false, 0);
         loop {
@@ -37,14 +41,12 @@ impl Ovirt {
                 && failures < MOST_FAILURES
                 && let Some(batch) = batches.pop()
             {
-                searches.push(async move { (batch, self.search_usage(run, batch).await) });
+                searches.push(async move { (batch, self.search_usage(run, batch, traffic).await) });
             }
             match searches.next().await {
                 None => break,
-                Some((_, Ok(vms))) => {
-                    let running = vms.iter().filter(|vm| vm.status.as_deref() != Some("down"));
-                    let usage = |vm: &wire::Vm| Some((vm.id.clone()?, Usage::now(readings(vm, traffic))));
-                    round.running.extend(running.filter_map(usage));
+                Some((_, Ok(running))) => {
+                    round.running.extend(running);
                     has_answered = true;
                 }
                 // One dangling link fails a whole search, which is halved until that VM stands alone.
@@ -63,17 +65,29 @@ impl Ovirt {
         round.trouble.take_if(|_| !has_answered).map_or(Ok(round), Err)
     }
 
-    async fn search_usage(&self, run: &Run, ids: &[&str]) -> Result<Vec<wire::Vm>> {
+    /// That of those which run, by id.
+    async fn search_usage(&self, run: &Run, ids: &[&str], traffic: Traffic) -> Result<Vec<(String, Usage)>> {
         run.check_deadline("reading statistics")?;
-        let search = ids.iter().map(|id| format!("id={id}")).collect::<Vec<_>>().join(" or ");
-        let query = api::SearchVmsFollowingQuery {
-            search: Some(search),
-            follow: Some(FOLLOW.into()),
-            max: None,
-            all_content: None,
-        };
-        Ok(self.client.read(run, api::search_vms_following(query)).await?.vm)
+        let query =
+            api::SearchVmsFollowingQuery { search: any_of(ids), follow: Some(FOLLOW.into()), ..Default::default() };
+        let mut vms = self.client.read(run, api::search_vms_following(query)).await?.vm;
+        vms.retain(|vm| vm.status.as_deref() != Some("down"));
+        let mut disks = HashMap::new();
+        for ids in vms.iter().flat_map(disk_ids).collect::<Vec<_>>().chunks(DISKS_PER_SEARCH) {
+            let query = api::SearchDisksFollowingQuery { search: any_of(ids), follow: Some("statistics".into()) };
+            let found = self.client.read(run, api::search_disks_following(query)).await?.disk;
+            disks.extend(found.into_iter().filter_map(|disk| disk.id.zip(disk.statistics)));
+        }
+        Ok(vms.iter().filter_map(|vm| Some((vm.id.clone()?, Usage::now(readings(vm, &disks, traffic))))).collect())
     }
+}
+
+fn any_of(ids: &[&str]) -> Option<String> {
+    Some(ids.iter().map(|id| format!("id={id}")).collect::<Vec<_>>().join(" or "))
+}
+
+fn disk_ids(vm: &wire::Vm) -> impl Iterator<Item = &str> + Clone {
+    vm.disk_attachments.iter().flat_map(|all| &all.disk_attachment).filter_map(|attachment| attachment.id.as_deref())
 }
 
 fn datum(statistics: &wire::Statistics, name: &str) -> Option<f64> {
@@ -86,9 +100,8 @@ fn sum<'a>(devices: impl Iterator<Item = &'a wire::Statistics>, name: &str) -> O
     devices.filter_map(|device| datum(device, name)).reduce(|a, b| a + b)
 }
 
-fn readings(vm: &wire::Vm, traffic: Traffic) -> PerMeasure<Reading> {
-    let attachments = vm.disk_attachments.iter().flat_map(|all| &all.disk_attachment);
-    let disks = attachments.filter_map(|attachment| attachment.disk.as_ref()?.statistics.as_ref());
+fn readings(vm: &wire::Vm, disks: &HashMap<String, wire::Statistics>, traffic: Traffic) -> PerMeasure<Reading> {
+    let disks = disk_ids(vm).filter_map(|id| disks.get(id));
     let nics = vm.nics.iter().flat_map(|all| &all.nic).filter_map(|nic| nic.statistics.as_ref());
     let disk = |name| sum(disks.clone(), name).map(Reading::Gauge);
     let network = |way: &str| match traffic {

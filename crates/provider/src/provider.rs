@@ -201,7 +201,7 @@ impl Glebe {
     pub fn site_of(&self, recorded: &Attr<String>, what: &str) -> Result<&dyn Site> {
         let site = self.site()?;
         let accepted = self.connection.get().and_then(|connected| connected.moved_from.as_ref());
-        match recorded.known().filter(|&recorded| recorded != site.identity() && Some(recorded) != accepted) {
+        match recorded.known().filter(|&recorded| !site.is_known_as(recorded) && Some(recorded) != accepted) {
             None => Ok(site),
             Some(recorded) => Err(Diagnostic::error(
                 format!("{} is on another site", capitalised(what)),
@@ -219,7 +219,7 @@ impl Glebe {
     /// Lets "not found" stand for "gone" only on the site where the object was last seen, and hides nothing.
     pub async fn confirm_gone(&self, run: &Run, recorded: &Attr<String>, what: &str) -> Result<()> {
         let site = self.site()?;
-        if recorded.known().is_none_or(|recorded| site.identity() == recorded) {
+        if recorded.known().is_none_or(|recorded| site.is_known_as(recorded)) {
             return site.confirm_absence(run).await.map_err(|error| {
                 let summary = format!("Cannot read {what}: {}", error.chain());
                 Diagnostic::error(summary, error.hint().unwrap_or_default()).into()

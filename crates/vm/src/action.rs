@@ -116,6 +116,9 @@ pub struct Labels {
     pub mark: Option<Option<VmMark>>,
     pub high_availability: Option<bool>,
     pub delete_protected: Option<bool>,
+    /// Whether the secrets of the first boot are deleted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forgets_secrets: bool,
 }
 
 impl Labels {

@@ -35,6 +35,12 @@ pub fn headed(user_data: &str) -> String {
     format!("{head}{user_data}")
 }
 
+/// Whether `user_data` is a MIME message, which has headers of its own.
+pub fn is_mime(user_data: &str) -> bool {
+    let start = user_data.trim_start().to_ascii_lowercase();
+    ["content-type:", "mime-version:", "from "].iter().any(|head| start.starts_with(head))
+}
+
 /// The cloud-config for the account and the time zone, and for a `hostname` that the platform has no other place for.
 pub fn settings(told: &CloudInit, hostname: Option<&str>) -> String {
     let is_root = told.user.as_deref() == Some("root");

@@ -17,6 +17,7 @@ pub mod library;
 mod local;
 mod machine;
 mod mark;
+pub mod no_cloud;
 mod ownership;
 pub mod plan;
 mod platform;

@@ -33,6 +33,11 @@ pub trait Platform: Catalog + Hosting + Any {
     /// Text that tells this site from every other.
     fn identity(&self) -> &str;
 
+    /// Whether a stored `identity` is this site's, which may read differently to another account.
+    fn is_known_as(&self, identity: &str) -> bool {
+        self.identity() == identity
+    }
+
     /// Its disks apart from VMs, if it has such.
     fn disks(&self) -> Option<&dyn Disks>;
 

@@ -28,6 +28,11 @@ pub trait Site: Send + Sync {
     /// Text that tells this site from every other.
     fn identity(&self) -> &str;
 
+    /// Whether a stored `identity` is this site's, which may read differently to another account.
+    fn is_known_as(&self, identity: &str) -> bool {
+        self.identity() == identity
+    }
+
     /// What specs can refer to. It fails on a site that is made of others, each with its own.
     fn catalog(&self) -> Result<&dyn Catalog>;
 

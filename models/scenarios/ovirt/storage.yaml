@@ -11,6 +11,7 @@ steps:
   - { call: get_disk, with: { disk: $Disk }, until: [[status, eq, ok]] }
   - { call: update_disk, with: { disk: $Disk }, body: { provisioned_size: 2147483648 } }
   - { call: list_disks, with: { search: alias=$Prefix }, until: [[disk.0.status, eq, ok], [disk.0.provisioned_size, eq, 2147483648]] }
+  - { call: search_disks_following, with: { search: alias=$Prefix, follow: statistics }, check: [[disk.0.statistics.statistic.0.name, ne, ""]] }
   - { call: move_disk, with: { disk: $Disk }, body: { storage_domain: { id: $Target } } }
   - { call: get_disk, with: { disk: $Disk }, until: [[status, eq, ok], [storage_domains.storage_domain.0.id, eq, $Target]] }
 

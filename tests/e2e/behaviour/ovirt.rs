@@ -75,7 +75,8 @@ impl World for Engine {
     fn boot(&self, vm: &str) -> Boot {
         assert_eq!(self.0.vm(vm)["status"], "up");
         let boots = self.0.boots(vm);
-        let hostname = boots[0].cloud_init.as_ref().unwrap()["host_name"].as_str().unwrap().to_owned();
+        let hostname =
+            crate::first_boot::seed_file(&boots[0], "meta-data")["local-hostname"].as_str().unwrap().to_owned();
         Boot { id: boots.len().to_string(), hostname }
     }
 

@@ -1,10 +1,12 @@
 //! `glebe_image`.
 
 use glebe_lab::{Effect, Fault};
+use rustix::process::Signal;
 use serde_json::json;
 
-use super::{MIB, UNPROTECTED, id_of, reimport, resource, sha256, write_file, write_qcow2};
-use crate::support::Project;
+use super::{MIB, UNPROTECTED, id_of, reimport, resource, sha256, write_file, write_iso, write_qcow2};
+use crate::interrupts::interrupted;
+use crate::support::{Client, Project, vm};
 
 fn image(name: &str, body: &str) -> String {
     resource("image", name, &format!("alias = \"{name}\"; {body}"))
@@ -12,6 +14,10 @@ fn image(name: &str, body: &str) -> String {
 
 fn os(body: &str) -> String {
     image("os", &format!("source = \"os.qcow2\"; {body}"))
+}
+
+fn iso(body: &str) -> String {
+    resource("image", "tools", &format!(r#"source = "tools.iso"; {UNPROTECTED}; {body}"#))
 }
 
 #[track_caller]
@@ -25,7 +31,7 @@ with_both_clients! {
         let files = [
             ("qcow2", "1GiB", write_qcow2(project, "qcow2.img", 1)),
             ("raw", "20MiB", write_file(project, "raw.img", 20 * MIB, &[(MIB, &vec![7; 9 * MIB])])),
-            ("iso", "64KiB", super::write_iso(project, "iso.img")),
+            ("iso", "64KiB", write_iso(project, "iso.img")),
         ];
         let cases = || files.iter().flat_map(|file| ["data1", "data2"].map(|domain| (file, domain)));
         let declare = |((format, ..), domain): (&(&str, &str, _), &str)| {
@@ -36,7 +42,9 @@ with_both_clients! {
             let address = format!("glebe_image.{format}_{domain}");
             assert_holds(project, &address, file);
             let (state, disk) = (project.stored(&address), project.lab.get(&format!("/disks/{}", id_of(project, &address))));
-            assert_eq!([&state["format"], &state["size"], &state["storage_domain"]], [format, size, domain]);
+            // Block storage comes in extents.
+            let size = if domain == "data2" && *format != "qcow2" { "128MiB" } else { size };
+            assert_eq!([&state["format"], &state["size"], &state["storage_domain"]], [*format, size, domain]);
             assert_eq!([&disk["status"], &disk["content_type"]], ["ok", if *format == "iso" { "iso" } else { "data" }]);
         }
         // Two pieces of data for each qcow2 and each raw file, and one for each ISO: no zeroes went as data.
@@ -81,6 +89,25 @@ with_both_clients! {
         assert_holds(project, "glebe_image.os", &file);
     }
 
+    fn an_iso_goes_into_a_drive_and_can_only_be_moved(project) {
+        let file = write_iso(project, "tools.iso");
+        let with = |body: &str| iso(body) + &vm("cdrom = glebe_image.tools.id");
+        project.apply(&with(r#"alias = "tools""#));
+        assert_holds(project, "glebe_image.tools", &file);
+        assert_eq!(project.lab.disk_names(), ["boot@db", "data@db", "tools"]);
+        project.refuses(&with(r#"alias = "other""#)).says("lets an ISO be moved").points_at("alias");
+        project.apply(&with(r#"alias = "tools""#).replace(UNPROTECTED, ""));
+        reimport(project, "glebe_image.tools", "tools");
+        assert_holds(project, "glebe_image.tools", &file);
+    }
+
+    fn an_engine_that_knows_no_timeout_policy_takes_an_upload(project) {
+        let file = write_qcow2(project, "os.qcow2", 1);
+        project.lab.faults().add(Fault::error(400, "For correct usage, see").method("POST").path("/imagetransfers"));
+        project.apply(&os(""));
+        assert_holds(project, "glebe_image.os", &file);
+    }
+
     fn a_file_that_cannot_be_uploaded_is_a_plan_error(project) {
         let whole = std::fs::read(write_qcow2(project, "whole", 1)).unwrap();
         write_file(project, "cut", MIB, &[(0, &whole[..MIB])]);
@@ -122,5 +149,28 @@ with_both_clients! {
         project.apply(&os(""));
         assert!(refusal.fired());
         assert_holds(project, "glebe_image.os", &file);
+    }
+}
+
+#[test]
+fn an_iso_that_was_killed_on_its_way_is_never_taken_for_whole() {
+    let cuts = [
+        ("POST", "/disks", 0),
+        ("POST", "/disks", 1),
+        ("GET", "/imagetransfers", 0),
+        ("PUT", "/images/", 0),
+        ("POST", "/finalize", 0),
+    ];
+    for (method, path, index) in cuts {
+        let Some(project) = &Project::new(Client::Tofu) else { return };
+        let (file, image) = (write_iso(project, "tools.iso"), iso(r#"alias = "tools""#));
+        project.configure(&image);
+        let hold = Fault::new(Effect::Hold).method(method).path(path).skip(index);
+        interrupted(project, "apply -auto-approve", hold, Signal::KILL).unwrap();
+        project.run("import glebe_image.tools tools").fails();
+        project.refuses(&vm(r#"cdrom = "tools""#)).points_at("cdrom");
+        project.apply(&image);
+        assert_eq!(project.lab.disk_names(), ["tools"], "{method} {path} {index}");
+        assert_holds(project, "glebe_image.tools", &file);
     }
 }

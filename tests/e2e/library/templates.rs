@@ -69,6 +69,27 @@ with_both_clients! {
         project.run("plan").fails().says("terraform untaint");
     }
 
+    fn a_system_that_needs_a_tpm_becomes_a_template(project) {
+        let seed = crate::support::vm(r#"os_type = "windows_11"; cpu_cores = 2; memory = "4GiB"; firmware = "uefi"; tpm = true; power = "stopped""#);
+        project.apply(&(seed + &resource("template", "win", r#"name = "win"; vm_id = glebe_vm.db.id; description = "whole""#)));
+        let made = project.lab.get(&format!("/templates/{}?all_content=true", id_of(project, "glebe_template.win")));
+        assert_eq!([&made["description"], &made["tpm_enabled"]], ["whole", "true"]);
+    }
+
+    fn a_template_in_use_is_refused_at_once(project) {
+        let seed = add_vm(project, "seed");
+        project.apply(&resource("template", "os", &format!(r#"name = "os"; vm_id = {seed:?}; {UNPROTECTED}"#)));
+        let thin = json!({ "name": "thin", "cluster": { "name": "Default" }, "template": { "name": "os" }, "delete_protected": true });
+        project.lab.act("POST", "/vms", thin);
+        for plan in ["plan -destroy", "plan -replace=glebe_template.os"] {
+            project.run(plan).fails().says("thin copies that are delete-protected: `thin`");
+        }
+        project.lab.act("PUT", &project.lab.path("thin"), json!({ "delete_protected": false }));
+        project.lab.journal().clear();
+        project.destroy().fails().says("the following VMs: thin").says("Destroy them first");
+        assert_eq!(project.lab.writes().len(), 1);
+    }
+
     fn a_template_that_cannot_be_made_is_a_plan_error(project) {
         let (busy, idle, debian) = (add_vm(project, "busy"), add_vm(project, "idle"), project.lab.id("templates", "debian12"));
         project.lab.power("busy", "start");

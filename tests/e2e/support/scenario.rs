@@ -115,7 +115,7 @@ impl Scenario {
         assert!(imported || project.aliases("deleted_on_destroy").len() == 3, "{case}: {}", project.db());
 
         let boots = lab.boots("db");
-        assert_eq!(boots[0].cloud_init.as_ref().map(|told| &told["root_password"]), Some(&json!("s3cret")), "{case}");
+        assert!(crate::first_boot::has_password(&boots[0], "s3cret"), "{case}");
         if self == Self::Restart {
             assert_eq!(boots.last().unwrap().cpus, 4, "{case}");
             assert!(harm.iter().all(|&kind| kind == HarmKind::Shutdown), "{case}: {harm:?}");

@@ -91,7 +91,10 @@ fn many_vms_are_sampled_in_few_requests_and_a_failing_engine_is_spared() {
         let round = lab.block_on(site.usage(&run, &ids)).ok();
         (round.map(|round| (round.running.len(), round.trouble.is_some())), lab.journal().requests().len())
     };
-    assert_eq!(sample(), (Some((120, false)), 3));
+    assert_eq!(sample(), (Some((120, false)), 6));
+    let round = lab.block_on(site.usage(&run, &ids)).unwrap();
+    let disk_read = |usage: &glebe_vm::Usage| usage.rates_since(usage)[glebe_vm::Measure::DiskRead as usize];
+    assert_eq!(round.running.values().filter_map(disk_read).count(), 120);
     lab.faults().add(Fault::new(Effect::ErrorPage(500)).path(ids[70]).always());
     assert_eq!(sample().0, Some((119, true)));
     lab.faults().add(Fault::new(Effect::ErrorPage(500)).always());

@@ -74,7 +74,7 @@ fn no_secret_is_returned_logged_or_kept() {
         .root
         .with_token(&user)
         .work("PUT /vms/v", new_vm("db", json!({ "cloud_init": { "user": "ops", "password": "guest-s3cret" } })));
-    assert_eq!(estate.engines[0].boots("db")[0].cloud_init.as_ref().unwrap()["root_password"], "guest-s3cret");
+    assert!(crate::first_boot::has_password(&estate.engines[0].boots("db")[0], "guest-s3cret"));
     estate.root.expect(400, "PUT /vms/w", json!({ "spec": { "cloud_init": "guest-s3cret" } }));
     // The stored token is not sent to an address that somebody else names.
     estate.root.expect(400, "PUT /zones/eu", json!({ "name": "eu", "url": estate.us.url }));

@@ -517,6 +517,18 @@ pub fn list_disks(query: ListDisksQuery) -> Operation<Disks, Safe> {
     Operation::new(SERVICE, Method::GET, &["disks"]).query("search", query.search)
 }
 
+/// The options of [`search_disks_following`].
+#[derive(Clone, Debug, Default)]
+pub struct SearchDisksFollowingQuery {
+    pub search: Option<String>,
+    pub follow: Option<String>,
+}
+
+/// `GET /disks`
+pub fn search_disks_following(query: SearchDisksFollowingQuery) -> Operation<Disks, Safe> {
+    Operation::new(SERVICE, Method::GET, &["disks"]).query("search", query.search).query("follow", query.follow)
+}
+
 /// The options of [`get_disk`].
 #[derive(Clone, Debug, Default)]
 pub struct GetDiskQuery {

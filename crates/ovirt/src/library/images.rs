@@ -1,7 +1,7 @@
 //! Uploads images: a disk, a transfer into it, the bytes, and the engine's own check of them.
 //!
 //! The disk's description is [`UPLOADING`] until that check has passed, and the file's hash afterwards. Both are
-//! stored formats.
+//! stored formats. An ISO's description cannot change, so it has the hash from the start; see [`super::iso`].
 
 use std::time::Duration;
 
@@ -11,8 +11,10 @@ use glebe_vm::library::image::{Format, Image, Piece, Source, parse_sha256};
 use glebe_vm::library::{Accepted, Images};
 use glebe_vm::{DiskEdit, DiskFormat, Named};
 
+use super::iso::is_iso;
 use crate::Ovirt;
 use crate::api::{operations as api, types as wire};
+use crate::client::fault::is_bad_request;
 use crate::convert::{id_of, is_id, link, required, standalone_disk_id, word};
 use crate::steps::{Work, is_illegal};
 
@@ -51,6 +53,10 @@ impl Phase {
     }
 }
 
+fn description(sha256: &str) -> String {
+    format!("sha256:{sha256}")
+}
+
 #[async_trait]
 impl Images for Ovirt {
     async fn get(&self, run: &Run, id: &str) -> Result<Option<Image>> {
@@ -58,14 +64,15 @@ impl Images for Ovirt {
             return Ok(None);
         }
         let Some(found) = self.plain_disk(run, id).await? else { return self.confirm_gone(run).await };
-        let (is_iso, is_damaged) = (found.content_type.as_deref() == Some("iso"), is_illegal(&found));
+        let (is_iso, is_damaged, is_flagged) =
+            (is_iso(&found), is_illegal(&found), self.is_flagged(run, &found).await?);
         let disk = self.disk(run, found).await?;
         let format = match disk.format {
             _ if is_iso => Format::Iso,
             Some(DiskFormat::Cow) => Format::Qcow2,
             _ => Format::Raw,
         };
-        let (sha256, is_unfinished) = (parse_sha256(&disk.description), disk.description == UPLOADING);
+        let (sha256, is_unfinished) = (parse_sha256(&disk.description), is_flagged || disk.description == UPLOADING);
         Ok(Some(Image { disk, format, sha256, is_unfinished, is_damaged }))
     }
 
@@ -81,10 +88,11 @@ impl Images for Ovirt {
         let id = standalone_disk_id(alias);
         let (is_cow, on_block) = (source.format == Format::Qcow2, self.is_block_storage(run, &storage.id).await?);
         let format = word(Some(if is_cow { DiskFormat::Cow } else { DiskFormat::Raw }));
+        let is_iso = source.format == Format::Iso;
         let disk = wire::Disk {
             alias: Some(alias.into()),
-            description: Some(UPLOADING.into()),
-            content_type: Some(if source.format == Format::Iso { "iso" } else { "data" }.into()),
+            description: Some(if is_iso { description(&source.hash_ahead(run).await?) } else { UPLOADING.into() }),
+            content_type: Some(if is_iso { "iso" } else { "data" }.into()),
             provisioned_size: Some(source.size.0),
             // A volume on block storage does not grow during an upload.
             initial_size: (is_cow && on_block).then(|| source.length()),
@@ -93,7 +101,14 @@ impl Images for Ovirt {
             storage_domains: Some(wire::StorageLinks { storage_domain: Vec::from_iter(link(&storage.id)) }),
             ..wire::Disk::default()
         };
+        if is_iso {
+            self.raise_flag(run, &id, storage).await?;
+            accepted(&id);
+        }
         self.allocate(run, &id, disk, accepted).await?;
+        if is_iso {
+            self.await_flag(run, &id).await?;
+        }
 
         let (transfer, work) = self.open_transfer(run, &id, format).await?;
         let transfer_id = required(transfer.id.as_deref(), "a transfer's `id`")?;
@@ -104,7 +119,10 @@ impl Images for Ovirt {
         }
         self.finalize(run, transfer_id, &id, &work).await?;
 
-        let whole = DiskEdit::Describe(format!("sha256:{}", source.fingerprint().sha256), None);
+        if is_iso {
+            return self.lower_flag(run, &id).await.map(|()| id);
+        }
+        let whole = DiskEdit::Describe(description(&source.fingerprint().sha256), None);
         self.edit_disk(run, None, &id, &whole).await.map(|()| id)
     }
 
@@ -119,10 +137,11 @@ impl Images for Ovirt {
         .await?;
         // The engine removes the disk of a failed upload by itself, and may get there first at any point.
         match self.delete_disk(run, None, id).await {
-            Err(error) if self.unlocked(run, id).await?.is_some() => Err(error),
-            Err(_) => self.confirm_gone::<()>(run).await.map(drop),
-            Ok(()) => Ok(()),
+            Err(error) if self.unlocked(run, id).await?.is_some() => return Err(error),
+            Err(_) => drop(self.confirm_gone::<()>(run).await?),
+            Ok(()) => {}
         }
+        self.lower_flag(run, id).await
     }
 }
 
@@ -146,16 +165,22 @@ impl Ovirt {
         format: Option<String>,
     ) -> Result<(wire::ImageTransfer, Work)> {
         run.check_cancelled()?;
-        let request = api::add_transfer(&wire::ImageTransfer {
-            disk: link(disk_id),
-            direction: Some("upload".into()),
-            format,
-            inactivity_timeout: Some(INACTIVITY_LIMIT),
-            timeout_policy: Some("cancel".into()),
-            ..wire::ImageTransfer::default()
-        });
+        let request = |timeout_policy| {
+            api::add_transfer(&wire::ImageTransfer {
+                disk: link(disk_id),
+                direction: Some("upload".into()),
+                format: format.clone(),
+                inactivity_timeout: Some(INACTIVITY_LIMIT),
+                timeout_policy,
+                ..wire::ImageTransfer::default()
+            })
+        };
         let exists = || async { Ok(self.live_transfer(run, disk_id).await?.is_some()) };
-        let mut receipt = self.client.write_unless(run, request, exists).await?;
+        let mut receipt = match self.client.write_unless(run, request(Some("cancel".into())), &exists).await {
+            // Before 4.4.5 there is no policy, and an idle upload is paused until `discard` cancels it.
+            Err(error) if is_bad_request(&error) => self.client.write_unless(run, request(None), &exists).await?,
+            sent => sent?,
+        };
         let id = match receipt.reply.take().and_then(|transfer| transfer.id) {
             Some(id) => id,
             None => required(self.live_transfer(run, disk_id).await?, "the transfer that it began")?.0,

@@ -1,11 +1,13 @@
 //! Images, templates and snapshots.
 
 mod images;
+mod iso;
 mod snapshots;
 mod templates;
 
 use glebe_vm::library::{Images, Library, Snapshots, Templates};
 
+pub(crate) use self::snapshots::holds_disks;
 use crate::Ovirt;
 
 impl Library for Ovirt {

@@ -11,6 +11,12 @@ use crate::api::{operations as api, types as wire};
 use crate::convert::{is_id, required};
 use crate::steps::{Seen, Work};
 
+/// Whether a snapshot keeps the disks that it lists. The one for the present state does not, nor the one that holds
+/// the next run's settings, which engines before 4.5 list without a type.
+pub(crate) fn holds_disks(snapshot: &wire::Snapshot) -> bool {
+    snapshot.snapshot_type.as_deref().is_some_and(|kind| kind != "active")
+}
+
 #[async_trait]
 impl Snapshots for Ovirt {
     async fn list(&self, run: &Run, vm_id: &str) -> Result<Vec<Snapshot>> {
@@ -22,7 +28,7 @@ impl Snapshots for Ovirt {
             listed => listed,
         };
         // The others stand for the present state, or are the engine's own.
-        let is_regular = |found: &wire::Snapshot| found.snapshot_type.as_deref().is_none_or(|kind| kind == "regular");
+        let is_regular = |found: &wire::Snapshot| found.snapshot_type.as_deref() == Some("regular");
         let convert = |found: wire::Snapshot| {
             Ok(Snapshot {
                 id: required(found.id, "a snapshot's `id`")?,
@@ -92,5 +98,20 @@ impl Ovirt {
     async fn look_at_snapshot(&self, run: &Run, vm_id: &str, id: &str, ready: Seen, absent: Seen) -> Result<Seen> {
         let found = Snapshots::list(self, run, vm_id).await?.into_iter().find(|have| have.id == id);
         Ok(found.map_or(absent, |have| if have.is_ready { ready } else { Seen::Working }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_next_run_of_an_old_engine_holds_no_disk() {
+        for (kind, holds) in
+            [(None, false), (Some("active"), false), (Some("regular"), true), (Some("stateless"), true)]
+        {
+            let snapshot = wire::Snapshot { snapshot_type: kind.map(Into::into), ..wire::Snapshot::default() };
+            assert_eq!(holds_disks(&snapshot), holds, "{kind:?}");
+        }
     }
 }

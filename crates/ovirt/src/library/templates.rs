@@ -71,7 +71,11 @@ impl Templates for Ovirt {
             return Err(Error::refused("the engine has marked the template as illegal").with_hint("Delete it there."));
         }
         let base_id = have.version.as_ref().and_then(|version| id_of(&version.base_template)).unwrap_or(id);
+        let whole =
+            self.client.read(run, api::get_template(id, api::GetTemplateQuery { all_content: Some(true) })).await?;
         let body = wire::Template {
+            // The engine takes silence for a wish to have none, which some systems do not allow.
+            tpm_enabled: whole.tpm_enabled.filter(|has_one| *has_one),
             name: edit.name.clone(),
             description: edit.description.clone(),
             version: edit.version_name.as_ref().map(|name| version(base_id, name)),
@@ -80,6 +84,12 @@ impl Templates for Ovirt {
         let outcome = self.client.write(run, api::update_template(id, &body)).await;
         self.forget_inventory();
         outcome.map(drop)
+    }
+
+    async fn protected_copies(&self, run: &Run, id: &str) -> Result<Vec<String>> {
+        let vms = self.client.read(run, api::list_vms(api::ListVmsQuery::default())).await?.vm;
+        let is_one = |vm: &wire::Vm| id_of(&vm.template) == Some(id) && vm.delete_protected == Some(true);
+        Ok(vms.into_iter().filter(is_one).filter_map(|vm| vm.name).collect())
     }
 
     async fn delete(&self, run: &Run, id: &str) -> Result<()> {
@@ -99,7 +109,7 @@ impl Templates for Ovirt {
 }
 
 impl Ovirt {
-    async fn plain_template(&self, run: &Run, id: &str) -> Result<Option<wire::Template>> {
+    pub(crate) async fn plain_template(&self, run: &Run, id: &str) -> Result<Option<wire::Template>> {
         self.client.find(run, api::get_template(id, api::GetTemplateQuery::default())).await
     }
 

@@ -86,10 +86,7 @@ impl Ovirt {
             Ok(is_right(&self.unlocked(run, id).await?.ok_or_else(gone)?))
         };
         let work = match (edit, vm_id) {
-            (DiskEdit::Move(storage_id), _) => {
-                let action = wire::Action { storage_domain: link(storage_id), ..wire::Action::default() };
-                Work::of_action(self.client.write_unless(run, api::move_disk(id, &action), is_done).await?)
-            }
+            (DiskEdit::Move(storage_id), _) => self.request_move(run, id, storage_id, is_done).await?,
             (_, Some(vm_id)) => {
                 let attachment = wire::DiskAttachment { disk: Some(patch(edit)), ..wire::DiskAttachment::default() };
                 Work::of(self.client.write_unless(run, api::update_attachment(vm_id, id, &attachment), is_done).await?)

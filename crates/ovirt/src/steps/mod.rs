@@ -7,6 +7,7 @@ mod attachments;
 mod cloud_init;
 mod disks;
 mod lifecycle;
+mod moves;
 mod nics;
 mod power;
 mod settings;

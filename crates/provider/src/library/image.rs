@@ -21,6 +21,7 @@ block! {
     /// changed is a plan error, and one that has gone is none.
     pub struct ImageModel {
         /// Its name. When it is made, no other `glebe_image`, no `glebe_disk` and no unattached disk may have it.
+        /// On oVirt, an ISO's is fixed.
         required alias: String,
         /// The path of the file, whose content tells its format. Needed to create it, and empty after an import.
         optional_computed source: String,

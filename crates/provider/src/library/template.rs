@@ -106,7 +106,11 @@ impl Resource<Glebe> for TemplateResource {
             let found = model.store(cx, &reading(cx))?.preview_creation(&spec).await;
             let found = found.map_err(model.failed_to("create"))?.into_iter();
             let namesakes = found.map(|(have, kinship)| Namesake { import_id: have.id.clone(), id: have.id, kinship });
-            replaces = !check_namesakes(cx, &model, argument, Custody::from_note(note), namesakes)?.is_empty();
+            let replaced = check_namesakes(cx, &model, argument, Custody::from_note(note), namesakes)?;
+            for id in &replaced {
+                model.store(cx, &reading(cx))?.check_copies_can_go(id).await.map_err(model.failed_to("replace"))?;
+            }
+            replaces = !replaced.is_empty();
         }
         model.planned_changes = Changes::of_creation(spec.changes(is_version), replaces);
         model.delete_protected = model.delete_protected.or(true.into());
@@ -141,11 +145,14 @@ impl Resource<Glebe> for TemplateResource {
         Ok(model)
     }
 
-    /// Whether thin VMs depend on it is left to the apply, since the same run may destroy them first.
     async fn plan_destroy(&self, cx: &Context<Glebe>, prior: TemplateModel) -> Result<()> {
         cx.provider().ledger.claim_fate(text(&prior.id), Fate::Destroyed, &prior.title())?;
         check_guard(&prior.custody()).map_err(prior.failed_to("destroy"))?;
-        cx.memo().iter().try_for_each(Store::preview_deletion).map_err(prior.failed_to("destroy"))
+        cx.memo().iter().try_for_each(Store::preview_deletion).map_err(prior.failed_to("destroy"))?;
+        if cx.provider().site_if_known()?.is_none() {
+            return Ok(());
+        }
+        prior.store(cx, &reading(cx))?.check_copies_can_go(text(&prior.id)).await.map_err(prior.failed_to("destroy"))
     }
 
     async fn create(

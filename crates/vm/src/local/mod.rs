@@ -68,6 +68,10 @@ impl Site for LocalSite {
         self.platform.identity()
     }
 
+    fn is_known_as(&self, identity: &str) -> bool {
+        self.platform.is_known_as(identity)
+    }
+
     fn catalog(&self) -> Result<&dyn Catalog> {
         Ok(self.platform.as_ref())
     }

@@ -140,8 +140,11 @@ impl Draft<'_> {
                 format!("turn the platform's delete protection {}", if on { "on" } else { "off" }),
             )
         });
-        let labels = Labels { mark: marked.then_some(None), delete_protected, ..Labels::default() };
-        let changes = unfinished.into_iter().chain(protection).collect();
+        // A start by Glebe does this itself, so it is left only by somebody else's, or by one that was cut short.
+        let forgets_secrets = self.vm.keeps_secrets && self.vm.status == Status::Running;
+        let secrets = forgets_secrets.then(|| Change::live(Argument::Name, "delete the secrets of its first boot"));
+        let labels = Labels { mark: marked.then_some(None), delete_protected, forgets_secrets, ..Labels::default() };
+        let changes = secrets.into_iter().chain(unfinished).chain(protection).collect();
         (labels != Labels::default()).then_some(Step { action: Action::Relabel(labels), changes })
     }
 }

@@ -117,7 +117,7 @@ impl Zone {
 
     /// Whether `site` is the one that `resident` was made on.
     pub(super) fn is_home(&self, site: &LocalSite, resident: &Resident) -> bool {
-        resident.identity == site.identity() || self.settings.moved_from.contains(&resident.identity)
+        site.is_known_as(&resident.identity) || self.settings.moved_from.contains(&resident.identity)
     }
 
     pub(super) async fn home<'a>(&'a self, record: &'a Record) -> Result<Home<'a>> {

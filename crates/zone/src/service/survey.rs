@@ -137,7 +137,7 @@ impl Zone {
             else {
                 continue;
             };
-            if resident.identity != site.identity() {
+            if !site.is_known_as(&resident.identity) {
                 let rehome = |resident: &mut Resident| site.identity().clone_into(&mut resident.identity);
                 self.store.amend(&record.id, |record| record.resident().map(rehome).is_some()).await?;
             }

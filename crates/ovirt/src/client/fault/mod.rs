@@ -29,6 +29,11 @@ pub(crate) fn from_reply(status: StatusCode, body: &str) -> Error {
     }
 }
 
+/// Whether the engine turned the request down with 400, as it does one with a field that it does not know.
+pub(crate) fn is_bad_request(error: &Error) -> bool {
+    error.kind() == ErrorKind::Refused && error.to_string().starts_with("the engine answered 400")
+}
+
 const SEE_LOG: &str = "Look at the engine's log, then run again.";
 pub(super) const CHECK_URL: &str = "Check that `url` is the engine's API, and any proxy in front of it.";
 

@@ -25,7 +25,7 @@ async fn play(site: &Site, set: &Set) -> Result<()> {
     set.put("Vm", functions::random_uuid(set, &[])?);
     set.put("Disk", functions::random_uuid(set, &[])?);
     set.note(steps(site, set).await);
-    set.step("models/scenarios/ovirt/storage.yaml:33", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:34", Expect::Eventually, || async {
         let request = crate::api::operations::list_templates();
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         let reply = find(&reply, "template", "name", &set.get("Prefix")?)?;
@@ -34,13 +34,13 @@ async fn play(site: &Site, set: &Set) -> Result<()> {
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:34", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:35", Expect::Success, || async {
         let request = crate::api::operations::remove_template(&text(&set.get("Made")?));
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:35", Expect::Gone, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:36", Expect::Gone, || async {
         let request = crate::api::operations::get_template(
             &text(&set.get("Made")?),
             crate::api::operations::GetTemplateQuery { all_content: None },
@@ -49,7 +49,7 @@ async fn play(site: &Site, set: &Set) -> Result<()> {
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:36", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:37", Expect::Eventually, || async {
         let request = crate::api::operations::get_vm(
             &text(&set.get("Vm")?),
             crate::api::operations::GetVmQuery { follow: None, next_run: None, all_content: None },
@@ -59,13 +59,13 @@ async fn play(site: &Site, set: &Set) -> Result<()> {
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:37", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:38", Expect::Success, || async {
         let request = crate::api::operations::remove_vm(&text(&set.get("Vm")?));
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:38", Expect::Gone, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:39", Expect::Gone, || async {
         let request = crate::api::operations::get_vm(
             &text(&set.get("Vm")?),
             crate::api::operations::GetVmQuery { follow: None, next_run: None, all_content: None },
@@ -74,13 +74,13 @@ async fn play(site: &Site, set: &Set) -> Result<()> {
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:39", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:40", Expect::Success, || async {
         let request = crate::api::operations::remove_disk(&text(&set.get("Disk")?));
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:40", Expect::Gone, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:41", Expect::Gone, || async {
         let request = crate::api::operations::get_disk(
             &text(&set.get("Disk")?),
             crate::api::operations::GetDiskQuery { all_content: None },
@@ -136,6 +136,17 @@ Ok(())
     })
     .await?;
     set.step("models/scenarios/ovirt/storage.yaml:14", Expect::Success, || async {
+        let request =
+            crate::api::operations::search_disks_following(crate::api::operations::SearchDisksFollowingQuery {
+                search: typed(functions::concat(set, &[json!("alias="), set.get("Prefix")?])?)?,
+                follow: typed(json!("statistics"))?,
+            });
+        let reply = set.receive(site.send(&set.run(), request).await?)?;
+        check(&reply, "disk.0.statistics.statistic.0.name", Is::Ne, &json!(""))?;
+        Ok(())
+    })
+    .await?;
+    set.step("models/scenarios/ovirt/storage.yaml:15", Expect::Success, || async {
         let request = crate::api::operations::move_disk(
             &text(&set.get("Disk")?),
             &typed(json!({"storage_domain": {"id": set.get("Target")?}}))?,
@@ -144,7 +155,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:15", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:16", Expect::Eventually, || async {
         let request = crate::api::operations::get_disk(
             &text(&set.get("Disk")?),
             crate::api::operations::GetDiskQuery { all_content: None },
@@ -155,12 +166,12 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:17", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:18", Expect::Success, || async {
 let request = crate::api::operations::add_vm(crate::api::operations::AddVmQuery { clone: None, }, &typed(json!({"cluster": {"name": set.get("Cluster")?}, "id": set.get("Vm")?, "name": set.get("Prefix")?, "template": {"name": "Blank"}}))?);
 set.receive(site.send(&set.run(), request).await?)?;
 Ok(())
 }).await?;
-    set.step("models/scenarios/ovirt/storage.yaml:18", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:19", Expect::Eventually, || async {
         let request = crate::api::operations::get_vm(
             &text(&set.get("Vm")?),
             crate::api::operations::GetVmQuery { follow: None, next_run: None, all_content: None },
@@ -170,7 +181,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:19", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:20", Expect::Success, || async {
         let request = crate::api::operations::add_attachment(
             &text(&set.get("Vm")?),
             &typed(json!({"active": true, "disk": {"id": set.get("Disk")?}, "interface": "virtio"}))?,
@@ -179,7 +190,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:20", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:21", Expect::Success, || async {
         let request = crate::api::operations::update_attachment(
             &text(&set.get("Vm")?),
             &text(&set.get("Disk")?),
@@ -189,14 +200,14 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:21", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:22", Expect::Eventually, || async {
         let request = crate::api::operations::list_attachments(&text(&set.get("Vm")?));
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         check(&reply, "disk_attachment.0.bootable", Is::Eq, &json!(true))?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:22", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:23", Expect::Success, || async {
         let request = crate::api::operations::add_snapshot(
             &text(&set.get("Vm")?),
             &typed(json!({"description": set.get("Prefix")?, "persist_memorystate": false}))?,
@@ -206,7 +217,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:23", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:24", Expect::Eventually, || async {
         let request = crate::api::operations::list_snapshots(&text(&set.get("Vm")?));
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         let reply = find(&reply, "snapshot", "id", &set.get("Snapshot")?)?;
@@ -214,27 +225,27 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:24", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:25", Expect::Success, || async {
         let request = crate::api::operations::list_snapshot_disks(&text(&set.get("Vm")?), &text(&set.get("Snapshot")?));
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         check(&reply, "disk.0.id", Is::Eq, &set.get("Disk")?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:25", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:26", Expect::Success, || async {
         let request = crate::api::operations::remove_snapshot(&text(&set.get("Vm")?), &text(&set.get("Snapshot")?));
         set.receive(site.send(&set.run(), request).await?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:26", Expect::Gone, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:27", Expect::Gone, || async {
         let request = crate::api::operations::list_snapshots(&text(&set.get("Vm")?));
         let reply = set.receive(site.send(&set.run(), request).await?)?;
         find(&reply, "snapshot", "id", &set.get("Snapshot")?)?;
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:27", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:28", Expect::Success, || async {
         let request = crate::api::operations::add_template(
             crate::api::operations::AddTemplateQuery { seal: None },
             &typed(json!({"name": set.get("Prefix")?, "vm": {"id": set.get("Vm")?}}))?,
@@ -244,7 +255,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:28", Expect::Eventually, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:29", Expect::Eventually, || async {
         let request = crate::api::operations::get_template(
             &text(&set.get("Made")?),
             crate::api::operations::GetTemplateQuery { all_content: None },
@@ -254,7 +265,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:29", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:30", Expect::Success, || async {
         let request = crate::api::operations::update_template(
             &text(&set.get("Made")?),
             &typed(json!({"description": "changed"}))?,
@@ -264,7 +275,7 @@ Ok(())
         Ok(())
     })
     .await?;
-    set.step("models/scenarios/ovirt/storage.yaml:30", Expect::Success, || async {
+    set.step("models/scenarios/ovirt/storage.yaml:31", Expect::Success, || async {
         let request = crate::api::operations::remove_attachment(
             &text(&set.get("Vm")?),
             &text(&set.get("Disk")?),

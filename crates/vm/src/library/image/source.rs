@@ -137,6 +137,16 @@ impl Source {
         self.reader.fingerprint()
     }
 
+    /// The file's hash before any piece is taken. The pieces must then turn out to have it.
+    pub async fn hash_ahead(&mut self, run: &Run) -> Result<String> {
+        if let Some(expected) = &self.expected {
+            return Ok(expected.clone());
+        }
+        let (file, stamp) = open(&self.reader.path).await?;
+        let found = Reader::new(&self.reader.path, file, stamp).drain(run).await?;
+        Ok(self.expected.insert(found.sha256).clone())
+    }
+
     /// Reads the file through, if a hash is expected of it.
     pub(super) async fn check_hash(mut self, run: &Run) -> Result<()> {
         if self.expected.is_none() {

@@ -28,6 +28,9 @@ pub trait Templates: Send + Sync {
     /// Changes a template, once any work on it has ended.
     async fn edit(&self, run: &Run, id: &str, edit: &Edit) -> Result<()>;
 
+    /// The names of the VMs that are thin copies of it and have the platform's delete protection on.
+    async fn protected_copies(&self, run: &Run, id: &str) -> Result<Vec<String>>;
+
     /// Deletes a template and its disks. One that is gone already is no error.
     async fn delete(&self, run: &Run, id: &str) -> Result<()>;
 }

@@ -1,6 +1,6 @@
 //! Makes, changes and deletes templates on a site.
 
-use glebe_core::text::suggest;
+use glebe_core::text::{quoted_list, suggest};
 use glebe_core::{Error, Run};
 
 use super::{NewTemplate, Origin, Spec, Template, Templates, check, misnamed_version, plan};
@@ -191,6 +191,16 @@ impl<'a> Store<'a> {
         let hint = "Glebe did not turn it on, so it does not turn it off. Clear it on the platform.";
         let guard = || Problem::new(Argument::DeleteProtected, "the platform's own delete protection is on", hint);
         reject_any(template.delete_protected.then(guard).into_iter().collect())
+    }
+
+    /// Refuses the deletion of a template whose thin copies are sure to outlast the run. Others may go first.
+    pub async fn check_copies_can_go(&self, id: &str) -> Outcome<()> {
+        let names = self.templates.protected_copies(self.run, id).await.map_err(Failure::during("checking its VMs"))?;
+        if names.is_empty() {
+            return Ok(());
+        }
+        let message = format!("it is in use by thin copies that are delete-protected: {}", quoted_list(names));
+        Err(Problem::new(Argument::Name, message, "Destroy those VMs first, or keep the template.").into())
     }
 
     /// Deletes a template. One that is gone already is no error.
