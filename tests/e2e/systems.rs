@@ -65,7 +65,7 @@ with_both_clients! {
 
         project.lab.glebe("vm shutdown db --yes").succeeds();
         let announced = ["live: firmware from uefi to uefi_secure_boot", "destructive: delete its UEFI variables: boot entries and enrolled keys"];
-        project.change(&linux(r#"firmware = "uefi_secure_boot""#), &announced);
+        project.change(&linux(r#"firmware = "uefi_secure_boot"; delete_protected = false"#), &announced);
         assert_eq!(settings(project), ["rhel_9x64", "q35_secure_boot", "Etc/GMT", "false"]);
     }
 
