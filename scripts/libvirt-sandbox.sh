@@ -50,6 +50,8 @@ cat >/etc/libvirt/qemu.conf <<'SETTINGS'
 user = "+0"
 # That is -1, which leaves the groups as they are: a user namespace may not set them.
 group = "+4294967295"
+swtpm_user = "+0"
+swtpm_group = "+0"
 security_driver = "none"
 remember_owner = 0
 namespaces = []

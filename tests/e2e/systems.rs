@@ -82,6 +82,7 @@ with_both_clients! {
         }
         project.apply(&blank(r#"os_type = "rhel_5x64"; delete_protected = false"#));
         assert_eq!(settings(project)[1], "i440fx_sea_bios");
+        assert_eq!(project.lab.get(&format!("{}?all_content=true", project.lab.path("db")))["virtio_scsi"]["enabled"], "false");
         project.destroy().succeeds();
 
         project.apply(&blank(r#"power = "stopped""#));

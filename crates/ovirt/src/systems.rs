@@ -111,6 +111,11 @@ pub(crate) fn lacks_q35(os_type: &str) -> bool {
     WITHOUT_Q35.contains(&os_type)
 }
 
+/// The engine gives a new VM such a controller regardless, and then refuses every update of it.
+pub(crate) fn lacks_virtio_scsi(os_type: &str) -> bool {
+    lacks_q35(os_type) && !os_type.starts_with("windows_2003")
+}
+
 /// An engine before 4.5.2 gives no `tpm_support`.
 fn demands(os_type: &str, tpm_support: Option<&str>, cluster: &wire::Cluster) -> Demands {
     let level = cluster.version.as_ref().and_then(|level| level.major.zip(level.minor));

@@ -111,7 +111,7 @@ impl Ovirt {
         Ok(if self.attachment(run, vm, id).await?.is_some_and(|now| is_right(&now)) { Seen::Done } else { Seen::Idle })
     }
 
-    async fn lacks_controller(&self, run: &Run, vm: &Vm, bus: Option<DiskBus>) -> Result<bool> {
+    pub(super) async fn lacks_controller(&self, run: &Run, vm: &Vm, bus: Option<DiskBus>) -> Result<bool> {
         if bus != Some(DiskBus::VirtioScsi) || vm.disks.iter().any(|have| have.plugged && have.bus == bus) {
             return Ok(false);
         }

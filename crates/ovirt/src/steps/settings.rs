@@ -17,7 +17,7 @@ use crate::api::types as wire;
 use crate::api::wire::{Operation, Safe};
 use crate::convert::{self, link, patch_hardware};
 use crate::next_run::{self, NextRun, Update, Views};
-use crate::systems::lacks_q35;
+use crate::systems::{lacks_q35, lacks_virtio_scsi};
 use crate::{Ovirt, RULES};
 
 /// How long the engine may take, after a stop, to make the staged settings the VM's own.
@@ -42,15 +42,20 @@ impl Ovirt {
             placement_policy: self.pinning_by_name(run, new).await?,
             ..wire::Vm::default()
         };
-        let mut source = wire::Vm::default();
+        patch_hardware(&mut body, &from, &to, &wire::Vm::default());
         if to.firmware == Some(Firmware::Bios) && from.firmware != to.firmware {
             let request = api::get_template(&template.template.id, api::GetTemplateQuery::default());
-            source.display = self.client.read(run, request).await?.display;
+            // Only an update can choose the video device, so the firmware waits for the step that writes both.
+            if convert::video_needs_uefi(&self.client.read(run, request).await?.display) {
+                body.bios = None;
+            }
         }
-        patch_hardware(&mut body, &from, &to, &source);
         patch_system(&mut body, template.os_type.as_deref(), spec.os_type.as_deref());
         if os_type.is_some_and(lacks_q35) {
             body.bios = old_chipset();
+        }
+        if os_type.is_some_and(lacks_virtio_scsi) {
+            body.virtio_scsi = Some(wire::Switch { enabled: Some(false) });
         }
         // A thin copy of `Blank` inherits no devices.
         body.tpm_enabled = to.tpm.filter(|&has_one| has_one).or(body.tpm_enabled);
@@ -125,6 +130,13 @@ impl Ovirt {
                     && next.firmware == vm.hardware.firmware =>
             {
                 return Ok(Some(format!("`{name}` does not run on its Q35 chipset. Change that in the portal first.")));
+            }
+            Action::SetHardware { os_type: Some(name), .. }
+                if lacks_virtio_scsi(name) && !self.lacks_controller(run, vm, Some(DiskBus::VirtioScsi)).await? =>
+            {
+                return Ok(Some(format!(
+                    "`{name}` has no driver for its VirtIO-SCSI controller. Remove that in the portal first."
+                )));
             }
             Action::SetHardware { now, .. } if vm.status.has_guest() && *now != vm.hardware => {
                 if let Some(reason) = self.objection_to_plugging(run, vm, now).await? {
