@@ -186,7 +186,8 @@ async fn run_seed(seed: u64, lab: &Lab) -> Vec<Impact> {
         check_harm(&spec, &announced, &lab.harm(), &case);
         let waiting: Vec<Argument> =
             after.hardware.differences(after.next_hardware()).map(|(argument, _)| argument).collect();
-        for change in &announced {
+        // A loss of data is said beside the change that causes it.
+        for change in announced.iter().filter(|change| change.impact != Impact::Destructive) {
             assert_eq!(
                 change.impact == Impact::Staged,
                 waiting.contains(&change.subject.argument),
