@@ -108,7 +108,7 @@ fn every_recorded_reply_is_read() {
     for path in paths {
         let (name, reply) = (path.file_stem().unwrap().to_str().unwrap(), load(&path));
         let is_read = match name {
-            "api_root" => read_as::<Api>(&reply) == 2,
+            "api_root" => read_as::<Api>(&reply) == 3,
             "vms_empty" => read_as::<Vms>(&reply) == 0,
             "vms" => read_as::<Vms>(&reply) > 30,
             "vm" | "vm_after" => read_as::<Vm>(&reply) > 30,

@@ -2,6 +2,7 @@
 
 mod apply;
 mod claims;
+mod engine;
 mod history;
 mod inventory;
 mod lab;
@@ -25,7 +26,7 @@ use self::score::Score;
 pub use self::vms::meter_provider;
 
 /// The scheduler is first, since it reports this process's peak memory.
-const ALL: [&str; 7] = ["scheduler", "history", "vms", "modules", "libvirt", "fabric", "claims"];
+const ALL: [&str; 8] = ["scheduler", "history", "vms", "engine", "modules", "libvirt", "fabric", "claims"];
 
 #[derive(Parser)]
 pub enum Suite {
@@ -37,6 +38,8 @@ pub enum Suite {
         #[arg(long, default_value_t = 1000)]
         vms: usize,
     },
+    /// Work at an engine's real pace, beside the provider ovirt/ovirt and plain requests
+    Engine(engine::Settings),
     /// An apply with nothing to change, beside Ansible's ovirt_vm
     Modules {
         /// How many VMs there are
@@ -114,6 +117,7 @@ impl Suite {
                 Ok(scores)
             }),
             Self::Modules { vms, runs } => modules::run(&install("venv.sh", &[])?.join("bin"), vms, runs),
+            Self::Engine(settings) => engine::run(settings),
             Self::Vms { vms } => vms::run(vms),
             Self::Libvirt { domains, runs } => libvirt::run(domains, runs),
             Self::Fabric { switches, runs } => {
