@@ -64,7 +64,11 @@ impl Project<'_> {
         let Bench { site, client, .. } = self.bench;
         let mut command = isolated(client, self.home.path());
         command.args(arguments.split(' ')).stdin(Stdio::null());
-        command.envs([("OVIRT_URL", &site.url), ("OVIRT_USERNAME", &site.username), ("OVIRT_PASSWORD", &site.password)]);
+        command.envs([
+            ("OVIRT_URL", &site.url),
+            ("OVIRT_USERNAME", &site.username),
+            ("OVIRT_PASSWORD", &site.password),
+        ]);
         command.envs([("OVIRT_CAFILE", "ca.pem"), ("TF_CLI_CONFIG_FILE", "client.rc")]);
         let mut access = self.bench.plain.ids.clone();
         for (name, value) in [("url", &site.url), ("username", &site.username), ("password", &site.password)] {
@@ -126,7 +130,8 @@ impl Bench {
         let home = TempDir::new()?;
         let name = source.rsplit('/').next().unwrap_or_default();
         std::os::unix::fs::symlink(provider.canonicalize()?, home.path().join(format!("terraform-provider-{name}")))?;
-        let overrides = format!("provider_installation {{\n dev_overrides {{\n {source:?} = {:?}\n }}\n}}\n", home.path());
+        let overrides =
+            format!("provider_installation {{\n dev_overrides {{\n {source:?} = {:?}\n }}\n}}\n", home.path());
         for (name, text) in [("client.rc", &*overrides), ("main.tf", configuration), ("ca.pem", &self.site.ca_pem)] {
             std::fs::write(home.path().join(name), text)?;
         }
@@ -174,7 +179,8 @@ impl Bench {
         }
         print_rows(&format!("Creating {vms}"), [&made, &made_by_peer, &Costs::default()]);
         print_rows(&format!("Destroying {vms}"), [&gone, &gone_by_peer, &gone_by_hand]);
-        let beside_peer = |what, of, most| self.ratio(format!("Creating {vms}: {what}"), &made, &made_by_peer, of, most);
+        let beside_peer =
+            |what, of, most| self.ratio(format!("Creating {vms}: {what}"), &made, &made_by_peer, of, most);
         let scores = [
             beside_peer("share of the peer's time", |it| it.seconds, 0.5),
             beside_peer("share of the peer's requests", |it| it.requests, 1.0).filter(|_| vms > 1),
