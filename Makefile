@@ -67,7 +67,7 @@ demo: ## Take a tour against the lab: VMs, zones, then the fabric
 demo-kvm: ## Boot a real guest under a libvirt of its own
 	scripts/demo-kvm.sh
 
-bench: ## Measure a release build beside Ansible, virsh, Placement and rrdtool, and set each figure against its goal
+bench: ## Measure a release build beside ovirt/ovirt, Ansible, virsh, Placement and rrdtool, and set each figure against its goal
 	scripts/fabric-packages.sh
 	scripts/libvirt-packages.sh
 	scripts/zone-packages.sh

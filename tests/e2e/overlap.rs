@@ -1,6 +1,6 @@
 //! Steps that do not depend on each other are under way at the same time, and still leave nothing behind.
 
-use glebe_lab::ovirt::Behaviour;
+use glebe_lab::ovirt::{Behaviour, TemplateDisk, TemplateSpec};
 use glebe_lab::{Effect, Fault};
 use serde_json::json;
 
@@ -61,8 +61,8 @@ with_both_clients! {
     fn a_size_that_block_storage_rounds_is_no_drift(project) {
         let configuration = |size: &str| {
             let disk = format!(r#"alias = "tables"; size = "{size}"; storage_domain = "data2"; sparse = false"#);
-            let block = format!(r#"disk_attachment {{; id = glebe_disk.tables.id; size = "{size}"; }}"#);
-            format!(r#"resource "glebe_disk" "tables" {{; {disk}; }}; {}"#, vm(&block))
+            let block = "disk_attachment {; id = glebe_disk.tables.id; }";
+            format!(r#"resource "glebe_disk" "tables" {{; {disk}; }}; {}"#, vm(block))
         };
         for (size, mebibytes) in [("1500MiB", 1536_u64), ("1600MiB", 1664)] {
             project.apply(&configuration(size));
@@ -95,8 +95,8 @@ with_both_clients! {
     }
 
     fn a_disk_that_was_made_shareable_outlives_its_vm(project) {
-        let block = r#"disk_attachment {; alias = "logs"; size = "1GiB"; create = true; }"#;
-        project.apply(&vm(&format!(r#"delete_protected = false; power = "stopped"; {block}"#)));
+        project.lab.add_template(TemplateSpec::new("raw").disk(TemplateDisk::new("logs", GIB).raw())).unwrap();
+        project.apply(&vm(r#"template = "raw"; delete_protected = false; power = "stopped""#));
         let id = project.lab.attachment("db", "logs")["id"].as_str().unwrap().to_owned();
         project.lab.act("PUT", &format!("/disks/{id}"), json!({ "shareable": true }));
         project.destroy().succeeds();

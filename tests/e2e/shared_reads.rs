@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Client, GIB, Project, vm};
+use crate::support::{Client, GIB, Lab, Project, vm};
 
 const DEVICES: &str = r#"disk_attachment {; alias = "boot"; }; nic {; name = "nic1"; }"#;
 
@@ -79,5 +79,16 @@ fn an_ordinary_user_shares_reads_too() {
     let paths = reads_of_a_plan(&project);
     assert_eq!(count(&paths, "sortby"), 1, "{paths:#?}");
     assert!(count(&paths, "/vms") < 20, "{paths:#?}");
+    project.run("apply -auto-approve -refresh-only").succeeds();
     assert_eq!(project.db()["ip_addresses"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_command_for_one_vm_does_not_list_the_estate() {
+    let lab = Lab::with_vms(30);
+    lab.glebe("vm migrate vm0007 --yes").succeeds();
+    let requests = lab.journal().requests();
+    let mut listings = requests.iter().filter(|it| it.path.ends_with("/vms") || it.path.contains("/vms?"));
+    assert!(listings.all(|it| it.path.contains("vm0007")), "{requests:#?}");
+    lab.glebe("vm migrate vm007 --yes").fails().says("Did you mean `vm0007`?");
 }

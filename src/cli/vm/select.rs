@@ -33,8 +33,6 @@ pub struct Selectors {
 
 /// What the selectors make of a site.
 pub struct Found {
-    /// Every VM that could be asked.
-    pub all: Vec<Summary>,
     /// By name.
     pub selected: Vec<Summary>,
     /// The VMs that could not be asked, and might be selected.
@@ -72,21 +70,45 @@ impl Selectors {
 
     /// The selected VMs, by name.
     pub async fn select(&self, site: &dyn Site, run: &Run) -> Result<Vec<Summary>> {
-        Ok(self.all_and_selected(site, run).await?.1)
+        let Found { selected, in_doubt } = self.find(site, run).await?;
+        OutOfReach::refuse(&in_doubt)?;
+        Ok(selected)
     }
 
     /// Every VM of the site, and the selected ones by name. It fails if one that might be selected cannot be asked.
     pub async fn all_and_selected(&self, site: &dyn Site, run: &Run) -> Result<(Vec<Summary>, Vec<Summary>)> {
-        let Found { all, selected, in_doubt } = self.find(site, run).await?;
+        let (all, in_doubt) = site.list_partly(run, &Filter::default()).await?;
+        let Found { selected, in_doubt } = self.choose(site, run, all.clone(), in_doubt).await?;
         OutOfReach::refuse(&in_doubt)?;
         Ok((all, selected))
     }
 
     pub async fn find(&self, site: &dyn Site, run: &Run) -> Result<Found> {
-        let (all, mut in_doubt) = site.list_partly(run, &Filter::default()).await?;
-        let keys = all.iter().map(|vm| (&vm.name, &vm.id)).chain(in_doubt.iter().map(|vm| (&vm.name, &vm.id)));
+        let (vms, in_doubt) = self.candidates(site, run).await?;
+        self.choose(site, run, vms, in_doubt).await
+    }
+
+    /// A VM that is named outright costs one search. Only a full listing finds an id, or suggests another name.
+    async fn candidates(&self, site: &dyn Site, run: &Run) -> Result<(Vec<Summary>, Vec<OutOfReach>)> {
+        if self.names_one() && self.state.is_none() {
+            let filter = Filter { name: self.patterns.first().cloned(), ..Filter::default() };
+            let (vms, in_doubt) = site.list_partly(run, &filter).await?;
+            if !vms.is_empty() || !in_doubt.is_empty() {
+                return Ok((vms, in_doubt));
+            }
+        }
+        Ok(site.list_partly(run, &Filter::default()).await?)
+    }
+
+    async fn choose(
+        &self,
+        site: &dyn Site,
+        run: &Run,
+        mut vms: Vec<Summary>,
+        mut in_doubt: Vec<OutOfReach>,
+    ) -> Result<Found> {
+        let keys = vms.iter().map(|vm| (&vm.name, &vm.id)).chain(in_doubt.iter().map(|vm| (&vm.name, &vm.id)));
         self.check_names(&keys.collect::<Vec<_>>())?;
-        let mut vms = all.clone();
         if let Some(path) = &self.state {
             let instances = state_file::read(path)?;
             let recorded = instances.iter().filter(|instance| instance.kind == "glebe_vm");
@@ -128,7 +150,7 @@ impl Selectors {
         in_doubt.sort_by(|a, b| (&a.zone, &a.name).cmp(&(&b.zone, &b.name)));
         vms.retain(|vm| vm.reboot_required || vm.is_restarting || !self.pending);
         vms.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
-        Ok(Found { all, selected: vms, in_doubt })
+        Ok(Found { selected: vms, in_doubt })
     }
 
     /// `vms` are names with their ids.

@@ -12,7 +12,7 @@ use crate::cli::count;
 use crate::cli::terminal::{print, print_json, say, table};
 
 pub async fn list(site: &dyn Site, run: &Run, listing: &Listing) -> Result<()> {
-    let Found { selected, in_doubt, .. } = listing.selectors.find(site, run).await?;
+    let Found { selected, in_doubt } = listing.selectors.find(site, run).await?;
     for part in in_doubt.chunk_by(|a, b| a.zone == b.zone) {
         say(&format!(
             "warning: zone `{}` is missing, with {}: {}",

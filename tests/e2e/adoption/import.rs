@@ -115,7 +115,7 @@ fn no_file_is_lost_or_left_half_written() {
     lab.glebe("vm import --out . --force").fails().says("is not a file");
     lab.glebe("vm import --out nowhere/vms.tf").fails().says("cannot read the folder nowhere");
     lab.glebe("vm import --out vms.tf --force --tag nope").fails().says("no VM has the tag `nope`");
-    lab.faults().add(Fault::error(403, "not yours").path(&lab.path("vm0002")).always());
+    lab.faults().add(Fault::error(403, "not yours").path(&lab.id("vms", "vm0002")).always());
     lab.glebe("vm import --out vms.tf --force").fails().says("cannot read VM `vm0002`");
     assert_eq!((words_of(&lab, "vms.tf"), files()), ("mine".into(), before));
 

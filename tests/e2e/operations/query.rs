@@ -65,7 +65,7 @@ fn filters_choose_what_is_listed() {
         assert_eq!([&vm["resource_object"]["status"], &disk["resource_object"]["size"]], ["running", "1GiB"]);
 
         query(project, &list("vm", "a", "", r#"cluster = "Defualt""#), "").fails().says("Did you mean `Default`?");
-        lab.faults().add(Fault::error(403, "not yours").path(&lab.path("vm0002")).always());
+        lab.faults().add(Fault::error(403, "not yours").path(&lab.id("vms", "vm0002")).always());
         query(project, &list("vm", "a", "include_resource = true", ""), "").fails().says("not yours");
         assert_eq!(lab.writes(), [""; 0]);
     });

@@ -30,7 +30,7 @@ pub use truth::{
 use crate::serve::Server;
 use crate::tls;
 use api::{Account, Api, Imageio, Provider};
-use model::{API, Endpoints, GIB, Pace, Snapshot, Timeline, World};
+use model::{API, Endpoints, GIB, Pace, Timeline, World};
 
 /// How to start an [`Engine`].
 #[derive(Clone, Debug)]
@@ -206,7 +206,7 @@ impl Engine {
         let now = world.timeline.timestamp();
         for vm in world.vms.values_mut().filter(|other| other.name == vm) {
             let disks = vm.attachments.iter().map(|attachment| attachment.disk).collect();
-            vm.snapshots.push(Snapshot::new(description, disks, now));
+            vm.take_snapshot(description, disks, false, now);
         }
     }
 

@@ -149,7 +149,7 @@ impl World {
         self.new_cluster(data_center, "Edge", vec![management], &["edge1"]);
         self.new_domain(data_center, "data1", false);
         self.new_domain(data_center, "data2", true);
-        let root = Tag { id: Uuid::nil(), name: "root".to_owned(), description: "root".to_owned(), parent: None };
+        let root = Tag { id: Uuid::nil(), name: "root".to_owned(), description: Some("root".to_owned()), parent: None };
         self.inventory.tags.push(root);
 
         let mut settings = Settings::blank();

@@ -13,6 +13,7 @@ mod peers;
 mod ports;
 mod power;
 mod protocol;
+mod runs;
 mod shapes;
 mod staging;
 mod support;

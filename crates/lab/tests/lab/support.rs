@@ -40,7 +40,7 @@ impl Lab {
     pub async fn with(options: Options) -> Self {
         let engine = Engine::start(Options { step: STEP, manual_clock: true, ..options }).await.unwrap();
         let mut lab = Self { engine, vm: String::new() };
-        lab.vm = href(&lab.list("/vms?max=1")[0]);
+        lab.vm = lab.list("/vms?max=1").first().map(href).unwrap_or_default();
         lab
     }
 

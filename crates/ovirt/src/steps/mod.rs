@@ -119,10 +119,11 @@ impl Ovirt {
         let mut events = events.unwrap_or_default().event;
         if let Some((id, first)) = work.vm_id.as_ref().zip(events.iter().filter_map(|event| event.index).min()) {
             let of_vm = self.events_of(run, id).await.unwrap_or_default();
-            events
-                .extend(of_vm.into_iter().filter(|event| event.correlation_id.is_none() && event.index > Some(first)));
+            // The host's word is the cause, and the engine's events only say that it gave up.
+            let is_of_host = |event: &wire::Event| event.correlation_id.is_none() && event.index > Some(first);
+            events.splice(..0, of_vm.into_iter().filter(is_alarming).find(is_of_host));
         }
-        let alarming = events.into_iter().filter(|event| event.severity.as_deref() != Some("normal"));
+        let alarming = events.into_iter().filter(is_alarming);
         let reasons: Vec<_> = alarming.filter_map(|event| event.description).take(3).collect();
         let message = if reasons.is_empty() { failure.to_owned() } else { format!("{failure}: {}", reasons.join(" ")) };
         Error::failed(message)
@@ -146,6 +147,10 @@ impl Ovirt {
         }
         Ok(())
     }
+}
+
+fn is_alarming(event: &wire::Event) -> bool {
+    event.severity.as_deref() != Some("normal")
 }
 
 /// Tells `accepted` the id of a new object, unless the engine certainly did not make it.

@@ -130,7 +130,7 @@ fn work_on(
 ) -> Result<()> {
     world.disk_mut(id)?.locked = true;
     world.finish_job_after(job, length);
-    world.after(length * 2 / 3, move |world| {
+    world.after(length * 3 / 4, move |world| {
         world.disk_mut(id)?.size = size;
         round_size(world, id)
     });

@@ -100,7 +100,7 @@ fn check_start(world: &World, vm: &Vm) -> Result<Uuid> {
 fn schedule(world: &World, vm: &Vm, doing: Doing, allowed: impl Fn(&Host) -> bool) -> Result<Uuid> {
     let preferred = vm.settings.hosts();
     let is_preferred = |host: &Host| preferred.is_empty() || preferred.contains(&host.id);
-    let mut objections = String::new();
+    let (mut objections, mut short_of_memory) = (String::new(), None);
     let mut candidates = Vec::new();
     for host in world.inventory.hosts.iter().filter(|host| host.cluster == vm.cluster && allowed(host)) {
         let free = world.free_memory(host);
@@ -112,9 +112,9 @@ fn schedule(world: &World, vm: &Vm, doing: Doing, allowed: impl Fn(&Host) -> boo
         } else if vm.settings.cpus() > Host::CPUS {
             "CPU"
         } else if vm.settings.memory() > free {
-            // The engine asks this filter twice, and lists both answers.
+            // However many hosts lack memory, the engine names one of them, twice.
             let why = format!("Memory because its available memory is too low ({} MB) to run the VM", free / MIB);
-            objections += &objection(host, &why).repeat(2);
+            short_of_memory.get_or_insert_with(|| objection(host, &why).repeat(2));
             continue;
         } else {
             candidates.push((is_preferred(host), free, host.id));
@@ -122,6 +122,7 @@ fn schedule(world: &World, vm: &Vm, doing: Doing, allowed: impl Fn(&Host) -> boo
         };
         objections += &objection(host, filter);
     }
+    objections.extend(short_of_memory);
     let best = candidates.into_iter().rev().max_by_key(|&(preferred, free, _)| (preferred, free));
     best.map(|(_, _, host)| host).ok_or_else(|| {
         doing.conflict(format!(

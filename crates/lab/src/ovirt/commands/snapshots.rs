@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::{Input, check_disks_unlocked};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
-use crate::ovirt::model::{JobId, Lock, Mode, Settings, Snapshot, Status, Task, Vm, World};
+use crate::ovirt::model::{JobId, Lock, Mode, Settings, Status, Task, Vm, World};
 use crate::ovirt::wire::Doc;
 
 const CREATE: Doing = Doing("create Snapshot");
@@ -32,9 +32,8 @@ pub fn create(world: &mut World, id: Uuid, input: &Input) -> Result<Uuid> {
     if memory && vm.settings.is_true(Settings::TPM) {
         return Err(CREATE.conflict("VM has a TPM device attached."));
     }
-    let snapshot = Snapshot { memory, ..Snapshot::new(description, disks, world.timeline.timestamp()) };
-    let (made, name) = (snapshot.id, vm.name.clone());
-    world.vm_mut(id)?.snapshots.push(snapshot);
+    let (name, now) = (vm.name.clone(), world.timeline.timestamp());
+    let made = world.vm_mut(id)?.take_snapshot(description, disks, memory, now);
     let job = world.begin_job(&input.correlation, format!("Creating VM Snapshot {description} for VM {name}"));
     let length = world.length(Task::AddSnapshot);
     world.hold(Lock::Vm(id), Mode::Exclusive, Busy::SnapshotCreating(name), length);
@@ -43,7 +42,7 @@ pub fn create(world: &mut World, id: Uuid, input: &Input) -> Result<Uuid> {
 
 pub fn remove(world: &mut World, id: Uuid, snapshot: Uuid, correlation: &str) -> Result<JobId> {
     let vm = world.vm(id)?;
-    if snapshot == vm.active_snapshot() {
+    if snapshot == vm.active_snapshot {
         return Err(REMOVE.conflict("The operation is only allowed for regular snapshots."));
     }
     let description = format!("Removing Snapshot {} of VM {}", vm.snapshot(snapshot)?.description, vm.name);

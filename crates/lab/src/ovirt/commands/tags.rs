@@ -15,7 +15,7 @@ pub fn create(world: &mut World, input: &Input) -> Result<Uuid> {
     let parent = input.body.child("parent").map(|parent| resolve(tags, &parent)).transpose()?;
     let parent = Some(parent.map_or(Uuid::nil(), |parent| parent.id));
     check_name(tags, name, None)?;
-    let (id, description) = (Uuid::new_v4(), input.body.text("description").unwrap_or_default().to_owned());
+    let (id, description) = (Uuid::new_v4(), input.body.text("description").map(str::to_owned));
     tags.push(Tag { id, name: name.to_owned(), description, parent });
     Ok(id)
 }
@@ -38,7 +38,7 @@ pub fn update(world: &mut World, id: Uuid, input: &Input) -> Result<()> {
     body.text("name").into_iter().try_for_each(|name| check_name(&inventory.tags, name, Some(id)))?;
     let tag = find_mut(&mut inventory.tags, id)?;
     super::assign(&mut tag.name, body.text("name"));
-    super::assign(&mut tag.description, body.text("description"));
+    super::assign(&mut tag.description, body.text("description").map(str::to_owned));
     Ok(())
 }
 

@@ -206,6 +206,7 @@ pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
     world.hold(Lock::Template(id), Mode::Exclusive, Busy::TemplateRemoving(name, id), length);
     world.templates.iter_mut().filter(|other| is_version(other)).for_each(|other| assign(&mut other.base, heir));
     set_locked(world, id, true)?;
+    find_mut(&mut world.templates, id)?.settings.remove("initialization");
     world.after(length, move |world| {
         world.templates.retain(|other| other.id != id);
         world.disks.retain(|disk, _| !own.contains(disk));

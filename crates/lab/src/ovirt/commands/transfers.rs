@@ -46,6 +46,7 @@ pub fn create(world: &mut World, input: &Input) -> Result<Uuid> {
         disk: id,
         host: body.id("host.id").or(host.map(|host| host.id)).unwrap_or_default(),
         ticket: Uuid::new_v4(),
+        withdrawn: false,
         upload,
         format: if qcow2 || body.text("format") == Some("cow") { "cow" } else { "raw" },
         converts,
@@ -112,6 +113,9 @@ fn enter(world: &mut World, id: Uuid, phase: Phase) -> Result<()> {
     let now = world.timeline.timestamp();
     let transfer = world.transfer_mut(id)?;
     (transfer.phase, transfer.touched) = (phase, now);
+    if !phase.is_open() {
+        world.after(world.length(Task::TransferPhase) / 2, move |world| world.transfer_mut(id).map(|transfer| transfer.withdrawn = true));
+    }
     world.after(world.length(Task::TransferPhase), move |world| {
         if world.transfer_mut(id)?.phase == phase { leave(world, id, phase) } else { Ok(()) }
     });

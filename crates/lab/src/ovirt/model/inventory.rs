@@ -67,7 +67,7 @@ pub struct Domain {
 pub struct Tag {
     pub id: Uuid,
     pub name: String,
-    pub description: String,
+    pub description: Option<String>,
     pub parent: Option<Uuid>,
 }
 

@@ -34,7 +34,7 @@ pub use settings::Settings;
 pub use systems::{Firmware, SYSTEMS, System, Tpm};
 pub use timeline::{Cause, Timeline};
 pub use transfer::{Content, Phase, Transfer};
-pub use vm::{Initialization, Nic, Run, Snapshot, Status, Template, Vm};
+pub use vm::{Initialization, Nic, Run, Status, Template, Vm};
 
 use super::failure::{Failure, Result};
 use super::ovn::Ovn;

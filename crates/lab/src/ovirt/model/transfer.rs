@@ -64,6 +64,8 @@ pub struct Transfer {
     pub job: JobId,
     /// The last part of its URL, and the only credential.
     pub ticket: Uuid,
+    /// The engine has taken the ticket back, and no longer shows the URL.
+    pub withdrawn: bool,
     pub upload: bool,
     pub format: &'static str,
     /// The request said `format: raw`, so the host converts, and takes several writers.

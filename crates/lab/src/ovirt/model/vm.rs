@@ -69,6 +69,8 @@ pub struct Vm {
     /// The files of an extra drive, as the request gave them.
     pub payload: Option<Doc>,
     pub snapshots: Vec<Snapshot>,
+    /// The id of the snapshot that stands for the present state.
+    pub active_snapshot: Uuid,
     /// When the live moves of its disks, which take turns, will be over.
     pub moving_until: Duration,
     /// Present from launch to power-off, and so also while the guest is suspended.
@@ -94,12 +96,6 @@ pub struct Snapshot {
     pub memory: bool,
     pub locked: bool,
     pub taken: u64,
-}
-
-impl Snapshot {
-    pub fn new(description: &str, disks: Vec<Uuid>, taken: u64) -> Self {
-        Self { id: Uuid::new_v4(), description: description.to_owned(), disks, memory: false, locked: false, taken }
-    }
 }
 
 /// The `initialization` that a start hands to the guest.
@@ -142,6 +138,7 @@ impl Vm {
     /// A VM that is down and has no devices.
     pub fn new(id: Uuid, name: &str, cluster: Uuid, template: &Template, now: u64) -> Self {
         let mut settings = template.settings.clone();
+        ["description", "comment"].into_iter().for_each(|text| settings.set(text, ""));
         if !settings.has("bios.type") {
             settings.set("bios.type", super::Cluster::FIRMWARE);
         }
@@ -159,7 +156,7 @@ impl Vm {
             tags: Vec::new(),
             cdrom: template.cdrom,
             payload: None,
-            snapshots: Vec::new(),
+            snapshots: Vec::new(), active_snapshot: Uuid::new_v4(),
             moving_until: Duration::ZERO,
             run: None,
             initialized: false,
@@ -207,9 +204,11 @@ impl Vm {
         self.attachments.iter_mut().find(|attachment| attachment.disk == disk).ok_or(Failure::NOT_FOUND)
     }
 
-    /// The id of the snapshot that stands for the present state.
-    pub fn active_snapshot(&self) -> Uuid {
-        Uuid::new_v5(&self.id, b"active")
+    /// Records a snapshot, which takes over the id of the active one, and returns that id.
+    pub fn take_snapshot(&mut self, description: &str, disks: Vec<Uuid>, memory: bool, taken: u64) -> Uuid {
+        let id = std::mem::replace(&mut self.active_snapshot, Uuid::new_v4());
+        self.snapshots.push(Snapshot { id, description: description.to_owned(), disks, memory, locked: false, taken });
+        id
     }
 
     pub fn snapshot(&self, id: Uuid) -> Result<&Snapshot> {

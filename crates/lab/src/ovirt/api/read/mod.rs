@@ -204,7 +204,7 @@ impl Get<'_> {
             ["snapshots", snapshot, "disks"] => {
                 let snapshot = vm.snapshot(id(snapshot)?)?;
                 let disks = snapshot.disks.iter().filter_map(|&disk| world.disk(disk).ok());
-                self.plain(DISK, disks.map(|disk| view::disk(world, disk, false)), &[])
+                self.plain(DISK, disks.map(|disk| view::disk_in_snapshot(world, disk)), &[])
             }
             ["snapshots", ref rest @ ..] => self.plain(Element("snapshot", "snapshots"), view::snapshots(vm), rest),
             // No VM here can be given any.

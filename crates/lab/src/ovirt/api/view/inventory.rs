@@ -11,7 +11,7 @@ use crate::ovirt::model::{
 const CPU_TYPE: &str = "Secure Intel Icelake Server Family";
 
 fn compatibility_version() -> Value {
-    json!({"major": 4, "minor": 7})
+    json!({"major": 4, "minor": 8})
 }
 
 pub fn root(world: &World) -> Value {
@@ -159,7 +159,8 @@ pub fn affinity_group(world: &World, group: &AffinityGroup) -> Value {
 pub fn tag(tag: &Tag, vm: Option<&Vm>) -> Value {
     let fields = json!({
         "name": tag.name,
-        "description": tag.description,
+        // A VM's tags come from the database, which has an empty text in place of none.
+        "description": tag.description.as_deref().or(vm.map(|_| "")),
         "parent": tag.parent.map(|parent| reference("tags", parent)),
         "vm": vm.map(|vm| reference("vms", vm.id)),
     });

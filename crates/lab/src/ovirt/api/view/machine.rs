@@ -74,10 +74,10 @@ pub fn vm(world: &World, vm: &Vm, detail: Detail) -> Value {
         "host": vm.host().map(|host| reference("hosts", host)),
         "next_run_configuration_exists": vm.awaits_restart(),
         "creation_time": vm.created,
-        "start_time": vm.run.as_ref().map(|run| run.started),
+        "start_time": vm.host().and(vm.run.as_ref()).map(|run| run.started),
         "stop_time": vm.stopped,
         "stop_reason": vm.stop_reason,
-        "run_once": vm.is_running().then_some(false),
+        "run_once": vm.host().map(|_| false),
         "fqdn": world.agent_reports(vm).then(|| vm.guest_host_name()),
         "payloads": wrap("payload", payload.map(|payload| payload.0.clone())),
     });
@@ -130,6 +130,12 @@ pub fn disk(world: &World, disk: &Disk, with_vms: bool) -> Value {
         "vms": wrap("vm", world.vms_with(disk).filter(|_| with_vms).map(|vm| reference("vms", vm.id))),
     });
     entity("disks", disk.id, &["statistics"], &["move"], fields)
+}
+
+/// A disk as a snapshot lists it: without a link of any kind.
+pub fn disk_in_snapshot(world: &World, held: &Disk) -> Value {
+    let domains = json!({"storage_domain": [{"id": held.domain.to_string()}]});
+    extend(disk(world, held, false), json!({"href": null, "link": null, "actions": null, "storage_domains": domains}))
 }
 
 /// An attachment has the id of its disk, and neither its alias nor its size.

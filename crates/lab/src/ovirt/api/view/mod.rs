@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 pub use audit::{event, job};
 pub use inventory::{affinity_group, attached_domain, cluster, data_center, domain, host, host_nic, root, system, tag};
-pub use machine::{Detail, Owner, attachment, disk, nic, reported_devices, template, vm};
+pub use machine::{Detail, Owner, attachment, disk, disk_in_snapshot, nic, reported_devices, template, vm};
 pub use network::{cluster_network, filter, network, profile, provider, provider_network};
 pub use storage::{cdrom, snapshots, transfer};
 

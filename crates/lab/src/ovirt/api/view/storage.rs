@@ -23,11 +23,11 @@ pub fn snapshots(vm: &Vm) -> Vec<Value> {
             "persist_memorystate": snapshot.memory,
             "snapshot_status": if snapshot.locked { "locked" } else { "ok" },
             "snapshot_type": "regular",
-            "vm": {"id": vm.id.to_string(), "name": vm.name},
+            "vm": {"id": vm.id.to_string(), "name": (!snapshot.locked).then_some(&vm.name)},
         });
         entity(&collection, snapshot.id, &["disks"], &[], fields)
     });
-    [entity(&collection, vm.active_snapshot(), &[], &[], active)].into_iter().chain(taken).collect()
+    [entity(&collection, vm.active_snapshot, &[], &[], active)].into_iter().chain(taken).collect()
 }
 
 /// The drive with the next boot's medium, or with the running guest's.
@@ -39,7 +39,7 @@ pub fn cdrom(vm: &Vm, current: bool) -> Value {
 
 /// A transfer names its disk as `image`, even if the request said `disk`.
 pub fn transfer(world: &World, transfer: &Transfer) -> Value {
-    let url = format!("{}/images/{}", world.endpoints.imageio, transfer.ticket);
+    let url = (!transfer.withdrawn).then(|| format!("{}/images/{}", world.endpoints.imageio, transfer.ticket));
     let fields = json!({
         "image": {"id": transfer.disk.to_string()},
         "phase": transfer.phase.name(),

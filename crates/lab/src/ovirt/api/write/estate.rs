@@ -1,11 +1,12 @@
 //! Writes to what VMs live in: networks, profiles, tags and affinity groups.
 
+use serde_json::json;
 use uuid::Uuid;
 
 use super::{Call, Reply, accepted};
 use crate::ovirt::api::{Document, id, read};
 use crate::ovirt::commands::{affinity, networks, profiles, tags};
-use crate::ovirt::model::{Members, World, reference};
+use crate::ovirt::model::{Members, World};
 use crate::ovirt::wire::schema;
 
 impl Call<'_> {
@@ -76,15 +77,15 @@ impl Call<'_> {
     }
 
     fn on_members(&self, world: &mut World, group: Uuid, path: &[&str]) -> Reply {
-        let (members, schema, collection) = match path.first() {
-            Some(&"vms") => (Members::Vms, &schema::VM, "vms"),
-            Some(&"hosts") => (Members::Hosts, &schema::HOST, "hosts"),
+        let (members, schema) = match path.first() {
+            Some(&"vms") => (Members::Vms, &schema::VM),
+            Some(&"hosts") => (Members::Hosts, &schema::HOST),
             _ => return Err(self.not_emulated()),
         };
         match (self.request.method.as_str(), path) {
             ("POST", [_]) => {
                 let member = affinity::join(world, group, members, &self.input(schema)?)?;
-                Ok((200, Document { root: schema.root, value: reference(collection, member) }))
+                Ok((200, Document { root: schema.root, value: json!({"id": member.to_string()}) }))
             }
             ("DELETE", [_, it]) => accepted(affinity::leave(world, group, members, id(it)?, self.correlation)?, world),
             _ => Err(self.not_emulated()),

@@ -5,7 +5,7 @@ mod estate;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Document, Parameters, id, read};
+use super::{Document, Parameters, id, read, view};
 use crate::message::Incoming;
 use crate::ovirt::commands::{
     Input, attachments, cdrom, create, disks, moves, nics, power, remove, snapshots, tags, templates, transfers, update,
@@ -27,6 +27,15 @@ impl Call<'_> {
     pub fn perform(mut self, world: &mut World, path: &[&str]) -> Reply {
         // The entity in the reply to a write always has all its content.
         self.parameters.all_content = true;
+        let (status, mut document) = self.route(world, path)?;
+        if document.root == "action" && self.request.method == "POST" {
+            // The reply to an action repeats its arguments.
+            document.value = view::extend(self.input(&schema::ACTION)?.body.0, document.value);
+        }
+        Ok((status, document))
+    }
+
+    fn route(&self, world: &mut World, path: &[&str]) -> Reply {
         let correlation = self.correlation;
         match (self.request.method.as_str(), path) {
             ("POST", ["vms"]) if self.parameters.is_true("seal") => Err(Failure::not_emulated("sealing a new VM")),
