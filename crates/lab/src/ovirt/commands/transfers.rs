@@ -114,7 +114,9 @@ fn enter(world: &mut World, id: Uuid, phase: Phase) -> Result<()> {
     let transfer = world.transfer_mut(id)?;
     (transfer.phase, transfer.touched) = (phase, now);
     if !phase.is_open() {
-        world.after(world.length(Task::TransferPhase) / 2, move |world| world.transfer_mut(id).map(|transfer| transfer.withdrawn = true));
+        world.after(world.length(Task::TransferPhase) / 2, move |world| {
+            world.transfer_mut(id).map(|transfer| transfer.withdrawn = true)
+        });
     }
     world.after(world.length(Task::TransferPhase), move |world| {
         if world.transfer_mut(id)?.phase == phase { leave(world, id, phase) } else { Ok(()) }

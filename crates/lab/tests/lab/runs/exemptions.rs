@@ -31,7 +31,11 @@ const fn always(kinds: &'static [Kind], fields: &'static [&'static str], reason:
 
 pub const EXEMPTIONS: &[Exemption] = &[
     always(&[Invented], &["product_info.name"], "the recorded installation lacked its product's name"),
-    always(&[Unequal], &[".url", ".authentication_url", ".transfer_url", ".proxy_url"], "servers listen on other ports"),
+    always(
+        &[Unequal],
+        &[".url", ".authentication_url", ".transfer_url", ".proxy_url"],
+        "servers listen on other ports",
+    ),
     always(&[Unequal], &["summary.vms.total", "event.index"], "these count other people's VMs and events too"),
     always(&[Unequal], &[".available", ".max_scheduling_memory", ".datum"], "hosts and storage measure these"),
     always(&[Invented], &["statistic.values.value"], "a counter has no value until its host has sampled it"),
@@ -53,7 +57,8 @@ pub const EXEMPTIONS: &[Exemption] = &[
         kinds: &[Unequal],
         fields: &[".host.id"],
         only_if: |recording, difference| {
-            let starts_it = |path: &[&str]| matches!(path, ["vms", vm, "start" | "reboot"] if *vm == difference.subject);
+            let starts_it =
+                |path: &[&str]| matches!(path, ["vms", vm, "start" | "reboot"] if *vm == difference.subject);
             recording.exchanges.iter().any(|exchange| starts_it(&exchange.segments()))
         },
         reason: "the scheduler weighs hosts by their load when it starts a VM",

@@ -102,7 +102,8 @@ impl<'a> Replay<'a> {
         if exchange.by.is_some() && exchange.method == "GET" {
             return Outcome::default();
         }
-        if let (Some(searched), Some(last)) = (exchange.path.split_once("correlation_id%3D"), self.commands.last_mut()) {
+        if let (Some(searched), Some(last)) = (exchange.path.split_once("correlation_id%3D"), self.commands.last_mut())
+        {
             // Headers were not recorded, and Glebe asks only about its latest request.
             self.aliases.bind(searched.1, &last.correlation);
             last.subjects.insert(searched.1.to_owned());

@@ -48,7 +48,8 @@ impl Model {
     pub fn reply(&self, exchange: &Exchange) -> Value {
         let segments = &exchange.segments()[usize::from(exchange.is_for_provider())..];
         let collection = segments.iter().step_by(2).next_back().map(|last| format!("{last}:"));
-        let member = collection.map_or(Some("Api"), |it| COLLECTIONS.split(' ').find_map(|pair| pair.strip_prefix(&it)));
+        let member =
+            collection.map_or(Some("Api"), |it| COLLECTIONS.split(' ').find_map(|pair| pair.strip_prefix(&it)));
         let name = match (member, exchange.method.as_str()) {
             (None, _) | (_, "DELETE") => "Action".to_owned(),
             (Some(member), "GET") if segments.len() % 2 == 1 => format!("{member}s"),

@@ -46,7 +46,8 @@ impl Exchange {
 
     /// The id of what it brought into being.
     fn made(&self) -> Option<&str> {
-        let only_links = matches!(self.segments()[..], [_, _, "diskattachments" | "tags" | "networks"] | [_, _, _, _, _]);
+        let only_links =
+            matches!(self.segments()[..], [_, _, "diskattachments" | "tags" | "networks"] | [_, _, _, _, _]);
         self.entities().first().filter(|_| self.method == "POST" && !only_links)?["id"].as_str()
     }
 }

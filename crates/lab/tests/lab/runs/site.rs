@@ -189,7 +189,8 @@ impl Site<'_> {
         }
         let (subnet, address) = (text(&port["fixed_ips"][0]["subnet_id"]), text(&port["fixed_ips"][0]["ip_address"]));
         if let Some(prefix) = address.rsplitn(3, '.').nth(2).filter(|_| !self.aliases.knows(&subnet)) {
-            let body = with(self.pick(port, "network_id"), json!({"cidr": format!("{prefix}.0.0/16"), "ip_version": 4}));
+            let body =
+                with(self.pick(port, "network_id"), json!({"cidr": format!("{prefix}.0.0/16"), "ip_version": 4}));
             self.aliases.bind(&subnet, id(&self.lab.ovn("POST", "/subnets", body)));
         }
         for group in port["security_groups"].as_array().unwrap().iter().map(text) {
