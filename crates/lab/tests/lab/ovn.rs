@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::{Lab, outside_folder, with};
 
 /// The status, and all that arrives before the connection ends.
-async fn outcome(request: RequestBuilder) -> reqwest::Result<(u16, String)> {
+pub async fn outcome(request: RequestBuilder) -> reqwest::Result<(u16, String)> {
     let (mut reply, mut body) = (request.send().await?, Vec::new());
     while let Ok(Some(chunk)) = reply.chunk().await {
         body.extend_from_slice(&chunk);

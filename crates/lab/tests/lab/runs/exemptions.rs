@@ -92,6 +92,16 @@ pub const EXEMPTIONS: &[Exemption] = &[
         reason: "somebody else made or removed this network or template during the run",
     },
     Exemption {
+        kinds: &[Missing],
+        fields: &["Templates.template.initialization"],
+        only_if: |recording, difference| {
+            let removal = recording.exchanges.iter().find(|exchange| exchange.method == "DELETE");
+            recording.name == "estate-7-destroy"
+                && removal.is_some_and(|removal| removal.segments() == ["templates", &difference.subject])
+        },
+        reason: "a list overlapped the DELETE, which locks a template first and drops its initialization last",
+    },
+    Exemption {
         kinds: &[Invented],
         fields: &[".openstack_network_provider"],
         only_if: |recording, _| recording.name == "fault-zone-disk-figures",

@@ -158,7 +158,12 @@ impl<'a> Replay<'a> {
         if matches!(exchange.method.as_str(), "POST" | "PUT") {
             request = request.body(self.aliases.value(&exchange.request).to_string());
         }
-        let (status, text) = outcome(request).await.unwrap();
+        // The provider ends a reply by dropping the connection, which the usual reader takes for a failure.
+        let (status, text) = if exchange.is_for_provider() {
+            crate::ovn::outcome(request).await.unwrap()
+        } else {
+            outcome(request).await.unwrap()
+        };
         (status, serde_json::from_str(&text).unwrap_or_else(|_| (!text.is_empty()).then_some(text).into()))
     }
 

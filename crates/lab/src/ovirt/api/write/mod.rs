@@ -11,7 +11,7 @@ use crate::ovirt::commands::{
     Input, attachments, cdrom, create, disks, moves, nics, power, remove, snapshots, tags, templates, transfers, update,
 };
 use crate::ovirt::failure::{Failure, Result};
-use crate::ovirt::model::{JobId, Status, World, reference};
+use crate::ovirt::model::{JobId, Status, World, find, reference};
 use crate::ovirt::wire::schema::{self, Schema};
 use crate::ovirt::wire::{self, Format};
 
@@ -148,7 +148,12 @@ impl Call<'_> {
             }
             ("POST", ["tags"]) => {
                 let tag = tags::assign(world, vm, &self.input(&schema::TAG)?)?;
-                self.created(world, path, tag)
+                let (status, mut document) = self.created(world, path, tag)?;
+                // This reply comes from the engine's cache of tags, which has no empty text in place of none.
+                if find(&world.inventory.tags, tag)?.description.is_none() {
+                    document.value.as_object_mut().and_then(|fields| fields.remove("description"));
+                }
+                Ok((status, document))
             }
             ("DELETE", ["tags", tag]) => accepted(tags::unassign(world, vm, id(tag)?, correlation)?, world),
             _ => Err(self.not_emulated()),
