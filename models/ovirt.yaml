@@ -45,6 +45,7 @@ types:
       delete_protected: boolean
       next_run_configuration_exists: boolean
       run_once: boolean
+      stop_time: json
       initialization: Initialization
       # Only with `all_content`, and always as the running guest has them.
       virtio_scsi: Switch

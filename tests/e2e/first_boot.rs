@@ -112,6 +112,19 @@ with_both_clients! {
         }));
     }
 
+    fn the_disc_loses_its_secrets_at_the_first_stop_and_outlasts_a_staged_change(project) {
+        let block = r#"cloud_init {; password_wo = "s3cret"; user_data_wo = "runcmd: [hush-hush]"; network {; name = "eth0"; }; }"#;
+        for cores in 1..=3 {
+            project.apply(&vm(&format!("cpu_cores = {cores}; reboot_protected = false; {NICS}; {block}")));
+        }
+        let boots = project.lab.boots("db");
+        let [first, second, third] = [0, 1, 2].map(|boot| &boots[boot].media[0].files);
+        assert!(has_password(&boots[0], "s3cret") && first["user-data"].contains("hush-hush"));
+        assert_eq!((second, Vec::from_iter(second.keys())), (third, ["meta-data", "network-config", "user-data"].map(String::from).iter().collect()));
+        assert_eq!([&second["meta-data"], &second["network-config"]], [&first["meta-data"], &first["network-config"]]);
+        assert_eq!(seed_file(&boots[1], "user-data"), json!({}));
+    }
+
     fn secrets_go_after_a_later_start_whoever_makes_it(project) {
         project.apply(&vm(&format!(r#"power = "stopped"; {WINDOWS}"#)));
         assert_eq!(project.lab.stored_password("db").as_deref(), Some("s3cret-word"));
@@ -172,6 +185,23 @@ fn the_template_says_what_the_block_does_not() {
         project.apply(&vm(r#"template = "golden"; cloud_init {; hostname = "new"; }"#));
         assert_forgotten(project);
         guest(project).inspect(|guest| assert_has(guest, &expected));
+    }
+}
+
+#[test]
+fn what_only_the_engine_can_pass_on_from_a_template_is_passed_on_or_refused() {
+    let nic = json!({ "name": "ens3", "on_boot": true, "boot_protocol": "dhcp", "ipv6_boot_protocol": "dhcp" });
+    let cases = [
+        (json!({ "root_password": "s3cret" }), "password"),
+        (json!({ "nic_configurations": { "nic_configuration": [nic] } }), "network"),
+    ];
+    for (inherited, what) in cases {
+        let Some(project) = &Project::new(Client::Tofu) else { return };
+        add_golden(project, inherited);
+        let with = |text: &str| vm(&format!(r#"template = "golden"; cloud_init {{; user_data = {text:?}; }}"#));
+        project.refuses(&with("#include\nfile:///more")).says(&format!("cannot give the template's {what}"));
+        project.apply(&with("runcmd: [a]"));
+        assert!(!project.lab.boots("db")[0].media[0].files.contains_key("meta-data"), "{what}");
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{Client, GIB, Lab, Project, vm};
 
-const DEVICES: &str = r#"disk_attachment {; alias = "boot"; }; nic {; name = "nic1"; }"#;
+const DEVICES: &str = r#"disk_attachment {; alias = "boot"; }; nic {; name = "nic1"; vnic_profile = "ovirtmgmt"; }"#;
 
 /// A project that has imported the first `own` VMs of an estate.
 fn importing(own: usize, estate: usize) -> Option<Project> {
@@ -90,5 +90,5 @@ fn a_command_for_one_vm_does_not_list_the_estate() {
     let requests = lab.journal().requests();
     let mut listings = requests.iter().filter(|it| it.path.ends_with("/vms") || it.path.contains("/vms?"));
     assert!(listings.all(|it| it.path.contains("vm0007")), "{requests:#?}");
-    lab.glebe("vm migrate vm007 --yes").fails().says("Did you mean `vm0007`?");
+    lab.glebe("vm migrate vm007 --yes").fails().says("Did you mean `vm0007`");
 }

@@ -29,6 +29,8 @@ mod survey;
 mod systems;
 mod usage;
 
+use std::collections::HashMap;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
 use glebe_core::profile::{Password, Profile};
@@ -53,6 +55,8 @@ pub struct Ovirt {
     ports: ports::Shared,
     /// Whether the account has been refused a VM's tags, so that following them would fail every read.
     hides_tags: AtomicBool,
+    /// By id, the `stop_time` of each unfinished VM whose events showed that it never ran.
+    unused_vms: Mutex<HashMap<String, Option<serde_json::Value>>>,
 }
 
 impl Ovirt {
@@ -73,6 +77,7 @@ impl Ovirt {
             estate_size: root.summary.and_then(|summary| summary.vms?.total),
             identity,
             hides_tags: AtomicBool::default(),
+            unused_vms: Mutex::default(),
             ports: ports::Shared::default(),
             doomed_snapshots: Doomed::default(),
         })

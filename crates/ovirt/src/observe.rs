@@ -1,5 +1,6 @@
 //! Turns what the engine lists into VMs and disks, and reads whatever a listing left out.
 
+use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::future::{BoxFuture, Either, join3, select};
@@ -91,7 +92,7 @@ impl Ovirt {
         let (mark, comment) = VmMark::split(vm.comment.as_deref().unwrap_or_default());
         let may_have_run = match mark {
             Some(VmMark::Unfinished { started: false, .. }) if !status.has_guest() => {
-                self.may_have_run(run, &id).await?
+                self.may_have_run(run, &id, vm.stop_time.clone()).await?
             }
             _ => true,
         };
@@ -173,11 +174,18 @@ impl Ovirt {
         Ok(hosts)
     }
 
-    async fn may_have_run(&self, run: &Run, id: &str) -> Result<bool> {
-        match self.events_of(run, id).await {
-            Err(error) if error.kind() == ErrorKind::Refused => Ok(true),
-            events => Ok(convert::may_have_run(&events?)),
+    /// Any run moves the time of the VM's last stop, so the answer "no" holds while that stands.
+    async fn may_have_run(&self, run: &Run, id: &str, stop_time: Option<serde_json::Value>) -> Result<bool> {
+        let unused = || self.unused_vms.lock().unwrap_or_else(PoisonError::into_inner);
+        if stop_time.is_some() && unused().get(id) == Some(&stop_time) {
+            return Ok(false);
         }
+        let may_have_run = match self.events_of(run, id).await {
+            Err(error) if error.kind() == ErrorKind::Refused => true,
+            events => convert::may_have_run(&events?),
+        };
+        unused().extend((!may_have_run).then(|| (id.to_owned(), stop_time)));
+        Ok(may_have_run)
     }
 
     async fn summary(&self, run: &Run, vm: &wire::Vm, settings: &Settings) -> Result<Summary> {

@@ -47,8 +47,12 @@ impl Platform for Ovirt {
         self.system_demands(run, os_type, cluster_id).await
     }
 
-    async fn objections_to_creation(&self, _run: &Run, vm: &NewVm<'_>) -> Result<Vec<glebe_vm::Problem>> {
-        Ok(Vec::from_iter(crate::first_boot::objection(vm)))
+    async fn objections_to_creation(&self, run: &Run, vm: &NewVm<'_>) -> Result<Vec<glebe_vm::Problem>> {
+        if vm.spec.cloud_init.is_none() {
+            return Ok(Vec::new());
+        }
+        let inherited = self.template_initialization(run, &vm.template.template.id).await?;
+        Ok(Vec::from_iter(crate::first_boot::objection(vm, inherited)))
     }
 
     async fn confirm_absence(&self, run: &Run) -> Result<()> {
@@ -65,6 +69,10 @@ impl Platform for Ovirt {
 
     fn copying<'a>(&'a self, run: &'a Run, id: &'a str) -> Option<Copying<'a>> {
         Some(Box::pin(self.await_copy(run, id)))
+    }
+
+    async fn allocate(&self, run: &Run, vm_id: &str, disk: &NewDisk) -> Result<String> {
+        self.create_disk_for(run, vm_id, disk).await
     }
 
     async fn initialize(&self, run: &Run, vm: &Vm, cloud_init: &CloudInit) -> Result<()> {

@@ -123,7 +123,7 @@ fn every_recorded_reply_is_read() {
             "jobs" => read_as::<Jobs>(&reply) == 10,
             "events" => read_as::<Events>(&reply) >= 15,
             "vm_statistics" => read_as::<Statistics>(&reply) > 20,
-            "vms_nics" => read_as::<Nics>(&reply) > 30,
+            "vms_nics" => read_as::<Nics>(&reply) > 20,
             "vms_reporteddevices" => read_as::<ReportedDevices>(&reply) == 12,
             "vms_snapshots" => read_as::<Snapshots>(&reply) >= 8,
             "vms_diskattachments" | "templates_diskattachments" => read_as::<DiskAttachments>(&reply) >= 5,

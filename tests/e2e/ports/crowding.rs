@@ -179,3 +179,13 @@ fn vms_that_are_read_together_share_listings_of_ports() {
     let listings = lab.journal().requests().iter().filter(|request| request.path.contains("/v2.0/ports")).count();
     assert!((1..=4).contains(&listings), "{listings} listings");
 }
+
+#[test]
+fn a_guest_that_has_booted_keeps_its_address_although_its_creation_has_not_ended() {
+    let lab = &Lab::with_vms(0);
+    lab.block_on(create_all(lab, &[dynamic("other")])).unwrap();
+    lab.act("PUT", &lab.path("other"), json!({ "comment": "[glebe:unfinished template=t disks= started]" }));
+    let refusal = lab.block_on(create_all(lab, &[spec("db", &add_group(lab, "db"), 2)])).unwrap_err();
+    assert!(format!("{refusal:?}").contains("the guest of VM `other`"), "{refusal:?}");
+    assert_eq!(now(lab, "other"), ["2 Default"]);
+}

@@ -95,6 +95,8 @@ pub struct Vm {
     #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub run_once: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_time: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub initialization: Option<Initialization>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub virtio_scsi: Option<Switch>,

@@ -62,6 +62,14 @@ pub(super) fn completed(told: &CloudInit, inherited: &Initialization) -> CloudIn
     }
 }
 
+/// Whether the block has an interface that a [`GuestNetwork`] cannot stand for: that is either static or on DHCPv4.
+pub(super) fn has_unusual_nic(block: &Initialization) -> bool {
+    block.nic_configurations.iter().flat_map(|all| &all.nic_configuration).any(|nic| {
+        let protocols = [&nic.boot_protocol, &nic.ipv6_boot_protocol].map(|it| it.as_deref().unwrap_or("none"));
+        !matches!(protocols, ["static" | "none", "static" | "none"] | ["dhcp", "none"])
+    })
+}
+
 /// `None` for an interface that is left without any address.
 fn guest_network(nic: &wire::NicConfiguration) -> Option<GuestNetwork> {
     let address = |protocol: &Option<String>, ip: &Option<wire::Ip>| {

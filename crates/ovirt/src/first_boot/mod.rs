@@ -2,7 +2,8 @@
 //!
 //! The engine's own cloud-init data opens SSH to passwords and to root, and can carry only more cloud-config. So a
 //! guest gets the same NoCloud files as on libvirt, as a [`payload`]. The engine's [`initialization`] serves what no
-//! payload can: sysprep, Ignition, a template's password, which cannot be read, and files that are too long.
+//! payload can: sysprep, Ignition, a template's password, which cannot be read, a template's unusual
+//! interfaces, and files that are too long.
 
 mod initialization;
 mod payload;
@@ -11,6 +12,7 @@ use glebe_core::{Error, Result};
 use glebe_vm::{Argument, CloudInit, NewVm, Problem, Vm};
 
 pub(crate) use self::initialization::keeps_secrets;
+pub(crate) use self::payload::later_seed;
 use crate::api::types::{self as wire, Initialization};
 
 /// What reads the settings in the guest. The engine goes by the name of the operating system.
@@ -39,9 +41,19 @@ pub(crate) fn update(vm: &Vm, told: &CloudInit, inherited: &Initialization) -> R
     let (mut payloads, mut is_for_engine) = (None, true);
     if reader == Reader::CloudInit {
         let payload = payload::build(vm, &initialization::completed(told, inherited))?;
-        let script = initialization::custom_script(&block).filter(|_| payload.is_none() || needs_inherited_password);
+        let needs_template =
+            needs_inherited_password || (told.networks.is_empty() && initialization::has_unusual_nic(inherited));
+        let script = initialization::custom_script(&block).filter(|_| payload.is_none() || needs_template);
         if payload.is_none() && script.is_none() {
             return Err(payload::too_long());
+        }
+        if needs_template && script.is_none() {
+            let (what, argument) =
+                if needs_inherited_password { ("password", "password_wo") } else { ("network", "network") };
+            return Err(Error::invalid(format!(
+                "the engine cannot give the template's {what} beside this kind of `user_data`"
+            ))
+            .with_hint(format!("Set `{argument}`, or make `user_data` one script or one cloud-config.")));
         }
         (is_for_engine, block.custom_script) = (script.is_some(), script);
         payloads = Some(wire::Payloads { payload: Vec::from_iter(payload.filter(|_| !is_for_engine)) });
@@ -63,12 +75,15 @@ pub(crate) fn update(vm: &Vm, told: &CloudInit, inherited: &Initialization) -> R
 }
 
 /// Why the guest of a new VM could not be told its settings.
-pub(crate) fn objection(new: &NewVm<'_>) -> Option<Problem> {
+pub(crate) fn objection(new: &NewVm<'_>, mut inherited: Initialization) -> Option<Problem> {
     let os_type = new.spec.os_type.clone().or_else(|| new.template.os_type.clone());
     let vm = Vm { os_type, ..Vm::blank(new.template.hardware.clone()) };
+    let mut told = new.spec.cloud_init.clone()?;
     // Hashing a password is slow on purpose.
-    let told = CloudInit { password: None, ..new.spec.cloud_init.clone()? };
-    let error = update(&vm, &told, &Initialization::default()).err()?;
+    if told.password.take().is_some() {
+        inherited.root_password = None;
+    }
+    let error = update(&vm, &told, &inherited).err()?;
     Some(Problem::new(Argument::CloudInit, error.to_string(), error.hint().unwrap_or_default()))
 }
 

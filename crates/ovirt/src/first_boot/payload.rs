@@ -40,6 +40,21 @@ pub(super) fn build(vm: &Vm, told: &CloudInit) -> Result<Option<wire::Payload>> 
     }))
 }
 
+/// The disc that Glebe made for `vm`, if it has one, with only what later boots read: its identity and its network.
+pub(crate) fn later_seed(vm: &wire::Vm) -> Option<wire::Payloads> {
+    let ([seed], id) = (&vm.payloads.as_ref()?.payload[..], vm.id.as_ref()?) else { return None };
+    let mut files = seed.files.clone()?.file;
+    let names_the_vm = files.iter().any(|file| file.content.as_ref().is_some_and(|text| text.contains(id)));
+    files.retain(|file| file.name.as_deref() != Some("vendor-data"));
+    // cloud-init takes no disc that lacks this file.
+    files
+        .iter_mut()
+        .filter(|file| file.name.as_deref() == Some("user-data"))
+        .for_each(|file| file.content = Some("#cloud-config\n{}\n".into()));
+    let payload = vec![wire::Payload { files: Some(wire::PayloadFiles { file: files }), ..seed.clone() }];
+    (names_the_vm && seed.volume_id.as_deref() == Some(no_cloud::LABEL)).then_some(wire::Payloads { payload })
+}
+
 pub(super) fn too_long() -> Error {
     Error::invalid(format!("the engine takes {LONGEST_FILE} characters of this kind of `user_data`, and it has more"))
         .with_hint("Shorten it, make it one script or one cloud-config, or fetch parts of it with `#include`.")

@@ -8,8 +8,8 @@ use glebe_vm::Hardware;
 use serde_json::{Value, json};
 
 use super::ovf::Ovf;
-use crate::api::types::{Payload, Vm};
-use crate::convert;
+use crate::api::types::Vm;
+use crate::{convert, first_boot};
 
 /// The stageable settings that Glebe does not manage, each with the JSON that unsets it, if there is such.
 const SETTINGS: &[(&str, Option<&str>)] = &[
@@ -226,14 +226,9 @@ pub(crate) fn forgotten(before: &Vm, after: &Vm) -> Vm {
     as_vm(patch)
 }
 
-/// The settings, without a disc that Glebe made for the first boot: that has served its purpose.
+/// The settings, without a disc that Glebe made for the first boot: the guest has stored what that told it.
 fn lasting(vm: &Vm) -> Value {
-    let is_seed = |payload: &Payload| {
-        let mut files = payload.files.iter().flat_map(|files| &files.file);
-        payload.volume_id.as_deref() == Some("cidata")
-            && files.any(|file| file.content.as_ref().zip(vm.id.as_ref()).is_some_and(|(text, id)| text.contains(id)))
-    };
-    let payloads = vm.payloads.clone().filter(|list| !list.payload.iter().all(is_seed));
+    let payloads = vm.payloads.clone().filter(|list| !list.payload.is_empty() && first_boot::later_seed(vm).is_none());
     as_json(&Vm { payloads, ..vm.clone() })
 }
 

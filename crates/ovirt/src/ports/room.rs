@@ -62,7 +62,8 @@ impl Ovirt {
         let mark = vm.comment.as_deref().and_then(|comment| VmMark::split(comment).0);
         let has_no_lease = nic.plugged == Some(false)
             || matches!(vm.status.as_deref(), Some("down" | "image_locked" | "wait_for_launch"))
-            || matches!(mark, Some(VmMark::Unfinished { .. }));
+            // Only a first start holds a guest still before it has booted.
+            || (vm.status.as_deref() == Some("paused") && matches!(mark, Some(VmMark::Unfinished { .. })));
         let name = vm.name.as_deref().unwrap_or_default();
         Ok((!has_no_lease).then(|| format!("the guest of VM `{name}`, until that is shut down")))
     }

@@ -23,6 +23,20 @@ impl Ovirt {
         new: &NewDisk,
         accepted: &(dyn for<'a> Fn(&'a str) + Sync),
     ) -> Result<String> {
+        let (id, body) = self.describe_new_disk(run, new).await?;
+        self.allocate(run, &id, body, accepted).await.map(|()| id)
+    }
+
+    /// Makes a disk for a VM. While that is being copied, looks at the disk would only add to the engine's load.
+    pub(crate) async fn create_disk_for(&self, run: &Run, vm_id: &str, new: &NewDisk) -> Result<String> {
+        let (id, body) = self.describe_new_disk(run, new).await?;
+        let work = self.request_disk(run, &id, body, &|_| ()).await?;
+        // The creation has a wait of its own for the copy, which reports any failure.
+        self.await_copy(run, vm_id).await.ok();
+        self.await_allocation(run, &work, &id).await.map(|()| id)
+    }
+
+    async fn describe_new_disk(&self, run: &Run, new: &NewDisk) -> Result<(String, wire::Disk)> {
         // Aliases need not be unique, so only an id of our own keeps a repeat from making a second disk.
         let id = match new.mark {
             DiskMark::Unfinished => standalone_disk_id(&new.alias),
@@ -41,7 +55,7 @@ impl Ovirt {
             storage_domains: Some(wire::StorageLinks { storage_domain: Vec::from_iter(link(&new.storage.id)) }),
             ..wire::Disk::default()
         };
-        self.allocate(run, &id, body, accepted).await.map(|()| id)
+        Ok((id, body))
     }
 
     /// Makes the disk that `body` describes, under this id.
@@ -52,12 +66,27 @@ impl Ovirt {
         body: wire::Disk,
         accepted: &(dyn for<'a> Fn(&'a str) + Sync),
     ) -> Result<()> {
+        let work = self.request_disk(run, id, body, accepted).await?;
+        self.await_allocation(run, &work, id).await
+    }
+
+    async fn request_disk(
+        &self,
+        run: &Run,
+        id: &str,
+        body: wire::Disk,
+        accepted: &(dyn for<'a> Fn(&'a str) + Sync),
+    ) -> Result<Work> {
         let request = api::add_disk(&wire::Disk { id: Some(id.into()), ..body });
         let exists = || async { Ok(self.plain_disk(run, id).await?.is_some()) };
         let sent = self.client.write_until(run, request, exists).await;
         report_id(&sent, id, accepted);
+        sent.map(Work::of)
+    }
+
+    async fn await_allocation(&self, run: &Run, work: &Work, id: &str) -> Result<()> {
         let look = || self.look_at_disk(run, id, |disk| !is_illegal(disk));
-        self.finish(run, &Work::of(sent?), "the disk to be allocated", "the disk was not allocated", look).await
+        self.finish(run, work, "the disk to be allocated", "the disk was not allocated", look).await
     }
 
     async fn look_at_disk(&self, run: &Run, id: &str, is_right: impl Fn(&wire::Disk) -> bool) -> Result<Seen> {
@@ -112,7 +141,7 @@ impl Ovirt {
                 None => Ok(false),
             }
         };
-        let work = Work::of_action(self.client.write_unless(run, api::remove_disk(id), is_gone).await?);
+        let work = Work::of_removal(self.client.write_unless(run, api::remove_disk(id), is_gone).await?);
         self.await_removal(run, &work, id).await
     }
 

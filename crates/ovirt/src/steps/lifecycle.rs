@@ -84,7 +84,7 @@ impl Ovirt {
                 None => Ok(false),
             }
         };
-        let work = Work::of_action(self.client.write_unless(run, api::remove_vm(&vm.id), is_gone).await?);
+        let work = Work::of_removal(self.client.write_unless(run, api::remove_vm(&vm.id), is_gone).await?);
         let is_removed =
             || async { Ok(if self.plain_vm(run, &vm.id).await?.is_none() { Seen::Done } else { Seen::Idle }) };
         self.finish(run, &work, "the VM to be removed", "the VM is still there", is_removed).await?;

@@ -57,6 +57,11 @@ impl Work {
         Self { correlation_id: receipt.correlation_id, job_id, is_action: true, vm_id: None }
     }
 
+    /// A removal is over when its objects are gone. Its job only logs that, up to a round later.
+    fn of_removal(receipt: Receipt<wire::Action>) -> Self {
+        Self { is_action: false, ..Self::of_action(receipt) }
+    }
+
     /// What a host reports of a guest is logged for the VM, and not for the work.
     fn on(self, vm_id: &str) -> Self {
         Self { vm_id: Some(vm_id.into()), ..self }
@@ -77,7 +82,7 @@ impl Ovirt {
         failure: &str,
         look: impl Fn() -> Look,
     ) -> Result<()> {
-        wait(run, goal, || async {
+        let seen = wait(run, goal, || async {
             let mut seen = look().await?;
             if seen == Seen::Idle && !self.is_running(run, work).await? {
                 // The job may have done its work between the look and the question.
@@ -86,13 +91,13 @@ impl Ovirt {
                     return Err(self.explain(run, work, failure).await);
                 }
             }
-            Ok(Poll::when(match seen {
-                Seen::Done => !(work.is_action && self.is_running(run, work).await?),
-                Seen::Halted => true,
-                Seen::Working | Seen::Idle => false,
-            }))
+            Ok(if matches!(seen, Seen::Done | Seen::Halted) { Poll::Ready(seen) } else { Poll::Pending })
         })
-        .await
+        .await?;
+        if seen == Seen::Halted || !work.is_action {
+            return Ok(());
+        }
+        wait(run, goal, || async { Ok(Poll::when(!self.is_running(run, work).await?)) }).await
     }
 
     async fn is_running(&self, run: &Run, work: &Work) -> Result<bool> {

@@ -94,18 +94,24 @@ impl Ovirt {
         };
         self.client.write_unless(run, api::shutdown_vm(id, &Action::default()), is_under_way).await?;
         // The status goes back to `up` while a slow guest is still at it, so only the time limit ends this wait.
-        self.await_down(&run.with_limit(limit), id).await.map_err(|error| vm.explain_shutdown(error, limit))
+        self.await_down(&run.with_limit(limit), id, true).await.map_err(|error| vm.explain_shutdown(error, limit))
     }
 
     pub(crate) async fn power_off(&self, run: &Run, vm: &Vm) -> Result<()> {
         self.client.write(run, api::stop_vm(&vm.id, &Action::default())).await?;
-        self.await_down(run, &vm.id).await
+        self.await_down(run, &vm.id, false).await
     }
 
-    async fn await_down(&self, run: &Run, id: &str) -> Result<()> {
+    async fn await_down(&self, run: &Run, id: &str, is_graceful: bool) -> Result<()> {
         let is_down = || async {
             let now = self.running_view(run, id).await?;
-            Ok(if convert::status(&now)? == Status::Stopped { Poll::Ready(now) } else { Poll::Pending })
+            match convert::status(&now)? {
+                Status::Stopped => Ok(Poll::Ready(now)),
+                // A suspension looks like a shutdown until it has ended.
+                Status::Suspended if is_graceful => Err(Error::refused("somebody has suspended the VM meanwhile")
+                    .with_hint("Resume it with `glebe vm start`, and run again.")),
+                _ => Ok(Poll::Pending),
+            }
         };
         if wait(run, "the VM to go down", is_down).await?.next_run_configuration_exists == Some(true) {
             self.await_staged_settings(run, id).await?;

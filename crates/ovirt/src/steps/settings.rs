@@ -18,7 +18,7 @@ use crate::api::wire::{Operation, Safe};
 use crate::convert::{self, link, patch_hardware};
 use crate::next_run::{self, NextRun, Update, Views};
 use crate::systems::{lacks_q35, lacks_virtio_scsi};
-use crate::{Ovirt, RULES};
+use crate::{Ovirt, RULES, first_boot};
 
 /// How long the engine may take, after a stop, to make the staged settings the VM's own.
 const HANDOVER_LIMIT: Duration = Duration::from_secs(30);
@@ -237,25 +237,46 @@ impl Ovirt {
         self.stage_over(run, &vm.id, views.next_run.as_ref(), &patch).await
     }
 
-    /// Waits for `stop`, and puts back the settings that the engine forgets as it applies the staged ones.
+    /// Waits for `stop`, and puts back the settings that the engine forgets as it applies the staged ones. Only now
+    /// can the disc of the first boot lose its secrets.
     pub(crate) async fn keeping_over_stop(
         &self,
         run: &Run,
         vm: &Vm,
         stop: impl Future<Output = Result<()>>,
     ) -> Result<()> {
-        if vm.staged.is_none() || vm.lost_by_staging.is_empty() {
-            return stop.await;
-        }
         let before = self.running_view(run, &vm.id).await?;
-        stop.await?;
+        let lost =
+            |after: &wire::Vm| vm.staged.as_ref().map(|_| next_run::forgotten(&before, after)).unwrap_or_default();
+        let at_stake = vm.staged.as_ref().filter(|_| !vm.lost_by_staging.is_empty()).map(|_| {
+            let shares = before
+                .cpu_shares
+                .as_ref()
+                .map(|shares| format!(" Its CPU shares are {}.", shares.to_string().trim_matches('"')));
+            format!(
+                "Once the VM is down, set its {} again in the portal.{}",
+                quoted_list(&vm.lost_by_staging),
+                shares.unwrap_or_default()
+            )
+        });
+        let advise = |error: Error| {
+            let hint = error.hint().into_iter().chain(at_stake.as_deref()).collect::<Vec<_>>().join(" ");
+            if hint.is_empty() { error } else { error.with_hint(hint) }
+        };
+        stop.await.map_err(advise)?;
+
         let run = &run.shielded(RESTAGING_LIMIT);
+        let seed = first_boot::later_seed(&before)
+            .filter(|seed| vm.staged.is_some() || before.payloads.as_ref() != Some(seed));
+        let patch = if at_stake.is_some() { lost(&wire::Vm::default()) } else { wire::Vm::default() };
+        let patch = wire::Vm { payloads: seed.or(patch.payloads.clone()), ..patch };
+        if patch == wire::Vm::default() {
+            return Ok(());
+        }
         // The engine clears its flag first and writes the settings afterwards, under a lock that this has to wait for.
-        self.stage_over(run, &vm.id, None, &next_run::forgotten(&before, &wire::Vm::default())).await?;
-        if next_run::forgotten(&before, &self.running_view(run, &vm.id).await?) != wire::Vm::default() {
-            let message =
-                format!("the VM is down, but the engine did not take back its {}", quoted_list(&vm.lost_by_staging));
-            return Err(Error::failed(message).with_hint("Set that in the portal."));
+        self.stage_over(run, &vm.id, None, &patch).await.map_err(advise)?;
+        if at_stake.is_some() && lost(&self.running_view(run, &vm.id).await?) != wire::Vm::default() {
+            return Err(advise(Error::failed("the VM is down, but the engine did not take its settings back")));
         }
         Ok(())
     }

@@ -67,10 +67,15 @@ impl Draft<'_> {
         let (vm, stored) = (self.vm, self.vm.next_hardware());
         let loss = |argument, sentence| (Change::new(argument, Impact::Destructive, sentence), Needs::Nothing);
         let mut losses = Vec::new();
-        if may_destroy(vm, Argument::Firmware) && ![vm.hardware.firmware, stored.firmware].contains(&next.firmware) {
+        // A stop in this plan comes first, and makes what is staged the VM's own.
+        let may_stop = self.spec.may_reboot || self.spec.power == Some(crate::Power::Stopped);
+        let stopped = may_stop.then(|| Vm { hardware: stored.clone(), ..vm.clone() });
+        let after_stop = |argument| stopped.as_ref().is_some_and(|vm| may_destroy(vm, argument));
+        let is_at_stake = may_destroy(vm, Argument::Firmware) && next.firmware != vm.hardware.firmware;
+        if (is_at_stake || after_stop(Argument::Firmware)) && next.firmware != stored.firmware {
             losses.push(loss(Argument::Firmware, "delete its UEFI variables: boot entries and enrolled keys"));
         }
-        if may_destroy(vm, Argument::Tpm) && stored.has_tpm() && !next.has_tpm() {
+        if (may_destroy(vm, Argument::Tpm) || after_stop(Argument::Tpm)) && stored.has_tpm() && !next.has_tpm() {
             losses.push(loss(Argument::Tpm, "delete the state of its TPM, and every key that is sealed in it"));
             if vm.delete_protected || self.spec.delete_protected == Some(true) {
                 let message = "it is delete-protected, and removing its TPM deletes every key that is sealed in it";
