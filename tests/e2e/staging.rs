@@ -59,10 +59,9 @@ with_both_clients! {
             let booted = project.lab.boots("db").pop().unwrap();
             assert_eq!((booted.cpus, &project.lab.vm("db")["cpu_shares"]), (cores, &json!("2048")), "{order}");
         }
-        let restart = vm(r#"cpu_cores = 5; reboot_protected = false; timeouts {; shutdown = "1s"; }"#);
-        assert!(project.plan(&restart).sentences().iter().any(|it| it.contains("lose `cpu_shares`, if this run ends")));
+        project.apply(&vm("cpu_cores = 5"));
         project.lab.set_behaviour("db", Behaviour::IgnoresShutdown);
-        project.try_apply().fails().says("did not shut down").says("Its CPU shares are 2048");
+        project.lab.glebe("vm shutdown db --yes --timeout 1s").fails().says("did not shut down").says("CPU shares are 2048");
     }
 
     fn the_rest_is_staged_until_a_reboot(project) {

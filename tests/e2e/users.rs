@@ -21,6 +21,20 @@ with_both_clients! {
         run_as_user(project, Scenario::LiveUpdate);
     }
 
+    fn a_user_who_cannot_see_a_templates_disks_still_owns_their_copies(project) {
+        log_in_as_user(project);
+        let listing = format!("/templates/{}/diskattachments", project.lab.id("templates", "debian12"));
+        project.lab.faults().add(Fault::error(200, "").path(&listing).always());
+        project.apply(&vm("delete_protected = false"));
+        project.destroy().succeeds();
+        assert_eq!(project.lab.disk_names(), [""; 0]);
+    }
+
+    fn what_only_an_administrator_may_set_fails_the_plan(project) {
+        log_in_as_user(project);
+        project.refuses(&vm(r#"tags = ["prod"]"#)).says("administrator's account").points_at("tags");
+    }
+
     fn a_user_destroys_a_vm(project) {
         run_as_user(project, Scenario::Destroy);
     }

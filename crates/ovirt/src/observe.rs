@@ -58,15 +58,19 @@ impl Ovirt {
         self.client.root(run).await.map(|_| None)
     }
 
+    /// Asks for something that the engine shows to no other account.
+    pub(crate) async fn is_administrator(&self, run: &Run) -> Result<bool> {
+        match self.client.read(run, api::list_network_providers()).await {
+            Err(error) if error.kind() == ErrorKind::Refused => Ok(false),
+            other => other.map(|_| true),
+        }
+    }
+
     /// The engine hides from other accounts what they may not see, so only an administrator's "not found" counts.
     pub(crate) async fn check_sees_all(&self, run: &Run) -> Result<()> {
-        match self.client.read(run, api::list_network_providers()).await {
-            Err(error) if error.kind() == ErrorKind::Refused => {
-                let hint = "Use an administrator's account. If it is really gone, forget it with `terraform state rm`.";
-                Err(Error::refused("it is either gone or hidden from this account").with_hint(hint))
-            }
-            other => other.map(drop),
-        }
+        let hint = "Use an administrator's account. If it is really gone, forget it with `terraform state rm`.";
+        let doubt = Error::refused("it is either gone or hidden from this account").with_hint(hint);
+        if self.is_administrator(run).await? { Ok(()) } else { Err(doubt) }
     }
 
     async fn whole_vm(&self, run: &Run, id: &str, mut vm: wire::Vm) -> Result<Vm> {

@@ -4,10 +4,12 @@ use async_trait::async_trait;
 use glebe_core::{Result, Run};
 use glebe_vm::library::Library;
 use glebe_vm::{
-    Action, CloudInit, Copying, Disk, DiskEdit, Disks, Filter, NewDisk, NewVm, Platform, Rules, Summary, Vm,
+    Action, Argument, CloudInit, Copying, Disk, DiskEdit, Disks, Filter, NewDisk, NewVm, Platform, Rules, Summary, Vm,
 };
 
 use crate::{Ovirt, RULES};
+
+const AS_ADMINISTRATOR: &str = "It takes an administrator's account.";
 
 #[async_trait]
 impl Platform for Ovirt {
@@ -48,11 +50,21 @@ impl Platform for Ovirt {
     }
 
     async fn objections_to_creation(&self, run: &Run, vm: &NewVm<'_>) -> Result<Vec<glebe_vm::Problem>> {
-        if vm.spec.cloud_init.is_none() {
-            return Ok(Vec::new());
+        let mut problems = Vec::new();
+        for (argument, wanted) in [(Argument::Tags, &vm.spec.tags), (Argument::PinnedHosts, &vm.spec.pinned_hosts)] {
+            if wanted.iter().flatten().next().is_some() && !self.is_administrator(run).await? {
+                problems.push(glebe_vm::Problem::new(
+                    argument,
+                    format!("this account may not set `{}`", argument.name()),
+                    AS_ADMINISTRATOR,
+                ));
+            }
         }
-        let inherited = self.template_initialization(run, &vm.template.template.id).await?;
-        Ok(Vec::from_iter(crate::first_boot::objection(vm, inherited)))
+        if vm.spec.cloud_init.is_some() {
+            let inherited = self.template_initialization(run, &vm.template.template.id).await?;
+            problems.extend(crate::first_boot::objection(vm, inherited));
+        }
+        Ok(problems)
     }
 
     async fn confirm_absence(&self, run: &Run) -> Result<()> {
@@ -85,6 +97,7 @@ impl Platform for Ovirt {
             Action::AttachDisk { attachment, .. } | Action::CreateDisk(_, attachment) => {
                 self.objection_to_attaching(run, vm, attachment.bus).await
             }
+            Action::Pin(_) if !self.is_administrator(run).await? => Ok(Some(AS_ADMINISTRATOR.into())),
             Action::SetPort { profile_id, edit, .. } => self.objection_to_port(run, vm, profile_id, edit).await,
             _ => self.objection_to_settings(run, vm, action).await,
         }

@@ -2,7 +2,7 @@
 //!
 //! Invariant: a guest that may have leased its dynamic address keeps it. Only a port of the engine's is ever moved.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -23,6 +23,16 @@ const ADDRESS_PATIENCE: Duration = Duration::from_secs(2);
 /// By network, the addresses that this process was asked for. A VM that is still being copied has no port to say so.
 #[derive(Default)]
 pub(super) struct Wanted(Mutex<BTreeSet<(String, IpAddr)>>);
+
+/// By the id of each VM that this process starts, the addresses that it moves the VM off before its guest can boot.
+#[derive(Default)]
+pub(super) struct Avoided(Mutex<BTreeMap<String, BTreeSet<IpAddr>>>);
+
+impl Avoided {
+    fn all(&self) -> MutexGuard<'_, BTreeMap<String, BTreeSet<IpAddr>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 impl Wanted {
     fn all(&self) -> MutexGuard<'_, BTreeSet<(String, IpAddr)>> {
@@ -60,10 +70,13 @@ impl Ovirt {
         let mut nics = vms.iter().flat_map(|vm| vm.nics.iter().flat_map(|all| &all.nic).map(move |nic| (vm, nic)));
         let Some((vm, nic)) = nics.find(|(_, nic)| nic.id == holder.device_id) else { return Ok(Some(holder.title())) };
         let mark = vm.comment.as_deref().and_then(|comment| VmMark::split(comment).0);
+        let is_avoided = |id| Some(self.ports.avoided.all().get(id)?.contains(&holder.address()?));
+        let is_being_made = matches!(mark, Some(VmMark::Unfinished { .. }));
         let has_no_lease = nic.plugged == Some(false)
+            || (is_being_made && vm.id.as_ref().and_then(is_avoided) == Some(true))
             || matches!(vm.status.as_deref(), Some("down" | "image_locked" | "wait_for_launch"))
             // Only a first start holds a guest still before it has booted.
-            || (vm.status.as_deref() == Some("paused") && matches!(mark, Some(VmMark::Unfinished { .. })));
+            || (is_being_made && vm.status.as_deref() == Some("paused"));
         let name = vm.name.as_deref().unwrap_or_default();
         Ok((!has_no_lease).then(|| format!("the guest of VM `{name}`, until that is shut down")))
     }
@@ -93,6 +106,12 @@ impl Ovirt {
             }
         }
         Ok(())
+    }
+
+    /// Comes before the request that starts `vm`, which [`Self::leave_claimed_addresses`] follows.
+    pub(crate) fn note_start(&self, vm: &Vm) {
+        let wanted: BTreeSet<_> = self.ports.wanted.all().iter().map(|&(_, address)| address).collect();
+        self.ports.avoided.all().extend((!wanted.is_empty()).then(|| (vm.id.clone(), wanted)));
     }
 
     /// Moves the dynamic ports of a VM that is about to boot off the fixed addresses of others. A VM that declares no

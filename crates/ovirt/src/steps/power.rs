@@ -51,6 +51,7 @@ impl Ovirt {
         let id = &vm.id;
         let has_moved = || async { Ok(self.status(run, id).await? != before) };
         let request = api::start_vm(id, &Action { pause: paused.then_some(true), ..Action::default() });
+        self.note_start(vm);
         let receipt = self.client.write_until(run, request, has_moved).await?;
         if before == Status::Suspended {
             // The request has reset the addresses, and nothing holds the guest back. A failure shows after the start.

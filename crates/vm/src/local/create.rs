@@ -31,6 +31,7 @@ pub(super) struct Preparation {
 impl LocalSite {
     pub(super) async fn prepare_creation(&self, run: &Run, spec: &VmSpec) -> Outcome<Preparation> {
         let mut problems = crate::plan::check(self.platform.rules(), spec);
+        problems.extend(spec.cloud_init.as_ref().and_then(crate::cloud_config::check_user_data));
         set_aside(self.check_os_type(run, spec.os_type.as_ref()).await, &mut problems)?;
         let cluster = match &spec.cluster {
             Some(reference) => set_aside(self.cluster(run, reference).await, &mut problems)?,
@@ -123,7 +124,13 @@ impl LocalSite {
                 let request = new_vm(spec, template, &cluster.id, &bindings);
                 let id = self.platform.create(run, &request, &|id| witness.created(id)).await.map_err(copying)?;
                 let disks = match self.platform.copying(run, &id) {
-                    Some(copy) => self.allocate_during(run, copy, &id, new_disks).await?,
+                    Some(copy) => {
+                        let disks = self.allocate_during(run, copy, &id, new_disks).await;
+                        if template.disks.is_empty() && disks.is_ok() {
+                            self.claim_hidden_disks(run, &id).await?;
+                        }
+                        disks?
+                    }
                     None => LooseDisks::new(),
                 };
                 Ok((id, disks))
@@ -163,6 +170,19 @@ impl LocalSite {
             }
         }
         Err(copying(error).with_aftermath(left.join(" ")))
+    }
+
+    /// An account may copy a template whose disks it cannot see. Whatever the VM has as the copy ends is from there.
+    async fn claim_hidden_disks(&self, run: &Run, id: &str) -> Outcome<()> {
+        let vm = self.observe(run, id).await?;
+        let Some(VmMark::Unfinished { template_id, started, .. }) = vm.mark.clone().filter(|_| !vm.disks.is_empty())
+        else {
+            return Ok(());
+        };
+        let inherited = vm.disks.iter().map(|have| have.disk.alias.clone()).collect();
+        let marking =
+            Action::Relabel(crate::Labels::marking(Some(VmMark::Unfinished { template_id, inherited, started })));
+        self.platform.perform(run, &vm, &marking).await.map_err(copying)
     }
 
     /// A name means the newest version; an id means exactly that version.

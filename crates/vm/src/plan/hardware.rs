@@ -51,13 +51,9 @@ impl Draft<'_> {
         let lost = &self.vm.lost_by_staging;
         let keeps_running =
             self.vm.status.has_guest() && !self.spec.may_reboot && self.spec.power != Some(Power::Stopped);
-        let is_at_stake = self.vm.status.has_guest() && !lost.is_empty();
-        let (cause, _) = changes.iter().find(|(_, needs)| *needs == Needs::Restart && is_at_stake)?;
-        let condition = match keeps_running {
-            true => "unless it is Glebe that next stops or reboots the VM",
-            false => "if this run ends before the guest is down",
-        };
-        let sentence = format!("lose {}, {condition}", quoted_list(lost));
+        let (cause, _) =
+            changes.iter().find(|(_, needs)| *needs == Needs::Restart && keeps_running && !lost.is_empty())?;
+        let sentence = format!("lose {}, unless it is Glebe that next stops or reboots the VM", quoted_list(lost));
         Some((Change::live(cause.subject.clone(), sentence), Needs::Restart))
     }
 
