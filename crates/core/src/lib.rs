@@ -18,4 +18,4 @@ pub use run::{Progress, Run};
 pub use secrecy::{ExposeSecret, SecretString};
 pub use size::{Size, SizeError};
 pub use tokio_util::sync::CancellationToken;
-pub use wait::{Poll, wait};
+pub use wait::{Crowd, Poll, wait};

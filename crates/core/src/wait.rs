@@ -1,6 +1,6 @@
 //! The one waiter: polls a condition until it holds, the deadline passes or the run is cancelled.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -52,11 +52,51 @@ where
 }
 
 /// All waits of a process keep one beat, so that their looks coincide and can share a request.
-fn until_next_beat(period: Duration) -> Duration {
+fn since_last_beat(period: Duration) -> Duration {
     static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
-    let since_last = Duration::from_nanos((ORIGIN.elapsed().as_nanos() % period.as_nanos()) as u64);
-    let left = period - since_last;
+    Duration::from_nanos((ORIGIN.elapsed().as_nanos() % period.as_nanos()) as u64)
+}
+
+fn until_next_beat(period: Duration) -> Duration {
+    let left = period - since_last_beat(period);
     if left < period / 4 { left + period } else { left }
+}
+
+/// The waits on one platform. While it keeps several waiting for long, all reads fall in with their beat: a little delay
+/// is then lost in the waiting, and tasks that have drifted apart share their requests again.
+#[derive(Default)]
+pub struct Crowd {
+    waiting: Arc<()>,
+    longest_wait: Mutex<Duration>,
+}
+
+impl Crowd {
+    const SEVERAL: usize = 4;
+
+    /// [`wait`], counted as one of the crowd.
+    pub async fn wait<T, Look>(&self, run: &Run, goal: &str, mut look: impl FnMut() -> Look) -> Result<T>
+    where
+        Look: Future<Output = Result<Poll<T>>>,
+    {
+        let (_counted, started) = (Arc::clone(&self.waiting), Instant::now());
+        wait(run, goal, || {
+            let mut longest = self.longest_wait.lock().unwrap_or_else(PoisonError::into_inner);
+            *longest = started.elapsed().max(*longest);
+            look()
+        })
+        .await
+    }
+
+    /// Returns on the next beat, or at once without a crowd.
+    pub async fn fall_in(&self) {
+        let longest = *self.longest_wait.lock().unwrap_or_else(PoisonError::into_inner);
+        let period = [USUAL_PAUSE, USUAL_PAUSE / 4].into_iter().find(|period| *period * 2 <= longest);
+        let Some(period) = period.filter(|_| Arc::strong_count(&self.waiting) > Self::SEVERAL) else { return };
+        // A look that has just woken is on the beat already.
+        if since_last_beat(period) > period / 8 {
+            tokio::time::sleep(period - since_last_beat(period)).await;
+        }
+    }
 }
 
 #[cfg(test)]
@@ -104,6 +144,23 @@ mod tests {
         };
         let (early, late) = tokio::join!(last_look(0), last_look(3333));
         assert_eq!(early, late);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn reads_are_held_back_only_beside_several_long_waits() {
+        tokio::time::sleep(Duration::from_secs(3600)).await;
+        for (waits, is_held) in [(1, false), (5, true)] {
+            let (crowd, run) = (Arc::<Crowd>::default(), run(20));
+            let mut tasks = tokio::task::JoinSet::new();
+            for (crowd, run) in std::iter::repeat_n((Arc::clone(&crowd), run), waits) {
+                tasks.spawn(async move { crowd.wait(&run, "it", || ready(Ok(Poll::when(false)))).await });
+            }
+            tokio::time::sleep(USUAL_PAUSE * 8 + until_next_beat(USUAL_PAUSE) + USUAL_PAUSE / 2).await;
+            let asked = Instant::now();
+            crowd.fall_in().await;
+            assert_eq!(asked.elapsed() > Duration::ZERO, is_held, "{waits}");
+            assert!(asked.elapsed() < USUAL_PAUSE);
+        }
     }
 
     #[tokio::test(start_paused = true)]

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 use glebe_core::batch::Batch;
-use glebe_core::{ErrorKind, Result, Run};
+use glebe_core::{Crowd, ErrorKind, Result, Run};
 
 use crate::Ovirt;
 use crate::api::operations::{
@@ -18,6 +18,7 @@ use crate::convert::{id_of, is_id, search_term};
 
 #[derive(Default)]
 pub(crate) struct Listings {
+    pub crowd: Crowd,
     plain_vms: Batch<Option<wire::Vm>>,
     whole_vms: Batch<Option<wire::Vm>>,
     namesakes: Batch<Vec<wire::Vm>>,
@@ -53,6 +54,7 @@ impl Ovirt {
             let query = ListVmsQuery { search: any_of("id", ids.iter().map(String::as_str)), case_sensitive: None };
             Ok(by_id(self.client.read(run, api::list_vms(query)).await?.vm, |vm| vm.id.clone()))
         };
+        self.listings.crowd.fall_in().await;
         self.listings.plain_vms.get(run, id, alone, together).await
     }
 
@@ -79,6 +81,7 @@ impl Ovirt {
             self.add_tpms(run, &mut vms).await?;
             Ok(by_id(vms, |vm| vm.id.clone()))
         };
+        self.listings.crowd.fall_in().await;
         self.listings.whole_vms.get(run, id, alone, together).await
     }
 
@@ -147,6 +150,7 @@ impl Ovirt {
             let query = ListDisksQuery { search: any_of("id", ids.iter().map(String::as_str)) };
             Ok(by_id(self.client.read(run, api::list_disks(query)).await?.disk, |disk| disk.id.clone()))
         };
+        self.listings.crowd.fall_in().await;
         self.listings.disks.get(run, id, alone, together).await
     }
 

@@ -82,18 +82,21 @@ impl Ovirt {
         failure: &str,
         look: impl Fn() -> Look,
     ) -> Result<()> {
-        let seen = wait(run, goal, || async {
-            let mut seen = look().await?;
-            if seen == Seen::Idle && !self.is_running(run, work).await? {
-                // The job may have done its work between the look and the question.
-                seen = look().await?;
-                if seen == Seen::Idle {
-                    return Err(self.explain(run, work, failure).await);
+        let seen = self
+            .listings
+            .crowd
+            .wait(run, goal, || async {
+                let mut seen = look().await?;
+                if seen == Seen::Idle && !self.is_running(run, work).await? {
+                    // The job may have done its work between the look and the question.
+                    seen = look().await?;
+                    if seen == Seen::Idle {
+                        return Err(self.explain(run, work, failure).await);
+                    }
                 }
-            }
-            Ok(if matches!(seen, Seen::Done | Seen::Halted) { Poll::Ready(seen) } else { Poll::Pending })
-        })
-        .await?;
+                Ok(if matches!(seen, Seen::Done | Seen::Halted) { Poll::Ready(seen) } else { Poll::Pending })
+            })
+            .await?;
         if seen == Seen::Halted || !work.is_action {
             return Ok(());
         }
