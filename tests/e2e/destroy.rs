@@ -90,6 +90,15 @@ with_both_clients! {
         assert_eq!(project.plan(&vm("")).change["actions"], json!(["create"]));
     }
 
+    fn a_protected_vm_that_is_not_found_stops_the_plan(project) {
+        project.apply(&vm(r#"power = "stopped""#));
+        project.lab.act("PUT", &project.lab.path("db"), json!({ "delete_protected": false }));
+        project.lab.act("DELETE", &project.lab.path("db"), Value::Null);
+        project.refuses(&vm("")).says("delete-protected, and was not found").says("terraform state rm");
+        project.run("state rm glebe_vm.db").succeeds();
+        assert_eq!(project.plan(&vm("")).change["actions"], json!(["create"]));
+    }
+
     fn a_half_made_vm_that_never_ran_is_replaced_despite_the_guard(project) {
         project.lab.faults().add(Fault::error(409, "The host host1 did not satisfy internal filter Memory.").path("/start"));
         project.configure(&vm("")).try_apply().fails().says("while starting it").says("Free memory");

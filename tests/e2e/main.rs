@@ -23,6 +23,7 @@ mod history;
 mod ignore_changes;
 mod import;
 mod interrupts;
+mod kinds;
 mod library;
 mod libvirt;
 mod manual;

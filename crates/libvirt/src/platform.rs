@@ -2,7 +2,8 @@
 
 use async_trait::async_trait;
 use glebe_core::{Error, Result, Run};
-use glebe_vm::library::{Accepted, Images, Library, Snapshots};
+use glebe_reconcile::Created;
+use glebe_vm::library::{Images, Library, Snapshots};
 use glebe_vm::{Action, CloudInit, DiskEdit, Disks, Filter, NewDisk, NewVm, Platform, Rules, Summary, Vm};
 
 use crate::{Libvirt, RULES};
@@ -37,7 +38,7 @@ impl Platform for Libvirt {
         self.list_vms(run, filter).await
     }
 
-    async fn create(&self, run: &Run, vm: &NewVm<'_>, accepted: Accepted<'_>) -> Result<String> {
+    async fn create(&self, run: &Run, vm: &NewVm<'_>, accepted: Created<'_>) -> Result<String> {
         self.create_vm(run, vm, accepted).await
     }
 

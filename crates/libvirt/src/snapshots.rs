@@ -4,8 +4,9 @@ use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use glebe_core::text::quoted_list;
 use glebe_core::{Error, Result, Run};
+use glebe_reconcile::Created;
+use glebe_vm::library::Snapshots;
 use glebe_vm::library::snapshot::{NewSnapshot, Snapshot};
-use glebe_vm::library::{Accepted, Snapshots};
 use glebe_vm::{Argument, DiskFormat, Named, Problem, Status, Vm};
 use uuid::Uuid;
 
@@ -87,7 +88,7 @@ impl Snapshots for Libvirt {
         Ok(Some(Problem::new(argument, message, hint)))
     }
 
-    async fn take(&self, run: &Run, new: &NewSnapshot<'_>, accepted: Accepted<'_>) -> Result<String> {
+    async fn take(&self, run: &Run, new: &NewSnapshot<'_>, accepted: Created<'_>) -> Result<String> {
         let domain = self.existing_domain(run, new.vm_id, 0).await?;
         let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '-' };
         let name =

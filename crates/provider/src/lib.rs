@@ -6,14 +6,13 @@
 mod changes;
 mod cloud;
 mod data;
-mod disk;
 mod estate;
 mod fabric;
 mod gaps;
-mod guarded;
 mod ledger;
 mod library;
 mod moved;
+mod object;
 mod occupancy;
 mod operations;
 mod provider;
@@ -34,11 +33,8 @@ use crate::provider::{Connection, Glebe};
 pub const SOURCE: &str = "terraform.local/glebe/glebe";
 
 fn server(provider: Glebe) -> Server<Glebe> {
-    let server = Server::new(provider)
-        .resource(vm::VmResource)
-        .resource(disk::DiskResource)
-        .resource(zone::ZoneResource)
-        .resource(fabric::FabricResource);
+    let server =
+        Server::new(provider).resource(vm::VmResource).resource(zone::ZoneResource).resource(fabric::FabricResource);
     operations::register(library::register(estate::register(cloud::register(data::register(server)))))
 }
 

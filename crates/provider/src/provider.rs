@@ -216,14 +216,19 @@ impl Glebe {
         }
     }
 
-    /// Lets "not found" stand for "gone" only on the site where the object was last seen, and hides nothing.
-    pub async fn confirm_gone(&self, run: &Run, recorded: &Attr<String>, what: &str) -> Result<()> {
+    /// Lets "not found" stand for "gone" only on the site where the object was last seen, if that hides nothing, and
+    /// if the object was not protected: that may have been moved, and must not be made a second time.
+    pub async fn confirm_gone(&self, run: &Run, recorded: &Attr<String>, what: &str, is_protected: bool) -> Result<()> {
+        crate::moved::confirm_arrived(recorded, what)?;
         let site = self.site()?;
         if recorded.known().is_none_or(|recorded| site.is_known_as(recorded)) {
-            return site.confirm_absence(run).await.map_err(|error| {
-                let summary = format!("Cannot read {what}: {}", error.chain());
-                Diagnostic::error(summary, error.hint().unwrap_or_default()).into()
-            });
+            site.confirm_absence(run).await.map_err(|error| {
+                Diagnostic::error(format!("Cannot read {what}: {}", error.chain()), error.hint().unwrap_or_default())
+            })?;
+            let summary = format!("{} is delete-protected, and was not found", capitalised(what));
+            let detail = "It is not made anew, since it may have been moved. Bring it back, or if it is really gone, forget \
+                          it:\n  terraform state rm <resource address>";
+            return if is_protected { Err(Diagnostic::error(summary, detail).into()) } else { Ok(()) };
         }
         let detail = "`moved_from` accepts its old site, but the new one does not have it. Check the profile. If it is \
                       really gone, forget it with `terraform state rm`.";

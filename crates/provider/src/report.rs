@@ -1,8 +1,10 @@
 //! Turns failures into diagnostics that name the verb, the resource and its id, and point at the source line.
 
 use glebe_core::text::capitalised;
-use glebe_tfplugin::{Attr, Diagnostic, Diagnostics, Path};
-use glebe_vm::{Argument, Failure, Subject};
+use glebe_tfplugin::{Attr, Context, Diagnostic, Diagnostics, Path};
+use glebe_vm::{Failure, Subject};
+
+use crate::provider::Glebe;
 
 pub(crate) const AT_CREATION_ONLY: &str =
     "It matters at creation only. The new value is recorded in the state, and nothing is written.";
@@ -28,11 +30,7 @@ pub(crate) trait Located {
 
     /// The diagnostics for a failure to `verb` the object that `title` names.
     fn report(&self, verb: &str, title: &str, failure: &Failure) -> Diagnostics {
-        let faults = failure.explain(&format!("{verb} {title}")).into_iter().map(|(subject, what, hint)| Diagnostic {
-            path: subject.and_then(|subject| self.locate(subject)),
-            ..Diagnostic::error(capitalised(&what), hint)
-        });
-        faults.collect()
+        diagnose(failure, &format!("{verb} {title}"), |subject| self.locate(subject))
     }
 
     /// For `map_err`, where this is both the object and the source.
@@ -41,19 +39,28 @@ pub(crate) trait Located {
     }
 }
 
+/// The diagnostics for a failed `attempt`, such as ``update VM `db1` (id)``, each where `locate` puts it.
+pub(crate) fn diagnose<A: glebe_reconcile::Argument>(
+    failure: &glebe_reconcile::Failure<A>,
+    attempt: &str,
+    locate: impl Fn(&glebe_reconcile::Subject<A>) -> Option<Path>,
+) -> Diagnostics {
+    let diagnostic = |(subject, what, hint): (_, String, String)| Diagnostic {
+        path: Option::and_then(subject, &locate),
+        ..Diagnostic::error(capitalised(&what), hint)
+    };
+    failure.explain(attempt).into_iter().map(diagnostic).collect()
+}
+
+/// Warns that an argument has changed which matters only at creation.
+pub(crate) fn warn_of_late_edit(cx: &Context<Glebe>, title: &str, argument: &str) {
+    let summary = format!("{} is unaffected by the new `{argument}`", capitalised(title));
+    cx.warn(Diagnostic::warning(summary, AT_CREATION_ONLY).at(Path::root(argument)));
+}
+
 /// The argument that holds a reference: `name`, or `name_id` if only that is written.
 pub(crate) fn reference_argument(name: &str, by_name: &Attr<String>, by_id: &Attr<String>) -> String {
     if by_name.is_null() && !by_id.is_null() { format!("{name}_id") } else { name.to_owned() }
-}
-
-/// Where the subject is written in a resource that is one disk, with these arguments for its storage domain.
-pub(crate) fn locate_in_disk(subject: &Subject, by_name: &Attr<String>, by_id: &Attr<String>) -> Path {
-    let name = subject.argument.name();
-    Path::root(if subject.argument == Argument::DiskStorage {
-        reference_argument(name, by_name, by_id)
-    } else {
-        name.into()
-    })
 }
 
 /// The error for a new object whose name belongs to a protected one in the state.

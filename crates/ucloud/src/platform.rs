@@ -2,7 +2,8 @@
 
 use async_trait::async_trait;
 use glebe_core::{Error, Result, Run};
-use glebe_vm::library::{Accepted, Library};
+use glebe_reconcile::Created;
+use glebe_vm::library::Library;
 use glebe_vm::{Action, CloudInit, DiskEdit, Disks, Filter, NewVm, Platform, Problem, Rules, Summary, Vm};
 
 use crate::marks::Origin;
@@ -46,7 +47,7 @@ impl Platform for Ucloud {
         self.vet_creation(run, vm).await
     }
 
-    async fn create(&self, run: &Run, vm: &NewVm<'_>, accepted: Accepted<'_>) -> Result<String> {
+    async fn create(&self, run: &Run, vm: &NewVm<'_>, accepted: Created<'_>) -> Result<String> {
         self.create_vm(run, vm, accepted).await
     }
 

@@ -139,17 +139,11 @@ impl Argument {
     }
 }
 
-/// The place in a spec that a change or a problem is about.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Subject {
-    /// Which argument.
-    pub argument: Argument,
-    /// For a device's argument, the key under which the device is declared.
-    pub device: Option<String>,
-}
-
-impl From<Argument> for Subject {
-    fn from(argument: Argument) -> Self {
-        Self { argument, device: None }
+impl glebe_reconcile::Argument for Argument {
+    fn name(self) -> &'static str {
+        self.name()
     }
 }
+
+/// The place in a spec that a change or a problem is about.
+pub type Subject = glebe_reconcile::Subject<Argument>;

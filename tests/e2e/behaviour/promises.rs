@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use glebe_core::Impact::{Destructive, Disruptive, Live, Staged};
 use glebe_core::Size;
+use glebe_reconcile::Lifecycle;
 use glebe_vm::library::snapshot;
 use glebe_vm::{
     Argument, Backup, Deletion, DiskBus, DiskKey, DiskRemoval, Filter, NicModel, Power, PowerRequest, Status, VmSpec,
@@ -192,7 +193,7 @@ pub fn what_a_platform_lacks_is_named(world: &dyn World) {
 pub fn a_snapshot_holds_its_disks_until_it_is_deleted(world: &dyn World) {
     if !world.rules().has(Argument::SnapshotDisks) {
         return assert_fails(
-            world.on_site(async |site, run| snapshot::Store::open(site, run).map(drop)),
+            world.on_site(async |site, run| snapshot::Store::open(site, run, "").map(drop)),
             "has no snapshots",
         );
     }
@@ -202,8 +203,11 @@ pub fn a_snapshot_holds_its_disks_until_it_is_deleted(world: &dyn World) {
     let (vm, first) = (world.vm("db"), world.boot("db"));
     let wanted =
         snapshot::Spec { vm_id: Some(vm.id.clone()), description: Some("a <b>".into()), memory: true, disks: None };
-    let taken =
-        world.on_site(async |site, run| snapshot::Store::open(site, run)?.create(&wanted, &|_| {}).await).unwrap();
+    let taken = world
+        .on_site(async |site, run| {
+            snapshot::Store::open(site, run, &vm.id).unwrap().create(wanted, &|_| {}).await.map(|it| it.snapshot)
+        })
+        .unwrap();
     assert_eq!((&*taken.description, taken.has_memory), ("a <b>", true));
 
     spec.disks[0].size = Some(Size::gib(12));
@@ -211,7 +215,9 @@ pub fn a_snapshot_holds_its_disks_until_it_is_deleted(world: &dyn World) {
     let logs = spec.disks.pop().unwrap().key.find(&vm)[0].disk.id.clone();
     spec.removed_disks = vec![DiskRemoval { id: logs, delete: false }];
     assert_fails(world.preview(&spec), "Delete `a <b>` first");
-    world.on_site(async |site, run| snapshot::Store::open(site, run)?.delete(&vm.id, &taken.id).await).unwrap();
+    world
+        .on_site(async |site, run| snapshot::Store::open(site, run, &vm.id).unwrap().delete(&taken.id, None).await)
+        .unwrap();
     let volumes = world.census().1;
     assert_eq!((world.apply(&spec), world.census().1, world.boot("db")), (vec![Disruptive], volumes, first));
 }

@@ -94,7 +94,7 @@ with_both_clients! {
         // This one is accepted and does nothing.
         project.lab.faults().add(Fault::error(200, "").method("PUT").path("/affinitygroups/").always());
         project.configure(BEFORE).try_apply().fails()
-            .says("while trying to allow IPv4 tcp port 80 from anywhere").says("Out of order").says("reading back shows no effect");
+            .says("while trying to allow IPv4 tcp port 80 from anywhere").says("Out of order").says("the change is not there");
         project.lab.faults().clear();
         assert_eq!(project.instance("glebe_security_group.it")["status"], "tainted");
         project.apply(BEFORE).says("3 added, 0 changed, 3 destroyed");

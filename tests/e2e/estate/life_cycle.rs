@@ -18,7 +18,8 @@ with_both_clients! {
         let adding = format!("affinity_group live: add VM `{}`", lab.id("vms", "vm0001"));
         assert_eq!(announced(project, AFTER), [
             &adding,
-            "affinity_group live: add hosts `host1`, `host2`",
+            "affinity_group live: add host `host1`",
+            "affinity_group live: add host `host2`",
             "affinity_group live: make its rule for VMs negative and enforcing",
             "affinity_group live: the engine may migrate running VMs to meet its enforcing rule",
             "network live: rename it to `san`",

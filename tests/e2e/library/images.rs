@@ -85,6 +85,8 @@ with_both_clients! {
         project.run("plan").fails().says("terraform untaint");
 
         project.lab.act("DELETE", &path, json!(null));
+        project.run("plan").fails().says("delete-protected, and was not found").says("terraform state rm");
+        project.run("state rm glebe_image.os").succeeds();
         project.apply(&placed).says("1 added, 0 changed, 0 destroyed");
         assert_holds(project, "glebe_image.os", &file);
     }

@@ -36,6 +36,8 @@ with_both_clients! {
         project.run("plan").fails().says("Cannot refresh snapshot").omits("will be created");
         project.lab.faults().clear();
         project.lab.act("DELETE", &path("warm"), json!(null));
+        project.run("plan").fails().says("delete-protected, and was not found").says("terraform state rm");
+        project.run("state rm glebe_snapshot.warm").succeeds();
         project.apply(&(warm.clone() + &cold.replace("disks", &format!("{UNPROTECTED}; disks")))).says("1 added, 1 changed");
         project.apply(&warm);
         assert_eq!(snapshots_of(project, "db"), ["warm"]);

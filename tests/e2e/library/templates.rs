@@ -64,6 +64,8 @@ with_both_clients! {
         reimport(project, "glebe_template.base", "shop/1");
 
         project.lab.act("DELETE", &format!("/templates/{}", id_of(project, "glebe_template.v2")), json!(null));
+        project.run("plan").fails().says("delete-protected, and was not found").says("terraform state rm");
+        project.run("state rm glebe_template.v2").succeeds();
         project.apply(&wanted).says("1 added, 0 changed, 0 destroyed");
         project.run("taint glebe_template.base").succeeds();
         project.run("plan").fails().says("terraform untaint");

@@ -73,7 +73,7 @@ with_both_clients! {
         for (more, words) in cases {
             refuses(project, &account, &format!("{base}{more}")).has_one_error().says(words).points_at("cidr_block");
         }
-        refuses(project, &account, &base.replace("10.1.0.0/23", "10.1.0.0/24")).says("`cidr_block` is fixed at creation");
+        refuses(project, &account, &base.replace("10.1.0.0/23", "10.1.0.0/24")).says("`cidr_block` cannot change in place");
         refuses(project, &account, &base.replace("10.1.0.0/16", "10.0.0.0/15")).says("A range cannot be resized");
 
         let wider = format!("{}{}{}", vpc(r#"["10.2.0.0/16", "10.1.0.0/16"]"#), subnet("a", "10.1.0.0/23"), subnet("b", "10.2.0.0/24"));

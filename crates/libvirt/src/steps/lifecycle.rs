@@ -3,7 +3,7 @@
 //! The definition comes first and goes last, since it is the only record of the volumes that are the VM's own.
 
 use glebe_core::{Error, Result, Run, Size};
-use glebe_vm::library::Accepted;
+use glebe_reconcile::Created;
 use glebe_vm::{Catalog, CloudInit, DiskBus, Hardware, NewVm, Status, Vm};
 use uuid::Uuid;
 
@@ -18,7 +18,7 @@ use crate::xml::Element;
 use crate::{Libvirt, RULES, seed};
 
 impl Libvirt {
-    pub(crate) async fn create_vm(&self, run: &Run, vm: &NewVm<'_>, accepted: Accepted<'_>) -> Result<String> {
+    pub(crate) async fn create_vm(&self, run: &Run, vm: &NewVm<'_>, accepted: Created<'_>) -> Result<String> {
         let (uuid, template) = (Uuid::new_v4(), &vm.template.template.id);
         let mut stored = domain::blank(vm.name, uuid, self.emulates, vm.hardware.firmware)?;
         let blank = hardware::read(&stored)?;

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use glebe_core::text::quoted_list;
 use glebe_core::{Error, Result, Run, Size};
-use glebe_vm::library::Accepted;
+use glebe_reconcile::Created;
 use glebe_vm::{Disk, DiskEdit, DiskFormat, DiskMark, Disks, NewDisk};
 
 use super::{ISO, Pool, QCOW2, RAW, UNFINISHED_SUFFIX, Volume, is_glebes_own, new_volume};
@@ -45,7 +45,7 @@ impl Disks for Libvirt {
     }
 
     /// One request makes the whole volume, so it needs no mark.
-    async fn create(&self, run: &Run, disk: &NewDisk, accepted: Accepted<'_>) -> Result<String> {
+    async fn create(&self, run: &Run, disk: &NewDisk, accepted: Created<'_>) -> Result<String> {
         let pool = self.pool_with_room(run, &disk.storage.id, Size(0)).await?;
         let path = self.claim_name(run, &pool, &disk.alias).await?;
         let format = if disk.format == Some(DiskFormat::Raw) { RAW } else { QCOW2 };

@@ -2,9 +2,10 @@
 
 use async_trait::async_trait;
 use glebe_core::{Error, Result, Run, Size};
+use glebe_reconcile::Created;
 use glebe_vm::Named;
+use glebe_vm::library::Images;
 use glebe_vm::library::image::{Format, Image, Piece, Source};
-use glebe_vm::library::{Accepted, Images};
 
 use super::{ISO, QCOW2, RAW, UNFINISHED_SUFFIX, new_volume};
 use crate::Libvirt;
@@ -35,7 +36,7 @@ impl Images for Libvirt {
         alias: &str,
         storage: &Named,
         source: &mut Source,
-        accepted: Accepted<'_>,
+        accepted: Created<'_>,
     ) -> Result<String> {
         let pool = self.pool_with_room(run, &storage.id, Size(source.occupied())).await?;
         let path = self.claim_name(run, &pool, alias).await?;

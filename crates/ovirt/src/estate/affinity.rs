@@ -2,12 +2,12 @@
 
 use async_trait::async_trait;
 use glebe_core::Result;
-use glebe_core::text::quoted_list;
+use glebe_reconcile::Argument;
 use glebe_vm::{Named, Reference};
 use serde::{Deserialize, Serialize};
 
-use super::kind::{choose, differing, id_in, reference_to, stamped};
-use super::{Change, Estate, Heading, Kind, Labels, Outcome, Spec, Stage};
+use super::object::{choose, differing, id_in, reference_to, stamped};
+use super::{Estate, Heading, Labels, Object, Outcome, Spec, Stage, Step};
 use crate::api::{operations as api, types as wire};
 use crate::convert::link;
 use crate::inventory::among;
@@ -105,11 +105,11 @@ impl Rule {
         self.enforcing && self.polarity != Polarity::Off
     }
 
-    fn change(self, want: RuleSpec, argument: &'static str, subject: &str) -> Option<Change<()>> {
+    fn change(self, want: RuleSpec, argument: &'static str, subject: &str) -> Option<Step<()>> {
         let rule = Some(self.with(want));
         let Self { polarity, enforcing } = differing(&rule, &self)?;
         let strength = if *enforcing { "enforcing" } else { "not enforcing" };
-        Some(Change::live(argument, (), format!("make its rule for {subject} {} and {strength}", polarity.word())))
+        Some(Step::live(argument, (), format!("make its rule for {subject} {} and {strength}", polarity.word())))
     }
 }
 
@@ -152,14 +152,11 @@ impl Spec for AffinitySpec {
     }
 }
 
-fn membership(argument: &'static str, noun: &str, want: &Option<Vec<String>>, have: &[String]) -> Vec<Change<()>> {
+fn membership(argument: &'static str, noun: &str, want: &Option<Vec<String>>, have: &[String]) -> Vec<Step<()>> {
     let Some(want) = want else { return Vec::new() };
-    let change = |verb: &str, these: &[String], those: &[String]| {
-        let names: Vec<_> = these.iter().filter(|name| !those.contains(name)).collect();
-        let plural = if names.len() > 1 { "s" } else { "" };
-        (!names.is_empty()).then(|| Change::live(argument, (), format!("{verb} {noun}{plural} {}", quoted_list(names))))
-    };
-    change("add", want, have).into_iter().chain(change("take out", have, want)).collect()
+    let step = |verb: &str, name: &String| Step::live(argument.of(name), (), format!("{verb} {noun} `{name}`"));
+    let added = want.iter().filter(|name| !have.contains(name)).map(|name| step("add", name));
+    added.chain(have.iter().filter(|name| !want.contains(name)).map(|name| step("take out", name))).collect()
 }
 
 /// The groups of one cluster, or of all.
@@ -183,26 +180,26 @@ async fn list(estate: Estate<'_>, cluster: Option<&Named>) -> Result<Vec<Affinit
 }
 
 #[async_trait]
-impl Kind for AffinityGroup {
+impl Object for AffinityGroup {
     const KIND: &'static str = "affinity group";
     const PLACE: &'static str = "in cluster";
     type Spec = AffinitySpec;
-    type Step = ();
+    type Action = ();
 
     fn heading(&self) -> &Heading {
         &self.heading
     }
 
-    fn changes(&self, spec: &AffinitySpec) -> Outcome<Vec<Change<()>>> {
+    fn steps(&self, spec: &AffinitySpec) -> Outcome<Vec<Step<()>>> {
         self.heading.stays_in(&spec.cluster, "cluster")?;
         let mut changes = membership("vm_ids", "VM", &spec.vm_ids, &self.vm_ids);
         changes.extend(membership("hosts", "host", &spec.hosts, &self.hosts));
         changes.extend(self.vms_rule.change(spec.vms_rule, "vms_rule", "VMs"));
         changes.extend(self.hosts_rule.change(spec.hosts_rule, "hosts_rule", "hosts"));
-        if let Some(first) = changes.first().filter(|_| spec.rules(Some(self)).into_iter().any(Rule::binds)) {
-            changes.push(Change::live(first.argument, (), MIGRATION));
+        if !changes.is_empty() && spec.rules(Some(self)).into_iter().any(Rule::binds) {
+            changes.push(Step::live("vms_enforcing", (), MIGRATION));
         }
-        changes.extend(self.heading.changes(&spec.labels, ()));
+        changes.extend(self.heading.steps(&spec.labels, ()));
         Ok(changes)
     }
 

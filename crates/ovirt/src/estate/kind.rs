@@ -1,262 +1,194 @@
-//! What a kind of object supplies to the shared life cycle, and the pieces that the kinds have in common.
+//! An engine's named objects as a kind. Each is made with a mark, which the last step of its plan takes off.
 
 use std::marker::PhantomData;
+use std::time::Duration;
 
 use async_trait::async_trait;
-use glebe_core::{Impact, Result};
-use glebe_vm::catalog::{Entry, pick};
-use glebe_vm::{Argument, Mark, Named, Reference};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use glebe_core::{Error, Result, Run};
+use glebe_reconcile::{Created, Kind, Namesake, Plan, Reconcile, Relation};
+use glebe_vm::Reference;
 
-use super::{Estate, Fault, Outcome};
-use crate::convert::required;
+use super::object::{choose_heading, differing};
+use super::{Failure, Heading, Object, Outcome, Spec, Stage};
+use crate::Ovirt;
+use crate::client::Client;
+use crate::convert::is_id;
 
-/// An object as it was read, and through its functions the kind that it belongs to.
+const MOST_USERS_NAMED: usize = 12;
+/// Time to learn a new object's id, which Ctrl-C must not keep from the state.
+const LISTING_LIMIT: Duration = Duration::from_secs(30);
+
+/// An engine's named objects, for the length of one run.
+#[derive(Clone, Copy)]
+pub struct Estate<'a> {
+    pub(super) engine: &'a Ovirt,
+    pub(super) client: &'a Client,
+    pub(super) run: &'a Run,
+}
+
+/// Those of the sort `T`.
+pub struct Objects<'a, T>(Estate<'a>, PhantomData<T>);
+
+impl Ovirt {
+    pub(crate) fn estate<'a>(&'a self, run: &'a Run) -> Estate<'a> {
+        Estate { engine: self, client: &self.client, run }
+    }
+
+    /// Its networks, profiles, subnets, security groups, tags or affinity groups.
+    pub fn objects<'a, T>(&'a self, run: &'a Run) -> Objects<'a, T> {
+        Objects(self.estate(run), PhantomData)
+    }
+}
+
+impl Estate<'_> {
+    /// The objects that stand where one of this resolved spec would go.
+    async fn in_the_way<T: Object>(self, spec: &T::Spec) -> Result<Vec<Heading>> {
+        let Some((place, name)) = spec.place().zip(spec.labels().name.as_ref()) else { return Ok(Vec::new()) };
+        let is_in_the_way = |other: &Heading| {
+            (place.is_empty() || other.place.id == place) && (T::IS_ALONE || other.named.name == *name)
+        };
+        Ok(T::headings(self).await?.into_iter().filter(is_in_the_way).collect())
+    }
+
+    /// Whether the request that makes an object of this spec has had its effect.
+    pub(super) async fn is_begun<T: Object>(self, spec: &T::Spec) -> Result<bool> {
+        Ok(!self.in_the_way::<T>(spec).await?.is_empty())
+    }
+
+    pub(super) async fn is_gone<T: Object>(self, object: &T) -> Result<bool> {
+        Ok(T::get(self, object.heading().id(), Some(object)).await?.is_none())
+    }
+}
+
+impl<T: Object> Objects<'_, T> {
+    /// The one object that is `wanted`, among those in the place of this name if one is given.
+    pub async fn find_in(&self, wanted: &Reference, place: Option<&str>) -> Outcome<T> {
+        let mut listed = T::headings(self.0).await?;
+        listed.retain(|heading| place.is_none_or(|place| heading.place.name == place));
+        let scope = place.map(|place| format!(" {} `{place}`", T::PLACE)).unwrap_or_default();
+        let found = choose_heading::<T>(listed, wanted, &scope, if wanted.name.is_some() { "name" } else { "id" })?;
+        self.observe(found.id(), None).await?.ok_or_else(Failure::vanished)
+    }
+
+    /// Any write may change what the names in the inventory stand for.
+    fn after_write<U>(&self, outcome: U) -> U {
+        self.0.engine.forget_inventory();
+        outcome
+    }
+}
+
 #[async_trait]
-pub trait Kind: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
-    /// What users call it.
-    const KIND: &'static str;
-    /// The words before the name of its [`Heading::place`].
-    const PLACE: &'static str = "";
-    /// Whether its place holds only one, whatever the name.
-    const IS_ALONE: bool = false;
-    /// The impacts that its changes can have.
-    const IMPACTS: &'static [Impact] = &[Impact::Live];
+impl<T: Object> Reconcile for Objects<'_, T> {
+    type Argument = &'static str;
+    type Spec = T::Spec;
+    type Observed = T;
+    type Action = T::Action;
 
-    /// What the user asks for. Whatever is absent is not managed.
-    type Spec: Spec;
-    /// One write.
-    type Step: PartialEq + Send + Sync;
-
-    /// Which object this is.
-    fn heading(&self) -> &Heading;
-
-    /// What it takes to meet a resolved spec, in order. The last change takes the stamp off. This is pure.
-    fn changes(&self, spec: &Self::Spec) -> Outcome<Vec<Change<Self::Step>>>;
-
-    /// Every object of the kind.
-    async fn headings(estate: Estate<'_>) -> Result<Vec<Heading>>;
-
-    /// The object with this id. `earlier` is how it was last seen, which may help to find its parts.
-    async fn get(estate: Estate<'_>, id: &str, earlier: Option<&Self>) -> Result<Option<Self>>;
-
-    /// Checks and completes the spec's references. For a new object, `have` is absent, and defaults are filled in.
-    async fn resolve(_: Estate<'_>, _spec: &mut Self::Spec, _have: Option<&Self>, _: Stage) -> Outcome<()> {
-        Ok(())
+    fn run(&self) -> &Run {
+        self.0.run
     }
 
-    /// Makes a stamped object, unless [`Estate::is_begun`].
-    async fn add(estate: Estate<'_>, spec: &Self::Spec) -> Outcome<()>;
-
-    /// Makes one write towards the spec.
-    async fn perform(&self, estate: Estate<'_>, step: &Self::Step, spec: &Self::Spec) -> Outcome<()>;
-
-    /// What would be hurt by its deletion, each as in ``VM `db1` ``.
-    async fn users(&self, estate: Estate<'_>) -> Result<Vec<String>>;
-
-    /// Deletes it and its parts.
-    async fn remove(&self, estate: Estate<'_>) -> Result<()>;
-}
-
-/// What every spec tells.
-pub trait Spec: Clone + Send + Sync {
-    /// The name and the description.
-    fn labels(&self) -> &Labels;
-
-    /// Once resolved, the id of the place where it goes. That is empty for a kind whose names hold everywhere.
-    fn place(&self) -> Option<&str> {
-        Some("")
+    async fn observe(&self, id: &str, earlier: Option<&T>) -> Outcome<Option<T>> {
+        let found = T::get(self.0, id, earlier).await?;
+        if found.is_none() {
+            self.0.engine.check_sees_all(self.0.run).await?;
+        }
+        Ok(found)
     }
 
-    /// What a plan says of a new object, after the words that create it.
-    fn particulars(&self) -> Vec<String> {
-        Vec::new()
+    fn plan(&self, have: &T, spec: &T::Spec) -> Outcome<Plan<T::Action, &'static str>> {
+        Ok(have.steps(spec)?.into_iter().collect())
+    }
+
+    /// Not at plan time, since the same run may free the new name first.
+    async fn vet(&self, have: &T, spec: &T::Spec, _: &Plan<T::Action, &'static str>, stage: Stage) -> Outcome<()> {
+        let renamed = differing(&spec.labels().name, &have.heading().named.name);
+        let Some(name) = renamed.filter(|_| stage == Stage::Apply) else { return Ok(()) };
+        let is_beside_it = |other: &Heading| spec.place() == Some("") || other.place == have.heading().place;
+        let listed = T::headings(self.0).await?;
+        let Some(other) = listed.iter().find(|other| other.named.name == *name && is_beside_it(other)) else {
+            return Ok(());
+        };
+        let message = format!("the {} with id {} is called `{name}` already", T::KIND, other.id());
+        Err(Failure::at("name", message, "Choose another `name`."))
+    }
+
+    async fn perform(&self, have: &T, spec: &T::Spec, action: &T::Action) -> Outcome<()> {
+        self.after_write(have.perform(self.0, action, spec).await)
     }
 }
 
-/// How much can be expected of a spec.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stage {
-    /// A plan in which some arguments are not known yet.
-    Draft,
-    /// A plan. What it names may be made or renamed by the same run.
-    Plan,
-    /// An apply.
-    Apply,
-}
-
-/// What every object has.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Heading {
-    /// Its id and name.
-    pub named: Named,
-    /// Its description.
-    pub description: String,
-    /// What it lies in.
-    pub place: Named,
-    /// Whether it bears the stamp of a creation that has not ended.
-    pub unfinished: bool,
-}
-
-/// The name and the description that a spec asks for.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Labels {
-    /// Absent only while it is not known.
-    pub name: Option<String>,
-    /// The description.
-    pub description: Option<String>,
-}
-
-/// One difference between an object and its spec.
-#[derive(Debug)]
-pub struct Change<Step> {
-    /// The argument that asks for it.
-    pub argument: &'static str,
-    /// The harm that it does.
-    pub impact: Impact,
-    /// What happens, in words.
-    pub sentence: String,
-    pub(super) step: Step,
-}
-
-impl<Step: PartialEq> Change<Step> {
-    pub(super) fn live(argument: &'static str, step: Step, sentence: impl Into<String>) -> Self {
-        Self { argument, impact: Impact::Live, sentence: sentence.into(), step }
+#[async_trait]
+impl<T: Object> Kind for Objects<'_, T> {
+    fn key(&self) -> &'static str {
+        "name"
     }
 
-    pub(super) fn disruptive(argument: &'static str, step: Step, sentence: impl Into<String>) -> Self {
-        Self { impact: Impact::Disruptive, ..Self::live(argument, step, sentence) }
+    fn id<'a>(&self, have: &'a T) -> &'a str {
+        have.heading().id()
     }
 
-    pub(super) fn is(&self, other: &Self) -> bool {
-        self.argument == other.argument && self.step == other.step
-    }
-}
-
-struct Unfinished;
-
-impl Mark for Unfinished {
-    fn encode(&self) -> String {
-        "unfinished".into()
+    async fn find(&self, text: &str) -> Outcome<T> {
+        let by_id = Reference { name: None, id: Some(text.to_lowercase()) };
+        self.find_in(&if is_id(text) { by_id } else { Reference::by_name(text) }, None).await
     }
 
-    fn decode(words: &[&str]) -> Option<Self> {
-        (words == ["unfinished"]).then_some(Self)
-    }
-}
-
-/// A name or a description with the stamp in front.
-pub(super) fn stamped(text: &Option<String>) -> Option<String> {
-    Some(Unfinished::join(Some(&Unfinished), text.as_deref().unwrap_or_default()))
-}
-
-/// The wanted value, if it is not the present one.
-pub(super) fn differing<'a, T: PartialEq>(want: &'a Option<T>, have: &T) -> Option<&'a T> {
-    want.as_ref().filter(|&want| want != have)
-}
-
-impl Heading {
-    /// The stamp may stand in either text.
-    pub(super) fn read(id: Option<String>, name: Option<String>, description: Option<String>) -> Result<Self> {
-        let (name, description) = (name.unwrap_or_default(), description.unwrap_or_default());
-        let ((in_name, name), (in_description, description)) =
-            (Unfinished::split(&name), Unfinished::split(&description));
-        Ok(Self {
-            named: Named { id: required(id, "an object's `id`")?, name: name.into() },
-            description: description.into(),
-            place: Named::default(),
-            unfinished: in_name.or(in_description).is_some(),
-        })
+    async fn resolve(&self, spec: &mut T::Spec, have: Option<&T>, stage: Stage) -> Outcome<()> {
+        T::resolve(self.0, spec, have, stage).await
     }
 
-    pub(super) fn within(self, place: Named) -> Self {
-        Self { place, ..self }
+    async fn namesakes(&self, spec: &T::Spec) -> Outcome<Vec<Namesake>> {
+        let mut namesakes = Vec::new();
+        for other in self.0.in_the_way::<T>(spec).await? {
+            let relation = if Some(&other.named.name) != spec.labels().name.as_ref() {
+                Relation::Unrelated
+            } else if other.unfinished && self.observe(other.id(), None).await?.is_some_and(|it| it.steps(spec).is_ok())
+            {
+                Relation::Resumable
+            } else {
+                Relation::Conflicting
+            };
+            namesakes.push(Namesake { id: other.named.id, relation });
+        }
+        Ok(namesakes)
     }
 
-    pub(super) fn id(&self) -> &str {
-        &self.named.id
+    async fn check_creation(&self, spec: &T::Spec, leaving: &[String], _: Stage) -> Outcome<()> {
+        let others = if T::IS_ALONE { self.0.in_the_way::<T>(spec).await? } else { Vec::new() };
+        let Some(other) = others.iter().find(|other| !leaving.contains(&other.named.id)) else { return Ok(()) };
+        let hint = format!(
+            "Use another network, or take that one over:\n  terraform import <resource address> {}",
+            other.id()
+        );
+        Err(Failure::at("network", format!("its network has `{}`, and can have only one", other.named.name), hint))
     }
 
-    /// The changes to its labels, which `edit` makes.
-    pub(super) fn changes<Step: Clone + PartialEq>(&self, want: &Labels, edit: Step) -> Vec<Change<Step>> {
-        let changes = [
-            differing(&want.name, &self.named.name).map(|name| ("name", format!("rename it to `{name}`"))),
-            differing(&want.description, &self.description).map(|_| ("description", "change its description".into())),
-            self.unfinished.then(|| ("name", "finish making it".into())),
-        ];
-        changes.into_iter().flatten().map(|(argument, words)| Change::live(argument, edit.clone(), words)).collect()
-    }
-
-    /// The name and the description to write, without the stamp.
-    pub(super) fn relabelled(&self, want: &Labels) -> (Option<String>, Option<String>) {
-        let or = |want: &Option<String>, have: &String| want.clone().or_else(|| Some(have.clone()));
-        (or(&want.name, &self.named.name), or(&want.description, &self.description))
-    }
-
-    /// Refuses a reference to another place than its own.
-    pub(super) fn stays_in(&self, want: &Option<Reference>, argument: &'static str) -> Outcome<()> {
-        match want {
-            Some(want) if want.id.as_ref() != Some(&self.place.id) => {
-                Err(Fault::fixed(argument, &format!("`{}`", self.place.name)))
+    /// The engine's reply may be lost, so the new object is known by its name and its mark.
+    async fn add(&self, spec: &T::Spec, created: Created<'_>) -> Outcome<String> {
+        self.after_write(T::add(self.0, spec).await)?;
+        match (Estate { run: &self.0.run.shielded(LISTING_LIMIT), ..self.0 }).in_the_way::<T>(spec).await?.as_slice() {
+            [only] if only.unfinished => {
+                created(only.id());
+                Ok(only.id().into())
             }
-            _ => Ok(()),
+            [] => Err(Error::failed("the platform reported success, but it is not there").into()),
+            [other, ..] => {
+                Err(Failure::at("name", format!("it already exists, with id {}", other.id()), "Plan again."))
+            }
         }
     }
-}
 
-#[derive(Clone)]
-struct Listed<K>(Heading, PhantomData<K>);
-
-impl<K: Kind> Entry for Listed<K> {
-    const KIND: &'static str = K::KIND;
-
-    fn named(&self) -> &Named {
-        &self.0.named
+    async fn remove(&self, have: &T) -> Outcome<()> {
+        let mut users = have.users(self.0).await.map_err(Failure::during("finding what uses it"))?;
+        if users.is_empty() {
+            return Ok(self.after_write(have.remove(self.0).await)?);
+        }
+        users.sort();
+        users.dedup();
+        let others = users.split_off(users.len().min(MOST_USERS_NAMED)).len();
+        let others = if others > 0 { format!(" and {others} more") } else { String::new() };
+        let hint = "Take it out of use first, in an apply of its own. If this run destroys its users too, run it again, \
+                    and have them refer to this resource so that they go first.";
+        Err(Failure::at("name", format!("it is in use by {}{others}", users.join(", ")), hint))
     }
-
-    fn distinction(&self) -> Option<String> {
-        (!self.0.place.id.is_empty()).then(|| format!("{} `{}`", K::PLACE, self.0.place.name))
-    }
-}
-
-/// The one entry that `argument` points at.
-pub(super) fn choose<T: Entry>(among: &[T], wanted: &Reference, scope: &str, argument: &'static str) -> Outcome<T> {
-    pick(among, wanted, scope, &Argument::Name.into()).map_err(|found| Fault::at(argument, found.message, found.hint))
-}
-
-/// The same among objects of the kind `K`.
-pub(super) fn choose_heading<K: Kind>(
-    among: Vec<Heading>,
-    wanted: &Reference,
-    scope: &str,
-    argument: &'static str,
-) -> Outcome<Heading> {
-    let among: Vec<_> = among.into_iter().map(|heading| Listed::<K>(heading, PhantomData)).collect();
-    Ok(choose(&among, wanted, scope, argument)?.0)
-}
-
-/// Completes a reference to a `K`. In a plan, a name that nothing has yet is left to the apply, and so dropped.
-pub(super) fn complete<K: Kind>(
-    reference: &mut Option<Reference>,
-    among: Vec<Heading>,
-    argument: &'static str,
-    stage: Stage,
-) -> Outcome<Option<Heading>> {
-    let Some(wanted) = reference.take() else { return Ok(None) };
-    let is_awaited = wanted.id.is_none() && !among.iter().any(|heading| wanted.matches(&heading.named));
-    if is_awaited && stage != Stage::Apply {
-        return Ok(None);
-    }
-    let found = choose_heading::<K>(among, &wanted, "", argument)?;
-    *reference = Some(reference_to(&found.named));
-    Ok(Some(found))
-}
-
-pub(super) fn reference_to(object: &Named) -> Reference {
-    Reference { name: Some(object.name.clone()), id: Some(object.id.clone()) }
-}
-
-pub(super) fn id_in(reference: &Option<Reference>) -> Option<&str> {
-    reference.as_ref()?.id.as_deref()
 }

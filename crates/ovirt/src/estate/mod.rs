@@ -1,12 +1,11 @@
 //! What only an engine has: networks, profiles, security groups, tags and affinity groups.
 //!
-//! Each [`Kind`] of object says how it is read, compared and written. [`Estate`] is the life cycle that all share.
+//! Each [`Object`] says how it is read, compared and written. [`Objects`] makes a kind for the shared life cycle of it.
 
 pub mod affinity;
-mod fault;
 mod kind;
-mod lifecycle;
 pub mod network;
+mod object;
 pub mod profile;
 #[cfg(test)]
 mod recordings;
@@ -16,6 +15,10 @@ pub mod subnet;
 pub mod tag;
 mod users;
 
-pub use self::fault::{Fault, Outcome};
-pub use self::kind::{Change, Heading, Kind, Labels, Spec, Stage};
-pub use self::lifecycle::Estate;
+use glebe_reconcile::{Failure, Outcome, Problem, Stage};
+
+pub use self::kind::{Estate, Objects};
+pub use self::object::{Heading, Labels, Object, Spec};
+
+/// One write of the sort `Action`, and its sentence.
+type Step<Action> = glebe_reconcile::Step<Action, &'static str>;

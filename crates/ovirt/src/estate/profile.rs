@@ -5,9 +5,9 @@ use glebe_core::Result;
 use glebe_vm::Reference;
 use serde::{Deserialize, Serialize};
 
-use super::kind::{complete, differing, id_in, stamped};
 use super::network::Network;
-use super::{Change, Estate, Heading, Kind, Labels, Outcome, Spec, Stage};
+use super::object::{complete, differing, id_in, stamped};
+use super::{Estate, Heading, Labels, Object, Outcome, Spec, Stage, Step};
 use crate::api::{operations as api, types as wire};
 use crate::convert::{id_of, link, required};
 use crate::inventory::among;
@@ -65,22 +65,22 @@ impl Estate<'_> {
 }
 
 #[async_trait]
-impl Kind for Profile {
+impl Object for Profile {
     const KIND: &'static str = "vNIC profile";
     const PLACE: &'static str = "on network";
     type Spec = ProfileSpec;
-    type Step = ();
+    type Action = ();
 
     fn heading(&self) -> &Heading {
         &self.heading
     }
 
-    fn changes(&self, spec: &ProfileSpec) -> Outcome<Vec<Change<()>>> {
+    fn steps(&self, spec: &ProfileSpec) -> Outcome<Vec<Step<()>>> {
         self.heading.stays_in(&spec.network, "network")?;
         let mirroring = differing(&spec.port_mirroring, &self.port_mirroring).map(|&is_on| {
-            Change::live("port_mirroring", (), format!("turn port mirroring {}", if is_on { "on" } else { "off" }))
+            Step::live("port_mirroring", (), format!("turn port mirroring {}", if is_on { "on" } else { "off" }))
         });
-        Ok(mirroring.into_iter().chain(self.heading.changes(&spec.labels, ())).collect())
+        Ok(mirroring.into_iter().chain(self.heading.steps(&spec.labels, ())).collect())
     }
 
     async fn headings(estate: Estate<'_>) -> Result<Vec<Heading>> {

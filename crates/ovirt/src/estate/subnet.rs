@@ -8,9 +8,9 @@ use glebe_vm::{Named, Reference};
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::kind::{complete, id_in, stamped};
 use super::network::Network;
-use super::{Change, Estate, Fault, Heading, Kind, Labels, Outcome, Spec, Stage};
+use super::object::{complete, id_in, stamped};
+use super::{Estate, Heading, Labels, Object, Outcome, Problem, Spec, Stage, Step};
 use crate::convert::required;
 use crate::inventory::among;
 use crate::ovn::{operations as sdn, types as ovn};
@@ -85,25 +85,25 @@ async fn list(estate: Estate<'_>) -> Result<Vec<Subnet>> {
 }
 
 #[async_trait]
-impl Kind for Subnet {
+impl Object for Subnet {
     const KIND: &'static str = "SDN subnet";
     const PLACE: &'static str = "on network";
     const IS_ALONE: bool = true;
     type Spec = SubnetSpec;
-    type Step = ();
+    type Action = ();
 
     fn heading(&self) -> &Heading {
         &self.heading
     }
 
-    fn changes(&self, spec: &SubnetSpec) -> Outcome<Vec<Change<()>>> {
+    fn steps(&self, spec: &SubnetSpec) -> Outcome<Vec<Step<()>>> {
         self.heading.stays_in(&spec.network, "network")?;
         if spec.cidr.is_some() && spec.cidr != self.cidr.parse().ok().as_ref().map(IpNet::trunc) {
-            return Err(Fault::fixed("cidr", &self.cidr));
+            return Err(Problem::fixed("cidr", &self.cidr).into());
         }
         let announce = |argument, what: &str, want: Option<IpAddr>, have| {
             let address = want.filter(|_| want != have)?;
-            Some(Change::live(
+            Some(Step::live(
                 argument,
                 (),
                 format!("announce {what} {address}, which guests learn with their next lease"),
@@ -113,7 +113,7 @@ impl Kind for Subnet {
             announce("gateway_ip", "gateway", spec.gateway, self.gateway),
             announce("dns_server", "DNS server", spec.dns_server, self.dns_server),
         ];
-        Ok(announcements.into_iter().flatten().chain(self.heading.changes(&spec.labels, ())).collect())
+        Ok(announcements.into_iter().flatten().chain(self.heading.steps(&spec.labels, ())).collect())
     }
 
     async fn headings(estate: Estate<'_>) -> Result<Vec<Heading>> {

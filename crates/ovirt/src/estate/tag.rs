@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use glebe_core::Result;
 use serde::{Deserialize, Serialize};
 
-use super::kind::stamped;
+use super::object::stamped;
 use super::users::user;
-use super::{Change, Estate, Heading, Kind, Labels, Outcome, Spec};
+use super::{Estate, Heading, Labels, Object, Outcome, Spec, Step};
 use crate::api::{operations as api, types as wire};
 use crate::convert::id_of;
 
@@ -25,17 +25,17 @@ fn heading(tag: wire::Tag) -> Result<Heading> {
 }
 
 #[async_trait]
-impl Kind for Tag {
+impl Object for Tag {
     const KIND: &'static str = "tag";
     type Spec = Labels;
-    type Step = ();
+    type Action = ();
 
     fn heading(&self) -> &Heading {
         &self.0
     }
 
-    fn changes(&self, spec: &Labels) -> Outcome<Vec<Change<()>>> {
-        Ok(self.0.changes(spec, ()))
+    fn steps(&self, spec: &Labels) -> Outcome<Vec<Step<()>>> {
+        Ok(self.0.steps(spec, ()))
     }
 
     async fn headings(estate: Estate<'_>) -> Result<Vec<Heading>> {

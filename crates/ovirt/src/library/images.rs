@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use glebe_core::{ErrorKind, Poll, Result, Run, wait};
+use glebe_reconcile::Created;
+use glebe_vm::library::Images;
 use glebe_vm::library::image::{Format, Image, Piece, Source, parse_sha256};
-use glebe_vm::library::{Accepted, Images};
 use glebe_vm::{DiskEdit, DiskFormat, Named};
 
 use super::iso::is_iso;
@@ -82,7 +83,7 @@ impl Images for Ovirt {
         alias: &str,
         storage: &Named,
         source: &mut Source,
-        accepted: Accepted<'_>,
+        accepted: Created<'_>,
     ) -> Result<String> {
         run.check_cancelled()?;
         let id = standalone_disk_id(alias);

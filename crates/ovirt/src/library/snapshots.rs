@@ -2,9 +2,10 @@
 
 use async_trait::async_trait;
 use glebe_core::{Poll, Result, Run, wait};
+use glebe_reconcile::Created;
 use glebe_vm::Named;
+use glebe_vm::library::Snapshots;
 use glebe_vm::library::snapshot::{NewSnapshot, Snapshot};
-use glebe_vm::library::{Accepted, Snapshots};
 
 use crate::Ovirt;
 use crate::api::{operations as api, types as wire};
@@ -48,7 +49,7 @@ impl Snapshots for Ovirt {
         self.client.read(run, api::list_snapshot_disks(vm_id, id)).await?.disk.into_iter().map(convert).collect()
     }
 
-    async fn take(&self, run: &Run, new: &NewSnapshot<'_>, accepted: Accepted<'_>) -> Result<String> {
+    async fn take(&self, run: &Run, new: &NewSnapshot<'_>, accepted: Created<'_>) -> Result<String> {
         let attachment = |id: &String| {
             let disk = wire::Disk { id: Some(id.clone()), ..wire::Disk::default() };
             wire::DiskAttachment { disk: Some(disk), ..wire::DiskAttachment::default() }

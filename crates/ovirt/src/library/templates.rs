@@ -2,9 +2,10 @@
 
 use async_trait::async_trait;
 use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
+use glebe_reconcile::Created;
 use glebe_vm::Mark;
+use glebe_vm::library::Templates;
 use glebe_vm::library::template::{Edit, NewTemplate, Origin, Template};
-use glebe_vm::library::{Accepted, Templates};
 
 use crate::Ovirt;
 use crate::api::operations::{self as api, AddTemplateQuery};
@@ -33,7 +34,7 @@ impl Templates for Ovirt {
         Ok(templates)
     }
 
-    async fn create(&self, run: &Run, new: &NewTemplate<'_>, accepted: Accepted<'_>) -> Result<String> {
+    async fn create(&self, run: &Run, new: &NewTemplate<'_>, accepted: Created<'_>) -> Result<String> {
         let body = wire::Template {
             name: Some(new.name.into()),
             description: Some(Origin::join(Some(&new.origin), "")),

@@ -1,9 +1,13 @@
 //! `glebe_ucloud_eip`.
 
-use glebe_tfplugin::Result;
+use async_trait::async_trait;
+use glebe_tfplugin::{Context, Result};
 use glebe_ucloud::network::eip::{Eip, EipSpec};
+use glebe_vm::Site;
 
-use super::resource::{Model, model, quoted};
+use crate::object::{Model, model};
+use crate::provider::Glebe;
+use crate::report::warn_of_late_edit;
 use crate::values::Reader;
 
 model! {
@@ -31,18 +35,16 @@ model! {
         /// The address.
         computed public_ip: String,
     }
+    key name
     decided [bandwidth, charge_mode, charge_type, resource_id, tag, remark, public_ip]
 }
 
+#[async_trait]
 impl Model for EipModel {
     const TYPE: &'static str = "glebe_ucloud_eip";
-    type Object = Eip;
+    super::in_cloud!(Eip);
 
-    fn label(&self) -> Option<String> {
-        quoted(&self.name)
-    }
-
-    fn spec(&self) -> Result<EipSpec> {
+    fn spec(&self, _: Option<&Self>) -> Result<EipSpec> {
         let mut reader = Reader::default();
         let (charge_type, duration) = reader.terms(&self.charge_type, &self.duration);
         let charge_mode = reader.choice("charge_mode", &self.charge_mode, &["bandwidth", "traffic"]);
@@ -60,7 +62,7 @@ impl Model for EipModel {
         reader.finish().map(|_| spec)
     }
 
-    fn observed(&self, have: &Eip) -> Self {
+    fn observed(&self, have: &Eip, _: &dyn Site) -> Self {
         let have = have.clone();
 
         Self {
@@ -77,7 +79,10 @@ impl Model for EipModel {
         }
     }
 
-    fn late_edit(&self, prior: &Self) -> Option<&'static str> {
-        (self.duration != prior.duration).then_some("duration")
+    async fn plan_over(self, cx: &Context<Glebe>, prior: &Self, _: &Eip) -> Result<Self> {
+        if self.duration != prior.duration {
+            warn_of_late_edit(cx, &prior.title(), "duration");
+        }
+        Ok(self)
     }
 }

@@ -1,10 +1,13 @@
 //! `glebe_ucloud_firewall`.
 
-use glebe_tfplugin::{Attr, Block, Diagnostic, Path, Result, block};
+use async_trait::async_trait;
+use glebe_tfplugin::{Attr, Block, Context, Diagnostic, Path, Result, block};
 use glebe_ucloud::network::firewall::{Firewall, FirewallSpec, Rule};
+use glebe_vm::Site;
 
 use super::fields::parse_range;
-use super::resource::{Model, model, quoted};
+use crate::object::{Model, model};
+use crate::provider::Glebe;
 use crate::values::Reader;
 
 model! {
@@ -21,6 +24,7 @@ model! {
         /// One rule. There must be at least one, and their order means nothing.
         blocks rules: RuleBlock,
     }
+    key name
     decided [tag, remark]
 }
 
@@ -93,15 +97,12 @@ impl RuleBlock {
     }
 }
 
+#[async_trait]
 impl Model for FirewallModel {
     const TYPE: &'static str = "glebe_ucloud_firewall";
-    type Object = Firewall;
+    super::in_cloud!(Firewall);
 
-    fn label(&self) -> Option<String> {
-        quoted(&self.name)
-    }
-
-    fn spec(&self) -> Result<FirewallSpec> {
+    fn spec(&self, _: Option<&Self>) -> Result<FirewallSpec> {
         let (mut reader, mut rules) = (Reader::default(), Vec::new());
         let labels = reader.cloud_labels(&self.name, &self.tag, &self.remark);
         if !self.rules.is_unknown() && self.rules.items().is_empty() {
@@ -119,7 +120,7 @@ impl Model for FirewallModel {
         reader.finish().map(|_| FirewallSpec { labels, rules })
     }
 
-    fn observed(&self, have: &Firewall) -> Self {
+    fn observed(&self, have: &Firewall, _: &dyn Site) -> Self {
         let mut rules: Vec<_> = have.rules.iter().map(|(rule, _)| RuleBlock::of(rule.clone())).collect();
         rules.sort_by_key(|rule| self.rules.items().iter().position(|old| old == rule).unwrap_or(usize::MAX));
         let heading = have.heading.clone();
@@ -132,7 +133,11 @@ impl Model for FirewallModel {
         }
     }
 
-    fn normalised(self, _: Option<&Self>) -> Self {
-        Self { rules: self.rules.map(|all| all.into_iter().map(RuleBlock::with_defaults).collect()), ..self }
+    fn plan_new(self) -> Result<Self> {
+        Ok(Self { rules: self.rules.map(|all| all.into_iter().map(RuleBlock::with_defaults).collect()), ..self })
+    }
+
+    async fn plan_over(self, _: &Context<Glebe>, _: &Self, _: &Firewall) -> Result<Self> {
+        self.plan_new()
     }
 }

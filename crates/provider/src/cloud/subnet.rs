@@ -2,9 +2,10 @@
 
 use glebe_tfplugin::Result;
 use glebe_ucloud::network::subnet::{Subnet, SubnetSpec};
+use glebe_vm::Site;
 
 use super::fields::parse_private_range;
-use super::resource::{Model, model, quoted};
+use crate::object::{Model, model};
 use crate::provider::Glebe;
 use crate::values::{Reader, shown};
 
@@ -27,25 +28,22 @@ model! {
         /// The address of its router.
         computed gateway: String,
     }
+    key name
     decided [tag, remark, gateway]
 }
 
 impl Model for SubnetModel {
     const TYPE: &'static str = "glebe_ucloud_subnet";
-    type Object = Subnet;
+    super::in_cloud!(Subnet);
 
-    fn label(&self) -> Option<String> {
-        quoted(&self.name)
-    }
-
-    fn spec(&self) -> Result<SubnetSpec> {
+    fn spec(&self, _: Option<&Self>) -> Result<SubnetSpec> {
         let mut reader = Reader::default();
         let range = reader.parse("cidr_block", &self.cidr_block, |text| parse_private_range(text));
         let labels = reader.cloud_labels(&self.name, &self.tag, &self.remark);
         reader.finish().map(|_| SubnetSpec { labels, vpc_id: self.vpc_id.known().cloned(), range, vpc_ranges: None })
     }
 
-    fn observed(&self, have: &Subnet) -> Self {
+    fn observed(&self, have: &Subnet, _: &dyn Site) -> Self {
         let Subnet { heading, vpc_id, range, gateway } = have.clone();
         Self {
             name: heading.name.into(),
@@ -58,7 +56,7 @@ impl Model for SubnetModel {
         }
     }
 
-    fn claim(&self, provider: &Glebe, _: &str, spec: &mut SubnetSpec) -> Result<()> {
+    fn claim(&self, provider: &Glebe, spec: &mut SubnetSpec) -> Result<()> {
         let Some(vpc_id) = &spec.vpc_id else { return Ok(()) };
         spec.vpc_ranges = provider.ranges.of_vpc(vpc_id);
         let Some((name, range)) = spec.labels.name.as_ref().zip(spec.range) else { return Ok(()) };

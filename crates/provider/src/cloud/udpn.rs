@@ -1,10 +1,16 @@
 //! `glebe_ucloud_udpn`.
 
-use glebe_tfplugin::Result;
-use glebe_ucloud::network::udpn::{Udpn, UdpnSpec};
+use std::fs::{File, TryLockError};
 
-use super::resource::{Model, model};
+use async_trait::async_trait;
+use glebe_core::{Poll, Run, wait};
+use glebe_tfplugin::{Context, Result};
+use glebe_ucloud::network::udpn::{Udpn, UdpnSpec};
+use glebe_vm::Site;
+
+use crate::object::{Model, model};
 use crate::provider::Glebe;
+use crate::report::warn_of_late_edit;
 use crate::values::Reader;
 
 model! {
@@ -21,36 +27,50 @@ model! {
         /// How many months or years are paid in advance. Defaults to 1. Matters at creation only.
         optional duration: i64,
     }
+    key peer_region
     decided [bandwidth, charge_type]
 }
 
+#[async_trait]
 impl Model for UdpnModel {
     const TYPE: &'static str = "glebe_ucloud_udpn";
-    const SPANS_REGIONS: bool = true;
-    type Object = Udpn;
+    super::in_cloud!(Udpn);
 
     fn label(&self) -> Option<String> {
         self.peer_region.known().map(|peer| format!("to `{peer}`"))
     }
 
-    fn spec(&self) -> Result<UdpnSpec> {
+    fn spec(&self, _: Option<&Self>) -> Result<UdpnSpec> {
         let mut reader = Reader::default();
         let (charge_type, duration) = reader.terms(&self.charge_type, &self.duration);
         let (peer_region, bandwidth) = (self.peer_region.known().cloned(), reader.bandwidth(&self.bandwidth, 2..=1000));
         reader.finish().map(|_| UdpnSpec { peer_region, bandwidth, charge_type, duration })
     }
 
-    fn observed(&self, have: &Udpn) -> Self {
+    fn observed(&self, have: &Udpn, _: &dyn Site) -> Self {
         let (peer_region, charge_type) = (have.peer_region.clone().into(), have.charge_type.clone().into());
         Self { peer_region, charge_type, bandwidth: i64::try_from(have.bandwidth).ok().into(), ..self.clone() }
     }
 
-    fn late_edit(&self, prior: &Self) -> Option<&'static str> {
-        (self.duration != prior.duration).then_some("duration")
-    }
-
-    fn claim(&self, provider: &Glebe, region: &str, spec: &mut UdpnSpec) -> Result<()> {
+    fn claim(&self, provider: &Glebe, spec: &mut UdpnSpec) -> Result<()> {
+        let region = super::region_of(provider.site()?, Self::TYPE)?.region();
         let claim = |peer| provider.ledger.claim_name(format!("UDPN between `{region}` and `{peer}`"), "peer_region");
         spec.peer_region.as_ref().map_or(Ok(()), claim)
+    }
+
+    async fn plan_over(self, cx: &Context<Glebe>, prior: &Self, _: &Udpn) -> Result<Self> {
+        if self.duration != prior.duration {
+            warn_of_late_edit(cx, &prior.title(), "duration");
+        }
+        Ok(self)
+    }
+
+    /// The provider of the other region is another process, which can make the very same link. The providers of one run
+    /// share their working folder.
+    async fn lock_creation(run: &Run) -> glebe_core::Result<Option<File>> {
+        let Ok(folder) = File::open(".") else { return Ok(None) };
+        let is_ours =
+            || std::future::ready(Ok(Poll::when(!matches!(folder.try_lock(), Err(TryLockError::WouldBlock)))));
+        wait(run, "another provider of this run", is_ours).await.map(|()| Some(folder))
     }
 }

@@ -1,11 +1,14 @@
 //! `glebe_ucloud_vpc`.
 
-use glebe_tfplugin::{Attr, Result};
+use async_trait::async_trait;
+use glebe_tfplugin::{Attr, Context, Result};
 use glebe_ucloud::network::vpc::{Vpc, VpcSpec, overlap};
+use glebe_vm::Site;
 
 use super::fields::parse_private_range;
-use super::resource::{Model, model, quoted};
+use crate::object::{Model, model};
 use crate::provider::Glebe;
+use crate::report::warn_of_late_edit;
 use crate::values::{Reader, reorder, shown};
 
 model! {
@@ -20,18 +23,16 @@ model! {
         /// Its remark. Matters at creation only, since UCloud never shows it.
         optional remark: String,
     }
+    key name
     decided [tag]
 }
 
+#[async_trait]
 impl Model for VpcModel {
     const TYPE: &'static str = "glebe_ucloud_vpc";
-    type Object = Vpc;
+    super::in_cloud!(Vpc);
 
-    fn label(&self) -> Option<String> {
-        quoted(&self.name)
-    }
-
-    fn spec(&self) -> Result<VpcSpec> {
+    fn spec(&self, _: Option<&Self>) -> Result<VpcSpec> {
         let mut reader = Reader::default();
         let ranges = reader.each("cidr_blocks", &self.cidr_blocks, parse_private_range);
         let mut pairs = ranges
@@ -49,22 +50,17 @@ impl Model for VpcModel {
         reader.finish().map(|_| VpcSpec { labels, ranges })
     }
 
-    fn observed(&self, Vpc { heading, ranges }: &Vpc) -> Self {
+    fn observed(&self, Vpc { heading, ranges }: &Vpc, _: &dyn Site) -> Self {
         let ranges = Attr::Known(ranges.iter().map(|range| shown(Some(range))).collect());
         let (name, tag) = (heading.name.clone().into(), heading.tag.clone().into());
         Self { name, tag, cidr_blocks: reorder(ranges, &self.cidr_blocks), ..self.clone() }
     }
 
-    fn normalised(self, prior: Option<&Self>) -> Self {
-        let Some(prior) = prior else { return self };
-        Self { cidr_blocks: reorder(self.cidr_blocks, &prior.cidr_blocks), ..self }
-    }
-
-    fn late_edit(&self, prior: &Self) -> Option<&'static str> {
-        (self.remark != prior.remark).then_some("remark")
-    }
-
-    fn announce(provider: &Glebe, id: &str, spec: &VpcSpec) {
-        provider.ranges.note_vpc(id, spec.ranges.clone());
+    async fn plan_over(self, cx: &Context<Glebe>, prior: &Self, _: &Vpc) -> Result<Self> {
+        if self.remark != prior.remark {
+            warn_of_late_edit(cx, &prior.title(), "remark");
+        }
+        cx.provider().ranges.note_vpc(crate::object::text(&prior.id), self.spec(None)?.ranges);
+        Ok(Self { cidr_blocks: reorder(self.cidr_blocks, &prior.cidr_blocks), ..self })
     }
 }

@@ -1,12 +1,14 @@
 //! `glebe_affinity_group`.
 
+use async_trait::async_trait;
 use glebe_ovirt::estate::affinity::{AffinityGroup, AffinitySpec, Polarity, RuleSpec};
-use glebe_tfplugin::{Attr, Result};
+use glebe_tfplugin::{Attr, Context, Result};
+use glebe_vm::Site;
 
 use super::reading::{Names, is_id, same_set, shown_set};
-use super::resource::{Model, model};
-use crate::report::reference_argument;
-use crate::values::{Reader, inherit, leave_open, name_and_id, plan_reference, respell};
+use crate::object::{Model, model};
+use crate::provider::Glebe;
+use crate::values::{Reader, name_and_id, respell};
 
 const LONGEST_NAME: usize = 255;
 
@@ -37,6 +39,9 @@ model! {
         /// Its description.
         optional_computed description: String,
     }
+    key name
+    decided [vm_ids, vms_rule, vms_enforcing, hosts, hosts_rule, hosts_enforcing, description]
+    references [(cluster, cluster_id)]
 }
 
 fn parse_polarity(text: &str) -> std::result::Result<Polarity, String> {
@@ -45,9 +50,11 @@ fn parse_polarity(text: &str) -> std::result::Result<Polarity, String> {
     found.ok_or_else(|| format!("`{text}` is not `positive`, `negative` or `off`"))
 }
 
+#[async_trait]
 impl Model for AffinityGroupModel {
     const TYPE: &'static str = "glebe_affinity_group";
-    type Object = AffinityGroup;
+    const NOUN: &'static str = "affinity group";
+    super::on_engine!(AffinityGroup);
 
     fn spec(&self, _: Option<&Self>) -> Result<AffinitySpec> {
         let mut reader = Reader::default();
@@ -71,26 +78,10 @@ impl Model for AffinityGroupModel {
         reader.finish().map(|_| spec)
     }
 
-    fn plan_new(mut self) -> Self {
-        leave_open!(self, [cluster, cluster_id, vm_ids, vms_rule, vms_enforcing]);
-        leave_open!(self, [hosts, hosts_rule, hosts_enforcing, description]);
-        self
-    }
-
-    fn plan_over(mut self, prior: &Self, _: &AffinityGroup) -> Self {
-        (self.cluster, self.cluster_id) =
-            plan_reference((self.cluster, self.cluster_id), (&prior.cluster, &prior.cluster_id));
-        self.vm_ids = same_set(self.vm_ids, &prior.vm_ids);
-        self.hosts = same_set(self.hosts, &prior.hosts);
-        self.vms_rule = respell(self.vms_rule, &prior.vms_rule, parse_polarity);
-        self.hosts_rule = respell(self.hosts_rule, &prior.hosts_rule, parse_polarity);
-        inherit!(self, prior, [vms_rule, vms_enforcing, hosts_rule, hosts_enforcing, description]);
-        self
-    }
-
-    fn observed(&self, have: &AffinityGroup) -> Self {
+    fn observed(&self, have: &AffinityGroup, _: &dyn Site) -> Self {
         let (cluster, cluster_id) = name_and_id(Some(&have.heading.place));
         Self {
+            name: have.heading.named.name.clone().into(),
             cluster,
             cluster_id,
             vm_ids: shown_set(&have.vm_ids, &self.vm_ids),
@@ -104,10 +95,11 @@ impl Model for AffinityGroupModel {
         }
     }
 
-    fn locate(&self, argument: &str) -> String {
-        match argument {
-            "cluster" => reference_argument(argument, &self.cluster, &self.cluster_id),
-            other => other.into(),
-        }
+    async fn plan_over(mut self, _: &Context<Glebe>, prior: &Self, _: &AffinityGroup) -> Result<Self> {
+        self.vm_ids = same_set(self.vm_ids, &prior.vm_ids);
+        self.hosts = same_set(self.hosts, &prior.hosts);
+        self.vms_rule = respell(self.vms_rule, &prior.vms_rule, parse_polarity);
+        self.hosts_rule = respell(self.hosts_rule, &prior.hosts_rule, parse_polarity);
+        Ok(self)
     }
 }

@@ -2,18 +2,20 @@
 
 use std::marker::PhantomData;
 
+use glebe_ovirt::estate::Object;
 use glebe_ovirt::estate::affinity::AffinityGroup;
 use glebe_ovirt::estate::network::Network;
 use glebe_ovirt::estate::security::SecurityGroup;
 use glebe_ovirt::estate::subnet::Subnet;
-use glebe_ovirt::estate::{Kind, Outcome};
-use glebe_tfplugin::{Attr, Block, Context, DataSource, Result, Server, block};
+use glebe_reconcile::Outcome;
+use glebe_tfplugin::{Attr, Block, Context, DataSource, Path, Result, Server, block};
 
+use super::engine_of;
 use super::network::shown_clusters;
 use super::reading::{Names, shown_number, shown_set};
-use super::resource::{estate_of, explain};
 use crate::data::wanted;
 use crate::provider::{Glebe, reading};
+use crate::report::diagnose;
 use crate::values::shown;
 
 block! {
@@ -101,7 +103,7 @@ block! {
 /// What sets one data source apart.
 trait Lookup: Block {
     const TYPE: &'static str;
-    type Object: Kind;
+    type Object: Object;
 
     /// The name, the id, and the name of the place to look in.
     fn query(&self) -> (&Attr<String>, &Attr<String>, Option<&String>);
@@ -117,12 +119,14 @@ impl<L: Lookup> DataSource<Glebe> for Source<L> {
 
     async fn read(&self, cx: &Context<Glebe>, config: L) -> Result<L> {
         let ((name, id, place), run) = (config.query(), reading(cx));
-        let (wanted, estate) = (wanted(name, id)?, estate_of(cx.provider().site()?, &run, L::TYPE)?);
-        let found = estate.find::<L::Object>(&wanted, place.map(String::as_str)).await.and_then(|found| {
+        let (wanted, objects) =
+            (wanted(name, id)?, engine_of(cx.provider().site()?, L::TYPE)?.objects::<L::Object>(&run));
+        let found = objects.find_in(&wanted, place.map(String::as_str)).await.and_then(|found| {
             let named = found.heading().named.clone();
             L::showing(named.name.into(), named.id.into(), found)
         });
-        found.map_err(|fault| explain(fault, "look up", &format!("{} `{wanted}`", L::Object::KIND), str::to_owned))
+        let attempt = format!("look up {} `{wanted}`", L::Object::KIND);
+        found.map_err(|failure| diagnose(&failure, &attempt, |subject| Some(Path::root(subject.argument))))
     }
 }
 

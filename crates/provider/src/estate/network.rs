@@ -1,14 +1,17 @@
 //! `glebe_network` and `glebe_sdn_network`.
 
-use glebe_ovirt::estate::Outcome;
+use async_trait::async_trait;
+use glebe_core::Impact;
 use glebe_ovirt::estate::network::{Network, NetworkSpec};
-use glebe_tfplugin::{Attr, Result};
+use glebe_reconcile::Outcome;
+use glebe_tfplugin::{Attr, Context, Diagnostic, Path, Result};
+use glebe_vm::Site;
 
 use super::reading::{Names, reference, same_set, shown_number, shown_set};
-use super::resource::{Model, model};
-use crate::gaps::Need;
-use crate::report::reference_argument;
-use crate::values::{Reader, inherit, leave_open, name_and_id, plan_reference};
+use crate::gaps;
+use crate::object::{Model, model};
+use crate::provider::Glebe;
+use crate::values::{Reader, name_and_id};
 
 const MTUS: std::ops::RangeInclusive<u64> = 68..=65535;
 
@@ -34,6 +37,9 @@ model! {
         /// The id of its vNIC profile, for a VM's `nic`.
         computed vnic_profile_id: String,
     }
+    key name
+    decided [vlan, mtu, clusters, description, vnic_profile_id]
+    references [(data_center, data_center_id)]
 }
 
 model! {
@@ -64,15 +70,21 @@ model! {
         /// The OVN provider's id for it.
         computed ovn_network_id: String,
     }
+    key name
+    decided [mtu, clusters, description, vnic_profile_id, ovn_network_id]
+    references [(data_center, data_center_id), (physical_network, physical_network_id)]
 }
 
 pub(super) fn shown_clusters(have: &Network, spelled: &Attr<Names>) -> Attr<Names> {
     shown_set(have.clusters.iter().map(|cluster| &cluster.name), spelled)
 }
 
+#[async_trait]
 impl Model for NetworkModel {
     const TYPE: &'static str = "glebe_network";
-    type Object = Network;
+    const NOUN: &'static str = "network";
+    const IMPACTS: &'static [Impact] = &[Impact::Live, Impact::Disruptive];
+    super::on_engine!(Network);
 
     fn spec(&self, _: Option<&Self>) -> Result<NetworkSpec> {
         let mut reader = Reader::default();
@@ -87,25 +99,10 @@ impl Model for NetworkModel {
         reader.finish().map(|_| spec)
     }
 
-    fn plan_new(mut self) -> Self {
-        leave_open!(self, [vlan, mtu, clusters, data_center, data_center_id, description, vnic_profile_id]);
-        self
-    }
-
-    fn plan_over(mut self, prior: &Self, have: &Network) -> Self {
-        if have.lost_profile {
-            leave_open!(self, [vnic_profile_id]);
-        }
-        (self.data_center, self.data_center_id) =
-            plan_reference((self.data_center, self.data_center_id), (&prior.data_center, &prior.data_center_id));
-        self.clusters = same_set(self.clusters, &prior.clusters);
-        inherit!(self, prior, [vlan, mtu, description, vnic_profile_id]);
-        self
-    }
-
-    fn observed(&self, have: &Network) -> Self {
+    fn observed(&self, have: &Network, _: &dyn Site) -> Self {
         let (data_center, data_center_id) = name_and_id(Some(&have.heading.place));
         Self {
+            name: have.heading.named.name.clone().into(),
             vlan: shown_number(have.vlan),
             mtu: shown_number(have.mtu),
             clusters: shown_clusters(have, &self.clusters),
@@ -117,28 +114,30 @@ impl Model for NetworkModel {
         }
     }
 
-    fn locate(&self, argument: &str) -> String {
-        match argument {
-            "data_center" => reference_argument(argument, &self.data_center, &self.data_center_id),
-            other => other.into(),
+    async fn plan_over(mut self, cx: &Context<Glebe>, prior: &Self, have: &Network) -> Result<Self> {
+        if let Some(vlan) = self.spec(None)?.vlan.filter(|vlan| ![0, have.vlan].contains(vlan)) {
+            for cluster in &have.clusters {
+                gaps::warn(cx, &prior.title(), Some(Path::root("vlan")), Ok((vlan, cluster.clone()))).await;
+            }
         }
+        if have.lost_profile {
+            self.vnic_profile_id = Attr::Unknown;
+        }
+        self.clusters = same_set(self.clusters, &prior.clusters);
+        Ok(self)
     }
 
-    fn admit(have: &Network) -> Outcome<()> {
-        have.check_sort(false)
-    }
-
-    fn new_vlans(&self, have: &Network) -> Vec<Need> {
-        let vlan =
-            self.vlan.known().and_then(|&vlan| u64::try_from(vlan).ok()).filter(|vlan| ![0, have.vlan].contains(vlan));
-        have.clusters.iter().filter_map(|cluster| Some((vlan?, cluster.clone()))).collect()
+    async fn imported(_: &Context<Glebe>, have: &Network) -> Outcome<Self> {
+        have.check_sort(false).map(|()| Self::default())
     }
 }
 
+#[async_trait]
 impl Model for SdnNetworkModel {
     const TYPE: &'static str = "glebe_sdn_network";
-    const KIND: &'static str = "SDN network";
-    type Object = Network;
+    const NOUN: &'static str = "SDN network";
+    const IMPACTS: &'static [Impact] = &[Impact::Live, Impact::Disruptive];
+    super::on_engine!(Network);
 
     fn spec(&self, _: Option<&Self>) -> Result<NetworkSpec> {
         let mut reader = Reader::default();
@@ -154,31 +153,11 @@ impl Model for SdnNetworkModel {
         reader.finish().map(|_| spec)
     }
 
-    fn plan_new(mut self) -> Self {
-        leave_open!(self, [physical_network, physical_network_id, mtu, clusters, data_center, data_center_id]);
-        leave_open!(self, [description, vnic_profile_id, ovn_network_id]);
-        self
-    }
-
-    fn plan_over(mut self, prior: &Self, have: &Network) -> Self {
-        if have.lost_profile {
-            leave_open!(self, [vnic_profile_id]);
-        }
-        (self.data_center, self.data_center_id) =
-            plan_reference((self.data_center, self.data_center_id), (&prior.data_center, &prior.data_center_id));
-        (self.physical_network, self.physical_network_id) = plan_reference(
-            (self.physical_network, self.physical_network_id),
-            (&prior.physical_network, &prior.physical_network_id),
-        );
-        self.clusters = same_set(self.clusters, &prior.clusters);
-        inherit!(self, prior, [mtu, description, vnic_profile_id, ovn_network_id]);
-        self
-    }
-
-    fn observed(&self, have: &Network) -> Self {
+    fn observed(&self, have: &Network, _: &dyn Site) -> Self {
         let (data_center, data_center_id) = name_and_id(Some(&have.heading.place));
         let (physical_network, physical_network_id) = name_and_id(have.physical.as_ref());
         Self {
+            name: have.heading.named.name.clone().into(),
             physical_network,
             physical_network_id,
             mtu: shown_number(have.effective_mtu()),
@@ -192,19 +171,26 @@ impl Model for SdnNetworkModel {
         }
     }
 
-    fn locate(&self, argument: &str) -> String {
-        match argument {
-            "data_center" => reference_argument(argument, &self.data_center, &self.data_center_id),
-            "physical_network" => reference_argument(argument, &self.physical_network, &self.physical_network_id),
-            other => other.into(),
+    async fn plan_over(mut self, _: &Context<Glebe>, prior: &Self, have: &Network) -> Result<Self> {
+        if have.lost_profile {
+            self.vnic_profile_id = Attr::Unknown;
         }
+        self.clusters = same_set(self.clusters, &prior.clusters);
+        Ok(self)
     }
 
-    fn admit(have: &Network) -> Outcome<()> {
-        have.check_sort(true)
+    async fn refreshed(&self, cx: &Context<Glebe>, have: Network) -> Network {
+        if have.backing.is_none() {
+            let summary = format!("{} is gone from the SDN provider, and only its avatar is left", self.title());
+            cx.warn(Diagnostic::warning(
+                summary,
+                "Destroy it, or have it made again:\n  terraform taint <resource address>",
+            ));
+        }
+        have
     }
 
-    fn damage(have: &Network) -> Option<&'static str> {
-        have.backing.is_none().then_some("is gone from the SDN provider, and only its avatar is left")
+    async fn imported(_: &Context<Glebe>, have: &Network) -> Outcome<Self> {
+        have.check_sort(true).map(|()| Self::default())
     }
 }

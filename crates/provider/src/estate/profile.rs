@@ -2,10 +2,10 @@
 
 use glebe_ovirt::estate::profile::{Profile, ProfileSpec};
 use glebe_tfplugin::Result;
+use glebe_vm::Site;
 
-use super::resource::{Model, model};
-use crate::report::reference_argument;
-use crate::values::{Reader, inherit, leave_open, name_and_id, plan_reference};
+use crate::object::{Model, model};
+use crate::values::{Reader, name_and_id};
 
 model! {
     /// One more way for NICs to connect to a network, on oVirt. Every network comes with a first one.
@@ -21,11 +21,15 @@ model! {
         /// Whether its NICs get a copy of the network's traffic on their host. Not for SDN networks.
         optional_computed port_mirroring: bool,
     }
+    key name
+    decided [description, port_mirroring]
+    references [(network, network_id)]
 }
 
 impl Model for ProfileModel {
     const TYPE: &'static str = "glebe_vnic_profile";
-    type Object = Profile;
+    const NOUN: &'static str = "vNIC profile";
+    super::on_engine!(Profile);
 
     fn spec(&self, _: Option<&Self>) -> Result<ProfileSpec> {
         let mut reader = Reader::default();
@@ -37,28 +41,16 @@ impl Model for ProfileModel {
         reader.finish().map(|_| spec)
     }
 
-    fn plan_new(mut self) -> Self {
-        leave_open!(self, [network, network_id, description, port_mirroring]);
-        self
-    }
-
-    fn plan_over(mut self, prior: &Self, _: &Profile) -> Self {
-        (self.network, self.network_id) =
-            plan_reference((self.network, self.network_id), (&prior.network, &prior.network_id));
-        inherit!(self, prior, [description, port_mirroring]);
-        self
-    }
-
-    fn observed(&self, have: &Profile) -> Self {
+    fn observed(&self, have: &Profile, _: &dyn Site) -> Self {
         let (network, network_id) = name_and_id(Some(&have.heading.place));
         let description = have.heading.description.clone().into();
-        Self { network, network_id, description, port_mirroring: have.port_mirroring.into(), ..Self::default() }
-    }
-
-    fn locate(&self, argument: &str) -> String {
-        match argument {
-            "network" => reference_argument(argument, &self.network, &self.network_id),
-            other => other.into(),
+        Self {
+            name: have.heading.named.name.clone().into(),
+            network,
+            network_id,
+            description,
+            port_mirroring: have.port_mirroring.into(),
+            ..Self::default()
         }
     }
 }

@@ -1,12 +1,16 @@
 //! `glebe_security_group`.
 
+use async_trait::async_trait;
+use glebe_core::Impact;
 use glebe_ovirt::estate::Labels;
 use glebe_ovirt::estate::security::{GroupSpec, Rule, SecurityGroup};
-use glebe_tfplugin::{Attr, Diagnostic, Path, Result};
+use glebe_tfplugin::{Attr, Context, Diagnostic, Path, Result};
+use glebe_vm::Site;
 
-use super::resource::{Model, model};
 use super::rule::RuleModel;
-use crate::values::{Reader, inherit, leave_open};
+use crate::object::{Model, model};
+use crate::provider::Glebe;
+use crate::values::Reader;
 
 model! {
     /// The traffic that SDN ports may send and receive, on oVirt. What none of a port's groups allows is dropped.
@@ -22,6 +26,8 @@ model! {
         /// All its other rules. A group that has never had this block leaves its rules alone.
         blocks rule: RuleModel,
     }
+    key name
+    decided [description, default_egress]
 }
 
 impl SecurityGroupModel {
@@ -43,9 +49,12 @@ impl SecurityGroupModel {
     }
 }
 
+#[async_trait]
 impl Model for SecurityGroupModel {
     const TYPE: &'static str = "glebe_security_group";
-    type Object = SecurityGroup;
+    const NOUN: &'static str = "security group";
+    const IMPACTS: &'static [Impact] = &[Impact::Live, Impact::Disruptive];
+    super::on_engine!(SecurityGroup);
 
     fn doubts(&self) -> Vec<Diagnostic> {
         let doubt = |(index, rule): (usize, &RuleModel)| {
@@ -84,21 +93,7 @@ impl Model for SecurityGroupModel {
         reader.finish().map(|_| GroupSpec { labels, rules, default_egress: self.default_egress.into_known() })
     }
 
-    fn plan_new(mut self) -> Self {
-        self.rule = self.completed_rules();
-        leave_open!(self, [description, default_egress]);
-        self
-    }
-
-    fn plan_over(mut self, prior: &Self, have: &SecurityGroup) -> Self {
-        let is_same =
-            self.name == prior.name && self.rule_ids(have).is_some_and(|ids| Some(ids) == prior.rule_ids(have));
-        self.rule = if is_same { prior.rule.clone() } else { self.completed_rules() };
-        inherit!(self, prior, [description, default_egress]);
-        self
-    }
-
-    fn observed(&self, have: &SecurityGroup) -> Self {
+    fn observed(&self, have: &SecurityGroup, _: &dyn Site) -> Self {
         let (matches, is_import) = (self.matches(have), self.site.is_null());
         let is_declared = |rule: &Rule| matches.iter().flatten().any(|found| found.id == rule.id);
         let defaults: Vec<_> = have.rules.iter().filter(|rule| rule.is_default()).collect();
@@ -112,10 +107,22 @@ impl Model for SecurityGroupModel {
         let kept = self.rule.items().iter().zip(&matches).filter(|(_, found)| found.is_some());
         let others = have.rules.iter().filter(|rule| !is_declared(rule)).filter(is_shown).map(RuleModel::showing);
         Self {
+            name: have.heading.named.name.clone().into(),
             description: have.heading.description.clone().into(),
             default_egress: default_egress.into(),
             rule: Attr::Known(kept.map(|(block, _)| block.clone()).chain(others).collect()),
             ..Self::default()
         }
+    }
+
+    async fn plan_over(mut self, _: &Context<Glebe>, prior: &Self, have: &SecurityGroup) -> Result<Self> {
+        let is_same =
+            self.name == prior.name && self.rule_ids(have).is_some_and(|ids| Some(ids) == prior.rule_ids(have));
+        self.rule = if is_same { prior.rule.clone() } else { self.completed_rules() };
+        Ok(self)
+    }
+
+    fn plan_new(self) -> Result<Self> {
+        Ok(Self { rule: self.completed_rules(), ..self })
     }
 }

@@ -2,13 +2,15 @@
 
 use std::net::IpAddr;
 
+use async_trait::async_trait;
 use glebe_ovirt::estate::subnet::{Subnet, SubnetSpec};
-use glebe_tfplugin::{Attr, Result};
+use glebe_tfplugin::{Attr, Context, Result};
+use glebe_vm::Site;
 use ipnet::IpNet;
 
-use super::resource::{Model, model};
-use crate::report::reference_argument;
-use crate::values::{Reader, inherit, leave_open, name_and_id, plan_reference, respell, shown};
+use crate::object::{Model, model};
+use crate::provider::Glebe;
+use crate::values::{Reader, name_and_id, respell, shown};
 
 model! {
     /// The addresses that an SDN network hands out by DHCP, on oVirt. A network has at most one subnet.
@@ -29,6 +31,9 @@ model! {
         /// destroyed before it.
         computed vnic_profile_id: String,
     }
+    key name
+    decided [gateway_ip, dns_server, vnic_profile_id]
+    references [(network, network_id)]
 }
 
 pub(super) fn without_host_bits(cidr: IpNet) -> std::result::Result<IpNet, String> {
@@ -47,9 +52,11 @@ fn parse_address(text: &str) -> std::result::Result<IpAddr, String> {
     text.trim().parse().map_err(|_| format!("`{text}` is not an IP address"))
 }
 
+#[async_trait]
 impl Model for SubnetModel {
     const TYPE: &'static str = "glebe_sdn_subnet";
-    type Object = Subnet;
+    const NOUN: &'static str = "SDN subnet";
+    super::on_engine!(Subnet);
 
     fn spec(&self, _: Option<&Self>) -> Result<SubnetSpec> {
         let mut reader = Reader::default();
@@ -71,28 +78,11 @@ impl Model for SubnetModel {
         reader.finish().map(|_| SubnetSpec { labels, network, cidr, gateway, dns_server })
     }
 
-    fn plan_new(mut self) -> Self {
-        leave_open!(self, [network, network_id, gateway_ip, dns_server, vnic_profile_id]);
-        self
-    }
-
-    fn plan_over(mut self, prior: &Self, have: &Subnet) -> Self {
-        if is_its_network(&self.network_id, have) && is_its_network(&prior.network_id, have) {
-            self.network_id = prior.network_id.clone();
-        }
-        (self.network, self.network_id) =
-            plan_reference((self.network, self.network_id), (&prior.network, &prior.network_id));
-        self.cidr = respell(self.cidr, &prior.cidr, parse_cidr);
-        self.gateway_ip = respell(self.gateway_ip, &prior.gateway_ip, parse_address);
-        self.dns_server = respell(self.dns_server, &prior.dns_server, parse_address);
-        inherit!(self, prior, [gateway_ip, dns_server, vnic_profile_id]);
-        self
-    }
-
-    fn observed(&self, have: &Subnet) -> Self {
+    fn observed(&self, have: &Subnet, _: &dyn Site) -> Self {
         let (network, ovn_id) = name_and_id(Some(&have.heading.place));
         let cidr = parse_cidr(&have.cidr).map_or_else(|_| have.cidr.clone(), |cidr| cidr.trunc().to_string());
         Self {
+            name: have.heading.named.name.clone().into(),
             network,
             network_id: if is_its_network(&self.network_id, have) { self.network_id.clone() } else { ovn_id },
             cidr: respell(cidr.into(), &self.cidr, parse_cidr),
@@ -103,11 +93,14 @@ impl Model for SubnetModel {
         }
     }
 
-    fn locate(&self, argument: &str) -> String {
-        match argument {
-            "network" => reference_argument(argument, &self.network, &self.network_id),
-            other => other.into(),
+    async fn plan_over(mut self, _: &Context<Glebe>, prior: &Self, have: &Subnet) -> Result<Self> {
+        if is_its_network(&self.network_id, have) && is_its_network(&prior.network_id, have) {
+            self.network_id = prior.network_id.clone();
         }
+        self.cidr = respell(self.cidr, &prior.cidr, parse_cidr);
+        self.gateway_ip = respell(self.gateway_ip, &prior.gateway_ip, parse_address);
+        self.dns_server = respell(self.dns_server, &prior.dns_server, parse_address);
+        Ok(self)
     }
 }
 

@@ -1,10 +1,11 @@
 //! `glebe_tag`.
 
 use glebe_ovirt::estate::tag::Tag;
-use glebe_ovirt::estate::{Kind, Labels};
-use glebe_tfplugin::{Attr, Result};
+use glebe_ovirt::estate::{Labels, Object};
+use glebe_tfplugin::Result;
+use glebe_vm::Site;
 
-use super::resource::{Model, model};
+use crate::object::{Model, model};
 use crate::values::Reader;
 
 const LONGEST_NAME: usize = 50;
@@ -19,11 +20,14 @@ model! {
         /// Its description.
         optional_computed description: String,
     }
+    key name
+    decided [description]
 }
 
 impl Model for TagModel {
     const TYPE: &'static str = "glebe_tag";
-    type Object = Tag;
+    const NOUN: &'static str = "tag";
+    super::on_engine!(Tag);
 
     fn spec(&self, _: Option<&Self>) -> Result<Labels> {
         let mut reader = Reader::default();
@@ -32,15 +36,11 @@ impl Model for TagModel {
         reader.finish().map(|_| labels)
     }
 
-    fn plan_new(self) -> Self {
-        Self { description: self.description.or(Attr::Unknown), ..self }
-    }
-
-    fn plan_over(self, prior: &Self, _: &Tag) -> Self {
-        Self { description: self.description.or(prior.description.clone()), ..self }
-    }
-
-    fn observed(&self, have: &Tag) -> Self {
-        Self { description: have.heading().description.clone().into(), ..Self::default() }
+    fn observed(&self, have: &Tag, _: &dyn Site) -> Self {
+        Self {
+            name: have.heading().named.name.clone().into(),
+            description: have.heading().description.clone().into(),
+            ..Self::default()
+        }
     }
 }

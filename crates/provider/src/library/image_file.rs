@@ -8,9 +8,8 @@ use glebe_vm::library::image::{Fingerprint, Spec, parse_sha256};
 use glebe_vm::{Argument, Failure, Outcome, Problem};
 
 use super::image::ImageModel;
-use crate::guarded::text;
+use crate::object::{Model, text};
 use crate::provider::Glebe;
-use crate::report::Located;
 
 const UPLOAD_ANEW: &str = "To upload the new file, declare another `glebe_image` with another `alias`.";
 

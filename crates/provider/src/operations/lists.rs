@@ -9,7 +9,8 @@ use glebe_tfplugin::{Attr, Context, Diagnostic, Diagnostics, Found, List, Path, 
 use glebe_vm::{Disk, Disks, Filter, Site};
 use wildmatch::WildMatch;
 
-use crate::disk::{DiskModel, DiskResource};
+use crate::library::DiskModel;
+use crate::object::Managed;
 use crate::provider::{Glebe, reading};
 use crate::vm::{VmModel, VmResource};
 
@@ -75,7 +76,7 @@ async fn check_cluster(site: &dyn Site, run: &Run, name: &str) -> Result<()> {
 pub(super) struct DiskList;
 
 impl List<Glebe> for DiskList {
-    type Resource = DiskResource;
+    type Resource = Managed<DiskModel>;
     type Config = DiskQuery;
 
     async fn list(&self, cx: &Context<Glebe>, query: DiskQuery) -> Result<Vec<Found<DiskModel>>> {

@@ -1,6 +1,7 @@
 //! The action `glebe_vm_snapshot`.
 
 use glebe_core::Impact;
+use glebe_reconcile::Kind;
 use glebe_tfplugin::{Action, Attr, Context, Diagnostics, Progress, Result, block};
 use glebe_vm::library::snapshot::{Spec, Store};
 
@@ -53,7 +54,7 @@ impl Action<Glebe> for Snapshot {
         let (target, spec, run) = (target!(VERB, config), config.spec()?, reading(cx));
         // The VM's disks and power are judged when the action runs, since the same apply may change them.
         if let Some(site) = cx.provider().site_if_known()? {
-            let checked = async { Store::open(site, &run)?.check(&spec).await };
+            let checked = async { Store::open(site, &run, "")?.check(&spec).await };
             checked.await.map_err(target.failed_to(VERB))?;
         }
         if config.memory.is_unknown() || spec.changes().iter().any(|change| change.impact == Impact::Disruptive) {
@@ -68,7 +69,7 @@ impl Action<Glebe> for Snapshot {
         let (site, run) = (cx.provider().site()?, target.run(cx, &vm, &progress));
         let spec = Spec { vm_id: Some(vm.id.clone()), ..config.spec()? };
         let announce = |id: &str| run.report(&format!("taking snapshot {id}"));
-        let taken = async { Store::open(site, &run)?.take(&spec, &announce).await };
+        let taken = async { Store::open(site, &run, &vm.id)?.add(&spec, &announce).await };
         taken.await.map_err(target.failed_on(&vm))?;
         run.report("done");
         Ok(())

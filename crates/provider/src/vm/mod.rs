@@ -179,8 +179,14 @@ impl Resource<Glebe> for VmResource {
 
     async fn read(&self, cx: &Context<Glebe>, state: VmModel) -> Result<Option<VmModel>> {
         let Some(vm) = fetch(cx, &state).await? else {
-            crate::moved::confirm_arrived(&state.site, &state.title())?;
-            return cx.provider().confirm_gone(&reading(cx), &state.site, &state.title()).await.map(|()| None);
+            // A creation that failed before the first start has no data to lose, and the platform may have removed it.
+            let is_disposable = cx.memo::<Memo>().map_or(state.platform.is_null(), |memo| memo.vm.is_disposable());
+            let is_protected = state.custody().protected && !is_disposable;
+            return cx
+                .provider()
+                .confirm_gone(&reading(cx), &state.site, &state.title(), is_protected)
+                .await
+                .map(|()| None);
         };
         if let Some(reason) = &vm.ports_unread
             && state.nic.items().iter().any(|block| block.sdn_port.is_known())

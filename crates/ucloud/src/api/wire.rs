@@ -14,7 +14,19 @@ pub struct Operation<Reply, Mark> {
     kind: PhantomData<fn() -> (Reply, Mark)>,
 }
 
-#[derive(Clone, Default)]
+impl<Reply, Mark> Clone for Operation<Reply, Mark> {
+    fn clone(&self) -> Self {
+        Self { request: self.request.clone(), kind: PhantomData }
+    }
+}
+
+impl<Reply, Mark> PartialEq for Operation<Reply, Mark> {
+    fn eq(&self, other: &Self) -> bool {
+        self.request == other.request
+    }
+}
+
+#[derive(Clone, Default, PartialEq)]
 pub struct Request {
     pub action: &'static str,
     pub parameters: BTreeMap<String, String>,

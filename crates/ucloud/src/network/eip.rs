@@ -2,11 +2,12 @@
 
 use async_trait::async_trait;
 use glebe_core::text::capitalised;
-use glebe_core::{Error, Result};
+use glebe_core::{Error, Impact, Result};
+use glebe_reconcile::Argument;
 use glebe_vm::{ChargeType, Keyword};
 use serde::{Deserialize, Serialize};
 
-use super::{Edit, Heading, Labels, Network, Object, Outcome, fixed, refusal, terms};
+use super::{Failure, Heading, Labels, Network, Object, Outcome, Step, Write, fixed, terms};
 use crate::api::operations::{
     allocate_eip, bind_eip, list_eips, relabel_eip, release_eip, set_eip_bandwidth, set_eip_pay_mode, unbind_eip,
 };
@@ -64,14 +65,11 @@ impl Eip {
         })
     }
 
-    fn unbinding(&self) -> Option<Edit> {
+    fn unbinding(&self) -> Option<Step> {
         let Self { heading, address, resource_id, resource_type, .. } = self;
-        let edit = Edit::live(
-            "resource_id",
-            format!("unbind {address} from {resource_id}"),
-            unbind_eip(&heading.id, resource_type, resource_id),
-        );
-        (!resource_id.is_empty()).then(|| edit.disruptive_if(true))
+        let (write, sentence) =
+            (unbind_eip(&heading.id, resource_type, resource_id), format!("unbind {address} from {resource_id}"));
+        (!resource_id.is_empty()).then(|| Step::new("resource_id".of(resource_id), Impact::Disruptive, write, sentence))
     }
 }
 
@@ -93,9 +91,9 @@ impl Object for Eip {
     }
 
     /// A binding that must fail would leave an address that is paid for and serves nothing.
-    async fn check_new(network: Network<'_>, spec: &EipSpec, _: Option<&str>) -> Outcome<()> {
+    async fn check_new(network: Network<'_>, spec: &EipSpec, _: &[String]) -> Outcome<()> {
         match spec.resource_id.as_ref().filter(|id| !id.is_empty()) {
-            Some(id) if network.cloud.find_host(network.run, id).await?.is_none() => Err(refusal(
+            Some(id) if network.cloud.find_host(network.run, id).await?.is_none() => Err(Failure::at(
                 "resource_id",
                 format!("there is no VM with id `{id}`"),
                 "Give the id of one in this region.",
@@ -120,27 +118,31 @@ impl Object for Eip {
         network.buy::<Self, _>(spec, request, |mut made| made.eip_set.pop()?.eip_id).await
     }
 
-    fn edits(&self, spec: &EipSpec) -> Outcome<Vec<Edit>> {
+    fn steps(&self, spec: &EipSpec) -> Outcome<Vec<Step>> {
         fixed("internet_type", &self.internet_type, spec.internet_type.as_ref())?;
         fixed("charge_type", self.charge_type.as_str(), spec.charge_type.map(Keyword::word))?;
         let (id, bandwidth, mut edits) = (&self.heading.id, spec.bandwidth.unwrap_or(self.bandwidth), Vec::new());
         if let Some(mode) = spec.charge_mode.as_ref().filter(|mode| **mode != self.charge_mode) {
             let sentence = format!("charge_mode from `{}` to `{mode}`, at {bandwidth} Mbit/s", self.charge_mode);
-            edits.push(Edit::live("charge_mode", sentence, set_eip_pay_mode(id, &capitalised(mode), bandwidth)));
+            edits.push(Step::live("charge_mode", set_eip_pay_mode(id, &capitalised(mode), bandwidth), sentence));
         } else if bandwidth != self.bandwidth {
             let sentence = format!("bandwidth from {} to {bandwidth} Mbit/s", self.bandwidth);
-            edits.push(Edit::live("bandwidth", sentence, set_eip_bandwidth(id, bandwidth)));
+            edits.push(Step::live("bandwidth", set_eip_bandwidth(id, bandwidth), sentence));
         }
         if let Some(host) = spec.resource_id.as_ref().filter(|host| **host != self.resource_id) {
             edits.extend(self.unbinding());
-            let binding = Edit::live("resource_id", format!("bind {} to {host}", self.address), bind_eip(id, host));
+            let binding =
+                Step::live("resource_id".of(host), bind_eip(id, host), format!("bind {} to {host}", self.address));
             edits.extend((!host.is_empty()).then_some(binding));
         }
         edits.extend(self.heading.edit(&spec.labels, relabel_eip)?);
         Ok(edits)
     }
 
-    async fn removal(&self, _: Network<'_>) -> Outcome<Edit> {
-        Ok(self.unbinding().unwrap_or_else(|| Edit::live("name", "release it".into(), release_eip(&self.heading.id))))
+    async fn removal(&self, network: Network<'_>) -> Outcome<Write> {
+        if let Some(unbinding) = self.unbinding() {
+            network.write(&self.heading.id, &unbinding.action, |now: &Self| now.resource_id.is_empty()).await?;
+        }
+        Ok(release_eip(&self.heading.id))
     }
 }

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use async_trait::async_trait;
-use glebe_core::Result;
+use glebe_core::{Impact, Result};
+use glebe_reconcile::Argument;
 use serde::{Deserialize, Serialize};
 
-use super::{Edit, Heading, Labels, Network, Object, Outcome};
+use super::{Heading, Labels, Network, Object, Outcome, Step, Write};
 use crate::api::operations::{
     ListFirewallsQuery, create_firewall, delete_firewall, list_firewalls, relabel_firewall, replace_rules,
 };
@@ -76,19 +77,19 @@ impl Firewall {
     }
 
     /// UCloud replaces all the rules at once.
-    fn rules_edit(&self, want: &[Rule]) -> Option<Edit> {
+    fn rule_steps(&self, want: &[Rule]) -> Vec<Step> {
         let remark_of =
             |rule: &Rule| self.rules.iter().find(|(have, _)| have == rule).map(|(_, remark)| remark.as_str());
-        let added: Vec<_> = want.iter().filter(|rule| remark_of(rule).is_none()).collect();
-        let removed: Vec<_> = self.rules.iter().map(|(rule, _)| rule).filter(|rule| !want.contains(rule)).collect();
-        let blocks_more =
-            added.iter().any(|rule| rule.policy != "accept") || removed.iter().any(|rule| rule.policy == "accept");
-        let sentences = added.iter().map(|rule| format!("add the rule \"{rule}\""));
-        let sentences: Vec<_> =
-            sentences.chain(removed.iter().map(|rule| format!("remove the rule \"{rule}\""))).collect();
         let rules: Vec<_> = want.iter().map(|rule| rule.encode(remark_of(rule).unwrap_or_default())).collect();
-        let edit = Edit::live("rules", sentences.join(", "), replace_rules(&self.heading.id, &rules));
-        (!sentences.is_empty()).then(|| edit.disruptive_if(blocks_more && self.is_in_use))
+        let step = |verb: &str, rule: &Rule, blocks_more: bool| {
+            let impact = if blocks_more && self.is_in_use { Impact::Disruptive } else { Impact::Live };
+            let write = replace_rules(&self.heading.id, &rules);
+            Step::new("rules".of(&rule.to_string()), impact, write, format!("{verb} the rule \"{rule}\""))
+        };
+        let added = want.iter().filter(|rule| remark_of(rule).is_none());
+        let removed = self.rules.iter().map(|(rule, _)| rule).filter(|rule| !want.contains(rule));
+        let added = added.map(|rule| step("add", rule, rule.policy != "accept"));
+        added.chain(removed.map(|rule| step("remove", rule, rule.policy == "accept"))).collect()
     }
 }
 
@@ -114,12 +115,12 @@ impl Object for Firewall {
         network.buy::<Self, _>(spec, create_firewall(&rules, &spec.labels.stamped()), |made| made.fw_id).await
     }
 
-    fn edits(&self, spec: &FirewallSpec) -> Outcome<Vec<Edit>> {
-        let rules = spec.rules.as_ref().and_then(|want| self.rules_edit(want));
-        Ok(rules.into_iter().chain(self.heading.edit(&spec.labels, relabel_firewall)?).collect())
+    fn steps(&self, spec: &FirewallSpec) -> Outcome<Vec<Step>> {
+        let rules = spec.rules.iter().flat_map(|want| self.rule_steps(want));
+        Ok(rules.chain(self.heading.edit(&spec.labels, relabel_firewall)?).collect())
     }
 
-    async fn removal(&self, _: Network<'_>) -> Outcome<Edit> {
-        Ok(Edit::live("name", "delete it".into(), delete_firewall(&self.heading.id)))
+    async fn removal(&self, _: Network<'_>) -> Outcome<Write> {
+        Ok(delete_firewall(&self.heading.id))
     }
 }

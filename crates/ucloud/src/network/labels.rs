@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Edit, Outcome, refusal};
-use crate::api::types::{self as wire, Done};
-use crate::api::wire::{Operation, Recoverable};
+use super::{Failure, Outcome, Step, Write};
+use crate::api::types as wire;
 use crate::marks::{NO_GROUP, STAMP};
 
 /// What an object has.
@@ -50,12 +49,8 @@ impl Heading {
         labels.name.as_ref() == Some(&self.name)
     }
 
-    /// The one write that brings the labels to `want`, if any is needed.
-    pub(super) fn edit(
-        &self,
-        want: &Labels,
-        write: fn(&str, &wire::Labels) -> Operation<Done, Recoverable>,
-    ) -> Outcome<Option<Edit>> {
+    /// The one write that brings the labels to `want`, once for each label that it changes.
+    pub(super) fn edit(&self, want: &Labels, write: fn(&str, &wire::Labels) -> Write) -> Outcome<Vec<Step>> {
         let tag = want.tag.clone().or(self.is_stamped().then(|| NO_GROUP.into()));
         let new = wire::Labels {
             name: want.name.clone().filter(|name| *name != self.name),
@@ -63,18 +58,20 @@ impl Heading {
             remark: want.remark.clone().filter(|remark| *remark != self.remark),
         };
         if new.remark.as_deref() == Some("") {
-            return Err(refusal(
+            return Err(Failure::at(
                 "remark",
-                "UCloud cannot empty a `remark`".into(),
+                "UCloud cannot empty a `remark`",
                 "Give it other words, or leave it out.",
             ));
         }
         let sentences = [
-            new.name.as_ref().map(|name| format!("name from `{}` to `{name}`", self.name)),
-            new.tag.as_ref().map(|tag| format!("tag from `{}` to `{tag}`", self.tag)),
-            new.remark.as_ref().map(|_| "change the remark".into()),
+            ("name", new.name.as_ref().map(|name| format!("name from `{}` to `{name}`", self.name))),
+            ("tag", new.tag.as_ref().map(|tag| format!("tag from `{}` to `{tag}`", self.tag))),
+            ("remark", new.remark.as_ref().map(|_| "change the remark".into())),
         ];
-        let sentences: Vec<_> = sentences.into_iter().flatten().collect();
-        Ok((!sentences.is_empty()).then(|| Edit::live("name", sentences.join(", "), write(&self.id, &new))))
+        let step = |(argument, sentence): (&'static str, Option<String>)| {
+            Some(Step::live(argument, write(&self.id, &new), sentence?))
+        };
+        Ok(sentences.into_iter().filter_map(step).collect())
     }
 }

@@ -1,10 +1,10 @@
-//! VPCs, subnets, firewalls, EIPs and links between regions. Each kind plans its own edits, purely; `lifecycle` is the
-//! one way in which they are made, changed and deleted.
+//! VPCs, subnets, firewalls, EIPs and links between regions. Each [`Object`] plans its own writes, purely; [`Objects`]
+//! makes a kind for the shared life cycle of it.
 
 pub mod eip;
 pub mod firewall;
+mod kind;
 mod labels;
-mod lifecycle;
 pub mod subnet;
 pub mod udpn;
 pub mod vpc;
@@ -12,68 +12,36 @@ pub mod vpc;
 use std::fmt::Display;
 
 use async_trait::async_trait;
-use glebe_core::text::capitalised;
-use glebe_core::{Error, Impact, Result};
+use glebe_core::Result;
+use glebe_core::text::{capitalised, quoted_list};
+use glebe_reconcile::{Failure, Outcome, Problem};
 use glebe_vm::{ChargeType, Keyword};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::kind::{Network, Objects};
 pub use self::labels::{Heading, Labels};
-pub use self::lifecycle::Network;
 use crate::api::types::{Done, Terms};
 use crate::api::wire::{Operation, Recoverable};
 
-/// The result of work on one object.
-pub type Outcome<T> = std::result::Result<T, Fault>;
-
-/// Why that work ended badly.
-#[derive(Debug)]
-pub struct Fault {
-    /// The argument that is at fault.
-    pub argument: Option<&'static str>,
-    /// Completes the words "while trying to".
-    pub step: Option<String>,
-    /// The id of an object that is there already, and could be taken over.
-    pub existing: Option<String>,
-    /// The reason.
-    pub cause: Error,
-}
-
-impl From<Error> for Fault {
-    fn from(cause: Error) -> Self {
-        Self { argument: None, step: None, existing: None, cause }
-    }
-}
-
-fn refusal(argument: &'static str, message: String, hint: &str) -> Fault {
-    Fault { argument: Some(argument), ..Error::refused(message).with_hint(hint).into() }
-}
+/// A request that changes an object.
+pub type Write = Operation<Done, Recoverable>;
+/// One write, and what it means to the user.
+pub type Step = glebe_reconcile::Step<Write, &'static str>;
 
 /// Refuses to change what cannot be. Replacing the object would take its users' addresses or traffic along.
 fn fixed<T: PartialEq + Display + ?Sized>(argument: &'static str, have: &T, want: Option<&T>) -> Outcome<()> {
-    let Some(want) = want.filter(|want| *want != have) else { return Ok(()) };
-    let message = format!("`{argument}` is fixed at creation, and cannot change from `{have}` to `{want}`");
-    Err(refusal(argument, message, "Put the argument back, or destroy this one first."))
+    if want.is_some_and(|want| want != have) {
+        Err(Problem::fixed(argument, &format!("`{have}`")).into())
+    } else {
+        Ok(())
+    }
 }
 
-/// One write, and what it means to the user.
-pub struct Edit {
-    /// The harm that it does.
-    pub impact: Impact,
-    /// What happens, in words.
-    pub sentence: String,
-    argument: &'static str,
-    operation: Operation<Done, Recoverable>,
-}
-
-impl Edit {
-    fn live(argument: &'static str, sentence: String, operation: Operation<Done, Recoverable>) -> Self {
-        Self { impact: Impact::Live, sentence, argument, operation }
-    }
-
-    fn disruptive_if(self, interrupts: bool) -> Self {
-        Self { impact: if interrupts { Impact::Disruptive } else { Impact::Live }, ..self }
-    }
+/// Refuses a deletion while there are such `users`.
+fn unused(noun: &str, users: Vec<String>) -> Outcome<()> {
+    let message = format!("it still has the {noun} {}", quoted_list(&users));
+    if users.is_empty() { Ok(()) } else { Err(Failure::at("name", message, "Delete them first.")) }
 }
 
 /// One kind of object.
@@ -95,8 +63,8 @@ pub trait Object: Clone + Send + Sync + Serialize + DeserializeOwned + 'static {
     /// Whether making `spec` would make a second one of this.
     fn is_meant(&self, spec: &Self::Spec) -> bool;
 
-    /// Refuses a new one that would not fit among the others. The one with the id `leaving` does not count.
-    async fn check_new(_network: Network<'_>, _spec: &Self::Spec, _leaving: Option<&str>) -> Outcome<()> {
+    /// Refuses a new one that would not fit among the others. Those with the ids `leaving` do not count.
+    async fn check_new(_network: Network<'_>, _spec: &Self::Spec, _leaving: &[String]) -> Outcome<()> {
         Ok(())
     }
 
@@ -109,10 +77,10 @@ pub trait Object: Clone + Send + Sync + Serialize + DeserializeOwned + 'static {
     async fn make(network: Network<'_>, spec: &Self::Spec) -> Result<String>;
 
     /// The writes that bring it to `spec`, in order. The last removes its stamp.
-    fn edits(&self, spec: &Self::Spec) -> Outcome<Vec<Edit>>;
+    fn steps(&self, spec: &Self::Spec) -> Outcome<Vec<Step>>;
 
-    /// The next write towards its deletion, unless something still uses it.
-    async fn removal(&self, network: Network<'_>) -> Outcome<Edit>;
+    /// The write that deletes it, once nothing uses it.
+    async fn removal(&self, network: Network<'_>) -> Outcome<Write>;
 }
 
 /// UCloud's own default is a month in advance, so the way of paying is always sent.

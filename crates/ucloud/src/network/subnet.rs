@@ -7,7 +7,7 @@ use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
 use super::vpc::{Vpc, overlap};
-use super::{Edit, Heading, Labels, Network, Object, Outcome, fixed, refusal};
+use super::{Failure, Heading, Labels, Network, Object, Outcome, Step, Write, fixed, unused};
 use crate::api::operations::{create_subnet, delete_subnet, list_subnets, relabel_subnet};
 use crate::api::types as wire;
 use crate::convert::needed;
@@ -70,25 +70,34 @@ impl Object for Subnet {
         self.heading.is_called(&spec.labels) && spec.vpc_id.as_ref() == Some(&self.vpc_id)
     }
 
-    async fn check_new(network: Network<'_>, spec: &SubnetSpec, leaving: Option<&str>) -> Outcome<()> {
+    async fn check_new(network: Network<'_>, spec: &SubnetSpec, leaving: &[String]) -> Outcome<()> {
         let (Some(vpc_id), Some(range)) = (&spec.vpc_id, &spec.range) else { return Ok(()) };
-        let missing = || refusal("vpc_id", format!("there is no VPC `{vpc_id}`"), "Give the id of one in this region.");
+        let missing =
+            || Failure::at("vpc_id", format!("there is no VPC `{vpc_id}`"), "Give the id of one in this region.");
         let vpc: Vpc = network.get(vpc_id).await?.ok_or_else(missing)?;
         let ranges = spec.vpc_ranges.as_ref().unwrap_or(&vpc.ranges);
         if !ranges.iter().any(|own| own.contains(range)) {
             let ranges = quoted_list(ranges.iter().map(ToString::to_string));
             let message = format!("{range} is outside its VPC `{}` ({vpc_id}), which has {ranges}", vpc.heading.name);
-            return Err(refusal("cidr_block", message, "Choose a range within one of those, or add one to the VPC."));
+            return Err(Failure::at(
+                "cidr_block",
+                message,
+                "Choose a range within one of those, or add one to the VPC.",
+            ));
         }
         let is_in_the_way = |other: &Self| {
-            other.vpc_id == *vpc_id && overlap(&other.range, range) && Some(other.heading.id.as_str()) != leaving
+            other.vpc_id == *vpc_id && overlap(&other.range, range) && !leaving.contains(&other.heading.id)
         };
         let Some(Self { heading, range: taken, .. }) = Self::list(network, None).await?.into_iter().find(is_in_the_way)
         else {
             return Ok(());
         };
         let message = format!("{range} overlaps {taken} of the subnet `{}` ({})", heading.name, heading.id);
-        Err(refusal("cidr_block", message, "Choose a free range, or delete that subnet first, in an apply of its own."))
+        Err(Failure::at(
+            "cidr_block",
+            message,
+            "Choose a free range, or delete that subnet first, in an apply of its own.",
+        ))
     }
 
     async fn make(network: Network<'_>, spec: &SubnetSpec) -> Result<String> {
@@ -98,20 +107,16 @@ impl Object for Subnet {
         network.buy::<Self, _>(spec, request, |made| made.subnet_id).await
     }
 
-    fn edits(&self, spec: &SubnetSpec) -> Outcome<Vec<Edit>> {
+    fn steps(&self, spec: &SubnetSpec) -> Outcome<Vec<Step>> {
         fixed("vpc_id", &self.vpc_id, spec.vpc_id.as_ref())?;
         fixed("cidr_block", &self.range, spec.range.as_ref())?;
         fixed("remark", &self.heading.remark, spec.labels.remark.as_ref())?;
-        Ok(self.heading.edit(&spec.labels, relabel_subnet)?.into_iter().collect())
+        self.heading.edit(&spec.labels, relabel_subnet)
     }
 
-    async fn removal(&self, network: Network<'_>) -> Outcome<Edit> {
+    async fn removal(&self, network: Network<'_>) -> Outcome<Write> {
         let (id, mut hosts) = (&self.heading.id, network.cloud.all_hosts(network.run).await?);
         hosts.retain(|host| host.ip_set.iter().any(|address| address.subnet_id.as_ref() == Some(id)));
-        if !hosts.is_empty() {
-            let names = quoted_list(hosts.iter().filter_map(|host| host.name.as_ref()));
-            return Err(refusal("name", format!("it still has the VMs {names}"), "Delete them first."));
-        }
-        Ok(Edit::live("name", "delete it".into(), delete_subnet(id)))
+        unused("VMs", hosts.into_iter().filter_map(|host| host.name).collect()).map(|()| delete_subnet(id))
     }
 }

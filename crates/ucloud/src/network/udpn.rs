@@ -6,7 +6,7 @@ use glebe_core::text::suggest;
 use glebe_vm::{ChargeType, Keyword};
 use serde::{Deserialize, Serialize};
 
-use super::{Edit, Heading, Network, Object, Outcome, fixed, refusal, terms};
+use super::{Failure, Heading, Network, Object, Outcome, Step, Write, fixed, terms};
 use crate::api::operations::{ListUdpnsQuery, allocate_udpn, list_udpns, release_udpn, set_udpn_bandwidth};
 use crate::api::types as wire;
 use crate::convert::needed;
@@ -67,14 +67,16 @@ impl Object for Udpn {
         spec.peer_region.as_ref() == Some(&self.peer_region)
     }
 
-    async fn check_new(network: Network<'_>, spec: &UdpnSpec, _: Option<&str>) -> Outcome<()> {
+    async fn check_new(network: Network<'_>, spec: &UdpnSpec, _: &[String]) -> Outcome<()> {
         let others = || {
             network.cloud.zones.iter().map(|(region, _)| region.as_str()).filter(|region| *region != network.region())
         };
         match spec.peer_region.as_deref().filter(|peer| !others().any(|region| region == *peer)) {
-            Some(peer) => {
-                Err(refusal(Self::KEY, format!("`{peer}` is not one of the other regions"), &suggest(peer, others())))
-            }
+            Some(peer) => Err(Failure::at(
+                Self::KEY,
+                format!("`{peer}` is not one of the other regions"),
+                &suggest(peer, others()),
+            )),
             None => Ok(()),
         }
     }
@@ -90,20 +92,20 @@ impl Object for Udpn {
         network.buy::<Self, _>(spec, request, |made| made.udpn_id).await
     }
 
-    fn edits(&self, spec: &UdpnSpec) -> Outcome<Vec<Edit>> {
+    fn steps(&self, spec: &UdpnSpec) -> Outcome<Vec<Step>> {
         fixed(Self::KEY, &self.peer_region, spec.peer_region.as_ref())?;
         fixed("charge_type", self.charge_type.as_str(), spec.charge_type.map(Keyword::word))?;
         let resize = |to| {
-            Edit::live(
+            Step::live(
                 "bandwidth",
-                format!("bandwidth from {} to {to} Mbit/s", self.bandwidth),
                 set_udpn_bandwidth(&self.heading.id, to),
+                format!("bandwidth from {} to {to} Mbit/s", self.bandwidth),
             )
         };
         Ok(spec.bandwidth.filter(|&to| to != self.bandwidth).map(resize).into_iter().collect())
     }
 
-    async fn removal(&self, _: Network<'_>) -> Outcome<Edit> {
-        Ok(Edit::live(Self::KEY, "release it".into(), release_udpn(&self.heading.id)))
+    async fn removal(&self, _: Network<'_>) -> Outcome<Write> {
+        Ok(release_udpn(&self.heading.id))
     }
 }

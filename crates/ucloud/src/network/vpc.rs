@@ -3,11 +3,12 @@
 use async_trait::async_trait;
 use glebe_core::Result;
 use glebe_core::text::quoted_list;
+use glebe_reconcile::Argument;
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
 use super::subnet::Subnet;
-use super::{Edit, Heading, Labels, Network, Object, Outcome, fixed, refusal};
+use super::{Failure, Heading, Labels, Network, Object, Outcome, Step, Write, fixed, unused};
 use crate::api::operations::{add_vpc_ranges, create_vpc, delete_vpc, keep_vpc_ranges, list_vpcs};
 use crate::api::types as wire;
 use crate::convert::needed;
@@ -69,8 +70,11 @@ impl Object for Vpc {
             subnet.vpc_id == self.heading.id && !want.iter().any(|range| range.contains(&subnet.range))
         });
         let names = quoted_list(stranded.iter().map(|subnet| &subnet.heading.name));
-        let fault =
-            refusal("cidr_blocks", format!("a range that it would lose has the subnets {names}"), "Delete them first.");
+        let fault = Failure::at(
+            "cidr_blocks",
+            format!("a range that it would lose has the subnets {names}"),
+            "Delete them first.",
+        );
         if stranded.is_empty() { Ok(()) } else { Err(fault) }
     }
 
@@ -81,7 +85,7 @@ impl Object for Vpc {
             .await
     }
 
-    fn edits(&self, spec: &VpcSpec) -> Outcome<Vec<Edit>> {
+    fn steps(&self, spec: &VpcSpec) -> Outcome<Vec<Step>> {
         let Heading { id, name, tag, .. } = &self.heading;
         fixed("name", name, spec.labels.name.as_ref())?;
         fixed("tag", tag, spec.labels.tag.as_ref())?;
@@ -92,28 +96,20 @@ impl Object for Vpc {
             added.iter().find_map(|new| Some((new, removed.iter().find(|old| overlap(old, new))?)))
         {
             let hint = "A range cannot be resized. Add one that lies beside it.";
-            return Err(refusal("cidr_blocks", format!("{new} overlaps {old}, which it has"), hint));
+            return Err(Failure::at("cidr_blocks", format!("{new} overlaps {old}, which it has"), hint));
         }
+        let step = |verb: &str, range: &Ipv4Net, write| {
+            Step::live("cidr_blocks".of(&range.to_string()), write, format!("{verb} {range}"))
+        };
         // Adding comes first, since a VPC cannot be without a range.
-        let edits = [
-            ("add", texts(added.clone()), add_vpc_ranges(id, &texts(added))),
-            ("remove", texts(removed), keep_vpc_ranges(id, &texts(want))),
-        ];
-        let needed = edits.into_iter().filter(|(_, ranges, _)| !ranges.is_empty());
-        Ok(needed
-            .map(|(verb, ranges, operation)| {
-                Edit::live("cidr_blocks", format!("{verb} {}", ranges.join(", ")), operation)
-            })
+        let additions = added.iter().map(|range| step("add", range, add_vpc_ranges(id, &texts(added.clone()))));
+        Ok(additions
+            .chain(removed.iter().map(|range| step("remove", range, keep_vpc_ranges(id, &texts(want)))))
             .collect())
     }
 
-    async fn removal(&self, network: Network<'_>) -> Outcome<Edit> {
-        let mut subnets = Subnet::list(network, None).await?;
-        subnets.retain(|subnet| subnet.vpc_id == self.heading.id);
-        if !subnets.is_empty() {
-            let names = quoted_list(subnets.iter().map(|subnet| &subnet.heading.name));
-            return Err(refusal("name", format!("it still has the subnets {names}"), "Delete them first."));
-        }
-        Ok(Edit::live("name", "delete it".into(), delete_vpc(&self.heading.id)))
+    async fn removal(&self, network: Network<'_>) -> Outcome<Write> {
+        let subnets = Subnet::list(network, None).await?.into_iter().filter(|subnet| subnet.vpc_id == self.heading.id);
+        unused("subnets", subnets.map(|subnet| subnet.heading.name).collect()).map(|()| delete_vpc(&self.heading.id))
     }
 }

@@ -2,8 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use glebe_core::{Error, Poll, Result, Run, wait};
+use glebe_reconcile::Created;
 use glebe_vm::catalog::VnicProfile;
-use glebe_vm::library::Accepted;
 use glebe_vm::{ChargeType, DiskKey, Disks, NewVm, Vm};
 
 use super::user_data;
@@ -60,7 +60,7 @@ fn request(vm: &NewVm) -> Result<NewHost> {
 }
 
 impl Ucloud {
-    pub(crate) async fn create_vm(&self, run: &Run, vm: &NewVm<'_>, accepted: Accepted<'_>) -> Result<String> {
+    pub(crate) async fn create_vm(&self, run: &Run, vm: &NewVm<'_>, accepted: Created<'_>) -> Result<String> {
         let new = request(vm)?;
         let is_it = |host: &Host| (&host.name, &host.tag, &host.zone) == (&new.name, &new.tag, &new.zone);
         let look = || async { Ok(self.all_hosts(run).await?.into_iter().find(is_it).and_then(|host| host.uhost_id)) };

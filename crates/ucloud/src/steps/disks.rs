@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use glebe_core::{Error, Poll, Result, Run, wait};
-use glebe_vm::library::Accepted;
+use glebe_reconcile::Created;
 use glebe_vm::{Disk, DiskEdit, Disks, NewDisk};
 
 use crate::Ucloud;
@@ -114,7 +114,7 @@ impl Disks for Ucloud {
         Ok(self.find_disk(run, id).await?.iter().filter_map(wire::Disk::holder_name).map(str::to_owned).collect())
     }
 
-    async fn create(&self, run: &Run, disk: &NewDisk, accepted: Accepted<'_>) -> Result<String> {
+    async fn create(&self, run: &Run, disk: &NewDisk, accepted: Created<'_>) -> Result<String> {
         let ((zone, (_, kind)), name) = (place_of(&disk.storage)?, Origin::Marked(disk.mark.clone()).name(&disk.alias));
         let is_it = |other: &wire::Disk| other.name.as_ref() == Some(&name) && other.zone.as_deref() == Some(zone);
         let look = || async { Ok(self.all_disks(run).await?.into_iter().find(is_it).and_then(|disk| disk.udisk_id)) };

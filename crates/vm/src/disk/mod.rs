@@ -6,12 +6,15 @@ mod store;
 
 use glebe_core::Size;
 
-pub(crate) use self::store::refuse_rivals;
-pub use self::store::{Kinship, Store};
+pub use self::store::Store;
 use crate::plan::{Bindings, Change, check_description, disk_edits, reject_any, same_text};
 use crate::{
-    Argument, Backup, Disk, DiskEdit, DiskFormat, DiskKey, DiskMark, DiskSpec, Outcome, Problem, Reference, Rules,
+    Argument, Backup, Disk, DiskEdit, DiskFormat, DiskKey, DiskMark, DiskSpec, Named, Outcome, Problem, Reference,
+    Rules,
 };
+
+/// The edits that bring a disk to its spec.
+pub(crate) type Plan = glebe_reconcile::Plan<DiskEdit, Argument>;
 
 /// What a user asks of a disk. Whatever is `None` is not managed.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +27,8 @@ pub struct Spec {
     pub backup: Option<Backup>,
     pub format: Option<DiskFormat>,
     pub sparse: Option<bool>,
+    /// What `storage` stands for, once that is looked up.
+    pub found_storage: Option<Named>,
 }
 
 impl Spec {
@@ -35,24 +40,22 @@ impl Spec {
         Disk { format: self.format.or(disk.format), sparse: self.sparse.or(disk.sparse), ..disk }
     }
 
-    /// The part that the `announced` changes serve. What matched when they were planned is left alone.
-    #[must_use]
-    pub fn narrowed(self, announced: &[Change]) -> Self {
-        let has = |argument| announced.iter().any(|change| change.subject.argument == argument);
-        Self {
-            alias: self.alias.filter(|_| has(Argument::DiskAlias)),
-            description: self.description.filter(|_| has(Argument::DiskDescription)),
-            size: self.size.filter(|_| has(Argument::DiskSize)),
-            storage: self.storage.filter(|_| has(Argument::DiskStorage)),
-            backup: self.backup.filter(|_| has(Argument::DiskBackup)),
-            format: None,
-            sparse: None,
-        }
+    /// Keeps the part that the `announced` changes serve. What matched when they were planned is left alone.
+    pub(crate) fn narrow(&mut self, announced: &[Change]) {
+        let lacks = |argument| announced.iter().all(|change| change.subject.argument != argument);
+        self.alias.take_if(|_| lacks(Argument::DiskAlias));
+        self.description.take_if(|_| lacks(Argument::DiskDescription));
+        self.size.take_if(|_| lacks(Argument::DiskSize));
+        self.storage.take_if(|_| lacks(Argument::DiskStorage));
+        self.backup.take_if(|_| lacks(Argument::DiskBackup));
+        (self.format, self.sparse) = (None, None);
     }
 }
 
 /// The edits that bring a disk to its spec. All of them are live.
-fn plan(rules: &Rules, have: &Disk, spec: &Spec, bindings: &Bindings) -> Outcome<Vec<(DiskEdit, Change)>> {
+fn plan(rules: &Rules, have: &Disk, spec: &Spec) -> Outcome<Plan> {
+    let storage = spec.storage.clone().zip(spec.found_storage.clone()).into_iter().collect();
+    let bindings = &Bindings { storage, ..Bindings::default() };
     let mut problems = check(rules, spec);
     let fixed = [
         (Argument::DiskFormat, spec.format.is_some_and(|format| Some(format) != have.format)),
@@ -86,7 +89,8 @@ fn plan(rules: &Rules, have: &Disk, spec: &Spec, bindings: &Bindings) -> Outcome
     let describe =
         |sentence| (DiskEdit::Describe(description.clone(), None), Change::live(Argument::DiskDescription, sentence));
     edits.extend(sentence.map(describe));
-    reject_any(problems).map(|()| edits)
+    let step = |(action, change)| glebe_reconcile::Step { action, changes: vec![change] };
+    reject_any(problems).map(|()| edits.into_iter().map(step).collect())
 }
 
 fn check(rules: &Rules, spec: &Spec) -> Vec<Problem> {

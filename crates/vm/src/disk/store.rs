@@ -1,13 +1,15 @@
-//! Makes, changes and deletes standalone disks on a site.
+//! Standalone disks on a site, as a kind of object.
 
+use async_trait::async_trait;
+use glebe_core::Run;
 use glebe_core::text::quoted_list;
-use glebe_core::{Error, ErrorKind, Run};
+use glebe_reconcile::{Created, Kind, Namesake, Reconcile, Relation, Stage, only_match};
 
-use super::{Spec, check, plan};
+use super::{Plan, Spec, check, plan};
 use crate::local::{bind_storage, catalog_of, default_storage};
-use crate::plan::{Bindings, Change, check_size, reject_any};
+use crate::plan::{Change, check_size, reject_any};
 use crate::{
-    Argument, Backup, Disk, DiskFormat, DiskMark, Disks, Failure, Named, NewDisk, Outcome, Problem, Reference, Site,
+    Argument, Backup, Disk, DiskEdit, DiskFormat, DiskMark, Disks, Failure, Named, NewDisk, Outcome, Problem, Site,
 };
 
 /// The work on a site's disks.
@@ -26,187 +28,148 @@ impl<'a> Store<'a> {
         Ok(Self { site, disks, run })
     }
 
-    /// The disk with this id. `None` means that it certainly does not exist.
-    pub async fn get(&self, id: &str) -> Outcome<Option<Disk>> {
-        self.disks.get(self.run, id).await.map_err(Failure::during("reading it"))
-    }
-
-    /// The one disk with this id or alias.
-    pub async fn find(&self, id_or_alias: &str) -> Outcome<Disk> {
-        if let Some(disk) = self.get(id_or_alias).await? {
-            return Ok(disk);
-        }
-        let found = self.disks.find(self.run, id_or_alias).await.map_err(Failure::during("looking for it"))?;
-        let (message, hint) = match found.as_slice() {
-            [only] => return Ok(only.clone()),
-            [] => ("no disk has that alias or id".into(), "Check it on the platform.".into()),
-            several => (
-                format!("{} disks have that alias", several.len()),
-                format!("Choose one by its id: {}.", quoted_list(several.iter().map(|disk| &disk.id))),
-            ),
+    /// Where a new disk of this resolved spec goes.
+    pub(crate) async fn storage_for(&self, spec: &Spec) -> Outcome<Named> {
+        let storage = match spec.found_storage.clone() {
+            Some(storage) => Some(storage),
+            None => default_storage(catalog_of(self.site)?, self.run, None).await?,
         };
-        Err(Problem::new(Argument::DiskAlias, message, hint).into())
+        let message = "on a site with several data centers, a new disk needs a storage domain";
+        storage.ok_or_else(|| Failure::at(Argument::DiskStorage, message, "Set `storage_domain`."))
     }
 
-    /// Checks as much of a new disk's spec as is given, and returns the disks that have its alias.
-    pub async fn preview_creation(&self, spec: &Spec) -> Outcome<Vec<(Disk, Kinship)>> {
-        let rules = self.site.rules();
-        let mut problems = check(rules, spec);
-        problems.extend(spec.size.and_then(|size| check_size(rules, size, Argument::DiskSize.into())));
+    fn check_new(&self, spec: &Spec) -> Outcome<()> {
+        let mut problems = check(self.site.rules(), spec);
+        problems.extend(spec.size.and_then(|size| check_size(self.site.rules(), size, Argument::DiskSize.into())));
         if spec.format == Some(DiskFormat::Raw) && spec.backup == Some(Backup::Incremental) {
-            problems.push(Problem::new(
-                Argument::DiskBackup,
-                "incremental backup needs the `cow` format",
-                "Leave `format` out.",
-            ));
+            let message = "incremental backup needs the `cow` format";
+            problems.push(Problem::new(Argument::DiskBackup, message, "Leave `format` out."));
         }
-        reject_any(problems)?;
-        self.bind(spec, None).await?;
+        reject_any(problems)
+    }
+}
+
+#[async_trait]
+impl Reconcile for Store<'_> {
+    type Argument = Argument;
+    type Spec = Spec;
+    type Observed = Disk;
+    type Action = DiskEdit;
+
+    fn run(&self) -> &Run {
+        self.run
+    }
+
+    async fn observe(&self, id: &str, _: Option<&Disk>) -> Outcome<Option<Disk>> {
+        Ok(self.disks.get(self.run, id).await?)
+    }
+
+    fn plan(&self, have: &Disk, spec: &Spec) -> Outcome<Plan> {
+        plan(self.site.rules(), have, spec)
+    }
+
+    async fn vet(&self, have: &Disk, _: &Spec, plan: &Plan, stage: Stage) -> Outcome<()> {
+        // At apply the write itself tells.
+        for step in plan.steps.iter().filter(|_| stage != Stage::Apply) {
+            let objection = self.disks.objection(self.run, &have.id, &step.action).await?;
+            if let Some((change, reason)) = step.changes.first().zip(objection) {
+                return Err(Problem::refusing(change, reason).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn activity(&self, edit: &DiskEdit) -> Option<&'static str> {
+        Some(edit.activity())
+    }
+
+    async fn perform(&self, have: &Disk, _: &Spec, edit: &DiskEdit) -> Outcome<()> {
+        Ok(self.disks.edit(self.run, &have.id, edit).await?)
+    }
+}
+
+#[async_trait]
+impl Kind for Store<'_> {
+    fn key(&self) -> Argument {
+        Argument::DiskAlias
+    }
+
+    fn id<'a>(&self, have: &'a Disk) -> &'a str {
+        &have.id
+    }
+
+    async fn find(&self, id_or_alias: &str) -> Outcome<Disk> {
+        match self.observe(id_or_alias, None).await? {
+            Some(disk) => Ok(disk),
+            None => only_match(
+                ("disk", self.key()),
+                id_or_alias,
+                self.disks.find(self.run, id_or_alias).await?,
+                |it| &it.id,
+                [],
+            ),
+        }
+    }
+
+    async fn resolve(&self, spec: &mut Spec, have: Option<&Disk>, _: Stage) -> Outcome<()> {
+        if have.is_none() {
+            self.check_new(spec)?;
+        }
+        let places = have.map_or(&[][..], |disk| &disk.storage);
+        if let Some(wanted) = spec.storage.as_ref().filter(|wanted| !places.iter().any(|at| wanted.matches(at))) {
+            let found = bind_storage(catalog_of(self.site)?, self.run, wanted, None, Argument::DiskStorage.into());
+            spec.found_storage = Some(found.await?);
+        }
+        Ok(())
+    }
+
+    fn narrow(&self, spec: &mut Spec, announced: &[Change]) {
+        spec.narrow(announced);
+    }
+
+    async fn namesakes(&self, spec: &Spec) -> Outcome<Vec<Namesake>> {
         let Some(alias) = &spec.alias else { return Ok(Vec::new()) };
-        let checking = || Failure::during("checking its alias");
-        let all = self.disks.find(self.run, alias).await.map_err(checking())?;
-        if all.is_empty() {
-            return Ok(Vec::new());
-        }
-        let free = self.disks.find_unattached(self.run, alias).await.map_err(checking())?;
+        let all = self.disks.find(self.run, alias).await?;
+        let free = if all.is_empty() { Vec::new() } else { self.disks.find_unattached(self.run, alias).await? };
         let classify = |disk: Disk| {
             let is_free = free.iter().any(|other| other.id == disk.id);
-            let kinship = match disk.mark {
-                Some(DiskMark::Unfinished) if is_free => Kinship::EarlierTry,
-                _ if is_free || disk.standalone => Kinship::Rival,
-                _ => Kinship::Unrelated,
+            let relation = match disk.mark {
+                Some(DiskMark::Unfinished) if is_free => Relation::Resumable,
+                _ if is_free || disk.standalone => Relation::Conflicting,
+                _ => Relation::Unrelated,
             };
-            (disk, kinship)
+            Namesake { id: disk.id, relation }
         };
         Ok(all.into_iter().map(classify).collect())
     }
 
-    /// The changes that bring `disk`, as observed earlier, to `spec`.
-    pub async fn preview(&self, disk: &Disk, spec: &Spec) -> Outcome<Vec<Change>> {
-        let edits = plan(self.site.rules(), disk, spec, &self.bind(spec, Some(disk)).await?)?;
-        for (edit, change) in &edits {
-            if let Some(reason) =
-                self.disks.objection(self.run, &disk.id, edit).await.map_err(Failure::during("checking it"))?
-            {
-                return Err(change.refused(reason).into());
-            }
-        }
-        Ok(edits.into_iter().map(|(_, change)| change).collect())
-    }
-
-    /// Makes a disk, or finishes the one that an earlier try left. `created` is told its id as early as possible.
-    pub async fn create(&self, spec: &Spec, created: &(dyn for<'id> Fn(&'id str) + Sync)) -> Outcome<Disk> {
-        let namesakes = self.preview_creation(spec).await?;
-        refuse_rivals(&namesakes)?;
-        if let Some((earlier_try, _)) = namesakes.iter().find(|(_, kinship)| *kinship == Kinship::EarlierTry) {
-            created(&earlier_try.id);
-            return self.converge(&earlier_try.id, spec).await;
-        }
-        let storage = self.storage_for(spec).await?;
+    async fn add(&self, spec: &Spec, created: Created<'_>) -> Outcome<String> {
         let (Some(alias), Some(size)) = (spec.alias.clone(), spec.size) else {
-            return Err(Problem::new(Argument::DiskSize, "a new disk needs an alias and a size", "").into());
+            return Err(Failure::at(Argument::DiskSize, "a new disk needs an alias and a size", ""));
         };
-        let (format, sparse, backup) = (spec.format, spec.sparse, spec.backup.unwrap_or(Backup::None));
         let disk = NewDisk {
             alias,
             description: String::new(),
             mark: DiskMark::Unfinished,
             size,
-            storage,
-            format,
-            sparse,
-            backup,
+            storage: self.storage_for(spec).await?,
+            format: spec.format,
+            sparse: spec.sparse,
+            backup: spec.backup.unwrap_or(Backup::None),
         };
-        let id = self.disks.create(self.run, &disk, created).await.map_err(Failure::during("allocating it"))?;
-        self.converge(&id, spec).await
+        self.disks.create(self.run, &disk, created).await.map_err(Failure::during("allocating it"))
     }
 
-    /// Where a new disk goes.
-    pub(crate) async fn storage_for(&self, spec: &Spec) -> Outcome<Named> {
-        let storage = match self.bind(spec, None).await?.storage.into_values().next() {
-            Some(storage) => Some(storage),
-            None => default_storage(catalog_of(self.site)?, self.run, None).await?,
+    async fn remove(&self, have: &Disk) -> Outcome<()> {
+        let holders =
+            self.disks.holders(self.run, &have.id).await.map_err(Failure::during("checking what holds it"))?;
+        let Some(holder) = holders.first() else { return Ok(self.disks.delete(self.run, &have.id).await?) };
+        let hint = if self.site.find(self.run, holder).await.is_ok_and(|vm| vm.is_unfinished()) {
+            "That VM's creation was interrupted, so the state may not have it: apply first, then destroy."
+        } else {
+            "Remove its `disk_attachment` block and apply that first, or detach it on the platform. If the state has \
+             lost that VM, import it."
         };
-        let message = "on a site with several data centers, a new disk needs a storage domain";
-        storage.ok_or_else(|| Problem::new(Argument::DiskStorage, message, "Set `storage_domain`.").into())
+        Err(Failure::at(Argument::DiskAlias, format!("it is still attached to {}", quoted_list(holders)), hint))
     }
-
-    /// Brings a disk to `spec`, reading it back after every edit.
-    pub async fn converge(&self, id: &str, spec: &Spec) -> Outcome<Disk> {
-        let mut done = Vec::new();
-        loop {
-            let gone = || Failure::during("reading it")(Error::new(ErrorKind::NotFound, "it no longer exists"));
-            let disk = self.get(id).await?.ok_or_else(gone)?;
-            let edits = plan(self.site.rules(), &disk, spec, &self.bind(spec, Some(&disk)).await?)?;
-            let Some((edit, change)) = edits.into_iter().next() else { return Ok(disk) };
-            let failure = |error| Failure::during(edit.activity())(error).about(Some(change.subject.argument.into()));
-            if done.contains(&edit) {
-                let message =
-                    format!("the platform reported success, but the change is not there: {}", change.sentence);
-                return Err(failure(Error::failed(message)));
-            }
-            self.run.check_cancelled().map_err(failure)?;
-            self.disks.edit(self.run, id, &edit).await.map_err(failure)?;
-            done.push(edit);
-        }
-    }
-
-    /// The names of whatever holds the disk.
-    pub async fn holders(&self, id: &str) -> Outcome<Vec<String>> {
-        self.disks.holders(self.run, id).await.map_err(Failure::during("checking what holds it"))
-    }
-
-    /// Deletes a disk. One that is gone already is no error.
-    pub async fn delete(&self, id: &str) -> Outcome<()> {
-        if self.get(id).await?.is_none() {
-            return Ok(());
-        }
-        let holders = self.holders(id).await?;
-        if let Some(holder) = holders.first() {
-            let hint = if self.site.find(self.run, holder).await.is_ok_and(|vm| vm.is_unfinished()) {
-                "That VM's creation was interrupted, so the state may not have it: apply first, then destroy."
-            } else {
-                "Remove its `disk_attachment` block and apply that first, or detach it on the platform. If the state \
-                 has lost that VM, import it."
-            };
-            return Err(Problem::new(
-                Argument::DiskAlias,
-                format!("it is still attached to {}", quoted_list(holders)),
-                hint,
-            )
-            .into());
-        }
-        self.disks.delete(self.run, id).await.map_err(Failure::during("deleting it"))
-    }
-
-    async fn bind(&self, spec: &Spec, have: Option<&Disk>) -> Outcome<Bindings> {
-        let mut bindings = Bindings::default();
-        let is_there =
-            |reference: &Reference| have.is_some_and(|disk| disk.storage.iter().any(|at| reference.matches(at)));
-        if let Some(reference) = spec.storage.as_ref().filter(|reference| !is_there(reference)) {
-            let storage =
-                bind_storage(catalog_of(self.site)?, self.run, reference, None, Argument::DiskStorage.into()).await?;
-            bindings.storage.insert(reference.clone(), storage);
-        }
-        Ok(bindings)
-    }
-}
-
-/// A plan refuses rivals, so one that is there at the apply came since.
-pub(crate) fn refuse_rivals(namesakes: &[(Disk, Kinship)]) -> Outcome<()> {
-    let Some((rival, _)) = namesakes.iter().find(|(_, kinship)| *kinship == Kinship::Rival) else { return Ok(()) };
-    let message = format!("a disk of that alias has appeared, with id {}", rival.id);
-    Err(Problem::new(Argument::DiskAlias, message, "Plan again.").into())
-}
-
-/// What a disk or a template is to a new one of its name.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kinship {
-    /// An interrupted run began it, and creation will finish it.
-    EarlierTry,
-    /// It may be the very disk that is wanted, made by a run that was killed before it could store the id. The
-    /// platform would allow a second, but nothing may be made twice.
-    Rival,
-    /// It belongs to a VM or a template.
-    Unrelated,
 }

@@ -1,12 +1,12 @@
 //! What VMs are made from and kept as: images, templates and snapshots.
 //!
-//! Each has a small trait for the platform, and a `Store` that checks, plans and reads back on top of it.
+//! Each has a small trait for the platform, and a `Store` that makes a kind of object of it.
 
 pub mod image;
 pub mod snapshot;
 pub mod template;
 
-use glebe_core::{Error, ErrorKind, Run};
+use glebe_core::Run;
 
 pub use self::image::Images;
 pub use self::snapshot::Snapshots;
@@ -31,9 +31,6 @@ pub trait Library: Send + Sync {
     }
 }
 
-/// Told the id of a new object as early as possible, so that no failure can lose it.
-pub type Accepted<'a> = &'a (dyn for<'id> Fn(&'id str) + Sync);
-
 /// The part, or the error that names it and the platform that lacks it.
 fn offered<T>(site: &dyn Site, part: Option<T>, what: &str, argument: Argument) -> Outcome<T> {
     let lacking = || format!("the platform `{}` has no {what}", site.rules().platform);
@@ -44,8 +41,4 @@ fn offered<T>(site: &dyn Site, part: Option<T>, what: &str, argument: Argument) 
 async fn source_vm(site: &dyn Site, run: &Run, id: &str) -> Outcome<Vm> {
     let missing = || Problem::new(Argument::Vm, format!("there is no VM with id `{id}`"), "Give the VM's `id`.").into();
     site.get(run, id).await.map_err(Failure::during("reading its VM"))?.ok_or_else(missing)
-}
-
-fn vanished() -> Failure {
-    Failure::during("reading it")(Error::new(ErrorKind::NotFound, "it no longer exists"))
 }

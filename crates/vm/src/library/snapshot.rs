@@ -3,13 +3,15 @@
 //! A snapshot's text cannot be edited, so it carries no mark. Its description is its name within its VM.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
 
 use async_trait::async_trait;
 use glebe_core::text::{quoted_list, suggest};
 use glebe_core::{Error, Impact, Poll, Result, Run, wait};
+use glebe_reconcile::{Created, Kind, Namesake, Plan, Reconcile, Relation, Stage, only_match};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
-use super::{Accepted, offered, source_vm, vanished};
+use super::{offered, source_vm};
 use crate::plan::{Change, check_description, reject_any, same_text};
 use crate::{Argument, Failure, Named, Outcome, Power, Problem, Site, Vm};
 
@@ -34,7 +36,7 @@ pub trait Snapshots: Send + Sync {
     }
 
     /// Takes exactly one snapshot, whatever others have its description, and returns its id.
-    async fn take(&self, run: &Run, new: &NewSnapshot<'_>, accepted: Accepted<'_>) -> Result<String>;
+    async fn take(&self, run: &Run, new: &NewSnapshot<'_>, accepted: Created<'_>) -> Result<String>;
 
     /// Deletes a snapshot and keeps the VM's present data. One that is gone already is no error.
     async fn delete(&self, run: &Run, vm_id: &str, id: &str) -> Result<()>;
@@ -50,17 +52,17 @@ pub struct Doomed(Mutex<HashSet<String>>);
 impl Doomed {
     /// Adds one.
     pub fn insert(&self, id: &str) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(id.into());
+        self.0.lock().insert(id.into());
     }
 
     /// Whether the plan deletes that snapshot.
     pub fn contains(&self, id: &str) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).contains(id)
+        self.0.lock().contains(id)
     }
 }
 
 /// A snapshot as a platform lists it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     /// The platform's id.
     pub id: String,
@@ -70,6 +72,17 @@ pub struct Snapshot {
     pub has_memory: bool,
     /// False while it is being taken or deleted.
     pub is_ready: bool,
+}
+
+/// A snapshot with what a listing leaves out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Taken {
+    /// Of which VM.
+    pub vm_id: String,
+    /// What the platform lists.
+    pub snapshot: Snapshot,
+    /// The ids and aliases of its disks, as they were when it was first seen ready.
+    pub disks: Option<Vec<Named>>,
 }
 
 /// A snapshot to take.
@@ -107,59 +120,23 @@ impl Spec {
     }
 }
 
-/// The work on a site's snapshots.
+/// The work on the snapshots of one VM.
 pub struct Store<'a> {
     site: &'a dyn Site,
     snapshots: &'a dyn Snapshots,
     run: &'a Run,
+    vm_id: String,
 }
 
 impl<'a> Store<'a> {
-    /// The snapshots of `site`, if it has such.
-    pub fn open(site: &'a dyn Site, run: &'a Run) -> Outcome<Self> {
-        Ok(Self { site, snapshots: offered(site, site.library().snapshots(), "snapshots", Argument::Vm)?, run })
+    /// The snapshots of the VM with this id, if `site` has such. A spec and an import name their VM themselves.
+    pub fn open(site: &'a dyn Site, run: &'a Run, vm_id: &str) -> Outcome<Self> {
+        let snapshots = offered(site, site.library().snapshots(), "snapshots", Argument::Vm)?;
+        Ok(Self { site, snapshots, run, vm_id: vm_id.into() })
     }
 
     async fn list(&self, vm_id: &str) -> Outcome<Vec<Snapshot>> {
         self.snapshots.list(self.run, vm_id).await.map_err(Failure::during("listing the VM's snapshots"))
-    }
-
-    /// The VM's snapshot with this id. `None` means that it certainly does not exist.
-    pub async fn get(&self, vm_id: &str, id: &str) -> Outcome<Option<Snapshot>> {
-        Ok(self.list(vm_id).await?.into_iter().find(|snapshot| snapshot.id == id))
-    }
-
-    /// The ids and aliases of the disks in a snapshot.
-    pub async fn disks(&self, vm_id: &str, id: &str) -> Outcome<Vec<Named>> {
-        self.snapshots.disks(self.run, vm_id, id).await.map_err(Failure::during("listing its disks"))
-    }
-
-    /// The VM's one snapshot with this id or description, once it is ready.
-    pub async fn find(&self, vm_id: &str, key: &str) -> Outcome<Snapshot> {
-        let settled = wait(self.run, "the VM's snapshots to be ready", || async {
-            let all = self.snapshots.list(self.run, vm_id).await?;
-            Ok(if all.iter().all(|snapshot| snapshot.is_ready) { Poll::Ready(all) } else { Poll::Pending })
-        });
-        let all = settled.await.map_err(Failure::during("looking for it"))?;
-        let found: Vec<_> = all.iter().filter(|have| have.id == key || same_text(&have.description, key)).collect();
-        let (message, hint) = match found.as_slice() {
-            [only] => return Ok((*only).clone()),
-            [] => (
-                "the VM has no snapshot of that description or id".into(),
-                suggest(key, all.iter().map(|snapshot| snapshot.description.as_str())),
-            ),
-            several => (
-                format!("{} of the VM's snapshots have that description", several.len()),
-                format!("Choose one by its id: {}.", quoted_list(several.iter().map(|snapshot| &snapshot.id))),
-            ),
-        };
-        Err(Problem::new(Argument::Description, message, hint).into())
-    }
-
-    /// The VM's snapshots that have the spec's description.
-    pub async fn namesakes(&self, spec: &Spec) -> Outcome<Vec<Snapshot>> {
-        let (Some(vm_id), Some(description)) = (&spec.vm_id, &spec.description) else { return Ok(Vec::new()) };
-        Ok(self.list(vm_id).await?.into_iter().filter(|have| same_text(&have.description, description)).collect())
     }
 
     /// Checks as much of a new snapshot's spec as is given, and returns the ids of the disks that it names.
@@ -184,42 +161,104 @@ impl<'a> Store<'a> {
         problems.extend(objection.map_err(Failure::during("checking its VM"))?);
         reject_any(problems).map(|()| chosen)
     }
+}
 
-    /// Takes one snapshot and reads it back. Others may have its description.
-    pub async fn take(&self, spec: &Spec, created: Accepted<'_>) -> Outcome<Snapshot> {
+#[async_trait]
+impl Reconcile for Store<'_> {
+    type Argument = Argument;
+    type Spec = Spec;
+    type Observed = Taken;
+    type Action = std::convert::Infallible;
+
+    fn run(&self) -> &Run {
+        self.run
+    }
+
+    async fn observe(&self, id: &str, earlier: Option<&Taken>) -> Outcome<Option<Taken>> {
+        let found = self.list(&self.vm_id).await?.into_iter().find(|snapshot| snapshot.id == id);
+        let Some(snapshot) = found else { return Ok(None) };
+        let mut disks = earlier.and_then(|earlier| earlier.disks.clone());
+        if disks.is_none() && snapshot.is_ready {
+            disks = Some(
+                self.snapshots.disks(self.run, &self.vm_id, id).await.map_err(Failure::during("listing its disks"))?,
+            );
+        }
+        Ok(Some(Taken { vm_id: self.vm_id.clone(), snapshot, disks }))
+    }
+
+    fn plan(&self, _: &Taken, _: &Spec) -> Outcome<Plan<Self::Action, Argument>> {
+        Ok(Plan::default())
+    }
+
+    async fn perform(&self, _: &Taken, _: &Spec, action: &Self::Action) -> Outcome<()> {
+        match *action {}
+    }
+}
+
+#[async_trait]
+impl Kind for Store<'_> {
+    fn key(&self) -> Argument {
+        Argument::Description
+    }
+
+    fn id<'a>(&self, have: &'a Taken) -> &'a str {
+        &have.snapshot.id
+    }
+
+    async fn find(&self, vm_and_key: &str) -> Outcome<Taken> {
+        let Some((vm, key)) = vm_and_key.split_once('/') else {
+            let hint = "Write it as VM/SNAPSHOT, with the VM's name or id and the snapshot's description or id.";
+            return Err(Failure::at(Argument::Vm, "it names no VM", hint));
+        };
+        let vm_id = self.site.find(self.run, vm).await?.id;
+        let all = wait(self.run, "the VM's snapshots to be ready", || async {
+            let all = self.snapshots.list(self.run, &vm_id).await?;
+            Ok(if all.iter().all(|snapshot| snapshot.is_ready) { Poll::Ready(all) } else { Poll::Pending })
+        })
+        .await?;
+        let found = all.iter().filter(|have| have.id == key || same_text(&have.description, key)).cloned().collect();
+        let names = all.iter().map(|snapshot| snapshot.description.as_str());
+        let snapshot = only_match(("snapshot", self.key()), key, found, |it: &Snapshot| &it.id, names)?;
+        Ok(Taken { vm_id, snapshot, disks: None })
+    }
+
+    async fn namesakes(&self, spec: &Spec) -> Outcome<Vec<Namesake>> {
+        let (Some(vm_id), Some(description)) = (&spec.vm_id, &spec.description) else { return Ok(Vec::new()) };
+        let found = self.list(vm_id).await?.into_iter().filter(|have| same_text(&have.description, description));
+        Ok(found.map(|have| Namesake { id: have.id, relation: Relation::Conflicting }).collect())
+    }
+
+    async fn check_creation(&self, spec: &Spec, _: &[String], stage: Stage) -> Outcome<()> {
+        // Taking it checks for itself.
+        if stage == Stage::Apply { Ok(()) } else { self.check(spec).await.map(drop) }
+    }
+
+    /// Others may have its description.
+    async fn add(&self, spec: &Spec, created: Created<'_>) -> Outcome<String> {
         let disk_ids = self.check(spec).await?;
         let (Some(vm_id), Some(description)) = (&spec.vm_id, &spec.description) else {
-            return Err(Problem::new(Argument::Vm, "a snapshot needs a VM and a description", "").into());
+            return Err(Failure::at(Argument::Vm, "a snapshot needs a VM and a description", ""));
         };
         let taking = || Failure::during("taking it");
         self.run.check_cancelled().map_err(taking())?;
         let new = NewSnapshot { vm_id, description, memory: spec.memory, disk_ids };
         let id = self.snapshots.take(self.run, &new, created).await.map_err(taking())?;
-        let snapshot = self.get(vm_id, &id).await?.ok_or_else(vanished)?;
+        let snapshot = self.list(vm_id).await?.into_iter().find(|have| have.id == id).ok_or_else(Failure::vanished)?;
         if spec.memory && !snapshot.has_memory {
             let error = Error::failed("the platform saved the disks, but not the memory");
             return Err(taking()(error).about(Some(Argument::Memory.into())));
         }
-        Ok(snapshot)
+        Ok(id)
     }
 
-    /// Takes a snapshot, unless the VM has one of its description.
-    pub async fn create(&self, spec: &Spec, created: Accepted<'_>) -> Outcome<Snapshot> {
-        if let Some(rival) = self.namesakes(spec).await?.first() {
-            let message = format!("a snapshot of that description has appeared, with id {}", rival.id);
-            return Err(Problem::new(Argument::Description, message, "Plan again.").into());
-        }
-        self.take(spec, created).await
-    }
-
-    /// See [`Snapshots::expect_deletion`].
-    pub fn expect_deletion(&self, id: &str) {
+    /// The client plans a destroy in its order, so the VM comes later and finds its disks free to be detached.
+    async fn check_deletion(&self, id: &str, _: Option<&Taken>) -> Outcome<()> {
         self.snapshots.expect_deletion(id);
+        Ok(())
     }
 
-    /// Deletes a snapshot. One that is gone already is no error.
-    pub async fn delete(&self, vm_id: &str, id: &str) -> Outcome<()> {
-        self.snapshots.delete(self.run, vm_id, id).await.map_err(Failure::during("deleting it"))
+    async fn remove(&self, have: &Taken) -> Outcome<()> {
+        Ok(self.snapshots.delete(self.run, &have.vm_id, &have.snapshot.id).await?)
     }
 }
 

@@ -6,7 +6,7 @@ use futures_util::future::{join, join_all};
 use glebe_core::{Impact, Run};
 
 use super::LocalSite;
-use super::execute::Leave;
+use super::execute::Purpose;
 use super::resolve::{LOOKING_UP, look_up, set_aside};
 use crate::catalog::{Blueprint, Cluster, Template, newest_versions};
 use crate::plan::{Bindings, Change, LooseDisks, Namesake, check_creation, new_vm, reject_any};
@@ -87,7 +87,7 @@ impl LocalSite {
         spec: &VmSpec,
         witness: &dyn Witness,
     ) -> Outcome<Converged> {
-        self.execute(run, id, spec, Leave::Creation(LooseDisks::new()), witness).await
+        self.execute(run, id, spec, Purpose::Creation(LooseDisks::new()), witness).await
     }
 
     /// The first half of a creation. It returns the id of a marked VM that has its template's disks.
@@ -203,7 +203,7 @@ impl LocalSite {
     }
 
     /// What a creation may do that is not live: stop a guest that runs only because the platform boots every new VM.
-    pub(super) fn leave_of_creation(&self, spec: &VmSpec) -> Vec<Change> {
+    pub(super) fn allowed_at_creation(&self, spec: &VmSpec) -> Vec<Change> {
         let is_unasked = self.platform.rules().boots_at_creation && spec.power == Some(Power::Stopped);
         Vec::from_iter(is_unasked.then(|| Change::new(Argument::Power, Impact::Disruptive, "shut the VM down")))
     }
@@ -213,7 +213,10 @@ impl LocalSite {
         if !vm.status.has_guest() {
             return Ok(true);
         }
-        let checked = self.preview(run, vm, spec).await.and_then(|plan| plan.guard(&self.leave_of_creation(spec)));
+        let checked = self
+            .preview(run, vm, spec)
+            .await
+            .and_then(|plan| glebe_reconcile::guard(plan.changes(), &self.allowed_at_creation(spec), |_| true));
         Ok(set_aside(checked, &mut Vec::new())?.is_some())
     }
 

@@ -1,29 +1,123 @@
-//! The executor: observe, plan, guard, perform the steps that are ready, and again until the plan is empty.
-//!
-//! Invariant: every step is judged against the VM as it is just before it, and every write is read back, because a
-//! step that did nothing shows up in the next plan. Resuming after a crash is therefore the ordinary path.
+//! A VM's part in the one loop: what it waits for between steps, and which steps run together.
 
-use futures_util::future::join_all;
-use glebe_core::{Error, ErrorKind, Poll, Run, wait};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use glebe_core::{ErrorKind, Poll, Run, wait};
+use glebe_reconcile::{Permission, Reconcile, Stage, converge};
+use parking_lot::Mutex;
 
 use super::LocalSite;
-use crate::plan::{Change, LooseDisks, Step, narrow, plan};
-use crate::{Action, Converged, Failure, Outcome, Status, Vm, VmSpec, Witness};
+use crate::plan::{Bindings, Change, LooseDisks, Plan, Step, must_wait, narrow, plan};
+use crate::{Action, Argument, CloudInit, Converged, Failure, Outcome, Status, Vm, VmSpec, Witness};
 
 /// What one run has done to a VM so far.
-#[derive(Default)]
-pub(super) struct History {
-    pub(super) done: Vec<Action>,
-    pub(super) failed: Vec<Action>,
-    allocated: LooseDisks,
-}
+pub(super) type History = glebe_reconcile::History<Action>;
 
-/// What a run may do.
-pub(super) enum Leave<'a> {
-    /// An update does only this.
-    Announced(&'a [Change]),
+/// Why a VM is brought to a spec, and so what may be done to it.
+pub(super) enum Purpose<'a> {
+    /// An update does only what was announced.
+    Update(&'a [Change]),
     /// A creation may do anything that is live. It has made these disks already.
     Creation(LooseDisks),
+}
+
+/// The work on one VM towards one spec.
+struct Execution<'a> {
+    site: &'a LocalSite,
+    run: &'a Run,
+    witness: &'a dyn Witness,
+    is_creation: bool,
+    detach_limit: Duration,
+    progress: Mutex<Progress<'a>>,
+}
+
+struct Progress<'a> {
+    bindings: Bindings,
+    /// The disks that this run has made, which nobody else can hold.
+    allocated: LooseDisks,
+    /// Until it is stored.
+    cloud_init: Option<&'a CloudInit>,
+    /// Until the guest's address has been waited for.
+    address_limit: Option<Duration>,
+    address_missing: bool,
+}
+
+#[async_trait]
+impl Reconcile for Execution<'_> {
+    type Argument = Argument;
+    type Spec = VmSpec;
+    type Observed = Vm;
+    type Action = Action;
+
+    fn run(&self) -> &Run {
+        self.run
+    }
+
+    async fn observe(&self, id: &str, _: Option<&Vm>) -> Outcome<Option<Vm>> {
+        Ok(Some(self.site.observe(self.run, id).await?).inspect(|vm| self.witness.observed(vm)))
+    }
+
+    fn plan(&self, vm: &Vm, spec: &VmSpec) -> Outcome<Plan> {
+        plan(self.site.platform.rules(), vm, spec, &self.progress.lock().bindings)
+    }
+
+    fn waits_for(&self, vm: &Vm, later: &Action, earlier: &Action) -> bool {
+        must_wait(self.site.platform.rules(), vm, later, earlier)
+    }
+
+    /// One step may bring about others, such as the plugging of a NIC that it unplugged. The clearing of Glebe's own
+    /// mark is listed under the VM's name.
+    fn is_implied(&self, change: &Change, has_begun: bool) -> bool {
+        self.is_creation || has_begun || change.subject.argument == Argument::Name
+    }
+
+    async fn settle(&self, vm: &Vm, done: &[Action], has_work: bool) -> Outcome<bool> {
+        // Before the last step, so that a VM whose wait is killed can still be resumed.
+        let has_just_started =
+            (done.last() == Some(&Action::Start) || vm.is_unfinished()) && vm.status == Status::Running;
+        let address_limit = self.progress.lock().address_limit.take_if(|_| has_just_started);
+        if let Some(limit) = address_limit {
+            let is_reported = self.site.wait_for_address(&self.run.with_limit(limit), &vm.id).await?;
+            self.progress.lock().address_missing = !is_reported;
+            return Ok(true);
+        }
+        self.site.await_rest(self.run, vm, has_work).await
+    }
+
+    async fn vet(&self, vm: &Vm, _: &VmSpec, plan: &Plan, _: Stage) -> Outcome<()> {
+        self.site.vet(self.run, vm, plan).await
+    }
+
+    async fn prepare(&self, vm: &Vm, steps: &[&Step]) -> Outcome<bool> {
+        let allocated = self.progress.lock().allocated.clone();
+        if self.site.await_release(self.run, steps, &allocated, self.detach_limit).await? {
+            return Ok(true);
+        }
+        // The mark changes when all devices are in place, and the guest's settings may refer to those.
+        let has_all_devices = |step: &&Step| matches!(&step.action, Action::Relabel(labels) if labels.mark.is_some());
+        let is_due = steps.first().is_some_and(has_all_devices) && vm.awaits_first_start();
+        let Some(cloud_init) = self.progress.lock().cloud_init.take_if(|_| is_due) else { return Ok(false) };
+        let stored = self.site.platform.initialize(self.run, vm, cloud_init).await;
+        stored.map(|()| true).map_err(|error| {
+            Failure::during("preparing its first boot")(error).about(Some(cloud_init.argument().into()))
+        })
+    }
+
+    fn activity(&self, action: &Action) -> Option<&'static str> {
+        Some(action.activity())
+    }
+
+    async fn perform(&self, vm: &Vm, _: &VmSpec, action: &Action) -> Outcome<()> {
+        let Action::CreateDisk(disk, _) = action else {
+            return Ok(self.site.platform.perform(self.run, vm, action).await?);
+        };
+        let id = self.site.platform.allocate(self.run, &vm.id, disk).await?;
+        let mut progress = self.progress.lock();
+        progress.bindings.loose_disks.insert(disk.alias.clone(), id.clone());
+        progress.allocated.insert(disk.alias.clone(), id);
+        Ok(())
+    }
 }
 
 impl LocalSite {
@@ -32,126 +126,36 @@ impl LocalSite {
         run: &Run,
         id: &str,
         spec: &VmSpec,
-        leave: Leave<'_>,
+        purpose: Purpose<'_>,
         witness: &dyn Witness,
     ) -> Outcome<Converged> {
-        let (announced, allocated) = match leave {
-            Leave::Announced(changes) => (Some(changes), LooseDisks::new()),
-            Leave::Creation(disks) => (None, disks),
+        let (before, is_creation) = (self.observe(run, id).await?, matches!(purpose, Purpose::Creation(_)));
+        let (spec, announced, allocated) = match purpose {
+            Purpose::Update(announced) => (narrow(spec, &before, announced), announced.to_vec(), LooseDisks::new()),
+            Purpose::Creation(disks) => (spec.clone(), self.allowed_at_creation(spec), disks),
         };
-        let (before, mut history) = (self.observe(run, id).await?, History { allocated, ..History::default() });
-        let narrowed = announced.map(|announced| narrow(spec, &before, announced));
-        let spec = narrowed.as_ref().unwrap_or(spec);
-        match self.step_through(run, before.clone(), spec, announced, witness, &mut history).await {
-            Ok(converged) => Ok(converged),
+        let mut bindings = self.bind(run, &before, &spec, &allocated).await?;
+        bindings.loose_disks.extend(allocated.clone());
+        witness.observed(&before);
+
+        let (cloud_init, address_limit) = (spec.cloud_init.as_ref(), spec.waits.address);
+        let progress = Mutex::new(Progress { bindings, allocated, cloud_init, address_limit, address_missing: false });
+        let execution = Execution { site: self, run, witness, is_creation, detach_limit: spec.waits.detach, progress };
+        let (permission, mut history) = (Permission::Announced(&announced), History::default());
+        let outcome = converge(&execution, (id, before.clone()), &spec, permission, &mut history).await;
+        match outcome.and_then(|vm| vm.ok_or_else(Failure::vanished)) {
+            Ok(vm) => Ok(Converged { vm, address_missing: execution.progress.lock().address_missing }),
             Err(failure) => Err(self.recover(run, &before, &history, failure, witness).await),
         }
     }
 
-    async fn step_through(
-        &self,
-        run: &Run,
-        mut vm: Vm,
-        spec: &VmSpec,
-        announced: Option<&[Change]>,
-        witness: &dyn Witness,
-        history: &mut History,
-    ) -> Outcome<Converged> {
-        let id = &vm.id.clone();
-        let mut bindings = self.bind(run, &vm, spec, &history.allocated).await?;
-        let mut cloud_init = spec.cloud_init.as_ref();
-        let mut address_limit = spec.waits.address;
-        let mut address_missing = false;
-        let mut vetted = false;
-        loop {
-            witness.observed(&vm);
-            bindings.loose_disks.extend(history.allocated.clone());
-            let plan = plan(self.platform.rules(), &vm, spec, &bindings)?;
-            let ready = plan.ready(self.platform.rules(), &vm);
-            let just_started = history.done.last() == Some(&Action::Start) || vm.is_unfinished();
-            if let Some(limit) = address_limit.take_if(|_| just_started && vm.status == Status::Running) {
-                // Before the last step, so that a VM whose wait is killed can still be resumed.
-                address_missing = !self.wait_for_address(&run.with_limit(limit), id).await?;
-            } else if let Some(step) = ready.first() {
-                if vm.status.is_passing() {
-                    vm = self.settled(run, id).await?;
-                    continue;
-                }
-                plan.guard(announced.unwrap_or(&self.leave_of_creation(spec)))?;
-                if !std::mem::replace(&mut vetted, true) {
-                    announced.map_or(Ok(()), |announced| plan.guard_scope(announced))?;
-                    self.vet(run, &vm, &plan).await?;
-                }
-                if self.await_release(run, &ready, &history.allocated, spec.waits.detach).await? {
-                    vm = self.observe(run, id).await?;
-                    continue;
-                }
-                // The last moment before the first start, so that it can refer to the VM's devices.
-                let is_equipped = matches!(&step.action, Action::Relabel(labels) if labels.mark.is_some());
-                match cloud_init.take_if(|_| is_equipped && vm.awaits_first_start()) {
-                    Some(cloud_init) => self.platform.initialize(run, &vm, cloud_init).await.map_err(|error| {
-                        Failure::during("preparing its first boot")(error).about(Some(cloud_init.argument().into()))
-                    })?,
-                    None => self.take_steps(run, &vm, &ready, history).await?,
-                }
-            } else {
-                return Ok(Converged { vm, address_missing });
-            }
-            vm = self.observe(run, id).await?;
-        }
-    }
-
-    /// Performs steps that do not depend on each other. If one fails the others are seen to their end, so that nothing
-    /// is under way when the run ends.
-    pub(super) async fn take_steps(&self, run: &Run, vm: &Vm, steps: &[&Step], history: &mut History) -> Outcome<()> {
-        for step in steps {
-            // The platform's success was not one.
-            if history.done.contains(&step.action) {
-                let missing: String = step.changes.iter().map(|change| format!(": {}", change.sentence)).collect();
-                let error =
-                    Error::failed(format!("the platform reported success, but the change is not there{missing}"))
-                        .with_hint("Look at the platform's log, and at whatever else manages this VM.");
-                return Err(failure_of(step, error));
-            }
-            run.check_cancelled().map_err(|error| failure_of(step, error))?;
-        }
-        let outcomes = join_all(steps.iter().map(|step| self.perform(run, vm, &step.action))).await;
-        let mut failures = Vec::new();
-        for (step, outcome) in steps.iter().zip(outcomes) {
-            match outcome {
-                Ok(allocated) => {
-                    history.allocated.extend(allocated);
-                    history.done.push(step.action.clone());
-                }
-                Err(error) => {
-                    history.failed.push(step.action.clone());
-                    failures.push((step, error));
-                }
-            }
-        }
-        let mut failures = failures.into_iter();
-        let Some((step, error)) = failures.next() else { return Ok(()) };
-        let others = failures.filter(|(_, error)| error.kind() != ErrorKind::Cancelled).map(|(step, error)| {
-            let what = step.changes.first().map_or(step.action.activity(), |change| &change.sentence);
-            format!("\"{what}\" failed too: {}", error.chain())
-        });
-        Err(failure_of(step, error).with_aftermath(others.collect::<Vec<_>>().join(" ")))
-    }
-
-    /// Returns the alias and the id of the disk that it made, if any.
-    async fn perform(&self, run: &Run, vm: &Vm, action: &Action) -> glebe_core::Result<Option<(String, String)>> {
-        run.report(action.activity());
-        match action {
-            Action::CreateDisk(disk, _) => {
-                Ok(Some((disk.alias.clone(), self.platform.allocate(run, &vm.id, disk).await?)))
-            }
-            _ => self.platform.perform(run, vm, action).await.map(|()| None),
-        }
-    }
-
     pub(super) async fn observe(&self, run: &Run, id: &str) -> Outcome<Vm> {
-        let found = self.platform.observe(run, id).await;
-        found.and_then(|vm| vm.ok_or_else(vanished)).map_err(Failure::during("reading it"))
+        self.platform.observe(run, id).await.map_err(Failure::during("reading it"))?.ok_or_else(Failure::vanished)
+    }
+
+    /// Waits while the platform is busy with a VM that there is work for. Returns whether it was.
+    async fn await_rest(&self, run: &Run, vm: &Vm, has_work: bool) -> Outcome<bool> {
+        if has_work && vm.status.is_passing() { self.settled(run, &vm.id).await.map(|_| true) } else { Ok(false) }
     }
 
     /// The VM once the platform has ended what it was doing with it, or `None` if it is gone.
@@ -164,25 +168,17 @@ impl LocalSite {
     }
 
     pub(super) async fn settled(&self, run: &Run, id: &str) -> Outcome<Vm> {
-        self.settled_or_gone(run, id).await?.ok_or_else(vanished).map_err(Failure::during("reading it"))
+        self.settled_or_gone(run, id).await?.ok_or_else(Failure::vanished)
     }
 
-    /// Whether the guest reported an address in time.
+    /// Whether the guest reported an address in time. A VM that is gone ends the wait too.
     async fn wait_for_address(&self, run: &Run, id: &str) -> Outcome<bool> {
         let reported = wait(run, "the guest to report an address", || async {
-            Ok(Poll::when(!self.platform.observe(run, id).await?.ok_or_else(vanished)?.ip_addresses.is_empty()))
+            Ok(Poll::when(self.platform.observe(run, id).await?.is_none_or(|vm| !vm.ip_addresses.is_empty())))
         });
         match reported.await {
             Err(error) if error.kind() == ErrorKind::TimedOut => Ok(false),
             other => other.map(|()| true).map_err(Failure::during("waiting for its address")),
         }
     }
-}
-
-fn failure_of(step: &Step, error: Error) -> Failure {
-    Failure::during(step.action.activity())(error).about(step.changes.first().map(|change| change.subject.clone()))
-}
-
-fn vanished() -> Error {
-    Error::new(ErrorKind::NotFound, "it no longer exists").with_hint("Somebody deleted it meanwhile. Plan again.")
 }

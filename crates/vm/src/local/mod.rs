@@ -17,7 +17,7 @@ use async_trait::async_trait;
 use glebe_core::text::suggest;
 use glebe_core::{Result, Run};
 
-use self::execute::Leave;
+use self::execute::Purpose;
 pub(crate) use self::resolve::{bind_storage, catalog_of, default_storage};
 use crate::library::Library;
 use crate::plan::{Change, LooseDisks, Namesake, Plan, plan, reject_any};
@@ -52,7 +52,7 @@ impl LocalSite {
             if let Action::DetachDisk(id) = &step.action {
                 vm.to_mut().disks.retain(|have| have.disk.id != *id);
             }
-            problems.extend(objection.map(|reason| change.refused(reason)));
+            problems.extend(objection.map(|reason| Problem::refusing(change, reason)));
         }
         reject_any(problems)
     }
@@ -142,15 +142,15 @@ impl Site for LocalSite {
 
     async fn create(&self, run: &Run, spec: &VmSpec, witness: &dyn Witness) -> Outcome<Converged> {
         let (id, disks) = self.bring_into_being(run, spec, witness).await?;
-        self.execute(run, &id, spec, Leave::Creation(disks), witness).await
+        self.execute(run, &id, spec, Purpose::Creation(disks), witness).await
     }
 
     async fn converge(&self, run: &Run, id: &str, spec: &VmSpec, announced: &[Change]) -> Outcome<Converged> {
-        self.execute(run, id, spec, Leave::Announced(announced), &()).await
+        self.execute(run, id, spec, Purpose::Update(announced), &()).await
     }
 
     async fn power(&self, run: &Run, id: &str, request: &PowerRequest) -> Outcome<bool> {
-        self.obey(run, id, request).await
+        self.carry_out(run, id, request).await
     }
 
     async fn delete(&self, run: &Run, id: &str, deletion: &Deletion) -> Outcome<()> {

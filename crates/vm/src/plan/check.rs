@@ -1,8 +1,8 @@
 //! Checks a spec against a platform's rules, whatever the VM looks like.
 
 use glebe_core::Size;
+use glebe_reconcile::looks_marked;
 
-use crate::mark::looks_marked;
 use crate::{Argument, CloudInit, DiskKey, NameRule, Problem, Rules, Subject, VmSpec};
 
 pub(crate) fn check(rules: &Rules, spec: &VmSpec) -> Vec<Problem> {

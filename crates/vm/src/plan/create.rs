@@ -29,8 +29,8 @@ pub fn announce_creation(spec: &VmSpec) -> Vec<Change> {
     let name = spec.name.as_deref().unwrap_or_default();
     let mut changes = vec![Change::live(Argument::Name, format!("create VM `{name}`{template}"))];
     changes.extend(spec.disks.iter().filter_map(|disk| match &disk.key {
-        DiskKey::Create(alias) => Some(Change::creating_disk(alias, disk.size?)),
-        DiskKey::Id(id) => Some(Change::attaching_disk(id)),
+        DiskKey::Create(alias) => Some(super::creating_disk(alias, disk.size?)),
+        DiskKey::Id(id) => Some(super::attaching_disk(id)),
         DiskKey::Alias(_) => None,
     }));
     changes.extend(

@@ -9,7 +9,7 @@ use crate::{Action, Argument, Deletion, Outcome, Problem, Vm};
 
 pub(crate) fn plan_destroy(vm: &Vm, deletion: &Deletion) -> Outcome<Plan> {
     if deletion.protected && !vm.is_disposable() {
-        return Err(Problem::delete_protected().into());
+        return Err(Problem::delete_protected(Argument::DeleteProtected).into());
     }
     if vm.delete_protected {
         let hint = "Glebe did not turn it on, so it does not turn it off. Clear it on the platform.";

@@ -152,7 +152,7 @@ impl Draft<'_> {
     fn attach_disk(&mut self, want: &DiskSpec) {
         let id = want.key.text();
         let Some(attachment) = self.attachment(want) else { return };
-        let change = Change::attaching_disk(id);
+        let change = super::attaching_disk(id);
         self.wish(Action::AttachDisk { id: id.into(), attachment }, change, self.plugging_needs(Some(attachment.bus)));
     }
 
@@ -197,7 +197,7 @@ impl Draft<'_> {
             sparse: None,
             backup: want.backup.unwrap_or(Backup::None),
         };
-        let change = Change::creating_disk(alias, size);
+        let change = super::creating_disk(alias, size);
         self.wish(Action::CreateDisk(disk, attachment), change, self.plugging_needs(Some(attachment.bus)));
     }
 

@@ -15,6 +15,7 @@ mod narrow;
 mod nics;
 mod order;
 mod ports;
+mod power;
 mod reach;
 mod recovery;
 mod rental;
@@ -25,9 +26,8 @@ mod trimmings;
 
 use std::collections::BTreeMap;
 
-use glebe_core::{Impact, Size};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use glebe_core::Size;
+pub(crate) use glebe_reconcile::reject_any;
 
 pub(crate) use self::check::{check, check_description, check_size};
 pub use self::create::{Namesake, announce_creation};
@@ -36,100 +36,28 @@ pub(crate) use self::destroy::{check_can_shut_down, plan_destroy};
 pub(crate) use self::disks::edits as disk_edits;
 pub(crate) use self::labels::same_text;
 pub use self::narrow::narrow;
+pub(crate) use self::order::must_wait;
+pub(crate) use self::power::plan_power;
 pub use self::reach::reach;
 pub(crate) use self::recovery::recovery;
 use crate::catalog::VnicProfile;
-use crate::{Action, Argument, Failure, Named, Needs, Outcome, Problem, Reference, Rules, Subject, Vm, VmSpec};
-
-const PLAN_AGAIN: &str = "Plan again, with refresh, to see what it takes now.";
+use crate::{Action, Argument, Named, Needs, Outcome, Problem, Reference, Rules, Subject, Vm, VmSpec};
 
 /// The steps that bring a VM to its spec, in order.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Plan {
-    /// Empty if the VM matches.
-    pub steps: Vec<Step>,
-}
-
+pub type Plan = glebe_reconcile::Plan<Action, Argument>;
 /// One action and what it means to the user.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Step {
-    /// What the platform does. Its form is Glebe's own, and not for other programs.
-    #[schema(value_type = Value)]
-    pub action: Action,
-    /// Empty for a step that only serves others, such as setting a mark.
-    pub changes: Vec<Change>,
-}
-
+pub type Step = glebe_reconcile::Step<Action, Argument>;
 /// One sentence of a plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Change {
-    /// The part of the spec that asks for it.
-    pub subject: Subject,
-    /// The harm that it does.
-    pub impact: Impact,
-    /// What happens, in words.
-    pub sentence: String,
+pub type Change = glebe_reconcile::Change<Argument>;
+
+/// The making of a disk.
+pub fn creating_disk(alias: &str, size: Size) -> Change {
+    Change::live(Argument::Disk.of(alias), format!("create disk `{alias}` of {size}"))
 }
 
-impl Change {
-    pub(crate) fn new(subject: impl Into<Subject>, impact: Impact, sentence: impl Into<String>) -> Self {
-        Self { subject: subject.into(), impact, sentence: sentence.into() }
-    }
-
-    /// The making of a disk.
-    pub fn creating_disk(alias: &str, size: Size) -> Self {
-        Self::live(Argument::Disk.of(alias), format!("create disk `{alias}` of {size}"))
-    }
-
-    /// By id alone, since the same run may rename the disk between its plan and its apply.
-    fn attaching_disk(id: &str) -> Self {
-        Self::live(Argument::Disk.of(id), format!("attach disk {id}"))
-    }
-
-    /// The problem of a change to which the platform objects.
-    pub(crate) fn refused(&self, reason: String) -> Problem {
-        Problem::new(self.subject.clone(), format!("the platform would refuse \"{}\"", self.sentence), reason)
-    }
-
-    pub(crate) fn live(subject: impl Into<Subject>, sentence: impl Into<String>) -> Self {
-        Self::new(subject, Impact::Live, sentence)
-    }
-}
-
-impl Plan {
-    /// Every change, in order.
-    pub fn changes(&self) -> impl Iterator<Item = &Change> {
-        self.steps.iter().flat_map(|step| &step.changes)
-    }
-
-    /// Refuses a plan that does more harm to any one thing than was announced for it. Live changes pass, since
-    /// one step may bring about others, such as the plugging of a NIC that it unplugged.
-    pub fn guard(&self, announced: &[Change]) -> Outcome<()> {
-        let is_covered = |change: &&Change| {
-            change.impact == Impact::Live
-                || announced.iter().any(|known| known.subject == change.subject && known.impact >= change.impact)
-        };
-        let problems = self.changes().filter(|change| !is_covered(change)).map(|change| {
-            let Change { subject, impact, sentence } = change;
-            let message = format!("it changed after the plan was made, and this would now be {impact}: {sentence}");
-            Problem::new(subject.clone(), message, PLAN_AGAIN)
-        });
-        reject_any(problems.collect())
-    }
-
-    /// Refuses a plan that touches anything for which nothing was announced. It is for the time before the first step.
-    pub(crate) fn guard_scope(&self, announced: &[Change]) -> Outcome<()> {
-        // What is said of the name of a VM that is not renamed is the clearing of Glebe's own mark.
-        let is_covered = |change: &&Change| {
-            change.subject.argument == Argument::Name || announced.iter().any(|known| known.subject == change.subject)
-        };
-        let problems = self.changes().filter(|change| !is_covered(change)).map(|change| {
-            let message =
-                format!("it changed after the plan was made, and this would be needed too: {}", change.sentence);
-            Problem::new(change.subject.clone(), message, PLAN_AGAIN)
-        });
-        reject_any(problems.collect())
-    }
+/// By id alone, since the same run may rename the disk between its plan and its apply.
+fn attaching_disk(id: &str) -> Change {
+    Change::live(Argument::Disk.of(id), format!("attach disk {id}"))
 }
 
 /// By alias, the ids of disks that a VM made and that are attached to nothing.
@@ -175,10 +103,6 @@ pub fn plan(rules: &Rules, vm: &Vm, spec: &VmSpec, bindings: &Bindings) -> Outco
     draft.rental();
     draft.hardware();
     draft.schedule()
-}
-
-pub(crate) fn reject_any(problems: Vec<Problem>) -> Outcome<()> {
-    if problems.is_empty() { Ok(()) } else { Err(Failure::Rejected(problems)) }
 }
 
 /// A plan in the making.

@@ -3,7 +3,6 @@
 //! Invariant: a step only ever waits for steps before it, so the plan's own order is always a valid one. What is not
 //! known to be independent waits.
 
-use super::{Plan, Step};
 use crate::{Action, DiskEdit, DiskWork, Rules, Vm};
 
 /// What a step occupies while it runs.
@@ -41,7 +40,7 @@ fn scope<'a>(rules: &Rules, vm: &Vm, action: &'a Action) -> Scope<'a> {
     }
 }
 
-fn must_wait(rules: &Rules, vm: &Vm, later: &Action, earlier: &Action) -> bool {
+pub(crate) fn must_wait(rules: &Rules, vm: &Vm, later: &Action, earlier: &Action) -> bool {
     match (earlier, later) {
         (Action::DeleteDisk(_), Action::DeleteDisk(_)) => return !rules.overlaps.contains(&DiskWork::Delete),
         // The new disk may need the room.
@@ -56,22 +55,13 @@ fn must_wait(rules: &Rules, vm: &Vm, later: &Action, earlier: &Action) -> bool {
     }
 }
 
-impl Plan {
-    /// The steps that wait for no other. The first is always among them.
-    pub(crate) fn ready(&self, rules: &Rules, vm: &Vm) -> Vec<&Step> {
-        let is_ready = |&(index, step): &(usize, &Step)| {
-            !self.steps[..index].iter().any(|earlier| must_wait(rules, vm, &step.action, &earlier.action))
-        };
-        self.steps.iter().enumerate().filter(is_ready).map(|(_, step)| step).collect()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use glebe_core::Size;
 
     use super::*;
     use crate::plan::tests::{RULES, vm};
+    use crate::plan::{Plan, Step};
     use crate::{Attachment, Backup, DiskBus, DiskMark, Labels, Named, NewDisk, Status};
 
     /// An action from words such as `grow a`.
@@ -125,7 +115,8 @@ mod tests {
         for (case, overlaps, status, planned, expected) in cases {
             let steps = planned.split(", ").map(|words| Step { action: action(words), changes: Vec::new() });
             let plan = Plan { steps: steps.collect() };
-            let ready = plan.ready(&Rules { overlaps, ..RULES }, &vm(status));
+            let ready =
+                plan.ready(|later, earlier| must_wait(&Rules { overlaps, ..RULES }, &vm(status), later, earlier));
             let ready: Vec<_> = ready.into_iter().map(|step| step.action.clone()).collect();
             assert_eq!(ready, expected.split(", ").map(action).collect::<Vec<_>>(), "{case}");
         }

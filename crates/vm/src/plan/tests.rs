@@ -144,9 +144,22 @@ fn a_restart_is_marked_first_and_owed_until_the_mark_is_cleared() {
 fn leave_for_one_thing_is_no_leave_for_another() {
     let spec = VmSpec { power: Some(Power::Stopped), ..VmSpec::default() };
     let shutdown = planned(&vm(Status::Running), &spec).unwrap();
-    assert!(shutdown.guard(&[Change::new(Argument::Power, Impact::Disruptive, "")]).is_ok());
-    assert!(shutdown.guard(&[Change::new(Argument::Power, Impact::Staged, "")]).is_err());
-    assert!(shutdown.guard(&[Change::new(Argument::Disk.of("logs"), Impact::Destructive, "")]).is_err());
+    assert!(
+        glebe_reconcile::guard(shutdown.changes(), &[Change::new(Argument::Power, Impact::Disruptive, "")], |_| true)
+            .is_ok()
+    );
+    assert!(
+        glebe_reconcile::guard(shutdown.changes(), &[Change::new(Argument::Power, Impact::Staged, "")], |_| true)
+            .is_err()
+    );
+    assert!(
+        glebe_reconcile::guard(
+            shutdown.changes(),
+            &[Change::new(Argument::Disk.of("logs"), Impact::Destructive, "")],
+            |_| true
+        )
+        .is_err()
+    );
 }
 
 #[test]

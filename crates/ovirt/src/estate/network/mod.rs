@@ -3,11 +3,13 @@
 mod requests;
 mod resolve;
 
+use glebe_core::Impact;
+use glebe_reconcile::Argument;
 use glebe_vm::{Named, Reference};
 use serde::{Deserialize, Serialize};
 
-use super::kind::{differing, id_in};
-use super::{Change, Fault, Heading, Labels, Outcome, Spec};
+use super::object::{differing, id_in};
+use super::{Failure, Heading, Labels, Outcome, Problem, Spec, Step};
 use crate::ovn::types as ovn;
 
 /// A logical network.
@@ -50,7 +52,7 @@ pub struct NetworkSpec {
 
 /// One write to a network.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
+pub enum Action {
     /// Attach it to the cluster of this name.
     Attach(String),
     /// Detach it from the cluster with this id.
@@ -97,27 +99,27 @@ impl Network {
     /// Refuses a network of the other sort than a resource is for.
     pub fn check_sort(&self, is_sdn: bool) -> Outcome<()> {
         match (self.is_sdn, is_sdn) {
-            (true, false) => Err(Fault::at("name", "it is an SDN network", "Use `glebe_sdn_network`.")),
-            (false, true) => Err(Fault::at("name", "it is not an SDN network", "Use `glebe_network`.")),
+            (true, false) => Err(Failure::at("name", "it is an SDN network", "Use `glebe_sdn_network`.")),
+            (false, true) => Err(Failure::at("name", "it is not an SDN network", "Use `glebe_network`.")),
             _ => Ok(()),
         }
     }
 
-    fn differences(&self, spec: &NetworkSpec) -> Outcome<Vec<Change<Step>>> {
+    fn differences(&self, spec: &NetworkSpec) -> Outcome<Vec<Step<Action>>> {
         self.check_sort(spec.is_sdn)?;
         self.heading.stays_in(&spec.data_center, "data_center")?;
         if spec.physical.is_some() && id_in(&spec.physical) != self.physical.as_ref().map(|have| have.id.as_str()) {
             let is = self.physical.as_ref().map_or("none".into(), |have| format!("`{}`", have.name));
-            return Err(Fault::fixed("physical_network", &is));
+            return Err(Problem::fixed("physical_network", &is).into());
         }
         let mut changes = self.attachments(spec);
         if self.lost_profile || (self.heading.unfinished && self.profile_id.is_none()) {
-            changes.push(Change::live("name", Step::AddProfile, "give it a vNIC profile"));
+            changes.push(Step::live("name", Action::AddProfile, "give it a vNIC profile"));
         }
         // Hosts carry traffic of their own on a network, so a lack of NICs does not make these harmless.
         let resetting = |argument, what, from: String, to: String| {
             let sentence = format!("change its {what} from {from} to {to}, which interrupts whatever uses it");
-            Change::disruptive(argument, Step::Edit, sentence)
+            Step::new(argument, Impact::Disruptive, Action::Edit, sentence)
         };
         if let Some(&vlan) = differing(&spec.vlan, &self.vlan) {
             changes.push(resetting("vlan", "VLAN", or_word(self.vlan, "none"), or_word(vlan, "none")));
@@ -129,20 +131,20 @@ impl Network {
         let name = &self.heading.named.name;
         let is_astray = self.backing.as_ref().is_some_and(|backing| backing.name.as_ref() != Some(name));
         if is_astray && spec.labels.name.as_ref() == Some(name) {
-            changes.push(Change::live("name", Step::Edit, format!("rename it to `{name}` on the SDN provider")));
+            changes.push(Step::live("name", Action::Edit, format!("rename it to `{name}` on the SDN provider")));
         }
-        changes.extend(self.heading.changes(&spec.labels, Step::Edit));
+        changes.extend(self.heading.steps(&spec.labels, Action::Edit));
         Ok(changes)
     }
 
-    fn attachments(&self, spec: &NetworkSpec) -> Vec<Change<Step>> {
+    fn attachments(&self, spec: &NetworkSpec) -> Vec<Step<Action>> {
         let Some(wanted) = &spec.clusters else { return Vec::new() };
         let missing = wanted.iter().filter(|&name| !self.clusters.iter().any(|have| have.name == *name));
         let surplus = self.clusters.iter().filter(|have| !wanted.contains(&have.name));
-        let attach = |name: &String| Change::live("clusters", Step::Attach(name.clone()), attaching(name));
+        let attach = |name: &String| Step::live("clusters".of(name), Action::Attach(name.clone()), attaching(name));
         let detach = |have: &Named| {
             let sentence = format!("detach it from cluster `{}`", have.name);
-            Change::disruptive("clusters", Step::Detach(have.id.clone()), sentence)
+            Step::new("clusters".of(&have.name), Impact::Disruptive, Action::Detach(have.id.clone()), sentence)
         };
         missing.map(attach).chain(surplus.map(detach)).collect()
     }
@@ -167,7 +169,11 @@ mod tests {
             let heading = Heading::read(Some("id".into()), Some(name.into()), None).unwrap();
             let backing = Some(ovn::Network { name: Some(sdn_name.into()), mtu: Some(sdn_mtu), ..Default::default() });
             let changes = Network { heading, mtu, is_sdn: true, backing, ..Default::default() }.differences(&spec);
-            assert_eq!(changes.unwrap().iter().map(|change| change.argument).collect::<Vec<_>>(), expected, "{case}");
+            assert_eq!(
+                changes.unwrap().iter().map(|step| step.changes[0].subject.argument).collect::<Vec<_>>(),
+                expected,
+                "{case}"
+            );
         }
     }
 }

@@ -1,17 +1,17 @@
 //! Reads and writes a network, and the SDN's network behind it.
 
 use async_trait::async_trait;
-use glebe_core::{Error, Impact, Result};
+use glebe_core::{Error, Result};
 use glebe_vm::{Named, Reference};
 
-use super::{Network, NetworkSpec, Step};
+use super::{Action, Network, NetworkSpec};
 use crate::api::{operations as api, types as wire};
 use crate::convert::{id_of, link, required};
-use crate::estate::kind::{choose, differing, id_in, stamped};
+use crate::estate::object::{choose, differing, id_in, stamped};
 use crate::estate::sdn::only_one_called;
 use crate::estate::subnet::Subnet;
 use crate::estate::users::user;
-use crate::estate::{Change, Estate, Fault, Heading, Kind, Outcome, Spec, Stage};
+use crate::estate::{Estate, Failure, Heading, Object, Outcome, Spec, Stage, Step};
 use crate::inventory::among;
 use crate::ovn::{operations as sdn, types as ovn};
 
@@ -48,7 +48,7 @@ impl Estate<'_> {
         let message = format!("the SDN has a network of that name already, with id {}", other.id.unwrap_or_default());
         let hint = "Choose another `name`. To take that network over, import it into the data center in the portal, \
                     then run:\n  terraform import <resource address> <its name>";
-        Err(Fault::at("name", message, hint))
+        Err(Failure::at("name", message, hint))
     }
 }
 
@@ -62,7 +62,7 @@ impl Network {
         let edit = wire::Network { name: name.clone(), description, vlan, mtu, ..Default::default() };
         // After an interruption only the SDN's half may be left.
         let avatar = Self { backing: None, ..self.clone() };
-        if avatar.differences(spec)?.iter().any(|change| change.step == Step::Edit) {
+        if avatar.differences(spec)?.iter().any(|change| change.action == Action::Edit) {
             estate.client.write(estate.run, api::update_network(self.heading.id(), &edit)).await?;
         }
 
@@ -77,18 +77,17 @@ impl Network {
 }
 
 #[async_trait]
-impl Kind for Network {
+impl Object for Network {
     const KIND: &'static str = "network";
     const PLACE: &'static str = "in data center";
-    const IMPACTS: &'static [Impact] = &[Impact::Live, Impact::Disruptive];
     type Spec = NetworkSpec;
-    type Step = Step;
+    type Action = Action;
 
     fn heading(&self) -> &Heading {
         &self.heading
     }
 
-    fn changes(&self, spec: &NetworkSpec) -> Outcome<Vec<Change<Step>>> {
+    fn steps(&self, spec: &NetworkSpec) -> Outcome<Vec<Step<Action>>> {
         self.differences(spec)
     }
 
@@ -155,26 +154,26 @@ impl Kind for Network {
         Ok(())
     }
 
-    async fn perform(&self, estate: Estate<'_>, step: &Step, spec: &NetworkSpec) -> Outcome<()> {
+    async fn perform(&self, estate: Estate<'_>, step: &Action, spec: &NetworkSpec) -> Outcome<()> {
         let (Estate { client, run, .. }, Named { id, name }) = (estate, &self.heading.named);
         match step {
-            Step::Attach(name) => {
+            Action::Attach(name) => {
                 let clusters = estate.engine.cluster_list(run).await?;
                 let cluster = choose(&clusters, &Reference::by_name(name), "", "clusters")?.named.id;
                 let optional = wire::Network { id: Some(id.clone()), required: Some(false), ..Default::default() };
                 let attach = api::attach_network(&cluster, &optional);
                 client.write_unless(run, attach, || estate.is_attached(id, &cluster)).await?;
             }
-            Step::Detach(cluster) => {
+            Action::Detach(cluster) => {
                 let is_done = || async { Ok(!estate.is_attached(id, cluster).await?) };
                 client.write_unless(run, api::detach_network(cluster, id), is_done).await?;
             }
-            Step::AddProfile => {
+            Action::AddProfile => {
                 let profile = wire::VnicProfile { name: Some(name.clone()), network: link(id), ..Default::default() };
                 let is_done = || async { Ok(estate.own_profile(id, name, None).await?.is_some()) };
                 client.write_unless(run, api::add_vnic_profile(&profile), is_done).await?;
             }
-            Step::Edit => self.edit(estate, spec).await?,
+            Action::Edit => self.edit(estate, spec).await?,
         }
         Ok(())
     }

@@ -5,8 +5,8 @@ use glebe_vm::catalog::{Cluster, Entry};
 use glebe_vm::{Named, Reference};
 
 use super::{Network, NetworkSpec};
-use crate::estate::kind::{choose, complete, reference_to};
-use crate::estate::{Estate, Fault, Kind, Outcome, Stage};
+use crate::estate::object::{choose, complete, reference_to};
+use crate::estate::{Estate, Failure, Object, Outcome, Stage};
 
 #[derive(Clone)]
 struct DataCenter(Named);
@@ -53,11 +53,15 @@ pub(super) async fn resolve(
     let Some(home) = home else {
         let hint = format!("Set `data_center` to one of {}.", quoted_list(all.iter().map(|each| &each.0.name)));
         let may_turn_up = stage == Stage::Draft || is_linked;
-        return if may_turn_up { Ok(()) } else { Err(Fault::at("data_center", "its data center is not clear", hint)) };
+        return if may_turn_up {
+            Ok(())
+        } else {
+            Err(Failure::at("data_center", "its data center is not clear", hint))
+        };
     };
     if let Some(stray) = listed.iter().find(|cluster| cluster.data_center.id != home.id) {
         let message = format!("cluster `{}` is not in data center `{}`", stray.named.name, home.name);
-        return Err(Fault::at("clusters", message, "A network belongs to one data center."));
+        return Err(Failure::at("clusters", message, "A network belongs to one data center."));
     }
     spec.data_center = Some(reference_to(&home));
 

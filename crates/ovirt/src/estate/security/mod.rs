@@ -5,11 +5,13 @@
 mod requests;
 mod rule;
 
+use glebe_core::Impact;
+use glebe_reconcile::Argument;
 use glebe_vm::Named;
 use serde::{Deserialize, Serialize};
 
 pub use self::rule::{Protocol, Rule, RuleSpec, Traffic, parse_prefix};
-use super::{Change, Fault, Heading, Labels, Outcome, Spec};
+use super::{Failure, Heading, Labels, Outcome, Spec, Step};
 
 /// Rules that ports can be put under.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,7 +35,7 @@ pub struct GroupSpec {
 
 /// One write to a group.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
+pub enum Action {
     /// Add this rule.
     Allow(RuleSpec),
     /// Remove the rule with this id.
@@ -70,10 +72,10 @@ impl SecurityGroup {
     }
 
     /// Additions come first, so that traffic which stays allowed is never cut in between.
-    fn differences(&self, spec: &GroupSpec) -> Outcome<Vec<Change<Step>>> {
+    fn differences(&self, spec: &GroupSpec) -> Outcome<Vec<Step<Action>>> {
         if spec.labels.description.as_deref() == Some("") && !self.heading.description.is_empty() {
             let message = "the SDN provider cannot empty a description";
-            return Err(Fault::at("description", message, "Give it some text, or leave `description` out."));
+            return Err(Failure::at("description", message, "Give it some text, or leave `description` out."));
         }
         let mut wanted: Vec<_> = spec.rules.iter().flatten().map(|rule| ("rule", rule.clone())).collect();
         for traffic in Traffic::default_egress().into_iter().filter(|_| spec.default_egress == Some(true)) {
@@ -86,7 +88,11 @@ impl SecurityGroup {
         for (argument, rule) in wanted {
             match self.rule_for(&rule, &spec.labels) {
                 Some(found) => kept.push(&found.id),
-                None => changes.push(Change::live(argument, Step::Allow(rule.clone()), rule.allowing())),
+                None => changes.push(Step::live(
+                    argument.of(&rule.allowing()),
+                    Action::Allow(rule.clone()),
+                    rule.allowing(),
+                )),
             }
         }
         for rule in self.rules.iter().filter(|rule| !kept.contains(&&rule.id)) {
@@ -96,14 +102,15 @@ impl SecurityGroup {
             };
             if is_managed {
                 let traffic = rule.traffic.describe(rule.remote.as_ref().map(|remote| &remote.name));
-                changes.push(Change::disruptive(
-                    argument,
-                    Step::Revoke(rule.id.clone()),
+                changes.push(Step::new(
+                    argument.of(&rule.id),
+                    Impact::Disruptive,
+                    Action::Revoke(rule.id.clone()),
                     format!("stop allowing {traffic}"),
                 ));
             }
         }
-        changes.extend(self.heading.changes(&spec.labels, Step::Edit));
+        changes.extend(self.heading.steps(&spec.labels, Action::Edit));
         Ok(changes)
     }
 }

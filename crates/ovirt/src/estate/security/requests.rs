@@ -1,12 +1,12 @@
 //! Reads and writes a security group.
 
 use async_trait::async_trait;
-use glebe_core::{Impact, Result};
+use glebe_core::Result;
 
-use super::{GroupSpec, Rule, RuleSpec, SecurityGroup, Step, Traffic};
+use super::{Action, GroupSpec, Rule, RuleSpec, SecurityGroup, Traffic};
 use crate::convert::required;
-use crate::estate::kind::{choose_heading, stamped};
-use crate::estate::{Change, Estate, Fault, Heading, Kind, Outcome, Stage};
+use crate::estate::object::{choose_heading, stamped};
+use crate::estate::{Estate, Failure, Heading, Object, Outcome, Stage, Step};
 use crate::inventory::among;
 use crate::ovn::{operations as sdn, types as ovn};
 
@@ -50,17 +50,16 @@ impl SecurityGroup {
 }
 
 #[async_trait]
-impl Kind for SecurityGroup {
+impl Object for SecurityGroup {
     const KIND: &'static str = "security group";
-    const IMPACTS: &'static [Impact] = &[Impact::Live, Impact::Disruptive];
     type Spec = GroupSpec;
-    type Step = Step;
+    type Action = Action;
 
     fn heading(&self) -> &Heading {
         &self.heading
     }
 
-    fn changes(&self, spec: &GroupSpec) -> Outcome<Vec<Change<Step>>> {
+    fn steps(&self, spec: &GroupSpec) -> Outcome<Vec<Step<Action>>> {
         self.differences(spec)
     }
 
@@ -82,7 +81,7 @@ impl Kind for SecurityGroup {
         match spec.labels.name.as_deref().filter(|name| RESERVED.contains(name)).filter(is_new) {
             Some(name) => {
                 let hint = "Choose another `name`. If the provider has made its group, you can import that.";
-                Err(Fault::at("name", format!("the SDN provider keeps the name `{name}` for itself"), hint))
+                Err(Failure::at("name", format!("the SDN provider keeps the name `{name}` for itself"), hint))
             }
             None => Ok(()),
         }
@@ -96,20 +95,20 @@ impl Kind for SecurityGroup {
         Ok(())
     }
 
-    async fn perform(&self, estate: Estate<'_>, step: &Step, spec: &GroupSpec) -> Outcome<()> {
+    async fn perform(&self, estate: Estate<'_>, step: &Action, spec: &GroupSpec) -> Outcome<()> {
         let Estate { client, run, .. } = estate;
         match step {
-            Step::Allow(rule) => {
+            Action::Allow(rule) => {
                 let body = rule.traffic.to_wire(self.heading.id(), self.remote_id(estate, rule, spec).await?);
                 let add = sdn::add_security_group_rule(&ovn::OneSecurityGroupRule { security_group_rule: Some(body) });
                 let is_done = || self.shows(estate, |now| now.rule_for(rule, &spec.labels).is_some());
                 client.write_unless(run, add, is_done).await?;
             }
-            Step::Revoke(id) => {
+            Action::Revoke(id) => {
                 let is_done = || self.shows(estate, |now| now.rules.iter().all(|rule| rule.id != *id));
                 client.write_unless(run, sdn::remove_security_group_rule(id), is_done).await?;
             }
-            Step::Edit => {
+            Action::Edit => {
                 let (name, description) = self.heading.relabelled(&spec.labels);
                 let security_group = Some(ovn::SecurityGroup { name, description, ..Default::default() });
                 let update = sdn::update_security_group(self.heading.id(), &ovn::OneSecurityGroup { security_group });

@@ -17,9 +17,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::source::{Fingerprint, Piece, Source};
 pub use self::store::Store;
-use super::Accepted;
-use crate::plan::Change;
-use crate::{Argument, Disk, Named, Reference, disk};
+use crate::{Disk, Named, disk};
+use glebe_reconcile::Created;
 
 /// A platform's images. Each is also one of its [`crate::Disks`], and is found, renamed and moved as such.
 #[async_trait]
@@ -34,7 +33,7 @@ pub trait Images: Send + Sync {
         alias: &str,
         storage: &Named,
         source: &mut Source,
-        accepted: Accepted<'_>,
+        accepted: Created<'_>,
     ) -> Result<String>;
 
     /// Ends any upload to an unfinished image, and deletes it. One that is gone already is no error.
@@ -77,29 +76,24 @@ impl fmt::Display for Format {
     }
 }
 
+/// An image, and the local file that it came from as that was last read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Upload {
+    /// What the platform has.
+    pub image: Image,
+    /// Kept so that an unchanged file need not be read at every plan.
+    pub file: Option<Fingerprint>,
+}
+
 /// What a user asks of an image. Whatever is `None` is not managed, or not known yet.
 #[derive(Clone, Debug, Default)]
 pub struct Spec {
-    /// Its name.
-    pub alias: Option<String>,
-    /// Where it is stored.
-    pub storage: Option<Reference>,
+    /// Its alias and its storage, which can change in place.
+    pub disk: disk::Spec,
     /// The file to upload.
     pub source: Option<PathBuf>,
     /// The hash that the file must have, in lower case.
     pub sha256: Option<String>,
-}
-
-impl Spec {
-    /// What making it does, once its alias is known.
-    pub fn changes(&self) -> Option<Vec<Change>> {
-        Some(vec![Change::live(Argument::ImageSource, format!("upload image `{}`", self.alias.as_ref()?))])
-    }
-
-    /// The part that can change in place.
-    fn of_disk(&self) -> disk::Spec {
-        disk::Spec { alias: self.alias.clone(), storage: self.storage.clone(), ..disk::Spec::default() }
-    }
 }
 
 /// A SHA-256 hash in lower case, if `text` is one.

@@ -9,9 +9,10 @@ use glebe_core::{Result, Run};
 use serde::{Deserialize, Serialize};
 
 pub use self::store::Store;
-use super::Accepted;
-use crate::plan::{Change, check_description, reject_any, same_text};
+use crate::plan::{check_description, reject_any, same_text};
 use crate::{Argument, Mark, Named, Outcome, Problem, Reference, Rules};
+use glebe_reconcile::Created;
+use glebe_reconcile::Step;
 
 /// A platform's templates. Its [`crate::Catalog`] shows each write at once.
 #[async_trait]
@@ -23,7 +24,7 @@ pub trait Templates: Send + Sync {
     async fn list(&self, run: &Run) -> Result<Vec<Template>>;
 
     /// Makes a template and returns its id.
-    async fn create(&self, run: &Run, new: &NewTemplate<'_>, accepted: Accepted<'_>) -> Result<String>;
+    async fn create(&self, run: &Run, new: &NewTemplate<'_>, accepted: Created<'_>) -> Result<String>;
 
     /// Changes a template, once any work on it has ended.
     async fn edit(&self, run: &Run, id: &str, edit: &Edit) -> Result<()>;
@@ -92,7 +93,7 @@ pub struct NewTemplate<'a> {
 }
 
 /// Changes to a template. Whatever is `None` stays.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Edit {
     /// Its name.
     pub name: Option<String>,
@@ -115,31 +116,11 @@ pub struct Spec {
     pub base_id: Option<String>,
 }
 
-impl Spec {
-    /// What making it does, once its name is known.
-    pub fn changes(&self, is_version: bool) -> Option<Vec<Change>> {
-        let sentence = if is_version {
-            format!("create version `{}` of a template", self.version_name.as_ref()?)
-        } else {
-            format!("create template `{}`", self.name.as_ref()?)
-        };
-        Some(vec![Change::live(Argument::Name, sentence)])
-    }
-
-    /// The part that the `announced` changes serve. What matched when they were planned is left alone.
-    fn narrowed(&self, announced: &[Change]) -> Self {
-        let has = |argument| announced.iter().any(|change| change.subject.argument == argument);
-        Self {
-            name: self.name.clone().filter(|_| has(Argument::Name)),
-            description: self.description.clone().filter(|_| has(Argument::Description)),
-            version_name: self.version_name.clone().filter(|_| has(Argument::TemplateVersionName)),
-            ..Self::default()
-        }
-    }
-}
+/// At most one edit.
+type Plan = glebe_reconcile::Plan<Edit, Argument>;
 
 /// The one edit that brings a template to its spec, and what it does.
-fn plan(rules: &Rules, have: &Template, spec: &Spec) -> Outcome<(Edit, Vec<Change>)> {
+fn plan(rules: &Rules, have: &Template, spec: &Spec) -> Outcome<Plan> {
     let changed = |want: &Option<String>, have: &str| want.clone().filter(|want| !same_text(want, have));
     let mut edit = Edit {
         name: changed(&spec.name, &have.name),
@@ -169,8 +150,7 @@ fn plan(rules: &Rules, have: &Template, spec: &Spec) -> Outcome<(Edit, Vec<Chang
         (Argument::Description, describing),
         (Argument::TemplateVersionName, from_to("version_name", &have.version_name, &edit.version_name)),
     ];
-    let changes = sentences.into_iter().filter_map(|(argument, sentence)| Some(Change::live(argument, sentence?)));
-    Ok((edit, changes.collect()))
+    Ok(sentences.into_iter().filter_map(|(argument, words)| Some(Step::live(argument, edit.clone(), words?))).collect())
 }
 
 fn check(rules: &Rules, name: Option<&str>, description: Option<&str>) -> Vec<Problem> {

@@ -1,12 +1,13 @@
-//! Makes, changes and deletes templates on a site.
+//! Templates on a site, as a kind of object.
 
+use async_trait::async_trait;
+use glebe_core::Run;
 use glebe_core::text::{quoted_list, suggest};
-use glebe_core::{Error, Run};
+use glebe_reconcile::{Created, Kind, Namesake, Reconcile, Relation, Stage};
 
-use super::{NewTemplate, Origin, Spec, Template, Templates, check, misnamed_version, plan};
+use super::{Edit, NewTemplate, Origin, Plan, Spec, Template, Templates, check, misnamed_version, plan};
 use crate::catalog::{Cluster, pick};
-use crate::disk::Kinship;
-use crate::library::{Accepted, offered, source_vm, vanished};
+use crate::library::{offered, source_vm};
 use crate::local::catalog_of;
 use crate::plan::{Change, reject_any, same_text};
 use crate::{Argument, Failure, Named, Outcome, Problem, Reference, Site};
@@ -22,7 +23,7 @@ pub struct Store<'a> {
 struct Preparation {
     name: Option<String>,
     cluster: Option<Named>,
-    namesakes: Vec<(Template, Kinship)>,
+    namesakes: Vec<Namesake>,
 }
 
 impl<'a> Store<'a> {
@@ -32,46 +33,12 @@ impl<'a> Store<'a> {
         Ok(Self { site, templates, run })
     }
 
-    /// The template with this id. `None` means that it certainly does not exist.
-    pub async fn get(&self, id: &str) -> Outcome<Option<Template>> {
-        self.templates.get(self.run, id).await.map_err(Failure::during("reading it"))
-    }
-
     async fn list(&self) -> Outcome<Vec<Template>> {
         self.templates.list(self.run).await.map_err(Failure::during("listing the templates"))
     }
 
     async fn clusters(&self) -> Outcome<Vec<Cluster>> {
         catalog_of(self.site)?.clusters(self.run).await.map_err(Failure::during("listing the clusters"))
-    }
-
-    /// The one template with this id, name, or `NAME/VERSION`, where the version is a number or a name.
-    pub async fn find(&self, key: &str) -> Outcome<Template> {
-        let (name, version) = key.split_once('/').map_or((key, None), |(name, version)| (name, Some(version)));
-        let is_version =
-            |have: &Template| version.is_none_or(|want| want == have.version_name || want == have.version.to_string());
-        let all = self.list().await?;
-        let found: Vec<_> =
-            all.iter().filter(|have| have.id == key || (same_text(&have.name, name) && is_version(have))).collect();
-        let (message, hint) = match found.as_slice() {
-            [only] => return Ok((*only).clone()),
-            [] => ("there is no such template or version".into(), suggest(name, all.iter().map(|t| t.name.as_str()))),
-            several => {
-                let line = |have: &&Template| format!("\n  {} version {} {}", have.id, have.version, have.version_name);
-                let lines: String = several.iter().map(line).collect();
-                (
-                    format!("{} templates or versions have that name", several.len()),
-                    format!("Choose one by its id:{lines}"),
-                )
-            }
-        };
-        Err(Problem::new(Argument::Name, message, hint).into())
-    }
-
-    /// Checks as much of a new template's spec as is given, and returns those that have its name, or for a version its
-    /// base and version name.
-    pub async fn preview_creation(&self, spec: &Spec) -> Outcome<Vec<(Template, Kinship)>> {
-        Ok(self.prepare(spec).await?.namesakes)
     }
 
     async fn prepare(&self, spec: &Spec) -> Outcome<Preparation> {
@@ -104,11 +71,15 @@ impl<'a> Store<'a> {
                 && spec.sealed.is_none_or(|sealed| sealed == origin.sealed)
         };
         let classify = |have: &Template| {
-            (have.clone(), if have.mark.as_ref().is_some_and(is_wanted) { Kinship::EarlierTry } else { Kinship::Rival })
+            let is_resumable = have.mark.as_ref().is_some_and(is_wanted);
+            Namesake {
+                id: have.id.clone(),
+                relation: if is_resumable { Relation::Resumable } else { Relation::Conflicting },
+            }
         };
         let namesakes: Vec<_> = all.iter().filter(is_namesake).map(classify).collect();
 
-        let is_copied = namesakes.iter().any(|(_, kinship)| *kinship == Kinship::EarlierTry);
+        let is_copied = namesakes.iter().any(|namesake| namesake.relation == Relation::Resumable);
         if let Some(vm) = vm.filter(|vm| vm.status.has_guest() && !is_copied) {
             let message = format!("VM `{}` is {}, and only a stopped VM can be copied", vm.name, vm.status);
             let hint =
@@ -117,20 +88,98 @@ impl<'a> Store<'a> {
         }
         Ok(Preparation { name: base.map(|base| base.name.clone()).or(spec.name.clone()), cluster, namesakes })
     }
+}
 
-    /// Makes a template, or finishes the one that an earlier try left.
-    pub async fn create(&self, spec: &Spec, created: Accepted<'_>) -> Outcome<Template> {
-        let Preparation { name, cluster, namesakes } = self.prepare(spec).await?;
-        if let Some((rival, _)) = namesakes.iter().find(|(_, kinship)| *kinship == Kinship::Rival) {
-            let message = format!("one of that name has appeared, with id {}", rival.id);
-            return Err(Problem::new(Argument::Name, message, "Plan again.").into());
-        }
-        if let Some((earlier_try, _)) = namesakes.first() {
-            created(&earlier_try.id);
-            return self.bring_to(&earlier_try.id, spec).await;
-        }
+#[async_trait]
+impl Reconcile for Store<'_> {
+    type Argument = Argument;
+    type Spec = Spec;
+    type Observed = Template;
+    type Action = Edit;
+
+    fn run(&self) -> &Run {
+        self.run
+    }
+
+    async fn observe(&self, id: &str, _: Option<&Template>) -> Outcome<Option<Template>> {
+        Ok(self.templates.get(self.run, id).await?)
+    }
+
+    fn plan(&self, have: &Template, spec: &Spec) -> Outcome<Plan> {
+        plan(self.site.rules(), have, spec)
+    }
+
+    async fn vet(&self, template: &Template, _: &Spec, plan: &Plan, _: Stage) -> Outcome<()> {
+        let Some(name) = plan.steps.iter().find_map(|step| step.action.name.as_ref()) else { return Ok(()) };
+        let clusters = self.clusters().await?;
+        let center = |have: &Template| data_center(&clusters, have.cluster.as_ref());
+        let has_the_name = |have: &Template| {
+            have.base_id.is_none() && have.id != template.id && have.name == *name && center(have) == center(template)
+        };
+        let Some(other) = self.list().await?.into_iter().find(has_the_name) else { return Ok(()) };
+        let message = format!("a template named `{name}` already exists, with id {}", other.id);
+        Err(Failure::at(Argument::Name, message, "Choose another name."))
+    }
+
+    fn activity(&self, _: &Edit) -> Option<&'static str> {
+        Some("changing it")
+    }
+
+    async fn perform(&self, have: &Template, _: &Spec, edit: &Edit) -> Outcome<()> {
+        Ok(self.templates.edit(self.run, &have.id, edit).await?)
+    }
+}
+
+#[async_trait]
+impl Kind for Store<'_> {
+    fn key(&self) -> Argument {
+        Argument::Name
+    }
+
+    fn id<'a>(&self, have: &'a Template) -> &'a str {
+        &have.id
+    }
+
+    /// The one template with this id, name, or `NAME/VERSION`, where the version is a number or a name.
+    async fn find(&self, key: &str) -> Outcome<Template> {
+        let (name, version) = key.split_once('/').map_or((key, None), |(name, version)| (name, Some(version)));
+        let is_version =
+            |have: &Template| version.is_none_or(|want| want == have.version_name || want == have.version.to_string());
+        let all = self.list().await?;
+        let found: Vec<_> =
+            all.iter().filter(|have| have.id == key || (same_text(&have.name, name) && is_version(have))).collect();
+        let (message, hint) = match found.as_slice() {
+            [only] => return Ok((*only).clone()),
+            [] => ("there is no such template or version".into(), suggest(name, all.iter().map(|t| t.name.as_str()))),
+            several => {
+                let line = |have: &&Template| format!("\n  {} version {} {}", have.id, have.version, have.version_name);
+                let lines: String = several.iter().map(line).collect();
+                (
+                    format!("{} templates or versions have that name", several.len()),
+                    format!("Choose one by its id:{lines}"),
+                )
+            }
+        };
+        Err(Problem::new(Argument::Name, message, hint).into())
+    }
+
+    fn narrow(&self, spec: &mut Spec, announced: &[Change]) {
+        let lacks = |argument| announced.iter().all(|change| change.subject.argument != argument);
+        spec.name.take_if(|_| lacks(Argument::Name));
+        spec.description.take_if(|_| lacks(Argument::Description));
+        spec.version_name.take_if(|_| lacks(Argument::TemplateVersionName));
+        spec.cluster = None;
+    }
+
+    /// For a version, those are the ones with its base and its version name.
+    async fn namesakes(&self, spec: &Spec) -> Outcome<Vec<Namesake>> {
+        Ok(self.prepare(spec).await?.namesakes)
+    }
+
+    async fn add(&self, spec: &Spec, created: Created<'_>) -> Outcome<String> {
+        let Preparation { name, cluster, .. } = self.prepare(spec).await?;
         let (Some(name), Some(vm_id)) = (&name, spec.vm_id.clone()) else {
-            return Err(Problem::new(Argument::Vm, "a new template needs a name and a VM", "").into());
+            return Err(Failure::at(Argument::Vm, "a new template needs a name and a VM", ""));
         };
         let new = NewTemplate {
             name,
@@ -139,76 +188,28 @@ impl<'a> Store<'a> {
             version: spec.base_id.as_deref().map(|base| (base, spec.version_name.as_deref().unwrap_or_default())),
         };
         let copying = |error| Failure::during("copying its VM")(error).about(Some(Argument::Vm.into()));
-        self.run.check_cancelled().map_err(copying)?;
-        let id = self.templates.create(self.run, &new, created).await.map_err(copying)?;
-        self.bring_to(&id, spec).await
+        self.templates.create(self.run, &new, created).await.map_err(copying)
     }
 
-    /// The changes that bring `template`, as observed earlier, to `spec`.
-    pub async fn preview(&self, template: &Template, spec: &Spec) -> Outcome<Vec<Change>> {
-        let (edit, changes) = plan(self.site.rules(), template, spec)?;
-        if let Some(name) = &edit.name {
-            let clusters = self.clusters().await?;
-            let center = |have: &Template| data_center(&clusters, have.cluster.as_ref());
-            let is_rival = |have: &Template| {
-                have.base_id.is_none()
-                    && have.id != template.id
-                    && have.name == *name
-                    && center(have) == center(template)
-            };
-            if let Some(rival) = self.list().await?.into_iter().find(is_rival) {
-                let message = format!("a template named `{name}` already exists, with id {}", rival.id);
-                return Err(Problem::new(Argument::Name, message, "Choose another name.").into());
-            }
-        }
-        Ok(changes)
-    }
-
-    /// Makes the changes that [`Self::preview`] gives for `template`.
-    pub async fn converge(&self, template: &Template, spec: &Spec) -> Outcome<Template> {
-        self.bring_to(&template.id, &spec.narrowed(&self.preview(template, spec).await?)).await
-    }
-
-    async fn bring_to(&self, id: &str, spec: &Spec) -> Outcome<Template> {
-        let mut is_edited = false;
-        loop {
-            let have = self.get(id).await?.ok_or_else(vanished)?;
-            let (edit, changes) = plan(self.site.rules(), &have, spec)?;
-            let Some(change) = changes.first() else { return Ok(have) };
-            let failure = |error| Failure::during("changing it")(error).about(Some(change.subject.clone()));
-            if std::mem::replace(&mut is_edited, true) {
-                let message =
-                    format!("the platform reported success, but the change is not there: {}", change.sentence);
-                return Err(failure(Error::failed(message)));
-            }
-            self.run.check_cancelled().map_err(failure)?;
-            self.templates.edit(self.run, id, &edit).await.map_err(failure)?;
-        }
-    }
-
-    /// Checks that `template`, as observed earlier, can be deleted.
-    pub fn preview_deletion(template: &Template) -> Outcome<()> {
-        let hint = "Glebe did not turn it on, so it does not turn it off. Clear it on the platform.";
-        let guard = || Problem::new(Argument::DeleteProtected, "the platform's own delete protection is on", hint);
-        reject_any(template.delete_protected.then(guard).into_iter().collect())
-    }
-
-    /// Refuses the deletion of a template whose thin copies are sure to outlast the run. Others may go first.
-    pub async fn check_copies_can_go(&self, id: &str) -> Outcome<()> {
+    /// Thin copies that are protected are sure to outlast the run. Others may go first.
+    async fn check_deletion(&self, id: &str, seen: Option<&Template>) -> Outcome<()> {
+        seen.into_iter().try_for_each(check_platform_guard)?;
         let names = self.templates.protected_copies(self.run, id).await.map_err(Failure::during("checking its VMs"))?;
-        if names.is_empty() {
-            return Ok(());
-        }
-        let message = format!("it is in use by thin copies that are delete-protected: {}", quoted_list(names));
-        Err(Problem::new(Argument::Name, message, "Destroy those VMs first, or keep the template.").into())
+        let message = format!("it is in use by thin copies that are delete-protected: {}", quoted_list(&names));
+        let hint = "Destroy those VMs first, or keep the template.";
+        if names.is_empty() { Ok(()) } else { Err(Failure::at(Argument::Name, message, hint)) }
     }
 
-    /// Deletes a template. One that is gone already is no error.
-    pub async fn delete(&self, id: &str) -> Outcome<()> {
-        let Some(template) = self.get(id).await? else { return Ok(()) };
-        Self::preview_deletion(&template)?;
-        self.templates.delete(self.run, id).await.map_err(Failure::during("deleting it"))
+    async fn remove(&self, have: &Template) -> Outcome<()> {
+        check_platform_guard(have)?;
+        Ok(self.templates.delete(self.run, &have.id).await?)
     }
+}
+
+fn check_platform_guard(template: &Template) -> Outcome<()> {
+    let hint = "Glebe did not turn it on, so it does not turn it off. Clear it on the platform.";
+    let refusal = Failure::at(Argument::DeleteProtected, "the platform's own delete protection is on", hint);
+    if template.delete_protected { Err(refusal) } else { Ok(()) }
 }
 
 /// The data center of a cluster, or without one that of a site which has no other.

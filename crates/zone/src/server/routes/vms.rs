@@ -134,7 +134,7 @@ async fn act(
     security(("token" = ["reader"])),
     params(("id" = String, Path, description = "The VM's id, which its maker chose."), Scope),
     request_body = PlanRequest,
-    responses((status = 200, description = "The steps, whose changes can be sent as `announced`.", body = Plan)),
+    responses((status = 200, description = "The steps, whose changes can be sent as `announced`.", body = PlanSchema)),
 )]
 async fn plan(
     State(zone): Shared,
@@ -243,4 +243,24 @@ async fn cancel_job(
     Path((id, job)): Path<(String, String)>,
 ) -> Reply<Json<Job>> {
     addressed(&zone, &caller, zone.job(&caller, &id, &job, &JobQuery::default(), true).await)
+}
+
+/// The steps that bring a VM to its spec, in order.
+#[derive(utoipa::ToSchema)]
+#[schema(as = Plan)]
+#[expect(dead_code, reason = "it only describes the reply")]
+struct PlanSchema {
+    /// Empty if the VM matches.
+    steps: Vec<StepSchema>,
+}
+
+/// One action and what it means to the user.
+#[derive(utoipa::ToSchema)]
+#[schema(as = Step)]
+#[expect(dead_code, reason = "it only describes the reply")]
+struct StepSchema {
+    /// What the platform does. Its form is Glebe's own, and not for other programs.
+    action: serde_json::Value,
+    /// Empty for a step that only serves others, such as setting a mark.
+    changes: Vec<glebe_vm::plan::Change>,
 }
