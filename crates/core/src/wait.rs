@@ -87,11 +87,12 @@ impl Crowd {
         .await
     }
 
-    /// Returns on the next beat, or at once without a crowd.
-    pub async fn fall_in(&self) {
+    /// Returns on the next beat, or at once without a crowd. A read that a step waits for takes a quicker beat than a poll.
+    pub async fn fall_in(&self, is_poll: bool) {
         let longest = *self.longest_wait.lock().unwrap_or_else(PoisonError::into_inner);
         let period = [USUAL_PAUSE, USUAL_PAUSE / 4].into_iter().find(|period| *period * 2 <= longest);
         let Some(period) = period.filter(|_| Arc::strong_count(&self.waiting) > Self::SEVERAL) else { return };
+        let period = if is_poll { period } else { period / 2 };
         // A look that has just woken is on the beat already.
         if since_last_beat(period) > period / 8 {
             tokio::time::sleep(period - since_last_beat(period)).await;
@@ -157,7 +158,7 @@ mod tests {
             }
             tokio::time::sleep(USUAL_PAUSE * 8 + until_next_beat(USUAL_PAUSE) + USUAL_PAUSE / 2).await;
             let asked = Instant::now();
-            crowd.fall_in().await;
+            crowd.fall_in(true).await;
             assert_eq!(asked.elapsed() > Duration::ZERO, is_held, "{waits}");
             assert!(asked.elapsed() < USUAL_PAUSE);
         }

@@ -55,7 +55,7 @@ pub struct Ovirt {
     ports: ports::Shared,
     /// Whether the account has been refused a VM's tags, so that following them would fail every read.
     hides_tags: AtomicBool,
-    /// By id, the `stop_time` of each unfinished VM whose events showed that it never ran.
+    /// By id, the `stop_time` of each unfinished VM that is known never to have run.
     unused_vms: Mutex<HashMap<String, Option<serde_json::Value>>>,
 }
 

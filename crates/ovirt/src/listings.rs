@@ -54,7 +54,7 @@ impl Ovirt {
             let query = ListVmsQuery { search: any_of("id", ids.iter().map(String::as_str)), case_sensitive: None };
             Ok(by_id(self.client.read(run, api::list_vms(query)).await?.vm, |vm| vm.id.clone()))
         };
-        self.listings.crowd.fall_in().await;
+        self.listings.crowd.fall_in(true).await;
         self.listings.plain_vms.get(run, id, alone, together).await
     }
 
@@ -81,7 +81,7 @@ impl Ovirt {
             self.add_tpms(run, &mut vms).await?;
             Ok(by_id(vms, |vm| vm.id.clone()))
         };
-        self.listings.crowd.fall_in().await;
+        self.listings.crowd.fall_in(false).await;
         self.listings.whole_vms.get(run, id, alone, together).await
     }
 
@@ -150,7 +150,7 @@ impl Ovirt {
             let query = ListDisksQuery { search: any_of("id", ids.iter().map(String::as_str)) };
             Ok(by_id(self.client.read(run, api::list_disks(query)).await?.disk, |disk| disk.id.clone()))
         };
-        self.listings.crowd.fall_in().await;
+        self.listings.crowd.fall_in(false).await;
         self.listings.disks.get(run, id, alone, together).await
     }
 

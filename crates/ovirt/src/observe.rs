@@ -180,16 +180,22 @@ impl Ovirt {
 
     /// Any run moves the time of the VM's last stop, so the answer "no" holds while that stands.
     async fn may_have_run(&self, run: &Run, id: &str, stop_time: Option<serde_json::Value>) -> Result<bool> {
-        let unused = || self.unused_vms.lock().unwrap_or_else(PoisonError::into_inner);
-        if stop_time.is_some() && unused().get(id) == Some(&stop_time) {
+        let known = self.unused_vms.lock().unwrap_or_else(PoisonError::into_inner).get(id).cloned();
+        if stop_time.is_some() && known.as_ref() == Some(&stop_time) {
             return Ok(false);
         }
         let may_have_run = match self.events_of(run, id).await {
             Err(error) if error.kind() == ErrorKind::Refused => true,
             events => convert::may_have_run(&events?),
         };
-        unused().extend((!may_have_run).then(|| (id.to_owned(), stop_time)));
+        if !may_have_run {
+            self.note_unused(id, stop_time);
+        }
         Ok(may_have_run)
+    }
+
+    pub(crate) fn note_unused(&self, id: &str, stop_time: Option<serde_json::Value>) {
+        self.unused_vms.lock().unwrap_or_else(PoisonError::into_inner).insert(id.into(), stop_time);
     }
 
     async fn summary(&self, run: &Run, vm: &wire::Vm, settings: &Settings) -> Result<Summary> {

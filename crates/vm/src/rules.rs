@@ -26,6 +26,8 @@ pub enum Needs {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each is what it says")]
 pub enum DiskWork {
+    /// Attaching one to a stopped VM, beside the adding of a NIC.
+    Attach,
     Allocate,
     Grow,
     Move,

@@ -1,5 +1,8 @@
 //! Makes and deletes VMs.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use futures_util::future::try_join_all;
 use glebe_core::{Error, Result, Run};
 use glebe_vm::{Backup, DiskFormat, NewVm, Status, Vm};
@@ -39,12 +42,15 @@ impl Ovirt {
 
     /// If the copy fails, the engine deletes the VM.
     pub(crate) async fn await_copy(&self, run: &Run, id: &str) -> Result<()> {
+        let was_copying = AtomicBool::new(false);
         let look = || async {
-            Ok(match self.plain_vm(run, id).await?.as_ref().map(convert::status).transpose()? {
-                None => Seen::Idle,
-                Some(Status::Creating) => Seen::Working,
-                Some(_) => Seen::Done,
-            })
+            let Some(vm) = self.plain_vm(run, id).await? else { return Ok(Seen::Idle) };
+            let status = convert::status(&vm)?;
+            // No guest starts and stops between two looks, so its events need not be asked.
+            if was_copying.swap(status == Status::Creating, Relaxed) && status == Status::Stopped {
+                self.note_unused(id, vm.stop_time);
+            }
+            Ok(if status == Status::Creating { Seen::Working } else { Seen::Done })
         };
         let work = Work::of(Receipt::<()> { correlation_id: id.into(), reply: None });
         self.finish(run, &work, "the template to be copied", "the copy failed, and the engine removed the VM", look)

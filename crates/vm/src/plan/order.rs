@@ -44,6 +44,10 @@ fn scope<'a>(rules: &Rules, vm: &Vm, action: &'a Action) -> Scope<'a> {
 fn must_wait(rules: &Rules, vm: &Vm, later: &Action, earlier: &Action) -> bool {
     match (earlier, later) {
         (Action::DeleteDisk(_), Action::DeleteDisk(_)) => return !rules.overlaps.contains(&DiskWork::Delete),
+        // A guest that has yet to boot numbers its disks apart from its NICs.
+        (Action::AttachDisk { .. }, Action::AddNic { .. }) if !vm.status.has_guest() => {
+            return !rules.overlaps.contains(&DiskWork::Attach);
+        }
         // The new disk may need the room.
         (Action::DeleteDisk(_), Action::CreateDisk(..)) => return true,
         _ => {}
@@ -98,6 +102,7 @@ mod tests {
                 };
                 Action::CreateDisk(disk, attachment)
             }
+            "connect" => Action::AddNic { name: id, settings: crate::NicEdit::default(), plugged: true },
             "start" => Action::Start,
             _ => Action::Relabel(Labels::default()),
         }
@@ -105,15 +110,17 @@ mod tests {
 
     #[test]
     fn only_independent_steps_are_ready_together() {
-        use DiskWork::{Allocate, Delete, Grow, Move};
+        use DiskWork::{Allocate, Attach, Delete, Grow, Move};
         use Status::{Running, Stopped};
-        let all: &[DiskWork] = &[Allocate, Grow, Move, Delete];
+        let all: &[DiskWork] = &[Allocate, Attach, Grow, Move, Delete];
         let cases = [
             ("all disks grow at once", all, Running, "grow a, grow b, grow c", "grow a, grow b, grow c"),
             ("one disk's edits keep their order", all, Stopped, "move a, grow a, move b", "move a, move b"),
             ("a live move has the VM to itself", all, Running, "move a, grow b, create c", "move a"),
             ("new disks are made together", all, Stopped, "create a, grow b, create c", "create a, grow b, create c"),
             ("devices arrive in order", all, Stopped, "attach a, create b, attach c, unplug n", "attach a, create b"),
+            ("a NIC need not wait for a disk", all, Stopped, "attach a, connect n, connect m", "attach a, connect n"),
+            ("unless the guest runs", all, Running, "attach a, connect n", "attach a"),
             ("nothing is attached ahead of a new disk", all, Stopped, "create a, attach b", "create a"),
             ("a disk leaves after its edit", all, Running, "grow a, detach a, grow b", "grow a, grow b"),
             ("room is freed first", all, Running, "delete a, delete b, create c", "delete a, delete b"),
