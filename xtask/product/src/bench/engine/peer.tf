@@ -27,6 +27,11 @@ resource "ovirt_vm" "vm" {
   cluster_id  = var.site.cluster
   template_id = var.site.template
   clone       = false
+
+  # It would replace every VM over what the template gave it.
+  lifecycle {
+    ignore_changes = [os_type, placement_policy_affinity, placement_policy_host_ids]
+  }
 }
 
 resource "ovirt_disk" "extra" {
