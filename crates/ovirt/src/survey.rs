@@ -46,7 +46,9 @@ impl Ovirt {
             *survey = Progress { writes, ..Progress::default() };
         }
         survey.asked += 1;
-        let is_large = survey.asked > FEW.max(self.estate_size.unwrap_or_default() / SHARE);
+        // One page costs little more than the single reads that would be spent on finding out.
+        let share = self.estate_size.filter(|&size| size > PAGE as u64).unwrap_or_default() / SHARE;
+        let is_large = survey.asked >= FEW && survey.asked > share;
         while is_large && !survey.is_exhausted && !survey.vms.contains_key(id) {
             // Single reads then meet the fault, and report it for their own VM.
             survey.is_exhausted = self.turn_page(run, id, &mut survey).await.unwrap_or(true);
