@@ -38,7 +38,9 @@ def when_unlocked(call):
         try:
             return [call()]
         except sdk.Error as error:
-            if not any(words in str(error) for words in ("try again", "being updated", "being transferred", "being created")):
+            if not any(
+                words in str(error) for words in ("try again", "being updated", "being transferred", "being created")
+            ):
                 raise
             return []
 
