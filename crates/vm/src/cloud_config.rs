@@ -3,7 +3,7 @@
 use glebe_core::ExposeSecret;
 use serde_json::{Map, Value, json};
 
-use crate::{Argument, CloudInit, Problem};
+use crate::CloudInit;
 
 /// JSON, but for the characters that it leaves bare and YAML refuses or takes for the end of a line.
 pub fn yaml(value: &Value) -> String {
@@ -46,16 +46,6 @@ pub fn headed(user_data: &str) -> String {
     format!("{head}{user_data}")
 }
 
-/// Refuses text of no known kind that is no cloud-config either, which a guest would ignore at its only first boot.
-pub(crate) fn check_user_data(told: &CloudInit) -> Option<Problem> {
-    let text =
-        told.user_data.as_ref().filter(|_| told.sysprep.is_none())?.expose_secret().trim_start_matches('\u{feff}');
-    let is_settings = || serde_saphyr::from_str(text).is_ok_and(|value: Value| value.is_object() || value.is_null());
-    let message = "`user_data` is neither a YAML mapping nor of a kind that its first line names";
-    let hint = "Begin a script with `#!`, and give the text itself and not its base64.";
-    (headed(text) != text && !is_settings()).then(|| Problem::new(Argument::CloudInit, message, hint))
-}
-
 /// Whether `user_data` is a MIME message, which has headers of its own.
 pub fn is_mime(user_data: &str) -> bool {
     let start = user_data.trim_start().to_ascii_lowercase();
@@ -83,29 +73,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn user_data_that_no_guest_would_act_on_is_refused() {
-        let cases = [
-            ("runcmd: [a]", true),
-            ("\u{feff}runcmd: [a]\r\n", true),
-            ("\u{feff}#!/bin/sh\necho hi", true),
-            ("# nothing yet\n", true),
-            ("echo hi", false),
-            ("# ours\n#!/bin/sh\necho hi", false),
-            ("IyEvYmluL3NoCg==", false),
-            ("```yaml\nruncmd: [a]\n```", false),
-        ];
-        for (text, is_taken) in cases {
-            let told = CloudInit { user_data: Some(text.into()), ..CloudInit::default() };
-            assert_eq!(check_user_data(&told).is_none(), is_taken, "{text}");
-        }
-        assert_eq!(headed("\u{feff}#!/bin/sh"), "#!/bin/sh");
-    }
-
-    #[test]
     fn only_user_data_without_a_kind_is_given_one() {
         for own in ["#cloud-config\na: 1", "#!/bin/sh", "Content-Type: multipart/mixed", "\n#cloud-config-archive"] {
             assert_eq!(headed(own), own);
         }
+        assert_eq!(headed("\u{feff}#!/bin/sh"), "#!/bin/sh");
         assert_eq!(headed("# ours\nruncmd: []"), "#cloud-config\n# ours\nruncmd: []");
     }
 }
