@@ -2,7 +2,7 @@
 //! with exactly one VM, no stray disk and an empty plan.
 //!
 //! Every write is disturbed under both clients, in a run of its own. Reads are many, so their failures take turns
-//! between the clients, and their lost replies share one run.
+//! between the clients, and their lost replies share a few runs.
 
 use glebe_lab::{Effect, Fault};
 
@@ -10,6 +10,8 @@ use crate::support::{Client, Project, Scenario};
 
 /// More than any scenario makes.
 const MOST_READS: usize = 1000;
+/// More than the reads that are under way at once, so that the repeat of a lost read is not lost too.
+const STRIDE: usize = 7;
 
 /// Disturbs the requests with this method at these positions. Returns how many there were.
 fn disturb(client: Client, scenario: Scenario, effect: &Effect, method: &str, positions: &[usize]) -> usize {
@@ -38,8 +40,9 @@ fn sweep(client: Client, scenario: Scenario, effect: &Effect) {
     };
     let writes: usize = ["POST", "PUT", "DELETE"].map(|method| one_by_one(method, 0, 1)).iter().sum();
     let reads = match effect {
-        // Every second read is the repeat of the one before.
-        Effect::DropReply => disturb(client, scenario, effect, "GET", &Vec::from_iter((0..MOST_READS).step_by(2))),
+        Effect::DropReply => (0..STRIDE)
+            .map(|first| disturb(client, scenario, effect, "GET", &Vec::from_iter((first..MOST_READS).step_by(STRIDE))))
+            .sum(),
         _ => one_by_one("GET", client as usize, 2),
     };
     assert!(writes >= 8 && reads >= 15, "only {writes} writes and {reads} reads were disturbed");

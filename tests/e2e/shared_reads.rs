@@ -77,7 +77,8 @@ fn an_ordinary_user_shares_reads_too() {
     project.lab.log_in_as(&access.user_name, &access.user_password);
     project.apply(&vm(&format!(r#"name = "vm${{count.index}}"; count = 30; clone = false; {DEVICES}"#)));
     let paths = reads_of_a_plan(&project);
-    assert_eq!(count(&paths, "sortby"), 1, "{paths:#?}");
+    // The first try asks for tags, which the engine denies such a user.
+    assert!((1..=2).contains(&count(&paths, "sortby")), "{paths:#?}");
     assert!(count(&paths, "/vms") < 20, "{paths:#?}");
     project.run("apply -auto-approve -refresh-only").succeeds();
     assert_eq!(project.db()["ip_addresses"].as_array().unwrap().len(), 1);

@@ -42,8 +42,11 @@ impl Ovirt {
         if let Some(objection) = objection_to_address(wanted, &subnet, &others) {
             return Ok(Some(objection));
         }
-        if let Some(holder) = others.iter().find(|port| port.address() == Some(wanted.ip))
+        let is_there = |port: &wire::Port| port.address() == Some(wanted.ip);
+        if let Some(holder) = others.iter().find(|port| is_there(port))
             && let Some(keeper) = self.keeper(run, holder, false).await?
+            // A VM that was just starting may have moved off the address meanwhile.
+            && self.ports_on(run, &network_id).await?.iter().any(|port| port.id == holder.id && is_there(port))
         {
             return Ok(Some(taken(wanted.ip, &keeper)));
         }

@@ -37,7 +37,7 @@ pub(crate) struct Shared {
     /// Held while addresses are moved, so that two tasks do not undo each other's moves.
     moving: tokio::sync::Mutex<()>,
     wanted: room::Wanted,
-    avoided: room::Avoided,
+    starting: room::Starting,
     reads: Batch<Option<wire::Port>>,
 }
 

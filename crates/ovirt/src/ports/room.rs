@@ -2,7 +2,7 @@
 //!
 //! Invariant: a guest that may have leased its dynamic address keeps it. Only a port of the engine's is ever moved.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -24,12 +24,12 @@ const ADDRESS_PATIENCE: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub(super) struct Wanted(Mutex<BTreeSet<(String, IpAddr)>>);
 
-/// By the id of each VM that this process starts, the addresses that it moves the VM off before its guest can boot.
+/// The ids of the VMs that this process has just started, and is moving off claimed addresses before their guests boot.
 #[derive(Default)]
-pub(super) struct Avoided(Mutex<BTreeMap<String, BTreeSet<IpAddr>>>);
+pub(super) struct Starting(Mutex<BTreeSet<String>>);
 
-impl Avoided {
-    fn all(&self) -> MutexGuard<'_, BTreeMap<String, BTreeSet<IpAddr>>> {
+impl Starting {
+    fn all(&self) -> MutexGuard<'_, BTreeSet<String>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -70,10 +70,9 @@ impl Ovirt {
         let mut nics = vms.iter().flat_map(|vm| vm.nics.iter().flat_map(|all| &all.nic).map(move |nic| (vm, nic)));
         let Some((vm, nic)) = nics.find(|(_, nic)| nic.id == holder.device_id) else { return Ok(Some(holder.title())) };
         let mark = vm.comment.as_deref().and_then(|comment| VmMark::split(comment).0);
-        let is_avoided = |id| Some(self.ports.avoided.all().get(id)?.contains(&holder.address()?));
         let is_being_made = matches!(mark, Some(VmMark::Unfinished { .. }));
         let has_no_lease = nic.plugged == Some(false)
-            || (is_being_made && vm.id.as_ref().and_then(is_avoided) == Some(true))
+            || vm.id.as_ref().is_some_and(|id| self.ports.starting.all().contains(id))
             || matches!(vm.status.as_deref(), Some("down" | "image_locked" | "wait_for_launch"))
             // Only a first start holds a guest still before it has booted.
             || (is_being_made && vm.status.as_deref() == Some("paused"));
@@ -108,15 +107,25 @@ impl Ovirt {
         Ok(())
     }
 
-    /// Comes before the request that starts `vm`, which [`Self::leave_claimed_addresses`] follows.
-    pub(crate) fn note_start(&self, vm: &Vm) {
-        let wanted: BTreeSet<_> = self.ports.wanted.all().iter().map(|&(_, address)| address).collect();
-        self.ports.avoided.all().extend((!wanted.is_empty()).then(|| (vm.id.clone(), wanted)));
+    /// Sends `request`, which starts the stopped `vm`, and keeps its ports off the fixed addresses of others.
+    pub(crate) async fn start_clear_of_claims<T>(
+        &self,
+        run: &Run,
+        vm: &Vm,
+        request: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        self.ports.starting.all().insert(vm.id.clone());
+        let sent = request.await;
+        if sent.is_ok() {
+            self.leave_claimed_addresses(run, vm).await;
+        }
+        self.ports.starting.all().remove(&vm.id);
+        sent
     }
 
     /// Moves the dynamic ports of a VM that is about to boot off the fixed addresses of others. A VM that declares no
     /// port must start without the SDN provider too, so a failure here is only a warning.
-    pub(crate) async fn leave_claimed_addresses(&self, run: &Run, vm: &Vm) {
+    async fn leave_claimed_addresses(&self, run: &Run, vm: &Vm) {
         let run = &run.shielded(MENDING_LIMIT);
         let is_dynamic = |nic: &&Nic| nic.port.as_ref().is_none_or(|port| port.fixed_address.is_none());
         for nic in

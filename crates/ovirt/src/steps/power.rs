@@ -51,13 +51,12 @@ impl Ovirt {
         let id = &vm.id;
         let has_moved = || async { Ok(self.status(run, id).await? != before) };
         let request = api::start_vm(id, &Action { pause: paused.then_some(true), ..Action::default() });
-        self.note_start(vm);
-        let receipt = self.client.write_until(run, request, has_moved).await?;
+        let request = self.client.write_until(run, request, has_moved);
+        let receipt =
+            if before == Status::Stopped { self.start_clear_of_claims(run, vm, request).await } else { request.await }?;
         if before == Status::Suspended {
             // The request has reset the addresses, and nothing holds the guest back. A failure shows after the start.
             self.restore_addresses(run, vm).await.ok();
-        } else if before == Status::Stopped {
-            self.leave_claimed_addresses(run, vm).await;
         }
         let work = Work::of_action(receipt).on(id);
         let latest = Mutex::new(before);

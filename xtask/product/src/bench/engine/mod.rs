@@ -164,12 +164,13 @@ impl Bench {
 
     fn life_cycle(&self, vms: usize) -> Result<Vec<Score>> {
         let (variables, peer) = (&format!("-var=vms={vms}"), self.peer()?);
-        let [mut made, mut made_by_peer, mut gone, mut gone_by_peer, mut gone_by_hand] = <[Costs; 5]>::default();
+        let [mut made, mut made_by_peer, mut made_by_hand] = <[Costs; 3]>::default();
+        let [mut gone, mut gone_by_peer, mut gone_by_hand] = <[Costs; 3]>::default();
         for run in 0..self.settings.runs {
             let own = self.own(include_str!("glebe.tf"))?;
             made.0.push(self.in_turn(run, || own.apply(variables))?);
             gone.0.push(self.in_turn(run, || own.destroy(variables))?);
-            own.run(&format!("apply -auto-approve -parallelism={vms} {variables}"))?;
+            made_by_hand.0.push(self.in_turn(run, || self.by_hand(self.plain.make_all(OWN_VMS, vms)))?);
             gone_by_hand.0.push(self.in_turn(run, || self.by_hand(self.plain.remove_all(OWN_VMS)))?);
             if let Some(peer) = &peer {
                 let apply = || self.site.measure(|| peer.run(&format!("apply -auto-approve {variables}")));
@@ -177,12 +178,13 @@ impl Bench {
                 gone_by_peer.0.push(self.in_turn(run, || peer.destroy(variables))?);
             }
         }
-        print_rows(&format!("Creating {vms}"), [&made, &made_by_peer, &Costs::default()]);
+        print_rows(&format!("Creating {vms}"), [&made, &made_by_peer, &made_by_hand]);
         print_rows(&format!("Destroying {vms}"), [&gone, &gone_by_peer, &gone_by_hand]);
         let beside_peer =
             |what, of, most| self.ratio(format!("Creating {vms}: {what}"), &made, &made_by_peer, of, most);
         let scores = [
             beside_peer("share of the peer's time", |it| it.seconds, 0.5),
+            self.ratio(format!("Creating {vms}: times plain requests"), &made, &made_by_hand, |it| it.seconds, 1.2),
             beside_peer("share of the peer's requests", |it| it.requests, 1.0).filter(|_| vms > 1),
             self.ratio(format!("Destroying {vms}: times plain requests"), &gone, &gone_by_hand, |it| it.seconds, 1.0),
         ];

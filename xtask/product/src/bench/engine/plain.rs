@@ -128,6 +128,35 @@ impl Plain {
         Ok(())
     }
 
+    /// What `glebe.tf` describes, for as many VMs at a time as the clients take.
+    pub async fn make_all(&self, prefix: &str, vms: usize) -> Result<()> {
+        let make = async |number| {
+            let (cluster, template) = (json!({ "id": self.ids["cluster"] }), json!({ "id": self.ids["template"] }));
+            let body = json!({ "name": format!("{prefix}{number}"), "cluster": cluster, "template": template });
+            let (vm, disk) = try_join(self.copy(body, false), self.make_disk("bench-extra", 1, "data1")).await?;
+            let nic = json!({ "name": "nic2", "vnic_profile": { "id": self.ids["profile"] } });
+            try_join(self.attach(&vm, &disk), self.post(&format!("{vm}/nics"), nic)).await?;
+            self.start(&vm).await
+        };
+        stream::iter(0..vms).map(make).buffer_unordered(PARALLELISM).try_collect().await
+    }
+
+    /// Returns the new VM's path.
+    async fn copy(&self, body: Value, clone: bool) -> Result<String> {
+        let vm = format!("/vms/{}", id(&self.post(&format!("/vms?clone={clone}"), body).await?)?);
+        self.until_status(&vm, "down").await.map(|()| vm)
+    }
+
+    async fn attach(&self, vm: &str, disk_id: &str) -> Result<Value> {
+        let attachment = json!({ "disk": { "id": disk_id }, "interface": "virtio_scsi", "active": true });
+        self.post(&format!("{vm}/diskattachments"), attachment).await
+    }
+
+    async fn start(&self, vm: &str) -> Result<()> {
+        self.post(&format!("{vm}/start"), json!({})).await?;
+        self.until_status(vm, "up").await
+    }
+
     /// What examples/database describes.
     pub async fn make_database(&self, name: &str) -> Result<()> {
         let network = json!({
@@ -139,25 +168,20 @@ impl Plain {
             "memory": 8 * GIB, "cpu": { "topology": { "sockets": 4, "cores": 1, "threads": 1 } },
             "initialization": { "host_name": name, "nic_configurations": { "nic_configuration": [network] } },
         });
-        let copy = async {
-            let vm = format!("/vms/{}", id(&self.post("/vms?clone=true", body).await?)?);
-            self.until_status(&vm, "down").await.map(|()| vm)
-        };
+        let copy = self.copy(body, true);
         let (vm, logs, tables) =
             try_join3(copy, self.make_disk("logs", 20, "data1"), self.make_disk("tables", 100, "data2")).await?;
         let boot = self.disks(&vm).await?.into_iter().find(|disk| disk["alias"] == "boot").context("no boot disk")?;
         let equip = async {
             for id in [logs, tables] {
-                let attachment = json!({ "disk": { "id": id }, "interface": "virtio_scsi", "active": true });
-                self.post(&format!("{vm}/diskattachments"), attachment).await?;
+                self.attach(&vm, &id).await?;
             }
             let nic = id(members(&self.get(&format!("{vm}/nics")).await?).next().context("no NIC")?)?;
             let body = json!({ "vnic_profile": { "id": self.ids["profile"] } });
             self.send(Method::PUT, &format!("{vm}/nics/{nic}"), Some(body)).await
         };
         try_join(self.grow(&vm, &boot, 40), equip).await?;
-        self.post(&format!("{vm}/start"), json!({})).await?;
-        self.until_status(&vm, "up").await?;
+        self.start(&vm).await?;
         self.until(&format!("{vm}/reporteddevices"), |devices| members(devices).any(|it| it["ips"].is_object())).await
     }
 
