@@ -5,6 +5,7 @@
 pub mod batch;
 mod error;
 mod impact;
+mod owner;
 pub mod profile;
 pub mod retry;
 mod run;
@@ -14,6 +15,7 @@ mod wait;
 
 pub use error::{Error, ErrorKind, Result};
 pub use impact::Impact;
+pub use owner::Owner;
 pub use run::{Progress, Run};
 pub use secrecy::{ExposeSecret, SecretString};
 pub use size::{Size, SizeError};

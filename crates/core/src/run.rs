@@ -1,4 +1,4 @@
-//! The limits of one piece of work: its deadline, its cancellation, and who watches it.
+//! The limits of one piece of work: its deadline, its cancellation, who it is for and who watches it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::text::format_duration;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Owner, Result};
 
 /// Longer time limits are cut to this, so that adding one to the clock cannot overflow.
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -30,13 +30,14 @@ pub struct Run {
     limit: Duration,
     deadline: Instant,
     progress: Option<Arc<dyn Progress>>,
+    owner: Option<Owner>,
 }
 
 impl Run {
     /// A run that starts now and may take `limit`.
     pub fn new(cancel: CancellationToken, limit: Duration) -> Self {
         let limit = limit.min(LONGEST);
-        Self { cancel, limit, deadline: Instant::now() + limit, progress: None }
+        Self { cancel, limit, deadline: Instant::now() + limit, progress: None, owner: None }
     }
 
     /// The same run, reporting to `progress`.
@@ -45,16 +46,27 @@ impl Run {
         Self { progress: Some(progress), ..self }
     }
 
+    /// The same run, making objects for `owner`.
+    #[must_use]
+    pub fn owned_by(self, owner: Owner) -> Self {
+        Self { owner: Some(owner), ..self }
+    }
+
+    /// Whose the objects are that it begins.
+    pub fn owner(&self) -> Option<Owner> {
+        self.owner
+    }
+
     /// A part of this run with a time limit of its own, which starts now.
     #[must_use]
     pub fn with_limit(&self, limit: Duration) -> Self {
-        Self { progress: self.progress.clone(), ..Self::new(self.cancel.clone(), limit) }
+        Self { progress: self.progress.clone(), owner: self.owner, ..Self::new(self.cancel.clone(), limit) }
     }
 
     /// A part of this run that cancellation does not reach, for work that must not be left half done.
     #[must_use]
     pub fn shielded(&self, limit: Duration) -> Self {
-        Self { progress: self.progress.clone(), ..Self::new(CancellationToken::new(), limit) }
+        Self { progress: self.progress.clone(), owner: self.owner, ..Self::new(CancellationToken::new(), limit) }
     }
 
     /// How long it may take in all.

@@ -158,6 +158,7 @@ impl Libvirt {
             description: domain.stored.text_at("description").unwrap_or_default().into(),
             comment: record.comment.clone(),
             mark: record.mark.clone(),
+            owner: record.owner,
             status: domain.status,
             may_have_run: !domain.is_latched(),
             cluster: cluster(),

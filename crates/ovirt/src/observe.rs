@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures_util::future::{BoxFuture, Either, join3, select};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use glebe_core::{Error, ErrorKind, Result, Run, Size};
+use glebe_reconcile::owner_in;
 use glebe_vm::catalog::Entry;
 use glebe_vm::{AttachedDisk, Backup, Catalog, Disk, DiskMark, Filter, Mark, Named, Nic, Summary, Vm, VmMark};
 
@@ -110,6 +111,7 @@ impl Ovirt {
             description: vm.description.clone().unwrap_or_default(),
             comment: comment.to_owned(),
             mark,
+            owner: vm.comment.as_deref().and_then(owner_in),
             status,
             may_have_run,
             cluster,
@@ -270,6 +272,7 @@ impl Ovirt {
             alias,
             description: description.to_owned(),
             mark,
+            owner: disk.description.as_deref().and_then(owner_in),
             size: disk.provisioned_size.map(Size),
             storage: places.iter().filter_map(|place| Some(name_in(&domains, place.id.as_ref()?))).collect(),
             format: keyword(&disk.format),

@@ -38,7 +38,9 @@ pub(crate) struct Ledger(Mutex<Entries>);
 #[derive(Default)]
 struct Entries {
     stored: HashMap<String, Custody>,
-    refreshed: HashSet<String>,
+    /// By id, the type and the title of each object that was refreshed.
+    refreshed: HashMap<String, (&'static str, String)>,
+    planned: HashSet<String>,
     /// By id, what the first resource to be planned does with its object.
     fates: HashMap<String, Fate>,
     new_names: HashSet<String>,
@@ -61,8 +63,8 @@ impl Ledger {
         self.entries().stored.insert(custody.id.clone(), custody);
     }
 
-    pub fn note_refreshed(&self, custody: Custody) {
-        self.entries().refreshed.insert(custody.id.clone());
+    pub fn note_refreshed(&self, custody: Custody, type_name: &'static str, title: String) {
+        self.entries().refreshed.insert(custody.id.clone(), (type_name, title));
         self.note_stored(custody);
     }
 
@@ -73,7 +75,24 @@ impl Ledger {
     }
 
     pub fn is_refreshed(&self, id: &str) -> bool {
-        self.entries().refreshed.contains(id)
+        self.entries().refreshed.contains_key(id)
+    }
+
+    /// Notes that some plan has dealt with this object.
+    pub fn note_planned(&self, id: &str) {
+        self.entries().planned.insert(id.to_owned());
+    }
+
+    pub fn is_planned(&self, id: &str) -> bool {
+        self.entries().planned.contains(id)
+    }
+
+    /// The objects of this type that were refreshed and have not been planned, with their titles.
+    pub fn unplanned(&self, type_name: &str) -> Vec<(Custody, String)> {
+        let entries = self.entries();
+        let waiting =
+            entries.refreshed.iter().filter(|(id, (of, _))| *of == type_name && !entries.planned.contains(*id));
+        waiting.filter_map(|(id, (_, title))| Some((entries.stored.get(id)?.clone(), title.clone()))).collect()
     }
 
     /// Keeps an object that was imported beside an older record of it from being deleted with that record.

@@ -245,7 +245,7 @@ impl Resource<Glebe> for ZoneResource {
     async fn read(&self, cx: &Context<Glebe>, state: ZoneModel) -> Result<Option<ZoneModel>> {
         match state.find(cx, "refresh").await? {
             Some(child) => state.observed(cx, child).map(Some),
-            None => cx.provider().confirm_gone(&reading(cx), &state.site, &state.title()).await.map(|()| None),
+            None => cx.provider().confirm_gone(&reading(cx), &state.site, &state.title(), false).await.map(|()| None),
         }
     }
 

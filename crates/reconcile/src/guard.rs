@@ -1,8 +1,9 @@
 //! The one guard: an apply writes only what its plan named, and never does more harm than that announced.
+//! And it takes up only what its own state began.
 
-use glebe_core::Impact;
+use glebe_core::{Impact, Owner};
 
-use crate::{Argument, Change, Outcome, Problem, reject_any};
+use crate::{Argument, Change, Failure, Outcome, Problem, reject_any};
 
 /// What a run may do.
 #[derive(Debug)]
@@ -36,11 +37,52 @@ pub fn guard<'a, A: Argument>(
     reject_any(problems.collect())
 }
 
+/// Refuses to take up the unfinished object `id` if its mark names another owner, or if `wanted` would lower its guard.
+///
+/// A mark without an owner is anybody's. A state's own runs never overlap, because the client locks the state.
+pub fn check_resumption<A: Argument>(key: A, id: &str, marked: Option<Owner>, wanted: Option<Owner>) -> Outcome<(), A> {
+    let Some(marked) = marked else { return Ok(()) };
+    let (message, hint) = match wanted.filter(|wanted| wanted.is(marked)) {
+        Some(wanted) if wanted.protects || !marked.protects => return Ok(()),
+        Some(_) => (
+            "it was begun with `delete_protected = true`",
+            "Finish it with that setting. Then apply `delete_protected = false` as a change of its own.".to_owned(),
+        ),
+        None => (
+            "another state or a zone is making it",
+            format!(
+                "Choose another `{}`. If it was this state, from another folder or backend, and that run has ended, take \
+                 it over:\n  terraform import <resource address> {id}",
+                key.name()
+            ),
+        ),
+    };
+    Err(Failure::at(key, format!("it already exists, with id {id}, and {message}"), hint))
+}
+
 #[cfg(test)]
 mod tests {
     use Impact::{Destructive, Disruptive, Live, Staged};
 
     use super::*;
+
+    #[test]
+    fn only_its_owner_resumes_an_object_and_never_with_a_lower_guard() {
+        let owner = |identity, protects| Some(Owner::new(identity, protects));
+        let cases = [
+            ("the same", owner("a", true), owner("a", true), None),
+            ("a higher guard", owner("a", false), owner("a", true), None),
+            ("a lower guard", owner("a", true), owner("a", false), Some("was begun with")),
+            ("another state", owner("a", false), owner("b", true), Some("another state")),
+            ("a run for nobody", owner("a", false), None, Some("another state")),
+            ("a mark that names nobody", None, owner("b", false), None),
+        ];
+        for (case, marked, wanted, refusal) in cases {
+            let reason = check_resumption("name", "1", marked, wanted).err().map(|failure| failure.reason());
+            assert_eq!(reason.is_some(), refusal.is_some(), "{case}");
+            assert!(reason.unwrap_or_default().contains(refusal.unwrap_or_default()), "{case}");
+        }
+    }
 
     #[test]
     fn only_what_was_announced_passes() {

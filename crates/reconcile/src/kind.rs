@@ -1,6 +1,7 @@
 //! What a kind of object supplies, beyond its steps, to be found, made and deleted.
 
 use async_trait::async_trait;
+use glebe_core::Owner;
 use glebe_core::text::{quoted_list, suggest};
 
 use crate::{Argument, Change, Failure, Outcome, Reconcile};
@@ -31,8 +32,8 @@ pub struct Namesake {
 /// What an existing object is to a new one of its name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Relation {
-    /// An interrupted run began it, and creation will finish it.
-    Resumable,
+    /// A run of this owner began it, and creation can finish it. See [`crate::check_resumption`].
+    Resumable(Option<Owner>),
     /// It may be the very object that is wanted, made by a run that was killed before it could store the id. The
     /// platform may allow a second, but nothing may be made twice.
     Conflicting,
@@ -79,7 +80,8 @@ pub trait Kind: Reconcile {
         Ok(())
     }
 
-    /// Makes an object that is marked as unfinished, and returns its id. The last step of its plan removes the mark.
+    /// Makes an object that is marked as unfinished by the run's owner, and returns its id. The last step of its plan
+    /// removes the mark.
     async fn add(&self, spec: &Self::Spec, created: Created<'_>) -> Outcome<String, Self::Argument>;
 
     /// Takes up what an interrupted [`Self::add`] left, and returns the id to go on with.

@@ -13,8 +13,8 @@ mod plan;
 
 pub use converge::{History, Reconcile, converge};
 pub use failure::{Failure, Outcome, Problem, reject_any};
-pub use guard::{Permission, guard};
+pub use guard::{Permission, check_resumption, guard};
 pub use kind::{Created, Kind, Namesake, Relation, Stage, only_match};
 pub use lifecycle::Lifecycle;
-pub use mark::{Mark, looks_marked};
+pub use mark::{Mark, looks_marked, owner_in};
 pub use plan::{Argument, Change, Plan, Step, Subject};

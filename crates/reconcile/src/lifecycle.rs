@@ -4,7 +4,8 @@ use async_trait::async_trait;
 use glebe_core::Error;
 
 use crate::{
-    Change, Created, Failure, History, Kind, Namesake, Outcome, Permission, Relation, Stage, Subject, converge,
+    Argument, Change, Created, Failure, History, Kind, Namesake, Outcome, Permission, Relation, Stage, Subject,
+    check_resumption, converge,
 };
 
 /// All that callers do with objects of one kind. Every [`Kind`] has it, and so keeps the same promises.
@@ -80,10 +81,13 @@ impl<K: Kind> Lifecycle<K::Spec, K::Observed> for K {
     async fn create(&self, mut spec: K::Spec, created: Created<'_>) -> Outcome<K::Observed> {
         let mut namesakes = self.preview_namesakes(&mut spec, Stage::Apply).await?;
         namesakes.retain(|namesake| namesake.relation != Relation::Unrelated);
-        // A plan refuses these, so one that is here now has come since.
-        if let Some(other) = namesakes.iter().find(|namesake| namesake.relation == Relation::Conflicting) {
-            let message = format!("it already exists, with id {}, and has appeared since the plan", other.id);
-            return Err(Failure::at(self.key(), message, "Plan again.").by_name());
+        for Namesake { id, relation } in &namesakes {
+            let Relation::Resumable(owner) = relation else {
+                // A plan refuses these, so one that is here now has come since.
+                let message = format!("it already exists, with id {id}, and has appeared since the plan");
+                return Err(Failure::at(self.key(), message, "Plan again.").by_name());
+            };
+            check_resumption(self.key().name(), id, *owner, self.run().owner())?;
         }
         let earlier: Vec<_> = namesakes.into_iter().map(|namesake| namesake.id).collect();
         self.preview_creation(&spec, &earlier, Stage::Apply).await?;
@@ -129,6 +133,6 @@ async fn bring_to<K: Kind>(
     converged.map_err(named("reading it"))?.ok_or_else(Failure::vanished)
 }
 
-fn named<A: crate::Argument>(activity: &'static str) -> impl FnOnce(Failure<A>) -> Failure {
+fn named<A: Argument>(activity: &'static str) -> impl FnOnce(Failure<A>) -> Failure {
     move |failure| failure.or_during(activity).by_name()
 }

@@ -86,6 +86,11 @@ impl<M: Block> Checkpoint<M> {
         let encoded = to_msgpack(&state, Target::State);
         *lock(&self.saved.0) = Some(encoded);
     }
+
+    /// Takes back what was saved, so that a failed create stores nothing.
+    pub fn discard(&self) {
+        self.saved.take();
+    }
 }
 
 /// The framework's end of a [`Checkpoint`]. It is held outside the handler, so it outlives a panic.

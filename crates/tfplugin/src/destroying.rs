@@ -16,14 +16,16 @@ pub fn is_client_destroying() -> bool {
     *ANSWER
 }
 
+/// The command line of the client that started this process.
 #[cfg(target_os = "linux")]
-fn client_arguments() -> std::io::Result<Vec<String>> {
+pub fn client_arguments() -> std::io::Result<Vec<String>> {
     let line = std::fs::read(format!("/proc/{}/cmdline", std::os::unix::process::parent_id()))?;
     Ok(String::from_utf8_lossy(&line).split('\0').skip(1).map(str::to_owned).collect())
 }
 
+/// The command line of the client that started this process.
 #[cfg(not(target_os = "linux"))]
-fn client_arguments() -> std::io::Result<Vec<String>> {
+pub fn client_arguments() -> std::io::Result<Vec<String>> {
     let client = std::os::unix::process::parent_id().to_string();
     let line = std::process::Command::new("ps").args(["-o", "args=", "-p", &client]).output()?.stdout;
     Ok(String::from_utf8_lossy(&line).split_whitespace().skip(1).map(str::to_owned).collect())

@@ -6,7 +6,7 @@ use glebe_vm::{
 };
 
 use crate::api::types::{self as wire, Host, HostAddress, HostDisk};
-use crate::marks::{Origin, Record, stamped_image};
+use crate::marks::{Origin, Record, Stamp};
 
 pub(crate) const BOOT_ALIAS: &str = "boot";
 pub(crate) const NIC_NAME: &str = "nic1";
@@ -67,12 +67,18 @@ pub(crate) fn nic(profile: Option<Named>, mac: Option<&String>) -> Nic {
 
 pub(crate) fn disk(id: &str, name: &str, gigabytes: u64, storage: Named) -> Disk {
     let (alias, origin) = Origin::of(name);
+    let (mark, owner) = match origin.clone() {
+        Some(Origin::Marked(mark)) => (Some(mark), None),
+        Some(Origin::BegunBy(owner)) => (Some(DiskMark::Unfinished), Some(owner)),
+        _ => (None, None),
+    };
     Disk {
         id: id.into(),
         alias: alias.into(),
         description: String::new(),
         standalone: origin == Some(Origin::Standalone),
-        mark: if let Some(Origin::Marked(mark)) = origin { Some(mark) } else { None },
+        mark,
+        owner,
         size: Some(Size(gigabytes.saturating_mul(1 << 30))),
         storage: vec![storage],
         format: None,
@@ -148,7 +154,7 @@ impl Host {
     }
 
     pub(crate) fn stamp(&self) -> Option<&str> {
-        stamped_image(self.tag.as_deref()?)
+        Stamp::of(self.tag.as_deref()?)?.image
     }
 
     /// Glebe's record, and the user's description.
@@ -201,6 +207,7 @@ impl Host {
         Ok(Vm {
             description: description.into(),
             mark: self.stamp().map(unfinished).or(record.restarting.then_some(VmMark::Restarting)),
+            owner: self.tag.as_deref().and_then(Stamp::of).and_then(|stamp| stamp.owner),
             template: image,
             delete_protected: record.protected,
             missing_buses: MISSING_BUSES.into(),

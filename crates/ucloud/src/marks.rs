@@ -3,19 +3,36 @@
 //! A create takes no remark, so a new host is stamped in its business group. All else is in front of its remark. A
 //! disk has only a name that can change, so its mark ends that.
 
+use glebe_core::{Owner, Run};
 use glebe_vm::{DiskMark, Mark};
 
-/// The business group of an object that is being made. A host's goes on with `.` and its image.
-pub(crate) const STAMP: &str = "glebe-new";
+const STAMP: &str = "glebe-new";
 /// The business group that stands for none.
 pub(crate) const NO_GROUP: &str = "Default";
 
-pub(crate) fn host_stamp(image: &str) -> String {
-    format!("{STAMP}.{image}")
+/// The business group of an object that is being made: `glebe-new`, a host's image, and the owner, parted by dots.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Stamp<'a> {
+    pub image: Option<&'a str>,
+    pub owner: Option<Owner>,
 }
 
-pub(crate) fn stamped_image(tag: &str) -> Option<&str> {
-    tag.strip_prefix(STAMP)?.strip_prefix('.')
+impl<'a> Stamp<'a> {
+    pub fn new(image: Option<&'a str>, run: &Run) -> Self {
+        Self { image, owner: run.owner() }
+    }
+
+    pub fn of(tag: &'a str) -> Option<Self> {
+        let mut parts = tag.split('.').peekable();
+        parts.next().filter(|first| *first == STAMP)?;
+        let image = parts.next_if(|part| Owner::parse(part).is_none());
+        Some(Self { image, owner: parts.next().and_then(Owner::parse) })
+    }
+
+    pub fn tag(&self) -> String {
+        let parts = [Some(STAMP.into()), self.image.map(String::from), self.owner.map(|owner| owner.to_string())];
+        parts.into_iter().flatten().collect::<Vec<String>>().join(".")
+    }
 }
 
 /// What UCloud has no field for.
@@ -54,6 +71,8 @@ impl Mark for Record {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Origin {
     Marked(DiskMark),
+    /// It is unfinished, and this is who is making it.
+    BegunBy(Owner),
     /// It is a resource of its own.
     Standalone,
     /// A VM made it and has let go of it.
@@ -65,6 +84,7 @@ impl Origin {
         let ending = match self {
             Self::Marked(DiskMark::MadeFor(host)) => host,
             Self::Marked(_) => STAMP,
+            Self::BegunBy(owner) => &format!("glebe-{owner}"),
             Self::Standalone => "glebe",
             Self::Kept => "glebe-kept",
         };
@@ -80,7 +100,11 @@ impl Origin {
             Some((alias, host)) if host.starts_with("uhost-") => {
                 (alias, Some(Self::Marked(DiskMark::MadeFor(host.into()))))
             }
-            _ => (name, None),
+            Some((alias, ending)) => {
+                let owner = ending.strip_prefix("glebe-").and_then(Owner::parse);
+                owner.map_or((name, None), |owner| (alias, Some(Self::BegunBy(owner))))
+            }
+            None => (name, None),
         }
     }
 }
@@ -108,6 +132,7 @@ mod tests {
         let names = [
             ("a--b---uhost-x1", "a--b-", Origin::Marked(DiskMark::MadeFor("uhost-x1".into()))),
             ("a--glebe-new", "a", Origin::Marked(DiskMark::Unfinished)),
+            ("a--glebe-cbf43926p", "a", Origin::BegunBy(Owner::new("123456789", true))),
             ("a--glebe", "a", Origin::Standalone),
             ("a--glebe-kept", "a", Origin::Kept),
         ];
@@ -116,6 +141,17 @@ mod tests {
             assert_eq!(Origin::of(name), (alias, Some(origin)));
         }
         assert_eq!(Origin::of("theirs--2024"), ("theirs--2024", None));
-        assert_eq!(stamped_image("glebe-new.uimage-a"), Some("uimage-a"));
+        let owner = Owner::parse("cbf43926p");
+        let stamps = [
+            ("glebe-new", None, None),
+            ("glebe-new.uimage-a", Some("uimage-a"), None),
+            ("glebe-new.cbf43926p", None, owner),
+            ("glebe-new.uimage-a.cbf43926p", Some("uimage-a"), owner),
+        ];
+        for (tag, image, owner) in stamps {
+            let stamp = Stamp { image, owner };
+            assert_eq!((stamp.tag().as_str(), Stamp::of(tag)), (tag, Some(stamp)));
+        }
+        assert_eq!(Stamp::of("glebe-newer"), None);
     }
 }

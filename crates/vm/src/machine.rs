@@ -5,7 +5,7 @@
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
-use glebe_core::Size;
+use glebe_core::{Owner, Size};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -27,6 +27,9 @@ pub struct Vm {
     pub comment: String,
     /// Work that Glebe began on it and has not ended.
     pub mark: Option<VmMark>,
+    /// Who is making it, while it is unfinished. Only its own site needs to know.
+    #[serde(skip)]
+    pub owner: Option<Owner>,
     /// What it is doing.
     pub status: Status,
     /// False only if the platform can show that it never ran. That is asked only of an unfinished VM.
@@ -107,6 +110,7 @@ impl Vm {
             description: String::new(),
             comment: String::new(),
             mark: None,
+            owner: None,
             status: Status::Stopped,
             may_have_run: false,
             cluster: Named::default(),
@@ -156,6 +160,14 @@ impl Vm {
     /// Whether it is half made, is not running, and Glebe has not started it.
     pub fn awaits_first_start(&self) -> bool {
         matches!(self.mark, Some(VmMark::Unfinished { started: false, .. })) && !self.status.has_guest()
+    }
+
+    /// Whether a creation that ended in `failure` keeps it out of the state, for the next run to resume by its mark.
+    ///
+    /// Stored beside an error it would be tainted, and the next run would want to delete a VM that may hold data. An
+    /// interrupted client fails by itself, so then it can be stored without an error.
+    pub fn is_left_to_resume(&self, failure: &crate::Failure) -> bool {
+        self.is_unfinished() && !self.awaits_first_start() && !failure.is_cancellation()
     }
 
     /// Whether nobody else has started it either, so that it can hold no data.
@@ -264,6 +276,9 @@ pub struct Disk {
     pub description: String,
     /// Why Glebe made it.
     pub mark: Option<DiskMark>,
+    /// Who is making it, while it is unfinished. Only its own site needs to know.
+    #[serde(skip)]
+    pub owner: Option<Owner>,
     /// Whether Glebe made it, under this alias, as a resource of its own.
     pub standalone: bool,
     /// The size that a guest sees. A directly mapped volume has none.

@@ -88,6 +88,9 @@ impl Mark for DiskMark {
 
 #[cfg(test)]
 mod tests {
+    use glebe_core::Owner;
+    use glebe_reconcile::owner_in;
+
     use super::*;
 
     #[test]
@@ -107,6 +110,9 @@ mod tests {
             assert_eq!(VmMark::join(mark.as_ref(), text), field);
             assert_eq!(VmMark::split(field), (mark, text));
         }
+        let (field, owner) = ("[glebe:unfinished template=t disks= by=cbf43926p] db", Owner::parse("cbf43926p"));
+        assert_eq!(VmMark::join_owned(unfinished(&[], false).as_ref(), owner, "db"), field);
+        assert_eq!((VmMark::split(field), owner_in(field)), ((unfinished(&[], false), "db"), owner));
         assert_eq!(DiskMark::split("[glebe:made-for v]"), (Some(DiskMark::MadeFor("v".into())), ""));
         assert_eq!(DiskMark::split("[glebe:unfinished] logs"), (Some(DiskMark::Unfinished), "logs"));
     }

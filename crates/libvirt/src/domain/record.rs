@@ -2,7 +2,7 @@
 //!
 //! Invariant: a volume is recorded before it is made, so no interruption can leave one that nothing accounts for.
 
-use glebe_core::{Error, Result};
+use glebe_core::{Error, Owner, Result};
 use glebe_vm::VmMark;
 
 use crate::xml::Element;
@@ -16,6 +16,8 @@ pub(crate) struct Record {
     pub comment: String,
     pub delete_protected: bool,
     pub mark: Option<VmMark>,
+    /// Stored only with the mark of an unfinished VM.
+    pub owner: Option<Owner>,
     /// The path of the volume that the VM was made from.
     pub template: Option<String>,
     pub is_thin: bool,
@@ -84,6 +86,7 @@ impl Record {
             comment: text(root, "comment"),
             delete_protected: root.is("delete-protected", "yes"),
             mark: unfinished.or(all("restarting").next().map(|_| VmMark::Restarting)),
+            owner: all("unfinished").find_map(|mark| Owner::parse(mark.attribute("by")?)),
             template: all("template").next().map(|template| text(template, "path")),
             is_thin: all("template").any(|template| template.is("thin", "yes")),
             tags: all("tag").map(|tag| text(tag, "name")).collect(),
@@ -107,10 +110,11 @@ impl Record {
         let yes_or_no = |flag| if flag { "yes" } else { "no" };
         let mark = self.mark.as_ref().map(|mark| match mark {
             VmMark::Restarting => new("restarting"),
-            VmMark::Unfinished { template_id, inherited, started } => new("unfinished")
-                .with("template", template_id)
-                .with("disks", inherited.join(" "))
-                .with("started", yes_or_no(*started)),
+            VmMark::Unfinished { template_id, inherited, started } => {
+                let mark = new("unfinished").with("template", template_id).with("disks", inherited.join(" "));
+                let mark = mark.with("started", yes_or_no(*started));
+                self.owner.iter().fold(mark, |mark, owner| mark.with("by", owner.to_string()))
+            }
         });
         let disk = |disk: &DiskRecord| {
             let origin = ORIGINS.iter().find(|(origin, _)| *origin == disk.origin).map_or("", |known| known.1);
@@ -156,6 +160,7 @@ mod tests {
         let expected = Record {
             comment: "two\nlines".into(),
             delete_protected: true,
+            owner: None,
             mark: Some(VmMark::Unfinished {
                 template_id: "/pool/t".into(),
                 inherited: vec!["a".into()],

@@ -27,6 +27,7 @@ impl Libvirt {
         hardware::write(&mut stored, &Hardware { memory, maximum_memory, ..blank })?;
         let mut record = Record {
             mark: Some(vm.mark.clone()),
+            owner: run.owner(),
             template: Some(template.clone()),
             is_thin: vm.thin,
             ..Record::default()

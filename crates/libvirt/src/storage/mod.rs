@@ -96,6 +96,7 @@ pub(crate) fn bare_disk(path: &str) -> Disk {
         alias: file_name(path).into(),
         description: String::new(),
         mark: None,
+        owner: None,
         standalone: false,
         size: None,
         storage: Vec::new(),

@@ -221,7 +221,7 @@ impl Object for AffinityGroup {
     }
 
     async fn add(estate: Estate<'_>, spec: &AffinitySpec) -> Outcome<()> {
-        let (name, description) = (spec.labels.name.clone(), stamped(&spec.labels.description));
+        let (name, description) = (spec.labels.name.clone(), stamped(estate.run, &spec.labels.description));
         let group = wire::AffinityGroup { name, description, ..spec.body(estate, None).await? };
         let add = api::add_affinity_group(id_in(&spec.cluster).unwrap_or_default(), &group);
         estate.client.write_unless(estate.run, add, || estate.is_begun::<Self>(spec)).await?;

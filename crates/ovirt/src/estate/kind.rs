@@ -144,7 +144,7 @@ impl<T: Object> Kind for Objects<'_, T> {
                 Relation::Unrelated
             } else if other.unfinished && self.observe(other.id(), None).await?.is_some_and(|it| it.steps(spec).is_ok())
             {
-                Relation::Resumable
+                Relation::Resumable(other.owner)
             } else {
                 Relation::Conflicting
             };
@@ -167,7 +167,7 @@ impl<T: Object> Kind for Objects<'_, T> {
     async fn add(&self, spec: &T::Spec, created: Created<'_>) -> Outcome<String> {
         self.after_write(T::add(self.0, spec).await)?;
         match (Estate { run: &self.0.run.shielded(LISTING_LIMIT), ..self.0 }).in_the_way::<T>(spec).await?.as_slice() {
-            [only] if only.unfinished => {
+            [only] if only.unfinished && only.owner == self.0.run.owner() => {
                 created(only.id());
                 Ok(only.id().into())
             }

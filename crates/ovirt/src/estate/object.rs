@@ -84,6 +84,9 @@ pub struct Heading {
     pub place: Named,
     /// Whether it bears the stamp of a creation that has not ended.
     pub unfinished: bool,
+    /// Whose creation that is.
+    #[serde(skip)]
+    pub owner: Option<glebe_core::Owner>,
 }
 
 /// The name and the description that a spec asks for.
@@ -108,8 +111,8 @@ impl Mark for Unfinished {
 }
 
 /// A name or a description with the stamp in front.
-pub(super) fn stamped(text: &Option<String>) -> Option<String> {
-    Some(Unfinished::join(Some(&Unfinished), text.as_deref().unwrap_or_default()))
+pub(super) fn stamped(run: &glebe_core::Run, text: &Option<String>) -> Option<String> {
+    Some(Unfinished::join_owned(Some(&Unfinished), run.owner(), text.as_deref().unwrap_or_default()))
 }
 
 /// The wanted value, if it is not the present one.
@@ -121,6 +124,7 @@ impl Heading {
     /// The stamp may stand in either text.
     pub(super) fn read(id: Option<String>, name: Option<String>, description: Option<String>) -> Result<Self> {
         let (name, description) = (name.unwrap_or_default(), description.unwrap_or_default());
+        let owner = glebe_reconcile::owner_in(&name).or(glebe_reconcile::owner_in(&description));
         let ((in_name, name), (in_description, description)) =
             (Unfinished::split(&name), Unfinished::split(&description));
         Ok(Self {
@@ -128,6 +132,7 @@ impl Heading {
             description: description.into(),
             place: Named::default(),
             unfinished: in_name.or(in_description).is_some(),
+            owner,
         })
     }
 

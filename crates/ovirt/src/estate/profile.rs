@@ -107,7 +107,7 @@ impl Object for Profile {
     async fn add(estate: Estate<'_>, spec: &ProfileSpec) -> Outcome<()> {
         let profile = wire::VnicProfile {
             name: spec.labels.name.clone(),
-            description: stamped(&spec.labels.description),
+            description: stamped(estate.run, &spec.labels.description),
             network: spec.place().and_then(link),
             port_mirroring: spec.port_mirroring,
             ..Default::default()

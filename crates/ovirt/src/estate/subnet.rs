@@ -159,7 +159,7 @@ impl Object for Subnet {
             network_id: spec.place().map(Into::into),
             cidr: spec.cidr.map(|cidr| cidr.to_string()),
             ip_version: spec.cidr.map(|cidr| if cidr.addr().is_ipv4() { 4 } else { 6 }),
-            ..spec.settings(stamped(&spec.labels.name))
+            ..spec.settings(stamped(estate.run, &spec.labels.name))
         };
         let add = sdn::add_subnet(&ovn::OneSubnet { subnet: Some(subnet) });
         estate.client.write_unless(estate.run, add, || estate.is_begun::<Self>(spec)).await?;

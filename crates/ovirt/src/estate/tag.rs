@@ -47,7 +47,11 @@ impl Object for Tag {
     }
 
     async fn add(estate: Estate<'_>, spec: &Labels) -> Outcome<()> {
-        let tag = wire::Tag { name: spec.name.clone(), description: stamped(&spec.description), ..Default::default() };
+        let tag = wire::Tag {
+            name: spec.name.clone(),
+            description: stamped(estate.run, &spec.description),
+            ..Default::default()
+        };
         estate.client.write_unless(estate.run, api::add_tag(&tag), || estate.is_begun::<Self>(spec)).await?;
         Ok(())
     }

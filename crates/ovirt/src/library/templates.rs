@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
-use glebe_reconcile::Created;
+use glebe_reconcile::{Created, owner_in};
 use glebe_vm::Mark;
 use glebe_vm::library::Templates;
 use glebe_vm::library::template::{Edit, NewTemplate, Origin, Template};
@@ -37,7 +37,7 @@ impl Templates for Ovirt {
     async fn create(&self, run: &Run, new: &NewTemplate<'_>, accepted: Created<'_>) -> Result<String> {
         let body = wire::Template {
             name: Some(new.name.into()),
-            description: Some(Origin::join(Some(&new.origin), "")),
+            description: Some(Origin::join_owned(Some(&new.origin), run.owner(), "")),
             vm: link(&new.origin.vm_id),
             cluster: new.cluster_id.and_then(link),
             version: new.version.map(|(base_id, name)| version(base_id, name)),
@@ -128,7 +128,7 @@ impl Ovirt {
         let is_it = |have: &Template| {
             let version = have.base_id.as_deref().map(|base_id| (base_id, have.version_name.as_str()));
             let is_named = version.is_some() || have.name == new.name;
-            is_named && version == new.version && have.mark.as_ref() == Some(&new.origin)
+            is_named && version == new.version && have.mark.as_ref() == Some(&new.origin) && have.owner == run.owner()
         };
         Ok(Templates::list(self, run).await?.into_iter().find(is_it).map(|have| have.id))
     }
@@ -141,6 +141,7 @@ impl Ovirt {
             name: required(found.name, "a template's `name`")?,
             description: description.to_owned(),
             mark,
+            owner: found.description.as_deref().and_then(owner_in),
             cluster: id_of(&found.cluster).map(|id| among(clusters.iter().map(|cluster| &cluster.named), id)),
             base_id: id_of(&version.base_template).filter(|base_id| *base_id != id).map(Into::into),
             version: version.version_number.unwrap_or_default(),

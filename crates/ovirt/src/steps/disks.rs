@@ -38,16 +38,16 @@ impl Ovirt {
 
     async fn describe_new_disk(&self, run: &Run, new: &NewDisk) -> Result<(String, wire::Disk)> {
         // Aliases need not be unique, so only an id of our own keeps a repeat from making a second disk.
-        let id = match new.mark {
-            DiskMark::Unfinished => standalone_disk_id(&new.alias),
-            DiskMark::MadeFor(_) | DiskMark::BuiltIn => uuid::Uuid::new_v4().to_string(),
+        let (id, owner) = match new.mark {
+            DiskMark::Unfinished => (standalone_disk_id(&new.alias), run.owner()),
+            DiskMark::MadeFor(_) | DiskMark::BuiltIn => (uuid::Uuid::new_v4().to_string(), None),
         };
         let is_preallocated = new.sparse == Some(false) && new.backup == Backup::None;
         let format = new.format.unwrap_or(if is_preallocated { DiskFormat::Raw } else { DiskFormat::Cow });
         let can_be_sparse = format == DiskFormat::Cow || !self.is_block_storage(run, &new.storage.id).await?;
         let body = wire::Disk {
             alias: Some(new.alias.clone()),
-            description: Some(DiskMark::join(Some(&new.mark), &new.description)),
+            description: Some(DiskMark::join_owned(Some(&new.mark), owner, &new.description)),
             provisioned_size: Some(new.size.0),
             format: word(Some(format)),
             sparse: Some(new.sparse.unwrap_or(can_be_sparse)),

@@ -37,7 +37,11 @@ impl Ovirt {
         let to = new.hardware.over(&demands.inherited(spec, template));
         let mut body = wire::Vm {
             description: spec.description.clone(),
-            comment: Some(VmMark::join(Some(&new.mark), spec.comment.as_deref().unwrap_or_default())),
+            comment: Some(VmMark::join_owned(
+                Some(&new.mark),
+                run.owner(),
+                spec.comment.as_deref().unwrap_or_default(),
+            )),
             high_availability: spec.high_availability.map(|on| wire::Switch { enabled: Some(on) }),
             placement_policy: self.pinning_by_name(run, new).await?,
             ..wire::Vm::default()
@@ -81,7 +85,7 @@ impl Ovirt {
     pub(crate) async fn relabel(&self, run: &Run, vm: &Vm, labels: &Labels) -> Result<()> {
         let comment = (labels.comment.is_some() || labels.mark.is_some()).then(|| {
             let mark = labels.mark.as_ref().unwrap_or(&vm.mark);
-            VmMark::join(mark.as_ref(), labels.comment.as_ref().unwrap_or(&vm.comment))
+            VmMark::join_owned(mark.as_ref(), vm.owner, labels.comment.as_ref().unwrap_or(&vm.comment))
         });
         let patch = wire::Vm {
             name: labels.name.clone(),

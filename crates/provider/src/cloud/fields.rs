@@ -35,7 +35,9 @@ impl Reader {
     pub(super) fn cloud_labels(&mut self, name: &Attr<String>, tag: &Attr<String>, remark: &Attr<String>) -> Labels {
         let word = |text: &String| RULES.vm_name.objection(text).map_or_else(|| Ok(text.clone()), Err);
         let tag = self.parse("tag", tag, |text| match text.as_str() {
-            "glebe-new" => Err("Glebe marks its unfinished work with that business group".into()),
+            text if text.split('.').next() == Some("glebe-new") => {
+                Err("Glebe marks its unfinished work with that business group".into())
+            }
             _ => word(text),
         });
         Labels { name: self.parse("name", name, word), tag, remark: remark.known().cloned() }

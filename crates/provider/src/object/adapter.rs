@@ -6,16 +6,17 @@ use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
 use glebe_core::{Impact, Run};
-use glebe_reconcile::{Failure, Namesake, Problem, Relation, Stage};
+use glebe_reconcile::{Failure, Namesake, Problem, Relation, Stage, check_resumption};
 use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Foreign, Path, Resource, Result};
 
 use super::{Common, Model, Objects, Timeouts, text};
 use crate::changes::Changes;
 use crate::ledger::{Custody, Fate};
-use crate::moved;
+use crate::owner::owner;
 use crate::provider::{Glebe, Remarks, reading};
 use crate::report::{already_exists, cannot_replace, no_longer_exists};
 use crate::values::Reader;
+use crate::{moved, tainted};
 
 #[derive(Default)]
 pub(crate) struct Managed<M>(PhantomData<M>);
@@ -40,7 +41,7 @@ fn open<'a, M: Model>(cx: &'a Context<Glebe>, run: &'a Run, model: &M) -> Result
 
 fn working<M: Model>(cx: &Context<Glebe>, model: &M, limit: fn(&Timeouts) -> &Attr<String>) -> Run {
     let own = model.common().timeouts.known().and_then(|limits| Reader::default().duration("", limit(limits)));
-    Run::new(cx.stop().clone(), own.unwrap_or(M::TIME_LIMIT))
+    Run::new(cx.stop().clone(), own.unwrap_or(M::TIME_LIMIT)).owned_by(owner(&model.common().delete_protected))
 }
 
 fn stage(config: &impl Block) -> Stage {
@@ -103,11 +104,16 @@ async fn check_creation<M: Model>(cx: &Context<Glebe>, config: &M, replacing: Op
             (None, Relation::Conflicting) => {
                 return Err(already_exists(&config.title(), &config.import_id(&id), config.naming_argument()));
             }
-            (None, Relation::Resumable) => resumed.push(id),
+            (None, Relation::Resumable(owner)) => {
+                check_resumption(config.naming_argument(), &config.import_id(&id), owner, run.owner())
+                    .map_err(failed)?;
+                resumed.push(id);
+            }
             (None, Relation::Unrelated) => {}
         }
     }
     for id in &replaced {
+        cx.provider().ledger.note_planned(id);
         objects.preview_deletion(id, None).await.map_err(failed_to("replace", config))?;
         M::replace(cx.provider(), id, title_of(id))?;
     }
@@ -116,7 +122,7 @@ async fn check_creation<M: Model>(cx: &Context<Glebe>, config: &M, replacing: Op
         cx.warn(Diagnostic::warning(summary, "An earlier run was interrupted while it made it."));
     }
     objects.preview_creation(&spec, &[replaced.as_slice(), &resumed].concat(), stage(config)).await.map_err(failed)?;
-    Ok(!replaced.is_empty())
+    Ok(!replaced.is_empty() || !tainted::possibly_replaced(cx, M::TYPE).await.is_empty())
 }
 
 impl<M: Model> Resource<Glebe> for Managed<M> {
@@ -165,6 +171,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     async fn plan_update(&self, cx: &Context<Glebe>, prior: M, config: M) -> Result<M> {
+        cx.provider().ledger.note_planned(&custody(&prior).id);
         cx.provider().ledger.claim_fate(&custody(&prior).id, Fate::Kept, &prior.title())?;
         let remarks = Arc::<Remarks>::default();
         let run = reading(cx).watched_by(remarks.clone());
@@ -180,6 +187,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
 
     async fn plan_destroy(&self, cx: &Context<Glebe>, prior: M) -> Result<()> {
         let (custody, run, failed) = (custody(&prior), reading(cx), failed_to("destroy", &prior));
+        cx.provider().ledger.note_planned(&custody.id);
         cx.provider().ledger.claim_fate(&custody.id, Fate::Destroyed, &prior.title())?;
         check_guard(&custody).map_err(failed)?;
         if cx.provider().site_if_known()?.is_none() {
@@ -222,6 +230,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     async fn delete(&self, cx: &Context<Glebe>, prior: M) -> Result<()> {
         let (run, custody) = (working(cx, &prior, |limits| &limits.delete), custody(&prior));
         check_guard(&custody).map_err(failed_to("destroy", &prior))?;
+        tainted::check_announced(cx, &prior.title())?;
         open(cx, &run, &prior)?.delete(&custody.id, cx.memo().as_ref()).await.map_err(failed_to("destroy", &prior))
     }
 
@@ -235,7 +244,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
             }
             return cx.provider().confirm_gone(&run, &site, &state.title(), custody.protected).await.map(|()| None);
         };
-        cx.provider().ledger.note_refreshed(custody);
+        cx.provider().ledger.note_refreshed(custody, M::TYPE, state.title());
         record(cx, &objects, &state, &state.refreshed(cx, have).await).map(Some)
     }
 

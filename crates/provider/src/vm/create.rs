@@ -3,15 +3,17 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use glebe_core::Run;
-use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Path, Result, Severity};
+use glebe_reconcile::check_resumption;
+use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Path, Resource, Result, Severity};
 use glebe_vm::plan::Namesake;
-use glebe_vm::{Claims, Deletion, Failure, Reference, Site, Vm, Waits, Witness};
+use glebe_vm::{Argument, Claims, Deletion, Failure, Reference, Site, Vm, Waits, Witness};
 
 use super::model::VmModel;
 use super::state::{disk_names, observed};
 use super::warnings::{warn_of_deletion, warn_of_missing_address};
-use super::{Memo, config, neighbours, planned, vlans};
+use super::{Memo, VmResource, config, neighbours, planned, vlans};
 use crate::ledger::Custody;
+use crate::owner::owner;
 use crate::provider::{Glebe, Remarks, reading};
 use crate::report::{Located, already_exists, cannot_replace};
 
@@ -56,12 +58,22 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
             }
             (None, Namesake::Other(vm)) => return Err(already_exists(&config.title(), &vm.id, "name")),
             (None, Namesake::Resumable(vm)) => {
-                let detail = "An earlier run began to create it and was interrupted. No second VM is made. It is not in \
+                let wanted = Some(owner(&config.delete_protected));
+                check_resumption(Argument::Name, &vm.id, vm.owner, wanted).map_err(config.failed_to("create"))?;
+                let detail = "An earlier run began to create it and did not finish. No second VM is made. It is not in \
                               the state yet, so to be rid of it, apply first, then destroy.";
                 cx.warn(
                     Diagnostic::warning(format!("{} exists, and will be finished", title_of(vm)), detail)
                         .at(Path::root("name")),
                 );
+            }
+        }
+    }
+    if !replaces {
+        for custody in crate::tainted::possibly_replaced(cx, VmResource::NAME).await {
+            replaces = true;
+            if let Ok(Some(old)) = site.get(&run, &custody.id).await {
+                warn_of_deletion(cx, &old, &Claims { recorded: custody.owned_disks, declared: Vec::new() });
             }
         }
     }
@@ -90,6 +102,7 @@ async fn check_replacement(
     old: &Vm,
     custody: &Custody,
 ) -> Result<()> {
+    cx.provider().ledger.note_planned(&old.id);
     let claims = Claims { recorded: custody.owned_disks.clone(), declared: Vec::new() };
     let deletion = Deletion { protected: custody.protected, claims, shutdown_limit: Waits::default().shutdown };
     let checked = site.preview_deletion(&reading(cx), old, &deletion).await;
@@ -112,6 +125,7 @@ pub(super) async fn apply(
     let record = Record { planned: &planned, site, checkpoint, seen: Mutex::default() };
     let remarks = Arc::<Remarks>::default();
     let run = Run::new(cx.stop().clone(), intent.create_limit).watched_by(remarks.clone());
+    let run = run.owned_by(owner(&config.delete_protected));
     let outcome = site.create(&run, &intent.spec, &record).await;
     remarks.show(cx, &config.title());
     let Seen { state, vm, .. } = record.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -122,14 +136,19 @@ pub(super) async fn apply(
         Ok(converged) => warn_of_missing_address(cx, &converged),
         Err(failure) => {
             let title = if state.id.is_known() { state.title() } else { config.title() };
+            if vm.as_ref().is_some_and(|vm| vm.is_left_to_resume(&failure)) {
+                record.checkpoint.discard();
+                let note =
+                    "The VM was started, so it is kept. It is not in the state yet, and the next apply finishes it.";
+                return Err(config.report("create", &title, &failure.with_aftermath(note.into())));
+            }
             let errors = config.report("create", &title, &failure);
             if vm.is_none_or(|vm| vm.awaits_first_start()) {
                 return Err(errors);
             }
-            // An error would taint it, and the next apply would then want to delete a VM that may hold data.
+            // It is finished after all, or the client was interrupted and fails by itself. An error would taint it.
             for error in errors {
-                let detail =
-                    format!("The VM was started, so it is kept, and the next apply finishes it. {}", error.detail);
+                let detail = format!("The VM is kept, and the next apply does what is left. {}", error.detail);
                 cx.warn(Diagnostic { severity: Severity::Warning, detail, ..error });
             }
         }

@@ -88,6 +88,7 @@ impl Resource<Glebe> for VmResource {
     }
 
     async fn plan_update(&self, cx: &Context<Glebe>, prior: VmModel, config: VmModel) -> Result<VmModel> {
+        cx.provider().ledger.note_planned(&prior.custody().id);
         let Memo { vm, imported, .. } = recall(cx, &prior).await?;
         let config = config.with_declarations_of(&prior);
         let (intent, plan, uncertain) = preview(cx, &prior, &config, &vm).await?;
@@ -118,6 +119,7 @@ impl Resource<Glebe> for VmResource {
     }
 
     async fn plan_destroy(&self, cx: &Context<Glebe>, prior: VmModel) -> Result<()> {
+        cx.provider().ledger.note_planned(&prior.custody().id);
         let site = cx.provider().site_of(&prior.site, &prior.title())?;
         let Memo { vm, contested, .. } = recall(cx, &prior).await?;
         cx.provider().ledger.claim_fate(&vm.id, Fate::Destroyed, &prior.title())?;
@@ -172,6 +174,9 @@ impl Resource<Glebe> for VmResource {
     async fn delete(&self, cx: &Context<Glebe>, prior: VmModel) -> Result<()> {
         let site = cx.provider().site_of(&prior.site, &prior.title())?;
         let (deletion, limit) = prior.deletion();
+        if !deletion.protected {
+            crate::tainted::check_announced(cx, &prior.title())?;
+        }
         site.delete(&Run::new(cx.stop().clone(), limit), &prior.custody().id, &deletion)
             .await
             .map_err(prior.failed_to("destroy"))
@@ -196,7 +201,7 @@ impl Resource<Glebe> for VmResource {
         }
         let state = state::observed(&state, &vm, cx.provider().site()?);
         let ledger = &cx.provider().ledger;
-        ledger.note_refreshed(state.custody());
+        ledger.note_refreshed(state.custody(), Self::NAME, state.title());
         let mut contested = state.claims().recorded;
         contested.retain(|id| ledger.stored(id).is_some_and(|disk| disk.protected));
         cx.remember(&Memo { vm, imported: is_imported(cx), contested });

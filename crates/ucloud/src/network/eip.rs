@@ -13,7 +13,7 @@ use crate::api::operations::{
 };
 use crate::api::types as wire;
 use crate::convert::needed;
-use crate::marks::STAMP;
+use crate::marks::Stamp;
 
 /// An EIP. Its words are in lower case.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -114,7 +114,8 @@ impl Object for Eip {
             (spec.labels.name.as_deref().unwrap_or_default(), spec.internet_type.as_deref().unwrap_or_default());
         let mode = capitalised(spec.charge_mode.as_deref().unwrap_or("bandwidth"));
         let terms = terms(spec.charge_type.unwrap_or(ChargeType::Dynamic), spec.duration);
-        let request = allocate_eip(name, STAMP, &capitalised(line), spec.bandwidth.unwrap_or(1), &mode, &terms);
+        let stamp = Stamp::new(None, network.run).tag();
+        let request = allocate_eip(name, &stamp, &capitalised(line), spec.bandwidth.unwrap_or(1), &mode, &terms);
         network.buy::<Self, _>(spec, request, |mut made| made.eip_set.pop()?.eip_id).await
     }
 

@@ -112,7 +112,9 @@ impl Object for Firewall {
 
     async fn make(network: Network<'_>, spec: &FirewallSpec) -> Result<String> {
         let rules: Vec<_> = spec.rules.iter().flatten().map(|rule| rule.encode("")).collect();
-        network.buy::<Self, _>(spec, create_firewall(&rules, &spec.labels.stamped()), |made| made.fw_id).await
+        network
+            .buy::<Self, _>(spec, create_firewall(&rules, &spec.labels.stamped(network.run)), |made| made.fw_id)
+            .await
     }
 
     fn steps(&self, spec: &FirewallSpec) -> Outcome<Vec<Step>> {

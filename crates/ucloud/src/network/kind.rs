@@ -135,8 +135,8 @@ impl<T: Object> Kind for Objects<'_, T> {
 
     async fn namesakes(&self, spec: &T::Spec) -> Outcome<Vec<Namesake>> {
         let classify = |other: T| {
-            let is_resumable = other.heading().is_stamped() && other.steps(spec).is_ok();
-            let relation = if is_resumable { Relation::Resumable } else { Relation::Conflicting };
+            let stamp = other.heading().stamp().filter(|_| other.steps(spec).is_ok());
+            let relation = stamp.map_or(Relation::Conflicting, |stamp| Relation::Resumable(stamp.owner));
             Namesake { id: other.heading().id.clone(), relation }
         };
         Ok(T::list(self.0, None).await?.into_iter().filter(|it| it.is_meant(spec)).map(classify).collect())

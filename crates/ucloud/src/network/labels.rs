@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Failure, Outcome, Step, Write};
 use crate::api::types as wire;
-use crate::marks::{NO_GROUP, STAMP};
+use crate::marks::{NO_GROUP, Stamp};
 
 /// What an object has.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,8 +30,8 @@ pub struct Labels {
 
 impl Labels {
     /// For the request that makes the object.
-    pub(super) fn stamped(&self) -> wire::Labels {
-        wire::Labels { name: self.name.clone(), tag: Some(STAMP.into()), remark: self.remark.clone() }
+    pub(super) fn stamped(&self, run: &glebe_core::Run) -> wire::Labels {
+        wire::Labels { name: self.name.clone(), tag: Some(Stamp::new(None, run).tag()), remark: self.remark.clone() }
     }
 }
 
@@ -40,9 +40,9 @@ impl Heading {
         Self { id, name: name.unwrap_or_default(), tag: tag.unwrap_or_default(), remark: remark.unwrap_or_default() }
     }
 
-    /// Whether Glebe began to make it, and has not finished.
-    pub fn is_stamped(&self) -> bool {
-        self.tag == STAMP
+    /// Present if Glebe began to make it, and has not finished.
+    pub(super) fn stamp(&self) -> Option<Stamp<'_>> {
+        Stamp::of(&self.tag)
     }
 
     pub(super) fn is_called(&self, labels: &Labels) -> bool {
@@ -51,7 +51,7 @@ impl Heading {
 
     /// The one write that brings the labels to `want`, once for each label that it changes.
     pub(super) fn edit(&self, want: &Labels, write: fn(&str, &wire::Labels) -> Write) -> Outcome<Vec<Step>> {
-        let tag = want.tag.clone().or(self.is_stamped().then(|| NO_GROUP.into()));
+        let tag = want.tag.clone().or(self.stamp().map(|_| NO_GROUP.into()));
         let new = wire::Labels {
             name: want.name.clone().filter(|name| *name != self.name),
             tag: tag.filter(|tag| *tag != self.tag),

@@ -101,7 +101,7 @@ impl Object for Subnet {
     }
 
     async fn make(network: Network<'_>, spec: &SubnetSpec) -> Result<String> {
-        let (range, mut labels) = (spec.range.unwrap_or_default(), spec.labels.stamped());
+        let (range, mut labels) = (spec.range.unwrap_or_default(), spec.labels.stamped(network.run));
         let (vpc, name) = (spec.vpc_id.as_deref().unwrap_or_default(), labels.name.take().unwrap_or_default());
         let request = create_subnet(vpc, &range.addr().to_string(), range.prefix_len().into(), &name, &labels);
         network.buy::<Self, _>(spec, request, |made| made.subnet_id).await

@@ -75,7 +75,7 @@ impl Object for Udpn {
             Some(peer) => Err(Failure::at(
                 Self::KEY,
                 format!("`{peer}` is not one of the other regions"),
-                &suggest(peer, others()),
+                suggest(peer, others()),
             )),
             None => Ok(()),
         }

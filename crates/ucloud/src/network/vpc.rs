@@ -79,7 +79,7 @@ impl Object for Vpc {
     }
 
     async fn make(network: Network<'_>, spec: &VpcSpec) -> Result<String> {
-        let labels = wire::Labels { tag: spec.labels.tag.clone(), ..spec.labels.stamped() };
+        let labels = wire::Labels { tag: spec.labels.tag.clone(), ..spec.labels.stamped(network.run) };
         network
             .buy::<Self, _>(spec, create_vpc(&texts(spec.ranges.iter().flatten()), &labels), |made| made.vpc_id)
             .await

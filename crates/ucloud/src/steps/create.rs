@@ -11,7 +11,7 @@ use crate::Ucloud;
 use crate::api::operations::{create_host, terminate_host};
 use crate::api::types::{Host, NewHost, NewHostDisk};
 use crate::convert::{BOOT_ALIAS, STORAGE, gigabytes, place_of};
-use crate::marks::host_stamp;
+use crate::marks::Stamp;
 use crate::network::terms;
 
 pub(super) fn subnet_of<'a>(vm: &'a NewVm) -> Option<&'a VnicProfile> {
@@ -30,7 +30,7 @@ fn throwaway_password() -> String {
     BASE64_STANDARD.encode(format!("Aa1{}", &uuid::Uuid::new_v4().simple().to_string()[..27]))
 }
 
-fn request(vm: &NewVm) -> Result<NewHost> {
+fn request(run: &Run, vm: &NewVm) -> Result<NewHost> {
     let (rental, told, subnet) =
         (vm.spec.rental.clone().unwrap_or_default(), vm.spec.cloud_init.as_ref(), subnet_of(vm));
     let storage = vm.disks.first().and_then(|(storage, _)| storage.as_ref()).map(place_of).transpose()?;
@@ -41,7 +41,7 @@ fn request(vm: &NewVm) -> Result<NewHost> {
         zone: Some(vm.cluster_id.into()),
         image_id: Some(vm.template.template.id.clone()),
         name: Some(vm.name.into()),
-        tag: Some(host_stamp(&vm.template.template.id)),
+        tag: Some(Stamp::new(Some(&vm.template.template.id), run).tag()),
         login_mode: Some(if rental.key_pair_id.is_some() { "KeyPair" } else { "Password" }.into()),
         password: rental.key_pair_id.is_none().then(throwaway_password),
         key_pair_id: rental.key_pair_id,
@@ -61,7 +61,7 @@ fn request(vm: &NewVm) -> Result<NewHost> {
 
 impl Ucloud {
     pub(crate) async fn create_vm(&self, run: &Run, vm: &NewVm<'_>, accepted: Created<'_>) -> Result<String> {
-        let new = request(vm)?;
+        let new = request(run, vm)?;
         let is_it = |host: &Host| (&host.name, &host.tag, &host.zone) == (&new.name, &new.tag, &new.zone);
         let look = || async { Ok(self.all_hosts(run).await?.into_iter().find(is_it).and_then(|host| host.uhost_id)) };
         let id = self.client.buy(run, create_host(&new), |mut made| made.uhost_ids.pop(), look).await?;

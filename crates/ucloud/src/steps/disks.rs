@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use glebe_core::{Error, Poll, Result, Run, wait};
 use glebe_reconcile::Created;
-use glebe_vm::{Disk, DiskEdit, Disks, NewDisk};
+use glebe_vm::{Disk, DiskEdit, DiskMark, Disks, NewDisk};
 
 use crate::Ucloud;
 use crate::api::operations::{create_disk, delete_disk, grow_attached_disk, grow_disk, rename_disk};
@@ -115,7 +115,9 @@ impl Disks for Ucloud {
     }
 
     async fn create(&self, run: &Run, disk: &NewDisk, accepted: Created<'_>) -> Result<String> {
-        let ((zone, (_, kind)), name) = (place_of(&disk.storage)?, Origin::Marked(disk.mark.clone()).name(&disk.alias));
+        let owner = run.owner().filter(|_| disk.mark == DiskMark::Unfinished);
+        let name = owner.map_or_else(|| Origin::Marked(disk.mark.clone()), Origin::BegunBy).name(&disk.alias);
+        let (zone, (_, kind)) = place_of(&disk.storage)?;
         let is_it = |other: &wire::Disk| other.name.as_ref() == Some(&name) && other.zone.as_deref() == Some(zone);
         let look = || async { Ok(self.all_disks(run).await?.into_iter().find(is_it).and_then(|disk| disk.udisk_id)) };
         let request = create_disk(zone, &name, gigabytes(disk.size), kind);

@@ -134,7 +134,7 @@ impl Kind for Store<'_> {
         let classify = |disk: Disk| {
             let is_free = free.iter().any(|other| other.id == disk.id);
             let relation = match disk.mark {
-                Some(DiskMark::Unfinished) if is_free => Relation::Resumable,
+                Some(DiskMark::Unfinished) if is_free => Relation::Resumable(disk.owner),
                 _ if is_free || disk.standalone => Relation::Conflicting,
                 _ => Relation::Unrelated,
             };

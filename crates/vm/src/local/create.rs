@@ -104,6 +104,7 @@ impl LocalSite {
         let Preparation { namesake, template, bindings, new_disks } = self.prepare_creation(run, spec).await?;
         match (namesake, &template, &bindings.cluster) {
             (Some(Namesake::Resumable(vm)), template, _) => {
+                glebe_reconcile::check_resumption(Argument::Name, &vm.id, vm.owner, run.owner())?;
                 witness.observed(&vm);
                 if let Some(template) = template {
                     let request = new_vm(spec, template, &vm.cluster.id, &bindings);

@@ -28,7 +28,9 @@ pub(crate) fn recovery(before: &Vm, vm: &Vm, done: &[Action], failed: &[Action])
         }
         // It never ran after all, so it may still be replaced.
         Some(mark @ VmMark::Unfinished { started: true, .. }) if done.iter().chain(failed).any(sets_started) => {
-            actions.push(Action::Relabel(Labels::marking(Some(mark.with_started(false)))));
+            let delete_protected = (vm.delete_protected && !before.delete_protected).then_some(false);
+            actions
+                .push(Action::Relabel(Labels { delete_protected, ..Labels::marking(Some(mark.with_started(false))) }));
         }
         _ => {}
     }

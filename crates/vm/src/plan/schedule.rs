@@ -121,13 +121,15 @@ impl Draft<'_> {
         }
         if let Some(VmMark::Unfinished { started: started @ false, .. }) = mark {
             *started = true;
-            steps.push(silent(Action::Relabel(Labels::marking(mark.clone()))));
+            // From its first start it may hold data, so it is protected whatever fails afterwards.
+            let delete_protected = self.spec.delete_protected.filter(|&on| on && !self.vm.delete_protected);
+            steps.push(silent(Action::Relabel(Labels { delete_protected, ..Labels::marking(mark.clone()) })));
         }
         let changes = Vec::from_iter((guest != Guest::Restarts).then(|| Change::live(Argument::Power, "start the VM")));
         steps.push(Step { action: Action::Start, changes });
     }
 
-    /// The last step clears the mark and sets protection, which would stand in the way of cleaning up a failure.
+    /// The last step clears the mark. Protection waits for it or the first start, since it would block a clean-up.
     fn finish(&self, marked: bool) -> Option<Step> {
         let delete_protected = self.spec.delete_protected.filter(|&want| want != self.vm.delete_protected);
         let unfinished = self.vm.mark.as_ref().map(|mark| match mark {

@@ -65,6 +65,7 @@ fn disk(id: &str, alias: &str, mark: Option<DiskMark>) -> AttachedDisk {
         alias,
         description,
         mark,
+        owner: None,
         standalone: false,
         shareable: false,
         size: None,

@@ -81,7 +81,8 @@ pub(super) async fn create(client: &Client, run: &Run, spec: &VmSpec, witness: &
     let outcome = put(client, run, &new_id(), request).await?;
     if let Some(vm) = &outcome.vm {
         outcome.born.iter().chain([vm]).for_each(|vm| witness.observed(vm));
-        if !matches!(insist(&run.shielded(HASTE), || client.confirm(&vm.id)).await, Ok(Ok(()))) {
+        let is_recorded = outcome.failure().is_none_or(|failure| !vm.is_left_to_resume(&failure));
+        if is_recorded && !matches!(insist(&run.shielded(HASTE), || client.confirm(&vm.id)).await, Ok(Ok(()))) {
             run.warn("its zone did not hear that it is recorded, so until its next change a creation of that name takes it up");
         }
     }

@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use glebe_vm::plan::Namesake;
+use glebe_reconcile::check_resumption;
 use glebe_vm::{Argument, Failure, Problem, Reference, Site, Vm, VmSpec};
 
 use super::children::Peer;
@@ -50,13 +50,6 @@ pub(super) fn taken_below(peer: &Peer, fault: Fault) -> Fault {
     let hint = "It was not made through this zone, or was forgotten here. Choose another name, or delete it there.";
     let message = format!("in zone `{}`, {}", peer.name, fault.message);
     Fault { message, ..peer.relay(fault).with_hint(hint) }
-}
-
-impl Resident {
-    /// Whether a creation of its name may take it up. A name alone is no reason to adopt a finished VM.
-    pub(super) fn is_resumable(&self, vm: &Vm) -> bool {
-        self.is_provisional || vm.is_unfinished()
-    }
 }
 
 /// One request to make a VM, or to go on with that.
@@ -205,7 +198,7 @@ impl Admission<'_> {
         let (zone, seeker) = (self.zone.as_ref(), wish.seeker(self.id, &record.project));
         let mut prospects = Prospects::new(zone, wish, seeker, &self.request.spec, claimed).await?;
         while let Some(prospect) = prospects.next(tally).await? {
-            if let Some(Namesake::Other(vm)) = &prospect.namesake {
+            if let Some(vm) = zone.stranger(prospect.namesake.as_ref()) {
                 return Ok(Some(Placing::Refused(taken_on_site(zone, vm))));
             }
             let mut search = Search::new(zone, seeker, &prospect.request);
@@ -331,13 +324,19 @@ impl Admission<'_> {
         }
         let home = zone.home(&record).await?;
         // A site refuses a second VM of one name, so the same site can be asked again.
-        let is_resumable = home.may_yet_appear()
-            || match zone.look_at(&home).await {
+        if !home.may_yet_appear() {
+            match zone.look_at(&home).await {
                 Err(fault) if fault.code == Code::Deleted => return Ok(None),
-                found => home.resident.is_resumable(&found?),
-            };
-        if by_name && !(is_resumable && home.resident.template == request.spec.template) {
+                found => drop(found?),
+            }
+        }
+        // Once its maker has confirmed the id, a name is no reason to take it up.
+        if by_name && !(home.resident.is_provisional && home.resident.template == request.spec.template) {
             return Err(taken(&record.name, &record.id));
+        }
+        if by_name {
+            let wanted = zone.owner(request.spec.delete_protected != Some(false));
+            check_resumption(Argument::Name, &record.id, Some(zone.owner(home.resident.is_guarded)), Some(wanted))?;
         }
         let record = zone.reserve_name(record, request.spec.name.as_deref()).await?;
         zone.submit(task(&record.id, self.job_id(), request.timeout, self.work())?).await.map(Some)

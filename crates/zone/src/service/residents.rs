@@ -1,10 +1,11 @@
 //! Finds the VMs that are on the zone's own sites.
 //!
-//! Invariant: a VM counts as gone only on the word of the very site that it was made on.
+//! Invariant: a VM counts as gone only on the word of the very site that it was on, and of the zone's other sites.
 
 use std::sync::{Arc, Mutex};
 
-use glebe_core::{Error, ErrorKind, Result, Run};
+use glebe_core::{Error, ErrorKind, Owner, Result, Run};
+use glebe_vm::plan::Namesake;
 use glebe_vm::{Filter, LocalSite, Site, Summary, Vm};
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
@@ -56,6 +57,7 @@ pub(super) struct Home<'a> {
     pub naming: Naming<'a>,
     pub record: &'a Record,
     pub resident: &'a Resident,
+    pub owner: Owner,
 }
 
 impl Home<'_> {
@@ -70,6 +72,7 @@ impl Home<'_> {
         let filter = Filter { name: Some(self.resident.local_name.clone()), ..Filter::default() };
         for namesake in self.site.list(run, &filter).await? {
             let found = self.site.get(run, &namesake.id).await?;
+            let found = found.filter(|vm| vm.owner.is_none_or(|owner| owner.is(self.owner)));
             if let Some(vm) = found.filter(|vm| vm.is_unfinished() && vm.cluster.id == self.resident.cluster_id) {
                 return Ok(Some(vm));
             }
@@ -105,6 +108,36 @@ impl Zone {
         Naming { mappings: &self.settings.mappings, project }
     }
 
+    /// The zone, as the marks on its VMs name it.
+    pub(super) fn owner(&self, protects: bool) -> Owner {
+        Owner::new(self.id(), protects)
+    }
+
+    /// A namesake on a site that the zone did not begin, and so does not take up.
+    pub(super) fn stranger<'a>(&self, namesake: Option<&'a Namesake>) -> Option<&'a Vm> {
+        match namesake? {
+            Namesake::Resumable(vm) if vm.owner.is_some_and(|owner| owner.is(self.owner(true))) => None,
+            other => Some(other.vm()),
+        }
+    }
+
+    /// Asks the other sites for a VM that its own lacks, and records where it has migrated to.
+    pub(super) async fn follow(&self, home: &Home<'_>) -> Result<Option<Vm>> {
+        let Some(id) = &home.resident.local_id else { return Ok(None) };
+        for other in self.sites.iter().filter(|other| other.name() != home.resident.site) {
+            let site = other.connected().await.map_err(|error| error.with_kind(ErrorKind::Unreachable))?;
+            let Some(vm) = site.get(&reading(), id).await? else { continue };
+            let relocate = |resident: &mut Resident| {
+                (resident.site, resident.identity) = (other.name().into(), site.identity().into());
+                resident.cluster_id.clone_from(&vm.cluster.id);
+            };
+            self.store.amend(&home.record.id, |record| record.resident().map(relocate).is_some()).await?;
+            tracing::info!(vm = home.record.id, site = other.name(), "a VM has moved to another site");
+            return Ok(Some(vm));
+        }
+        Ok(None)
+    }
+
     pub(super) fn own_site(&self, name: &str) -> Result<&OwnSite> {
         self.sites.iter().find(|site| site.name() == name).ok_or_else(|| {
             Error::new(
@@ -133,10 +166,16 @@ impl Zone {
             )
             .with_hint(format!("If that is the same site, start the zone with `--moved-from '{was}'`.")));
         }
-        Ok(Home { site, naming: self.naming(&record.project), record, resident })
+        Ok(Home {
+            site,
+            naming: self.naming(&record.project),
+            record,
+            resident,
+            owner: self.owner(resident.is_guarded),
+        })
     }
 
-    /// The VM as its site shows it. One that the site lacks is marked as gone, unless a job may yet make it.
+    /// The VM as its site shows it. One that no site has is marked as gone, unless a job may yet make it.
     pub(super) async fn look_at(&self, home: &Home<'_>) -> Reply<Vm> {
         // In this order: a job that starts later rewrites the row first, which fails the burial.
         let is_busy = self.store.is_busy(&home.record.id).await?;
@@ -144,7 +183,10 @@ impl Zone {
             Some(vm) => Ok(vm),
             None if is_busy => Err(busy(&home.record.id)),
             None if home.may_yet_appear() => Err(in_doubt(&home.record.id)),
-            None => self.store.bury(home.record).await.map_err(Fault::from).and(Err(deleted(&home.record.id))),
+            None => match self.follow(home).await? {
+                Some(vm) => Ok(vm),
+                None => self.store.bury(home.record).await.map_err(Fault::from).and(Err(deleted(&home.record.id))),
+            },
         }
     }
 }

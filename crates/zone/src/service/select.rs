@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use glebe_placement::{Request, Standing, Verdict};
-use glebe_vm::plan::Namesake;
 use glebe_vm::{Needs, Rules, Site, VmSpec};
 
 use super::admission::{taken_below, taken_on_site};
@@ -64,7 +63,7 @@ impl Zone {
         let seeker = Seeker { id: own.map_or("", |record| &record.id), ..seeker };
         let mut prospects = Prospects::new(self, wish, seeker, spec, None).await?;
         while let Some(prospect) = prospects.next(tally).await? {
-            if let Some(Namesake::Other(vm)) = prospect.namesake.as_ref().filter(|_| own.is_none()) {
+            if let Some(vm) = self.stranger(prospect.namesake.as_ref()).filter(|_| own.is_none()) {
                 return Err(taken_on_site(self, vm));
             }
             match self.select_host(&prospect.request, seeker, |seat| prospect.has(seat), tally).await? {

@@ -46,7 +46,7 @@ impl Zone {
         forward!(self, caller, record, |peer| peer.client.vm(&record.id), |_, view| view.below(&peer.name));
         let home = self.home(record).await?;
         let (is_busy, vm) = (self.store.is_busy(&record.id).await?, self.look_at(&home).await?);
-        let resumable_from = home.resident.template.clone().filter(|_| home.resident.is_resumable(&vm));
+        let resumable_from = home.resident.template.clone().filter(|_| home.resident.is_provisional);
         Ok(VmView { project: record.project.clone(), vm: home.outward(vm), is_busy, resumable_from })
     }
 

@@ -31,9 +31,18 @@ pub(super) struct Worker<'a> {
 impl Zone {
     pub(super) async fn perform(&self, run: &Run, task: Task, is_resumed: bool) -> Result<JobOutcome> {
         // Rewriting the row keeps anybody who has found no VM a moment ago from burying it now.
-        let record = self.store.amend(&task.vm, |record| record.is_live()).await?.ok_or_else(|| deleted(&task.vm))?;
-        if !record.is_live() && matches!(task.work, Work::Act { action: Action::Delete, .. }) {
+        let mut record =
+            self.store.amend(&task.vm, |record| record.is_live()).await?.ok_or_else(|| deleted(&task.vm))?;
+        let is_deletion = matches!(task.work, Work::Act { action: Action::Delete, .. });
+        if !record.is_live() && is_deletion {
             return Ok(JobOutcome::default());
+        }
+        if self.sites.len() > 1
+            && let home = self.home(&record).await?
+            && matches!(home.locate(run).await, Ok(None))
+            && self.follow(&home).await?.is_some()
+        {
+            record = self.store.vm(&task.vm).await?.ok_or_else(|| deleted(&task.vm))?;
         }
         let mut worker = Worker { zone: self, run, home: self.home(&record).await?, outcome: JobOutcome::default() };
         let is_creation = matches!(task.work, Work::Create { .. });
@@ -47,7 +56,7 @@ impl Zone {
             self.store.amend(&task.vm, doubt).await?;
         }
         let mut outcome = worker.outcome;
-        let concluded = self.conclude(&task.vm, &mut outcome).await;
+        let concluded = self.conclude(&task.vm, is_deletion, &mut outcome).await;
         match done {
             Err(failure) => outcome.record(failure),
             // The survey and the next look at the VM do the same.
@@ -59,12 +68,13 @@ impl Zone {
     }
 
     /// Makes the index and the ledger say what the job has left, however it ended.
-    async fn conclude(&self, id: &str, outcome: &mut JobOutcome) -> Result<()> {
+    async fn conclude(&self, id: &str, is_deletion: bool, outcome: &mut JobOutcome) -> Result<()> {
         let Some(record) = self.store.vm(id).await?.filter(Record::is_live) else { return Ok(()) };
         let home = self.home(&record).await?;
         let Some(vm) = home.locate(&reading()).await? else {
             outcome.vm = None;
-            return if home.may_yet_appear() { Ok(()) } else { Ok(self.store.bury(&record).await?) };
+            let is_elsewhere = !is_deletion && self.follow(&home).await?.is_some();
+            return if is_elsewhere || home.may_yet_appear() { Ok(()) } else { Ok(self.store.bury(&record).await?) };
         };
         let shown = outcome.vm.get_or_insert_with(|| home.outward(vm.clone()));
         self.note_name(&record, &shown.name, false).await;
@@ -135,7 +145,8 @@ impl Worker<'_> {
         let vm = match found {
             Some(finished) if !finished.is_unfinished() => finished,
             found => {
-                spec.delete_protected.get_or_insert(resident.is_guarded);
+                let owner = self.zone.owner(*spec.delete_protected.get_or_insert(resident.is_guarded));
+                let run = &run.clone().owned_by(owner);
                 // The site finds an earlier try by its name and place, so any change of those has to wait.
                 let (name, cluster) = found
                     .map_or((resident.local_name.clone(), resident.cluster_id.clone()), |vm| (vm.name, vm.cluster.id));

@@ -142,7 +142,7 @@ impl Object for Network {
         let provider = if spec.is_sdn { Some(estate.client.sdn_provider(estate.run).await?) } else { None };
         let network = wire::Network {
             name: spec.labels.name.clone(),
-            description: stamped(&spec.labels.description),
+            description: stamped(estate.run, &spec.labels.description),
             data_center: spec.place().and_then(link),
             vlan: spec.vlan.map(tag).filter(|vlan| vlan.id.is_some()),
             mtu: spec.mtu,

@@ -88,7 +88,7 @@ impl Object for SecurityGroup {
     }
 
     async fn add(estate: Estate<'_>, spec: &GroupSpec) -> Outcome<()> {
-        let (name, description) = (stamped(&spec.labels.name), spec.labels.description.clone());
+        let (name, description) = (stamped(estate.run, &spec.labels.name), spec.labels.description.clone());
         let security_group = Some(ovn::SecurityGroup { name, description, ..Default::default() });
         let add = sdn::add_security_group(&ovn::OneSecurityGroup { security_group });
         estate.client.write_unless(estate.run, add, || estate.is_begun::<Self>(spec)).await?;

@@ -96,7 +96,8 @@ impl Kind for Store<'_> {
         let mut namesakes = self.disks.namesakes(&spec.disk).await?;
         for namesake in namesakes.iter_mut().filter(|namesake| namesake.relation != Relation::Unrelated) {
             namesake.relation = match self.images.get(self.run, &namesake.id).await? {
-                Some(image) if image.is_unfinished => Relation::Resumable,
+                // It is never taken up but made anew, so two runs cannot both record it.
+                Some(image) if image.is_unfinished => Relation::Resumable(None),
                 Some(_) => Relation::Conflicting,
                 None => Relation::Unrelated,
             };

@@ -5,7 +5,7 @@
 mod store;
 
 use async_trait::async_trait;
-use glebe_core::{Result, Run};
+use glebe_core::{Owner, Result, Run};
 use serde::{Deserialize, Serialize};
 
 pub use self::store::Store;
@@ -47,6 +47,9 @@ pub struct Template {
     pub description: String,
     /// What Glebe is making it from, until it is finished.
     pub mark: Option<Origin>,
+    /// Who is making it, until it is finished.
+    #[serde(skip)]
+    pub owner: Option<Owner>,
     /// The cluster that it belongs to.
     pub cluster: Option<Named>,
     /// The template that it is a later version of.

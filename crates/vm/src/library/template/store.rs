@@ -74,12 +74,12 @@ impl<'a> Store<'a> {
             let is_resumable = have.mark.as_ref().is_some_and(is_wanted);
             Namesake {
                 id: have.id.clone(),
-                relation: if is_resumable { Relation::Resumable } else { Relation::Conflicting },
+                relation: if is_resumable { Relation::Resumable(have.owner) } else { Relation::Conflicting },
             }
         };
         let namesakes: Vec<_> = all.iter().filter(is_namesake).map(classify).collect();
 
-        let is_copied = namesakes.iter().any(|namesake| namesake.relation == Relation::Resumable);
+        let is_copied = namesakes.iter().any(|namesake| matches!(namesake.relation, Relation::Resumable(_)));
         if let Some(vm) = vm.filter(|vm| vm.status.has_guest() && !is_copied) {
             let message = format!("VM `{}` is {}, and only a stopped VM can be copied", vm.name, vm.status);
             let hint =
