@@ -1,12 +1,8 @@
 # Chores. Missing tools are installed into .tools; see scripts/tool.sh and scripts/venv.sh.
 
-# Plain assignments rather than $(shell), so that a failed install stops the recipe.
-WITH_CLIENTS = GLEBE_TEST_TERRAFORM=$$(scripts/tool.sh terraform) && GLEBE_TEST_TOFU=$$(scripts/tool.sh tofu) && \
-	export GLEBE_TEST_TERRAFORM GLEBE_TEST_TOFU
-WITH_VENV = GLEBE_TEST_VENV=$$(scripts/venv.sh) && export GLEBE_TEST_VENV
-WITH_GUEST = GLEBE_TEST_GUEST=$$(scripts/guest-image.sh) && export GLEBE_TEST_GUEST
-WITH_CLOUD_INIT = GLEBE_TEST_CLOUD_INIT=$$(scripts/cloud-init.sh) && export GLEBE_TEST_CLOUD_INIT
-WITH_S3 = GLEBE_TEST_SEAWEEDFS=$$(scripts/conda-env.sh seaweedfs) && export GLEBE_TEST_SEAWEEDFS
+# $(call with,NAME,SCRIPT) exports the path that the script prints. Unlike $(shell), a failed install stops the recipe.
+with = GLEBE_TEST_$(1)=$$(scripts/$(2)) && export GLEBE_TEST_$(1)
+CARGO_TEST = GLEBE_ACCEPTANCE_PROFILE= cargo test --workspace --locked --no-fail-fast
 
 # The chores are run from here. `cargo run` would build each with other features, and so most crates once more.
 BUILT = $${CARGO_TARGET_DIR:-target}
@@ -21,39 +17,50 @@ export RUST_TEST_THREADS ?= $(shell echo $$((3 * $$(getconf _NPROCESSORS_ONLN)))
 # Keeps Terraform from asking its maker for the latest version.
 export CHECKPOINT_DISABLE = 1
 
-.PHONY: help test test-routing acceptance lint fuzz demo demo-kvm bench rust-components
+.PHONY: help test test-all test-routing acceptance lint lint-all fuzz demo demo-kvm bench rust-components
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
-test: lint ## Run every check and test, with both Terraform and OpenTofu
+test: lint ## Run the quick checks and tests, under OpenTofu; needs no root and no package
+	@$(call with,TOFU,tool.sh tofu) && set -x && $(CARGO_TEST)
+
+# These ignored tests have other targets, or lack root or the sample data that docs/testing.md describes.
+CANNOT_RUN = servers_reach_their_gateway old_provider $(if $(GLEBE_TEST_DATA),,_with_samples) $(if $(filter 0,$(shell id -u)),,_as_root)
+
+test-all: lint-all ## Run all that `test` leaves out: Terraform, libvirt, switches, databases and the peers
 	scripts/fabric-packages.sh
 	scripts/libvirt-packages.sh
 	scripts/zone-packages.sh
-	@$(WITH_CLIENTS) && $(WITH_VENV) && $(WITH_GUEST) && $(WITH_CLOUD_INIT) && $(WITH_S3) && set -x && \
-		GLEBE_REQUIRE_TEST_TOOLS=1 GLEBE_ACCEPTANCE_PROFILE= cargo test --workspace --locked
+	@$(call with,TOFU,tool.sh tofu) && $(call with,TERRAFORM,tool.sh terraform) && $(call with,VENV,venv.sh) && \
+		$(call with,GUEST,guest-image.sh) && $(call with,CLOUD_INIT,cloud-init.sh) && \
+		$(call with,SEAWEEDFS,conda-env.sh seaweedfs) && set -x && \
+		GLEBE_TEST_PACKAGES=1 $(CARGO_TEST) -- --ignored $(addprefix --skip ,$(CANNOT_RUN))
 
 test-routing: ## Route between VLANs through the anycast gateway, under user-mode-linux
 	scripts/fabric-packages.sh
-	tests=$$(cargo test --locked --test e2e --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))$$/\1/p') && \
-		scripts/uml.sh "$${tests:?the tests do not build}" --ignored fabric::apply
+	export GLEBE_TEST_PACKAGES=1 && tests=$$(cargo test --locked --test e2e --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))$$/\1/p') && \
+		scripts/uml.sh "$${tests:?the tests do not build}" --ignored servers_reach_their_gateway
 
 acceptance: ## Run the scenario sets on the real site of GLEBE_ACCEPTANCE_PROFILE; see docs/testing.md
 	@: "$${GLEBE_ACCEPTANCE_PROFILE:?name the profile of a site that can spare a VM}" "$${PLATFORM:?set it to ovirt or ucloud}"
 	cargo test --locked --package "glebe-$$PLATFORM" --lib -- "scenarios::sets::$$SET" --skip cleans_up --test-threads 1
 
-lint: rust-components ## Check formatting, lints, types, generated files, spelling, licences and secrets
+lint: rust-components ## Check the formatting and the lints of the Rust and the shell, and the generated files
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
 	cargo build --workspace --bins --tests --locked
 	$(BUILT)/debug/xtask codegen --check
 	$(BUILT)/debug/xtask-product docs --check
-	@shellcheck=$$(scripts/tool.sh shellcheck) && $(SHELL_SCRIPTS) | xargs -0 -t "$$shellcheck" --external-sources && \
-		tool=$$(scripts/conda-env.sh actionlint) && set -x && "$$tool/bin/actionlint" -shellcheck "$$shellcheck" .github/workflows/*.yml
+	@shellcheck=$$(scripts/tool.sh shellcheck) && $(SHELL_SCRIPTS) | xargs -0 -t "$$shellcheck" --external-sources
+
+lint-all: ## Check Python, the page's types, workflows, spelling, licences and secrets
+	@shellcheck=$$(scripts/tool.sh shellcheck) && tool=$$(scripts/conda-env.sh actionlint) && set -x && \
+		"$$tool/bin/actionlint" -shellcheck "$$shellcheck" .github/workflows/*.yml
 	@tool=$$(scripts/conda-env.sh typos) && set -x && "$$tool/bin/typos"
 	@tool=$$(scripts/conda-env.sh cargo-deny) && set -x && "$$tool/bin/cargo-deny" --workspace --locked check licenses bans sources
 	scripts/secrets.sh
-	@$(WITH_VENV) && PATH="$$GLEBE_TEST_VENV/bin:$$PATH" && set -x && \
+	@$(call with,VENV,venv.sh) && PATH="$$GLEBE_TEST_VENV/bin:$$PATH" && set -x && \
 		ruff check && ruff format --check && mypy
 	@CONDA_PREFIX=$$(scripts/conda-env.sh typescript) && export CONDA_PREFIX && PATH="$$CONDA_PREFIX/bin:$$PATH" && \
 		set -x && tsc --project crates/zone/page

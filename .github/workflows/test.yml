@@ -23,7 +23,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
       - uses: Swatinem/rust-cache@v2
-      - run: make test
+      - run: make test test-all
       - if: github.event_name == 'schedule'
         run: |
           "$(scripts/conda-env.sh cargo-deny)/bin/cargo-deny" --workspace --locked check advisories

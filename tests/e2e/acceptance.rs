@@ -19,8 +19,9 @@ fn install_and_apply(project: &Project, source: &Path) {
 }
 
 with_both_clients! {
-    fn the_articles_manifest_applies_unchanged(project) {
-        let Some(data) = path_from("GLEBE_TEST_DATA", "GLEBE_REQUIRE_TEST_DATA") else { return };
+    #[ignore = "needs the sample data"]
+    fn the_articles_manifest_applies_unchanged_with_samples(project) {
+        let data = path_from("GLEBE_TEST_DATA");
         install_and_apply(project, &data.join("acceptance/terraform/article.tf"));
         let boots = project.lab.boots("vm-disks");
         let mut disks: Vec<_> = boots[0].disks.iter().map(|disk| (disk.alias.as_str(), disk.size / GIB)).collect();
@@ -28,8 +29,9 @@ with_both_clients! {
         assert_eq!((boots.len(), disks), (1, vec![("boot", 10), ("data", 25), ("extra", 5)]));
     }
 
-    fn the_articles_two_manifests_apply_together(project) {
-        let Some(data) = path_from("GLEBE_TEST_DATA", "GLEBE_REQUIRE_TEST_DATA") else { return };
+    #[ignore = "needs the sample data"]
+    fn the_articles_two_manifests_apply_together_with_samples(project) {
+        let data = path_from("GLEBE_TEST_DATA");
         std::fs::copy(data.join("acceptance/terraform/article-sdn.tf"), project.lab.home().join("sdn.tf")).unwrap();
         install_and_apply(project, &data.join("acceptance/terraform/article.tf"));
         let port = project.lab.boots("vm-sdn")[0].nics[0].port.clone().unwrap();

@@ -110,9 +110,14 @@ with_both_clients! {
 
     fn a_half_made_vm_that_has_run_is_kept_and_finished(project) {
         project.lab.faults().add(Fault::error(500, "Broken.").method("PUT").skip(1));
-        project.configure(&vm("")).try_apply().succeeds().says("Warning: Cannot create VM `db`").says("the next apply finishes it");
-        project.destroy().fails().says("delete-protected");
-        project.change(&vm(""), &["live: finish creating the VM", "live: turn the platform's delete protection on"]);
+        project.configure(&vm("")).try_apply().fails().says("Cannot create VM `db`").says("the next apply finishes it");
+        assert_eq!(project.lab.vm("db")["delete_protected"], "true");
+        project.destroy().succeeds().says("0 destroyed");
+        project.refuses(&vm("delete_protected = false")).says("was begun with `delete_protected = true`");
+        project.run("workspace new other").succeeds();
+        project.refuses(&vm("")).says("another state or a zone is making it");
+        project.run("workspace select default").succeeds();
+        project.apply(&vm("")).says("exists, and will be finished");
         assert_eq!((project.lab.boots("db").len(), project.aliases("deleted_on_destroy").len()), (1, 2));
     }
 

@@ -41,13 +41,13 @@ pub fn has_password(boot: &Boot, password: &str) -> bool {
 }
 
 /// What cloud-init makes of the first boot of the VM `db`.
-fn guest(project: &Project) -> Option<Value> {
-    let package = path_from("GLEBE_TEST_CLOUD_INIT", "GLEBE_REQUIRE_TEST_TOOLS")?;
+fn guest(project: &Project) -> Value {
+    let package = path_from("GLEBE_TEST_CLOUD_INIT");
     let [medium] = &project.lab.boots("db")[0].media[..] else { panic!("the guest must find one drive") };
     let mut command = Command::new("/usr/bin/python3");
     command.args(["-B", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/guest/read_seed.py")]);
     command.arg(json!(medium.files).to_string()).env("PYTHONPATH", package.join("usr/lib/python3/dist-packages"));
-    Some(serde_json::from_str(&Output::of(&mut command).succeeds().stdout).unwrap())
+    serde_json::from_str(&Output::of(&mut command).succeeds().stdout).unwrap()
 }
 
 #[track_caller]
@@ -81,6 +81,7 @@ fn assert_forgotten(project: &Project) {
 }
 
 with_both_clients! {
+    #[ignore = "needs cloud-init"]
     fn cloud_init_reaches_the_first_boot_and_its_secrets_go_nowhere_else(project) {
         add_golden(project, json!({ "root_password": "the template's" }));
         project.configure(&format!("{SECRETS}{}", vm(&format!("template = \"golden\"; {NICS}; {CLOUD_INIT}"))));
@@ -100,7 +101,7 @@ with_both_clients! {
         let boots = project.lab.boots("db");
         assert!(has_password(&boots[0], "s3cret-pass"));
         assert_eq!(boots[0].media, boots[1].media, "the second boot must find the same instance");
-        let Some(guest) = guest(project) else { return };
+        let guest = guest(project);
         assert_has(&guest, &json!({
             "/meta/local-hostname": "db.example", "/config/user/name": "ops", "/config/timezone": "Etc/UTC",
             "/config/ssh_authorized_keys": ["ssh-ed25519 AAAA one", "ssh-ed25519 BBBB two"],
@@ -142,6 +143,7 @@ with_both_clients! {
 }
 
 #[test]
+#[ignore = "needs cloud-init"]
 fn user_data_of_any_kind_and_length_makes_the_same_guest() {
     let parts = "Content-Type: multipart/mixed; boundary=x\nMIME-Version: 1.0\n\n--x\nContent-Type: text/cloud-config\n\n\
                  runcmd: [a]\n--x\nContent-Type: text/x-shellscript\n\n#!/bin/sh\n--x--\n";
@@ -157,18 +159,19 @@ fn user_data_of_any_kind_and_length_makes_the_same_guest() {
         (format!("#!/bin/{huge}"), json!({ "/config/write_files/0/content": format!("#!/bin/{huge}") })),
     ];
     for (text, expected) in cases {
-        let Some(project) = &Project::new(Client::Tofu) else { return };
+        let project = &Project::new(Client::Tofu);
         project.apply(&with_user_data(project, &text));
         assert!(project.lab.boots("db")[0].media[0].files.values().all(|text| text.is_ascii()));
-        let Some(guest) = guest(project) else { return };
+        let guest = guest(project);
         assert_has(&guest, &expected);
         assert_has(&guest, &json!({ "/config/ssh_pwauth": false, "/config/disable_root": true }));
     }
-    let Some(project) = &Project::new(Client::Tofu) else { return };
+    let project = &Project::new(Client::Tofu);
     project.refuses(&with_user_data(project, &format!("{parts}{huge}"))).says("takes 8192 characters");
 }
 
 #[test]
+#[ignore = "needs cloud-init"]
 fn the_template_says_what_the_block_does_not() {
     let ip = json!({ "address": "192.0.2.9", "netmask": "255.255.255.0" });
     let nic = json!({ "name": "ens3", "on_boot": true, "boot_protocol": "static", "ip": ip });
@@ -180,11 +183,11 @@ fn the_template_says_what_the_block_does_not() {
         (json!({ "root_password": "s3cret" }), json!({ "/config/password": "s3cret", "/config/ssh_pwauth": false })),
     ];
     for (inherited, expected) in cases {
-        let Some(project) = &Project::new(Client::Tofu) else { return };
+        let project = &Project::new(Client::Tofu);
         add_golden(project, inherited);
         project.apply(&vm(r#"template = "golden"; cloud_init {; hostname = "new"; }"#));
         assert_forgotten(project);
-        guest(project).inspect(|guest| assert_has(guest, &expected));
+        assert_has(&guest(project), &expected);
     }
 }
 
@@ -196,7 +199,7 @@ fn what_only_the_engine_can_pass_on_from_a_template_is_passed_on_or_refused() {
         (json!({ "nic_configurations": { "nic_configuration": [nic] } }), "network"),
     ];
     for (inherited, what) in cases {
-        let Some(project) = &Project::new(Client::Tofu) else { return };
+        let project = &Project::new(Client::Tofu);
         add_golden(project, inherited);
         let with = |text: &str| vm(&format!(r#"template = "golden"; cloud_init {{; user_data = {text:?}; }}"#));
         project.refuses(&with("#include\nfile:///more")).says(&format!("cannot give the template's {what}"));
@@ -209,7 +212,7 @@ fn what_only_the_engine_can_pass_on_from_a_template_is_passed_on_or_refused() {
 fn a_kill_at_any_write_leaves_no_secret_once_the_run_is_repeated() {
     for (method, path) in [("POST", "/start"), ("PUT", "/api/vms")] {
         for index in 0.. {
-            let Some(project) = &Project::new(Client::Tofu) else { return };
+            let project = &Project::new(Client::Tofu);
             project.configure(&vm(WINDOWS));
             let hold = Fault::new(Effect::Hold).method(method).path(path).skip(index);
             if interrupted(project, "apply -auto-approve", hold, Signal::KILL).is_none() {

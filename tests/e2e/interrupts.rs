@@ -1,4 +1,4 @@
-//! Ctrl-C and `kill -9` at every write of a scenario, just after it took effect.
+//! Ctrl-C and `kill -9` at every write of a scenario, just after it took effect. The clients take turns.
 
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
@@ -48,13 +48,11 @@ pub fn interrupted_at_first(
     output
 }
 
-fn sweep(client: Client, signal: Signal) {
-    if Project::new(client).is_none() {
-        return;
-    }
-    for scenario in [Scenario::Create, Scenario::LiveUpdate, Scenario::Restart, Scenario::Destroy] {
+fn sweep(scenario: Scenario) {
+    for (turn, signal) in [Signal::INT, Signal::KILL].into_iter().enumerate() {
         let at_write = |method: &str, index| {
-            let project = Project::new(client)?;
+            let client = Client::in_turn(turn + index);
+            let project = Project::new(client);
             scenario.prepare(&project);
             let chosen = Fault::new(Effect::Hold).method(method).path("/api/").skip(index);
             let output = interrupted(&project, scenario.arguments(), chosen, signal)?;
@@ -65,32 +63,34 @@ fn sweep(client: Client, signal: Signal) {
             scenario.finish(&project, &output, &case);
             Some(())
         };
-        let points: usize = ["POST", "PUT", "DELETE"]
-            .map(|method| (0..).map_while(|index| at_write(method, index)).count())
-            .iter()
-            .sum();
+        let count = |method| (0..).map_while(|index| at_write(method, index)).count();
+        let points: usize = ["POST", "PUT", "DELETE"].map(count).iter().sum();
         assert!(points >= 5, "{scenario:?} was interrupted at only {points} points");
     }
 }
 
 #[test]
-fn ctrl_c_under_terraform() {
-    sweep(Client::Terraform, Signal::INT);
+#[ignore = "needs Terraform"]
+fn create() {
+    sweep(Scenario::Create);
 }
 
 #[test]
-fn ctrl_c_under_tofu() {
-    sweep(Client::Tofu, Signal::INT);
+#[ignore = "needs Terraform"]
+fn live_update() {
+    sweep(Scenario::LiveUpdate);
 }
 
 #[test]
-fn kill_under_terraform() {
-    sweep(Client::Terraform, Signal::KILL);
+#[ignore = "needs Terraform"]
+fn restart() {
+    sweep(Scenario::Restart);
 }
 
 #[test]
-fn kill_under_tofu() {
-    sweep(Client::Tofu, Signal::KILL);
+#[ignore = "needs Terraform"]
+fn destroy() {
+    sweep(Scenario::Destroy);
 }
 
 with_both_clients! {

@@ -1,11 +1,11 @@
 //! One test holds every kind of object to the promises, in this process: a fault and a kill at each request, a
-//! stranger's change between plan and apply, and an object that vanishes.
+//! stranger's change between plan and apply, an object that vanishes, and two runs that race for one name.
 
 use std::fmt::Debug;
 use std::time::Duration;
 
 use glebe_core::profile::{Cloud, Password, Profile};
-use glebe_core::{CancellationToken, Run, Size};
+use glebe_core::{CancellationToken, Owner, Run, Size};
 use glebe_lab::{Effect, Fault, Faults};
 use glebe_ovirt::{Ovirt, estate};
 use glebe_reconcile::{Lifecycle, Outcome, Relation, Stage};
@@ -60,6 +60,7 @@ impl World {
     ) -> (Option<Outcome<T>>, bool) {
         self.0.block_on(async {
             let (site, run) = self.connect().await;
+            let run = run.owned_by(Owner::new("ours", true));
             let (objects, armed) = (open(self, &site, &run), fault.map(|fault| self.faults().add(fault.clone())));
             let killed = async {
                 match armed.as_ref().filter(|_| fault.is_some_and(|fault| fault.effect == Effect::Hold)) {
@@ -127,6 +128,33 @@ fn lives_through<S: Clone, O>(world: &World, open: Open<S, O>, specs: &Specs<S>,
     in_creation || in_update || in_deletion
 }
 
+/// Has a second state make the object while the first waits for the reply at `position`. Returns whether it got there.
+fn is_never_recorded_twice<S: Clone, O>(world: &World, open: Open<S, O>, spec: &S, position: usize) -> bool {
+    let (mut ids, was_held) = world.0.block_on(async {
+        let sessions = [world.connect().await, world.connect().await];
+        let create = async |index: usize| {
+            let (site, run) = &sessions[index];
+            let run = run.clone().owned_by(Owner::new(["ours", "theirs"][index], true));
+            let objects = open(world, site, &run);
+            objects.create(spec.clone(), &|_| ()).await.ok().map(|made| objects.id_of(&made).to_owned())
+        };
+        let (hold, mut first) = (world.faults().add(Fault::new(Effect::Hold).skip(position)), Box::pin(create(0)));
+        let ids = tokio::select! {
+            id = &mut first => vec![id],
+            () = hold.held() => {
+                let second = create(1).await;
+                hold.release();
+                vec![second, first.await]
+            }
+        };
+        world.faults().clear();
+        (ids.into_iter().flatten().collect::<Vec<_>>(), hold.fired())
+    });
+    assert!(ids.len() == 1 || (ids.len() == 2 && ids[0] != ids[1]), "at request {position}: {ids:?}");
+    ids.drain(..).for_each(|id| world.perform(open, async |it| it.delete(&id, None).await));
+    was_held
+}
+
 #[track_caller]
 fn keeps_the_promises<S: Clone, O: Debug>(world: &World, open: Open<S, O>, specs: &Specs<S>) {
     let failure = Effect::Error { status: if world.1.is_some() { 8049 } else { 500 }, detail: "Out of order".into() };
@@ -135,6 +163,9 @@ fn keeps_the_promises<S: Clone, O: Debug>(world: &World, open: Open<S, O>, specs
         let struck = (0..).take_while(|&position| lives_through(world, open, specs, &at(position))).count();
         assert!(struck >= 3, "only {struck} requests were disturbed");
     }
+
+    let races = (0..).take_while(|&position| is_never_recorded_twice(world, open, &specs.made, position)).count();
+    assert!(races >= 2, "only {races} races were run");
 
     let seen = world.perform(open, async |it| it.create(specs.made.clone(), &|_| ()).await);
     let second = world.attempt(open, None, async |it| it.create(specs.made.clone(), &|_| ()).await).0.unwrap();

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use xtask::manual::Page;
 
-use crate::support::{Client, Lab, Output, Project, has_switches, path_from, vm};
+use crate::support::{Client, Lab, Output, Project, path_from, require_switches, vm};
 
 /// What the fragments of HCL refer to, unless they declare it.
 const NEIGHBOURS: [(&str, &str); 4] = [
@@ -32,8 +32,9 @@ fn every_link_leads_somewhere() {
 
 /// Only Terraform has actions.
 #[test]
+#[ignore = "needs Terraform"]
 fn every_piece_of_hcl_is_valid() {
-    let Some(project) = Project::new(Client::Terraform) else { return };
+    let project = Project::new(Client::Terraform);
     fs::create_dir(project.lab.home().join(".ssh")).unwrap();
     project.lab.write(".ssh/id_ed25519.pub", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 me\n");
     let pages = Page::all().unwrap();
@@ -69,8 +70,8 @@ with_both_clients! {
 }
 
 /// Types the first shell block of a page into a shell that has `glebe` and `tofu`, and then `afterwards`.
-fn type_in(page: &str, afterwards: &str) -> Option<Output> {
-    let (tofu, lab) = (path_from("GLEBE_TEST_TOFU", "GLEBE_REQUIRE_TEST_TOOLS")?, Lab::with_vms(0));
+fn type_in(page: &str, afterwards: &str) -> Output {
+    let (tofu, lab) = (path_from("GLEBE_TEST_TOFU"), Lab::with_vms(0));
     let bin = lab.home().join("bin");
     fs::create_dir(&bin).unwrap();
     symlink(tofu, bin.join("tofu")).unwrap();
@@ -82,12 +83,12 @@ fn type_in(page: &str, afterwards: &str) -> Option<Output> {
     let script = format!("PATH=$HOME/bin:$PATH\ntrap 'glebe lab down' EXIT\n{typed}\n{afterwards}");
     let mut shell = lab.command("bash");
     shell.env_remove("GLEBE_CONFIG").envs([("TF_CLI_ARGS", "-no-color"), ("TF_CLI_ARGS_apply", "-auto-approve")]);
-    Some(Output::of(shell.args(["-ec", &script])).succeeds())
+    Output::of(shell.args(["-ec", &script])).succeeds()
 }
 
 #[test]
 fn the_labs_page_starts_one() {
-    type_in("docs/lab.md", "").map(|output| output.says("The lab is up").says("vm0020").says("/ovirt-engine/api/vms"));
+    type_in("docs/lab.md", "").says("The lab is up").says("vm0020").says("/ovirt-engine/api/vms");
 }
 
 #[test]
@@ -96,20 +97,19 @@ fn the_page_on_zones_places_its_vm() {
     let requirements = readme.blocks("hcl")[0].split("resource").next().unwrap().to_owned();
     let file = format!("cat > main.tf <<'END'\n{requirements}{}END", page.blocks("hcl")[0]);
     let apply = format!("{file}\nglebe provider install\ntofu init\ntofu apply\ntofu state show glebe_vm.web");
-    type_in("docs/zones.md", &apply).map(|output| output.says("zone = \"eu\""));
+    type_in("docs/zones.md", &apply).says("zone = \"eu\"");
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn the_page_on_fabrics_connects_two_servers() {
-    if has_switches() {
-        type_in("docs/fabric.md", "cat fabric.svg").map(|output| output.says("1 received").says("<svg"));
-    }
+    require_switches();
+    type_in("docs/fabric.md", "cat fabric.svg").says("1 received").says("<svg");
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn the_datacenter_applies_and_then_plans_empty() {
-    if has_switches() {
-        type_in("docs/datacenter.md", "tofu plan")
-            .map(|output| output.says("6 added").says("2 NICs on VLANs, 0 problems").says("No changes."));
-    }
+    require_switches();
+    type_in("docs/datacenter.md", "tofu plan").says("6 added").says("2 NICs on VLANs, 0 problems").says("No changes.");
 }

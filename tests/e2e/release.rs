@@ -3,11 +3,12 @@
 use std::fs;
 use std::process::Command;
 
-use crate::support::{Client, Output, Project, path_from, vm};
+use crate::support::{Client, Output, Project, vm};
 
 #[test]
+#[ignore = "needs Terraform"]
 fn the_archive_runs_from_an_empty_folder_and_both_clients_install_the_zip_from_a_mirror() {
-    let (Some(tofu), Some(terraform)) = (Project::new(Client::Tofu), Project::new(Client::Terraform)) else { return };
+    let (tofu, terraform) = (Project::new(Client::Tofu), Project::new(Client::Terraform));
     let scratch = tempfile::tempdir().unwrap();
     let (binary, mirror) = (scratch.path().join("glebe"), scratch.path().join("mirror"));
     let folder = mirror.join(glebe_provider::SOURCE);
@@ -46,8 +47,8 @@ fn the_archive_runs_from_an_empty_folder_and_both_clients_install_the_zip_from_a
 }
 
 #[test]
+#[ignore = "needs the Python tools"]
 fn the_check_for_secrets_fails_on_a_private_key() {
-    let Some(_) = path_from("GLEBE_TEST_VENV", "GLEBE_REQUIRE_TEST_TOOLS") else { return };
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("key"), rcgen::KeyPair::generate().unwrap().serialize_pem()).unwrap();
     Output::of(Command::new(xtask::root().join("scripts/secrets.sh")).arg(folder.path())).fails().says("Private Key");

@@ -47,15 +47,18 @@ with_both_clients! {
         assert_eq!(project.lab.take_harm(), []);
     }
 
-    fn taint_with_a_rename_shows_only_in_the_actions(project) {
+    fn taint_with_a_rename_is_announced_or_else_refused(project) {
         project.apply(&format!("{}{}", disk("old", true), vm(UNPROTECTED)));
         let renamed = format!("{}{}", disk("new", true), vm(&format!(r#"name = "new"; {UNPROTECTED}"#)));
         for address in ["glebe_vm.db", "glebe_disk.d"] {
             project.run(&format!("taint {address}")).succeeds();
-            let change = project.plan_of(address, &renamed).change;
-            assert_eq!(change["actions"], json!(["delete", "create"]));
-            assert_eq!(change["after"]["planned_changes"]["destructive"], json!([]));
         }
+        project.configure(&renamed).run("apply -auto-approve -refresh=false").fails().says("the plan did not say");
+        assert_eq!(project.lab.disk_names(), ["boot@db", "data@db", "old"]);
+
+        let plan = project.plan(&renamed);
+        assert_eq!(plan.change["after_unknown"]["planned_changes"]["destructive"], json!(true));
+        plan.output.says("Disks deleted with it: `boot`").says("so the apply will stop there");
         project.run("apply saved").fails().says("Cannot destroy disk `old`").says("delete-protected");
         assert_eq!(project.lab.disk_names(), ["boot@new", "data@new", "old"]);
     }

@@ -7,15 +7,15 @@ use crate::support::{Client, GIB, Lab, Project, vm};
 const DEVICES: &str = r#"disk_attachment {; alias = "boot"; }; nic {; name = "nic1"; vnic_profile = "ovirtmgmt"; }"#;
 
 /// A project that has imported the first `own` VMs of an estate.
-fn importing(own: usize, estate: usize) -> Option<Project> {
-    let project = Project::with_vms(Client::Tofu, estate)?;
+fn importing(own: usize, estate: usize) -> Project {
+    let project = Project::with_vms(Client::Tofu, estate);
     let resource = vm(&format!(r#"name = format("vm%04d", count.index + 1); count = {own}; {DEVICES}"#));
     let import = |index| {
         format!(r#"import {{; to = glebe_vm.db[{index}]; id = "vm{:04}?disks=boot&nics=nic1"; }}; "#, index + 1)
     };
     project.configure(&format!("{resource}{}", (0..own).map(import).collect::<String>())).try_apply().succeeds();
     project.configure(&resource);
-    Some(project)
+    project
 }
 
 /// The paths that a plan without changes asks the API for.
@@ -32,21 +32,21 @@ fn count(paths: &[String], part: &str) -> usize {
 
 #[test]
 fn one_vm_in_a_large_estate_costs_one_read() {
-    let Some(project) = importing(1, 600) else { return };
+    let project = importing(1, 600);
     let paths = reads_of_a_plan(&project);
     assert_eq!((count(&paths, "/vms/"), count(&paths, "/vms?"), count(&paths, "/disks")), (1, 0, 0), "{paths:#?}");
 }
 
 #[test]
 fn a_few_vms_do_not_list_a_large_estate() {
-    let Some(project) = importing(20, 600) else { return };
+    let project = importing(20, 600);
     let paths = reads_of_a_plan(&project);
     assert_eq!((count(&paths, "sortby"), count(&paths, "/disks")), (0, 0), "{paths:#?}");
 }
 
 #[test]
 fn a_large_refresh_pages_through_the_estate_and_sees_what_single_reads_see() {
-    let Some(project) = importing(60, 520) else { return };
+    let project = importing(60, 520);
     // These sort behind the first page.
     let names = (1..=520).filter(|number| *number > 60).take(460).map(|number| (number, format!("a{number}")));
     for (number, name) in names {
@@ -72,7 +72,7 @@ fn a_large_refresh_pages_through_the_estate_and_sees_what_single_reads_see() {
 
 #[test]
 fn an_ordinary_user_shares_reads_too() {
-    let Some(project) = Project::new(Client::Tofu) else { return };
+    let project = Project::new(Client::Tofu);
     let access = project.lab.access();
     project.lab.log_in_as(&access.user_name, &access.user_password);
     project.apply(&vm(&format!(r#"name = "vm${{count.index}}"; count = 30; clone = false; {DEVICES}"#)));

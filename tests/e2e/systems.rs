@@ -96,7 +96,7 @@ with_both_clients! {
 
 #[test]
 fn a_tpm_is_held_to_its_configuration_although_a_large_refresh_does_not_read_it() {
-    let Some(project) = Project::new(crate::support::Client::Tofu) else { return };
+    let project = Project::new(crate::support::Client::Tofu);
     let many = r#"resource "glebe_vm" "many" {; count = 24; name = "vm${count.index}"; cluster = "Default"; template = "Blank"
         os_type = "rhel_9x64"; tpm = true; power = "stopped"; }"#;
     project.apply(many);

@@ -16,13 +16,8 @@ use crate::api::types::*;
 use crate::client::fault::from_reply;
 use crate::convert;
 
-fn folder() -> Option<PathBuf> {
-    let data = std::env::var_os("GLEBE_TEST_DATA");
-    if data.is_none() {
-        assert!(std::env::var_os("GLEBE_REQUIRE_TEST_DATA").is_none(), "GLEBE_TEST_DATA is not set");
-        eprintln!("skipped: GLEBE_TEST_DATA is not set");
-    }
-    data.map(|data| Path::new(&data).join("data/ovirt-samples"))
+fn folder() -> PathBuf {
+    Path::new(&std::env::var("GLEBE_TEST_DATA").unwrap()).join("data/ovirt-samples")
 }
 
 fn from_xml(text: &str) -> Value {
@@ -99,8 +94,9 @@ fn fault_kind(status: u16, reply: &Value) -> ErrorKind {
 }
 
 #[test]
-fn every_recorded_reply_is_read() {
-    let Some(folder) = folder() else { return };
+#[ignore = "needs the sample data"]
+fn every_recorded_reply_is_read_with_samples() {
+    let folder = folder();
     let files =
         ["olvm-4.5.5-json", "rhv-4.3-xml"].into_iter().flat_map(|name| std::fs::read_dir(folder.join(name)).unwrap());
     let paths: Vec<_> = files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some()).collect();
@@ -138,8 +134,9 @@ fn every_recorded_reply_is_read() {
 }
 
 #[test]
-fn recorded_vms_mean_what_their_engines_showed() {
-    let Some(folder) = folder() else { return };
+#[ignore = "needs the sample data"]
+fn recorded_vms_mean_what_their_engines_showed_with_samples() {
+    let folder = folder();
     let running = decode::<Vm>(&folder.join("olvm-4.5.5-json/vm_after.json"));
     let hardware = convert::hardware(&running).unwrap();
     assert_eq!(convert::status(&running).unwrap(), Status::Running);

@@ -1,6 +1,8 @@
 //! The one guard: an apply writes only what its plan named, and never does more harm than that announced.
 //! And it takes up only what its own state began.
 
+use std::collections::HashMap;
+
 use glebe_core::{Impact, Owner};
 
 use crate::{Argument, Change, Failure, Outcome, Problem, reject_any};
@@ -22,9 +24,12 @@ pub fn guard<'a, A: Argument>(
     announced: &[Change<A>],
     is_implied: impl Fn(&Change<A>) -> bool,
 ) -> Outcome<(), A> {
+    let mut by_device = HashMap::<_, Vec<_>>::new();
+    announced.iter().for_each(|known| by_device.entry(&known.subject.device).or_default().push(known));
     let problems = changes.into_iter().filter_map(|change| {
         let Change { subject, impact, sentence } = change;
-        let allowed = announced.iter().filter(|known| known.subject == *subject).map(|known| known.impact).max();
+        let known = by_device.get(&subject.device).into_iter().flatten();
+        let allowed = known.filter(|known| known.subject == *subject).map(|known| known.impact).max();
         let surprise = match impact {
             _ if allowed >= Some(*impact) => return None,
             Impact::Live if is_implied(change) => return None,

@@ -9,7 +9,7 @@ use super::{add_blank_vm, assert_only_imports, varied, words_of};
 use crate::support::{Client, GIB, Lab, Project, vm};
 
 fn two_hundred_varied_vms_import_without_a_change(client: Client) {
-    let Some(project) = Project::with_options(client, varied(200)) else { return };
+    let project = Project::with_options(client, varied(200));
     let lab = &project.lab;
     fs::remove_file(lab.home().join("versions.tf")).unwrap();
     lab.journal().clear();
@@ -42,6 +42,7 @@ fn two_hundred_varied_vms_import_without_a_change(client: Client) {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn two_hundred_varied_vms_import_without_a_change_under_terraform() {
     two_hundred_varied_vms_import_without_a_change(Client::Terraform);
 }

@@ -9,8 +9,9 @@ use super::add_blank_vm;
 use crate::support::{Lab, Output, path_from};
 
 #[test]
+#[ignore = "needs the Python tools"]
 fn ansible_reads_it_as_a_file_and_as_a_script_and_runs_no_text() {
-    let Some(venv) = path_from("GLEBE_TEST_VENV", "GLEBE_REQUIRE_TEST_TOOLS") else { return };
+    let venv = path_from("GLEBE_TEST_VENV");
     let lab = Lab::with_vms(2);
     add_blank_vm(&lab, "сервер.1", &lab.id("clusters", "Edge"));
     for (vm, tag) in [("vm0001", "a_b"), ("vm0002", "a.b")] {

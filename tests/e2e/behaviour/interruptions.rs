@@ -1,8 +1,9 @@
 //! Each piece of work is dropped after each of its writes in turn, as by `kill -9`, and then run again.
 
+use glebe_core::Owner;
 use glebe_vm::{Argument, DiskKey, Outcome, Power, PowerRequest, Site, Status, VmSpec};
 
-use super::{World, apply, deletion_of, disk, new_disk, run};
+use super::{World, apply, assert_fails, deletion_of, disk, new_disk, run};
 
 /// Calls `case` with 0, 1 and so on, until the work that it disturbs has no write at that position.
 fn at_each_write(at_least: usize, case: impl Fn(usize) -> bool) {
@@ -63,6 +64,22 @@ pub fn a_creation_survives_a_kill_after_each_write(world: &dyn World) {
         assert_eq!(world.boot("db").hostname, "db-inside", "{position}");
         clear(world, position);
         was_killed
+    });
+}
+
+pub fn only_its_owner_resumes_a_creation_and_never_with_a_lower_guard(world: &dyn World) {
+    let create = async |site: &dyn Site, owner, protects| {
+        let spec = VmSpec { delete_protected: Some(protects), power: Some(Power::Stopped), ..with_logs(world) };
+        site.create(&run().owned_by(Owner::new(owner, protects)), &spec, &()).await
+    };
+    assert!(kill(world, 1, async |site| create(site, "a", true).await));
+    let (id, writes) = (world.vm("db").id, world.writes());
+    world.on_site(async |site, _| {
+        assert_fails(create(site, "b", true).await, "another state or a zone is making it");
+        assert_fails(create(site, "a", false).await, "was begun with `delete_protected = true`");
+        assert_eq!(world.writes(), writes);
+        let vm = create(site, "a", true).await.unwrap().vm;
+        assert_eq!((vm.id, vm.delete_protected, vm.owner), (id, true, None));
     });
 }
 

@@ -22,11 +22,11 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn start() -> Option<Self> {
-        let (kvm, runtime) = (Kvm::start()?, Runtime::new().unwrap());
+    pub fn start() -> Self {
+        let (kvm, runtime) = (Kvm::start(), Runtime::new().unwrap());
         let (relay, url) = Relay::start(&runtime, kvm.socket(), kvm.folder());
         let profile = Profile { url: Some(url), accelerator: Some("tcg".into()), ..Profile::default() };
-        Some(Self { relay, profile, runtime, kvm })
+        Self { relay, profile, runtime, kvm }
     }
 }
 

@@ -21,6 +21,8 @@ use glebe_vm::{
 };
 use tokio::runtime::Runtime;
 
+use crate::support::{apply, preview};
+
 /// A platform, and a view of it that does not pass through Glebe.
 trait World {
     fn runtime(&self) -> &Runtime;
@@ -78,8 +80,9 @@ macro_rules! on_every_platform {
             }
 
             #[test]
+            #[ignore = "needs libvirt"]
             fn libvirt() {
-                super::libvirt::Host::start().inspect(|host| super::$module::$name(host));
+                super::$module::$name(&super::libvirt::Host::start());
             }
         }
     )+};
@@ -94,6 +97,7 @@ on_every_platform!(
     promises::what_a_platform_lacks_is_named,
     promises::a_snapshot_holds_its_disks_until_it_is_deleted,
     interruptions::a_creation_survives_a_kill_after_each_write,
+    interruptions::only_its_owner_resumes_a_creation_and_never_with_a_lower_guard,
     interruptions::an_update_survives_a_kill_after_each_write,
     interruptions::a_restart_survives_a_kill_after_each_write,
     interruptions::a_destroy_survives_a_kill_after_each_write,
@@ -209,19 +213,6 @@ impl dyn World + '_ {
         impacts.dedup();
         impacts
     }
-}
-
-async fn preview(site: &dyn Site, run: &Run, spec: &VmSpec) -> Outcome<Vec<Change>> {
-    let vm = site.find(run, spec.name.as_ref().unwrap()).await?;
-    Ok(site.preview(run, &vm, spec).await?.changes().cloned().collect())
-}
-
-async fn apply(site: &dyn Site, run: &Run, spec: &VmSpec) -> Outcome<Vec<Change>> {
-    let Some(vm) = site.find(run, spec.name.as_ref().unwrap()).await.ok().filter(|vm| !vm.is_unfinished()) else {
-        return site.create(run, spec, &()).await.map(|_| Vec::new());
-    };
-    let announced = preview(site, run, spec).await?;
-    site.converge(run, &vm.id, spec, &announced).await.map(|_| announced)
 }
 
 /// The terms on which a VM goes with every disk that it has now.

@@ -85,7 +85,7 @@ with_both_clients! {
         let rule = rules.iter().find(|rule| rule["protocol"] == "tcp").unwrap()["id"].as_str().unwrap();
         project.lab.ovn("DELETE", &format!("/security-group-rules/{rule}"), serde_json::Value::Null);
         project.lab.journal().clear();
-        project.run("apply saved").fails().says("it has changed since the plan");
+        project.run("apply saved").fails().says("it changed after the plan was made");
         assert_eq!(project.lab.writes(), [""; 0]);
     }
 }

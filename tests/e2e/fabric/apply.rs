@@ -11,8 +11,9 @@ use crate::support::path_from;
 const PING: &str = "ping -c1 -W1 172.16.1.3";
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn a_fabric_is_built_kept_and_changed() {
-    let Some(fabric) = Fabric::up("ec202111", None) else { return };
+    let fabric = Fabric::up("ec202111", None);
     the_first_apply_builds_it(&fabric);
     the_second_writes_nothing(&fabric);
     drift_is_mended_and_unowned_tables_survive(&fabric);
@@ -23,7 +24,8 @@ fn a_fabric_is_built_kept_and_changed() {
 }
 
 fn the_first_apply_builds_it(fabric: &Fabric) {
-    if let Some(data) = path_from("GLEBE_TEST_DATA", "GLEBE_REQUIRE_TEST_DATA") {
+    // Without the samples, the lab's own variables serve.
+    if let Some(data) = std::env::var_os("GLEBE_TEST_DATA").map(std::path::PathBuf::from) {
         for file in fs::read_dir(data.join("acceptance/fabric/host_vars")).unwrap().map(Result::unwrap) {
             fs::write(fabric.inventory().join("host_vars").join(file.file_name()), fs::read(file.path()).unwrap())
                 .unwrap();
@@ -141,8 +143,9 @@ fn an_unreachable_switch_is_named(fabric: &Fabric) {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn without_root_one_random_intent_follows_another() {
-    let Some(fabric) = Fabric::up("ec202211", unprivileged()) else { return };
+    let fabric = Fabric::up("ec202211", unprivileged());
     // More rounds find more; this many keep the suite quick.
     let rounds = std::env::var("GLEBE_TEST_ROUNDS").map_or(8, |rounds| rounds.parse().unwrap());
     for seed in 0..rounds {
@@ -156,8 +159,9 @@ fn without_root_one_random_intent_follows_another() {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn a_community_image_is_configured_once_it_can_reload_frr() {
-    let Some(fabric) = Fabric::up("master", None) else { return };
+    let fabric = Fabric::up("master", None);
     fabric.run("apply -l Leaf01").fails().says("install the frr-pythontools package");
     fabric.on("Leaf01", "docker exec bgp apt-get install frr-pythontools").succeeds();
     fabric.run("apply -l Leaf01").succeeds().says("docker_routing_config_mode: split-unified");
@@ -171,10 +175,11 @@ fn a_community_image_is_configured_once_it_can_reload_frr() {
 }
 
 #[test]
-fn the_acceptance_inventory_applies_unchanged_from_inside_the_lab() {
-    let Some(data) = path_from("GLEBE_TEST_DATA", "GLEBE_REQUIRE_TEST_DATA") else { return };
+#[ignore = "needs the sample data"]
+fn the_acceptance_inventory_applies_unchanged_from_inside_the_lab_as_root_with_samples() {
+    let data = path_from("GLEBE_TEST_DATA");
     // Its password and its sudo need a lab that root started.
-    let Some(fabric) = unprivileged().and_then(|_| Fabric::up("ec202111", None)) else { return };
+    let fabric = Fabric::up("ec202111", None);
     let inventory = data.join("acceptance/fabric/hosts.yml");
     let apply = format!("{} fabric apply -i {} --log-dir logs", fabric.binary.display(), inventory.display());
     fabric.on("controller", &apply).succeeds();
@@ -199,7 +204,7 @@ fn the_acceptance_inventory_applies_unchanged_from_inside_the_lab() {
 #[ignore = "needs VRF and 802.1Q devices; `make test-routing` has them"]
 fn servers_reach_their_gateway_and_other_vlans_in_both_dialects() {
     for image in ["ec202111", "ec202211"] {
-        let fabric = Fabric::up(image, None).unwrap();
+        let fabric = Fabric::up(image, None);
         assert_eq!((&fabric.summary["vrfs"], &fabric.summary["vlan_tags"]), (&json!(true), &json!(true)));
         fabric.edit("Leaf03", |leaf| {
             let moved = leaf.to_string().replace(":100}", ":200}").replace(":100,", ":200,").replace(":1000", ":2000");

@@ -109,9 +109,10 @@ fn vlans(ids: &[u32]) -> Value {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn without_root_a_configured_fabric_forwards_and_down_leaves_nothing() {
     let user = unprivileged();
-    let Some(fabric) = Fabric::up("ec202111", user) else { return };
+    let fabric = Fabric::up("ec202111", user);
     fabric.on("server1", "ping -c1 -W0.2 172.16.1.3").fails();
     fabric.build("split", |leaf| tenant(leaf, 100));
     fabric.until("server1", "ping -c1 -W1 172.16.1.3");
@@ -139,8 +140,9 @@ fn without_root_a_configured_fabric_forwards_and_down_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn an_edgecore_switch_keeps_sonics_faults() {
-    let Some(fabric) = Fabric::up("ec202111", None) else { return };
+    let fabric = Fabric::up("ec202111", None);
     logins_work(&fabric);
     patches_fail_as_on_sonic(&fabric);
     breakouts_fail_with_exit_code_zero(&fabric);
@@ -286,8 +288,9 @@ fn the_management_address_moves_on_request_only(fabric: &Fabric) {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn a_community_switch_lacks_what_edgecore_adds() {
-    let Some(fabric) = Fabric::up("master", None) else { return };
+    let fabric = Fabric::up("master", None);
     fabric.on("Leaf01", "cat /etc/sonic/sonic_version.yml").says("branch: 'master'");
     fabric.on("Leaf01", "docker exec bgp test -e /usr/lib/frr/frr-reload.py").fails();
     fabric.on("Leaf01", "config interface breakout Ethernet48 4x25G -y").fails().says("Failed to break out");

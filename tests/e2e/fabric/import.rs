@@ -88,8 +88,9 @@ fn random_intents_come_back_without_an_escape_hatch() {
 }
 
 #[test]
-fn every_real_dump_imports_with_an_empty_plan() {
-    let Some(data) = path_from("GLEBE_TEST_DATA", "GLEBE_REQUIRE_TEST_DATA") else { return };
+#[ignore = "needs the sample data"]
+fn every_real_dump_imports_with_an_empty_plan_with_samples() {
+    let data = path_from("GLEBE_TEST_DATA");
     let all = |name: &str| -> Vec<String> {
         let folders = fs::read_dir(data.join("data/sonic-data/configs")).unwrap();
         folders.filter_map(|folder| fs::read_to_string(folder.unwrap().path().join(name)).ok()).collect()
@@ -217,8 +218,9 @@ fn files_are_private_and_are_not_overwritten_unasked() {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn running_switches_import_with_an_empty_plan() {
-    let Some(fabric) = Fabric::up("ec202111", None) else { return };
+    let fabric = Fabric::up("ec202111", None);
     fabric.run("import --out factory").succeeds().says("lacks `ansible_become_password`");
     let hosts = fabric.home.path().join("factory/hosts.yml");
     assert!(!fs::read_to_string(hosts).unwrap().contains("example"));

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Output, has_switches};
+use crate::support::{Output, require_switches};
 
 pub const NOBODY: u32 = 65534;
 
@@ -29,11 +29,8 @@ pub struct Fabric {
 }
 
 impl Fabric {
-    /// `None` skips the test on a machine without the packages, unless they are required.
-    pub fn up(image: &str, user: Option<u32>) -> Option<Self> {
-        if !has_switches() {
-            return None;
-        }
+    pub fn up(image: &str, user: Option<u32>) -> Self {
+        require_switches();
         let (home, mut binary) = (TempDir::new().unwrap(), PathBuf::from(env!("CARGO_BIN_EXE_glebe")));
         if user.is_some() {
             // The build may lie where that user cannot reach it. A child copies it, so that no other child of this
@@ -46,7 +43,7 @@ impl Fabric {
         fabric.lab(&format!("up --parts fabric --image {image}")).succeeds();
         let summary: Value = serde_json::from_slice(&fs::read(fabric.dir().join("lab.json")).unwrap()).unwrap();
         fabric.summary = summary["fabric"].clone();
-        Some(fabric)
+        fabric
     }
 
     /// It is longer than a socket's path may be.

@@ -366,8 +366,9 @@ fn an_acl_that_shuts_us_out_is_refused() {
 }
 
 #[test]
+#[ignore = "needs the Python tools"]
 fn text_from_a_vault_is_masked_wherever_a_template_puts_it() {
-    let Some(venv) = crate::support::path_from("GLEBE_TEST_VENV", "GLEBE_REQUIRE_TEST_TOOLS") else { return };
+    let venv = crate::support::path_from("GLEBE_TEST_VENV");
     let extra = "frr_extra: |\n  router bgp 65001\n   neighbor FABRIC description to {{ hidden }} only\n";
     let files = Files::of(&[&(edited(&leaf(1), "to the firewall", "'port of {{ hidden | upper }}'") + extra)]);
     files.write("password", "example");

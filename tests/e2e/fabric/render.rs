@@ -1,17 +1,13 @@
 //! `render`, judged by SONiC's own models and by FRR.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use glebe_fabric::platform::{BUILT_IN, Platform, built_in};
 use serde_json::{Value, json};
 
 use super::files::{Files, edited, leaf, without};
-use crate::support::{Output, path_from};
-
-fn data() -> Option<PathBuf> {
-    path_from("GLEBE_TEST_DATA", "GLEBE_REQUIRE_TEST_DATA")
-}
+use crate::support::{Output, path_from, require_switches};
 
 fn for_release(release: &str) -> String {
     let text = edited(&leaf(1), "device:\n", &format!("device:\n  release: {release}\n"));
@@ -26,32 +22,30 @@ fn config_db(variables: &str) -> Value {
     serde_json::from_str(&Files::of(&[variables]).rendered()[0]).unwrap()
 }
 
-fn yang_check(release: &str, file: &Path) -> Option<Output> {
-    let (data, venv) = (data()?, path_from("GLEBE_TEST_VENV", "GLEBE_REQUIRE_TEST_TOOLS")?);
-    Some(Output::of(Command::new(venv.join("bin/python")).arg(data.join("tools/yang-check")).arg(release).arg(file)))
+fn yang_check(release: &str, file: &Path) -> Output {
+    let (data, venv) = (path_from("GLEBE_TEST_DATA"), path_from("GLEBE_TEST_VENV"));
+    Output::of(Command::new(venv.join("bin/python")).arg(data.join("tools/yang-check")).arg(release).arg(file))
 }
 
-fn vtysh_check(file: &Path) -> Option<Output> {
-    if let Err(error) = glebe_lab::fabric::check_machine() {
-        assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "{error}");
-        return None;
-    }
-    Some(Output::of(Command::new("vtysh").args(["-C", "-f"]).arg(file)))
+fn vtysh_check(file: &Path) -> Output {
+    require_switches();
+    Output::of(Command::new("vtysh").args(["-C", "-f"]).arg(file))
 }
 
 #[test]
-fn sonics_models_take_every_section() {
+#[ignore = "needs the sample data"]
+fn sonics_models_take_every_section_with_samples() {
     for release in ["202211", "master"] {
         let files = Files::of(&[&for_release(release)]);
         let ([db, ..], file) = (files.rendered(), files.path("out/leaf1/config_db.json"));
-        let Some(verdict) = yang_check(release, &file) else { return };
-        verdict.succeeds();
+        yang_check(release, &file).succeeds();
         std::fs::write(&file, edited(&db, "\"untagged\"", "\"native\"")).unwrap();
-        assert_eq!(yang_check(release, &file).unwrap().code, Some(1));
+        assert_eq!(yang_check(release, &file).code, Some(1));
     }
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn frr_reads_every_section() {
     let extra = "frr_extra: |\n  route-map IN permit 10\n   set local-preference 50\n  router bgp 65001\n   \
         address-family ipv4 unicast\n    neighbor FABRIC route-map IN in\n  vrf Vrf_red\n   ip route 10.0.0.0/8 blackhole\n";
@@ -61,28 +55,28 @@ fn frr_reads_every_section() {
         frr.contains("  neighbor FABRIC activate\n  neighbor FABRIC route-map IN in\n exit-address-family"),
         "{frr}"
     );
-    let Some(verdict) = vtysh_check(&file) else { return };
-    verdict.succeeds();
+    vtysh_check(&file).succeeds();
     std::fs::write(&file, edited(&frr, "advertise-all-vni", "advertise-some-vni")).unwrap();
-    assert!(!vtysh_check(&file).unwrap().is_success());
+    assert!(!vtysh_check(&file).is_success());
 }
 
 #[test]
-fn the_acceptance_fabric_validates_and_renders_unchanged() {
-    let Some(data) = data() else { return };
+#[ignore = "needs the sample data"]
+fn the_acceptance_fabric_validates_and_renders_unchanged_with_samples() {
+    let data = path_from("GLEBE_TEST_DATA");
     let (files, source) = (Files::of(&[]), data.join("acceptance/fabric"));
     let inventory = source.join("hosts.yml").display().to_string();
     files.run(&format!("validate -i {inventory}")).succeeds().says("5 switches valid, 0 warnings.");
     files.run(&format!("render -i {inventory} --out out")).succeeds();
     for switch in ["Leaf01", "Spine02"] {
-        vtysh_check(&files.path(&format!("out/{switch}/frr.conf"))).map(Output::succeeds);
+        vtysh_check(&files.path(&format!("out/{switch}/frr.conf"))).succeeds();
     }
     // With a model, it can be held against SONiC's own.
     let variables = std::fs::read_to_string(source.join("host_vars/Leaf01.yml")).unwrap();
     let files =
         Files::of(&[&edited(&variables, "device:\n", "device:\n  release: master\n  hwsku: Accton-AS7326-56X\n")]);
     files.rendered();
-    yang_check("master", &files.path("out/leaf1/config_db.json")).map(Output::succeeds);
+    yang_check("master", &files.path("out/leaf1/config_db.json")).succeeds();
 }
 
 #[test]
@@ -92,8 +86,9 @@ fn the_example_is_clean() {
 }
 
 #[test]
-fn the_built_in_models_match_the_vendors_files() {
-    let Some(data) = data() else { return };
+#[ignore = "needs the sample data"]
+fn the_built_in_models_match_the_vendors_files_with_samples() {
+    let data = path_from("GLEBE_TEST_DATA");
     for hwsku in BUILT_IN {
         let folder = data.join("data/sonic-data/platforms").join(hwsku.trim_start_matches("Accton-"));
         let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();

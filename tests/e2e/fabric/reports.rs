@@ -7,8 +7,9 @@ use serde_json::json;
 use super::lab::{Fabric, finish};
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn sonics_known_faults_end_well() {
-    let Some(fabric) = Fabric::up("ec202111", None) else { return };
+    let fabric = Fabric::up("ec202111", None);
     a_fault_in_the_images_own_configuration_is_found_before_any_change(&fabric);
     a_false_failure_is_seen_through(&fabric);
     a_command_that_overruns_is_stopped_and_read_back(&fabric);

@@ -11,8 +11,8 @@ const APPLY: &str = "apply -l Leaf01 --allow-disruptive --yes";
 const IS_ROLLED_BACK: &str = "grep -q rolled_back /run/glebe/last-run.json && flock -n /run/glebe true";
 
 /// A leaf in service, whose variables now ask for every kind of step but a change of management.
-fn about_to_change() -> Option<(Fabric, String)> {
-    let fabric = Fabric::up("ec202111", None)?;
+fn about_to_change() -> (Fabric, String) {
+    let fabric = Fabric::up("ec202111", None);
     fabric.edit("Leaf01", |leaf| leaf["interfaces"] = json!([{"name": "Ethernet48", "ipaddr_list": ["10.9.0.0/31"]}]));
     fabric.run("apply -l Leaf01,Spine01").succeeds();
     fabric.until_peers("Leaf01", 1);
@@ -25,7 +25,7 @@ fn about_to_change() -> Option<(Fabric, String)> {
         leaf["cacl"] = json!([{"protocol": "udp", "port": 161, "action": "drop"}]);
     });
     let before = fabric.snapshot("Leaf01");
-    Some((fabric, before))
+    (fabric, before)
 }
 
 #[track_caller]
@@ -44,8 +44,9 @@ fn held_at(fabric: &Fabric, command: &str, options: &str) -> Child {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn a_failure_at_any_step_is_undone() {
-    let Some((fabric, before)) = about_to_change() else { return };
+    let (fabric, before) = about_to_change();
     let failures = [
         ("fail --times 2", "frr-reload.py --reload", "cannot withdraw from FRR"),
         ("fail", "breakout", "cannot break out Ethernet48"),
@@ -69,8 +70,9 @@ fn a_failure_at_any_step_is_undone() {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn an_apply_that_is_killed_or_interrupted_is_undone() {
-    let Some((fabric, before)) = about_to_change() else { return };
+    let (fabric, before) = about_to_change();
     for command in ["breakout", "restart snmp"] {
         let mut apply = held_at(&fabric, command, " --rollback-after 5s");
         apply.kill().unwrap();
@@ -102,8 +104,9 @@ fn an_apply_that_is_killed_or_interrupted_is_undone() {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn a_change_that_cuts_off_ssh_or_a_peering_is_undone() {
-    let Some(fabric) = Fabric::up("ec202211", None) else { return };
+    let fabric = Fabric::up("ec202211", None);
     // On a new switch, the routing mode and the restart of FRR must be undone too.
     let before = fabric.snapshot("Leaf01");
     fabric.edit("Leaf01", |leaf| leaf["device"]["ipaddr"] = json!("192.168.10.77/24"));
@@ -141,8 +144,9 @@ fn a_change_that_cuts_off_ssh_or_a_peering_is_undone() {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn a_breakout_that_cannot_be_reversed_is_not_papered_over() {
-    let Some(fabric) = Fabric::up("ec202111", None) else { return };
+    let fabric = Fabric::up("ec202111", None);
     let ports = ["Ethernet48", "Ethernet52"].map(|name| json!({"name": name, "breakout": "4x25G"}));
     fabric.edit("Leaf01", |leaf| *leaf = json!({"ports": ports}));
     fabric.fault("Leaf01", "silent-breakout --skip 1 --always", "");
@@ -155,8 +159,9 @@ fn a_breakout_that_cannot_be_reversed_is_not_papered_over() {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn harm_that_was_not_announced_is_not_done_and_a_failed_rollback_is_told() {
-    let Some(fabric) = Fabric::up("ec202111", None) else { return };
+    let fabric = Fabric::up("ec202111", None);
     // The second read is the one that follows the arming.
     fabric.fault("Leaf01", "hold --skip 1", "sonic-cfggen");
     let apply = fabric.spawn(APPLY);
@@ -166,7 +171,7 @@ fn harm_that_was_not_announced_is_not_done_and_a_failed_rollback_is_told() {
     fabric.on("Leaf01", added).succeeds();
     fabric.journal();
     fabric.fault("Leaf01", "release", "");
-    finish(apply, "").fails().says("the switch has changed since the plan").says("Vlan7");
+    finish(apply, "").fails().says("it changed after the plan was made").says("Vlan7");
     assert_eq!(fabric.writes(), [""; 0]);
 
     fabric.fault("Leaf01", "fail --always", "restart snmp");

@@ -11,8 +11,9 @@ fn healths(status: &Value) -> Vec<&Value> {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn status_tells_peerings_tunnels_drift_and_trouble() {
-    let Some(fabric) = Fabric::up("ec202111", None) else { return };
+    let fabric = Fabric::up("ec202111", None);
     let status = || fabric.run("status --json").json();
     let factory = status();
     assert_eq!((healths(&factory), &factory["links"]), (vec![&json!("drifted"); 5], &json!([])));

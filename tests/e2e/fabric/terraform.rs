@@ -38,8 +38,9 @@ fn judge_text(project: &Project, json: &str) -> Output {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn the_policy_passes_no_reboot_and_nothing_that_is_no_plan() {
-    let Some(project) = Project::new(Client::Terraform) else { return };
+    let project = Project::new(Client::Terraform);
     project.apply(&vm(""));
     judge_text(&project, "").fails().says("no finished plan");
     judge_text(&project, &project.run("show -json").stdout).fails().says("no finished plan");
@@ -51,8 +52,9 @@ fn the_policy_passes_no_reboot_and_nothing_that_is_no_plan() {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn the_datacenter_is_built_in_one_apply_and_its_vms_guard_their_vlan() {
-    let (Some(project), Some(fabric)) = (Project::new(Client::Tofu), Fabric::up("ec202111", None)) else { return };
+    let (project, fabric) = (Project::new(Client::Tofu), Fabric::up("ec202111", None));
     copy_example(&project, &fs::read_to_string(fabric.inventory().join("hosts.yml")).unwrap());
     project.run("plan -out=saved").succeeds().says("6 to add").says("Leaf01: + VLAN|Vlan200");
     judge(&project).succeeds();
@@ -96,8 +98,9 @@ fn the_datacenter_is_built_in_one_apply_and_its_vms_guard_their_vlan() {
 }
 
 #[test]
+#[ignore = "needs the lab's switches"]
 fn drift_and_edits_show_in_the_plan_and_no_more_is_applied() {
-    let (Some(project), Some(fabric)) = (Project::new(Client::Terraform), Fabric::up("ec202111", None)) else { return };
+    let (project, fabric) = (Project::new(Client::Terraform), Fabric::up("ec202111", None));
     project.lab.write("config.toml", "");
     fabric.edit("Leaf01", |leaf| leaf["snmp"]["communities"][0]["name"] = json!("s3cret-community"));
     let with = |more: &str| {

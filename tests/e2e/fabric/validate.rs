@@ -263,8 +263,9 @@ fn no_error_shows_a_secret() {
 }
 
 #[test]
+#[ignore = "needs the Python tools"]
 fn the_schema_takes_what_glebe_takes() {
-    let Some(venv) = crate::support::path_from("GLEBE_TEST_VENV", "GLEBE_REQUIRE_TEST_TOOLS") else { return };
+    let venv = crate::support::path_from("GLEBE_TEST_VENV");
     let files = Files::of(&[]);
     files.write("schema.json", files.run("schema").succeeds().stdout);
     let cases = [

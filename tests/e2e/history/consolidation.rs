@@ -8,7 +8,7 @@ use glebe_history::{Chart, Location};
 use glebe_vm::{PerMeasure, Reading};
 
 use super::{EPOCH, chart, open, record};
-use crate::support::{Output, is_installed};
+use crate::support::{Output, require};
 
 /// Each span, with its minutes for a row and its rows.
 const TIERS: [(&str, u64, u64); 5] =
@@ -82,10 +82,9 @@ fn compare(folder: &Path, chart: &Chart, function: &str, now: u64) -> [usize; 2]
 }
 
 #[tokio::test]
+#[ignore = "needs rrdtool"]
 async fn every_tier_agrees_with_rrdtool() {
-    if !is_installed("/usr/bin/rrdtool") {
-        return;
-    }
+    require("/usr/bin/rrdtool");
     // The second runs for over two years, so that every ring comes round.
     for (seed, count, longest_silence) in [(1, 12_000, 7200), (2, 18_000, 220 * 86_400)] {
         let folder = tempfile::tempdir().unwrap();

@@ -64,8 +64,9 @@ async fn a_folder_keeps_what_was_saved() {
 }
 
 #[tokio::test]
+#[ignore = "needs SeaweedFS"]
 async fn a_bucket_keeps_what_was_saved() {
-    let Some(s3) = Sandbox::s3() else { return };
+    let s3 = Sandbox::s3();
     let location = |name: &str, secret: &str| {
         let (endpoint, prefix, region) = (s3.url.parse().unwrap(), "a b/c/".into(), "us-east-1".into());
         let bucket =

@@ -62,7 +62,7 @@ fn run_with_imports(project: &Project, arguments: &str) -> Output {
 }
 
 fn round(client: Client, disturbance: &Disturbance, write: (&str, &str, usize), deletion: usize) -> bool {
-    let project = &Project::new(client).unwrap();
+    let project = &Project::new(client);
     let (file, vm) = (write_qcow2(project, "os.qcow2", 1), add_vm(project, "seed"));
     let bodies = [
         r#"alias = "os"; source = "os.qcow2""#.to_owned(),
@@ -92,13 +92,10 @@ fn round(client: Client, disturbance: &Disturbance, write: (&str, &str, usize), 
 }
 
 fn sweep(disturbance: &Disturbance, writes: &[(&str, &str)], expected: usize) {
-    if Project::new(Client::Terraform).and(Project::new(Client::Tofu)).is_none() {
-        return;
-    }
     let mut rounds = 0;
     for &(method, path) in writes {
         for index in 0.. {
-            if !round([Client::Terraform, Client::Tofu][rounds % 2], disturbance, (method, path, index), rounds) {
+            if !round(Client::in_turn(rounds), disturbance, (method, path, index), rounds) {
                 break;
             }
             rounds += 1;
@@ -111,26 +108,31 @@ fn sweep(disturbance: &Disturbance, writes: &[(&str, &str)], expected: usize) {
 const WRITES: [(&str, &str); 4] = [("POST", "/api/"), ("PUT", "/api/"), ("PUT", "/images/"), ("PATCH", "/images/")];
 
 #[test]
+#[ignore = "needs Terraform"]
 fn a_dropped_reply() {
     sweep(&Disturbance::Fault(Effect::DropReply), &WRITES, 13);
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn an_unavailable_service() {
     sweep(&Disturbance::Fault(Effect::ErrorPage(503)), &WRITES, 13);
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn an_expired_token() {
     sweep(&Disturbance::Fault(Effect::ErrorPage(401)), &WRITES[..2], 9);
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn ctrl_c() {
     sweep(&Disturbance::Signal(Signal::INT), &WRITES, 13);
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn kill() {
     sweep(&Disturbance::Signal(Signal::KILL), &WRITES, 13);
 }

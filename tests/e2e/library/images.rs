@@ -164,7 +164,7 @@ fn an_iso_that_was_killed_on_its_way_is_never_taken_for_whole() {
         ("POST", "/finalize", 0),
     ];
     for (method, path, index) in cuts {
-        let Some(project) = &Project::new(Client::Tofu) else { return };
+        let project = &Project::new(Client::Tofu);
         let (file, image) = (write_iso(project, "tools.iso"), iso(r#"alias = "tools""#));
         project.configure(&image);
         let hold = Fault::new(Effect::Hold).method(method).path(path).skip(index);

@@ -40,6 +40,7 @@ fn define_by_hand(kvm: &Kvm) {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn an_imported_domain_keeps_all_that_glebe_does_not_manage() {
     on_a_host(|project, kvm| {
         define_by_hand(kvm);
@@ -82,6 +83,7 @@ fn an_imported_domain_keeps_all_that_glebe_does_not_manage() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_transient_domain_is_shown_and_never_stopped() {
     on_a_host(|project, kvm| {
         let xml = "<domain type='qemu'><name>passing</name><memory>65536</memory><os><type>hvm</type></os></domain>";
@@ -95,6 +97,7 @@ fn a_transient_domain_is_shown_and_never_stopped() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_guest_that_would_come_back_is_not_asked_to_stop_and_a_damaged_save_hides_nothing() {
     on_a_host(|project, kvm| {
         let rest = "<memory>65536</memory><os><type>hvm</type></os><on_poweroff>restart</on_poweroff>";

@@ -34,7 +34,7 @@ fn unprivileged(project: &Project, arguments: &str) -> Command {
 
 #[test]
 fn a_stopped_daemon_a_closed_socket_and_a_missing_virsh_are_one_error_each() {
-    let Some(project) = Project::new(Client::Tofu) else { return };
+    let project = Project::new(Client::Tofu);
     let socket = project.lab.home().join("socket");
     use_url(&project, &format!("qemu:///system?socket={}", socket.display()));
     drop(UnixListener::bind(&socket).unwrap());
@@ -54,6 +54,7 @@ fn a_stopped_daemon_a_closed_socket_and_a_missing_virsh_are_one_error_each() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_users_own_daemon_is_started_on_demand() {
     on_a_host(|project, _| {
         use_url(project, "qemu:///session");
@@ -65,6 +66,7 @@ fn a_users_own_daemon_is_started_on_demand() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_host_without_kvm_says_how_to_emulate() {
     on_a_host(|project, kvm| {
         project.lab.glebe(&format!("profile add plain --url {} --default", kvm.url)).succeeds();
@@ -75,10 +77,8 @@ fn a_host_without_kvm_says_how_to_emulate() {
 
 /// Real OpenSSH at both ends. The server runs beside the daemon, on the client's pipes.
 #[test]
-fn a_remote_host_is_reached_through_ssh() {
-    if !geteuid().is_root() {
-        return eprintln!("skipped: only root can run sshd beside the daemon");
-    }
+#[ignore = "needs sshd"]
+fn a_remote_host_is_reached_through_ssh_as_root() {
     on_a_host(|project, kvm| {
         let home = project.lab.home().display().to_string();
         for key in ["host", "user", "stranger"] {

@@ -5,11 +5,8 @@ use serde_json::json;
 use super::{UNPROTECTED, on_a_host, vm};
 
 #[test]
-fn a_nic_moves_between_a_network_and_a_bridge_and_reports_its_address() {
-    if std::fs::File::options().write(true).open("/dev/net/tun").is_err() {
-        assert!(!rustix::process::geteuid().is_root(), "this kernel has no tap devices");
-        return eprintln!("skipped: this user may not make tap devices");
-    }
+#[ignore = "needs libvirt"]
+fn a_nic_moves_between_a_network_and_a_bridge_and_reports_its_address_as_root() {
     on_a_host(|project, kvm| {
         let dhcp = "<dhcp><range start='192.0.2.7' end='192.0.2.7'/></dhcp>";
         let isolated = format!(
@@ -40,6 +37,7 @@ fn a_nic_moves_between_a_network_and_a_bridge_and_reports_its_address() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_blank_vm_gets_its_firmware_and_changes_its_cd_live() {
     on_a_host(|project, kvm| {
         crate::library::write_iso(project, "tools.iso");
@@ -72,6 +70,7 @@ fn a_blank_vm_gets_its_firmware_and_changes_its_cd_live() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn what_the_guest_cannot_take_is_refused_and_leaves_no_trace() {
     on_a_host(|project, kvm| {
         kvm.virsh_with("net-define", "<network><name>idle</name></network>");
@@ -94,6 +93,7 @@ fn what_the_guest_cannot_take_is_refused_and_leaves_no_trace() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn the_users_cd_comes_before_cloud_inits_on_any_bus() {
     on_a_host(|project, kvm| {
         let boot = r#"disk_attachment {; alias = "boot"; interface = "virtio_scsi"; }"#;
@@ -104,6 +104,7 @@ fn the_users_cd_comes_before_cloud_inits_on_any_bus() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_tpm_comes_with_the_next_boot_and_goes_only_with_leave() {
     on_a_host(|project, kvm| {
         project.apply(&vm(""));

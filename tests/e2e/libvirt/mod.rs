@@ -10,8 +10,10 @@ use crate::support::{Client, Kvm, Project, TEMPLATE};
 const UNPROTECTED: &str = "delete_protected = false";
 
 /// Starts a daemon, and makes it the project's default site.
-fn host_for(project: &Project) -> Option<Kvm> {
-    Kvm::start().inspect(|kvm| use_url(project, &kvm.url))
+fn host_for(project: &Project) -> Kvm {
+    let kvm = Kvm::start();
+    use_url(project, &kvm.url);
+    kvm
 }
 
 fn use_url(project: &Project, url: &str) {
@@ -21,8 +23,8 @@ fn use_url(project: &Project, url: &str) {
 
 /// For what does not depend on the client.
 fn on_a_host(test: impl FnOnce(&Project, &Kvm)) {
-    let Some(project) = Project::new(Client::Tofu) else { return };
-    host_for(&project).inspect(|kvm| test(&project, kvm));
+    let project = Project::new(Client::Tofu);
+    test(&project, &host_for(&project));
 }
 
 /// `glebe_vm.db`, made from the test guest.
@@ -32,8 +34,9 @@ fn vm(body: &str) -> String {
 }
 
 with_both_clients! {
+    #[ignore = "needs libvirt"]
     fn the_example_boots_and_its_disk_outlives_the_vm(project) {
-        let Some(kvm) = host_for(project) else { return };
+        let kvm = host_for(project);
         let example = include_str!("../../../examples/kvm/main.tf");
         let settings = |more: &str| {
             let text = format!("image = {:?}\nnetwork = \"user\"\nmemory = \"512MiB\"\n{more}", kvm.image);
@@ -60,6 +63,7 @@ with_both_clients! {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn the_guest_is_told_everything_and_no_secret_shows() {
     on_a_host(|project, kvm| {
         let told = r##"nic {; name = "nic1"; vnic_profile = "user"; }; cloud_init {
@@ -86,6 +90,7 @@ fn the_guest_is_told_everything_and_no_secret_shows() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn the_commands_work_on_a_guest_that_is_running_paused_or_saved() {
     on_a_host(|project, kvm| {
         let glebe = |arguments: &str| project.lab.glebe(&format!("vm {arguments}"));

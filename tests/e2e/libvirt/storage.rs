@@ -37,6 +37,7 @@ fn relay_for(project: &Project, kvm: &Kvm) -> std::sync::Arc<Relay> {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn an_image_arrives_whole_whenever_its_upload_is_killed() {
     on_a_host(|project, kvm| {
         let relay = relay_for(project, kvm);
@@ -65,6 +66,7 @@ fn an_image_arrives_whole_whenever_its_upload_is_killed() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_half_made_vm_cannot_be_started_and_leaves_nothing_when_it_is_replaced() {
     on_a_host(|project, kvm| {
         let relay = relay_for(project, kvm);
@@ -80,6 +82,7 @@ fn a_half_made_vm_cannot_be_started_and_leaves_nothing_when_it_is_replaced() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_full_pool_is_one_error_and_leaves_nothing() {
     on_a_host(|project, kvm| {
         kvm.virsh("pool-create-as small dir --target /run/small");
@@ -103,6 +106,7 @@ fn a_full_pool_is_one_error_and_leaves_nothing() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_stopped_pool_is_never_an_empty_one() {
     on_a_host(|project, kvm| {
         let folder = kvm.folder().join("more");
@@ -123,6 +127,7 @@ fn a_stopped_pool_is_never_an_empty_one() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn what_a_thin_vm_rests_on_is_kept_and_a_running_disk_is_no_template() {
     on_a_host(|project, kvm| {
         let thin = vm("clone = false");
@@ -144,6 +149,7 @@ fn what_a_thin_vm_rests_on_is_kept_and_a_running_disk_is_no_template() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_snapshot_is_one_that_virsh_can_restore() {
     on_a_host(|project, kvm| {
         let snapshot = |body: &str| {
@@ -176,6 +182,7 @@ fn a_snapshot_is_one_that_virsh_can_restore() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_plan_without_changes_takes_one_connection_and_no_write() {
     on_a_host(|project, kvm| {
         let relay = relay_for(project, kvm);
@@ -191,6 +198,7 @@ fn a_plan_without_changes_takes_one_connection_and_no_write() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_destroy_that_cannot_end_does_not_begin_and_other_pools_are_left_alone() {
     on_a_host(|project, kvm| {
         let lost = kvm.folder().join("lost");

@@ -20,6 +20,7 @@ fn invoke(project: &Project, verb: &str, config: &str) -> Output {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn a_trigger_reboots_only_for_staged_changes_and_the_plan_says_so() {
     on_terraform(0, |project| {
         let trigger = "lifecycle {; action_trigger {; events = [after_create, after_update]; \
@@ -43,6 +44,7 @@ fn a_trigger_reboots_only_for_staged_changes_and_the_plan_says_so() {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn a_name_may_be_that_of_a_vm_which_the_same_apply_makes() {
     on_terraform(0, |project| {
         let trigger =
@@ -53,6 +55,7 @@ fn a_name_may_be_that_of_a_vm_which_the_same_apply_makes() {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn each_action_can_be_invoked() {
     on_terraform(2, |project| {
         let (lab, by_name) = (&project.lab, "vm = \"vm0001\"");
@@ -69,6 +72,7 @@ fn each_action_can_be_invoked() {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn each_run_of_the_snapshot_action_takes_one_even_if_the_reply_is_lost() {
     on_terraform(1, |project| {
         let take =
@@ -82,6 +86,7 @@ fn each_run_of_the_snapshot_action_takes_one_even_if_the_reply_is_lost() {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn a_wrong_target_is_refused_without_a_write() {
     on_terraform(2, |project| {
         let lab = &project.lab;
@@ -110,6 +115,7 @@ fn a_wrong_target_is_refused_without_a_write() {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn a_guest_that_will_not_stop_keeps_its_power_at_the_time_limit_and_at_ctrl_c() {
     on_terraform(2, |project| {
         let lab = &project.lab;

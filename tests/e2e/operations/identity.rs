@@ -17,6 +17,7 @@ fn assert_identified(project: &Project, address: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn it_is_the_id_through_failure_replacement_change_and_a_new_address() {
     on_terraform(0, |project| {
         project.lab.faults().add(Fault::error(400, "no MAC is free").method("POST").path("/nics"));
@@ -34,7 +35,7 @@ fn it_is_the_id_through_failure_replacement_change_and_a_new_address() {
         project.apply(&format!("provider \"glebe\" {{; moved_from = \"old.example\"; }}; {DISK}{renamed}"));
         assert_eq!(identities(), first);
 
-        let Some(tofu) = path_from("GLEBE_TEST_TOFU", "GLEBE_REQUIRE_TEST_TOOLS") else { return };
+        let tofu = path_from("GLEBE_TEST_TOFU");
         let mut by_tofu = project.lab.command(tofu);
         by_tofu.args(["apply", "-auto-approve"]).env("TF_CLI_CONFIG_FILE", "client.rc");
         project.configure(&format!("{DISK}{}", vm(nic)));
@@ -46,6 +47,7 @@ fn it_is_the_id_through_failure_replacement_change_and_a_new_address() {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn an_import_by_identity_changes_nothing() {
     on_terraform(1, |project| {
         let import = |to: &str, id: &str| format!("import {{; to = {to}; identity = {{ id = {id:?} }}; }}; ");

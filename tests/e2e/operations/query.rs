@@ -22,6 +22,7 @@ fn found(output: &Output, address: &str) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn filters_choose_what_is_listed() {
     on_terraform(3, |project| {
         let lab = &project.lab;
@@ -72,6 +73,7 @@ fn filters_choose_what_is_listed() {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn generated_configuration_imports_with_no_change_and_no_write() {
     on_terraform(12, |project| {
         let lab = &project.lab;

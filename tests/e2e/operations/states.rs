@@ -154,7 +154,7 @@ fn transplanted(path: &Path, today: &Value) -> Value {
 }
 
 fn open_every_release(client: Client) {
-    let Some(project) = Project::with_vms(client, 1) else { return };
+    let project = Project::with_vms(client, 1);
     project.configure(&fs::read_to_string(folder("releases/main.tf")).unwrap()).try_apply().succeeds();
     let today: Value = serde_json::from_str(&project.state_text()).unwrap();
     let current = folder("releases").join(concat!(env!("CARGO_PKG_VERSION"), ".json"));
@@ -168,7 +168,7 @@ fn open_every_release(client: Client) {
         project.run("plan -refresh=false").succeeds().omits("will be created").omits("destroyed");
         project.try_apply().succeeds().says("0 added, 0 changed, 0 destroyed");
         assert_eq!(project.aliases("deleted_on_destroy"), ["boot", "data", "logs"]);
-        if matches!(client, Client::Terraform) && super::is_recent(&project) {
+        if matches!(client, Client::Terraform) {
             assert_eq!(project.instance("glebe_vm.db")["identity"]["id"], project.lab.id("vms", "db"));
         }
     }
@@ -176,11 +176,13 @@ fn open_every_release(client: Client) {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn terraform_opens_the_state_of_every_release() {
     open_every_release(Client::Terraform);
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn tofu_opens_the_state_of_every_release() {
     open_every_release(Client::Tofu);
 }

@@ -139,7 +139,7 @@ with_both_clients! {
 
 #[test]
 fn without_a_way_to_the_sdn_only_a_vm_that_declares_a_port_fails() {
-    let Some(project) = Project::new(Client::Tofu) else { return };
+    let project = Project::new(Client::Tofu);
     let (lab, plain) = (&project.lab, r#"nic {; name = "nic1"; vnic_profile = "sdn1"; }"#);
     let forbid = || lab.faults().add(Fault::error(403, "Forbidden").path("/v2.0/").always());
     forbid();

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::is_installed;
+use super::require;
 
 pub struct Browser {
     session: String,
@@ -22,8 +22,8 @@ impl Browser {
     pub const ESCAPE: &str = "\u{e00c}";
     pub const LEFT: &str = "\u{e012}";
 
-    pub fn start() -> Option<Self> {
-        is_installed("/usr/bin/chromedriver").then_some(())?;
+    pub fn start() -> Self {
+        require("/usr/bin/chromedriver");
         let home = TempDir::new().unwrap();
         let mut command = Command::new("/usr/bin/chromedriver");
         command
@@ -52,7 +52,7 @@ impl Browser {
         let wanted = json!({ "goog:chromeOptions": { "args": flags }, "goog:loggingPrefs": { "browser": "WARNING" } });
         let made = browser.post("", json!({ "capabilities": { "alwaysMatch": wanted } }));
         browser.session += &format!("/{}", made["sessionId"].as_str().unwrap());
-        Some(browser)
+        browser
     }
 
     #[track_caller]

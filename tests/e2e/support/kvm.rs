@@ -24,15 +24,15 @@ pub struct Kvm {
 }
 
 impl Kvm {
-    pub fn start() -> Option<Self> {
-        let image = path_from("GLEBE_TEST_GUEST", "GLEBE_REQUIRE_TEST_TOOLS")?;
+    pub fn start() -> Self {
+        let image = path_from("GLEBE_TEST_GUEST");
         let folder = TempDir::new().unwrap();
         std::fs::create_dir(folder.path().join("pool")).unwrap();
         std::fs::copy(&image, folder.path().join("pool").join(TEMPLATE)).unwrap();
         let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/libvirt-sandbox.sh"));
         let mut sandbox = script.arg(folder.path()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let url = BufReader::new(sandbox.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Some(Self { url, image, sandbox, folder })
+        Self { url, image, sandbox, folder }
     }
 
     pub fn folder(&self) -> &Path {

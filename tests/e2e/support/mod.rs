@@ -26,12 +26,12 @@ pub use self::proxy::{Proxy, Trap};
 pub use self::relay::Relay;
 pub use self::sandbox::Sandbox;
 pub use self::scenario::Scenario;
-pub use self::site::connect;
+pub use self::site::{apply, connect, preview};
 pub use self::zone::{Api, Zone, eventually};
 
-/// Declares tests that each run under Terraform and under OpenTofu, on a fresh lab.
+/// Declares tests that each run under OpenTofu, and in `make test-all` under Terraform too, on a fresh lab.
 macro_rules! with_both_clients {
-    ($($(#[doc = $doc:expr])* fn $name:ident($project:ident) $body:block)+) => {$(
+    ($($(#[doc = $doc:expr])* $(#[ignore = $why:literal])? fn $name:ident($project:ident) $body:block)+) => {$(
         $(#[doc = $doc])*
         fn $name($project: &crate::support::Project) $body
 
@@ -39,42 +39,40 @@ macro_rules! with_both_clients {
             use crate::support::{Client, Project};
 
             #[test]
+            #[ignore = "needs Terraform"]
             fn terraform() {
-                Project::new(Client::Terraform).inspect(super::$name);
+                super::$name(&Project::new(Client::Terraform));
             }
 
             #[test]
+            $(#[ignore = $why])?
             fn tofu() {
-                Project::new(Client::Tofu).inspect(super::$name);
+                super::$name(&Project::new(Client::Tofu));
             }
         }
     )+};
 }
 
-/// The path in the environment variable `name`. Without it the test is skipped, unless `required_by` is set.
-pub fn path_from(name: &str, required_by: &str) -> Option<PathBuf> {
-    let path = std::env::var_os(name).map(PathBuf::from);
-    if path.is_none() {
-        assert!(std::env::var_os(required_by).is_none(), "{required_by} is set, but {name} is not");
-        eprintln!("skipped: {name} is not set; `make test` sets what it can");
-    }
-    path
+/// The path in this environment variable.
+#[track_caller]
+pub fn path_from(variable: &str) -> PathBuf {
+    let path = std::env::var_os(variable);
+    path.unwrap_or_else(|| panic!("{variable} is not set; `make test` and `make test-all` set what they need")).into()
 }
 
-/// Whether a package's file is there. Without it the test is skipped, unless `make test` runs it.
-pub fn is_installed(path: &str) -> bool {
-    let is_there = std::path::Path::new(path).exists();
-    if !is_there {
-        assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "{path} is not installed");
-        eprintln!("skipped: {path} is not installed; `make test` installs it");
-    }
-    is_there
+/// Requires a package's file. It also fails in `make test`, so that no test there comes to rely on a package.
+#[track_caller]
+pub fn require(path: &str) {
+    assert!(
+        std::env::var_os("GLEBE_TEST_PACKAGES").is_some(),
+        "this needs {path}; mark it `#[ignore]`, for `make test-all`"
+    );
+    assert!(std::path::Path::new(path).exists(), "{path} is not installed");
 }
 
-/// Whether the lab's switches can run here. If not, the test is skipped, unless `make test` runs it.
-pub fn has_switches() -> bool {
-    let Err(error) = glebe_lab::fabric::check_machine() else { return true };
-    assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "{error}");
-    eprintln!("skipped: {error}");
-    false
+/// Requires what the lab's switches need.
+#[track_caller]
+pub fn require_switches() {
+    require("/usr/lib/frr");
+    glebe_lab::fabric::check_machine().unwrap();
 }

@@ -17,6 +17,13 @@ pub enum Client {
     Tofu,
 }
 
+impl Client {
+    /// For the cases of a sweep, at which the clients take turns.
+    pub fn in_turn(case: usize) -> Self {
+        [Self::Terraform, Self::Tofu][case % 2]
+    }
+}
+
 /// `glebe_vm.db`, made from the lab's template. `;` ends a line, so that short bodies fit on one.
 pub fn vm(body: &str) -> String {
     let defaults = [("name", "db"), ("cluster", "Default"), ("template", "debian12")];
@@ -37,27 +44,27 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn new(client: Client) -> Option<Self> {
+    pub fn new(client: Client) -> Self {
         Self::with_vms(client, 0)
     }
 
-    pub fn with_vms(client: Client, vms: usize) -> Option<Self> {
+    pub fn with_vms(client: Client, vms: usize) -> Self {
         Self::with_options(client, Options { vms, ..Options::default() })
     }
 
-    pub fn with_options(client: Client, options: Options) -> Option<Self> {
+    pub fn with_options(client: Client, options: Options) -> Self {
         let variable = match client {
             Client::Terraform => "GLEBE_TEST_TERRAFORM",
             Client::Tofu => "GLEBE_TEST_TOFU",
         };
-        let program = path_from(variable, "GLEBE_REQUIRE_TEST_TOOLS")?;
+        let program = path_from(variable);
         let lab = Lab::with_options(options);
         // An override needs no `init`, and spares the client hashing the binary at every command.
         std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_glebe"), lab.home().join("terraform-provider-glebe")).unwrap();
         let overrides = format!("dev_overrides {{\n \"terraform.local/glebe/glebe\" = {:?}\n }}", lab.home());
         lab.write("client.rc", &format!("provider_installation {{\n {overrides}\n}}\n"));
         lab.write("versions.tf", REQUIREMENTS);
-        Some(Self { lab, program })
+        Self { lab, program }
     }
 
     pub fn configure(&self, configuration: &str) -> &Self {

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-use super::{is_installed, path_from};
+use super::{path_from, require};
 
 fn free_ports<const N: usize>() -> [String; N] {
     [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()).map(|it| it.local_addr().unwrap().port().to_string())
@@ -20,17 +20,19 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn postgres() -> Option<Self> {
-        is_installed("/usr/lib/postgresql").then(|| Self::of("postgres", &[]))
+    pub fn postgres() -> Self {
+        require("/usr/lib/postgresql");
+        Self::of("postgres", &[])
     }
 
-    pub fn rabbitmq() -> Option<Self> {
-        is_installed("/usr/lib/rabbitmq").then(|| Self::of("rabbitmq", &free_ports::<3>()))
+    pub fn rabbitmq() -> Self {
+        require("/usr/lib/rabbitmq");
+        Self::of("rabbitmq", &free_ports::<3>())
     }
 
-    pub fn s3() -> Option<Self> {
-        let weed = path_from("GLEBE_TEST_SEAWEEDFS", "GLEBE_REQUIRE_TEST_TOOLS")?.join("bin/weed");
-        Some(Self::of("s3", &[&[weed.display().to_string()], &free_ports::<8>()[..]].concat()))
+    pub fn s3() -> Self {
+        let weed = path_from("GLEBE_TEST_SEAWEEDFS").join("bin/weed");
+        Self::of("s3", &[&[weed.display().to_string()], &free_ports::<8>()[..]].concat())
     }
 
     fn of(name: &str, arguments: &[String]) -> Self {

@@ -3,7 +3,7 @@
 use glebe_lab::ovirt::HarmKind;
 use serde_json::json;
 
-use super::{Output, Project, vm};
+use super::{Lab, Output, Project, vm};
 
 const BEFORE: &str = r#"
     memory = "2GiB"; cpu_sockets = 2
@@ -77,8 +77,6 @@ impl Scenario {
             }
             assert!(again.is_success(), "{case}: first {disturbed}\nthen {again}");
         }
-        let harm = project.lab.take_harm();
-        assert!(!harm.contains(&HarmKind::PowerCut), "{case}: {harm:?}");
         if self == Self::Destroy {
             assert_eq!(
                 (project.lab.vm_names().len(), project.lab.disk_names()),
@@ -89,12 +87,18 @@ impl Scenario {
         } else {
             let plan = project.run("plan -detailed-exitcode");
             assert!(plan.is_success(), "{case}: {plan}");
-            self.check_vm(project, &harm, imported, case);
+            assert!(imported || project.aliases("deleted_on_destroy").len() == 3, "{case}: {}", project.db());
         }
+        self.check(&project.lab, case);
     }
 
-    fn check_vm(self, project: &Project, harm: &[HarmKind], imported: bool, case: &str) {
-        let lab = &project.lab;
+    /// Checks what the scenario has done to the VM.
+    pub fn check(self, lab: &Lab, case: &str) {
+        let harm = lab.take_harm();
+        assert!(!harm.contains(&HarmKind::PowerCut), "{case}: {harm:?}");
+        if self == Self::Destroy {
+            return;
+        }
         let (found, is_live) = (lab.vm("db"), self == Self::LiveUpdate);
         let disks = if is_live {
             ["boot@db", "data@db", "spool@db", "tables"]
@@ -112,7 +116,6 @@ impl Scenario {
             expected,
             "{case}"
         );
-        assert!(imported || project.aliases("deleted_on_destroy").len() == 3, "{case}: {}", project.db());
 
         let boots = lab.boots("db");
         assert!(crate::first_boot::has_password(&boots[0], "s3cret"), "{case}");

@@ -5,7 +5,8 @@ use std::time::Duration;
 use glebe_core::profile::{Password, Profile};
 use glebe_core::{CancellationToken, Run};
 use glebe_ovirt::Ovirt;
-use glebe_vm::LocalSite;
+use glebe_vm::plan::Change;
+use glebe_vm::{LocalSite, Outcome, Site, VmSpec};
 
 use super::Lab;
 
@@ -20,4 +21,19 @@ pub async fn connect(lab: &Lab) -> (LocalSite, Run) {
         ..Profile::default()
     };
     (LocalSite::new(Ovirt::connect(&profile, &run).await.unwrap()), run)
+}
+
+/// What it takes to bring the VM of the spec's name to the spec.
+pub async fn preview(site: &dyn Site, run: &Run, spec: &VmSpec) -> Outcome<Vec<Change>> {
+    let vm = site.find(run, spec.name.as_ref().unwrap()).await?;
+    Ok(site.preview(run, &vm, spec).await?.changes().cloned().collect())
+}
+
+/// Makes, resumes or changes that VM. Returns what was announced for a change.
+pub async fn apply(site: &dyn Site, run: &Run, spec: &VmSpec) -> Outcome<Vec<Change>> {
+    let Some(vm) = site.find(run, spec.name.as_ref().unwrap()).await.ok().filter(|vm| !vm.is_unfinished()) else {
+        return site.create(run, spec, &()).await.map(|_| Vec::new());
+    };
+    let announced = preview(site, run, spec).await?;
+    site.converge(run, &vm.id, spec, &announced).await.map(|_| announced)
 }

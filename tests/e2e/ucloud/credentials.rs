@@ -24,8 +24,9 @@ fn use_cli_files(lab: &Lab, account: &Account) {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn the_command_line_restarts_what_terraform_made_with_the_same_files() {
-    let Some(project) = Project::new(Client::Terraform) else { return };
+    let project = Project::new(Client::Terraform);
     let (lab, account) = (&project.lab, Account::with_vms(&project.lab, 1));
     use_cli_files(lab, &account);
     project.apply(&db(""));

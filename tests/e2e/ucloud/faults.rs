@@ -1,7 +1,7 @@
 //! The fault matrix on UCloud. The next run must end with one of each thing, an empty plan, and one host ever bought.
 //!
-//! Every write fails in a run of its own, and so does a sample of the reads; the clients take turns at those. Under both
-//! clients every request loses its reply, half of them in each of two runs.
+//! Every write fails in a run of its own, and so does a sample of the reads. Every request loses its reply, half of them
+//! in each of two runs. The clients take turns.
 
 use glebe_lab::ovirt::HarmKind;
 use glebe_lab::{Effect, Fault};
@@ -59,7 +59,7 @@ fn mend(project: &Project, arguments: &str, mut last: Output, case: &str) {
 
 /// Does the work under `faults`, and checks how it ends. Returns the actions of the disturbed run.
 fn disturb(client: Client, work: Work, faults: Vec<Fault>) -> Vec<String> {
-    let (project, case) = (Project::new(client).unwrap(), format!("{client:?} {work:?} {:?}", faults.first()));
+    let (project, case) = (Project::new(client), format!("{client:?} {work:?} {:?}", faults.first()));
     let (account, loses_replies) =
         (Account::of(&project.lab), faults.iter().all(|fault| fault.effect == Effect::DropReply));
     if work != Work::Create {
@@ -101,60 +101,34 @@ fn at_each_request(work: Work, effect: &Effect) -> Vec<(Fault, bool)> {
     actions.iter().enumerate().map(at).collect()
 }
 
-fn fail_in_turn(client: Client, work: Work) {
-    if Project::new(client).is_none() {
-        return;
-    }
+fn sweep(work: Work) {
     let all = at_each_request(work, &Effect::Error { status: 8049, detail: "Contact support".into() });
-    let (writes, reads): (Vec<_>, Vec<_>) = all.into_iter().partition(|(_, is_write)| *is_write);
-    assert!(writes.len() >= 10 && reads.len() >= 40, "only {} writes and {} reads", writes.len(), reads.len());
-    for (fault, _) in writes.into_iter().chain(reads.into_iter().step_by(READ_STRIDE)).skip(client as usize).step_by(2)
-    {
-        disturb(client, work, vec![fault]);
-    }
-}
-
-fn lose_replies(client: Client, work: Work) {
-    if Project::new(client).is_none() {
-        return;
-    }
-    let all = at_each_request(work, &Effect::DropReply);
     for parity in 0..2 {
         let half = all.iter().map(|(fault, _)| fault).filter(|fault| fault.skip % 2 == parity);
-        disturb(client, work, half.cloned().collect());
+        let lost = half.map(|fault| Fault { effect: Effect::DropReply, ..fault.clone() });
+        disturb(Client::in_turn(parity), work, lost.collect());
+    }
+    let (writes, reads): (Vec<_>, Vec<_>) = all.into_iter().partition(|(_, is_write)| *is_write);
+    assert!(writes.len() >= 10 && reads.len() >= 40, "only {} writes and {} reads", writes.len(), reads.len());
+    for (turn, (fault, _)) in writes.into_iter().chain(reads.into_iter().step_by(READ_STRIDE)).enumerate() {
+        disturb(Client::in_turn(turn), work, vec![fault]);
     }
 }
 
-macro_rules! matrix {
-    ($($name:ident: $work:ident,)+) => {$(
-        mod $name {
-            use super::*;
-
-            #[test]
-            fn failed_under_terraform() {
-                fail_in_turn(Client::Terraform, Work::$work);
-            }
-
-            #[test]
-            fn failed_under_tofu() {
-                fail_in_turn(Client::Tofu, Work::$work);
-            }
-
-            #[test]
-            fn dropped_under_terraform() {
-                lose_replies(Client::Terraform, Work::$work);
-            }
-
-            #[test]
-            fn dropped_under_tofu() {
-                lose_replies(Client::Tofu, Work::$work);
-            }
-        }
-    )+};
+#[test]
+#[ignore = "needs Terraform"]
+fn create() {
+    sweep(Work::Create);
 }
 
-matrix! {
-    create: Create,
-    update: Update,
-    destroy: Destroy,
+#[test]
+#[ignore = "needs Terraform"]
+fn update() {
+    sweep(Work::Update);
+}
+
+#[test]
+#[ignore = "needs Terraform"]
+fn destroy() {
+    sweep(Work::Destroy);
 }

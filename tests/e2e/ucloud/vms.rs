@@ -98,7 +98,7 @@ with_both_clients! {
 
 #[test]
 fn a_purchase_without_an_answer_is_never_sent_again() {
-    let Some(project) = Project::new(Client::Tofu) else { return };
+    let project = Project::new(Client::Tofu);
     let account = Account::of(&project.lab);
     account.faults().add(Fault::error(153, "too fast").path("CreateUHostInstance").times(2));
     account.faults().add(Fault::error(110, "timed out").path("CreateUHostInstance"));
@@ -110,7 +110,7 @@ fn a_purchase_without_an_answer_is_never_sent_again() {
 
 #[test]
 fn a_reply_that_lacks_its_list_is_no_sign_that_a_host_is_gone() {
-    let Some(project) = Project::new(Client::Tofu) else { return };
+    let project = Project::new(Client::Tofu);
     let account = Account::of(&project.lab);
     project.apply(&db(""));
     for field in ["UHostSet", "UHostId", "DiskSet", "CPU"] {
@@ -122,8 +122,9 @@ fn a_reply_that_lacks_its_list_is_no_sign_that_a_host_is_gone() {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn a_plan_of_500_hosts_costs_at_most_30_requests() {
-    let Some(project) = Project::new(Client::Terraform) else { return };
+    let project = Project::new(Client::Terraform);
     let account = Account::with_vms(&project.lab, 500);
     let ids = project.lab.glebe("vm list --json").succeeds().json();
     let ids: Vec<_> = ids.as_array().unwrap().iter().map(|vm| vm["id"].clone()).collect();
@@ -147,8 +148,9 @@ fn a_plan_of_500_hosts_costs_at_most_30_requests() {
 
 /// Python's `email` is what cloud-init takes the document apart with.
 #[test]
+#[ignore = "needs Terraform"]
 fn user_data_travels_beside_the_settings_and_no_secret_is_stored() {
-    let Some(project) = Project::new(Client::Terraform) else { return };
+    let project = Project::new(Client::Terraform);
     let account = Account::of(&project.lab);
     let told = r#"cloud_init {; hostname = "a\"b"; password_wo = "s3cret-word"; user_data_wo = "runcmd: [é]"; }"#;
     project.apply(&db(told)).omits("s3cret-word");
@@ -169,7 +171,7 @@ fn user_data_travels_beside_the_settings_and_no_secret_is_stored() {
 
 #[test]
 fn a_failure_right_after_the_purchase_keeps_the_host() {
-    let Some(project) = Project::new(Client::Tofu) else { return };
+    let project = Project::new(Client::Tofu);
     let account = Account::of(&project.lab);
     account.faults().add(Fault::error(8049, "no").path("DescribeFirewall"));
     project.configure(&db("delete_protected = false")).try_apply().fails().says("(uhost-");
@@ -179,7 +181,7 @@ fn a_failure_right_after_the_purchase_keeps_the_host() {
 
 #[test]
 fn a_host_without_a_state_is_not_taken_for_running() {
-    let Some(project) = Project::new(Client::Tofu) else { return };
+    let project = Project::new(Client::Tofu);
     let account = Account::of(&project.lab);
     project.apply(&db(""));
     for position in (0..200).step_by(2) {
@@ -191,8 +193,9 @@ fn a_host_without_a_state_is_not_taken_for_running() {
 }
 
 #[test]
+#[ignore = "needs Terraform"]
 fn growth_that_an_attached_disk_cannot_take_is_a_plan_error() {
-    let Some(project) = Project::new(Client::Terraform) else { return };
+    let project = Project::new(Client::Terraform);
     let account = Account::of(&project.lab);
     let sized = |gib: u32| {
         resource("disk", "it", &format!("alias = \"d\"; size = \"{gib}GiB\""))

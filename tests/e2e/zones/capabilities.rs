@@ -76,8 +76,9 @@ fn a_report_adds_to_a_sites_host_or_stands_for_one_and_then_expires() {
 }
 
 #[test]
+#[ignore = "needs RabbitMQ"]
 fn reports_fan_out_through_rabbitmq_also_after_its_restart() {
-    let Some(mut broker) = Sandbox::rabbitmq() else { return };
+    let mut broker = Sandbox::rabbitmq();
     let (lab, url) = (Lab::with_vms(0), broker.url.clone());
     let report = |host: &str| lab.glebe(&format!("zone report --amqp-url {url} --host {host} cpu=8 memory=8GiB"));
     report("early").fails().says("no zone listens on the exchange `glebe_reports`");

@@ -8,6 +8,7 @@ use super::{claim, on_both_stores, with};
 use crate::support::{Api, GIB, Sandbox, Zone, eventually};
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_claim_is_granted_once_resized_by_its_difference_and_freed() {
     on_both_stores(|store| {
         let zone = Zone::start("z", &format!("--cpu-ratio 2 {store}"));
@@ -35,6 +36,7 @@ fn a_claim_is_granted_once_resized_by_its_difference_and_freed() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn an_unused_claim_expires_and_gives_its_room_back() {
     on_both_stores(|store| {
         let zone = Zone::start("z", store);
@@ -46,6 +48,7 @@ fn an_unused_claim_expires_and_gives_its_room_back() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn strategies_requirements_and_groups_choose_the_host() {
     on_both_stores(|store| {
         let zone = Zone::start("z", store);
@@ -67,6 +70,7 @@ fn strategies_requirements_and_groups_choose_the_host() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn an_acknowledged_claim_survives_a_crash() {
     on_both_stores(|store| {
         let mut zone = Zone::start("z", store);
@@ -91,8 +95,9 @@ fn an_acknowledged_claim_survives_a_crash() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_zone_outlasts_a_crash_of_its_database() {
-    let Some(mut postgres) = Sandbox::postgres() else { return };
+    let mut postgres = Sandbox::postgres();
     let zone = Zone::start("z", &format!("--database {}", postgres.url));
     let health = || zone.http.get(format!("{}/healthz", zone.url)).send().unwrap().status().as_u16();
     zone.add_host("h1", 4, 16);
@@ -127,8 +132,9 @@ fn race(replicas: [Api; 2], prefix: &str, count: usize, body: &Value) -> BTreeMa
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn racing_clients_on_two_replicas_fill_each_host_exactly() {
-    let Some(postgres) = Sandbox::postgres() else { return };
+    let postgres = Sandbox::postgres();
     // With `pack` all go for the same host. They start together, and so also race to make the schema.
     let start = || Zone::start("z", &format!("--strategy pack --database {}", postgres.url));
     let [first, second] =

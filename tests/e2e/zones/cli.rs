@@ -7,7 +7,7 @@ use crate::support::{Client, Lab, Output, Project, Zone, eventually};
 
 #[test]
 fn every_vm_command_works_through_a_zone() {
-    let Some(project) = Project::new(Client::Tofu) else { return };
+    let project = Project::new(Client::Tofu);
     let (lab, mut estate) = (&project.lab, Estate::for_users_of(&project.lab));
     for (name, region) in [("db", "eu"), ("web", "us")] {
         let placement = json!({ "requires": [format!("region={region}")] });

@@ -220,8 +220,9 @@ fn a_child_that_cannot_be_reached_is_passed_over() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn another_replica_finishes_the_job_of_one_that_was_killed() {
-    let Some(postgres) = Sandbox::postgres() else { return };
+    let postgres = Sandbox::postgres();
     let lab = Lab::with_vms(0);
     let [mut first, second] = [(); 2].map(|()| Zone::on(&lab, "eu", &format!("--database {}", postgres.url)));
     let mut job = Value::Null;

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use crate::support::{Client, Kvm, Lab, Project, TEMPLATE, Zone, eventually};
 
 #[test]
+#[ignore = "needs libvirt"]
 fn one_configuration_reaches_both_platforms_through_a_hub() {
-    let Some((project, kvm)) = Project::new(Client::Tofu).zip(Kvm::start()) else { return };
+    let (project, kvm) = (Project::new(Client::Tofu), Kvm::start());
     let (engine, rack) = (Lab::with_vms(0), Lab::with_vms(0));
     rack.write("config.toml", &format!("[profiles.kvm]\nurl = {:?}\naccelerator = 'tcg'\n", kvm.url));
     let paris = Zone::on(&engine, "paris", "--map template:base=debian12");

@@ -113,8 +113,9 @@ fn cpu_is_a_share_of_all_that_the_vm_has() {
 }
 
 #[test]
+#[ignore = "needs libvirt"]
 fn a_real_guest_that_burns_cpu_shows_it() {
-    let Some(kvm) = Kvm::start() else { return };
+    let kvm = Kvm::start();
     let rack = Lab::with_vms(0);
     rack.write("config.toml", &format!("[profiles.kvm]\nurl = {:?}\naccelerator = 'tcg'\n", kvm.url));
     let zone = Zone::on(&rack, "lyon", "--site kvm --sample-interval 1s");
@@ -188,8 +189,9 @@ fn an_archive_goes_with_its_vm_and_is_not_inherited() {
 }
 
 #[test]
+#[ignore = "needs SeaweedFS"]
 fn a_zone_keeps_its_history_in_a_bucket() {
-    let (Some(mut s3), lab) = (Sandbox::s3(), Lab::with_vms(0)) else { return };
+    let (mut s3, lab) = (Sandbox::s3(), Lab::with_vms(0));
     let flags = format!("--history s3://estate/glebe --history-endpoint {} --sample-interval 200ms", s3.url);
     let mut zone = Zone::with_variables(&lab, "z", &flags, &KEYS);
     assert_history_outlives(&mut zone, |zone| {

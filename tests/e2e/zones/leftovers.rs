@@ -36,7 +36,7 @@ fn a_vm_that_has_run_is_protected_before_it_is_finished_and_foreign_disks_always
     lab.faults().add(Fault::error(409, "No.").method("PUT"));
     start.release();
     assert_eq!(zone.ended(&job)["state"], "failed");
-    assert_eq!(lab.vm("db")["delete_protected"], "false");
+    assert_eq!(lab.vm("db")["delete_protected"], "true");
     let refusal =
         |request: &str, body| zone.ended(&zone.expect(202, request, body))["outcome"]["problems"][0]["message"].take();
     assert_eq!(refusal("DELETE /vms/v", Value::Null), "it is delete-protected");
@@ -50,6 +50,46 @@ fn a_vm_that_has_run_is_protected_before_it_is_finished_and_foreign_disks_always
         json!({ "terms": { "protected": false, "claims": { "recorded": [foreign] }, "shutdown_limit": 60 } }),
     );
     assert_eq!(lab.disk_names(), ["boot", "data", "foreign"]);
+}
+
+#[test]
+fn a_zone_takes_up_nothing_that_it_did_not_begin() {
+    let lab = Lab::with_vms(0);
+    let [zone, other] = ["eu", "us"].map(|name| Zone::on(&lab, name, ""));
+    let provisional =
+        |protected| with(new_vm("db", json!({ "delete_protected": protected })), "provisional", json!(true));
+    fail(&zone, &lab, ("POST", "/start"), "PUT /vms/v", provisional(true));
+    assert_eq!(other.expect(409, "PUT /vms/w", provisional(true))["code"], "name_taken");
+    let (_, lowering) = zone.call("PUT /vms/w", &provisional(false));
+    assert!(lowering.to_string().contains("was begun with"), "{lowering}");
+    zone.call("POST /vms/v/confirm", &Value::Null);
+    assert_eq!(zone.expect(409, "PUT /vms/w", provisional(true))["code"], "name_taken");
+
+    // Nor one whose mark names nobody.
+    let template = lab.id("templates", "debian12");
+    lab.act("PUT", &lab.path("db"), json!({ "comment": format!("[glebe:unfinished template={template} disks=]") }));
+    assert_eq!(other.expect(409, "PUT /vms/w", provisional(true))["code"], "name_taken");
+}
+
+#[test]
+fn a_vm_that_its_site_lacks_is_followed_to_another_of_the_zones() {
+    let labs = [Lab::with_vms(0), Lab::with_vms(0)];
+    let profiles = labs.each_ref().map(|lab| std::fs::read_to_string(lab.home().join("config.toml")).unwrap());
+    let second = profiles[1].split_once("[profiles.lab]").unwrap().1;
+    labs[0].write("config.toml", &format!("{}\n[profiles.second]{second}", profiles[0]));
+    let zone = Zone::on(&labs[0], "eu", "--site lab --site second");
+    zone.work("PUT /vms/v", new_vm("db", json!({ "power": "stopped" })));
+    let [from, to] = if labs[0].vm_names().is_empty() { [&labs[1], &labs[0]] } else { [&labs[0], &labs[1]] };
+    let (id, names) = (from.id("vms", "db"), [json!({ "name": "Default" }), json!({ "name": "Blank" })]);
+    to.act("POST", "/vms", json!({ "id": id, "name": "db", "cluster": names[0], "template": names[1] }));
+    from.act("DELETE", &from.path("db"), Value::Null);
+
+    to.faults().add(Fault::error(500, "Broken.").path(&id).always());
+    assert_ne!(zone.call("GET /vms/v", &Value::Null).0, 404, "a site that cannot answer may have it");
+    to.faults().clear();
+    assert_eq!(zone.get("/vms/v")["vm"]["name"], "db");
+    zone.work("DELETE /vms/v", Value::Null);
+    assert_eq!(to.vm_names(), [""; 0]);
 }
 
 #[test]

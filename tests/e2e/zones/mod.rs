@@ -89,5 +89,5 @@ fn with(mut body: Value, field: &str, value: Value) -> Value {
 /// Runs `test` with the flags for each kind of store.
 fn on_both_stores(test: impl Fn(&str)) {
     test("");
-    Sandbox::postgres().inspect(|postgres| test(&format!("--database {}", postgres.url)));
+    test(&format!("--database {}", Sandbox::postgres().url));
 }

@@ -8,8 +8,9 @@ use crate::support::{Browser, GIB, Lab, Zone};
 const MARKUP: &str = "<img src=x onerror=\"document.title='owned'\"><b>bold</b> & more";
 
 #[test]
+#[ignore = "needs Chromium"]
 fn an_operator_signs_in_searches_reads_a_chart_and_sees_an_outage() {
-    let Some(browser) = Browser::start() else { return };
+    let browser = Browser::start();
     let lab = Lab::with_vms(0);
     let mut estate = Estate::for_users_of(&lab);
     estate.root.work("PUT /vms/a", new_vm("db10", json!({ "description": MARKUP })));
@@ -88,8 +89,9 @@ fn an_operator_signs_in_searches_reads_a_chart_and_sees_an_outage() {
 
 /// The listing is made up in the browser, since placing so many takes minutes.
 #[test]
+#[ignore = "needs Chromium"]
 fn of_ten_thousand_vms_all_are_searched_and_few_are_drawn() {
-    let Some(browser) = Browser::start() else { return };
+    let browser = Browser::start();
     let zone = Zone::start("z", "");
     browser.open(&zone.url);
     browser.await_text("#sign-in", "Sign in");

@@ -50,8 +50,9 @@ fn every_route_refuses_a_missing_wrong_revoked_or_too_weak_token() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_token_works_on_every_replica_at_once_and_stays_revoked() {
-    let Some(postgres) = Sandbox::postgres() else { return };
+    let postgres = Sandbox::postgres();
     let [mut first, second] = [(); 2].map(|()| Zone::start("z", &format!("--database {}", postgres.url)));
     second.with_token(&first.new_token("ci", "reader", None)).get("/whoami");
     let name = first.get("/whoami")["token"]["name"].as_str().unwrap().to_owned();
@@ -182,11 +183,12 @@ fn the_limits_refuse_before_the_work_is_done() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn schemathesis_finds_no_server_error() {
-    let Some(venv) = path_from("GLEBE_TEST_VENV", "GLEBE_REQUIRE_TEST_TOOLS") else { return };
+    let venv = path_from("GLEBE_TEST_VENV");
     let (lab, postgres) = (Lab::with_vms(0), Sandbox::postgres());
     // The root has PostgreSQL and the leaf SQLite, so that what is passed on meets both.
-    let root = Zone::start("root", &postgres.as_ref().map(|it| format!("--database {}", it.url)).unwrap_or_default());
+    let root = Zone::start("root", &format!("--database {}", postgres.url));
     let (leaf, spare) = (Zone::on(&lab, "leaf", ""), Zone::start("spare", ""));
     root.adopt(&leaf, json!({}));
     root.work("PUT /vms/known", new_vm("db", json!({ "delete_protected": true })));

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::{Estate, claim, new_vm};
-use crate::support::{GIB, Output, Zone, is_installed};
+use crate::support::{GIB, Output, Zone, require};
 
 /// The sum of the series that begin with `start`.
 fn total(scrape: &str, start: &str) -> u64 {
@@ -17,6 +17,7 @@ fn total(scrape: &str, start: &str) -> u64 {
 }
 
 #[test]
+#[ignore = "needs promtool"]
 fn prometheus_learns_of_capacity_claims_latency_and_children() {
     let mut estate = Estate::start();
     let before = total(&estate.eu.scrape(), "glebe_host_free_memory_bytes");
@@ -46,7 +47,8 @@ fn prometheus_learns_of_capacity_claims_latency_and_children() {
     }
     let limited = estate.root.new_token("shop", "reader", Some("shop"));
     estate.root.with_token(&limited).expect(403, "GET /metrics", Value::Null);
-    for scrape in [root, eu].iter().filter(|_| is_installed("/usr/bin/promtool")) {
+    require("/usr/bin/promtool");
+    for scrape in &[root, eu] {
         let file = File::open(estate.engines[0].write("scrape", scrape)).unwrap();
         assert_eq!(
             Output::of(Command::new("promtool").args(["check", "metrics"]).stdin(file)).succeeds().text().trim(),

@@ -11,6 +11,7 @@ fn problem(job: &Value) -> &str {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_leaf_keeps_the_guards_for_a_caller_that_made_no_plan() {
     on_both_stores(|store| {
         let lab = Lab::with_vms(0);

@@ -172,7 +172,7 @@ impl Change<'_> {
         }
     }
 
-    /// Plans from the state of now, and stops if that would do more harm than was announced.
+    /// Plans from the state of now, and stops if that would do more than was announced.
     async fn plan_again(&mut self) -> Result<(Observed, Plan)> {
         let observed = self.observe().await?;
         let plan = plan(&self.switch.intent, self.switch.platform.as_deref(), &observed).map_err(|problems| {
@@ -180,13 +180,9 @@ impl Change<'_> {
             Error::failed("the switch cannot be planned in the state that it is in now")
         })?;
         self.secrets.add(&plan.secrets);
-        match plan.exceeds(self.announced) {
-            Some(change) => {
-                Err(Error::refused(format!("the switch has changed since the plan, which did not announce `{change}`"))
-                    .with_hint("Run again to see the new plan."))
-            }
-            None => Ok((observed, plan)),
-        }
+        plan.guard(self.announced, !self.performed.is_empty())
+            .map_err(|refusal| Error::refused(refusal.reason()).with_hint("Run again to see the new plan."))?;
+        Ok((observed, plan))
     }
 
     /// Has the keeper run `commands`, and returns their output if they fail.

@@ -15,6 +15,7 @@ mod step;
 
 use glebe_core::Impact;
 use glebe_inventory::Diagnostic;
+use glebe_reconcile::Argument;
 
 pub use self::ownership::target;
 pub use self::routing::is_sonics_own;
@@ -56,12 +57,13 @@ impl Plan {
         self.steps.iter().any(|step| matches!(step.action, Action::RestartManagement))
     }
 
-    /// The first disruptive change that `announced` does not also make.
-    pub fn exceeds(&self, announced: &Self) -> Option<&Change> {
-        let is_announced = |change: &Change| {
-            announced.changes().any(|other| other.subject == change.subject && other.impact >= change.impact)
+    /// Refuses what goes beyond `announced`. Once an apply `has_begun`, live changes may follow from its own steps.
+    pub fn guard(&self, announced: &Self, has_begun: bool) -> glebe_reconcile::Outcome<()> {
+        let shared = |change: &Change| {
+            glebe_reconcile::Change::new("inventory".of(&change.subject), change.impact, change.to_string())
         };
-        self.changes().find(|change| change.impact >= Impact::Disruptive && !is_announced(change))
+        let [changes, announced] = [self, announced].map(|plan| plan.changes().map(shared).collect::<Vec<_>>());
+        glebe_reconcile::guard(&changes, &announced, |_| has_begun)
     }
 }
 
@@ -113,8 +115,8 @@ fn refuse_errors(problems: &[Diagnostic]) -> Result<(), Vec<Diagnostic>> {
 
 /// Finds the switch's image, and makes sure that it is the switch that the inventory describes.
 fn identify(intent: &Intent, observed: &Observed, problems: &mut Vec<Diagnostic>) -> Option<Image> {
-    if let Some((declared, real)) =
-        intent.hwsku().zip(observed.hwsku()).filter(|(declared, real)| ****declared != **real)
+    if let Some((declared, real)) = intent.hwsku().zip(observed.hwsku())
+        && declared.to_string() != real
     {
         let mismatch = Diagnostic::error(format!("the switch is a `{real}`, not a `{}`", **declared));
         problems.push(mismatch.at(&declared.origin).with_hint("Check the host's address, or correct `device.hwsku`."));

@@ -2,7 +2,6 @@
 #![expect(clippy::unwrap_used, reason = "a helper fails the test that called it")]
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -16,14 +15,8 @@ struct Ansible {
 }
 
 impl Ansible {
-    fn find() -> Option<Self> {
-        let Some(venv) = std::env::var_os("GLEBE_TEST_VENV").filter(|venv| !venv.is_empty()) else {
-            assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "GLEBE_TEST_VENV is not set");
-            // Written directly, because the test harness would swallow `eprintln!`.
-            let _ = writeln!(std::io::stderr(), "skipped: GLEBE_TEST_VENV is not set");
-            return None;
-        };
-        Some(Self { venv: venv.into() })
+    fn find() -> Self {
+        Self { venv: std::env::var("GLEBE_TEST_VENV").unwrap().into() }
     }
 
     fn run(&self, project: &Project, program: &str, arguments: &[&str]) -> String {
@@ -50,8 +43,9 @@ fn members<'a>(listing: &'a Json, group: &str) -> BTreeSet<&'a str> {
 }
 
 #[test]
+#[ignore = "needs the Python tools"]
 fn groups_and_variables_match_ansible_inventory() {
-    let Some(ansible) = Ansible::find() else { return };
+    let ansible = Ansible::find();
     let cases = [
         ("precedence", samples::PRECEDENCE, "hosts.yml"),
         ("INI", samples::INI, "hosts"),
@@ -76,8 +70,9 @@ fn groups_and_variables_match_ansible_inventory() {
 }
 
 #[test]
+#[ignore = "needs the Python tools"]
 fn patterns_select_what_ansible_selects() {
-    let Some(ansible) = Ansible::find() else { return };
+    let ansible = Ansible::find();
     let project = Project::new(samples::FLEET);
     // One play for each pattern spares Ansible a start for each.
     let plays: Json = samples::PATTERNS.iter().map(|(pattern, _)| json!({"name": "case", "hosts": pattern})).collect();
@@ -98,8 +93,9 @@ fn patterns_select_what_ansible_selects() {
 }
 
 #[test]
+#[ignore = "needs the Python tools"]
 fn templates_give_what_ansible_gives() {
-    let Some(ansible) = Ansible::find() else { return };
+    let ansible = Ansible::find();
     let project = Project::new(samples::TEMPLATE_SETTING);
     project.write(VARS, samples::template_variables());
     let all: Vec<_> = (0..samples::TEMPLATES.len()).map(|index| format!("t{index}")).collect();
@@ -112,8 +108,9 @@ fn templates_give_what_ansible_gives() {
 }
 
 #[test]
+#[ignore = "needs the Python tools"]
 fn what_ansible_vault_encrypts_is_decrypted() {
-    let Some(ansible) = Ansible::find() else { return };
+    let ansible = Ansible::find();
     let project = Project::of_host("");
     project.write("password", " pässword \n");
     project.write("group_vars/all.yml", "whole: sixteen b\r\n");

@@ -47,8 +47,9 @@ fn comparable(field: &str, value: &Value) -> Value {
 }
 
 #[tokio::test]
-async fn the_recorded_session_replays() {
-    let Some(folder) = outside_folder("GLEBE_TEST_DATA").map(|data| data.join("data/ovn-samples")) else { return };
+#[ignore = "needs the sample data"]
+async fn the_recorded_session_replays_with_samples() {
+    let folder = outside_folder("GLEBE_TEST_DATA").join("data/ovn-samples");
     let mut files: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
     files.sort();

@@ -95,8 +95,9 @@ async fn lab_with_history() -> Lab {
 }
 
 #[tokio::test]
-async fn json_replies_have_the_recorded_shapes() {
-    let Some(folder) = outside_folder("GLEBE_TEST_DATA").map(|data| data.join("data/ovirt-samples")) else { return };
+#[ignore = "needs the sample data"]
+async fn json_replies_have_the_recorded_shapes_with_samples() {
+    let folder = outside_folder("GLEBE_TEST_DATA").join("data/ovirt-samples");
     let lab = lab_with_history().await;
     let http = lab.logged_in().await;
     let attached = format!("{}/storagedomains", href(&lab.named("datacenters", "Default")));
@@ -124,8 +125,9 @@ async fn json_replies_have_the_recorded_shapes() {
 }
 
 #[tokio::test]
-async fn xml_replies_have_the_recorded_shapes() {
-    let Some(folder) = outside_folder("GLEBE_TEST_DATA").map(|data| data.join("data/ovirt-samples")) else { return };
+#[ignore = "needs the sample data"]
+async fn xml_replies_have_the_recorded_shapes_with_samples() {
+    let folder = outside_folder("GLEBE_TEST_DATA").join("data/ovirt-samples");
     let lab = lab_with_history().await;
     let http = lab.logged_in().await;
     let cases = [

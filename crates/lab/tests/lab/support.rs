@@ -1,6 +1,5 @@
 //! An engine whose clock moves only when told, and short ways to talk to it.
 
-use std::io::Write;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -238,13 +237,7 @@ pub fn on_domain(name: &str) -> Value {
     json!({"storage_domain": [{"name": name}]})
 }
 
-/// The folder that `variable` names. Without one the test is skipped, unless that was forbidden.
-pub fn outside_folder(variable: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
-    if folder.is_none() {
-        assert!(std::env::var_os("GLEBE_REQUIRE_TEST_DATA").is_none(), "{variable} is not set");
-        // Written directly, because the test harness would swallow `eprintln!`.
-        let _ = writeln!(std::io::stderr(), "skipped: {variable} is not set");
-    }
-    folder
+/// The folder that `variable` names.
+pub fn outside_folder(variable: &str) -> PathBuf {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set")).into()
 }

@@ -11,18 +11,14 @@ use super::security::{SecurityGroup, Traffic};
 use crate::ovn::types::*;
 
 /// The exchanges by their numbers.
-fn exchanges() -> Option<BTreeMap<u32, Value>> {
-    let Some(data) = std::env::var_os("GLEBE_TEST_DATA") else {
-        assert!(std::env::var_os("GLEBE_REQUIRE_TEST_DATA").is_none(), "GLEBE_TEST_DATA is not set");
-        eprintln!("skipped: GLEBE_TEST_DATA is not set");
-        return None;
-    };
+fn exchanges() -> BTreeMap<u32, Value> {
+    let data = std::env::var("GLEBE_TEST_DATA").unwrap();
     let files = std::fs::read_dir(Path::new(&data).join("data/ovn-samples")).unwrap().map(Result::unwrap);
     let load = |file: std::fs::DirEntry| {
         let number = file.file_name().to_str()?.split('-').next()?.parse().ok()?;
         Some((number, serde_json::from_slice(&std::fs::read(file.path()).unwrap()).unwrap()))
     };
-    Some(files.filter_map(load).collect())
+    files.filter_map(load).collect()
 }
 
 /// Decodes a reply, and returns how many values were read. Each must be the recorded one, with or without quotes.
@@ -41,8 +37,9 @@ fn read_as<T: DeserializeOwned + Serialize>(reply: &Value) -> usize {
 }
 
 #[test]
-fn every_recorded_reply_is_read() {
-    let Some(exchanges) = exchanges() else { return };
+#[ignore = "needs the sample data"]
+fn every_recorded_reply_is_read_with_samples() {
+    let exchanges = exchanges();
     let mut read = 0;
     for (number, exchange) in exchanges {
         let reply = &exchange["response"]["body"];
@@ -64,8 +61,9 @@ fn every_recorded_reply_is_read() {
 }
 
 #[test]
-fn recorded_rules_mean_what_was_asked_for() {
-    let Some(exchanges) = exchanges() else { return };
+#[ignore = "needs the sample data"]
+fn recorded_rules_mean_what_was_asked_for_with_samples() {
+    let exchanges = exchanges();
     let listed: SecurityGroups = serde_json::from_value(exchanges[&10]["response"]["body"].clone()).unwrap();
     let groups = SecurityGroup::read_all(listed.security_groups).unwrap();
     let defaults = |group: &SecurityGroup| group.rules.iter().map(|rule| rule.is_default()).collect::<Vec<_>>();

@@ -3,7 +3,7 @@
 use glebe_core::ErrorKind::{Invalid, Refused};
 use glebe_ssh::Target;
 
-use crate::support::{Sshd, assert_fails, assert_works, or_skip, with_args};
+use crate::support::{Sshd, assert_fails, assert_works, with_args};
 
 const CONFIG: &str = "client/.ssh/config";
 
@@ -14,8 +14,9 @@ fn way_to(sshd: &Sshd) -> String {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn the_first_block_that_matches_wins() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let others = "Host spine*\n  User wrong\nHost * !leaf1\n  User wrong\nMatch user other\n  User wrong\n";
     let rest = "  SendEnv LANG\nHost *\n  User wrong\n";
     sshd.write(CONFIG, &format!("# Mine\n{others}\nHost server leaf?\n{}{rest}", way_to(&sshd)).replace('\n', "\r\n"));
@@ -25,8 +26,9 @@ async fn the_first_block_that_matches_wins() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn other_files_can_be_included_or_named() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     sshd.write(CONFIG, "Include absent conf.d/*.conf\n");
     sshd.write("client/.ssh/conf.d/0.conf.old", "User wrong\n");
     sshd.write("client/.ssh/conf.d/a.conf", &way_to(&sshd));
@@ -39,8 +41,9 @@ async fn other_files_can_be_included_or_named() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_jump_host_has_its_own_block() {
-    let (inner, jump) = (or_skip!(Sshd::start("").await), or_skip!(Sshd::start("").await));
+    let (inner, jump) = (Sshd::start("").await, Sshd::start("").await);
     let bastion = format!("{}  StrictHostKeyChecking accept-new\n  ProxyJump none\n", way_to(&jump));
     inner.write(CONFIG, &format!("Host bastion\n{bastion}Match all\n  ProxyJump bastion\n"));
     assert_works(&inner.target()).await;
@@ -48,8 +51,9 @@ async fn a_jump_host_has_its_own_block() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn mistakes_in_the_file_are_errors() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let cases = [
         ("\nPort twenty\n", "config:2: the SSH option `Port` must be"),
         ("Include config\n", "includes itself"),

@@ -6,17 +6,16 @@ use futures_util::future::join_all;
 use glebe_core::ErrorKind::{Invalid, Refused};
 use glebe_ssh::{Session, Target};
 
-use crate::support::{
-    Sshd, assert_error, assert_fails, assert_works, fingerprint, or_skip, output_of, public_key, with_args,
-};
+use crate::support::{Sshd, assert_error, assert_fails, assert_works, fingerprint, output_of, public_key, with_args};
 
 const KNOWN_HOSTS: &str = "client/.ssh/known_hosts";
 const ACCEPT_NEW: &str = "-o StrictHostKeyChecking=accept-new";
 const OFF: &str = "-o StrictHostKeyChecking=no";
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn lines_match_as_in_openssh() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let (name, port) = (sshd.known_as(), sshd.port);
     let (key, other) = (public_key(&sshd.path("host_key")), public_key(&sshd.path("key")));
     let cases = [
@@ -45,8 +44,9 @@ async fn lines_match_as_in_openssh() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_file_hashed_by_openssh_is_read() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     output_of(Command::new("ssh-keygen").arg("-Hf").arg(sshd.path(KNOWN_HOSTS)));
     assert!(sshd.read(KNOWN_HOSTS).starts_with("|1|"));
     assert_works(&sshd.target()).await;
@@ -54,8 +54,9 @@ async fn a_file_hashed_by_openssh_is_read() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn an_unknown_key_is_shown_and_nobody_logs_in() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let target = with_args(sshd.target(), "-o UserKnownHostsFile=/dev/null");
     let shown = fingerprint(&sshd.path("host_key"));
     assert_fails(&target, Refused, &[&sshd.named(), "is unknown", &shown, "accept-new"]).await;
@@ -63,8 +64,9 @@ async fn an_unknown_key_is_shown_and_nobody_logs_in() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_changed_key_is_refused_unless_checking_is_off() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     // Of another type, which must not make the host look new.
     let old = sshd.make_key("old", &["-t", "ecdsa"]);
     let text = format!("# first\n{} {}\n", sshd.known_as(), public_key(&old));
@@ -79,15 +81,17 @@ async fn a_changed_key_is_refused_unless_checking_is_off() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_revoked_key_is_refused_even_when_checking_is_off() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     sshd.append("global_known_hosts", &format!("@revoked * {}", public_key(&sshd.path("host_key"))));
     assert_fails(&with_args(sshd.target(), OFF), Refused, &["is revoked in", "global_known_hosts:1"]).await;
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_new_key_is_written_down_once() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let line = sshd.read(KNOWN_HOSTS);
     sshd.write("unfinished", "# no line end");
     for (file, expected) in [("new/folder/hosts", line.clone()), ("unfinished", format!("# no line end\n{line}"))] {
@@ -103,8 +107,9 @@ async fn a_new_key_is_written_down_once() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn the_type_of_key_on_file_is_asked_for() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let keys = [sshd.make_key("ecdsa", &["-t", "ecdsa"]), sshd.make_key("rsa", &["-t", "rsa", "-b", "2048"])];
     sshd.configure(&format!("HostKey {}\nHostKey {}", keys[0].display(), keys[1].display()));
     for key in keys {
@@ -114,8 +119,9 @@ async fn the_type_of_key_on_file_is_asked_for() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn an_alias_replaces_host_and_port() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     sshd.write(KNOWN_HOSTS, &format!("LEAF1 {}\n", public_key(&sshd.path("host_key"))));
     assert_works(&with_args(sshd.target(), "-o HostKeyAlias=Leaf1")).await;
 }

@@ -7,9 +7,7 @@ use glebe_ssh::{HostKeyCheck, Session, Target};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::time::Instant;
 
-use crate::support::{
-    Relay, Sshd, assert_error, assert_fails, assert_works, eventually, fingerprint, or_skip, printed,
-};
+use crate::support::{Relay, Sshd, assert_error, assert_fails, assert_works, eventually, fingerprint, printed};
 
 fn on_port(sshd: &Sshd, port: u16) -> Target {
     Target { port: Some(port), host_key_check: Some(HostKeyCheck::Off), ..sshd.target() }
@@ -27,8 +25,9 @@ async fn disturbed(sshd: &Sshd, session: &Session, disturb: impl FnOnce()) -> gl
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_closed_port_is_unreachable() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let unlistening = TcpSocket::new_v4().unwrap();
     unlistening.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let port = unlistening.local_addr().unwrap().port();
@@ -36,8 +35,9 @@ async fn a_closed_port_is_unreachable() {
 }
 
 #[tokio::test(start_paused = true)]
+#[ignore = "needs sshd"]
 async fn a_mute_port_times_out() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let mute = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let target = on_port(&sshd, mute.local_addr().unwrap().port());
     assert_fails(&target, Unreachable, &["no answer within 10s"]).await;
@@ -46,16 +46,18 @@ async fn a_mute_port_times_out() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_server_that_sheds_connections_is_tried_again_for_a_while() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     assert_works(&on_port(&sshd, Relay::start(sshd.port, 2).await.port)).await;
     let always = Relay::start(sshd.port, usize::MAX).await;
     assert_fails(&on_port(&sshd, always.port), Unreachable, &["closed before keys were exchanged"]).await;
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn servers_with_a_narrow_choice_of_algorithms_work() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     for config in [
         "KexAlgorithms ecdh-sha2-nistp256\nCiphers aes256-gcm@openssh.com",
         "KexAlgorithms diffie-hellman-group14-sha256\nCiphers aes128-ctr\nMACs hmac-sha2-256",
@@ -68,8 +70,9 @@ async fn servers_with_a_narrow_choice_of_algorithms_work() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_cut_connection_is_unanswered_and_can_be_made_again() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let relay = Relay::start(sshd.port, 0).await;
     let session = Session::connect(&on_port(&sshd, relay.port)).await.unwrap();
     let error = disturbed(&sshd, &session, || relay.cut()).await;
@@ -81,8 +84,9 @@ async fn a_cut_connection_is_unanswered_and_can_be_made_again() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_silent_peer_is_noticed_in_fifteen_seconds() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let relay = Relay::start(sshd.port, 0).await;
     let session = Session::connect(&on_port(&sshd, relay.port)).await.unwrap();
     let mut silenced = Instant::now();
@@ -96,8 +100,9 @@ async fn a_silent_peer_is_noticed_in_fifteen_seconds() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_reconnection_follows_the_machine_to_another_address() {
-    let mut sshd = or_skip!(Sshd::start("").await);
+    let mut sshd = Sshd::start("").await;
     sshd.listen("127.0.0.2", sshd.port).await;
     let session = Session::connect(&sshd.target()).await.unwrap();
     let moved = session.reconnect(Some("127.0.0.2")).await.unwrap();
@@ -108,8 +113,9 @@ async fn a_reconnection_follows_the_machine_to_another_address() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_reconnection_refuses_another_machine_even_when_checking_is_off() {
-    let (sshd, mut other) = (or_skip!(Sshd::start("").await), or_skip!(Sshd::start("").await));
+    let (sshd, mut other) = (Sshd::start("").await, Sshd::start("").await);
     other.authorize(&sshd.path("key"));
     other.listen("127.0.0.2", sshd.port).await;
     let session = Session::connect(&on_port(&sshd, sshd.port)).await.unwrap();
@@ -118,8 +124,9 @@ async fn a_reconnection_refuses_another_machine_even_when_checking_is_off() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn closing_or_dropping_hangs_up() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     Session::connect(&sshd.target()).await.unwrap().close().await;
     eventually("a farewell", || sshd.logged("Received disconnect") == 1).await;
     drop(Session::connect(&sshd.target()).await.unwrap());

@@ -5,18 +5,17 @@ use glebe_core::ErrorKind::{Invalid, Refused, Unreachable};
 use glebe_ssh::{Proxy, Session, Target};
 
 use crate::support::{
-    PASSWORD, Relay, Sshd, assert_error, assert_fails, assert_works, bulk, eventually, or_skip, printed, public_key,
-    with_args,
+    PASSWORD, Relay, Sshd, assert_error, assert_fails, assert_works, bulk, eventually, printed, public_key, with_args,
 };
 
 const KNOWN_HOSTS: &str = "client/.ssh/known_hosts";
 
 /// A server that knows the client of `inner`, and is known to it.
-async fn jump_host_for(inner: &Sshd, config: &str) -> Option<Sshd> {
-    let jump = Sshd::start(config).await?;
+async fn jump_host_for(inner: &Sshd, config: &str) -> Sshd {
+    let jump = Sshd::start(config).await;
     jump.authorize(&inner.path("key"));
     inner.append(KNOWN_HOSTS, &jump.read(KNOWN_HOSTS));
-    Some(jump)
+    jump
 }
 
 fn spelt(jump: &Sshd) -> String {
@@ -28,10 +27,11 @@ fn behind(inner: &Sshd, jump: &Sshd) -> Target {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_chain_is_followed_in_order() {
-    let inner = or_skip!(Sshd::start("").await);
-    let far = or_skip!(jump_host_for(&inner, &format!("PermitOpen 127.0.0.1:{}", inner.port)).await);
-    let near = or_skip!(jump_host_for(&inner, &format!("PermitOpen 127.0.0.1:{}", far.port)).await);
+    let inner = Sshd::start("").await;
+    let far = jump_host_for(&inner, &format!("PermitOpen 127.0.0.1:{}", inner.port)).await;
+    let near = jump_host_for(&inner, &format!("PermitOpen 127.0.0.1:{}", far.port)).await;
     let target = with_args(inner.target(), &format!("-o ProxyJump={},{}", spelt(&near), spelt(&far)));
     let (session, input) = (Session::connect(&target).await.unwrap(), bulk());
     assert!(session.run("cat", &input).await.unwrap().stdout == input);
@@ -39,9 +39,10 @@ async fn a_chain_is_followed_in_order() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn many_targets_cost_the_jump_host_one_login() {
-    let inner = or_skip!(Sshd::start("").await);
-    let jump = or_skip!(jump_host_for(&inner, "").await);
+    let inner = Sshd::start("").await;
+    let jump = jump_host_for(&inner, "").await;
     let command = format!("-o ProxyCommand=\"ssh -W %h:%p -q -p {} {}@127.0.0.1\"", jump.port, jump.user());
     let target = with_args(inner.target(), &command);
     let sessions: Vec<_> =
@@ -53,9 +54,10 @@ async fn many_targets_cost_the_jump_host_one_login() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_refusal_by_the_jump_host_is_shared_but_not_remembered() {
-    let inner = or_skip!(Sshd::start("").await);
-    let jump = or_skip!(jump_host_for(&inner, "PubkeyAcceptedAlgorithms rsa-sha2-512").await);
+    let inner = Sshd::start("").await;
+    let jump = jump_host_for(&inner, "PubkeyAcceptedAlgorithms rsa-sha2-512").await;
     let target = behind(&inner, &jump);
     for result in join_all((0..20).map(|_| Session::connect(&target))).await {
         let parts = [format!("jump host of {}", inner.named()), format!("cannot log in to {}", jump.named())];
@@ -67,9 +69,10 @@ async fn a_refusal_by_the_jump_host_is_shared_but_not_remembered() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_lost_jump_host_is_connected_to_again() {
-    let inner = or_skip!(Sshd::start("").await);
-    let jump = or_skip!(jump_host_for(&inner, "").await);
+    let inner = Sshd::start("").await;
+    let jump = jump_host_for(&inner, "").await;
     let relay = Relay::start(jump.port, 0).await;
     inner.append(KNOWN_HOSTS, &format!("[127.0.0.1]:{} {}", relay.port, public_key(&jump.path("host_key"))));
     let target = with_args(inner.target(), &format!("-J {}@127.0.0.1:{}", jump.user(), relay.port));
@@ -81,16 +84,18 @@ async fn a_lost_jump_host_is_connected_to_again() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_jump_host_that_will_not_forward_says_so() {
-    let inner = or_skip!(Sshd::start("").await);
-    let jump = or_skip!(jump_host_for(&inner, "AllowTcpForwarding no").await);
+    let inner = Sshd::start("").await;
+    let jump = jump_host_for(&inner, "AllowTcpForwarding no").await;
     assert_fails(&behind(&inner, &jump), Unreachable, &[&inner.named(), &jump.named(), "does not allow forwarding"])
         .await;
 }
 
 #[tokio::test]
-async fn a_jump_host_gets_neither_the_leniency_nor_the_password_of_its_target() {
-    let (inner, jump) = (or_skip!(Sshd::start("").await), or_skip!(Sshd::with_users("").await));
+#[ignore = "needs root and sshd"]
+async fn a_jump_host_gets_neither_the_leniency_nor_the_password_of_its_target_as_root() {
+    let (inner, jump) = (Sshd::start("").await, Sshd::with_users("").await);
     let args = format!("-o StrictHostKeyChecking=no -J admin@127.0.0.1:{}", jump.port);
     let target = Target { password: Some(PASSWORD.into()), ..with_args(inner.target(), &args) };
     assert_fails(&target, Refused, &[&format!("the host key of {} is unknown", jump.named())]).await;
@@ -100,8 +105,9 @@ async fn a_jump_host_gets_neither_the_leniency_nor_the_password_of_its_target() 
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn any_other_proxy_command_runs_as_a_process() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let serve = shlex::try_join(sshd.command().iter().map(String::as_str)).unwrap();
     let script = sshd.write("proxy.sh", &format!("cd \"${{0%/*}}\"; echo \"$@\" >>asked; exec {serve}"));
     let target = with_args(sshd.target(), &format!("-o 'ProxyCommand=sh {} %h \"%p\" %r 100%%'", script.display()));
@@ -112,15 +118,17 @@ async fn any_other_proxy_command_runs_as_a_process() {
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn a_proxy_command_that_fails_is_heard_but_not_quoted() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let proxy = Some(Proxy::Command("sh -c 'echo no route >&2; exit 9' s3cret".into()));
     assert_fails(&Target { proxy, ..sshd.target() }, Unreachable, &[&sshd.named(), "status: 9", "no route"]).await;
 }
 
 #[tokio::test]
+#[ignore = "needs sshd"]
 async fn names_that_mean_something_to_a_shell_never_reach_one() {
-    let sshd = or_skip!(Sshd::start("").await);
+    let sshd = Sshd::start("").await;
     let target = Target { proxy: Some(Proxy::Command("true %h %r".into())), ..sshd.target() };
     for name in ["a;b", "$(b)", "a b", "a'b", "-oOption", "a\nb"] {
         assert_fails(&Target { host: name.into(), ..target.clone() }, Invalid, &["is not a host name"]).await;

@@ -3,10 +3,10 @@
 use glebe_core::ErrorKind;
 use glebe_ssh::{Escalation, Session, Target};
 
-use crate::support::{PASSWORD, Sshd, assert_error, or_skip, printed, tool};
+use crate::support::{PASSWORD, Sshd, assert_error, printed, tool};
 
-async fn server() -> Option<Sshd> {
-    tool("sudo")?;
+async fn server() -> Sshd {
+    tool("sudo");
     Sshd::with_users("").await
 }
 
@@ -16,8 +16,9 @@ async fn escalated(sshd: &Sshd, user: &str, password: Option<&str>) -> Session {
 }
 
 #[tokio::test]
-async fn the_script_is_root_and_reads_only_its_own_input() {
-    let sshd = or_skip!(server().await);
+#[ignore = "needs root and sshd"]
+async fn the_script_is_root_and_reads_only_its_own_input_as_root() {
+    let sshd = server().await;
     let cases = [
         ("password asked for", "admin", Some(PASSWORD)),
         ("password not needed", "trusted", Some(PASSWORD)),
@@ -38,8 +39,9 @@ async fn the_script_is_root_and_reads_only_its_own_input() {
 }
 
 #[tokio::test]
-async fn the_connection_and_the_path_survive_sudo() {
-    let sshd = or_skip!(server().await);
+#[ignore = "needs root and sshd"]
+async fn the_connection_and_the_path_survive_sudo_as_root() {
+    let sshd = server().await;
     let session = escalated(&sshd, "admin", Some(PASSWORD)).await;
     assert!(printed(&session, "printenv SSH_CONNECTION").await.ends_with(&format!(" 127.0.0.1 {}", sshd.port)));
     assert!(printed(&session, "printenv PATH").await.starts_with("/bin:/usr/bin:/usr/local/sbin:/usr/local/bin:"));
@@ -47,22 +49,25 @@ async fn the_connection_and_the_path_survive_sudo() {
 }
 
 #[tokio::test]
-async fn a_script_that_imitates_the_prompt_is_not_answered() {
-    let sshd = or_skip!(server().await);
+#[ignore = "needs root and sshd"]
+async fn a_script_that_imitates_the_prompt_is_not_answered_as_root() {
+    let sshd = server().await;
     let session = escalated(&sshd, "trusted", Some(PASSWORD)).await;
     let output = session.run("printf glebe-sudo-asks: >&2; cat", b"").await.unwrap();
     assert_eq!((&*output.stdout, &*output.stderr), (&b""[..], &b"glebe-sudo-asks:"[..]));
 }
 
 #[tokio::test]
-async fn without_escalation_the_script_is_the_user() {
-    let sshd = or_skip!(server().await);
+#[ignore = "needs root and sshd"]
+async fn without_escalation_the_script_is_the_user_as_root() {
+    let sshd = server().await;
     assert_eq!(printed(&Session::connect(&sshd.target_as("trusted")).await.unwrap(), "id -un").await, "trusted");
 }
 
 #[tokio::test]
-async fn a_refusal_says_why_and_runs_nothing() {
-    let sshd = or_skip!(server().await);
+#[ignore = "needs root and sshd"]
+async fn a_refusal_says_why_and_runs_nothing_as_root() {
+    let sshd = server().await;
     let cases = [
         ("admin", Some("wrong s3cret"), ErrorKind::Refused, "refused the password of `admin`"),
         ("admin", Some(""), ErrorKind::Refused, "refused the password of `admin`"),

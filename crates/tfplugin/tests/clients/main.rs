@@ -15,6 +15,7 @@ macro_rules! on_both_clients {
     ($($test:ident),+ $(,)?) => {$(
         mod $test {
             #[test]
+            #[ignore = "needs Terraform"]
             fn terraform() {
                 crate::project::with_client("terraform", super::$test);
             }

@@ -18,15 +18,9 @@ variable "directory" { default = "boxes" }
 provider "toy" { directory = var.directory }
 "#;
 
-/// Runs `test` in a new project, or says that the client is missing.
+/// Runs `test` in a new project, with the client that the environment names or else the one on `PATH`.
 pub fn with_client(name: &str, test: fn(&Project)) {
-    let variable = format!("GLEBE_TEST_{}", name.to_uppercase());
-    let on_path = || env::split_paths(&env::var_os("PATH")?).map(|dir| dir.join(name)).find(|path| path.is_file());
-    match env::var_os(&variable).map(PathBuf::from).or_else(on_path) {
-        Some(client) => test(&Project::new(client)),
-        None if env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_some() => panic!("no {name}: set {variable}"),
-        None => eprintln!("skipped: {name} is not on PATH and {variable} is not set"),
-    }
+    test(&Project::new(env::var_os(format!("GLEBE_TEST_{}", name.to_uppercase())).unwrap_or(name.into()).into()));
 }
 
 /// Cargo puts examples beside the directory of the test binaries.

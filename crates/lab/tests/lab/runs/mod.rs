@@ -48,8 +48,9 @@ struct Replay<'a> {
 }
 
 #[tokio::test]
-async fn the_lab_answers_every_recorded_run_as_the_engine_did() {
-    let Some(data) = outside_folder("GLEBE_TEST_DATA") else { return };
+#[ignore = "needs the sample data"]
+async fn the_lab_answers_every_recorded_run_as_the_engine_did_with_samples() {
+    let data = outside_folder("GLEBE_TEST_DATA");
     let files = std::fs::read_dir(data.join("data/ovirt-samples/ovirt-4.5.7-runs")).unwrap();
     let mut files: Vec<_> = files.map(|file| file.unwrap().path()).collect();
     files.sort();

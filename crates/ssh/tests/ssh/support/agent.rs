@@ -14,14 +14,14 @@ pub struct SshAgent {
 }
 
 impl SshAgent {
-    pub async fn start(socket: PathBuf, keys: &[PathBuf]) -> Option<Self> {
-        let mut command = tokio::process::Command::new(tool("ssh-agent")?);
+    pub async fn start(socket: PathBuf, keys: &[PathBuf]) -> Self {
+        let mut command = tokio::process::Command::new(tool("ssh-agent"));
         let mut process = command.arg("-Da").arg(&socket).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
         // It prints its variables once it listens.
         BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut String::new()).await.unwrap();
         let agent = Self { socket, _process: process };
         keys.iter().for_each(|key| agent.add(key));
-        Some(agent)
+        agent
     }
 
     pub fn add(&self, key: &Path) {

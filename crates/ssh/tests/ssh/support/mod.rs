@@ -4,7 +4,6 @@ mod agent;
 mod relay;
 mod sshd;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -15,32 +14,11 @@ use glebe_ssh::{Session, Target};
 pub use relay::Relay;
 pub use sshd::{PASSWORD, Sshd};
 
-/// The value of an `Option`, or else the test ends here as skipped.
-macro_rules! or_skip {
-    ($option:expr) => {
-        match $option {
-            Some(value) => value,
-            None => return,
-        }
-    };
-}
-pub(crate) use or_skip;
-
-fn say_skipped(reason: &str) {
-    // Written directly, because the test harness would swallow `eprintln!`.
-    let _ = writeln!(std::io::stderr(), "skipped: {reason}");
-}
-
-/// Where a program is. Without it the test is skipped, unless that was forbidden.
-pub fn tool(name: &str) -> Option<PathBuf> {
+/// Where a program is.
+pub fn tool(name: &str) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&path).chain(["/usr/sbin".into()]);
-    let found = folders.map(|folder| folder.join(name)).find(|program| program.is_file());
-    if found.is_none() {
-        assert!(std::env::var_os("GLEBE_REQUIRE_TEST_TOOLS").is_none(), "{name} is not installed");
-        say_skipped(&format!("{name} is not installed"));
-    }
-    found
+    let mut programs = std::env::split_paths(&path).chain(["/usr/sbin".into()]).map(|folder| folder.join(name));
+    programs.find(|program| program.is_file()).unwrap_or_else(|| panic!("{name} is not installed"))
 }
 
 pub fn output_of(command: &mut Command) -> String {

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use super::{make_key, output_of, public_key, say_skipped, tool};
+use super::{make_key, output_of, public_key, tool};
 
 /// That of every user in the namespace.
 pub const PASSWORD: &str = "s3cret pa'ss";
@@ -62,13 +62,8 @@ pub struct Sshd {
 
 impl Sshd {
     /// A server that knows the key `key` and shows the key `host_key`. `config` overrides its other settings.
-    pub async fn start(config: &str) -> Option<Self> {
-        let program = tool("sshd")?;
-        tool("ssh-keygen")?;
-        if *USER == "root" && !*HAS_NAMESPACES && !Path::new("/run/sshd").exists() {
-            say_skipped("sshd needs /run/sshd, and no mount namespace can be made");
-            return None;
-        }
+    pub async fn start(config: &str) -> Self {
+        let program = tool("sshd");
         let folder = tempfile::tempdir().unwrap();
         fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
         let mut sshd = Self { port: 0, program, connections: Arc::default(), listeners: JoinSet::new(), folder };
@@ -78,15 +73,12 @@ impl Sshd {
         sshd.port = sshd.listen("127.0.0.1", 0).await;
         let host_key = public_key(&sshd.make_key("host_key", &[]));
         sshd.write("client/.ssh/known_hosts", &format!("{} {host_key}\n", sshd.known_as()));
-        Some(sshd)
+        sshd
     }
 
     /// A server that also has the users above.
-    pub async fn with_users(config: &str) -> Option<Self> {
-        if !*HAS_NAMESPACES {
-            say_skipped("this test needs root and a mount namespace");
-            return None;
-        }
+    pub async fn with_users(config: &str) -> Self {
+        assert!(*HAS_NAMESPACES, "this test needs root and a mount namespace");
         Self::start(&format!("{config}\nUsePAM yes\nPasswordAuthentication yes")).await
     }
 
