@@ -25,7 +25,6 @@ impl Module {
     }
 
     pub fn add_file(&mut self, file: &str, text: &str) -> Result<()> {
-        let text = text.trim_start_matches('\u{feff}');
         if file.ends_with(".json") {
             self.add_json(file, &serde_json::from_str(text)?);
         } else {
@@ -84,7 +83,7 @@ mod tests {
                       provider a {}\nresource \"a_b\" \"c\" {}\n";
         let json = r#"{"terraform": [{"required_providers": {"a": {}}}], "provider": {"a": {}},
                        "resource": [{"a_b": {"c": {}}}]}"#;
-        let windows = format!("\u{feff}{}", native.replace('\n', "\r\n"));
+        let windows = native.replace('\n', "\r\n");
         for (file, text) in [("x.tf", native), ("x.tofu", &windows), ("x.tf.json", json)] {
             let mut module = Module::default();
             module.add_file(file, text).unwrap();

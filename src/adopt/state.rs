@@ -47,8 +47,8 @@ impl Instance {
     }
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Vec<Instance>> {
-    let state: Value = serde_json::from_str(&decode(bytes)).context("it is not JSON")?;
+pub fn parse(text: &str) -> Result<Vec<Instance>> {
+    let state: Value = serde_json::from_str(text).context("it is not JSON")?;
     let mut instances = Vec::new();
     if state["resources"].is_array() {
         collect(&state, &mut instances)?;
@@ -60,16 +60,6 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Instance>> {
         bail!("it is not a Terraform state; use the output of `terraform state pull`");
     }
     Ok(instances)
-}
-
-/// PowerShell's `>` writes UTF-16.
-fn decode(bytes: &[u8]) -> String {
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => String::from_utf16_lossy(
-            &rest.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)).collect::<Vec<_>>(),
-        ),
-        _ => String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned(),
-    }
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -135,7 +125,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_managed_objects_are_found_in_either_form_and_encoding() {
+    fn only_managed_objects_are_found_in_either_form() {
         let module = r#"module.a["x\".]y"].module.b[0]"#;
         let instances = json!([{ "index_key": 1, "status": "tainted", "deposed": "0a", "attributes": { "id": "i" } }]);
         let stored = |mode| json!({ "module": module, "mode": mode, "type": "t", "name": "n", "instances": instances });
@@ -147,15 +137,12 @@ mod tests {
         let root = json!({ "child_modules": [{ "address": module, "resources": [resource] }] });
         let shown = json!({ "format_version": "1.0", "values": { "root_module": root } });
         for text in [state.to_string(), shown.to_string()] {
-            let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-            for bytes in [utf16, format!("\u{feff}{text}").into_bytes(), text.into_bytes()] {
-                let [found] = <[Instance; 1]>::try_from(parse(&bytes).unwrap()).unwrap();
+                let [found] = <[Instance; 1]>::try_from(parse(&text).unwrap()).unwrap();
                 assert_eq!(
                     [found.address(), found.block()],
                     [format!("{module}.t.n[1]"), "module.a.module.b.t.n".into()]
                 );
                 assert_eq!((found.text("id"), found.tainted, found.deposed), (Some("i"), true, true));
-            }
         }
     }
 
@@ -169,7 +156,7 @@ mod tests {
             (r#"{"resources":[{"mode":"managed","module":"module.a[\"]"}]}"#, "not a module's address"),
         ];
         for (text, words) in cases {
-            assert!(parse(text.as_bytes()).unwrap_err().to_string().contains(words), "{text}");
+            assert!(parse(text).unwrap_err().to_string().contains(words), "{text}");
         }
     }
 }

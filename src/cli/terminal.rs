@@ -1,6 +1,7 @@
 //! Everything that the command line prints or asks.
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Read, Write};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -80,6 +81,16 @@ pub fn explained(attempt: &str, failure: &Failure) -> anyhow::Error {
         failure.explain(attempt).into_iter().map(|(_, what, hint)| (what, hint)).unzip();
     let (error, hint) = (glebe_core::Error::failed(whats.join("; ")), hints.join(" "));
     if hint.trim().is_empty() { error.into() } else { error.with_hint(hint).into() }
+}
+
+/// The text of a file, or for `-` that of standard input.
+pub fn read_input(path: &Path) -> std::io::Result<String> {
+    if path != "-" {
+        return glebe_core::text::read(path);
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes)?;
+    Ok(glebe_core::text::decode(&bytes)?)
 }
 
 /// Goes on only if the user says yes. Without a terminal nobody can.

@@ -171,6 +171,35 @@ fn profiles_are_added_listed_and_checked_without_showing_a_password() {
 }
 
 #[test]
+fn files_that_windows_saved_give_the_same_result() {
+    let lab = Lab::with_vms(2);
+    let instances = [json!({ "attributes": { "id": lab.id("vms", "vm0002") } })];
+    let state = json!({ "resources": [{ "mode": "managed", "type": "glebe_vm", "instances": instances }] });
+    lab.write("state", &state.to_string());
+    let results = || (lab.glebe("profile list --json").succeeds().json(), listed(&lab, "--state state"));
+    let clean = results();
+    assert_eq!(clean.1, ["vm0002"]);
+
+    let files = ["config.toml", "ca.pem", "state"].map(|name| lab.home().join(name));
+    let marked = |file| format!("\u{feff}{}", std::fs::read_to_string(file).unwrap().replace('\n', "\r\n"));
+    let texts = files.each_ref().map(marked);
+    for encoding in ["UTF-8", "UTF-16LE", "UTF-16BE"] {
+        for (file, text) in files.iter().zip(&texts) {
+            let bytes: Vec<u8> = match encoding {
+                "UTF-16LE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+                "UTF-16BE" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+                _ => text.clone().into(),
+            };
+            std::fs::write(file, bytes).unwrap();
+        }
+        assert_eq!(results(), clean, "{encoding}");
+    }
+
+    std::fs::write(&files[0], b"# ours\n# Z\xfcrich\n").unwrap();
+    lab.glebe("profile list").fails().says("config.toml: line 2 is not valid UTF-8");
+}
+
+#[test]
 fn the_platforms_variables_count_only_when_no_profile_is_named() {
     let (lab, other) = (Lab::with_vms(1), Lab::with_vms(2));
     let access = other.access();

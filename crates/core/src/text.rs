@@ -1,10 +1,46 @@
-//! Small pieces of the messages that people read and the values that they type.
+//! Text on its way in and out: the files and values that people type, and the messages that they read.
 
+use std::io;
+use std::path::Path;
 use std::time::Duration;
 
-use crate::{Error, Result};
+use crate::{Error, Result, SecretString};
 
 const MOST_LISTED: usize = 12;
+
+/// Bytes that [`decode`] refuses.
+#[derive(Debug, thiserror::Error)]
+#[error("line {line} {fault}; save the file as UTF-8")]
+pub struct NotText {
+    /// What is wrong, as the rest of a sentence.
+    pub fault: &'static str,
+    /// The text up to the fault, which may hold a password.
+    pub before: SecretString,
+    line: usize,
+}
+
+impl From<NotText> for io::Error {
+    fn from(error: NotText) -> Self {
+        Self::new(io::ErrorKind::InvalidData, error)
+    }
+}
+
+/// The text in a user's file: UTF-8, or what a byte-order mark says, such as the UTF-16 that PowerShell writes.
+pub fn decode(bytes: &[u8]) -> std::result::Result<String, NotText> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let (fault, at) = match text.find('\0') {
+        // UTF-16 without its mark is valid UTF-8, and would puzzle each parser in another way.
+        Some(at) => ("holds a zero byte, so it is not UTF-8 text", at),
+        None if is_malformed => ("is not valid UTF-8", text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default()),
+        None => return Ok(text.into_owned()),
+    };
+    Err(NotText { fault, before: text[..at].into(), line: text[..at].split('\n').count() })
+}
+
+/// Reads and [decodes](decode) a user's file. As with any I/O error, the caller names the file.
+pub fn read(path: &Path) -> io::Result<String> {
+    Ok(decode(&std::fs::read(path)?)?)
+}
 
 /// Quotes and joins names, as in `` `a`, `b` and 30 more``.
 pub fn quoted_list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
@@ -68,6 +104,34 @@ pub fn format_duration(duration: Duration) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_way_of_saving_gives_the_same_text() {
+        let clean = "Zürich \u{1f5a5} \u{fffd}\r\n";
+        let marked = format!("\u{feff}{clean}");
+        let cases: [(&str, Vec<u8>); 4] = [
+            ("UTF-8", clean.into()),
+            ("UTF-8 with a mark", marked.clone().into()),
+            ("UTF-16LE", marked.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+            ("UTF-16BE", marked.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+        ];
+        for (case, bytes) in cases {
+            assert_eq!(decode(&bytes).unwrap(), clean, "{case}");
+        }
+    }
+
+    #[test]
+    fn what_is_not_text_is_refused_by_its_line_and_never_quoted() {
+        let cases: [(&str, &[u8], &str); 3] = [
+            ("Latin-1", b"s3cret\nZ\xfcrich", "line 2 is not valid UTF-8"),
+            ("UTF-16 that is cut short", b"\xff\xfea\0\n\0b", "line 2 is not valid"),
+            ("UTF-16 without a mark", b"a\0b\0", "line 1 holds a zero byte"),
+        ];
+        for (case, bytes, start) in cases {
+            let error = decode(bytes).unwrap_err();
+            assert!(error.to_string().starts_with(start) && !format!("{error:?}").contains("s3cret"), "{case}");
+        }
+    }
 
     #[test]
     fn suggestions_prefer_near_names() {

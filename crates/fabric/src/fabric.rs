@@ -148,7 +148,7 @@ fn find_platforms(switches: &mut [Switch<'_>], folder: &Path, equipment: Equipme
 fn read_platform(hwsku: &At<Name>, folder: &Path) -> Result<Option<Arc<Platform>>, Diagnostic> {
     let files = [folder.join("platforms").join(hwsku.as_str()).join("platform.json"), folder.join("platform.json")];
     let Some(file) = files.iter().find(|file| file.is_file()) else { return Ok(built_in(hwsku).map(Arc::new)) };
-    let text = std::fs::read_to_string(file).map_err(|cause| cause.to_string());
+    let text = glebe_core::text::read(file).map_err(|cause| cause.to_string());
     let platform = text.and_then(|text| Platform::parse(&text).map_err(|error| error.chain())).map_err(|reason| {
         let hint = "Copy it anew from /usr/share/sonic/device on the switch.";
         Diagnostic::error(format!("cannot read {}: {reason}", file.display())).at(&hwsku.origin).with_hint(hint)

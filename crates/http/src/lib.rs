@@ -15,6 +15,8 @@ use reqwest::{Certificate, Client, Response, Url, redirect};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 
+const PEM_HINT: &str = "It must be PEM, with a line `-----BEGIN CERTIFICATE-----`.";
+
 /// Whose certificates a client accepts.
 pub enum Trust {
     /// Those of the system's authorities.
@@ -37,18 +39,15 @@ impl Trust {
 
     /// The authorities in a PEM text, which an error calls `what`.
     pub fn of_pem(pem: &[u8], what: &str) -> Result<Self> {
-        let certificates = Certificate::from_pem_bundle(pem.strip_prefix(b"\xef\xbb\xbf").unwrap_or(pem));
-        certificates.ok().filter(|found| !found.is_empty()).map(Self::Only).ok_or_else(|| {
-            Error::invalid(format!("{what} holds no certificate"))
-                .with_hint("It must be PEM, with a line `-----BEGIN CERTIFICATE-----`.")
-        })
+        let certificates = Certificate::from_pem_bundle(pem);
+        let found = certificates.ok().filter(|found| !found.is_empty());
+        found.map(Self::Only).ok_or_else(|| Error::invalid(format!("{what} holds no certificate")).with_hint(PEM_HINT))
     }
 
     fn of_file(path: &Path) -> Result<Self> {
         let what = format!("`ca_file` {}", path.display());
-        let pem =
-            std::fs::read(path).map_err(|error| Error::invalid(format!("{what} cannot be read")).caused_by(error))?;
-        Self::of_pem(&pem, &what)
+        let unreadable = |error| Error::invalid(format!("{what} cannot be read")).caused_by(error).with_hint(PEM_HINT);
+        Self::of_pem(glebe_core::text::read(path).map_err(unreadable)?.as_bytes(), &what)
     }
 }
 

@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use glebe_core::{ExposeSecret, text};
+
 use crate::source::Source;
 use crate::vault::{self, Vault};
 use crate::{Diagnostic, limits};
@@ -109,30 +111,14 @@ pub(crate) fn read(path: &Path, vault: &Vault) -> Result<Arc<Source>, Diagnostic
 }
 
 fn decode(path: &Path, bytes: &[u8], secret: bool) -> Result<Arc<Source>, Diagnostic> {
-    let (mut text, complete) = match bytes {
-        [0xff, 0xfe, rest @ ..] => decode_utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => decode_utf16(rest, u16::from_be_bytes),
-        _ => {
-            let chunk = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).utf8_chunks().next();
-            chunk.map_or((String::new(), true), |chunk| (chunk.valid().into(), chunk.invalid().is_empty()))
-        }
+    let source = |text: String| {
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
+        Source::new(path, text, secret)
     };
-    if text.contains('\r') {
-        text = text.replace("\r\n", "\n").replace('\r', "\n");
-    }
-    let source = Source::new(path, text, secret);
-    let (message, at) = match source.text.find('\0') {
-        Some(at) => ("this file holds a zero byte, so it is not UTF-8 text", at),
-        None if !complete => ("this file is not valid UTF-8 from here on", source.text.len()),
-        None => return Ok(source),
-    };
-    Err(Diagnostic::error(message).at(&source.origin(at..at)).without_excerpt().with_hint("Save it as UTF-8."))
-}
-
-/// The text up to the first fault, and whether that is all of it.
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, bool) {
-    let (pairs, odd) = bytes.as_chunks();
-    let text: String = char::decode_utf16(pairs.iter().copied().map(unit)).map_while(Result::ok).collect();
-    let complete = odd.is_empty() && text.encode_utf16().count() == pairs.len();
-    (text, complete)
+    text::decode(bytes).map(source).map_err(|error| {
+        let before = source(error.before.expose_secret().into());
+        let place = before.origin(before.text.len()..before.text.len());
+        let message = format!("this file {}", error.fault);
+        Diagnostic::error(message).at(&place).without_excerpt().with_hint("Save it as UTF-8.")
+    })
 }

@@ -89,6 +89,6 @@ impl SparseFile {
         for piece in pieces(0..self.length()?) {
             context.update(&self.read(piece)?);
         }
-        Ok(context.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
+        Ok(hex::encode(context.finish()))
     }
 }

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use glebe_core::{Error, Result};
-use wildmatch::WildMatch;
+use glob::{MatchOptions, Pattern};
 
 use crate::file_cache::FileCache;
 use crate::options;
@@ -50,7 +50,7 @@ fn apply_file(target: &mut Target, path: &Path, home: &Path, depth: usize) -> Re
             _ if !applies => {}
             Line::Include(patterns) => {
                 for pattern in patterns {
-                    for included in glob(&home.join(".ssh").join(expand_home(Path::new(pattern), home))) {
+                    for included in included_files(pattern, home) {
                         apply_file(target, &included, home, depth + 1)?;
                     }
                 }
@@ -79,22 +79,11 @@ fn parse(text: &str) -> Vec<(usize, Line)> {
     (1..).zip(text.lines()).filter_map(|(number, line)| Some((number, parse_line(line)?))).collect()
 }
 
-/// The files that match `pattern`, in order.
-fn glob(pattern: &Path) -> Vec<PathBuf> {
-    let mut paths = vec![PathBuf::new()];
-    for part in pattern {
-        let text = part.to_string_lossy();
-        if !text.contains(['*', '?']) {
-            paths.iter_mut().for_each(|path| path.push(part));
-            continue;
-        }
-        let wanted = WildMatch::new(&text);
-        let matches = |name: &str| wanted.matches(name) && name.starts_with('.') == text.starts_with('.');
-        let entries = paths.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-        paths =
-            entries.filter(|entry| matches(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect();
-    }
-    paths.retain(|path| path.is_file());
-    paths.sort();
-    paths
+/// The files that an `Include` line's `pattern` matches, in order. As for `ssh`, a malformed one matches none.
+fn included_files(pattern: &str, home: &Path) -> Vec<PathBuf> {
+    let home = PathBuf::from(Pattern::escape(&home.to_string_lossy()));
+    let pattern = home.join(".ssh").join(expand_home(Path::new(pattern), &home));
+    let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
+    let paths = glob::glob_with(&pattern.to_string_lossy(), options);
+    paths.into_iter().flatten().flatten().filter(|path| path.is_file()).collect()
 }

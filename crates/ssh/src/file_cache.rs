@@ -35,8 +35,7 @@ impl<T> FileCache<T> {
         if let Some(parsed) = files.get(path).filter(|parsed| parsed.version == version) {
             return Ok(Some(parsed.content.clone()));
         }
-        let bytes = std::fs::read(path)?;
-        let content = Arc::new((self.parse)(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')));
+        let content = Arc::new((self.parse)(&glebe_core::text::read(path)?));
         files.insert(path.to_owned(), Parsed { version, content: content.clone() });
         Ok(Some(content))
     }

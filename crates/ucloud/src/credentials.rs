@@ -56,11 +56,11 @@ pub struct CliProfiles(Vec<Map<String, Value>>);
 fn entries(variable_name: &str, file: &str) -> Result<Vec<Map<String, Value>>> {
     let default = || std::env::home_dir().unwrap_or_default().join(".ucloud").join(file);
     let path = variable(variable_name).map_or_else(default, PathBuf::from);
-    let text = match std::fs::read_to_string(&path) {
+    let text = match glebe_core::text::read(&path) {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
         other => other.map_err(|error| Error::invalid(format!("cannot read {}", path.display())).caused_by(error))?,
     };
-    match text.trim_start_matches('\u{feff}').trim_end() {
+    match text.trim_end() {
         "" => Ok(Vec::new()),
         text => serde_json::from_str(text).map_err(|error| {
             Error::invalid(format!("{}:{}: it must be a JSON array of profiles", path.display(), error.line()))

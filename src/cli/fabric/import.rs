@@ -139,19 +139,8 @@ fn from_files(args: &Args, config_db: &Path) -> Result<ExitCode> {
     Ok(code)
 }
 
-/// Reads UTF-8, or the UTF-16 in which PowerShell saves what a command printed.
 fn read_text(path: &Path) -> Result<String> {
-    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match &bytes[..] {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
-    };
-    let text =
-        text.filter(|text| !text.contains('\0')).with_context(|| format!("{} is not UTF-8 text", path.display()))?;
+    let text = glebe_core::text::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(!text.trim().is_empty(), "{} is empty", path.display());
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -123,7 +123,7 @@ fn read_module(folder: &Path, own: &Path) -> Result<Module> {
         if !Module::reads(&name) || own.file_name() == Some(&entry.file_name()) {
             continue;
         }
-        let text = fs::read_to_string(entry.path()).map_err(Into::into);
+        let text = glebe_core::text::read(&entry.path()).map_err(Into::into);
         if let Err(error) = text.and_then(|text| module.add_file(&name, &text)) {
             say(&format!("warning: cannot read {name}, so the new file may repeat what it declares: {error}"));
         }

@@ -1,11 +1,11 @@
 //! Reads a Terraform state from a file or from standard input.
 
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use crate::adopt::state::{self, Instance};
+use crate::cli::terminal::read_input;
 
 /// How messages name the place.
 pub fn source(path: &Path) -> String {
@@ -13,14 +13,8 @@ pub fn source(path: &Path) -> String {
 }
 
 pub fn read(path: &Path) -> Result<Vec<Instance>> {
-    let mut bytes = Vec::new();
-    let outcome = if path == "-" {
-        std::io::stdin().read_to_end(&mut bytes)
-    } else {
-        std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))
-    };
-    outcome
+    read_input(path)
         .map_err(Into::into)
-        .and_then(|_| state::parse(&bytes))
+        .and_then(|text| state::parse(&text))
         .with_context(|| format!("cannot read the state in {}", source(path)))
 }

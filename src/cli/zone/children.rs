@@ -1,6 +1,5 @@
 //! `glebe zone add`, `list`, `delete` and `forget`. A child's token is never taken as an argument.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -8,7 +7,7 @@ use glebe_core::Error;
 use glebe_zone::Client;
 use glebe_zone::api::{Child, ChildSettings, Code, Fault};
 
-use crate::cli::terminal::{ask_secret, confirm, print, print_json, say, table};
+use crate::cli::terminal::{ask_secret, confirm, print, print_json, read_input, say, table};
 use crate::cli::{count, reading};
 
 #[derive(clap::Args)]
@@ -61,14 +60,7 @@ fn finite(text: &str) -> Result<f64, &'static str> {
 }
 
 fn read_text(path: &Path) -> Result<String> {
-    let mut text = String::new();
-    let read = if path == Path::new("-") {
-        std::io::stdin().read_to_string(&mut text)
-    } else {
-        std::fs::File::open(path).and_then(|mut file| file.read_to_string(&mut text))
-    };
-    read.with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').into())
+    read_input(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 pub async fn add(client: &Client, args: Add) -> Result<()> {

@@ -129,9 +129,8 @@ fn mistake(path: &Path, text: &str, error: &toml_edit::de::Error) -> Error {
 impl Options {
     /// A relative path in the file starts at its folder. No error quotes a line, which may hold a password.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let text = text.trim_start_matches('\u{feff}');
-        let mut options: Self = toml_edit::de::from_str(text).map_err(|error| mistake(path, text, &error))?;
+        let text = glebe_core::text::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let mut options: Self = toml_edit::de::from_str(&text).map_err(|error| mistake(path, &text, &error))?;
         let folder = options.history.as_mut().filter(|place| history::is_folder(place));
         for file in [&mut options.dir, &mut options.tls_cert, &mut options.tls_key].into_iter().flatten().chain(folder)
         {

@@ -52,17 +52,15 @@ impl ConfigFile {
     pub fn load() -> Result<Self> {
         let named = std::env::var_os("GLEBE_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = named.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".config/glebe/config.toml"));
-        let unreadable = || Error::invalid(format!("cannot read {}", path.display()));
-        let bytes = match std::fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            other => other.map_err(|error| unreadable().caused_by(error))?,
+        let text = match crate::text::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            other => other.map_err(|error| Error::invalid(format!("cannot read {}", path.display())).caused_by(error))?,
         };
-        let text = String::from_utf8(bytes).map_err(|_| unreadable().with_hint("Save it as UTF-8."))?;
         Self::parse(path, &text)
     }
 
     pub(super) fn parse(path: PathBuf, text: &str) -> Result<Self> {
-        let source = Source { path: &path, text: text.trim_start_matches('\u{feff}') };
+        let source = Source { path: &path, text };
         let document = Document::parse(source.text.to_owned()).map_err(|error| {
             let usual = "The file must be TOML: put text in quotes, and text with backslashes in single quotes.";
             let hint = source.text.lines().nth(source.lines_before(error.span())).and_then(lookalike_in);
@@ -273,7 +271,7 @@ mod tests {
 
     #[test]
     fn a_windows_file_is_read_and_its_paths_start_beside_it() {
-        let text = "\u{feff}[profiles.a]\r\nca_file = 'ca.pem'\r\n";
+        let text = "[profiles.a]\r\nca_file = 'ca.pem'\r\n";
         let file = ConfigFile::parse("/etc/glebe/config.toml".into(), text).unwrap();
         assert_eq!(file.profile("a").unwrap().ca_file, Some("/etc/glebe/ca.pem".into()));
     }

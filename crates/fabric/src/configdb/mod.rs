@@ -92,7 +92,7 @@ pub struct ConfigDb(BTreeMap<String, BTreeMap<String, Row>>);
 impl ConfigDb {
     /// Reads a dump or a saved file. Whatever is not a table of rows, such as `bgpraw`, is passed over.
     pub fn parse(json: &str) -> Result<Self> {
-        let tables: serde_json::Map<String, Value> = serde_json::from_str(json.trim_start_matches('\u{feff}'))
+        let tables: serde_json::Map<String, Value> = serde_json::from_str(json)
             .map_err(|cause| Error::failed(format!("not a Config DB in JSON, at line {}", cause.line())))?;
         let mut db = Self::default();
         for (table, rows) in tables {

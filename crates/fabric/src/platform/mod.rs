@@ -44,7 +44,7 @@ pub struct Child {
 impl Platform {
     /// Reads a `platform.json`.
     pub fn parse(json: &str) -> Result<Self> {
-        serde_json::from_str(json.trim_start_matches('\u{feff}'))
+        serde_json::from_str(json)
             .map_err(|cause| Error::invalid("not a platform.json with breakout modes").caused_by(cause))
     }
 

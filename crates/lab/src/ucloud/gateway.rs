@@ -1,6 +1,5 @@
 //! The one endpoint: checks who is calling, picks the action, and wraps its outcome in the envelope.
 
-use std::fmt::Write;
 use std::sync::{Mutex, MutexGuard};
 
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
@@ -57,10 +56,7 @@ impl Gateway {
         require(call.get("PublicKey") == Some(&self.public_key), 172, "User Not Exists")?;
         let signed = call.0.iter().filter(|(name, _)| *name != "Signature");
         let text = signed.map(|(name, value)| format!("{name}{value}")).collect::<String>() + &self.private_key;
-        let mut expected = String::new();
-        for byte in digest(&SHA1_FOR_LEGACY_USE_ONLY, text.as_bytes()).as_ref() {
-            write!(expected, "{byte:02x}").ok();
-        }
+        let expected = hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, text.as_bytes()));
         require(signature == expected, 171, "Signature VerifyAC Error")
     }
 

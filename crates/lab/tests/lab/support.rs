@@ -213,8 +213,7 @@ fn assert_refusal(call: &str, (status, reply): (u16, Value), expected: &str) {
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
-    let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes);
-    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes))
 }
 
 pub fn href(entity: &Value) -> String {

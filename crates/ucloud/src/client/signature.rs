@@ -9,7 +9,7 @@ pub(super) fn sign(parameters: &BTreeMap<String, String>, private_key: &SecretSt
     let mut hash = Context::new(&SHA1_FOR_LEGACY_USE_ONLY);
     parameters.iter().flat_map(|(name, value)| [name, value]).for_each(|text| hash.update(text.as_bytes()));
     hash.update(private_key.expose_secret().as_bytes());
-    hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(hash.finish())
 }
 
 #[cfg(test)]

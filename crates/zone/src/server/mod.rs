@@ -94,7 +94,8 @@ impl Server {
 }
 
 async fn load(Tls { certificate, key }: &Tls) -> Result<RustlsConfig> {
-    RustlsConfig::from_pem_file(certificate, key).await.map_err(|error| {
+    let read = |path| glebe_core::text::read(path).map(String::into_bytes);
+    async { RustlsConfig::from_pem(read(certificate)?, read(key)?).await }.await.map_err(|error| {
         let message = format!("cannot use the certificate {} with the key {}", certificate.display(), key.display());
         Error::invalid(message).caused_by(error).with_hint("Both must be PEM, and belong together.")
     })

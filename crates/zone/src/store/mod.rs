@@ -200,8 +200,7 @@ fn to_json(value: &impl Serialize) -> Stored<String> {
 }
 
 pub(crate) fn sha256(text: &str) -> String {
-    let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, text.as_bytes());
-    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, text.as_bytes()))
 }
 
 /// The parser's words are left out, since they may quote a secret.
