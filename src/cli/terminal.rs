@@ -1,4 +1,6 @@
 //! Everything that the command line prints or asks.
+//!
+//! Invariant: no control or direction character of a platform's text gets past this module.
 
 use std::io::{ErrorKind, IsTerminal, Read, Write};
 use std::path::Path;
@@ -7,11 +9,18 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use glebe_core::Progress;
+use glebe_core::text::{escaped, printable};
 use glebe_vm::Failure;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-/// Prints data. A reader that has had enough, such as `head`, is no error.
+/// Prints data.
 pub fn print(text: &str) -> Result<()> {
+    print_styled(&printable(text))
+}
+
+/// Prints colours too, so the caller must have made each piece [`printable`] before it styled it.
+pub fn print_styled(text: &str) -> Result<()> {
+    // A reader that has had enough, such as `head`, is no error.
     match writeln!(std::io::stdout(), "{text}") {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
@@ -19,7 +28,7 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print(&serde_json::to_string_pretty(value)?)
+    print_styled(&escaped(&serde_json::to_string_pretty(value)?))
 }
 
 /// Aligned columns without borders, so that `awk` can read them too.
@@ -29,7 +38,9 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
     if !header.is_empty() {
         table.set_header(header);
     }
-    table.add_rows(rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
+    // Under a header each line is one object, and a newline in a name must not make up another.
+    let cell = |text: &String| if header.is_empty() { printable(text).replace('\t', " ") } else { one_line(text) };
+    table.add_rows(rows.into_iter().map(|row| row.iter().map(cell).collect::<Vec<_>>()));
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }
@@ -39,7 +50,7 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
 /// A table in a frame of ASCII lines.
 pub fn boxed_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let rows: Vec<Vec<_>> =
-        rows.into_iter().map(|row| row.iter().map(|cell| printable(cell).replace('\n', " ")).collect()).collect();
+        rows.into_iter().map(|row| row.iter().map(|cell| one_line(cell)).collect()).collect();
     let header: Vec<_> = header.iter().map(|&title| title.to_owned()).collect();
     let width =
         |column: usize| rows.iter().chain([&header]).map(|row| row[column].chars().count()).max().unwrap_or_default();
@@ -51,9 +62,22 @@ pub fn boxed_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>)
     format!("{rule}\n{}{rule}\n{}{rule}", line(&header), rows.iter().map(line).collect::<String>())
 }
 
-/// A platform's text must not be able to steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c }).collect()
+/// [`printable`], and with spaces for newlines and tabs.
+pub fn one_line(text: &str) -> String {
+    printable(text).replace(['\n', '\t'], " ")
+}
+
+/// Standard error, for a log that is written a whole line at a time.
+pub struct LogWriter;
+
+impl Write for LogWriter {
+    fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
+        std::io::stderr().write_all(escaped(&String::from_utf8_lossy(line)).as_bytes()).map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        std::io::stderr().flush()
+    }
 }
 
 /// Tells the user something that is not data.
@@ -100,7 +124,7 @@ pub fn confirm(question: &str) -> Result<()> {
             .with_hint("Pass --yes to go ahead.")
             .into());
     }
-    write!(std::io::stderr(), "{question} [y/N] ")?;
+    write!(std::io::stderr(), "{} [y/N] ", printable(question))?;
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer)?;
     ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was done");
@@ -113,7 +137,7 @@ pub fn ask_secret(prompt: &str) -> Result<Option<String>> {
         return Ok(None);
     }
     let terminal = console::Term::stderr();
-    terminal.write_str(&format!("{prompt}: "))?;
+    terminal.write_str(&format!("{}: ", printable(prompt)))?;
     Ok(Some(terminal.read_secure_line()?))
 }
 
@@ -132,7 +156,7 @@ impl Board {
 
     pub fn begin(&self, name: &str) -> Arc<Line> {
         let spinner = ProgressBar::new_spinner().with_style(style("{spinner} {prefix}: {wide_msg} {elapsed}"));
-        let bar = self.bars.insert_before(&self.total, spinner.with_prefix(printable(name)));
+        let bar = self.bars.insert_before(&self.total, spinner.with_prefix(one_line(name)));
         bar.enable_steady_tick(Duration::from_millis(100));
         Arc::new(Line { bar, last: Mutex::default() })
     }
@@ -168,7 +192,7 @@ impl Progress for Line {
             say(&format!("{}: {activity}", self.bar.prefix()));
         }
         activity.clone_into(&mut last);
-        self.bar.set_message(printable(activity));
+        self.bar.set_message(one_line(activity));
     }
 
     fn warn(&self, warning: &str) {

@@ -68,6 +68,20 @@ fn show_has_the_devices_and_what_is_staged() {
 }
 
 #[test]
+fn a_platforms_text_cannot_steer_the_terminal_and_json_keeps_it() {
+    const TEXT: &str = "a\u{1b}\u{9b}\u{202e}\u{2066}z";
+    const SHOWN: &str = "a\u{fffd}\u{fffd}\u{fffd}\u{fffd}z";
+    let lab = Lab::with_vms(1);
+    lab.act("PUT", &lab.path("vm0001"), json!({ "comment": TEXT }));
+    lab.glebe("vm show vm0001").succeeds().says(SHOWN);
+    let shown = lab.glebe("vm show vm0001 --json").succeeds().says(r"a\u001b\u009b\u202e\u2066z");
+    assert_eq!(shown.json()["comment"], TEXT);
+
+    lab.faults().add(Fault::error(400, TEXT).method("POST").path("/vms/").always());
+    lab.glebe("vm stop vm0001 --yes").fails().says(SHOWN).omits("\u{202e}");
+}
+
+#[test]
 fn show_has_tags_cd_pinning_and_ports() {
     let lab = Lab::with_options(Options { vms: 16, varied: true, ..Options::default() });
     let shown = lab.glebe("vm show * --json").succeeds().json();

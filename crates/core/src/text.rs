@@ -42,6 +42,34 @@ pub fn read(path: &Path) -> io::Result<String> {
     Ok(decode(&std::fs::read(path)?)?)
 }
 
+/// Whether a terminal would obey the character rather than show it. Newlines and tabs are left for layout.
+fn steers_terminal(character: char) -> bool {
+    match character {
+        '\n' | '\t' => false,
+        // The marks, separators, overrides and isolates of bidirectional text.
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        _ => character.is_control(),
+    }
+}
+
+/// With U+FFFD for each character by which a platform's text could steer a terminal, or reorder what it shows.
+pub fn printable(text: &str) -> String {
+    text.replace("\r\n", "\n").replace(steers_terminal, "\u{fffd}")
+}
+
+/// Like [`printable`], but with escapes such as `\u202e`, so that JSON still holds the same data.
+pub fn escaped(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if steers_terminal(character) {
+            escaped += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
 /// Quotes and joins names, as in `` `a`, `b` and 30 more``.
 pub fn quoted_list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     let names: Vec<_> = names.into_iter().map(|name| format!("`{}`", name.as_ref())).collect();
@@ -130,6 +158,21 @@ mod tests {
         for (case, bytes, start) in cases {
             let error = decode(bytes).unwrap_err();
             assert!(error.to_string().starts_with(start) && !format!("{error:?}").contains("s3cret"), "{case}");
+        }
+    }
+
+    #[test]
+    fn only_what_steers_a_terminal_is_hidden() {
+        let cases = [
+            ("escape", "\u{1b}[2J", "\u{fffd}[2J", r"\u001b[2J"),
+            ("C1", "\u{9b}2J", "\u{fffd}2J", r"\u009b2J"),
+            ("overwriting", "a\rb\u{7f}", "a\u{fffd}b\u{fffd}", r"a\u000db\u007f"),
+            ("direction", "\u{202e}\u{2066}\u{200f}", "\u{fffd}\u{fffd}\u{fffd}", r"\u202e\u2066\u200f"),
+            ("layout", "a\tb\r\nc", "a\tb\nc", "a\tb\\u000d\nc"),
+            ("other scripts", "ВМ 主机 שלום", "ВМ 主机 שלום", "ВМ 主机 שלום"),
+        ];
+        for (case, text, shown, with_escapes) in cases {
+            assert_eq!([printable(text), escaped(text)], [shown, with_escapes], "{case}");
         }
     }
 

@@ -6,6 +6,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use glebe_core::text::printable;
 use serde::{Serialize, Serializer};
 
 use crate::Origin;
@@ -98,7 +99,7 @@ impl Diagnostic {
     /// The message, each place with its line of text, and the hint. There is no final newline.
     pub fn render(&self, colour: bool) -> String {
         let level = if self.is_error() { Level::ERROR } else { Level::WARNING };
-        let mut main = Group::with_title(level.primary_title(self.message()));
+        let mut main = Group::with_title(level.primary_title(printable(self.message())));
         if let Some(origin) = self.origin() {
             main = self.show(main, origin);
         }
@@ -129,11 +130,6 @@ impl Diagnostic {
             .annotation(AnnotationKind::Primary.span(excerpt.span));
         if shifted { group.element(header).element(snippet) } else { group.element(snippet.path(path)) }
     }
-}
-
-/// Keeps a name from a file from sending control sequences to the terminal.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
 impl PartialEq for Diagnostic {

@@ -40,7 +40,7 @@ impl Progress {
     /// Prints one line.
     pub fn report(&self, message: impl Into<String>) {
         // The work goes on even if nobody listens any more.
-        let _ = self.0.send(InvokeEvent::progress(message.into()));
+        let _ = self.0.send(InvokeEvent::progress(&message.into()));
     }
 }
 

@@ -7,17 +7,17 @@ use glebe_core::Impact;
 use glebe_fabric::plan::{Action, Change, Operation, Plan};
 use serde_json::{Value, json};
 
-use crate::cli::terminal::printable;
+use crate::cli::terminal::one_line;
 
 /// Each step with its impact, and below it each change.
 pub fn text(host: &str, plan: &Plan) -> String {
-    let mut text = format!("{}\n", style(printable(host)).bold());
+    let mut text = format!("{}\n", style(one_line(host)).bold());
     for step in &plan.steps {
         let impact = style(format!("[{}]", step.impact()));
         let impact = if step.impact() >= Impact::Disruptive { impact.red().bold() } else { impact.dim() };
-        let _ = writeln!(text, "  {} {impact}", step.action);
+        let _ = writeln!(text, "  {} {impact}", one_line(&step.action.to_string()));
         for change in &step.changes {
-            let line = style(printable(&change.to_string().replace('\n', " ")));
+            let line = style(one_line(&change.to_string()));
             let line = match change.operation {
                 Operation::Add => line.green(),
                 Operation::Remove => line.red(),

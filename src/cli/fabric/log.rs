@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::Result;
+use glebe_core::text::printable;
 use glebe_fabric::apply::Watcher;
 use glebe_inventory::Diagnostic;
 
@@ -53,7 +54,8 @@ impl Log {
     pub fn keep(&self, text: &str) {
         let Some((_, file)) = &self.file else { return };
         let time = humantime::format_rfc3339_millis(SystemTime::now());
-        let lines: Vec<_> = console::strip_ansi_codes(text).lines().map(|line| format!("{time} {line}\n")).collect();
+        let text = printable(&console::strip_ansi_codes(text));
+        let lines: Vec<_> = text.lines().map(|line| format!("{time} {line}\n")).collect();
         let _ = { file }.write_all(lines.concat().as_bytes());
     }
 
@@ -67,10 +69,10 @@ impl Log {
         terminal::say_problem(Some(host), problem);
     }
 
-    /// Prints to stdout, unless that is kept for JSON.
+    /// Prints styled text to stdout, unless that is kept for JSON.
     pub fn show(&self, text: &str, json: bool) -> Result<()> {
         self.keep(text);
-        if json { Ok(()) } else { terminal::print(text) }
+        if json { Ok(()) } else { terminal::print_styled(text) }
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::diff;
 use super::log::Log;
-use crate::cli::terminal::{self, printable};
+use crate::cli::terminal::{self, one_line};
 
 /// One line of the recap.
 pub struct Entry<'a> {
@@ -37,7 +37,7 @@ impl Entry<'_> {
     }
 
     fn line(&self, width: usize) -> String {
-        let (outcome, name) = (self.report.outcome, printable(self.survey.switch.host.name()));
+        let (outcome, name) = (self.report.outcome, one_line(self.survey.switch.host.name()));
         let (ok, failed) = (u8::from(outcome.is_success()), u8::from(self.has_failed()));
         let line =
             style(format!("{name:width$} : ok={ok} changed={} failed={failed}  {}", self.report.changed, self.status));

@@ -68,7 +68,7 @@ fn tables(status: &Status) -> String {
     for switch in &status.switches {
         if let Some(apply) = &switch.unfinished_apply {
             let note = format!("{}: an apply by {} is {}. {}", switch.name, apply.holder, apply.word(), apply.output);
-            parts.push(terminal::printable(note.trim_end()));
+            parts.push(note.trim_end().into());
         }
     }
     parts.join("\n\n")

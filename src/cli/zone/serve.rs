@@ -11,7 +11,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::settings::Options;
-use crate::cli::terminal::print;
+use crate::cli::terminal::{LogWriter, print};
 
 /// The executor's futures are deep, most of all in a debug build.
 const STACK_SIZE: usize = 16 << 20;
@@ -62,7 +62,7 @@ async fn serve(settings: Settings, stop: CancellationToken) -> Result<()> {
 
 /// Libraries are left out, since their messages may quote a URL with its password.
 fn start_log(as_json: bool, level: Level) {
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = tracing_subscriber::fmt::layer().with_writer(|| LogWriter).with_target(false);
     let lines = if as_json { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
     tracing_subscriber::registry().with(lines.with_filter(Targets::new().with_target("glebe", level))).init();
 }

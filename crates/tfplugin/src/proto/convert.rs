@@ -15,6 +15,16 @@ const NESTING_SINGLE: i32 = 1;
 const NESTING_LIST: i32 = 2;
 const DESCRIPTION_MARKDOWN: i32 = 1;
 
+/// With U+FFFD for each control or direction character but newline and tab.
+///
+/// A message may quote any remote system, and the clients pass it on to the terminal as it is.
+pub fn printable(text: &str) -> String {
+    let is_direction =
+        |c| matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let steers = |c: char| is_direction(c) || (c.is_control() && !matches!(c, '\n' | '\t'));
+    text.replace("\r\n", "\n").replace(steers, "\u{fffd}")
+}
+
 impl From<Vec<u8>> for DynamicValue {
     fn from(msgpack: Vec<u8>) -> Self {
         Self { msgpack }
@@ -28,8 +38,8 @@ impl From<Diagnostics> for Vec<Diagnostic> {
                 Severity::Error => SEVERITY_ERROR,
                 Severity::Warning => SEVERITY_WARNING,
             },
-            summary,
-            detail,
+            summary: printable(&summary),
+            detail: printable(&detail),
             attribute: path.map(|path| AttributePath { steps: path.0.into_iter().map(Step::from).collect() }),
         };
         diagnostics.into_iter().map(convert).collect()
@@ -109,5 +119,20 @@ impl From<schema::NestedBlock> for NestedBlock {
             Nesting::List => NESTING_LIST,
         };
         Self { type_name: name.to_owned(), block: Some(block.into()), nesting }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::proto::{InvokeEvent, InvokeProgress, InvokeStage};
+
+    #[test]
+    fn no_message_can_steer_the_terminal() {
+        let (raw, shown) = ("\u{1b}[2J\u{9b}\u{202e}\u{2067}\ré\r\n\tb", "\u{fffd}[2J\u{fffd}\u{fffd}\u{fffd}\u{fffd}é\n\tb");
+        let sent = Vec::<Diagnostic>::from(Diagnostics::from(crate::Diagnostic::warning(raw, raw)));
+        assert_eq!([&sent[0].summary, &sent[0].detail], [shown; 2]);
+        let progress = InvokeStage::Progress(InvokeProgress { message: shown.into() });
+        assert_eq!(InvokeEvent::progress(raw).stage, Some(progress));
     }
 }

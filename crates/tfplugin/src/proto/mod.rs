@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 
 use prost::{Message, Oneof};
 
+pub use self::convert::printable;
+
 /// Declares messages, one field to a line: `number name: Type = (prost's kind)`.
 macro_rules! messages {
     ($( $name:ident { $( $tag:tt $field:ident : $ty:ty = ($($kind:tt)+), )* } )*) => {$(
@@ -239,8 +241,8 @@ pub enum InvokeStage {
 }
 
 impl InvokeEvent {
-    pub fn progress(message: String) -> Self {
-        Self { stage: Some(InvokeStage::Progress(InvokeProgress { message })) }
+    pub fn progress(message: &str) -> Self {
+        Self { stage: Some(InvokeStage::Progress(InvokeProgress { message: printable(message) })) }
     }
 
     pub fn completed(diagnostics: Vec<Diagnostic>) -> Self {

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use super::{Service, findings, settle, undeclared};
 use crate::action::AnyAction;
 use crate::list::AnyList;
-use crate::proto::{ConfigRequest, DiagnosticsResponse, DynamicValue, InvokeEvent, ListEvent, ListRequest};
+use crate::proto::{ConfigRequest, DiagnosticsResponse, DynamicValue, InvokeEvent, ListEvent, ListRequest, printable};
 use crate::{Diagnostic, Found, Progress, Provider, Result, identity};
 
 /// As many as the client's own default parallelism.
@@ -79,7 +79,7 @@ impl<P: Provider> Service<P> {
         let identity = state.as_ref().and_then(identity::of);
         let resource_object = state.filter(|_| request.include_resource_object);
         let is_news = identity.is_some() || !diagnostics.is_empty();
-        is_news.then_some(ListEvent { identity, display_name: found.name, resource_object, diagnostics })
+        is_news.then_some(ListEvent { identity, display_name: printable(&found.name), resource_object, diagnostics })
     }
 
     fn action(&self, name: &str) -> Result<&dyn AnyAction<P>> {

@@ -12,7 +12,7 @@ use glebe_history::{Chart, Span};
 use glebe_vm::Site;
 use glebe_zone::RemoteSite;
 
-use crate::cli::terminal::{explained, print, print_json, printable, say, table};
+use crate::cli::terminal::{explained, one_line, print, print_json, say, table};
 
 const WIDTH_OFF_A_TERMINAL: u16 = 84;
 
@@ -44,7 +44,7 @@ pub async fn show(site: &dyn Site, run: &Run, args: &Args) -> Result<()> {
     let vm = site.find(run, &args.name).await.map_err(|failure| explained(&attempt, &failure))?;
     let chart = read(site, run, &vm.id, args.span).await.with_context(|| format!("cannot {attempt}"))?;
     chart.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
-    let (name, has_past) = (printable(&vm.name), labels::points(&chart) > 0);
+    let (name, has_past) = (one_line(&vm.name), labels::points(&chart) > 0);
     if let Some(file) = &args.svg {
         if !has_past {
             let hint = "A zone keeps the history of the VMs that it places, unless its `history` is off. Leave --svg out to see current values.";

@@ -8,7 +8,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use super::labels::{ceiling, figures, heading, multiple, points, title};
-use crate::cli::terminal::printable;
+use crate::cli::terminal::one_line;
 
 const WIDTH: u32 = 900;
 const PANEL_HEIGHT: u32 = 170;
@@ -20,7 +20,7 @@ pub fn draw(name: &str, chart: &Chart) -> Result<String> {
     let end = Duration::from_secs(chart.start.saturating_add(chart.step.saturating_mul(points(chart) as u64)));
     let end = humantime::format_rfc3339_seconds(UNIX_EPOCH + end.min(glebe_vm::now()));
     let legend = format!("Until {end}. The line is the average, and the shade the busiest minute.");
-    let notes: Vec<_> = [legend].into_iter().chain(chart.warnings.iter().map(|it| printable(it))).collect();
+    let notes: Vec<_> = [legend].into_iter().chain(chart.warnings.iter().map(|it| one_line(it))).collect();
     let height = 40 + 20 * notes.len() as u32 + PANEL_HEIGHT * count as u32;
     let picture = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
     picture.fill(&WHITE)?;
