@@ -1,6 +1,4 @@
 //! The `glebe` binary: a provider when Terraform or OpenTofu starts it, and a command line otherwise.
-//!
-//! On the lab's switches it is also SONiC's commands, by the name that it is called under.
 
 mod adopt;
 mod cli;
@@ -9,9 +7,6 @@ mod site;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    if let Some(code) = glebe_lab::fabric::run_as_called() {
-        return code;
-    }
     // The work is waiting on the network. More threads would only add hand-offs.
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {

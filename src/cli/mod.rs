@@ -93,7 +93,7 @@ pub async fn run() -> anyhow::Result<ExitCode> {
         Command::Zone(command) => zone::run(command, cli.profile).await?,
         Command::Profile(command) => profile::run(command, cli.profile).await?,
         Command::Provider(command) => provider::run(command)?,
-        Command::Lab(args) => lab::run(args).await?,
+        Command::Lab(_) => lab::run()?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "glebe", &mut script);

@@ -241,9 +241,22 @@ fn a_lab_runs_in_the_background_and_leaves_nothing() {
 }
 
 #[test]
+fn the_lab_is_a_second_binary() {
+    let lab = Lab::with_vms(0);
+    for arguments in ["--profile lab lab down", "--profile=lab lab down", "lab --dir lab down --profile lab"] {
+        lab.glebe(arguments).succeeds().says("No lab was up");
+    }
+    // `glebe-lab` would take this name for a switch's command.
+    let alone = lab.home().join("vtysh");
+    Output::of(lab.command("cp").arg(env!("CARGO_BIN_EXE_glebe")).arg(&alone)).succeeds();
+    Output::of(lab.command(&alone).args(["lab", "up", "--help"])).succeeds().says("--parts");
+    Output::of(lab.command(&alone).args(["lab", "down"])).fails().says("cannot run").says("Put the `glebe-lab`");
+}
+
+#[test]
 fn completions_know_the_commands() {
     let lab = Lab::with_vms(0);
     for shell in ["bash", "zsh", "fish"] {
-        lab.glebe(&format!("completions {shell}")).succeeds().says("migrate").says("pending");
+        lab.glebe(&format!("completions {shell}")).succeeds().says("migrate").says("pending").says("ovn-mode");
     }
 }

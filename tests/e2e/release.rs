@@ -11,8 +11,10 @@ fn the_archive_runs_from_an_empty_folder_and_both_clients_install_the_zip_from_a
     let scratch = tempfile::tempdir().unwrap();
     let (binary, mirror) = (scratch.path().join("glebe"), scratch.path().join("mirror"));
     let folder = mirror.join(glebe_provider::SOURCE);
-    // Its symbols would double the time to pack it.
+    // Their symbols would double the time to pack them.
     Output::of(Command::new("strip").arg("-o").arg(&binary).arg(env!("CARGO_BIN_EXE_glebe"))).succeeds();
+    let lab = binary.with_file_name("glebe-lab");
+    Output::of(Command::new("strip").arg("-o").arg(lab).arg(env!("CARGO_BIN_EXE_glebe-lab"))).succeeds();
     xtask::dist::pack(&binary, &folder).unwrap();
     let files = xtask::dist::seal(&folder).unwrap();
     fs::remove_file(binary).unwrap();
@@ -39,6 +41,7 @@ fn the_archive_runs_from_an_empty_folder_and_both_clients_install_the_zip_from_a
     Output::of(Command::new("tar").arg("-xzf").arg(&files[0]).args(["--strip-components=1", "-C"]).arg(&prefix))
         .succeeds();
     Output::of(tofu.lab.command(prefix.join("bin/glebe")).args(["vm", "show", "db"])).succeeds().says("debian12");
+    Output::of(tofu.lab.command(prefix.join("bin/glebe")).args(["lab", "down"])).succeeds().says("No lab was up");
     let read = |path: &str| fs::read_to_string(prefix.join(path)).unwrap();
     assert!(read("share/man/man1/glebe-fabric-apply.1").contains(r"\-\-allow\-disruptive"));
     assert!(read("share/zsh/site-functions/_glebe").starts_with("#compdef glebe"));

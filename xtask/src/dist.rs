@@ -28,6 +28,8 @@ fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 }
 
 /// Writes the archive and the provider's zip for the platform of `binary` into `folder`, which must be absolute.
+///
+/// The archive also gets the `glebe-lab` beside `binary`.
 pub fn pack(binary: &Path, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
     let scratch = tempfile::tempdir_in(folder)?;
@@ -58,6 +60,8 @@ pub fn pack(binary: &Path, folder: &Path) -> Result<()> {
 fn lay_out(binary: &Path, prefix: &Path) -> Result<()> {
     fs::create_dir_all(prefix.join("bin"))?;
     fs::copy(binary, prefix.join("bin/glebe"))?;
+    let lab = binary.with_file_name("glebe-lab");
+    fs::copy(&lab, prefix.join("bin/glebe-lab")).with_context(|| format!("cannot copy {}", lab.display()))?;
     let share = prefix.join("share");
     for (shell, place) in COMPLETIONS {
         write(&share.join(place), output(Command::new(binary).args(["completions", shell]))?)?;

@@ -55,7 +55,8 @@ pub async fn start(folder: &Path, config: &Path) -> Result<Vec<Zone>> {
 impl Zone {
     async fn start(folder: &Path, config: &Path, name: &'static str) -> Result<Self> {
         let (home, log) = (folder.join(name), folder.join(format!("{name}.log")));
-        let mut command = Command::new(std::env::current_exe()?);
+        let glebe = std::env::current_exe()?.canonicalize()?.with_file_name("glebe");
+        let mut command = Command::new(&glebe);
         command.args([
             "zone",
             "serve",
@@ -80,7 +81,8 @@ impl Zone {
             .stdout(Stdio::piped())
             .stderr(File::create(&log)?)
             .kill_on_drop(true)
-            .spawn()?;
+            .spawn()
+            .with_context(|| format!("cannot run {}", glebe.display()))?;
         let Some(url) = BufReader::new(process.stdout.take().context("it has no output")?).lines().next_line().await?
         else {
             bail!("zone `{name}` did not start: {}", std::fs::read_to_string(log)?.trim());

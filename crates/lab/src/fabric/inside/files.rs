@@ -12,7 +12,7 @@ use crate::fabric::commands;
 use crate::fabric::layout::{self, Facts};
 use crate::fabric::process::{Run, command, set_mode, write_file};
 
-/// Glebe's binary, which may lie where a switch's user cannot reach it.
+/// The lab's binary, which may lie where a switch's user cannot reach it.
 const BINARY: &str = "/run/stand-ins";
 const PROGRAMS: &str = "/usr/local/bin";
 

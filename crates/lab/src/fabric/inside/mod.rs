@@ -17,7 +17,7 @@ use anyhow::{Context, Result};
 
 use super::process::command;
 
-/// The names under which Glebe's binary is one of these programs.
+/// The names under which the lab's binary is one of these programs.
 pub const HUB: &str = "glebe-lab-hub";
 pub const NODE: &str = "glebe-lab-node";
 pub const ENTER: &str = "glebe-lab-enter";
