@@ -1,5 +1,5 @@
 # The part of the oVirt engine's REST API that Glebe uses. `cargo xtask codegen` turns it into a client.
-# The format is described in xtask/src/codegen/model.rs.
+# The format is described in xtask/codegen/src/model.rs.
 name: the oVirt engine
 output: crates/ovirt/src/api
 parts: [ovirt/estate.yaml, ovirt/storage.yaml]

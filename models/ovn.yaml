@@ -1,5 +1,5 @@
 # The part of ovirt-provider-ovn's API that Glebe uses. `cargo xtask codegen` turns it into a client.
-# The format is described in xtask/src/codegen/model.rs.
+# The format is described in xtask/codegen/src/model.rs.
 #
 # Ids cannot be chosen and names are not unique, so every POST can make a duplicate.
 name: the OVN provider

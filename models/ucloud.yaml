@@ -1,5 +1,5 @@
 # The part of UCloud's API that Glebe uses. `cargo xtask codegen` turns it into a client.
-# The format is described in xtask/src/codegen/model.rs.
+# The format is described in xtask/codegen/src/model.rs.
 #
 # No create takes an idempotency token. A RetCode can mean several things, so each action lists its own.
 name: UCloud

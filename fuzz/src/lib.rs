@@ -48,7 +48,7 @@ fn requirement(text: &str) {
 }
 
 fn expression(text: &str) {
-    if let Err(mistake) = xtask::expression::parse(text) {
+    if let Err(mistake) = xtask_codegen::expression::parse(text) {
         assert!(text.is_char_boundary(mistake.offset));
     }
 }

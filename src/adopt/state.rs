@@ -137,12 +137,9 @@ mod tests {
         let root = json!({ "child_modules": [{ "address": module, "resources": [resource] }] });
         let shown = json!({ "format_version": "1.0", "values": { "root_module": root } });
         for text in [state.to_string(), shown.to_string()] {
-                let [found] = <[Instance; 1]>::try_from(parse(&text).unwrap()).unwrap();
-                assert_eq!(
-                    [found.address(), found.block()],
-                    [format!("{module}.t.n[1]"), "module.a.module.b.t.n".into()]
-                );
-                assert_eq!((found.text("id"), found.tainted, found.deposed), (Some("i"), true, true));
+            let [found] = <[Instance; 1]>::try_from(parse(&text).unwrap()).unwrap();
+            assert_eq!([found.address(), found.block()], [format!("{module}.t.n[1]"), "module.a.module.b.t.n".into()]);
+            assert_eq!((found.text("id"), found.tainted, found.deposed), (Some("i"), true, true));
         }
     }
 

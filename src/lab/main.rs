@@ -93,7 +93,8 @@ impl Contents {
     }
 
     fn server_command(&self, folder: &Folder) -> anyhow::Result<tokio::process::Command> {
-        let mut command = tokio::process::Command::new(std::env::current_exe().context("cannot find the lab's binary")?);
+        let mut command =
+            tokio::process::Command::new(std::env::current_exe().context("cannot find the lab's binary")?);
         command.args(["serve", "--dir"]).arg(folder.path());
         command.args(self.parts.iter().map(|part| format!("--parts={part}")));
         command.args([format!("--vms={}", self.vms), format!("--step-ms={}", self.step_ms)]);

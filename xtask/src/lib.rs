@@ -1,7 +1,6 @@
 //! What the chores share.
 
 pub mod dist;
-pub mod expression;
 pub mod generated;
 pub mod manual;
 

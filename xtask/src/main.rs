@@ -2,8 +2,6 @@
 //!
 //! The clients must be generated before they compile, so the chores that link them are a package of their own.
 
-mod codegen;
-
 use std::io::Write;
 use std::process::{Command, ExitCode};
 
@@ -14,7 +12,7 @@ use xtask::{dist, generated, glebe, root, target};
 #[derive(Parser)]
 #[command(after_help = "Further tasks: docs, bench. Each has its own --help.")]
 enum Task {
-    /// Generate the API clients and the scenario tests from models/
+    /// Generate the API clients from models/
     Codegen {
         /// Fail if the committed code is stale, and write nothing
         #[arg(long)]
@@ -32,7 +30,9 @@ enum Task {
 
 fn main() -> Result<ExitCode> {
     match Task::parse() {
-        Task::Codegen { check } => generated::sync(&codegen::generate()?, check, "codegen").map(|()| ExitCode::SUCCESS),
+        Task::Codegen { check } => {
+            generated::sync(&xtask_codegen::clients(&root())?, check, "codegen").map(|()| ExitCode::SUCCESS)
+        }
         Task::Dist { checksums_only } => {
             let folder = target().join("dist");
             if !checksums_only {

@@ -1,4 +1,4 @@
-//! What the tests that are generated from `models/scenarios` stand on. It knows no platform.
+//! The tests that are generated from `models/scenarios`, as [`sets!`], and what they stand on. It links no platform.
 
 pub mod functions;
 mod set;
@@ -10,6 +10,8 @@ pub use serde_json::json;
 
 pub use self::set::{Expect, Set};
 pub use self::values::{Is, check, extract, find, text, typed};
+
+include!(concat!(env!("OUT_DIR"), "/sets.rs"));
 
 /// The profile of the real site that the sets are to run on, if `GLEBE_ACCEPTANCE_PROFILE` names one.
 pub fn acceptance_profile() -> Result<Option<Profile>> {

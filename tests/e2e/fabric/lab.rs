@@ -39,7 +39,8 @@ impl Fabric {
             // The build may lie where that user cannot reach it. A child copies it, so that no other child of this
             // process inherits a descriptor that would keep the copy from being run.
             fs::set_permissions(home.path(), fs::Permissions::from_mode(0o777)).unwrap();
-            Output::of(Command::new("cp").arg(&binary).arg(env!("CARGO_BIN_EXE_glebe-lab")).arg(home.path())).succeeds();
+            Output::of(Command::new("cp").arg(&binary).arg(env!("CARGO_BIN_EXE_glebe-lab")).arg(home.path()))
+                .succeeds();
             binary = home.path().join("glebe");
         }
         let mut fabric = Self { home, binary, user, summary: Value::Null };

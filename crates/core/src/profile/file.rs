@@ -54,7 +54,9 @@ impl ConfigFile {
         let path = named.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".config/glebe/config.toml"));
         let text = match crate::text::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            other => other.map_err(|error| Error::invalid(format!("cannot read {}", path.display())).caused_by(error))?,
+            other => {
+                other.map_err(|error| Error::invalid(format!("cannot read {}", path.display())).caused_by(error))?
+            }
         };
         Self::parse(path, &text)
     }

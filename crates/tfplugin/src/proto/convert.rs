@@ -129,7 +129,8 @@ mod tests {
 
     #[test]
     fn no_message_can_steer_the_terminal() {
-        let (raw, shown) = ("\u{1b}[2J\u{9b}\u{202e}\u{2067}\ré\r\n\tb", "\u{fffd}[2J\u{fffd}\u{fffd}\u{fffd}\u{fffd}é\n\tb");
+        let (raw, shown) =
+            ("\u{1b}[2J\u{9b}\u{202e}\u{2067}\ré\r\n\tb", "\u{fffd}[2J\u{fffd}\u{fffd}\u{fffd}\u{fffd}é\n\tb");
         let sent = Vec::<Diagnostic>::from(Diagnostics::from(crate::Diagnostic::warning(raw, raw)));
         assert_eq!([&sent[0].summary, &sent[0].detail], [shown; 2]);
         let progress = InvokeStage::Progress(InvokeProgress { message: shown.into() });

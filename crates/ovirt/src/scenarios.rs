@@ -1,6 +1,8 @@
 //! Runs the sets of `models/scenarios/ovirt` on the lab, or on the engine that `GLEBE_ACCEPTANCE_PROFILE` names.
 
-mod sets;
+mod sets {
+    glebe_scenario::sets!(ovirt);
+}
 
 use std::time::Duration;
 

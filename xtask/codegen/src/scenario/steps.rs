@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::format::{Check, Step};
 use super::values::Scope;
-use crate::codegen::emit::{parameter_type, query_type};
-use crate::codegen::model::{FieldType, Model, Operation, Repeat};
+use crate::emit::{parameter_type, query_type};
+use crate::model::{FieldType, Model, Operation, Repeat};
 
 /// Those of `glebe_scenario::Is`.
 const COMPARATORS: [&str; 12] =

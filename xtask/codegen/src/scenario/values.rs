@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use anyhow::{Error, Result, anyhow};
 use serde_json::Value;
 
-use crate::codegen::model::{FieldType, Model};
-use xtask::expression::{Expression, parse};
+use crate::expression::{Expression, parse};
+use crate::model::{FieldType, Model};
 
 /// Those of `glebe_scenario::functions`, with how many arguments each takes.
 const FUNCTIONS: [(&str, RangeInclusive<usize>); 9] = [

@@ -1,6 +1,8 @@
 //! Runs the sets of `models/scenarios/ucloud` on the lab, or in the account that `GLEBE_ACCEPTANCE_PROFILE` names.
 
-mod sets;
+mod sets {
+    glebe_scenario::sets!(ucloud);
+}
 
 use std::time::Duration;
 

@@ -6,19 +6,15 @@ mod format;
 mod steps;
 mod values;
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
 use self::format::{Set, Step};
 use self::steps::Target;
 use self::values::Scope;
-use super::model::Model;
-use crate::generated::File;
-
-/// By the stems of their files.
-pub type Models = BTreeMap<String, Model>;
+use crate::{Models, entries};
 
 struct Translator<'a> {
     models: &'a Models,
@@ -26,31 +22,24 @@ struct Translator<'a> {
     called: HashSet<String>,
 }
 
-fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
-    let stem = |path: PathBuf| (path.file_stem().unwrap_or_default().display().to_string(), path);
-    let mut all = std::fs::read_dir(folder)?.map(|entry| Ok(stem(entry?.path()))).collect::<Result<Vec<_>>>()?;
-    all.sort();
-    Ok(all)
-}
-
-fn header(source: &str) -> String {
-    format!("//! Generated from `{source}` by `cargo xtask codegen`. Do not edit.\n")
-}
-
-pub fn generate(folder: &Path, models: &Models) -> Result<Vec<File>> {
-    let (mut translator, mut files) = (Translator { models, called: HashSet::new() }, Vec::new());
+pub fn generate(folder: &Path, models: &Models) -> Result<String> {
+    let (mut translator, mut arms) = (Translator { models, called: HashSet::new() }, String::new());
     for (platform, sets) in entries(folder)? {
-        let model = models.get(&platform).with_context(|| format!("{} is not named after a model", sets.display()))?;
-        let (output, source) = (model.output.with_file_name("scenarios/sets"), format!("models/scenarios/{platform}"));
-        let mut index = header(&source) + "\n";
+        ensure!(models.contains_key(&platform), "{} is not named after a model", sets.display());
+        arms += &format!("({platform}) => {{\n");
         for (name, path) in entries(&sets)? {
-            let code = translator.set(&platform, &format!("{source}/{name}.yaml"), &std::fs::read_to_string(path)?)?;
-            files.push((output.join(format!("{name}.rs")), code));
-            index += &format!("mod {name};\n");
+            let file = format!("models/scenarios/{platform}/{name}.yaml");
+            let code = translator.set(&platform, &file, &std::fs::read_to_string(path)?)?;
+            arms += &format!("mod {name} {{\n{code}}}\n");
         }
-        files.push((output.join("mod.rs"), index));
+        arms += "};\n";
     }
-    translator.check_coverage().map(|()| files)
+    translator.check_coverage()?;
+    Ok(format!(
+        "/// Declares a module of tests for each set of a platform. They run on the caller's `scenarios::Site`.\n\
+         #[macro_export]\n#[expect(clippy::crate_in_macro_def, reason = \"the tests call the caller's client\")]\n\
+         macro_rules! sets {{\n{arms}}}\n"
+    ))
 }
 
 impl Translator<'_> {
@@ -101,12 +90,11 @@ impl Translator<'_> {
             (format!("set.note(steps(site, set).await);\n{cleanup}set.verdict()"), test)
         };
         Ok(format!(
-            "{}//!\n//! {}\n\n#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = \"a set is one sequence\")]\n\n\
+            "#![doc = {:?}]\n#![allow(clippy::cognitive_complexity, clippy::too_many_lines, reason = \"a set is one sequence\")]\n\n\
              use glebe_scenario::*;\n\nuse crate::scenarios::Site;\n\n\
              #[tokio::test]\nasync fn holds() -> Result<()> {{\nSite::prove(play).await\n}}\n{of_failures}\n\
              async fn play(site: &Site, set: &Set) -> Result<()> {{\n{opening}{ending}\n}}\n\n\
              async fn steps(site: &Site, set: &Set) -> Result<()> {{\n{steps}Ok(())\n}}\n",
-            header(file),
             set.about,
         ))
     }
@@ -115,6 +103,7 @@ impl Translator<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Model;
 
     const MODEL: &str = "name: x\noutput: x/api\ntypes:\n  Vm: { doc: x, list: vm, fields: { id: string, cpus: integer } }\noperations:\n  \
         list: { request: GET /vms, reply: Vms, repeat: safe }\n  put: { request: 'PUT /vms/{vm}', body: Vm, reply: Vm, repeat: once }\n";
