@@ -68,6 +68,20 @@ fn show_has_the_devices_and_what_is_staged() {
 }
 
 #[test]
+fn a_platforms_text_cannot_steer_the_terminal_and_json_keeps_it() {
+    const TEXT: &str = "a\u{1b}\u{9b}\u{202e}\u{2066}z";
+    const SHOWN: &str = "a\u{fffd}\u{fffd}\u{fffd}\u{fffd}z";
+    let lab = Lab::with_vms(1);
+    lab.act("PUT", &lab.path("vm0001"), json!({ "comment": TEXT }));
+    lab.glebe("vm show vm0001").succeeds().says(SHOWN);
+    let shown = lab.glebe("vm show vm0001 --json").succeeds().says(r"a\u001b\u009b\u202e\u2066z");
+    assert_eq!(shown.json()["comment"], TEXT);
+
+    lab.faults().add(Fault::error(400, TEXT).method("POST").path("/vms/").always());
+    lab.glebe("vm stop vm0001 --yes").fails().says(SHOWN).omits("\u{202e}");
+}
+
+#[test]
 fn show_has_tags_cd_pinning_and_ports() {
     let lab = Lab::with_options(Options { vms: 16, varied: true, ..Options::default() });
     let shown = lab.glebe("vm show * --json").succeeds().json();
@@ -171,6 +185,35 @@ fn profiles_are_added_listed_and_checked_without_showing_a_password() {
 }
 
 #[test]
+fn files_that_windows_saved_give_the_same_result() {
+    let lab = Lab::with_vms(2);
+    let instances = [json!({ "attributes": { "id": lab.id("vms", "vm0002") } })];
+    let state = json!({ "resources": [{ "mode": "managed", "type": "glebe_vm", "instances": instances }] });
+    lab.write("state", &state.to_string());
+    let results = || (lab.glebe("profile list --json").succeeds().json(), listed(&lab, "--state state"));
+    let clean = results();
+    assert_eq!(clean.1, ["vm0002"]);
+
+    let files = ["config.toml", "ca.pem", "state"].map(|name| lab.home().join(name));
+    let marked = |file| format!("\u{feff}{}", std::fs::read_to_string(file).unwrap().replace('\n', "\r\n"));
+    let texts = files.each_ref().map(marked);
+    for encoding in ["UTF-8", "UTF-16LE", "UTF-16BE"] {
+        for (file, text) in files.iter().zip(&texts) {
+            let bytes: Vec<u8> = match encoding {
+                "UTF-16LE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+                "UTF-16BE" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+                _ => text.clone().into(),
+            };
+            std::fs::write(file, bytes).unwrap();
+        }
+        assert_eq!(results(), clean, "{encoding}");
+    }
+
+    std::fs::write(&files[0], b"# ours\n# Z\xfcrich\n").unwrap();
+    lab.glebe("profile list").fails().says("config.toml: line 2 is not valid UTF-8");
+}
+
+#[test]
 fn the_platforms_variables_count_only_when_no_profile_is_named() {
     let (lab, other) = (Lab::with_vms(1), Lab::with_vms(2));
     let access = other.access();
@@ -198,9 +241,22 @@ fn a_lab_runs_in_the_background_and_leaves_nothing() {
 }
 
 #[test]
+fn the_lab_is_a_second_binary() {
+    let lab = Lab::with_vms(0);
+    for arguments in ["--profile lab lab down", "--profile=lab lab down", "lab --dir lab down --profile lab"] {
+        lab.glebe(arguments).succeeds().says("No lab was up");
+    }
+    // `glebe-lab` would take this name for a switch's command.
+    let alone = lab.home().join("vtysh");
+    Output::of(lab.command("cp").arg(env!("CARGO_BIN_EXE_glebe")).arg(&alone)).succeeds();
+    Output::of(lab.command(&alone).args(["lab", "up", "--help"])).succeeds().says("--parts");
+    Output::of(lab.command(&alone).args(["lab", "down"])).fails().says("cannot run").says("Put the `glebe-lab`");
+}
+
+#[test]
 fn completions_know_the_commands() {
     let lab = Lab::with_vms(0);
     for shell in ["bash", "zsh", "fish"] {
-        lab.glebe(&format!("completions {shell}")).succeeds().says("migrate").says("pending");
+        lab.glebe(&format!("completions {shell}")).succeeds().says("migrate").says("pending").says("ovn-mode");
     }
 }
