@@ -22,7 +22,12 @@ pub enum Action {
     Relabel(Labels),
     /// Gives the guest `now` at once and `next` from its next boot. They are equal for a stopped VM.
     /// A new `os_type` goes with them, since either may be invalid without the other.
-    SetHardware { now: Hardware, next: Hardware, os_type: Option<String> },
+    SetHardware {
+        now: Hardware,
+        next: Hardware,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        os_type: Option<String>,
+    },
     /// Moves a stopped VM to the cluster with this id.
     ChangeCluster(String),
     /// Adds and removes tags by name. One that the platform does not know yet is made.
@@ -38,7 +43,13 @@ pub enum Action {
     /// Changes an attached disk.
     EditDisk { id: String, edit: DiskEdit },
     /// Changes how an attached disk is connected.
-    Reconnect { id: String, bus: Option<DiskBus>, bootable: Option<bool> },
+    Reconnect {
+        id: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        bus: Option<DiskBus>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        bootable: Option<bool>,
+    },
     /// Shows an attached disk to the guest.
     PlugDisk(String),
     /// Detaches a disk and keeps it.
@@ -109,12 +120,17 @@ impl Action {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the fields are those of `Vm`")]
 pub struct Labels {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub comment: Option<String>,
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub mark: Option<Option<VmMark>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub high_availability: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub delete_protected: Option<bool>,
     /// Whether the secrets of the first boot are deleted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -181,7 +197,9 @@ pub struct NewDisk {
     pub mark: DiskMark,
     pub size: Size,
     pub storage: Named,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<DiskFormat>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub sparse: Option<bool>,
     pub backup: Backup,
 }
@@ -193,10 +211,13 @@ pub struct NicEdit {
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub profile: Option<Option<String>>,
     /// How the guest sees it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<NicModel>,
     /// Its MAC address.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub mac: Option<String>,
     /// Whether its link is up.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub linked: Option<bool>,
 }
 

@@ -145,6 +145,7 @@ pub struct Subject {
     /// Which argument.
     pub argument: Argument,
     /// For a device's argument, the key under which the device is declared.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub device: Option<String>,
 }
 

@@ -54,8 +54,10 @@ impl Named {
 #[serde(deny_unknown_fields)]
 pub struct Reference {
     /// Its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// Its id.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
 }
 

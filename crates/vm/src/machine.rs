@@ -26,6 +26,7 @@ pub struct Vm {
     /// Its comment, without Glebe's mark.
     pub comment: String,
     /// Work that Glebe began on it and has not ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub mark: Option<VmMark>,
     /// What it is doing.
     pub status: Status,
@@ -34,12 +35,15 @@ pub struct Vm {
     /// The cluster that it belongs to.
     pub cluster: Named,
     /// The host that it runs on.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<Named>,
     /// The template that it was made from, if the platform remembers.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<Named>,
     /// Whether its disks are independent of that template.
     pub cloned: bool,
     /// The platform's name for the guest's operating system.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub os_type: Option<String>,
     /// Whether the platform restarts it after a failure.
     pub high_availability: bool,
@@ -53,12 +57,15 @@ pub struct Vm {
     /// The only hosts that it may run on, by name. Without any, it runs anywhere in its cluster.
     pub pinned_hosts: Vec<Named>,
     /// The medium that it boots with.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cdrom: Option<Named>,
     /// The hardware that the guest has now.
     pub hardware: Hardware,
     /// The hardware of the next boot, if the platform keeps it apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub staged: Option<Hardware>,
     /// What the running guest can be given, if that is less than the rules allow.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub live_limits: Option<LiveLimits>,
     /// The names of staged settings that Glebe does not manage.
     pub other_staged: Vec<String>,
@@ -78,6 +85,7 @@ pub struct Vm {
     /// Every NIC.
     pub nics: Vec<Nic>,
     /// Why the NICs' ports could not be read, if so. They then show none.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ports_unread: Option<String>,
     /// The addresses that the guest reports, without link-local ones.
     pub ip_addresses: Vec<String>,
@@ -195,6 +203,7 @@ pub struct Hardware {
     /// What the host never takes back.
     pub guaranteed_memory: Size,
     /// What boots the guest, if the platform says.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub firmware: Option<Firmware>,
     /// Where it boots from.
     pub boot_order: Vec<BootDevice>,
@@ -263,16 +272,20 @@ pub struct Disk {
     /// Its description, without Glebe's mark.
     pub description: String,
     /// Why Glebe made it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub mark: Option<DiskMark>,
     /// Whether Glebe made it, under this alias, as a resource of its own.
     pub standalone: bool,
     /// The size that a guest sees. A directly mapped volume has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<Size>,
     /// Where it is stored. Only a template's disk has several copies.
     pub storage: Vec<Named>,
     /// How its data is stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<DiskFormat>,
     /// Whether it takes space only as it is written.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub sparse: Option<bool>,
     /// Whether several VMs can have it at once.
     pub shareable: bool,
@@ -286,6 +299,7 @@ pub struct AttachedDisk {
     /// The disk.
     pub disk: Disk,
     /// Its bus, if Glebe knows that kind.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub bus: Option<DiskBus>,
     /// Whether the guest boots from it.
     pub bootable: bool,
@@ -301,18 +315,22 @@ pub struct Nic {
     /// Its name, unique within the VM.
     pub name: String,
     /// What it is connected to.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<Named>,
     /// Whether that profile is on a software-defined network.
     pub on_sdn: bool,
     /// Its model, if Glebe knows that kind.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<NicModel>,
     /// Its MAC address, in lower case.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub mac: Option<String>,
     /// Whether its link is up.
     pub linked: bool,
     /// Whether the guest sees it.
     pub plugged: bool,
     /// Where it joins a software-defined network. It may have none before its first start.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<Port>,
 }
 
@@ -327,11 +345,14 @@ pub struct Port {
     pub groups: Vec<String>,
     /// The address that it has now.
     #[schema(value_type = Option<String>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<IpAddr>,
     /// The subnet of that address.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub subnet_id: Option<String>,
     /// The address that Glebe keeps it at.
     #[schema(value_type = Option<String>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub fixed_address: Option<IpAddr>,
 }
 
@@ -347,6 +368,7 @@ pub struct Summary {
     /// The cluster that it belongs to.
     pub cluster: Named,
     /// The host that it runs on.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<Named>,
     /// The hardware that the guest has now.
     pub hardware: Hardware,

@@ -13,6 +13,7 @@ pub struct Rental {
     /// How it is paid for, in the cloud's own word, in lower case.
     pub charge_type: String,
     /// The firewall that it is behind.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub firewall_id: Option<String>,
 }
 
@@ -21,13 +22,18 @@ pub struct Rental {
 #[serde(default, deny_unknown_fields)]
 pub struct RentalSpec {
     /// The family of machines, in upper case. Fixed at creation.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub machine_type: Option<String>,
     /// How it is paid for, by the hour unless this says otherwise. Fixed at creation.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub charge_type: Option<ChargeType>,
     /// How many months or years are paid in advance. Creation only.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub duration: Option<u32>,
     /// The firewall that it is behind.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub firewall_id: Option<String>,
     /// The key pair that logs in to it. Creation only.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub key_pair_id: Option<String>,
 }

@@ -27,7 +27,7 @@ interface Host {
 
 interface Named { name: string }
 interface Hardware { sockets: number; cores: number; threads: number; memory: number }
-interface Summary { name: string; status: string; host: Named | null; hardware: Hardware }
+interface Summary { name: string; status: string; host?: Named; hardware: Hardware }
 interface Listed {
   id: string;
   name: string;
@@ -38,8 +38,8 @@ interface Listed {
 interface Vm extends Summary {
   description: string;
   cluster: Named;
-  template: Named | null;
-  staged: Hardware | null;
+  template?: Named;
+  staged?: Hardware;
   other_staged: string[];
   tags: string[];
   ip_addresses: string[];

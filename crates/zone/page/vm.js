@@ -16,7 +16,7 @@ function staged({ hardware, staged, other_staged }) {
     next.memory !== hardware.memory && `memory from ${size(hardware.memory)} to ${size(next.memory)}`,
     ...other_staged,
   ].filter(Boolean);
-  const waits = staged !== null || changes.length > 0;
+  const waits = staged !== undefined || changes.length > 0;
   return waits && notice(`it waits for a reboot to change ${changes.join(", ") || "its hardware"}`);
 }
 

@@ -9,6 +9,7 @@ use glebe_core::profile::Profile;
 use glebe_core::{Error, ErrorKind, ExposeSecret, Result, Run, SecretString};
 use glebe_history::{Chart, Span};
 use glebe_http::Trust;
+use glebe_vm::VmSpec;
 use glebe_vm::plan::Plan;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
@@ -31,6 +32,7 @@ const PROBE_PAUSE: Duration = Duration::from_secs(3);
 const PROBE_LIMIT: Duration = Duration::from_secs(5);
 const LARGEST_REPLY: usize = 64 << 20;
 const CHECK_URL: &str = "Check that `url` is the zone's address, and any proxy in front of it.";
+const UPGRADE: &str = "A zone on the way runs an older Glebe. Upgrade it, or do without that setting.";
 
 /// A way to one zone. Clones share their connections.
 #[derive(Clone)]
@@ -120,7 +122,7 @@ impl Client {
 
     /// Where a request would go.
     pub async fn select(&self, demand: &Demand) -> Reply<Selection> {
-        self.post(&["zones", "select"], demand).await
+        self.preview(&["zones", "select"], demand.clone(), |demand| demand.vm.as_mut()).await
     }
 
     /// Every child.
@@ -206,7 +208,7 @@ impl Client {
     }
 
     pub(crate) async fn plan(&self, id: &str, request: &PlanRequest) -> Reply<Plan> {
-        self.post(&["vms", id, "plan"], request).await
+        self.preview(&["vms", id, "plan"], request.clone(), |request| Some(&mut request.spec)).await
     }
 
     pub(crate) async fn check_deletion(&self, id: &str, request: &DeletionCheck) -> Reply<()> {
@@ -250,6 +252,23 @@ impl Client {
         self.send(self.request(Method::POST, path)?.json(body)).await
     }
 
+    /// Asks about a spec. A zone that does not know `awaits_hardware` also lacks the checks that it switches off.
+    async fn preview<T: DeserializeOwned, Body: Serialize>(
+        &self,
+        path: &[&str],
+        mut body: Body,
+        spec: fn(&mut Body) -> Option<&mut VmSpec>,
+    ) -> Reply<T> {
+        match self.post(path, &body).await {
+            Err(fault) if fault.unknown_field() == Some("awaits_hardware") => {}
+            reply => return reply,
+        }
+        if let Some(spec) = spec(&mut body) {
+            spec.awaits_hardware = false;
+        }
+        self.post(path, &body).await
+    }
+
     fn request(&self, method: Method, path: &[&str]) -> Reply<RequestBuilder> {
         let Line { root, http, authorization, .. } = self.line.as_ref();
         let url = glebe_http::join(root, ["v1"].iter().chain(path).copied())?;
@@ -281,11 +300,12 @@ impl Client {
         }
         // A proxy's 404 must never read as a zone's, and whatever answers may quote the request.
         let body = String::from_utf8_lossy(&body).replace(self.line.token.expose_secret(), "(the token)");
-        Err(serde_json::from_str(&body).unwrap_or_else(|_| match status.as_u16() {
+        let fault = serde_json::from_str(&body).unwrap_or_else(|_| match status.as_u16() {
             300..400 => stranger(ErrorKind::Failed, "with a redirect, which is not followed"),
             502..=504 => stranger(ErrorKind::Unanswered, "in the zone's place"),
             _ => stranger(ErrorKind::Failed, "with what no zone says"),
-        }))
+        });
+        Err(if fault.unknown_field().is_some() { fault.with_hint(UPGRADE) } else { fault })
     }
 
     async fn exchange(&self, request: RequestBuilder) -> Result<(StatusCode, Vec<u8>)> {

@@ -150,6 +150,12 @@ impl Fault {
             || matches!(self.code, Invalid | Unauthenticated | Forbidden | TooLarge | WrongZone | Throttled | Loop)
     }
 
+    /// The field of a request that the zone refused because it does not know it.
+    pub(crate) fn unknown_field(&self) -> Option<&str> {
+        let (_, rest) = self.message.split_once("unknown field `").filter(|_| self.code == Code::Invalid)?;
+        rest.split('`').next()
+    }
+
     /// Each zone's verdict on a line of its own.
     pub(crate) fn lines_of(verdicts: &[Verdict]) -> String {
         const MOST: usize = 20;

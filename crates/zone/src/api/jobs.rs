@@ -32,6 +32,7 @@ pub struct Job {
     pub activity: String,
     /// How it ended.
     #[schema(value_type = Option<JobOutcome>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Box<JobOutcome>>,
 }
 
@@ -47,8 +48,10 @@ impl Located for Job {
 #[serde(default)]
 pub struct JobOutcome {
     /// The VM as last read.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub vm: Option<Vm>,
     /// A new VM just after its template was copied, which shows the disks that it owns.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub born: Option<Vm>,
     /// For an action: whether there was anything to do.
     pub acted: bool,
@@ -59,6 +62,7 @@ pub struct JobOutcome {
     /// Why it would not go on.
     pub problems: Vec<Problem>,
     /// The step that failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub failed_step: Option<FailedStep>,
 }
 
@@ -68,14 +72,17 @@ pub struct FailedStep {
     /// Completes the words "failed while".
     pub activity: String,
     /// The part of the spec that it served.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<Subject>,
     /// What the failure says of its effect.
     pub kind: ErrorKind,
     /// The platform's reason.
     pub message: String,
     /// What to do about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     /// The condition that the VM was left in.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub aftermath: Option<String>,
 }
 

@@ -1,12 +1,15 @@
 //! The bodies of the zone API. Their doc comments are the OpenAPI document's descriptions.
 //!
 //! Invariant: fields are added, never changed. A request with an unknown field is refused, since ignoring it could mean
-//! ignoring a guard; a reply may have any.
+//! ignoring a guard; a reply may have any. So a field is left out while it is unset, and `released` holds every body to
+//! the last release. The nulls that remain are those that the manual promises or the command line prints.
 
 mod access;
 mod claims;
 mod fault;
 mod jobs;
+#[cfg(test)]
+mod released;
 mod vms;
 mod watching;
 mod zones;

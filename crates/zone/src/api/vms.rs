@@ -17,15 +17,19 @@ pub struct VmRequest {
     pub spec: VmSpec,
     /// The changes of a plan. With them the VM must exist, and nothing else is done to it. Without them it is made if
     /// need be, and only live changes are allowed.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub announced: Option<Vec<Change>>,
     /// Keeps a new VM open to a caller that resumes by name, until `confirm`. Otherwise that ends when it is finished.
     #[serde(default)]
     pub provisional: bool,
     /// An id for the job. A request that repeats one gets that job, and starts no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,
     /// The seconds that the job may take. Defaults to 3600.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<f64>,
     /// Between zones.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub handover: Option<Handover>,
 }
 
@@ -92,12 +96,16 @@ impl Action {
 #[serde(deny_unknown_fields)]
 pub struct ActionRequest {
     /// An id for the job. A request that repeats one gets that job, and starts no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,
     /// The seconds that the job may take. Defaults to 3600.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<f64>,
     /// For `migrate`: the name of the host. Defaults to the platform's choice.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
     /// For `delete`: which disks go along. Defaults to those that the zone made for the VM.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub terms: Option<Deletion>,
 }
 
@@ -108,6 +116,7 @@ pub struct PlanRequest {
     /// What is asked.
     pub spec: VmSpec,
     /// The VM as it was read earlier. Defaults to how it is now.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub vm: Option<Vm>,
 }
 
@@ -116,8 +125,10 @@ pub struct PlanRequest {
 #[serde(deny_unknown_fields)]
 pub struct DeletionCheck {
     /// As for `delete`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub terms: Option<Deletion>,
     /// The VM as it was read earlier. Defaults to how it is now.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub vm: Option<Vm>,
 }
 
@@ -131,6 +142,7 @@ pub struct VmView {
     /// Whether a job is at work on it.
     pub is_busy: bool,
     /// If a creation of its name would take it up, the name or id of the template that it was asked from.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub resumable_from: Option<Reference>,
 }
 

@@ -55,17 +55,21 @@ pub struct ChildSettings {
     pub url: String,
     /// An operator's token of the child. A change that keeps `url`, `ca` and `insecure` may leave it out.
     #[schema(write_only)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
     /// The only certificate authorities to trust, as PEM.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ca: Option<String>,
     /// Allows plain HTTP beyond loopback, and any certificate.
     #[serde(default)]
     pub insecure: bool,
     /// Added to the child's cost, which is from 0 to 100. Defaults to 0.
     #[schema(minimum = -1_000_000, maximum = 1_000_000)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub weight_offset: Option<f64>,
     /// Multiplies the child's cost first. Defaults to 1.
     #[schema(minimum = 0, maximum = 1_000_000)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub weight_scale: Option<f64>,
 }
 

@@ -17,6 +17,7 @@ const HOSTS_AT_ONCE: usize = 50;
 pub(crate) struct Traits {
     pub name: String,
     /// Missing for a host that only reports, and so runs no VMs of the zone's.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub site: Option<String>,
     /// By the site's own name.
     pub cluster: Named,

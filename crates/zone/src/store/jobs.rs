@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Row, query};
 
+use super::digest::spelled_out;
 use super::{Store, Stored, changed, from_json, now, sha256, to_json};
 use crate::api::{Action, JobOutcome};
 
@@ -21,19 +22,32 @@ pub(crate) struct Task {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Work {
-    Create { spec: VmSpec },
-    Change { spec: VmSpec, announced: Vec<Change> },
-    Act { action: Action, host: Option<String>, terms: Option<Deletion> },
+    Create {
+        spec: VmSpec,
+    },
+    Change {
+        spec: VmSpec,
+        announced: Vec<Change>,
+    },
+    Act {
+        action: Action,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        host: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        terms: Option<Deletion>,
+    },
 }
 
 impl Work {
     /// The same for every repeat of one request. It outlives the job, so nothing that may hold a secret goes in.
     pub fn digest(&self) -> String {
         let asked = match self {
-            Self::Create { spec } | Self::Change { spec, .. } => to_json(&VmSpec { cloud_init: None, ..spec.clone() }),
-            Self::Act { action, host, .. } => to_json(&(action, host)),
+            Self::Create { spec } | Self::Change { spec, .. } => {
+                spelled_out(&VmSpec { cloud_init: None, ..spec.clone() })
+            }
+            Self::Act { action, host, .. } => to_json(&(action, host)).unwrap_or_default(),
         };
-        sha256(&asked.unwrap_or_default())
+        sha256(&asked)
     }
 }
 

@@ -4,6 +4,7 @@
 //! expects, and has reached the disk when it returns. No rule rests on what a process remembers.
 
 mod claims;
+mod digest;
 mod hosts;
 mod jobs;
 mod links;

@@ -100,6 +100,8 @@ mod tests {
             assert!(matches!(work("here", "change").await, Work::Change { announced, .. } if announced.len() == 1));
             assert!(matches!(work("new", "make").await, Work::Create { spec } if spec.cloud_init.is_some()));
             assert!(matches!(work("old", "end").await, Work::Act { terms: Some(_), .. }));
+            let Work::Change { spec, .. } = work("here", "change").await else { panic!() };
+            assert!(SPECIMENS[0].contains(&crate::store::digest::spelled_out(&spec)), "its digest would change");
         }
     }
 

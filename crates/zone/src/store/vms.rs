@@ -49,8 +49,11 @@ pub(crate) struct Resident {
     pub cluster_id: String,
     pub local_name: String,
     /// Written before its mark is removed. Until then it can be found by name.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub local_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<Reference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub anti_affinity: Option<String>,
     /// Whether its maker has yet to confirm that it knows the id.
     pub is_provisional: bool,
@@ -59,6 +62,7 @@ pub(crate) struct Resident {
     /// A request to make it went unanswered, and may take effect until then.
     pub in_doubt_until: i64,
     /// How it looked after the copy of its template, kept while a creation may take it up.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub born: Option<Vm>,
     /// The ids of the disks that it owns.
     pub owned_disks: Vec<String>,
@@ -92,7 +96,9 @@ pub(crate) enum Stage {
 #[derive(Serialize, Deserialize)]
 struct Detail {
     place: Place,
+    #[serde(skip_serializing_if = "Option::is_none")]
     next_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     ticket: Option<String>,
     spent: Vec<String>,
 }
