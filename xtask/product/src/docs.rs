@@ -49,7 +49,7 @@ pub fn generate() -> Result<Vec<File>> {
     }
     files
         .push(("docs/fabric-variables.md".into(), format!("{VARIABLES}{}", glebe_fabric::intent::schema::reference())));
-    files.push(("docs/platforms.md".into(), crate::platforms::page()));
+    files.push(("docs/platforms.md".into(), crate::platforms::page()?));
     files.push(("docs/zone-api.json".into(), glebe_zone::openapi()));
     Ok(files)
 }
