@@ -1,15 +1,18 @@
 //! `glebe profile`: lists, adds and checks profiles. No password or token is ever printed or taken as an argument.
 
+use std::collections::btree_map::Entry;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use glebe_core::profile::{Cloud, ConfigFile, Password, Profile};
+use clap::{Arg, ArgAction, ArgMatches};
+use glebe_core::profile::{ConfigFile, Key, Kind, Password, Profile, Value, Values};
+use glebe_core::text::{capitalised, suggest};
 use glebe_core::{Error, Run};
 use glebe_vm::{Finding, ServiceCheck, Site};
 use serde_json::json;
 
 use super::terminal::{ask_secret, print, print_json, say, table};
-use crate::site::{PLATFORMS, UCLOUD, ZONE, has_accounts, platform_of};
+use crate::site::PLATFORMS;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -32,57 +35,8 @@ pub enum Command {
 pub struct AddArgs {
     /// What to call it
     name: String,
-    /// The kind of site [default: what --url suggests]
-    #[arg(long, value_parser = PLATFORMS)]
-    platform: Option<String>,
-    /// The site's API, such as https://engine.example/ovirt-engine/api or qemu:///system
-    #[arg(long, required_unless_present = "public_key")]
-    url: Option<String>,
-    /// The account, such as admin@internal
-    #[arg(long)]
-    username: Option<String>,
-    /// A command that prints the password, such as 'pass show engine'; without it the password itself is stored
-    #[arg(long, value_name = "COMMAND")]
-    password_command: Option<String>,
-    /// Read the password from standard input instead of asking
-    #[arg(long, conflicts_with = "password_command")]
-    password_stdin: bool,
-    /// For a zone: a command that prints the token; without it the token itself is stored
-    #[arg(long, value_name = "COMMAND")]
-    token_command: Option<String>,
-    /// For a zone: read the token from standard input instead of asking
-    #[arg(long, conflicts_with = "token_command")]
-    token_stdin: bool,
-    /// For a zone: the project that VMs belong to [default: the token's, or else default]
-    #[arg(long)]
-    project: Option<String>,
-    /// For UCloud: the account's public key
-    #[arg(long, value_name = "KEY", requires = "region")]
-    public_key: Option<String>,
-    /// For UCloud: a command that prints the private key; without it the key itself is stored
-    #[arg(long, value_name = "COMMAND", requires = "public_key")]
-    private_key_command: Option<String>,
-    /// For UCloud: read the private key from standard input instead of asking
-    #[arg(long, requires = "public_key", conflicts_with = "private_key_command")]
-    private_key_stdin: bool,
-    /// For UCloud: the region, such as cn-bj2
-    #[arg(long, requires = "public_key")]
-    region: Option<String>,
-    /// For UCloud: the availability zone of a VM or a disk that names none
-    #[arg(long, requires = "public_key")]
-    zone: Option<String>,
-    /// For UCloud: the project [default: the account's own default]
-    #[arg(long, value_name = "ID", requires = "public_key")]
-    project_id: Option<String>,
-    /// A PEM file of the certificate authorities to trust
-    #[arg(long, value_name = "FILE")]
-    ca_file: Option<PathBuf>,
-    /// Do not verify the site's certificate
-    #[arg(long, conflicts_with = "ca_file")]
-    insecure: bool,
-    /// On libvirt, what runs the guests of new VMs: tcg is emulation [default: kvm]
-    #[arg(long, value_parser = glebe_libvirt::ACCELERATORS)]
-    accelerator: Option<String>,
+    #[command(flatten)]
+    settings: Flags,
     /// Make it the default
     #[arg(long)]
     default: bool,
@@ -91,10 +45,77 @@ pub struct AddArgs {
     force: bool,
 }
 
+/// The flags that the settings of all platforms give.
+struct Flags(ArgMatches);
+
+fn flag(key: &Key, suffix: &str) -> String {
+    key.name.replace('_', "-") + suffix
+}
+
+impl clap::Args for Flags {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let args = PLATFORMS.argument_keys().flat_map(|key| {
+            let arg = |suffix, more: &str| {
+                let name: &str = flag(key, suffix).leak();
+                Arg::new(name).long(name).help(key.doc.trim_end_matches('.').to_owned() + more)
+            };
+            match key.kind {
+                Kind::Secret => {
+                    let command = arg("-command", ": a command that prints it; without one it is stored itself");
+                    let stdin = arg("-stdin", ": read it from standard input instead of asking");
+                    let stdin = stdin.action(ArgAction::SetTrue).conflicts_with(command.get_id());
+                    vec![command.value_name("COMMAND"), stdin]
+                }
+                Kind::Flag => vec![arg("", "").action(ArgAction::SetTrue)],
+                Kind::Path => vec![arg("", "").value_name("FILE").value_parser(clap::value_parser!(PathBuf))],
+                _ => vec![arg("", "").value_name(&*key.name.to_uppercase().leak())],
+            }
+        });
+        let names: Vec<_> = PLATFORMS.0.iter().map(|it| it.platform).collect();
+        let command = command.args(args).mut_arg("platform", |arg| arg.value_parser(names));
+        command.mut_arg("insecure", |arg| arg.conflicts_with("ca-file"))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Flags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(matches.clone()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}
+
+impl Flags {
+    fn value(&self, key: &Key) -> Result<Option<Value>> {
+        let (name, text) = (flag(key, ""), |suffix| self.0.get_one::<String>(&flag(key, suffix)));
+        let locate =
+            |path: &PathBuf| path.canonicalize().with_context(|| format!("cannot find --{name} {}", path.display()));
+        let split = |command: &String| {
+            let words = shlex::split(command).filter(|words| !words.is_empty());
+            words.map(Password::Command).with_context(|| format!("--{name}-command is empty or has an unclosed quote"))
+        };
+        Ok(match key.kind {
+            Kind::Secret if self.0.get_flag(&flag(key, "-stdin")) => {
+                Some(secret(&name, std::io::stdin().lines().next().transpose()?.unwrap_or_default())?)
+            }
+            Kind::Secret => text("-command").map(split).transpose()?.map(Value::Secret),
+            Kind::Flag => self.0.get_flag(&name).then_some(Value::Flag(true)),
+            Kind::Path => self.0.get_one(&name).map(locate).transpose()?.map(Value::Path),
+            _ => text("").cloned().map(Value::Text),
+        })
+    }
+}
+
 pub async fn run(command: Command, selected: Option<String>) -> Result<()> {
     match command {
-        Command::List { json } => list(&ConfigFile::load()?, json),
-        Command::Add(args) => add(ConfigFile::load()?, *args),
+        Command::List { json } => list(&PLATFORMS.load_file()?, json),
+        Command::Add(args) => add(PLATFORMS.load_file()?, *args),
         Command::Check { name } => super::with_site(name.or(selected), check).await,
     }
 }
@@ -105,7 +126,7 @@ async fn check(site: &dyn Site, run: &Run) -> Result<()> {
         names => format!("the clusters {names}"),
     };
     match site.rules().platform {
-        ZONE => print(&format!("ok: {}, with {clusters}", site.identity()))?,
+        zone if zone == glebe_zone::RULES.platform => print(&format!("ok: {}, with {clusters}", site.identity()))?,
         platform => print(&format!("ok: {platform} at {}, with {clusters}", site.identity()))?,
     }
     let mut failures = 0;
@@ -125,7 +146,7 @@ async fn check(site: &dyn Site, run: &Run) -> Result<()> {
 }
 
 fn list(file: &ConfigFile, as_json: bool) -> Result<()> {
-    let platform = |profile: &Profile| platform_of(profile).to_owned();
+    let platform = |profile: &Profile| PLATFORMS.name_of(profile).to_owned();
     let is_default = |name: &str| file.default_name() == Some(name);
     if let Some(name) = file.default_name().filter(|name| !file.profiles().contains_key(*name)) {
         say(&format!("warning: `default_profile` is `{name}`, and there is no such profile"));
@@ -153,82 +174,42 @@ fn add(file: ConfigFile, args: AddArgs) -> Result<()> {
             .with_hint("Pass --force to replace it.")
             .into());
     }
-    let locate =
-        |path: &PathBuf| path.canonicalize().with_context(|| format!("cannot find --ca-file {}", path.display()));
-    let has_token = args.token_command.is_some() || args.token_stdin;
-    let mut profile = Profile {
-        ca_file: args.ca_file.as_ref().map(locate).transpose()?,
-        password: None,
-        token: None,
-        project: args.project.clone(),
-        platform: args.platform.clone().or(has_token.then(|| ZONE.into())),
-        url: args.url.clone(),
-        username: args.username.clone(),
-        insecure: args.insecure.then_some(true),
-        accelerator: args.accelerator.clone(),
-        fabric_inventory: None,
-        cloud: Cloud {
-            region: args.region.clone(),
-            zone: args.zone.clone(),
-            project_id: args.project_id.clone(),
-            public_key: args.public_key.clone(),
-            ..Cloud::default()
-        },
-    };
-    profile.platform = Some(platform_of(&profile).into());
-    let (url, is_cloud) = (args.url.as_deref().unwrap_or_default(), platform_of(&profile) == UCLOUD);
-    ensure!(
-        is_cloud == args.public_key.is_some(),
-        "`{UCLOUD}` takes --public-key and --region, and no other platform does"
-    );
-    if has_accounts(&profile) {
-        ensure!(!url.contains('@'), "--url must not hold an account; use --username");
-        let username = args.username.as_ref().context("--username is needed, such as admin@internal")?;
-        profile.password =
-            Some(secret("password", &format!("Password of {username}"), &args.password_command, args.password_stdin)?);
-    } else {
-        let has_login = args.username.is_some() || args.password_command.is_some() || args.password_stdin;
-        let instead = match platform_of(&profile) {
-            ZONE => "it takes a token",
-            UCLOUD => "it takes keys",
-            _ => "a remote user goes into --url",
-        };
-        ensure!(!has_login, "`{}` takes no account or password; {instead}", platform_of(&profile));
+    let mut values = Values::new();
+    for key in PLATFORMS.argument_keys() {
+        values.extend(args.settings.value(key)?.map(|value| (key.name, value)));
     }
-    if platform_of(&profile) == ZONE {
-        ensure!(!url.contains(['@', '?']), "--url must not hold an account or a token");
-        profile.token = Some(secret("token", "Token", &args.token_command, args.token_stdin)?);
-    } else {
-        ensure!(
-            !has_token && args.project.is_none(),
-            "only a zone takes a token or a project; UCloud takes --project-id"
-        );
+    let profile = Profile::of(&values);
+    let settings = PLATFORMS.of(&profile)?;
+    let (platform, own) = (settings.platform, || settings.keys.iter().map(|key| key.name));
+    if let Some(instead) = settings.instead_of_account {
+        let has_login = profile.username.is_some() || profile.password.is_some();
+        ensure!(!has_login, "`{platform}` takes no account or password; {instead}");
     }
-    if is_cloud {
-        profile.cloud.private_key =
-            Some(secret("private-key", "Private key", &args.private_key_command, args.private_key_stdin)?);
+    if let Some(foreign) = profile.own.keys().find(|name| !own().any(|known| known == **name)) {
+        return Err(Error::invalid(format!("`{platform}` takes no `{foreign}`"))
+            .with_hint(suggest(foreign, own()))
+            .into());
+    }
+    ensure!(profile.url.is_some() || settings.default_url.is_some(), "--url is needed");
+    (settings.check)(&profile)?;
+    values.insert("platform", Value::Text(platform.into()));
+    let shared = Profile::KEYS.iter().filter(|_| settings.instead_of_account.is_none());
+    for key in shared.chain(settings.keys).filter(|key| key.kind == Kind::Secret) {
+        if let Entry::Vacant(missing) = values.entry(key.name) {
+            let (kind, owner) = (flag(key, ""), profile.username.as_ref().map(|name| format!(" of {name}")));
+            let typed = ask_secret(&(capitalised(&key.name.replace('_', " ")) + &owner.unwrap_or_default()))?;
+            let nobody =
+                || format!("there is no terminal to ask for the {kind}; use --{kind}-command or --{kind}-stdin");
+            missing.insert(secret(&kind, typed.with_context(nobody)?)?);
+        }
     }
     let as_default = args.default || file.profiles().is_empty();
-    file.save_profile(name, &profile, as_default)?;
+    file.save_profile(name, Profile::of(&values), as_default)?;
     say(&format!("Saved `{name}` in {path}. Try it with `glebe profile check {name}`."));
     Ok(())
 }
 
-/// The password or token, as `kind` says, from the flags that are named after it.
-fn secret(kind: &str, prompt: &str, command: &Option<String>, from_stdin: bool) -> Result<Password> {
-    if let Some(command) = command {
-        let words = shlex::split(command).filter(|words| !words.is_empty());
-        return words
-            .map(Password::Command)
-            .with_context(|| format!("--{kind}-command is empty or has an unclosed quote"));
-    }
-    let text = if from_stdin {
-        std::io::stdin().lines().next().transpose()?.unwrap_or_default()
-    } else {
-        ask_secret(prompt)?.with_context(|| {
-            format!("there is no terminal to ask for the {kind}; use --{kind}-command or --{kind}-stdin")
-        })?
-    };
+fn secret(kind: &str, text: String) -> Result<Value> {
     ensure!(!text.is_empty(), "the {kind} is empty");
-    Ok(Password::Literal(text.into()))
+    Ok(Value::Secret(Password::Literal(text.into())))
 }

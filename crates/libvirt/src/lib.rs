@@ -8,6 +8,7 @@ mod domain;
 mod hosting;
 mod observe;
 mod platform;
+pub mod profile;
 mod rpc;
 mod rules;
 mod seed;
@@ -20,16 +21,12 @@ mod xml;
 use std::sync::atomic::AtomicBool;
 
 use glebe_core::profile::Profile;
-use glebe_core::text::suggest;
 use glebe_core::{Error, Result, Run};
 use glebe_vm::Named;
 use glebe_vm::library::snapshot::Doomed;
 
 use crate::rpc::{Address, Client};
 pub use crate::rules::RULES;
-
-/// What a profile's `accelerator` can be. The first is the default.
-pub const ACCELERATORS: [&str; 2] = ["kvm", "tcg"];
 
 /// A session with one host's daemon.
 pub struct Libvirt {
@@ -45,11 +42,7 @@ pub struct Libvirt {
 impl Libvirt {
     /// Connects to the daemon that `profile` describes.
     pub async fn connect(profile: &Profile, run: &Run) -> Result<Self> {
-        let accelerator = profile.accelerator.as_deref().unwrap_or(ACCELERATORS[0]);
-        if !ACCELERATORS.contains(&accelerator) {
-            let hint = suggest(accelerator, ACCELERATORS);
-            return Err(Error::invalid(format!("there is no accelerator `{accelerator}`")).with_hint(hint));
-        }
+        let emulates = profile::emulates(profile)?;
         let missing = || Error::invalid("no `url` is given for libvirt").with_hint(rpc::URL_FORMS);
         let address = Address::parse(profile.url.as_deref().ok_or_else(missing)?)?;
         let place = address.to_string();
@@ -62,7 +55,7 @@ impl Libvirt {
             // A local URL is the same on every machine.
             identity: format!("{place} on {name}"),
             host: named(name),
-            emulates: accelerator == "tcg",
+            emulates,
             must_rescan: AtomicBool::default(),
             doomed_snapshots: Doomed::default(),
         })

@@ -19,6 +19,7 @@ mod observe;
 pub mod ovn;
 mod platform;
 mod ports;
+pub mod profile;
 #[cfg(test)]
 mod recordings;
 mod rules;
@@ -33,7 +34,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use glebe_core::profile::{Password, Profile};
+use glebe_core::profile::Profile;
 use glebe_core::{Result, Run};
 use glebe_vm::library::snapshot::Doomed;
 
@@ -81,19 +82,5 @@ impl Ovirt {
             ports: ports::Shared::default(),
             doomed_snapshots: Doomed::default(),
         })
-    }
-}
-
-/// The settings in the environment variables that oVirt's own tools read.
-pub fn ambient_profile() -> Profile {
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let url = variable("OVIRT_URL");
-    Profile {
-        platform: url.as_ref().map(|_| RULES.platform.into()),
-        url,
-        username: variable("OVIRT_USERNAME"),
-        password: variable("OVIRT_PASSWORD").map(|password| Password::Literal(password.into())),
-        ca_file: variable("OVIRT_CAFILE").map(Into::into),
-        ..Profile::default()
     }
 }

@@ -6,10 +6,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use glebe_cabling::Cabling;
-use glebe_core::profile::{Cloud, Password, Profile, Selection};
+use glebe_core::profile::{Key, Kind, Password, Platforms, Profile, Selection, Value, Values};
 use glebe_core::text::capitalised;
 use glebe_core::{CancellationToken, Progress, Run};
-use glebe_tfplugin::{Attr, Block, Context, Diagnostic, Provider, Result, block};
+use glebe_tfplugin::codec::{self, DecodeError, Target};
+use glebe_tfplugin::macro_support::Members;
+use glebe_tfplugin::schema::{Attribute, BlockSchema, Mode, ObjectField, Type};
+use glebe_tfplugin::{Attr, Block, Codec, Context, Diagnostic, Provider, Result};
 use glebe_vm::{Catalog, Site};
 
 use crate::cloud::Ranges;
@@ -33,48 +36,97 @@ const READ_LIMIT: Duration = Duration::from_secs(300);
 /// Without a `provider` block, the clients answer any failure to connect with advice to write one.
 const NO_BLOCK_NEEDED: &str = "\n\nAny error that asks for an explicit configuration only follows from this one.";
 
-block! {
-    /// Glebe manages whole VMs, and says in the plan what each change will do to the guest.
-    ///
-    /// One `provider` block is one site; use aliases for several. With no arguments it uses the same profile as the
-    /// `glebe` command. Arguments override the profile's fields.
-    pub struct Config {
+const ABOUT: &str = "Glebe manages whole VMs, and says in the plan what each change will do to the guest.
+
+One `provider` block is one site; use aliases for several. With no arguments it uses the same profile as the
+`glebe` command. Arguments override the profile's fields.";
+const ON_SECRETS: &str = "A saved plan stores the configuration, so prefer a profile or an ephemeral variable.";
+
+glebe_core::settings! {
+    /// The arguments that no profile has.
+    struct Choice {
         /// The profile to use. Defaults to `GLEBE_PROFILE`, then the platform's own variables, then `default_profile`.
-        optional profile: String,
-        /// The kind of site. `ovirt`, which also covers zVirt, OLVM and RHV, `libvirt`, `ucloud` or `zone`.
-        /// Defaults to what the other arguments suggest.
-        optional platform: String,
-        /// The site's API, such as `https://engine.example/ovirt-engine/api` or `qemu:///system`.
-        optional url: String,
-        /// The account, such as `admin@internal`.
-        optional username: String,
-        /// The account's password. A saved plan stores the configuration, so prefer a profile or an ephemeral variable.
-        sensitive password: String,
-        /// A zone's token. A saved plan stores the configuration, so prefer a profile or an ephemeral variable.
-        sensitive token: String,
-        /// On a zone, the project that VMs belong to. Defaults to the token's, and else to `default`.
-        optional project: String,
-        /// A PEM file of the certificate authorities to trust, in place of the system's.
-        optional ca_file: String,
-        /// Turns TLS verification off.
-        optional insecure: bool,
-        /// On libvirt, what runs the guests of new VMs: `kvm`, the default, or `tcg` for emulation.
-        optional accelerator: String,
-        /// On UCloud, the region, such as `cn-bj2`.
-        optional region: String,
-        /// On UCloud, the availability zone of a VM or a disk that names none.
-        optional zone: String,
-        /// On UCloud, the project. Defaults to the account's own default.
-        optional project_id: String,
-        /// On UCloud, the account's public key.
-        optional public_key: String,
-        /// On UCloud, its private key. A saved plan stores the configuration, so prefer a profile or an ephemeral variable.
-        sensitive private_key: String,
-        /// The Ansible inventory of the switches that the site's hosts hang off. A plan then warns of a VLAN that does
-        /// not reach a host.
-        optional fabric_inventory: String,
+        profile: Text(String),
         /// The `site` that resources were on before it got a new address or was rebuilt. Needed for one apply.
-        optional moved_from: String,
+        moved_from: Text(String),
+    }
+}
+
+/// The block's arguments. Its schema is asked for before the binary can say which platforms there are.
+fn keys() -> Vec<&'static Key> {
+    let platforms =
+        [&glebe_libvirt::profile::SETTINGS, &glebe_zone::profile::SETTINGS, &glebe_ucloud::profile::SETTINGS];
+    Choice::KEYS.iter().chain(Platforms(platforms.into()).argument_keys()).collect()
+}
+
+/// The `provider` block.
+#[derive(Clone, Default)]
+pub struct Config {
+    texts: Vec<(&'static Key, Attr<String>)>,
+    flags: Vec<(&'static Key, Attr<bool>)>,
+}
+
+impl Config {
+    fn values(self) -> Values {
+        let text = |key: &Key, text: String| match key.kind {
+            Kind::Secret => Value::Secret(Password::Literal(text.into())),
+            Kind::Path => Value::Path(text.into()),
+            _ => Value::Text(text),
+        };
+        let texts = self.texts.into_iter().filter_map(|(key, it)| Some((key.name, text(key, it.into_known()?))));
+        let flags = self.flags.into_iter().filter_map(|(key, it)| Some((key.name, Value::Flag(it.into_known()?))));
+        texts.chain(flags).collect()
+    }
+}
+
+impl Block for Config {
+    fn schema() -> BlockSchema {
+        let attribute = |&Key { name, kind, doc }| {
+            let (description, mode) = match kind {
+                Kind::Secret => (format!("{doc} {ON_SECRETS}"), Mode::Sensitive),
+                _ => (doc.into(), Mode::Optional),
+            };
+            Attribute {
+                name,
+                description,
+                mode,
+                value_type: if kind == Kind::Flag { Type::Bool } else { Type::String },
+            }
+        };
+        BlockSchema {
+            description: ABOUT.into(),
+            attributes: keys().into_iter().map(attribute).collect(),
+            blocks: Vec::new(),
+        }
+    }
+}
+
+impl Codec for Config {
+    fn value_type() -> Type {
+        let field = |Attribute { name, description, value_type, .. }| ObjectField { name, description, value_type };
+        Type::Object(Self::schema().attributes.into_iter().map(field).collect())
+    }
+
+    fn decode(value: &codec::Value<'_>) -> std::result::Result<Self, DecodeError> {
+        let (members, mut config) = (Members::of(value)?, Self::default());
+        for key in keys() {
+            match key.kind {
+                Kind::Flag => config.flags.push((key, members.decode(key.name)?)),
+                _ => config.texts.push((key, members.decode(key.name)?)),
+            }
+        }
+        Ok(config)
+    }
+
+    fn encode(&self, target: Target) -> codec::Value<'_> {
+        let texts = self.texts.iter().map(|(key, it)| (key.name.into(), it.encode(target)));
+        codec::Value::Map(
+            texts.chain(self.flags.iter().map(|(key, it)| (key.name.into(), it.encode(target)))).collect(),
+        )
+    }
+
+    fn is_wholly_known(&self) -> bool {
+        !self.texts.iter().any(|(_, it)| it.is_unknown()) && !self.flags.iter().any(|(_, it)| it.is_unknown())
     }
 }
 
@@ -104,34 +156,14 @@ impl Provider for Glebe {
     /// Connects at once, so that a wrong password or address is one error rather than one for each resource.
     async fn configure(&self, config: Config, stop: &CancellationToken) -> Result<()> {
         let Some(connect) = self.connect.filter(|_| !config.has_unknowns()) else { return Ok(()) };
-        let is_empty = config == Config::default();
-        let overrides = Profile {
-            platform: config.platform.into_known(),
-            url: config.url.into_known(),
-            username: config.username.into_known(),
-            password: config.password.into_known().map(|password| Password::Literal(password.into())),
-            ca_file: config.ca_file.into_known().map(Into::into),
-            insecure: config.insecure.into_known(),
-            accelerator: config.accelerator.into_known(),
-            token: config.token.into_known().map(|token| Password::Literal(token.into())),
-            project: config.project.into_known(),
-            fabric_inventory: config.fabric_inventory.into_known().map(Into::into),
-            cloud: Cloud {
-                region: config.region.into_known(),
-                zone: config.zone.into_known(),
-                project_id: config.project_id.into_known(),
-                public_key: config.public_key.into_known(),
-                private_key: config.private_key.into_known().map(|key| Password::Literal(key.into())),
-                ..Cloud::default()
-            },
-        };
-        let selection = Selection { name: config.profile.into_known(), overrides };
+        let values = config.values();
+        let (is_empty, Choice { profile, moved_from }) = (values.is_empty(), Choice::of(&values));
+        let selection = Selection { name: profile, overrides: Profile::of(&values) };
         let diagnose = |error: &glebe_core::Error, more: &str| {
             Diagnostic::error(capitalised(&error.chain()), format!("{}{more}", error.hint().unwrap_or_default()).trim())
         };
         match connect(selection, Run::new(stop.clone(), READ_LIMIT)).await {
             Ok(Reached::Site(site, fabric_inventory)) => {
-                let moved_from = config.moved_from.into_known();
                 self.connection.get_or_init(|| Connected {
                     site,
                     moved_from,

@@ -5,14 +5,15 @@ mod set;
 mod values;
 
 pub use glebe_core::Result;
-use glebe_core::profile::{ConfigFile, Profile};
+use glebe_core::profile::{ConfigFile, PlatformSettings, Profile};
 pub use serde_json::json;
 
 pub use self::set::{Expect, Set};
 pub use self::values::{Is, check, extract, find, text, typed};
 
 /// The profile of the real site that the sets are to run on, if `GLEBE_ACCEPTANCE_PROFILE` names one.
-pub fn acceptance_profile() -> Result<Option<Profile>> {
+pub fn acceptance_profile(platform: &PlatformSettings) -> Result<Option<Profile>> {
     let name = std::env::var("GLEBE_ACCEPTANCE_PROFILE").ok().filter(|name| !name.is_empty());
-    name.map(|name| ConfigFile::load()?.profile(&name)).transpose()
+    let keys = Profile::KEYS.iter().chain(platform.keys).chain(platform.file_keys).collect();
+    name.map(|name| ConfigFile::load(keys, Some(&name))?.profile(&name)).transpose()
 }

@@ -2,21 +2,16 @@
 //!
 //! Invariant: no error quotes a file's values, because one of them is a key.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use glebe_core::profile::{Cloud, Password, Profile};
+use glebe_core::profile::{Password, Profile};
 use glebe_core::text::suggest;
 use glebe_core::{Error, Result};
 use serde_json::{Map, Value};
 
 use crate::RULES;
-
-const PUBLIC_ENDPOINT: &str = "https://api.ucloud.cn";
-
-/// `profile` with the public endpoint, unless it names another. Nothing else knows that address.
-pub fn completed(profile: &Profile) -> Profile {
-    profile.clone().over(Profile { url: Some(PUBLIC_ENDPOINT.into()), ..Profile::default() })
-}
+use crate::profile::Settings;
 
 pub(crate) fn missing(field: &str) -> Error {
     let hint = format!("Put it in the profile. With no profile named, UCLOUD_{} works too.", field.to_uppercase());
@@ -28,30 +23,50 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn profile(url: Option<String>, field: impl Fn(&str) -> Option<String>) -> Profile {
-    let cloud = Cloud {
+    let own = Settings {
         region: field("region"),
         zone: field("zone"),
         project_id: field("project_id"),
         public_key: field("public_key"),
         private_key: field("private_key").map(|key| Password::Literal(key.into())),
-        ..Cloud::default()
     };
-    Profile { platform: Some(RULES.platform.into()), url, cloud, ..Profile::default() }
+    Profile { platform: Some(RULES.platform.into()), url, own: own.into(), ..Profile::default() }
 }
 
-/// Whether the environment names an account.
-pub fn is_ambient() -> bool {
-    variable("profile").or(variable("public_key")).is_some()
+/// What the variables and the CLI's files say, where that goes before Glebe's `default` profile or stands in for one.
+pub(crate) fn choice(arguments: &Profile, default: Option<&Profile>) -> Result<Option<Profile>> {
+    let is_ours = |profile: &Profile| profile.platform.as_deref() == Some(RULES.platform);
+    let account = |profile: &Profile| Settings::of(&profile.own).public_key;
+    let names_an_account = variable("profile").or(variable("public_key")).is_some();
+    Ok(match default {
+        Some(default) if is_ours(default) && names_an_account => {
+            // Another account's variables borrow nothing from it.
+            let ambient = ambient()?;
+            Some(if account(&ambient) == account(default) { ambient.over(default.clone()) } else { ambient })
+        }
+        Some(default) if is_ours(default) => Some(default.clone()),
+        _ if names_an_account || account(arguments).is_some() => Some(ambient()?),
+        Some(_) if !is_ours(arguments) => None,
+        _ => match CliProfiles::load()?.active() {
+            None if !is_ours(arguments) => None,
+            active => Some(ambient()?.over(active.unwrap_or_default())),
+        },
+    })
+}
+
+pub(crate) fn cli_profiles() -> Result<BTreeMap<String, Profile>> {
+    let files = CliProfiles::load()?;
+    files.names().map(|name| Ok((name.into(), files.profile(name)?))).collect()
 }
 
 /// The settings in the environment, above those of the CLI's profile that it names.
-pub fn ambient() -> Result<Profile> {
+fn ambient() -> Result<Profile> {
     let named = variable("profile").map(|name| CliProfiles::load()?.profile(&name)).transpose()?;
     Ok(profile(variable("api_base_url"), variable).over(named.unwrap_or_default()))
 }
 
 /// The entries of both files, in order.
-pub struct CliProfiles(Vec<Map<String, Value>>);
+struct CliProfiles(Vec<Map<String, Value>>);
 
 fn entries(variable_name: &str, file: &str) -> Result<Vec<Map<String, Value>>> {
     let default = || std::env::home_dir().unwrap_or_default().join(".ucloud").join(file);
@@ -71,7 +86,7 @@ fn entries(variable_name: &str, file: &str) -> Result<Vec<Map<String, Value>>> {
 
 impl CliProfiles {
     /// Reads the files. Missing ones have no profiles.
-    pub fn load() -> Result<Self> {
+    fn load() -> Result<Self> {
         Ok(Self(
             [entries("shared_config_file", "config.json")?, entries("shared_credential_file", "credential.json")?]
                 .concat(),
@@ -79,12 +94,12 @@ impl CliProfiles {
     }
 
     /// The names of the profiles.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
+    fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|entry| entry.get("profile")?.as_str())
     }
 
     /// The profile of that name.
-    pub fn profile(&self, name: &str) -> Result<Profile> {
+    fn profile(&self, name: &str) -> Result<Profile> {
         if !self.names().any(|known| known == name) {
             return Err(
                 Error::invalid(format!("UCloud's CLI has no profile `{name}`")).with_hint(suggest(name, self.names()))
@@ -98,7 +113,7 @@ impl CliProfiles {
     }
 
     /// The one that the CLI uses when none is named.
-    pub fn active(&self) -> Option<Profile> {
+    fn active(&self) -> Option<Profile> {
         let entry = self.0.iter().rfind(|entry| entry.get("active") == Some(&Value::Bool(true)))?;
         self.profile(entry.get("profile")?.as_str()?).ok()
     }

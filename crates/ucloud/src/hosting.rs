@@ -3,32 +3,21 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use glebe_core::profile::Cloud;
 use glebe_core::{Error, Result, Run, Size};
 use glebe_vm::catalog::Host;
 use glebe_vm::{Hosting, Round, Vm};
 
 use crate::Ucloud;
 use crate::convert::named;
+use crate::profile::Quota;
 
 /// More than anybody rents, and still exact in the numbers that zones report.
 const NO_DISK_LIMIT: Size = Size::gib(1 << 20);
 
-pub(crate) struct Quota {
-    cpus: Option<u64>,
-    memory: Option<Size>,
-    disk: Option<Size>,
-}
-
-impl Quota {
-    pub fn of(settings: &Cloud) -> Self {
-        Self { cpus: settings.quota_cpus, memory: settings.quota_memory, disk: settings.quota_disk }
-    }
-}
-
 impl Ucloud {
     pub(crate) fn quota_as_host(&self) -> Result<Host> {
-        let (Some(zone), Quota { cpus: cpus @ Some(_), memory: memory @ Some(_), .. }) = (&self.home_zone, &self.quota)
+        let (Some(zone), Quota { quota_cpus: cpus @ Some(_), quota_memory: memory @ Some(_), .. }) =
+            (&self.home_zone, &self.quota)
         else {
             return Err(Error::invalid("UCloud shows no hosts, and the profile has no quota to stand in for them")
                 .with_hint(
@@ -48,7 +37,7 @@ impl Ucloud {
     }
 
     pub(crate) async fn free_disk_quota(&self, run: &Run) -> Result<Size> {
-        let Some(quota) = self.quota.disk else { return Ok(NO_DISK_LIMIT) };
+        let Some(quota) = self.quota.quota_disk else { return Ok(NO_DISK_LIMIT) };
         let used = self.all_disks(run).await?.iter().filter_map(|disk| disk.size).fold(0, u64::saturating_add);
         Ok(Size(quota.0.saturating_sub(used.saturating_mul(1 << 30))))
     }

@@ -7,24 +7,26 @@ mod api;
 mod catalog;
 mod client;
 mod convert;
-pub mod credentials;
+mod credentials;
 mod hosting;
 mod marks;
 pub mod network;
 mod observe;
 mod platform;
+pub mod profile;
 mod rules;
 #[cfg(test)]
 mod scenarios;
 mod steps;
 
-use glebe_core::profile::{Cloud, Profile};
+use glebe_core::profile::Profile;
 use glebe_core::text::suggest;
 use glebe_core::{Error, ErrorKind, Result, Run};
 
 use crate::api::operations::{get_projects, get_zones};
 pub use crate::catalog::Image;
 use crate::client::Client;
+use crate::profile::{Quota, Settings};
 pub use crate::rules::RULES;
 
 /// A session with one region.
@@ -36,7 +38,7 @@ pub struct Ucloud {
     zones: Vec<(String, String)>,
     /// Where whatever names no zone goes.
     home_zone: Option<String>,
-    quota: hosting::Quota,
+    quota: Quota,
     cache: catalog::Cache,
     survey: observe::Survey,
 }
@@ -62,10 +64,10 @@ async fn choose_project(client: &Client, run: &Run, wanted: Option<&String>) -> 
 }
 
 impl Ucloud {
-    /// Checks the keys and the place that `profile` names. It must have a `url`: see [`credentials::completed`].
+    /// Checks the keys and the place that `profile` names. It must have a `url`: the default in [`profile::SETTINGS`] is not applied here.
     pub async fn connect(profile: &Profile, run: &Run) -> Result<Self> {
-        let Cloud { region, zone, project_id, .. } = &profile.cloud;
-        let region = region.clone().ok_or_else(|| credentials::missing("region"))?;
+        let Settings { region, zone, project_id, .. } = Settings::of(&profile.own);
+        let region = region.ok_or_else(|| credentials::missing("region"))?;
         let mut client = Client::new(profile, run).await?;
         let listed = client.read(run, get_zones()).await?.regions;
         let zones: Vec<_> = listed.into_iter().filter_map(|row| row.region.zip(row.zone)).collect();
@@ -74,9 +76,9 @@ impl Ucloud {
         client.enter(&region, &project);
         // One profile often serves several regions, and its zone is in only one of them.
         let is_elsewhere = |wanted: &String| zones.iter().any(|(at, zone)| zone == wanted && *at != region);
-        let home_zone = zone.clone().filter(|zone| !is_elsewhere(zone));
+        let home_zone = zone.filter(|zone| !is_elsewhere(zone));
         let identity = format!("{}/{project}/{region}", client.authority());
-        let (quota, cache, survey) = (hosting::Quota::of(&profile.cloud), Default::default(), Default::default());
+        let (quota, cache, survey) = (Quota::of(&profile.own), Default::default(), Default::default());
         let cloud = Self { client, identity, region, zones, home_zone, quota, cache, survey };
         cloud.home_zone.iter().try_for_each(|zone| choose("zone", zone, cloud.zones().collect()))?;
         Ok(cloud)

@@ -21,6 +21,7 @@ use crate::api::{
     HostQuery, Identity, Info, Job, JobQuery, MetricsQuery, NewToken, Page, Paging, PlanRequest, Receipt, Reply,
     Report, Selection, TRIED_HEADER, Token, VIA_HEADER, VmPage, VmQuery, VmRequest, VmView, ZONE_HEADER,
 };
+use crate::profile::Settings;
 
 /// Long work is a job, so a reply that takes longer than this is not coming.
 const REPLY_LIMIT: Duration = Duration::from_secs(75);
@@ -60,9 +61,10 @@ impl Client {
             Error::invalid(format!("no `{field}` is given for the zone")).with_hint("Put it in the profile.")
         };
         let url = profile.url.as_ref().ok_or_else(|| missing("url"))?;
-        let token = profile.token.as_ref().ok_or_else(|| missing("token"))?.reveal(run, "token").await?;
+        let Settings { token, project } = Settings::of(&profile.own);
+        let token = token.ok_or_else(|| missing("token"))?.reveal(run, "token").await?;
         let client = Self::new(url, &token, Trust::of(profile)?, profile.insecure == Some(true))?;
-        Ok(client.in_project(profile.project.as_deref()))
+        Ok(client.in_project(project.as_deref()))
     }
 
     pub(crate) fn new(url: &str, token: &SecretString, trust: Trust, insecure: bool) -> Result<Self> {

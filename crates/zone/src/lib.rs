@@ -7,6 +7,7 @@
 pub mod amqp;
 pub mod api;
 mod client;
+pub mod profile;
 mod remote;
 mod server;
 mod service;

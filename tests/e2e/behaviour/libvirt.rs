@@ -25,7 +25,8 @@ impl Host {
     pub fn start() -> Option<Self> {
         let (kvm, runtime) = (Kvm::start()?, Runtime::new().unwrap());
         let (relay, url) = Relay::start(&runtime, kvm.socket(), kvm.folder());
-        let profile = Profile { url: Some(url), accelerator: Some("tcg".into()), ..Profile::default() };
+        let own = glebe_libvirt::profile::Settings { accelerator: Some("tcg".into()) }.into();
+        let profile = Profile { url: Some(url), own, ..Profile::default() };
         Some(Self { relay, profile, runtime, kvm })
     }
 }

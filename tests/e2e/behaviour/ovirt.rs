@@ -42,7 +42,8 @@ impl World for Engine {
             return connect(&self.0).map(|(site, _)| Box::new(site) as Box<dyn Site>).boxed_local();
         };
         let (url, token) = (Some(root.url.clone()), Some(Password::Literal(root.token.as_str().into())));
-        let profile = Profile { url, token, ..Profile::default() };
+        let profile =
+            Profile { url, own: glebe_zone::profile::Settings { token, project: None }.into(), ..Profile::default() };
         async move { Box::new(RemoteSite::connect(&profile, &super::run(), &RULES).await.unwrap()) as Box<dyn Site> }
             .boxed_local()
     }

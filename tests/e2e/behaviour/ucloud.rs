@@ -3,9 +3,10 @@
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use glebe_core::Size;
-use glebe_core::profile::{Cloud, Password, Profile};
+use glebe_core::profile::{Password, Profile};
 use glebe_lab::{Effect, Fault};
 use glebe_ucloud::Ucloud;
+use glebe_ucloud::profile::Settings;
 use glebe_vm::{LocalSite, Rules, Site};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -30,8 +31,9 @@ impl World for Region {
     fn connect(&self) -> LocalBoxFuture<'_, Box<dyn Site>> {
         let access = self.0.access();
         let (public_key, private_key) = (Some(access.public_key), Some(Password::Literal(access.private_key.into())));
-        let cloud = Cloud { region: Some(access.region.into()), public_key, private_key, ..Cloud::default() };
-        let profile = Profile { url: Some(access.url), cloud, ..Profile::default() };
+        let own =
+            Settings { region: Some(access.region.into()), public_key, private_key, ..Settings::default() }.into();
+        let profile = Profile { url: Some(access.url), own, ..Profile::default() };
         async move { Box::new(LocalSite::new(Ucloud::connect(&profile, &run()).await.unwrap())) as Box<dyn Site> }
             .boxed_local()
     }

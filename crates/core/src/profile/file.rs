@@ -10,38 +10,16 @@ use std::path::{Path, PathBuf};
 use secrecy::ExposeSecret;
 use toml_edit::{Array, Document, DocumentMut, Item, Table, TableLike, value};
 
-use super::{Cloud, Password, Profile};
+use super::{Key, Kind, Password, Profile, Value, Values};
 use crate::text::{lookalike_in, suggest};
-use crate::{Error, Result, Size};
+use crate::{Error, Result};
 
 const FILE_KEYS: [&str; 2] = ["default_profile", "profiles"];
-const PROFILE_KEYS: [&str; 21] = [
-    "platform",
-    "url",
-    "username",
-    "password",
-    "password_command",
-    "ca_file",
-    "insecure",
-    "accelerator",
-    "token",
-    "token_command",
-    "project",
-    "region",
-    "zone",
-    "project_id",
-    "public_key",
-    "private_key",
-    "private_key_command",
-    "quota_cpus",
-    "quota_memory",
-    "quota_disk",
-    "fabric_inventory",
-];
 
 /// The file of profiles.
 pub struct ConfigFile {
     path: PathBuf,
+    keys: Vec<&'static Key>,
     document: DocumentMut,
     default_name: Option<String>,
     profiles: BTreeMap<String, Profile>,
@@ -49,7 +27,9 @@ pub struct ConfigFile {
 
 impl ConfigFile {
     /// Reads `GLEBE_CONFIG`, or else `~/.config/glebe/config.toml`. A missing file has no profiles.
-    pub fn load() -> Result<Self> {
+    ///
+    /// `keys` are all that a profile may have. With `only`, the other profiles are not looked at.
+    pub fn load(keys: Vec<&'static Key>, only: Option<&str>) -> Result<Self> {
         let named = std::env::var_os("GLEBE_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = named.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".config/glebe/config.toml"));
         let unreadable = || Error::invalid(format!("cannot read {}", path.display()));
@@ -58,10 +38,10 @@ impl ConfigFile {
             other => other.map_err(|error| unreadable().caused_by(error))?,
         };
         let text = String::from_utf8(bytes).map_err(|_| unreadable().with_hint("Save it as UTF-8."))?;
-        Self::parse(path, &text)
+        Self::parse(path, &text, keys, only)
     }
 
-    pub(super) fn parse(path: PathBuf, text: &str) -> Result<Self> {
+    pub(super) fn parse(path: PathBuf, text: &str, keys: Vec<&'static Key>, only: Option<&str>) -> Result<Self> {
         let source = Source { path: &path, text: text.trim_start_matches('\u{feff}') };
         let document = Document::parse(source.text.to_owned()).map_err(|error| {
             let usual = "The file must be TOML: put text in quotes, and text with backslashes in single quotes.";
@@ -73,11 +53,13 @@ impl ConfigFile {
         let default_name = source.text_of(root, "default_profile")?;
         let mut profiles = BTreeMap::new();
         if let Some(item) = root.get("profiles") {
-            for (name, item) in source.table(item, "profiles")?.iter() {
-                profiles.insert(name.to_owned(), source.profile(source.table(item, name)?)?);
+            for (name, item) in
+                source.table(item, "profiles")?.iter().filter(|(name, _)| only.is_none_or(|it| it == *name))
+            {
+                profiles.insert(name.to_owned(), source.profile(source.table(item, name)?, &keys)?);
             }
         }
-        Ok(Self { document: document.into_mut(), path, default_name, profiles })
+        Ok(Self { document: document.into_mut(), path, keys, default_name, profiles })
     }
 
     /// Where the file is, or would be.
@@ -108,7 +90,7 @@ impl ConfigFile {
     }
 
     /// Stores a profile, keeping the rest of the file and its comments. Only the owner can read the result.
-    pub fn save_profile(mut self, name: &str, profile: &Profile, as_default: bool) -> Result<()> {
+    pub fn save_profile(mut self, name: &str, profile: Profile, as_default: bool) -> Result<()> {
         if as_default {
             self.document["default_profile"] = value(name);
         }
@@ -118,39 +100,24 @@ impl ConfigFile {
             Item::Table(table)
         });
         if let Some(profiles) = profiles.as_table_like_mut() {
-            profiles.insert(name, Item::Table(to_table(profile)));
+            profiles.insert(name, Item::Table(to_table(&self.keys, &profile.into())));
         }
         replace_file(&self.path, &self.document.to_string())
             .map_err(|error| Error::invalid(format!("cannot write {}", self.path.display())).caused_by(error))
     }
 }
 
-fn to_table(profile: &Profile) -> Table {
-    let secret = |given: &Password, [literal, command]: [&'static str; 2]| match given {
-        Password::Literal(text) => (literal, value(text.expose_secret())),
-        Password::Command(words) => (command, value(words.iter().collect::<Array>())),
+fn to_table(keys: &[&Key], values: &Values) -> Table {
+    let entry = |(name, given): (&&str, &Value)| match given {
+        Value::Text(text) => (name.to_string(), value(text)),
+        Value::Path(path) => (name.to_string(), value(path.to_string_lossy().as_ref())),
+        Value::Flag(flag) => (name.to_string(), value(*flag)),
+        Value::Count(count) => (name.to_string(), value(i64::try_from(*count).unwrap_or(i64::MAX))),
+        Value::Size(size) => (name.to_string(), value(size.to_string())),
+        Value::Secret(Password::Literal(text)) => (name.to_string(), value(text.expose_secret())),
+        Value::Secret(Password::Command(words)) => (format!("{name}_command"), value(words.iter().collect::<Array>())),
     };
-    let entries = [
-        profile.platform.as_ref().map(|text| ("platform", value(text))),
-        profile.url.as_ref().map(|text| ("url", value(text))),
-        profile.username.as_ref().map(|text| ("username", value(text))),
-        profile.password.as_ref().map(|given| secret(given, ["password", "password_command"])),
-        profile.token.as_ref().map(|given| secret(given, ["token", "token_command"])),
-        profile.project.as_ref().map(|text| ("project", value(text))),
-        profile.ca_file.as_ref().map(|path| ("ca_file", value(path.to_string_lossy().as_ref()))),
-        profile.insecure.map(|flag| ("insecure", value(flag))),
-        profile.accelerator.as_ref().map(|text| ("accelerator", value(text))),
-        profile.cloud.region.as_ref().map(|text| ("region", value(text))),
-        profile.cloud.zone.as_ref().map(|text| ("zone", value(text))),
-        profile.cloud.project_id.as_ref().map(|text| ("project_id", value(text))),
-        profile.cloud.public_key.as_ref().map(|text| ("public_key", value(text))),
-        profile.cloud.private_key.as_ref().map(|given| secret(given, ["private_key", "private_key_command"])),
-    ];
-    let mut table = Table::new();
-    for (key, item) in entries.into_iter().flatten() {
-        table.insert(key, item);
-    }
-    table
+    keys.iter().filter_map(|key| values.get_key_value(key.name)).map(entry).collect()
 }
 
 /// Writes beside the file and renames, so that an interruption cannot leave half of it.
@@ -180,12 +147,13 @@ impl Source<'_> {
         Error::invalid(format!("{}:{}: {message}", self.path.display(), self.lines_before(span) + 1))
     }
 
-    fn check_keys(&self, table: &dyn TableLike, known: &[&str]) -> Result<()> {
-        match table.iter().find(|(key, _)| !known.contains(key)) {
+    fn check_keys(&self, table: &dyn TableLike, known: &[impl AsRef<str>]) -> Result<()> {
+        let known = || known.iter().map(AsRef::as_ref);
+        match table.iter().find(|(key, _)| !known().any(|name| name == *key)) {
             None => Ok(()),
             Some((key, _)) => Err(self
                 .error(table.key(key).and_then(toml_edit::Key::span), &format!("unknown key `{key}`"))
-                .with_hint(suggest(key, known.iter().copied()))),
+                .with_hint(suggest(key, known()))),
         }
     }
 
@@ -224,36 +192,23 @@ impl Source<'_> {
         }
     }
 
-    fn profile(&self, table: &dyn TableLike) -> Result<Profile> {
-        self.check_keys(table, &PROFILE_KEYS)?;
-        Ok(Profile {
-            platform: self.text_of(table, "platform")?,
-            url: self.text_of(table, "url")?,
-            username: self.text_of(table, "username")?,
-            password: self.secret(table, "password")?,
-            token: self.secret(table, "token")?,
-            project: self.text_of(table, "project")?,
-            ca_file: self.text_of(table, "ca_file")?.map(|path| locate(self.path, path.as_ref())),
-            insecure: self.field(table, "insecure", "true or false", Item::as_bool)?,
-            accelerator: self.text_of(table, "accelerator")?,
-            fabric_inventory: self.text_of(table, "fabric_inventory")?.map(|path| locate(self.path, path.as_ref())),
-            cloud: self.cloud(table)?,
-        })
-    }
-
-    fn cloud(&self, table: &dyn TableLike) -> Result<Cloud> {
-        let size =
-            |key| self.field::<Size>(table, key, r#"a size, such as "512GiB""#, |item| item.as_str()?.parse().ok());
-        Ok(Cloud {
-            region: self.text_of(table, "region")?,
-            zone: self.text_of(table, "zone")?,
-            project_id: self.text_of(table, "project_id")?,
-            public_key: self.text_of(table, "public_key")?,
-            private_key: self.secret(table, "private_key")?,
-            quota_cpus: self.field(table, "quota_cpus", "a whole number", |item| item.as_integer()?.try_into().ok())?,
-            quota_memory: size("quota_memory")?,
-            quota_disk: size("quota_disk")?,
-        })
+    fn profile(&self, table: &dyn TableLike, keys: &[&Key]) -> Result<Profile> {
+        let commands = keys.iter().filter(|key| key.kind == Kind::Secret).map(|key| format!("{}_command", key.name));
+        self.check_keys(table, &keys.iter().map(|key| key.name.into()).chain(commands).collect::<Vec<String>>())?;
+        let (count, size) = (|it: &Item| it.as_integer()?.try_into().ok(), |it: &Item| it.as_str()?.parse().ok());
+        let mut values = Values::new();
+        for &&Key { name, kind, .. } in keys {
+            let given = match kind {
+                Kind::Text => self.text_of(table, name)?.map(Value::Text),
+                Kind::Path => self.text_of(table, name)?.map(|path| Value::Path(locate(self.path, path.as_ref()))),
+                Kind::Flag => self.field(table, name, "true or false", Item::as_bool)?.map(Value::Flag),
+                Kind::Count => self.field(table, name, "a whole number", count)?.map(Value::Count),
+                Kind::Size => self.field(table, name, r#"a size, such as "512GiB""#, size)?.map(Value::Size),
+                Kind::Secret => self.secret(table, name)?.map(Value::Secret),
+            };
+            values.extend(given.map(|given| (name, given)));
+        }
+        Ok(Profile::of(&values))
     }
 }
 
@@ -271,10 +226,14 @@ mod tests {
 
     use super::*;
 
+    fn parse(path: PathBuf, text: &str) -> Result<ConfigFile> {
+        ConfigFile::parse(path, text, Profile::KEYS.iter().collect(), None)
+    }
+
     #[test]
     fn a_windows_file_is_read_and_its_paths_start_beside_it() {
         let text = "\u{feff}[profiles.a]\r\nca_file = 'ca.pem'\r\n";
-        let file = ConfigFile::parse("/etc/glebe/config.toml".into(), text).unwrap();
+        let file = parse("/etc/glebe/config.toml".into(), text).unwrap();
         assert_eq!(file.profile("a").unwrap().ca_file, Some("/etc/glebe/ca.pem".into()));
     }
 
@@ -289,7 +248,7 @@ mod tests {
             ("password = 's3cret'\npassword_command = ['x']", "c.toml:2: give `password` or"),
         ];
         for (line, start) in cases {
-            let error = ConfigFile::parse("c.toml".into(), &format!("[profiles.a]\n{line}\n")).err().unwrap();
+            let error = parse("c.toml".into(), &format!("[profiles.a]\n{line}\n")).err().unwrap();
             assert!(error.chain().starts_with(start) && !format!("{error:?}").contains("s3cret"), "{error:?}");
         }
     }
@@ -299,11 +258,11 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("new/config.toml");
         let profile = Profile { username: Some("a\"b\n[c]".into()), ..Profile::default() };
-        let file = ConfigFile::parse(path.clone(), "# ours\n[profiles.a]\nurl = 'A'\n").unwrap();
-        file.save_profile("b.c", &profile, true).unwrap();
+        let file = parse(path.clone(), "# ours\n[profiles.a]\nurl = 'A'\n").unwrap();
+        file.save_profile("b.c", profile.clone(), true).unwrap();
 
         let text = std::fs::read_to_string(&path).unwrap();
-        let file = ConfigFile::parse(path.clone(), &text).unwrap();
+        let file = parse(path.clone(), &text).unwrap();
         assert!(text.contains("# ours"));
         assert_eq!((file.default_name(), file.profiles().len()), (Some("b.c"), 2));
         assert_eq!(file.profile("b.c").unwrap().username, profile.username);
@@ -313,7 +272,7 @@ mod tests {
     #[test]
     fn a_pasted_lookalike_is_named() {
         for (line, expected) in [("url\u{a0}= 'x'", "no-break space"), ("url = \u{201c}x\u{201d}", "curly quotes")] {
-            let error = ConfigFile::parse("c.toml".into(), &format!("[profiles.a]\n{line}\n")).err().unwrap();
+            let error = parse("c.toml".into(), &format!("[profiles.a]\n{line}\n")).err().unwrap();
             assert!(error.hint().unwrap().contains(expected), "{error:?}");
         }
     }

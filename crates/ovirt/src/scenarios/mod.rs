@@ -49,7 +49,7 @@ impl Site {
     }
 
     async fn prove(play: impl AsyncFn(&Self, &Set) -> Result<()>) -> Result<()> {
-        let Some(profile) = acceptance_profile()? else {
+        let Some(profile) = acceptance_profile(&crate::profile::SETTINGS)? else {
             let set = Set::on_lab();
             let (site, _lab) = Self::on_lab(&set).await?;
             return play(&site, &set).await;

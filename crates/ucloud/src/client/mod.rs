@@ -19,6 +19,7 @@ use serde_json::Value;
 
 use crate::api::wire::{Operation, Recoverable, Request, Safe};
 use crate::credentials::missing;
+use crate::profile::Settings;
 
 /// The gateway gives up after 60 s.
 const REPLY_LIMIT: Duration = Duration::from_secs(75);
@@ -58,8 +59,9 @@ fn decode<Reply: DeserializeOwned>(request: &Request, reply: Value) -> Result<Re
 impl Client {
     pub(crate) async fn new(profile: &Profile, run: &Run) -> Result<Self> {
         let url = endpoint(profile)?;
-        let public_key = profile.cloud.public_key.clone().ok_or_else(|| missing("public_key"))?;
-        let private_key = profile.cloud.private_key.as_ref().ok_or_else(|| missing("private_key"))?;
+        let Settings { public_key, private_key, .. } = Settings::of(&profile.own);
+        let public_key = public_key.ok_or_else(|| missing("public_key"))?;
+        let private_key = private_key.ok_or_else(|| missing("private_key"))?;
         Ok(Self {
             http: glebe_http::client(&url, Trust::of(profile)?)?,
             url,

@@ -4,14 +4,15 @@ mod sets;
 
 use std::time::Duration;
 
-use glebe_core::profile::{Cloud as Account, Password, Profile};
+use glebe_core::profile::{Password, Profile};
 use glebe_core::{Result, Run};
 use glebe_lab::ucloud::{Cloud, Options};
 use glebe_scenario::{Set, acceptance_profile};
 use serde::de::DeserializeOwned;
 
+use crate::Ucloud;
 use crate::api::wire::Operation;
-use crate::{Ucloud, credentials};
+use crate::profile::{SETTINGS, Settings};
 
 pub(crate) struct Site(Ucloud);
 
@@ -23,26 +24,29 @@ impl Site {
     async fn on_lab(set: &Set) -> Result<(Self, Cloud)> {
         let lab = Cloud::start(Options { step: Duration::from_millis(1), ..Options::default() }).await.unwrap();
         let access = lab.access();
-        let cloud = Account {
+        let own = Settings {
             region: Some(access.region.into()),
             public_key: Some(access.public_key),
             private_key: Some(Password::Literal(access.private_key.into())),
-            ..Account::default()
+            ..Settings::default()
         };
         Ok((
-            Self(Ucloud::connect(&Profile { url: Some(access.url), cloud, ..Profile::default() }, &set.run()).await?),
+            Self(
+                Ucloud::connect(&Profile { url: Some(access.url), own: own.into(), ..Profile::default() }, &set.run())
+                    .await?,
+            ),
             lab,
         ))
     }
 
     async fn prove(play: impl AsyncFn(&Self, &Set) -> Result<()>) -> Result<()> {
-        let Some(profile) = acceptance_profile()? else {
+        let Some(profile) = acceptance_profile(&SETTINGS)? else {
             let set = Set::on_lab();
             let (site, _lab) = Self::on_lab(&set).await?;
             return play(&site, &set).await;
         };
         let set = Set::on_real_site();
-        play(&Self(Ucloud::connect(&credentials::completed(&profile), &set.run()).await?), &set).await
+        play(&Self(Ucloud::connect(&SETTINGS.completed(profile), &set.run()).await?), &set).await
     }
 
     async fn disturb(play: impl AsyncFn(&Self, &Set) -> Result<()>) -> Result<()> {
