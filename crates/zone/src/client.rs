@@ -9,6 +9,7 @@ use glebe_core::profile::Profile;
 use glebe_core::{Error, ErrorKind, ExposeSecret, Result, Run, SecretString};
 use glebe_history::{Chart, Span};
 use glebe_http::Trust;
+use glebe_vm::VmSpec;
 use glebe_vm::plan::Plan;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
@@ -20,6 +21,7 @@ use crate::api::{
     HostQuery, Identity, Info, Job, JobQuery, MetricsQuery, NewToken, Page, Paging, PlanRequest, Receipt, Reply,
     Report, Selection, TRIED_HEADER, Token, VIA_HEADER, VmPage, VmQuery, VmRequest, VmView, ZONE_HEADER,
 };
+use crate::profile::Settings;
 
 /// Long work is a job, so a reply that takes longer than this is not coming.
 const REPLY_LIMIT: Duration = Duration::from_secs(75);
@@ -31,6 +33,7 @@ const PROBE_PAUSE: Duration = Duration::from_secs(3);
 const PROBE_LIMIT: Duration = Duration::from_secs(5);
 const LARGEST_REPLY: usize = 64 << 20;
 const CHECK_URL: &str = "Check that `url` is the zone's address, and any proxy in front of it.";
+const UPGRADE: &str = "A zone on the way runs an older Glebe. Upgrade it, or do without that setting.";
 
 /// A way to one zone. Clones share their connections.
 #[derive(Clone)]
@@ -58,9 +61,10 @@ impl Client {
             Error::invalid(format!("no `{field}` is given for the zone")).with_hint("Put it in the profile.")
         };
         let url = profile.url.as_ref().ok_or_else(|| missing("url"))?;
-        let token = profile.token.as_ref().ok_or_else(|| missing("token"))?.reveal(run, "token").await?;
+        let Settings { token, project } = Settings::of(&profile.own);
+        let token = token.ok_or_else(|| missing("token"))?.reveal(run, "token").await?;
         let client = Self::new(url, &token, Trust::of(profile)?, profile.insecure == Some(true))?;
-        Ok(client.in_project(profile.project.as_deref()))
+        Ok(client.in_project(project.as_deref()))
     }
 
     pub(crate) fn new(url: &str, token: &SecretString, trust: Trust, insecure: bool) -> Result<Self> {
@@ -120,7 +124,7 @@ impl Client {
 
     /// Where a request would go.
     pub async fn select(&self, demand: &Demand) -> Reply<Selection> {
-        self.post(&["zones", "select"], demand).await
+        self.preview(&["zones", "select"], demand.clone(), |demand| demand.vm.as_mut()).await
     }
 
     /// Every child.
@@ -206,7 +210,7 @@ impl Client {
     }
 
     pub(crate) async fn plan(&self, id: &str, request: &PlanRequest) -> Reply<Plan> {
-        self.post(&["vms", id, "plan"], request).await
+        self.preview(&["vms", id, "plan"], request.clone(), |request| Some(&mut request.spec)).await
     }
 
     pub(crate) async fn check_deletion(&self, id: &str, request: &DeletionCheck) -> Reply<()> {
@@ -250,6 +254,23 @@ impl Client {
         self.send(self.request(Method::POST, path)?.json(body)).await
     }
 
+    /// Asks about a spec. A zone that does not know `awaits_hardware` also lacks the checks that it switches off.
+    async fn preview<T: DeserializeOwned, Body: Serialize>(
+        &self,
+        path: &[&str],
+        mut body: Body,
+        spec: fn(&mut Body) -> Option<&mut VmSpec>,
+    ) -> Reply<T> {
+        match self.post(path, &body).await {
+            Err(fault) if fault.unknown_field() == Some("awaits_hardware") => {}
+            reply => return reply,
+        }
+        if let Some(spec) = spec(&mut body) {
+            spec.awaits_hardware = false;
+        }
+        self.post(path, &body).await
+    }
+
     fn request(&self, method: Method, path: &[&str]) -> Reply<RequestBuilder> {
         let Line { root, http, authorization, .. } = self.line.as_ref();
         let url = glebe_http::join(root, ["v1"].iter().chain(path).copied())?;
@@ -281,11 +302,12 @@ impl Client {
         }
         // A proxy's 404 must never read as a zone's, and whatever answers may quote the request.
         let body = String::from_utf8_lossy(&body).replace(self.line.token.expose_secret(), "(the token)");
-        Err(serde_json::from_str(&body).unwrap_or_else(|_| match status.as_u16() {
+        let fault = serde_json::from_str(&body).unwrap_or_else(|_| match status.as_u16() {
             300..400 => stranger(ErrorKind::Failed, "with a redirect, which is not followed"),
             502..=504 => stranger(ErrorKind::Unanswered, "in the zone's place"),
             _ => stranger(ErrorKind::Failed, "with what no zone says"),
-        }))
+        });
+        Err(if fault.unknown_field().is_some() { fault.with_hint(UPGRADE) } else { fault })
     }
 
     async fn exchange(&self, request: RequestBuilder) -> Result<(StatusCode, Vec<u8>)> {
