@@ -29,6 +29,7 @@ pub struct Subject<A> {
     /// Which argument.
     pub argument: A,
     /// For a device's argument, the key under which the device is declared. For a list, the member.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub device: Option<String>,
 }
 
