@@ -2,7 +2,7 @@
 # The format is described in xtask/codegen/src/model.rs.
 name: the oVirt engine
 output: crates/ovirt/src/api
-parts: [ovirt/estate.yaml, ovirt/storage.yaml]
+parts: [ovirt/resources.yaml, ovirt/storage.yaml]
 
 types:
   Link:

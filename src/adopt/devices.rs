@@ -33,7 +33,7 @@ impl Draft<'_> {
         let disk = &have.disk;
         if !have.plugged {
             self.leave_out(&format!("disk `{}`", disk.alias), WOULD_PLUG);
-            self.body.gap();
+            self.body.blank_line();
             return None;
         }
         let mut block = Body::default();
@@ -75,7 +75,7 @@ impl Draft<'_> {
             self.surroundings.rules_of(self.vm).nic_name.objection(&nic.name).map(|why| format!("its name {why}"));
         if let Some(reason) = objection.as_deref().or((!nic.plugged).then_some(WOULD_PLUG)) {
             self.leave_out(&format!("NIC `{}`", nic.name), reason);
-            self.body.gap();
+            self.body.blank_line();
             return false;
         }
         let mut block = Body::with("name", &nic.name);

@@ -77,7 +77,7 @@ enum Item {
     Attribute(&'static str, Expression),
     Block { header: String, body: Body },
     Comment(String),
-    Gap,
+    MissingVlan,
 }
 
 /// A file, or the inside of a block.
@@ -101,11 +101,11 @@ impl Body {
     /// Adds a block with an empty line on each side, except towards a comment above it.
     pub fn block(&mut self, kind: &str, labels: &[&str], body: Self) {
         if !matches!(self.0.last(), Some(Item::Comment(_))) {
-            self.gap();
+            self.blank_line();
         }
         let header =
             labels.iter().fold(kind.to_owned(), |header, label| format!("{header} {}", Expression::from(label)));
-        self.0.extend([Item::Block { header, body }, Item::Gap]);
+        self.0.extend([Item::Block { header, body }, Item::MissingVlan]);
     }
 
     pub fn comment(&mut self, text: &str) {
@@ -114,9 +114,9 @@ impl Body {
     }
 
     /// Adds an empty line, unless it would be the first, the last or the second in a row.
-    pub fn gap(&mut self) {
-        if !matches!(self.0.last(), None | Some(Item::Gap)) {
-            self.0.push(Item::Gap);
+    pub fn blank_line(&mut self) {
+        if !matches!(self.0.last(), None | Some(Item::MissingVlan)) {
+            self.0.push(Item::MissingVlan);
         }
     }
 
@@ -127,7 +127,7 @@ impl Body {
     fn write(&self, f: &mut fmt::Formatter<'_>, depth: usize) -> fmt::Result {
         let indent = "  ".repeat(depth);
         let items = match self.0.as_slice() {
-            [items @ .., Item::Gap] | items => items,
+            [items @ .., Item::MissingVlan] | items => items,
         };
         let name_width = |item: &Item| if let Item::Attribute(name, _) = item { Some(name.len()) } else { None };
         // Attributes on adjacent lines share the column of their `=`.
@@ -137,7 +137,7 @@ impl Body {
                 match item {
                     Item::Attribute(name, value) => writeln!(f, "{indent}{name:width$} = {value}")?,
                     Item::Comment(text) => writeln!(f, "{indent}# {text}")?,
-                    Item::Gap => writeln!(f)?,
+                    Item::MissingVlan => writeln!(f)?,
                     Item::Block { header, body } => {
                         writeln!(f, "{indent}{header} {{")?;
                         body.write(f, depth + 1)?;

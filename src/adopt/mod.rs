@@ -60,7 +60,7 @@ impl Adoption {
     /// Puts the reason where a resource would have been, and tells the user.
     fn skip(&mut self, warning: String) {
         self.body.comment(&format!("The {warning}."));
-        self.body.gap();
+        self.body.blank_line();
         self.warnings.push(warning);
     }
 

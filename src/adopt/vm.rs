@@ -84,7 +84,7 @@ impl Draft<'_> {
         if !vm.tags.is_empty() {
             self.body.set("tags", Expression::texts(&vm.tags));
         }
-        self.body.gap();
+        self.body.blank_line();
     }
 
     /// A staged value counts as applied, so these are the settings of the next boot.
@@ -121,7 +121,7 @@ impl Draft<'_> {
         } else if !order.is_empty() {
             self.body.set("boot_order", Expression::texts(order));
         }
-        self.body.gap();
+        self.body.blank_line();
     }
 
     fn placement(&mut self) {
@@ -141,6 +141,6 @@ impl Draft<'_> {
             }
             medium => self.body.set_any("cdrom", medium.as_ref().map(|medium| &medium.name)),
         }
-        self.body.gap();
+        self.body.blank_line();
     }
 }

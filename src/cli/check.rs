@@ -58,9 +58,9 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
         for finding in &found {
             print(&format!(
                 "{}, which {} would need there.\n{}\n",
-                finding.gap.summary(),
+                finding.missing_vlan.summary(),
                 quoted_list(&finding.vms),
-                finding.gap.remedy()
+                finding.missing_vlan.remedy()
             ))?;
         }
         say(&format!("{} on VLANs, {}.", count(connections.len(), "NIC"), count(found.len(), "problem")));

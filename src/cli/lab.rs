@@ -1,6 +1,5 @@
 //! `glebe lab`: hands over to `glebe-lab`, so that the binary that holds real passwords has none of the lab's code.
 
-#[expect(dead_code, reason = "only `glebe-lab` reads the values")]
 #[path = "../lab/args.rs"]
 mod args;
 

@@ -4,7 +4,7 @@
 
 use std::io::{ErrorKind, IsTerminal, Read, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -12,6 +12,7 @@ use glebe_core::Progress;
 use glebe_core::text::{escaped, printable};
 use glebe_vm::Failure;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 
 /// Prints data.
 pub fn print(text: &str) -> Result<()> {
@@ -186,7 +187,7 @@ pub struct Line {
 
 impl Progress for Line {
     fn report(&self, activity: &str) {
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.last.lock();
         if self.bar.is_hidden() && *last != activity {
             say(&format!("{}: {activity}", self.bar.prefix()));
         }

@@ -1,4 +1,4 @@
-//! Nothing is deleted without leave, and a VM takes only its own disks with it.
+//! Nothing is deleted without permission, and a VM takes only its own disks with it.
 
 use glebe_lab::Fault;
 use glebe_lab::ovirt::Behaviour;

@@ -6,8 +6,8 @@
 use glebe_core::Size;
 use glebe_lab::{Effect, Fault};
 use glebe_vm::{
-    BootDevice, Claims, CloudInit, Deletion, DiskBus, DiskKey, DiskRemoval, DiskSpec, NicSpec, Outcome, Reference,
-    Site, VmSpec, Waits,
+    BootDevice, CloudInit, Deletion, DiskBus, DiskKey, DiskOwnership, DiskRemoval, DiskSpec, NicSpec, Outcome,
+    Reference, Site, VmSpec, Waits,
 };
 
 use crate::support::{Client, Lab, Project, Scenario, apply, connect};
@@ -68,8 +68,8 @@ async fn prepare(scenario: Scenario, lab: &Lab, tables: String) -> VmSpec {
 }
 
 async fn destroy(site: &dyn Site, run: &glebe_core::Run, (id, owned): &(String, Vec<String>)) -> Outcome<()> {
-    let claims = Claims { recorded: owned.clone(), declared: Vec::new() };
-    site.delete(run, id, &Deletion { protected: false, claims, shutdown_limit: Waits::default().shutdown }).await
+    let ownership = DiskOwnership { recorded: owned.clone(), declared: Vec::new() };
+    site.delete(run, id, &Deletion { protected: false, ownership, shutdown_limit: Waits::default().shutdown }).await
 }
 
 /// Disturbs the requests at these positions. Returns how many there were.
@@ -77,7 +77,7 @@ fn disturb(scenario: Scenario, effect: &Effect, positions: &[usize]) -> usize {
     let (lab, case) = (&Lab::with_vms(0), format!("{scenario:?} {effect:?} at request {}", positions[0]));
     let tables = lab.add_disk("tables");
     let spec = lab.block_on(prepare(scenario, lab, tables));
-    let doomed = (scenario == Scenario::Destroy).then(|| {
+    let to_delete = (scenario == Scenario::Destroy).then(|| {
         lab.attach_new_disk("db", "foreign");
         let id = |alias| lab.attachment("db", alias)["id"].as_str().unwrap().to_owned();
         (lab.id("vms", "db"), ["boot", "data", "logs"].map(id).to_vec())
@@ -87,7 +87,7 @@ fn disturb(scenario: Scenario, effect: &Effect, positions: &[usize]) -> usize {
         let (site, run) = connect(lab).await;
         let arm = |&position: &usize| lab.faults().add(Fault::new(effect.clone()).skip(position));
         let faults: Vec<_> = positions.iter().map(arm).collect();
-        let outcome = match &doomed {
+        let outcome = match &to_delete {
             Some(vm) => destroy(&site, &run, vm).await.map(|()| Vec::new()),
             None => apply(&site, &run, &spec).await,
         };
@@ -99,7 +99,7 @@ fn disturb(scenario: Scenario, effect: &Effect, positions: &[usize]) -> usize {
         assert_ne!(*effect, Effect::DropReply, "{case}: a lost reply is ridden out within the run: {outcome:?}");
         lab.block_on(work(&[])).0.unwrap_or_else(|failure| panic!("{case}: {failure:?}"));
     }
-    if doomed.is_some() {
+    if to_delete.is_some() {
         assert_eq!((lab.vm_names().len(), lab.disk_names()), (0, vec!["foreign".into(), "tables".into()]), "{case}");
     } else {
         assert_eq!(lab.block_on(work(&[])).0.unwrap(), [], "{case}");

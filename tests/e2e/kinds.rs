@@ -4,11 +4,12 @@
 use std::fmt::Debug;
 use std::time::Duration;
 
-use glebe_core::profile::{Cloud, Password, Profile};
+use glebe_core::profile::{Password, Profile};
 use glebe_core::{CancellationToken, Owner, Run, Size};
 use glebe_lab::{Effect, Fault, Faults};
-use glebe_ovirt::{Ovirt, estate};
+use glebe_ovirt::{Ovirt, resources};
 use glebe_reconcile::{Lifecycle, Outcome, Relation, Stage};
+use glebe_ucloud::profile::Settings;
 use glebe_ucloud::{Ucloud, network};
 use glebe_vm::library::{image, snapshot, template};
 use glebe_vm::{LocalSite, Reference, Site, disk};
@@ -45,8 +46,9 @@ impl World {
     async fn connect(&self) -> (LocalSite, Run) {
         let Some(access) = self.1.as_ref().map(|account| account.access()) else { return connect(&self.0).await };
         let (public_key, private_key) = (Some(access.public_key), Some(Password::Literal(access.private_key.into())));
-        let cloud = Cloud { region: Some(access.region.into()), public_key, private_key, ..Cloud::default() };
-        let profile = Profile { url: Some(access.url), cloud, ..Profile::default() };
+        let own =
+            Settings { region: Some(access.region.into()), public_key, private_key, ..Settings::default() }.into();
+        let profile = Profile { url: Some(access.url), own, ..Profile::default() };
         let run = Run::new(CancellationToken::new(), Duration::from_secs(120));
         (LocalSite::new(Ucloud::connect(&profile, &run).await.unwrap()), run)
     }
@@ -190,7 +192,7 @@ fn platform<P: 'static>(site: &LocalSite) -> &P {
     site.platform().unwrap().downcast_ref().unwrap()
 }
 
-fn on_engine<'a, T: estate::Object>(
+fn on_engine<'a, T: resources::Object>(
     _: &World,
     site: &'a LocalSite,
     run: &'a Run,
@@ -211,8 +213,8 @@ fn specs<Spec>(spec: impl Fn(u64, &str) -> Spec) -> Specs<Spec> {
     Specs { made: spec(1, "ours"), changed: spec(2, "ours"), theirs: Some(spec(1, "theirs")) }
 }
 
-fn labels(name: &str, description: &str) -> estate::Labels {
-    estate::Labels { name: Some(name.into()), description: Some(description.into()) }
+fn labels(name: &str, description: &str) -> resources::Labels {
+    resources::Labels { name: Some(name.into()), description: Some(description.into()) }
 }
 
 fn cloud_labels(name: &str, tag: &str) -> network::Labels {
@@ -222,12 +224,12 @@ fn cloud_labels(name: &str, tag: &str) -> network::Labels {
 #[test]
 fn tags() {
     let specs = specs(|number, text| labels(&format!("prod{number}"), text));
-    keeps_the_promises(&World::engine(), on_engine::<estate::tag::Tag>, &specs);
+    keeps_the_promises(&World::engine(), on_engine::<resources::tag::Tag>, &specs);
 }
 
 #[test]
 fn networks() {
-    use estate::network::{Network, NetworkSpec};
+    use resources::network::{Network, NetworkSpec};
     let specs =
         specs(|number, text| NetworkSpec { labels: labels("san", text), vlan: Some(number), ..Default::default() });
     keeps_the_promises(&World::engine(), on_engine::<Network>, &specs);
@@ -235,7 +237,7 @@ fn networks() {
 
 #[test]
 fn vnic_profiles() {
-    use estate::profile::{Profile, ProfileSpec};
+    use resources::profile::{Profile, ProfileSpec};
     let network = Some(Reference::by_name("vlan100"));
     let specs = specs(|number, text| ProfileSpec {
         labels: labels("tap", text),
@@ -247,13 +249,13 @@ fn vnic_profiles() {
 
 #[test]
 fn sdn_subnets() {
-    use estate::network::{Network, NetworkSpec};
-    use estate::subnet::{Subnet, SubnetSpec};
+    use resources::network::{Network, NetworkSpec};
+    use resources::subnet::{Subnet, SubnetSpec};
     let (world, network) =
         (World::engine(), NetworkSpec { labels: labels("app", ""), is_sdn: true, ..Default::default() });
     world.perform(on_engine::<Network>, async |it| it.create(network, &|_| ()).await);
     let specs = specs(|number, text| SubnetSpec {
-        labels: estate::Labels { name: Some("app".into()), description: None },
+        labels: resources::Labels { name: Some("app".into()), description: None },
         network: Some(Reference::by_name("app")),
         cidr: "10.1.0.0/24".parse().ok(),
         gateway: format!("10.1.0.{number}").parse().ok(),
@@ -264,7 +266,7 @@ fn sdn_subnets() {
 
 #[test]
 fn security_groups() {
-    use estate::security::{GroupSpec, SecurityGroup};
+    use resources::security::{GroupSpec, SecurityGroup};
     let specs =
         specs(|number, text| GroupSpec { labels: labels("web", text), rules: None, default_egress: Some(number > 1) });
     keeps_the_promises(&World::engine(), on_engine::<SecurityGroup>, &specs);
@@ -272,7 +274,7 @@ fn security_groups() {
 
 #[test]
 fn affinity_groups() {
-    use estate::affinity::{AffinityGroup, AffinitySpec};
+    use resources::affinity::{AffinityGroup, AffinitySpec};
     let specs = specs(|number, text| AffinitySpec {
         labels: labels("spread", ""),
         cluster: Some(Reference::by_name("Default")),

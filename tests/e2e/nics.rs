@@ -43,7 +43,7 @@ with_both_clients! {
         assert_eq!(project.lab.nics("db").len(), 0);
     }
 
-    fn what_unplugs_a_declared_nic_needs_leave_but_no_restart(project) {
+    fn what_unplugs_a_declared_nic_needs_permission_but_no_restart(project) {
         project.apply(&vm(&nic(r#"vnic_profile = "ovirtmgmt""#)));
         for (body, line) in [(r#"vnic_profile = "sdn1""#, "vnic_profile"), (r#"interface = "e1000e""#, "interface"), (r#"mac = "56:6f:00:00:aa:01""#, "mac")] {
             project.refuses(&vm(&nic(body))).says("without unplugging the device").points_at(line);

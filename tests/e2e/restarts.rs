@@ -1,4 +1,4 @@
-//! A guest restarts only with leave, only once, only gracefully, and only if the plan said so.
+//! A guest restarts only with permission, only once, only gracefully, and only if the plan said so.
 
 use glebe_lab::Fault;
 use glebe_lab::ovirt::Behaviour;

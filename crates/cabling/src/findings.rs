@@ -7,14 +7,14 @@ use glebe_vm::Named;
 use glebe_vm::catalog::Host;
 use serde::Serialize;
 
-use crate::{Cabling, Connection, Gap};
+use crate::{Cabling, Connection, MissingVlan};
 
 /// A gap, and the VMs that would fall into it.
 #[derive(Debug, Serialize)]
 pub struct Finding {
     /// The host and the VLAN.
     #[serde(flatten)]
-    pub gap: Gap,
+    pub missing_vlan: MissingVlan,
     /// The VMs of the host's cluster that are on the VLAN.
     pub vms: BTreeSet<String>,
 }
@@ -39,6 +39,6 @@ pub fn findings(cabling: &Cabling, hosts: &[Host], connections: &[Connection]) -
     }
     Ok(users
         .into_iter()
-        .filter_map(|((vlan, host), vms)| Some(Finding { gap: cabling.gap(host, vlan)?, vms }))
+        .filter_map(|((vlan, host), vms)| Some(Finding { missing_vlan: cabling.missing_vlan(host, vlan)?, vms }))
         .collect())
 }

@@ -9,5 +9,5 @@ mod removals;
 
 pub use self::connections::{Connection, connections};
 pub use self::findings::{Finding, findings, hosts_of};
-pub use self::ports::{Cabling, Gap, Uplink, is_same_inventory};
+pub use self::ports::{Cabling, MissingVlan, Uplink, is_same_inventory};
 pub use self::removals::{mark_removals, unmarked};

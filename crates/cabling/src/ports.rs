@@ -30,7 +30,7 @@ pub struct Cabling(Vec<Cable>);
 
 /// A host that does not receive a VLAN.
 #[derive(Debug, Serialize)]
-pub struct Gap {
+pub struct MissingVlan {
     /// The VLAN.
     pub vlan: u64,
     /// The host.
@@ -151,9 +151,9 @@ impl Cabling {
     }
 
     /// Says how `host` lacks a VLAN. One port that has it is enough, since a host's others may serve other networks.
-    pub fn gap(&self, host: &str, vlan: u64) -> Option<Gap> {
+    pub fn missing_vlan(&self, host: &str, vlan: u64) -> Option<MissingVlan> {
         let ports = self.cables_of(host).map(|cable| cable.lack(vlan)).collect::<Option<Vec<_>>>()?;
-        (!ports.is_empty()).then(|| Gap { vlan, host: host.into(), ports })
+        (!ports.is_empty()).then(|| MissingVlan { vlan, host: host.into(), ports })
     }
 
     /// The hosts behind a switch, or behind one `link` of it.
@@ -163,7 +163,7 @@ impl Cabling {
     }
 }
 
-impl Gap {
+impl MissingVlan {
     /// What is wrong, without a full stop.
     pub fn summary(&self) -> String {
         format!("Host `{}` does not receive VLAN {}", self.host, self.vlan)

@@ -5,9 +5,9 @@
 
 use std::collections::HashMap;
 use std::pin::Pin;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
@@ -95,7 +95,7 @@ impl<Value: Clone + Send + Sync> Batch<Value> {
 
     /// The questions that somebody still waits for.
     fn questions(&self) -> MutexGuard<'_, Vec<Question<Value>>> {
-        let mut questions = self.questions.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut questions = self.questions.lock();
         questions.retain(|question| !question.answer.is_closed());
         questions
     }

@@ -1,8 +1,9 @@
 //! The one waiter: polls a condition until it holds, the deadline passes or the run is cancelled.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::{Result, Run};
@@ -80,7 +81,7 @@ impl Crowd {
     {
         let (_counted, started) = (Arc::clone(&self.waiting), Instant::now());
         wait(run, goal, || {
-            let mut longest = self.longest_wait.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut longest = self.longest_wait.lock();
             *longest = started.elapsed().max(*longest);
             look()
         })
@@ -89,7 +90,7 @@ impl Crowd {
 
     /// Returns on the next beat, or at once without a crowd. A read that a step waits for takes a quicker beat than a poll.
     pub async fn fall_in(&self, is_poll: bool) {
-        let longest = *self.longest_wait.lock().unwrap_or_else(PoisonError::into_inner);
+        let longest = *self.longest_wait.lock();
         let period = [USUAL_PAUSE, USUAL_PAUSE / 4].into_iter().find(|period| *period * 2 <= longest);
         let Some(period) = period.filter(|_| Arc::strong_count(&self.waiting) > Self::SEVERAL) else { return };
         let period = if is_poll { period } else { period / 2 };

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::image::Image;
 use crate::intent::{At, Intent, Name};
-use crate::platform::{BUILT_IN, Platform, built_in};
+use crate::platform::{BUILT_IN, PortLayout, built_in};
 use crate::{check, render};
 
 /// The group whose hosts are switches.
@@ -23,7 +23,7 @@ pub struct Switch<'a> {
     /// What it should be.
     pub intent: Intent,
     /// Its model as known offline.
-    pub platform: Option<Arc<Platform>>,
+    pub platform: Option<Arc<PortLayout>>,
 }
 
 /// Who knows a switch's ports and image.
@@ -145,11 +145,11 @@ fn find_platforms(switches: &mut [Switch<'_>], folder: &Path, equipment: Equipme
     problems
 }
 
-fn read_platform(hwsku: &At<Name>, folder: &Path) -> Result<Option<Arc<Platform>>, Diagnostic> {
+fn read_platform(hwsku: &At<Name>, folder: &Path) -> Result<Option<Arc<PortLayout>>, Diagnostic> {
     let files = [folder.join("platforms").join(hwsku.as_str()).join("platform.json"), folder.join("platform.json")];
     let Some(file) = files.iter().find(|file| file.is_file()) else { return Ok(built_in(hwsku).map(Arc::new)) };
     let text = glebe_core::text::read(file).map_err(|cause| cause.to_string());
-    let platform = text.and_then(|text| Platform::parse(&text).map_err(|error| error.chain())).map_err(|reason| {
+    let platform = text.and_then(|text| PortLayout::parse(&text).map_err(|error| error.chain())).map_err(|reason| {
         let hint = "Copy it anew from /usr/share/sonic/device on the switch.";
         Diagnostic::error(format!("cannot read {}: {reason}", file.display())).at(&hwsku.origin).with_hint(hint)
     })?;

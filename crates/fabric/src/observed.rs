@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::configdb::ConfigDb;
 use crate::frr::FrrConfig;
-use crate::platform::Platform;
+use crate::platform::PortLayout;
 use crate::render::acl::Rules;
 
 /// The state of one switch.
@@ -18,7 +18,7 @@ pub struct Observed {
     /// The branch that its image was built from.
     pub branch: Option<String>,
     /// Its own `platform.json`.
-    pub platform: Option<Platform>,
+    pub platform: Option<PortLayout>,
     /// The running Config DB.
     pub db: ConfigDb,
     /// The Config DB that it would boot with, if that can be read.

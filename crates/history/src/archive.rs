@@ -37,13 +37,13 @@ const GAP: Row = [[f32::NAN; 2]; 5];
 
 /// What is known so far of a minute, by the millisecond, or of a row, by the minute.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct Accumulator {
     sum: f64,
     known: u32,
     maximum: f32,
 }
 
-impl Tally {
+impl Accumulator {
     const BYTES: usize = 16;
 
     /// `weight` is at most a minute's milliseconds.
@@ -65,14 +65,14 @@ impl Tally {
     }
 }
 
-fn add_all(tallies: &mut PerMeasure<Tally>, values: PerMeasure<f32>, weight: u64) {
-    tallies.iter_mut().zip(values).for_each(|(tally, value)| tally.add(value, weight));
+fn add_all(accumulators: &mut PerMeasure<Accumulator>, values: PerMeasure<f32>, weight: u64) {
+    accumulators.iter_mut().zip(values).for_each(|(accumulator, value)| accumulator.add(value, weight));
 }
 
 struct Ring {
     tier: Tier,
     /// The row that is not complete yet.
-    open: PerMeasure<Tally>,
+    open: PerMeasure<Accumulator>,
     /// As they are stored, since a fold touches few of them.
     rows: Vec<u8>,
 }
@@ -104,7 +104,7 @@ impl Ring {
             add_all(&mut self.open, values, reached - minute);
             minute = reached;
             if minute.is_multiple_of(minutes) {
-                let cells = std::mem::take(&mut self.open).map(|tally| tally.cell(minutes.div_ceil(2)));
+                let cells = std::mem::take(&mut self.open).map(|accumulator| accumulator.cell(minutes.div_ceil(2)));
                 self.set(row, cells);
                 // Rows that would be overwritten at once.
                 minute += ((end - minute) / minutes).saturating_sub(rows) * minutes;
@@ -117,7 +117,7 @@ pub(crate) struct Archive {
     /// The end of the last stretch.
     until: u64,
     /// The minute that is not complete yet.
-    open: PerMeasure<Tally>,
+    open: PerMeasure<Accumulator>,
     rings: [Ring; 5],
 }
 
@@ -147,7 +147,8 @@ impl Archive {
         let (minute, last) = (self.until / MINUTE, end / MINUTE);
         if minute < last {
             let elapsed = self.until % MINUTE;
-            let is_mostly_unknown = self.open.map(|tally| elapsed.saturating_sub(tally.known.into()) > MINUTE / 2);
+            let is_mostly_unknown =
+                self.open.map(|accumulator| elapsed.saturating_sub(accumulator.known.into()) > MINUTE / 2);
             add_all(&mut self.open, rates, MINUTE - elapsed);
             let closed = std::mem::take(&mut self.open);
             let values = std::array::from_fn(|at| if is_mostly_unknown[at] { f32::NAN } else { closed[at].average() });
@@ -170,8 +171,8 @@ impl Archive {
         match (self.until / MINUTE / ring.tier.minutes).checked_sub(row) {
             Some(0) => {
                 let mut open = ring.open;
-                add_all(&mut open, self.open.map(Tally::average), 1);
-                open.map(|tally| tally.cell(1))
+                add_all(&mut open, self.open.map(Accumulator::average), 1);
+                open.map(|accumulator| accumulator.cell(1))
             }
             Some(age) if age <= ring.tier.rows => ring.get(row),
             _ => GAP,
@@ -180,16 +181,16 @@ impl Archive {
 
     fn length() -> usize {
         let rows: usize = TIERS.iter().map(|tier| tier.rows as usize * ROW_BYTES).sum();
-        size_of::<u64>() + (1 + TIERS.len()) * GAP.len() * Tally::BYTES + rows
+        size_of::<u64>() + (1 + TIERS.len()) * GAP.len() * Accumulator::BYTES + rows
     }
 
     pub fn encode(&self) -> Vec<u8> {
         envelope::seal(MAGIC, Self::length(), |out| {
             out.put_u64_le(self.until);
-            for tally in self.open.iter().chain(self.rings.iter().flat_map(|ring| &ring.open)) {
-                out.put_f64_le(tally.sum);
-                out.put_u32_le(tally.known);
-                out.put_f32_le(tally.maximum);
+            for accumulator in self.open.iter().chain(self.rings.iter().flat_map(|ring| &ring.open)) {
+                out.put_f64_le(accumulator.sum);
+                out.put_u32_le(accumulator.known);
+                out.put_f32_le(accumulator.maximum);
             }
             self.rings.iter().for_each(|ring| out.put_slice(&ring.rows));
         })
@@ -199,9 +200,10 @@ impl Archive {
         let content = envelope::open(MAGIC, bytes)?;
         let mut input = Some(content).filter(|content| content.len() == Self::length()).ok_or(MALFORMED)?;
         let until = Some(input.get_u64_le()).filter(|&until| until < END_OF_TIME).ok_or(MALFORMED)?;
-        let mut tally = || Tally { sum: input.get_f64_le(), known: input.get_u32_le(), maximum: input.get_f32_le() };
-        let mut tallies = || std::array::from_fn(|_| tally());
-        let (open, opens) = (tallies(), TIERS.map(|_| tallies()));
+        let mut accumulator =
+            || Accumulator { sum: input.get_f64_le(), known: input.get_u32_le(), maximum: input.get_f32_le() };
+        let mut accumulators = || std::array::from_fn(|_| accumulator());
+        let (open, opens) = (accumulators(), TIERS.map(|_| accumulators()));
         let rings = std::array::from_fn(|index| {
             let rows;
             (rows, input) = input.split_at(TIERS[index].rows as usize * ROW_BYTES);

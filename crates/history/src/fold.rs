@@ -10,7 +10,7 @@ use glebe_core::{Error, Result};
 
 use crate::archive::Archive;
 use crate::envelope::{Flaw, newer};
-use crate::history::{History, lock};
+use crate::history::History;
 use crate::journal::{self, Journal};
 use crate::storage::Shelf;
 use crate::track::Stretch;
@@ -30,7 +30,7 @@ impl History {
     /// storage as a whole failed.
     pub async fn fold(&self) -> Result<()> {
         let outcome = self.fold_all().await;
-        lock(&self.health).folding = outcome.as_ref().map_or_else(Some, Option::as_ref).map(Error::chain);
+        self.health.lock().folding = outcome.as_ref().map_or_else(Some, Option::as_ref).map(Error::chain);
         outcome.map(drop)
     }
 
@@ -93,7 +93,7 @@ impl History {
             Some((Err(Flaw::Newer(version)), _)) => return Err(newer(key, version)),
             Some((Err(Flaw::Damaged(reason)), bytes)) => {
                 self.set_aside(Shelf::Archives, key, bytes, reason).await?;
-                lock(&self.losses).insert(key.into(), glebe_vm::now().as_secs());
+                self.losses.lock().insert(key.into(), glebe_vm::now().as_secs());
                 Archive::default()
             }
         };
@@ -102,7 +102,7 @@ impl History {
         if archive.until() > before {
             self.storage.put(Shelf::Archives, key, archive.encode()).await?;
         }
-        lock(&self.tracks).get_mut(key).into_iter().for_each(|track| track.drop_until(archive.until()));
+        self.tracks.lock().get_mut(key).into_iter().for_each(|track| track.drop_until(archive.until()));
         Ok(())
     }
 
@@ -112,7 +112,7 @@ impl History {
         self.storage.delete(shelf, name).await?;
         let copy = format!("damaged/{copy}");
         tracing::error!(object = name, reason, copy, "a damaged part of the history is set aside");
-        lock(&self.health).damaged += 1;
+        self.health.lock().damaged += 1;
         Ok(())
     }
 }

@@ -3,11 +3,11 @@
 //! Invariant: no lock is held while storage is asked, so recording never waits for it.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use glebe_core::{Error, Result};
 use glebe_vm::Usage;
+use parking_lot::Mutex;
 
 use crate::archive::Archive;
 use crate::chart::{Chart, Span, known};
@@ -40,10 +40,6 @@ pub struct History {
     pub(crate) losses: Mutex<HashMap<String, u64>>,
 }
 
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl History {
     /// The history of `owner`, whose VMs are sampled every `interval`.
     pub fn open(location: &Location, owner: &str, interval: Duration) -> Result<Self> {
@@ -60,12 +56,12 @@ impl History {
 
     /// How its storage fares.
     pub fn health(&self) -> Health {
-        lock(&self.health).clone()
+        self.health.lock().clone()
     }
 
     /// Takes samples, each under a VM's key: letters, digits and `._-`.
     pub fn record<'a>(&self, samples: impl IntoIterator<Item = (&'a str, Usage)>) {
-        let mut tracks = lock(&self.tracks);
+        let mut tracks = self.tracks.lock();
         for (key, usage) in samples {
             match tracks.get_mut(key) {
                 Some(track) => track.record(usage, self.heartbeat),
@@ -79,11 +75,11 @@ impl History {
         let entry = |(key, track): (&String, &Track)| {
             Some(track.unsaved()).filter(|stretches| !stretches.is_empty()).map(|stretches| (key.clone(), stretches))
         };
-        let journal: Journal = lock(&self.tracks).iter().filter_map(entry).collect();
+        let journal: Journal = self.tracks.lock().iter().filter_map(entry).collect();
         let outcome = self.write_journal(&journal).await;
-        lock(&self.health).saving = outcome.as_ref().err().map(Error::chain);
+        self.health.lock().saving = outcome.as_ref().err().map(Error::chain);
         outcome?;
-        let mut tracks = lock(&self.tracks);
+        let mut tracks = self.tracks.lock();
         for (key, stretches) in &journal {
             if let Some((track, last)) = tracks.get_mut(key).zip(stretches.last()) {
                 track.note_saved(last.end);
@@ -103,7 +99,7 @@ impl History {
 
     /// Frees the memory of VMs that are no longer sampled.
     pub(crate) fn forget_idle(&self) {
-        let mut tracks = lock(&self.tracks);
+        let mut tracks = self.tracks.lock();
         let stale = tracks.values().map(Track::sampled_at).max().unwrap_or_default().saturating_sub(self.heartbeat);
         tracks.retain(|_, track| track.sampled_at() > stale || !track.unsaved().is_empty());
     }
@@ -111,7 +107,7 @@ impl History {
     /// What a VM has used up to `now`. If its archive cannot be had, that is a warning, and the rest is shown.
     pub async fn chart(&self, key: &str, span: Span, now: Duration) -> Chart {
         // In this order: a fold that runs meanwhile takes from memory only what it has stored.
-        let recent = lock(&self.tracks).get(key).map(|track| (track.pending().to_vec(), track.latest()));
+        let recent = self.tracks.lock().get(key).map(|track| (track.pending().to_vec(), track.latest()));
         let (pending, latest) = recent.unwrap_or_default();
         let stored = self.stored(key).await;
         let trouble = stored.as_ref().err().map(|reason| format!("older points are missing: {reason}"));
@@ -124,7 +120,7 @@ impl History {
         let mut chart =
             Chart::of_present(rates.map(|rate| known(rate).map(f64::from)), now).with_past(&archive, span, end);
         chart.warnings.extend(trouble);
-        if lock(&self.losses).get(key).is_some_and(|&time| time > chart.start) {
+        if self.losses.lock().get(key).is_some_and(|&time| time > chart.start) {
             chart.warnings.push("older points are missing: the archive was damaged, and is set aside".into());
         }
         if archive.until() > millis(now + self.heartbeat) {
@@ -150,8 +146,8 @@ impl History {
 
     /// Drops all that is known of a VM.
     pub async fn delete(&self, key: &str) -> Result<()> {
-        lock(&self.tracks).remove(key);
-        lock(&self.losses).remove(key);
+        self.tracks.lock().remove(key);
+        self.losses.lock().remove(key);
         self.storage.delete(Shelf::Archives, key).await
     }
 }

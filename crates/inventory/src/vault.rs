@@ -5,10 +5,11 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use ctr::cipher::{KeyIvInit, StreamCipher};
 use hmac::{Hmac, KeyInit, Mac};
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretSlice};
 use sha2::Sha256;
 
@@ -60,7 +61,7 @@ impl Vault {
 
     /// The text of a `!vault` scalar.
     pub fn open(&self, envelope: &Arc<str>) -> Opened {
-        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut opened = self.opened.lock();
         let slot = Arc::clone(opened.entry(Arc::clone(envelope)).or_default());
         drop(opened);
         slot.get_or_init(|| Ok(String::from_utf8(self.decrypt(envelope)?).map_err(|_| Failure::NotText)?.into()))

@@ -2,13 +2,12 @@
 //!
 //! Carrying them out is the job of [`crate::serve`].
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
-
-use crate::lock;
 
 /// What a fault does to a request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -174,19 +173,19 @@ impl Faults {
     /// Arms `fault`. Where several could strike one request, the earliest added does.
     pub fn add(&self, fault: Fault) -> FaultHandle {
         let handle = FaultHandle::default();
-        lock(&self.armed).push(Armed { fault, handle: handle.clone() });
+        self.armed.lock().push(Armed { fault, handle: handle.clone() });
         handle
     }
 
     /// Removes every fault, ends an outage and releases held replies.
     pub fn clear(&self) {
-        lock(&self.armed).drain(..).for_each(|armed| armed.handle.release());
+        self.armed.lock().drain(..).for_each(|armed| armed.handle.release());
         self.outage.send_replace(None);
     }
 
     pub(crate) fn judge(&self, method: &str, target: &str) -> Verdict {
         let mut verdict = Verdict::default();
-        for Armed { fault, handle } in lock(&self.armed).iter_mut() {
+        for Armed { fault, handle } in self.armed.lock().iter_mut() {
             if !fault.matches(method, target) || fault.times.is_some_and(|times| handle.count() >= times) {
                 continue;
             }

@@ -1,10 +1,9 @@
 //! The record of every request that reached an emulator.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-
-use crate::lock;
 
 /// One request, without its headers or body, so that the journal holds no secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +26,7 @@ pub struct Journal(Arc<Mutex<Vec<Request>>>);
 impl Journal {
     /// Everything since the start or the last [`clear`](Self::clear).
     pub fn requests(&self) -> Vec<Request> {
-        lock(&self.0).clone()
+        self.0.lock().clone()
     }
 
     /// Forgets everything so far.
@@ -37,10 +36,10 @@ impl Journal {
 
     /// Reads and clears at once, so that no request falls between the two.
     pub fn take(&self) -> Vec<Request> {
-        std::mem::take(&mut lock(&self.0))
+        std::mem::take(&mut self.0.lock())
     }
 
     pub(crate) fn record(&self, request: Request) {
-        lock(&self.0).push(request);
+        self.0.lock().push(request);
     }
 }

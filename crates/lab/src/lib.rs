@@ -18,12 +18,5 @@ mod tls;
 pub mod ucloud;
 mod zones;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use faults::{Effect, Fault, FaultHandle, Faults};
 pub use journal::{Journal, Request};
-
-/// Locks `mutex` even if a holder panicked: one failed test assertion must not hide behind a second panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -5,11 +5,9 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::sync::Mutex;
 
 use aws_lc_rs::digest;
-
-use crate::lock;
+use parking_lot::Mutex;
 
 const BLOCK: u64 = 64 << 10;
 static ZEROS: [u8; BLOCK as usize] = [0; BLOCK as usize];
@@ -37,7 +35,7 @@ impl SparseFile {
     }
 
     pub fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let (mut stored, end) = (lock(&self.stored), offset + bytes.len() as u64);
+        let (mut stored, end) = (self.stored.lock(), offset + bytes.len() as u64);
         for piece in pieces(offset..end) {
             let part = &bytes[(piece.start - offset) as usize..(piece.end - offset) as usize];
             if stored.contains(&(piece.start / BLOCK)) || *part != ZEROS[..part.len()] {
@@ -73,7 +71,7 @@ impl SparseFile {
     /// The stretches of `range` that may hold more than zeros, in order.
     pub fn data(&self, range: Range<u64>) -> Vec<Range<u64>> {
         let mut stretches: Vec<Range<u64>> = Vec::new();
-        for block in lock(&self.stored).range(range.start / BLOCK..range.end.div_ceil(BLOCK)) {
+        for block in self.stored.lock().range(range.start / BLOCK..range.end.div_ceil(BLOCK)) {
             let piece = (block * BLOCK).max(range.start)..((block + 1) * BLOCK).min(range.end);
             match stretches.last_mut() {
                 Some(last) if last.end == piece.start => last.end = piece.end,

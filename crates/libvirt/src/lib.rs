@@ -23,7 +23,7 @@ use std::sync::atomic::AtomicBool;
 use glebe_core::profile::Profile;
 use glebe_core::{Error, Result, Run};
 use glebe_vm::Named;
-use glebe_vm::library::snapshot::Doomed;
+use glebe_vm::library::snapshot::PlannedDeletions;
 
 use crate::rpc::{Address, Client};
 pub use crate::rules::RULES;
@@ -36,7 +36,7 @@ pub struct Libvirt {
     emulates: bool,
     /// Whether the next listing of volumes must have the pools look at their folders first.
     must_rescan: AtomicBool,
-    doomed_snapshots: Doomed,
+    leaving_snapshots: PlannedDeletions,
 }
 
 impl Libvirt {
@@ -57,7 +57,7 @@ impl Libvirt {
             host: named(name),
             emulates,
             must_rescan: AtomicBool::default(),
-            doomed_snapshots: Doomed::default(),
+            leaving_snapshots: PlannedDeletions::default(),
         })
     }
 }

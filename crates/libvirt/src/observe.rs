@@ -187,7 +187,7 @@ impl Libvirt {
             nics: domain.nics().iter().map(|nic| nic.to_nic(domain.running.is_some())).collect(),
             ports_unread: None,
             ip_addresses,
-            rental: None,
+            cloud_instance: None,
             location: None,
         }))
     }

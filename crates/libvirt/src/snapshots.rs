@@ -121,7 +121,7 @@ impl Snapshots for Libvirt {
     }
 
     fn expect_deletion(&self, id: &str) {
-        self.doomed_snapshots.insert(id);
+        self.leaving_snapshots.insert(id);
     }
 }
 
@@ -141,7 +141,7 @@ impl Libvirt {
     /// libvirt would let the disk go, and could then neither restore nor delete the snapshot.
     pub(crate) async fn check_in_no_snapshot(&self, run: &Run, domain: &Domain, disk_id: &str) -> Result<()> {
         let mut all = self.snapshots_of(run, &domain.handle.uuid.to_string()).await?;
-        all.retain(|it| !self.doomed_snapshots.contains(&it.id) && it.disks(domain).iter().any(|id| id == disk_id));
+        all.retain(|it| !self.leaving_snapshots.contains(&it.id) && it.disks(domain).iter().any(|id| id == disk_id));
         if all.is_empty() {
             return Ok(());
         }

@@ -1,7 +1,7 @@
 //! The engine's clusters, hosts, templates, storage and networks, each fetched once and then served from memory.
 
 use std::collections::HashMap;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -30,7 +30,7 @@ pub(crate) struct Inventory {
     media: Cache<String, Named>,
     cluster_networks: Cache<String, Vec<wire::Network>>,
     /// What was fetched before this moment must be fetched again.
-    expiry: std::sync::Mutex<Option<Instant>>,
+    expiry: parking_lot::Mutex<Option<Instant>>,
 }
 
 /// The lock is held during a fetch, so that tasks which ask at the same time share it.
@@ -50,7 +50,7 @@ impl Inventory {
         fetch: impl Future<Output = Result<Value>>,
     ) -> Result<Arc<Value>> {
         let mut entries = cache.0.lock().await;
-        let expiry = *self.expiry.lock().unwrap_or_else(PoisonError::into_inner);
+        let expiry = *self.expiry.lock();
         if let Some((_, value)) = entries.get(&key).filter(|(fetched, _)| expiry.is_none_or(|expiry| *fetched > expiry))
         {
             return Ok(Arc::clone(value));
@@ -81,7 +81,7 @@ pub(crate) fn among<'a>(mut known: impl Iterator<Item = &'a Named>, id: &str) ->
 impl Ovirt {
     /// Drops every listing, after a write to something that they hold.
     pub(crate) fn forget_inventory(&self) {
-        *self.inventory.expiry.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+        *self.inventory.expiry.lock() = Some(Instant::now());
     }
 
     pub(crate) async fn data_centers(&self, run: &Run) -> Result<Arc<Vec<Named>>> {
@@ -271,7 +271,7 @@ impl Catalog for Ovirt {
     }
 
     fn refresh(&self) {
-        let mut expiry = self.inventory.expiry.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut expiry = self.inventory.expiry.lock();
         *expiry = Instant::now().checked_sub(FRESH).max(*expiry);
     }
 }

@@ -6,7 +6,6 @@
 pub mod api;
 mod client;
 mod convert;
-pub mod estate;
 mod first_boot;
 mod holders;
 mod hosting;
@@ -22,6 +21,7 @@ mod ports;
 pub mod profile;
 #[cfg(test)]
 mod recordings;
+pub mod resources;
 mod rules;
 #[cfg(test)]
 mod scenarios;
@@ -31,12 +31,12 @@ mod systems;
 mod usage;
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
 use glebe_core::profile::Profile;
 use glebe_core::{Result, Run};
-use glebe_vm::library::snapshot::Doomed;
+use glebe_vm::library::snapshot::PlannedDeletions;
+use parking_lot::Mutex;
 
 use crate::client::Client;
 use crate::inventory::Inventory;
@@ -52,7 +52,7 @@ pub struct Ovirt {
     /// How many VMs the engine had at the login. Only an administrator is told.
     estate_size: Option<u64>,
     identity: String,
-    doomed_snapshots: Doomed,
+    leaving_snapshots: PlannedDeletions,
     ports: ports::Shared,
     /// Whether the account has been refused a VM's tags, so that following them would fail every read.
     hides_tags: AtomicBool,
@@ -80,7 +80,7 @@ impl Ovirt {
             hides_tags: AtomicBool::default(),
             unused_vms: Mutex::default(),
             ports: ports::Shared::default(),
-            doomed_snapshots: Doomed::default(),
+            leaving_snapshots: PlannedDeletions::default(),
         })
     }
 }

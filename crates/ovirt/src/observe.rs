@@ -1,6 +1,5 @@
 //! Turns what the engine lists into VMs and disks, and reads whatever a listing left out.
 
-use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::future::{BoxFuture, Either, join3, select};
@@ -137,7 +136,7 @@ impl Ovirt {
             disks: self.attached_disks(run, attachments.disk_attachment).await?,
             nics,
             ports_unread,
-            rental: None,
+            cloud_instance: None,
             location: None,
         })
     }
@@ -182,7 +181,7 @@ impl Ovirt {
 
     /// Any run moves the time of the VM's last stop, so the answer "no" holds while that stands.
     async fn may_have_run(&self, run: &Run, id: &str, stop_time: Option<serde_json::Value>) -> Result<bool> {
-        let known = self.unused_vms.lock().unwrap_or_else(PoisonError::into_inner).get(id).cloned();
+        let known = self.unused_vms.lock().get(id).cloned();
         if stop_time.is_some() && known.as_ref() == Some(&stop_time) {
             return Ok(false);
         }
@@ -197,7 +196,7 @@ impl Ovirt {
     }
 
     pub(crate) fn note_unused(&self, id: &str, stop_time: Option<serde_json::Value>) {
-        self.unused_vms.lock().unwrap_or_else(PoisonError::into_inner).insert(id.into(), stop_time);
+        self.unused_vms.lock().insert(id.into(), stop_time);
     }
 
     async fn summary(&self, run: &Run, vm: &wire::Vm, settings: &Settings) -> Result<Summary> {

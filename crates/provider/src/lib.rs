@@ -4,21 +4,21 @@
 //! before, the guards' prior values, and which disks a VM owns.
 
 mod changes;
-mod cloud;
 mod data;
-mod estate;
 mod fabric;
-mod gaps;
-mod ledger;
 mod library;
+mod missing_vlans;
 mod moved;
 mod object;
 mod occupancy;
 mod operations;
+mod ovirt;
 mod owner;
 mod provider;
+mod registry;
 mod report;
 mod tainted;
+mod ucloud;
 mod values;
 mod vm;
 mod zone;
@@ -37,7 +37,7 @@ pub const SOURCE: &str = "terraform.local/glebe/glebe";
 fn server(provider: Glebe) -> Server<Glebe> {
     let server =
         Server::new(provider).resource(vm::VmResource).resource(zone::ZoneResource).resource(fabric::FabricResource);
-    operations::register(library::register(estate::register(cloud::register(data::register(server)))))
+    operations::register(library::register(ovirt::register(ucloud::register(data::register(server)))))
 }
 
 /// Serves the client that started this process, until it is done.

@@ -4,9 +4,9 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use glebe_tfplugin::{Diagnostic, Result};
+use parking_lot::{Mutex, MutexGuard};
 
 /// Something that only one VM can have.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -39,7 +39,7 @@ struct Entries {
 
 impl Occupancy {
     fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// Returns the title of a rival. VMs that both have the place already are none: the platform has allowed that.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use glebe_cabling::Cabling;
@@ -14,10 +14,11 @@ use glebe_tfplugin::macro_support::Members;
 use glebe_tfplugin::schema::{Attribute, BlockSchema, Mode, ObjectField, Type};
 use glebe_tfplugin::{Attr, Block, Codec, Context, Diagnostic, Provider, Result};
 use glebe_vm::{Catalog, Site};
+use parking_lot::Mutex;
 
-use crate::cloud::Ranges;
-use crate::ledger::Ledger;
 use crate::occupancy::Occupancy;
+use crate::registry::Registry;
+use crate::ucloud::Ranges;
 
 /// What the user's settings lead to.
 pub enum Reached {
@@ -80,6 +81,8 @@ impl Config {
 }
 
 impl Block for Config {
+    fn complete(&mut self, _base: Option<&Self>) {}
+
     fn schema() -> BlockSchema {
         let attribute = |&Key { name, kind, doc }| {
             let (description, mode) = match kind {
@@ -145,7 +148,7 @@ pub(crate) struct Glebe {
     connection: Arc<Connection>,
     /// The error for whatever needs a site, if none is configured. A fabric needs none.
     absence: OnceLock<Diagnostic>,
-    pub ledger: Ledger,
+    pub registry: Registry,
     pub occupancy: Occupancy,
     pub ranges: Ranges,
 }
@@ -184,7 +187,7 @@ impl Glebe {
             connect,
             connection,
             absence: OnceLock::new(),
-            ledger: Ledger::default(),
+            registry: Registry::default(),
             occupancy: Occupancy::default(),
             ranges: Ranges::default(),
         }
@@ -281,14 +284,14 @@ impl Progress for Remarks {
     fn report(&self, _: &str) {}
 
     fn warn(&self, warning: &str) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(warning.into());
+        self.0.lock().push(warning.into());
     }
 }
 
 impl Remarks {
     /// Shows them as being about the object that `title` names.
     pub fn show(&self, cx: &Context<Glebe>, title: &str) {
-        for remark in self.0.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        for remark in self.0.lock().drain(..) {
             let (first, rest) = remark.split_once('\n').unwrap_or((&remark, ""));
             cx.warn(Diagnostic::warning(format!("{title}: {}", first.trim_end_matches(':')), rest));
         }

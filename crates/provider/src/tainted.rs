@@ -8,8 +8,8 @@ use std::time::Duration;
 use glebe_tfplugin::{Context, Diagnostic, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::Custody;
 use crate::provider::Glebe;
+use crate::registry::DeletionTerms;
 
 /// The client plans a sound object right after its refresh. This is how long that may take on a busy machine.
 const GRACE: Duration = Duration::from_secs(3);
@@ -21,15 +21,15 @@ struct PlainCreation {
 }
 
 /// The objects of this type that a creation without a known forerunner may be replacing. It warns of each.
-pub(crate) async fn possibly_replaced(cx: &Context<Glebe>, type_name: &'static str) -> Vec<Custody> {
-    let (ledger, deadline) = (&cx.provider().ledger, tokio::time::Instant::now() + GRACE);
-    let mut unplanned = ledger.unplanned(type_name);
+pub(crate) async fn possibly_replaced(cx: &Context<Glebe>, type_name: &'static str) -> Vec<DeletionTerms> {
+    let (registry, deadline) = (&cx.provider().registry, tokio::time::Instant::now() + GRACE);
+    let mut unplanned = registry.unplanned(type_name);
     while !unplanned.is_empty() && tokio::time::Instant::now() < deadline {
         tokio::time::sleep(Duration::from_millis(10)).await;
-        unplanned.retain(|(custody, _)| !ledger.is_planned(&custody.id));
+        unplanned.retain(|(deletion_terms, _)| !registry.is_planned(&deletion_terms.id));
     }
-    for (custody, title) in &unplanned {
-        let detail = match custody.protected {
+    for (deletion_terms, title) in &unplanned {
+        let detail = match deletion_terms.protected {
             true => "It is delete-protected, so the apply will stop there. Keep it with `terraform untaint`.",
             false => "It is then deleted, with all its data. Keep it with `terraform untaint`.",
         };
@@ -38,7 +38,11 @@ pub(crate) async fn possibly_replaced(cx: &Context<Glebe>, type_name: &'static s
     if unplanned.is_empty() {
         cx.remember(&PlainCreation { replaces_nothing: true });
     }
-    unplanned.into_iter().map(|(custody, _)| custody).filter(|custody| !custody.protected).collect()
+    unplanned
+        .into_iter()
+        .map(|(deletion_terms, _)| deletion_terms)
+        .filter(|deletion_terms| !deletion_terms.protected)
+        .collect()
 }
 
 /// Refuses a deletion that the plan did not tell of, as a plan without a refresh cannot.

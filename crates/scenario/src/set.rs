@@ -33,7 +33,7 @@ pub struct Set {
     steps_begun: Cell<usize>,
     is_cleaning: Cell<bool>,
     /// The step whose reply is to be lost, counted from 1.
-    doomed_step: Option<usize>,
+    failing_step: Option<usize>,
 }
 
 fn setting(name: &str) -> (String, Option<String>) {
@@ -48,7 +48,7 @@ impl Set {
         let prefix = format!("glebe-test-{}", String::from_iter([(); 6].map(|()| random.lowercase())));
         let variables = RefCell::new([("Prefix".to_owned(), prefix.into())].into());
         let (failures, steps_begun, is_cleaning) = Default::default();
-        Self { is_real, seed, random: random.into(), variables, failures, steps_begun, is_cleaning, doomed_step: None }
+        Self { is_real, seed, random: random.into(), variables, failures, steps_begun, is_cleaning, failing_step: None }
     }
 
     /// A run on the lab, which is the same every time.
@@ -67,7 +67,7 @@ impl Set {
     /// Plays a set once for each of its steps, losing that step's reply. `play` returns what the set left behind.
     pub async fn fail_each_step(play: impl AsyncFn(&Self) -> Result<Vec<String>>) -> Result<()> {
         for step in 1.. {
-            let set = Self { doomed_step: Some(step), ..Self::on_lab() };
+            let set = Self { failing_step: Some(step), ..Self::on_lab() };
             let left = play(&set).await?;
             if !left.is_empty() {
                 return Err(Error::failed(format!("{left:?} is left behind after {:?}", set.failures.borrow())));
@@ -108,7 +108,7 @@ impl Set {
 
     /// A reply as the model has read it.
     pub fn receive(&self, reply: impl Serialize) -> Result<Value> {
-        if !self.is_cleaning.get() && self.doomed_step == Some(self.steps_begun.get()) {
+        if !self.is_cleaning.get() && self.failing_step == Some(self.steps_begun.get()) {
             return Err(Error::new(ErrorKind::Cancelled, "the reply is lost, on purpose"));
         }
         serde_json::to_value(reply).map_err(|error| Error::refused("the reply cannot be shown").caused_by(error))

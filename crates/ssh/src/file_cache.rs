@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
+
+use parking_lot::Mutex;
 
 struct Parsed<T> {
     version: (SystemTime, u64),
@@ -31,7 +33,7 @@ impl<T> FileCache<T> {
             }
             Err(error) => return Err(error),
         };
-        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut files = self.files.lock();
         if let Some(parsed) = files.get(path).filter(|parsed| parsed.version == version) {
             return Ok(Some(parsed.content.clone()));
         }

@@ -3,9 +3,9 @@
 //! Invariant: a host that has any key on file is never taken for a new one, whatever the type of the key it shows.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use glebe_core::{Error, Result};
+use parking_lot::Mutex;
 use russh::keys::{Algorithm, EcdsaCurve, HashAlg, PublicKey};
 
 use crate::known_hosts::{self, Record};
@@ -136,7 +136,7 @@ impl OnFile {
     }
 
     fn learn(&self, shown: &PublicKey) -> Result<()> {
-        let _alone = LEARNING.lock().unwrap_or_else(PoisonError::into_inner);
+        let _alone = LEARNING.lock();
         // Another connection to the same host may have been quicker.
         let learnt = self.is_among(&known_hosts::look_up(&self.files, &self.name)?, shown)?;
         let Some(file) = self.files.first().filter(|_| !learnt) else { return Ok(()) };

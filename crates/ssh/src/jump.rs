@@ -5,9 +5,10 @@
 
 use std::collections::BTreeMap;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use glebe_core::Result;
+use parking_lot::Mutex;
 use russh::client::Msg;
 use russh::{ChannelOpenFailure, ChannelStream};
 use tokio::sync::OnceCell;
@@ -65,7 +66,7 @@ fn slot_for(settings: &Settings) -> Arc<Slot> {
         None => true,
         Some(outcome) => outcome.as_ref().is_ok_and(|connection| !connection.handle.is_closed()),
     };
-    let mut slots = SLOTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut slots = SLOTS.lock();
     slots.get(&key).and_then(Weak::upgrade).filter(is_usable).unwrap_or_else(|| {
         let slot = Arc::default();
         slots.retain(|_, slot| slot.strong_count() > 0);

@@ -53,6 +53,9 @@ pub trait Block: Codec + Default + Send + Sync + 'static {
     /// Its attributes and nested blocks.
     fn schema() -> BlockSchema;
 
+    /// Gives each of its own computed attributes that is null the value in `base`, or without one makes it unknown.
+    fn complete(&mut self, base: Option<&Self>);
+
     /// Whether any part, at any depth, is unknown.
     fn has_unknowns(&self) -> bool {
         !self.is_wholly_known()

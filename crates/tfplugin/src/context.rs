@@ -1,8 +1,9 @@
 //! What a handler is lent for the length of one call.
 
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
@@ -37,36 +38,36 @@ impl<P> Context<P> {
 
     /// Shows a warning, whether the call goes on to succeed or to fail.
     pub fn warn(&self, warning: Diagnostic) {
-        lock(&self.warnings).push(warning);
+        self.warnings.lock().push(warning);
     }
 
     /// What an earlier call on this object asked to [`Self::remember`], unless that is lost or has another shape.
     pub fn memo<T: DeserializeOwned>(&self) -> Option<T> {
-        T::deserialize(lock(&self.private).memo.as_ref()?).ok()
+        T::deserialize(self.private.lock().memo.as_ref()?).ok()
     }
 
     /// Keeps a value beside the state, where no diff shows it. It is stored in the clear, so it must hold no secret.
     pub fn remember(&self, memo: &impl Serialize) {
-        lock(&self.private).memo = serde_json::to_value(memo).ok();
+        self.private.lock().memo = serde_json::to_value(memo).ok();
     }
 
     /// The replace note of the object that a new one replaces. That object's memo is dropped.
     pub(crate) fn take_replace_note(&self) -> Option<String> {
-        std::mem::take(&mut *lock(&self.private)).replacing
+        std::mem::take(&mut *self.private.lock()).replacing
     }
 
     /// The configuration that the plan being applied was made from.
     pub(crate) fn take_planned_config(&self) -> Option<String> {
-        lock(&self.private).config.take()
+        self.private.lock().config.take()
     }
 
     /// The private bytes to answer with: the memo, and what a plan hands on.
     pub(crate) fn into_private(self, handed_on: Private) -> Vec<u8> {
-        Private { memo: lock(&self.private).memo.take(), ..handed_on }.encode()
+        Private { memo: self.private.lock().memo.take(), ..handed_on }.encode()
     }
 
     pub(crate) fn take_warnings(&self) -> Diagnostics {
-        std::mem::take(&mut lock(&self.warnings))
+        std::mem::take(&mut self.warnings.lock())
     }
 }
 
@@ -84,7 +85,7 @@ impl<M: Block> Checkpoint<M> {
     /// help if the process is killed.
     pub fn save(&self, state: M) {
         let encoded = to_msgpack(&state, Target::State);
-        *lock(&self.saved.0) = Some(encoded);
+        *self.saved.0.lock() = Some(encoded);
     }
 
     /// Takes back what was saved, so that a failed create stores nothing.
@@ -103,11 +104,6 @@ impl SavedState {
     }
 
     pub(crate) fn take(&self) -> Option<Vec<u8>> {
-        lock(&self.0).take()
+        self.0.lock().take()
     }
-}
-
-/// Each update under these locks is a single step, so a poisoned one still holds a sound value.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -42,6 +42,12 @@ macro_rules! block {
                     $crate::__field!(schema $mode $ty, $crate::__field!(name $field), &[$($field_doc),*])
                 ),*])
             }
+
+            // A block without computed attributes uses no argument.
+            #[allow(unused_variables)]
+            fn complete(&mut self, base: Option<&Self>) {
+                $( $crate::__field!(complete $mode self.$field, base.map(|base| &base.$field)); )*
+            }
         }
     )+};
 }
@@ -134,6 +140,14 @@ macro_rules! __field {
     (encode write_only $value:expr, $target:expr) => { $crate::codec::Value::Nil };
     (encode blocks $value:expr, $target:expr) => { $crate::macro_support::encode_blocks($value, $target) };
     (encode $mode:ident $value:expr, $target:expr) => { $crate::Codec::encode($value, $target) };
+
+    (complete optional_computed $value:expr, $base:expr) => { $crate::__field!(complete computed $value, $base) };
+    (complete computed $value:expr, $base:expr) => {
+        if $value.is_null() {
+            $value = $base.cloned().unwrap_or($crate::Attr::Unknown);
+        }
+    };
+    (complete $mode:ident $value:expr, $base:expr) => {};
 
     (schema block $ty:ty, $name:expr, $doc:expr) => {
         $crate::macro_support::nested::<$ty>($name, $doc, $crate::schema::Nesting::Single)

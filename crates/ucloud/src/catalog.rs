@@ -1,12 +1,13 @@
 //! What a VM can refer to: availability zones as clusters, images as templates, and subnets as vNIC profiles.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use glebe_core::{Error, Result, Run, Size};
 use glebe_vm::catalog::{Blueprint, Cluster, Host, Medium, StorageDomain, Template, VnicProfile};
 use glebe_vm::{Catalog, DiskMark, Named};
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::Ucloud;
@@ -68,7 +69,7 @@ pub(crate) struct Cache {
 
 impl Ucloud {
     fn listings(&self) -> Arc<Listings> {
-        Arc::clone(&self.cache.listings.lock().unwrap_or_else(PoisonError::into_inner))
+        Arc::clone(&self.cache.listings.lock())
     }
 
     /// The images that hosts can be made from.
@@ -182,6 +183,6 @@ impl Catalog for Ucloud {
     }
 
     fn refresh(&self) {
-        *self.cache.listings.lock().unwrap_or_else(PoisonError::into_inner) = Arc::default();
+        *self.cache.listings.lock() = Arc::default();
     }
 }

@@ -2,7 +2,8 @@
 
 use glebe_core::{Error, Result, Size};
 use glebe_vm::{
-    AttachedDisk, Backup, Disk, DiskBus, DiskMark, Hardware, Mark, Named, Nic, Rental, Status, Summary, Vm, VmMark,
+    AttachedDisk, Backup, CloudInstance, Disk, DiskBus, DiskMark, Hardware, Mark, Named, Nic, Status, Summary, Vm,
+    VmMark,
 };
 
 use crate::api::types::{self as wire, Host, HostAddress, HostDisk};
@@ -213,7 +214,7 @@ impl Host {
             missing_buses: MISSING_BUSES.into(),
             nics: vec![nic(subnet, self.private_address().and_then(|address| address.mac.as_ref()))],
             ip_addresses: addresses.into_iter().filter_map(|address| address.ip.clone()).collect(),
-            rental: Some(Rental { machine_type, charge_type, firewall_id }),
+            cloud_instance: Some(CloudInstance { machine_type, charge_type, firewall_id }),
             id,
             name,
             status,

@@ -27,7 +27,7 @@ pub static RULES: Rules = Rules {
         (Argument::NicProfile, Never),
         (Argument::NicMac, Never),
         (Argument::NicLinked, Never),
-        (Argument::Rental, Never),
+        (Argument::CloudInstance, Never),
         (Argument::MachineType, Never),
         (Argument::ChargeType, Never),
         (Argument::Firewall, Nothing),

@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use glebe_core::Size;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
 use crate::catalog::{Blueprint, VnicProfile};
-use crate::encoding::present;
 use crate::{
-    Backup, DiskBus, DiskFormat, DiskMark, DiskWork, Hardware, HardwareSpec, Named, NicModel, PortSpec, Reference,
-    VmMark, VmSpec,
+    Backup, DiskBus, DiskFormat, DiskMark, DiskWork, Hardware, HardwareSpec, Labels, Named, NicEdit, PortSpec,
+    Reference, VmMark, VmSpec,
 };
 
 /// One operation on an existing VM.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[expect(missing_docs, reason = "the variants describe their fields")]
@@ -22,12 +23,7 @@ pub enum Action {
     Relabel(Labels),
     /// Gives the guest `now` at once and `next` from its next boot. They are equal for a stopped VM.
     /// A new `os_type` goes with them, since either may be invalid without the other.
-    SetHardware {
-        now: Hardware,
-        next: Hardware,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        os_type: Option<String>,
-    },
+    SetHardware { now: Hardware, next: Hardware, os_type: Option<String> },
     /// Moves a stopped VM to the cluster with this id.
     ChangeCluster(String),
     /// Adds and removes tags by name. One that the platform does not know yet is made.
@@ -43,13 +39,7 @@ pub enum Action {
     /// Changes an attached disk.
     EditDisk { id: String, edit: DiskEdit },
     /// Changes how an attached disk is connected.
-    Reconnect {
-        id: String,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        bus: Option<DiskBus>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        bootable: Option<bool>,
-    },
+    Reconnect { id: String, bus: Option<DiskBus>, bootable: Option<bool> },
     /// Shows an attached disk to the guest.
     PlugDisk(String),
     /// Detaches a disk and keeps it.
@@ -116,34 +106,6 @@ impl Action {
     }
 }
 
-/// Settings to write. Whatever is `None` stays.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[expect(missing_docs, reason = "the fields are those of `Vm`")]
-pub struct Labels {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub description: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub comment: Option<String>,
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    pub mark: Option<Option<VmMark>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub high_availability: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub delete_protected: Option<bool>,
-    /// Whether the secrets of the first boot are deleted.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub forgets_secrets: bool,
-}
-
-impl Labels {
-    /// Sets or clears the mark, and nothing else.
-    pub fn marking(mark: Option<VmMark>) -> Self {
-        Self { mark: Some(mark), ..Self::default() }
-    }
-}
-
 /// How a disk is to be connected.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attachment {
@@ -189,6 +151,7 @@ impl DiskEdit {
 }
 
 /// A disk to make. The platform chooses what is `None`.
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the fields are those of `Disk`")]
 pub struct NewDisk {
@@ -197,28 +160,9 @@ pub struct NewDisk {
     pub mark: DiskMark,
     pub size: Size,
     pub storage: Named,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<DiskFormat>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub sparse: Option<bool>,
     pub backup: Backup,
-}
-
-/// A NIC's settings to write. Whatever is `None` stays, or is chosen by the platform.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct NicEdit {
-    /// The id of its profile, or none to disconnect it.
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    pub profile: Option<Option<String>>,
-    /// How the guest sees it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub model: Option<NicModel>,
-    /// Its MAC address.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub mac: Option<String>,
-    /// Whether its link is up.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub linked: Option<bool>,
 }
 
 /// A VM to make, stopped and not protected. The steps that follow complete it.

@@ -63,7 +63,8 @@ pub enum Argument {
     /// The fixed address of a NIC's port.
     PortAddress,
     /// The settings of a public cloud as a whole.
-    Rental,
+    #[serde(rename = "rental")]
+    CloudInstance,
     MachineType,
     ChargeType,
     Firewall,
@@ -120,7 +121,7 @@ impl Argument {
             Self::NicLinked => "linked",
             Self::PortSecurity => "sdn_port",
             Self::PortAddress => "fixed_ip",
-            Self::Rental => "ucloud",
+            Self::CloudInstance => "ucloud",
             Self::MachineType => "machine_type",
             Self::ChargeType => "charge_type",
             Self::Firewall => "firewall_id",

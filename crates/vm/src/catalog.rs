@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use glebe_core::text::{quoted_list, suggest};
 use glebe_core::{Result, Run, Size};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use crate::{AttachedDisk, DiskBus, Hardware, Nic, Problem, Subject};
@@ -50,14 +51,13 @@ impl Named {
 }
 
 /// An object as a user points at it: by name, by id, or by both if they agree. With neither, it is the only one.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reference {
     /// Its name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// Its id.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
 }
 

@@ -10,14 +10,14 @@ use crate::{AttachedDisk, DiskKey, DiskMark, Vm, VmMark};
 /// What a caller knows about a VM's disks.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Claims {
+pub struct DiskOwnership {
     /// The ids of the disks that were found to be owned earlier.
     pub recorded: Vec<String>,
     /// How disks are declared now.
     pub declared: Vec<DiskKey>,
 }
 
-impl Claims {
+impl DiskOwnership {
     /// The attached disks that `vm` owns: recorded and built-in ones, those that its blocks made, and, while it is unfinished,
     /// those from its template. A disk that is shareable or declared by id belongs to something else, whatever its past.
     pub fn owned<'a>(&self, vm: &'a Vm) -> Vec<&'a AttachedDisk> {

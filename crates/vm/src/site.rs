@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use crate::encoding::seconds;
 use crate::library::Library;
 use crate::plan::{Change, Plan};
-use crate::{Catalog, Claims, Disks, Filter, Outcome, Rates, Reference, Rules, Summary, Vm, VmSpec};
+use crate::{Catalog, DiskOwnership, Disks, Filter, Outcome, Rates, Reference, Rules, Summary, Vm, VmSpec};
 
 /// One place that runs VMs. The provider and the CLI know nothing else.
 #[async_trait]
@@ -157,7 +157,8 @@ pub struct Deletion {
     /// Whether the user's guard is on. Then only a half-made VM that has never run may go.
     pub protected: bool,
     /// Which disks go with it.
-    pub claims: Claims,
+    #[serde(rename = "claims")]
+    pub ownership: DiskOwnership,
     /// How long the guest may take to shut down.
     #[serde(with = "seconds")]
     #[schema(value_type = f64, minimum = 0)]

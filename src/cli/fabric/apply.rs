@@ -1,4 +1,4 @@
-//! `apply`: shows the plan, gets leave for what is disruptive, and carries it out.
+//! `apply`: shows the plan, gets permission for what is disruptive, and carries it out.
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -51,8 +51,8 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
     let log = Log::start(&args.plan.log, "apply");
     let surveys = plan::show(&fabric, &args.plan, profile, &log).await?;
 
-    let leave = get_leave(&args, &surveys);
-    let reports = if leave.is_ok() {
+    let permission = get_permission(&args, &surveys);
+    let reports = if permission.is_ok() {
         let options = Options {
             batch: args.batch.get(),
             lease: args.rollback_after,
@@ -77,11 +77,11 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
     let entry = |(survey, report): (_, Report)| Entry { survey, status: recap::status(report.outcome), report };
     let entries: Vec<_> = surveys.iter().zip(reports).map(entry).collect();
     recap::print(&entries, &log, json)?;
-    leave.inspect_err(|refusal| log.keep(&format!("error: {refusal:#}")))?;
+    permission.inspect_err(|refusal| log.keep(&format!("error: {refusal:#}")))?;
     Ok(args.plan.exit_code(entries.iter().any(|entry| !entry.report.outcome.is_success()), &entries))
 }
 
-fn get_leave(args: &Args, surveys: &[Survey<'_>]) -> Result<()> {
+fn get_permission(args: &Args, surveys: &[Survey<'_>]) -> Result<()> {
     let is_disrupted =
         |survey: &&Survey<'_>| survey.plan.as_ref().is_ok_and(|plan| plan.impact() >= Some(Impact::Disruptive));
     let names: Vec<_> = surveys.iter().filter(is_disrupted).map(|survey| survey.switch.host.name()).collect();

@@ -75,7 +75,7 @@ pub async fn roll_out(site: &dyn Site, run: &Run, request: &PowerRequest, rollou
     let order = async |vm: &Summary| {
         let line = board.begin(&vm.name);
         let run = Run::new(cancel.clone(), *timeout).watched_by(line.clone());
-        let outcome = obey(site, &run, &vm.id, request, selectors.wants_pending()).await;
+        let outcome = carry_out(site, &run, &vm.id, request, selectors.wants_pending()).await;
         board.end(&line, || match &outcome {
             Ok(true) => say(&format!("{}: {}", vm.name, words.done)),
             Ok(false) => say(&format!("{}: nothing to do", vm.name)),
@@ -100,7 +100,13 @@ pub async fn roll_out(site: &dyn Site, run: &Run, request: &PowerRequest, rollou
 }
 
 /// A rollout can take hours, so a VM that was chosen for its staged changes must still have some when its turn comes.
-async fn obey(site: &dyn Site, run: &Run, id: &str, request: &PowerRequest, only_if_pending: bool) -> Outcome<bool> {
+async fn carry_out(
+    site: &dyn Site,
+    run: &Run,
+    id: &str,
+    request: &PowerRequest,
+    only_if_pending: bool,
+) -> Outcome<bool> {
     if only_if_pending {
         let now = site.get(run, id).await.map_err(Failure::during("reading it"))?;
         if let Some(vm) = now.filter(|vm| vm.pending_changes().is_empty()) {

@@ -16,8 +16,8 @@ use glebe_core::{CancellationToken, Impact, Run, Size};
 use glebe_lab::{Fault, Faults};
 use glebe_vm::plan::Change;
 use glebe_vm::{
-    Argument, Claims, CloudInit, Deletion, DiskKey, DiskSpec, Needs, NicSpec, Outcome, Reference, Rules, Site, Vm,
-    VmSpec, Waits,
+    Argument, CloudInit, Deletion, DiskKey, DiskOwnership, DiskSpec, Needs, NicSpec, Outcome, Reference, Rules, Site,
+    Vm, VmSpec, Waits,
 };
 use tokio::runtime::Runtime;
 
@@ -90,7 +90,7 @@ macro_rules! on_every_platform {
 
 on_every_platform!(
     promises::live_changes_reach_the_guest_and_staged_ones_wait_for_a_boot,
-    promises::a_guest_is_restarted_only_with_leave_and_never_by_force,
+    promises::a_guest_is_restarted_only_with_permission_and_never_by_force,
     promises::apply_does_no_more_than_it_announced,
     promises::destroy_takes_only_what_is_the_vms_own,
     promises::unreachable_is_never_gone,
@@ -114,8 +114,8 @@ mod through_zones {
     }
 
     #[test]
-    fn a_guest_is_restarted_only_with_leave_and_never_by_force() {
-        promises::a_guest_is_restarted_only_with_leave_and_never_by_force(&Engine::behind_zones());
+    fn a_guest_is_restarted_only_with_permission_and_never_by_force() {
+        promises::a_guest_is_restarted_only_with_permission_and_never_by_force(&Engine::behind_zones());
     }
 
     #[test]
@@ -217,8 +217,9 @@ impl dyn World + '_ {
 
 /// The terms on which a VM goes with every disk that it has now.
 fn deletion_of(vm: &Vm) -> Deletion {
-    let claims = Claims { recorded: vm.disks.iter().map(|have| have.disk.id.clone()).collect(), declared: Vec::new() };
-    Deletion { protected: false, claims, shutdown_limit: Waits::default().shutdown }
+    let ownership =
+        DiskOwnership { recorded: vm.disks.iter().map(|have| have.disk.id.clone()).collect(), declared: Vec::new() };
+    Deletion { protected: false, ownership, shutdown_limit: Waits::default().shutdown }
 }
 
 #[track_caller]

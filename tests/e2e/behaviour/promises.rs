@@ -78,7 +78,7 @@ fn stage_and_reboot(world: &dyn World, spec: &mut VmSpec) {
     assert_eq!((waiting(), world.apply(spec)), (false, vec![]));
 }
 
-pub fn a_guest_is_restarted_only_with_leave_and_never_by_force(world: &dyn World) {
+pub fn a_guest_is_restarted_only_with_permission_and_never_by_force(world: &dyn World) {
     let (mut spec, has_buses) = (world.spec("db"), world.rules().hot_buses.len() > 1);
     spec.disks.push(glebe_vm::DiskSpec { bus: has_buses.then_some(DiskBus::VirtioScsi), ..new_disk("logs", 1) });
     world.apply(&spec);

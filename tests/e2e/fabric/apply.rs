@@ -17,7 +17,7 @@ fn a_fabric_is_built_kept_and_changed() {
     the_first_apply_builds_it(&fabric);
     the_second_writes_nothing(&fabric);
     drift_is_mended_and_unowned_tables_survive(&fabric);
-    disruption_needs_leave(&fabric);
+    disruption_needs_permission(&fabric);
     an_edit_that_the_daemons_ignore_reaches_the_kernel(&fabric);
     acls_restart_caclmgrd_only_when_they_differ(&fabric);
     an_unreachable_switch_is_named(&fabric);
@@ -83,7 +83,7 @@ fn drift_is_mended_and_unowned_tables_survive(fabric: &Fabric) {
     assert_eq!(fabric.on("Leaf01", "cat /etc/sonic/config_db.json").json(), db);
 }
 
-fn disruption_needs_leave(fabric: &Fabric) {
+fn disruption_needs_permission(fabric: &Fabric) {
     fabric.until_peers("Leaf02", 2);
     fabric.edit("Leaf02", |leaf| leaf["bgp"]["fabric_ports"] = json!(["Ethernet64"]));
     fabric.edit("Leaf03", |leaf| leaf["ntp"] = json!({"servers": ["192.0.2.1"]}));

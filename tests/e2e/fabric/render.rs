@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use glebe_fabric::platform::{BUILT_IN, Platform, built_in};
+use glebe_fabric::platform::{BUILT_IN, PortLayout, built_in};
 use serde_json::{Value, json};
 
 use super::files::{Files, edited, leaf, without};
@@ -94,7 +94,7 @@ fn the_built_in_models_match_the_vendors_files_with_samples() {
         let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();
         let (ours, defaults): (_, Value) =
             (built_in(hwsku).unwrap(), serde_json::from_str(&read("hwsku.json")).unwrap());
-        assert_eq!(ours, Platform::parse(&read("platform.json")).unwrap(), "{hwsku}");
+        assert_eq!(ours, PortLayout::parse(&read("platform.json")).unwrap(), "{hwsku}");
         for (name, cage) in &ours.cages {
             assert_eq!(
                 cage.plain_mode(),

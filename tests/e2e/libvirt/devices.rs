@@ -105,7 +105,7 @@ fn the_users_cd_comes_before_cloud_inits_on_any_bus() {
 
 #[test]
 #[ignore = "needs libvirt"]
-fn a_tpm_comes_with_the_next_boot_and_goes_only_with_leave() {
+fn a_tpm_comes_with_the_next_boot_and_goes_only_with_permission() {
     on_a_host(|project, kvm| {
         project.apply(&vm(""));
         project.change(&vm("tpm = true"), &["staged: tpm from false to true"]);

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{add_group, at_boots, now};
 use crate::support::{Lab, connect};
-use crate::trimmings::add_iso;
+use crate::tags_cdrom_pinning::add_iso;
 
 pub fn spec(name: &str, group: &str, last: u8) -> VmSpec {
     let address = Some(Some(FixedAddress { ip: [192, 168, 0, last].into(), subnet_id: None }));

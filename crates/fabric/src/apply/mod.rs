@@ -79,7 +79,7 @@ impl Report {
     }
 }
 
-/// Applies the plans, and returns a report for each survey. The caller has seen to leave for disruptive steps.
+/// Applies the plans, and returns a report for each survey. The caller has seen to permission for disruptive steps.
 ///
 /// A switch whose plan was refused stops everything. One that is unreachable stops only disruptive plans, since it may
 /// be the very switch that their traffic would move to.

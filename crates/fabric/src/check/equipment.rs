@@ -7,7 +7,7 @@ use super::Report;
 use crate::configdb::ConfigDb;
 use crate::image::Image;
 use crate::intent::{Fec, Intent, Release};
-use crate::platform::Platform;
+use crate::platform::PortLayout;
 
 /// Features that `image` lacks.
 pub fn against_image(intent: &Intent, image: Image) -> Vec<Diagnostic> {
@@ -41,7 +41,7 @@ pub fn against_image(intent: &Intent, image: Image) -> Vec<Diagnostic> {
 }
 
 /// Breakouts that `platform` lacks, and speeds that it cannot reach or that their mode does not list.
-pub fn against_platform(intent: &Intent, platform: &Platform) -> Vec<Diagnostic> {
+pub fn against_platform(intent: &Intent, platform: &PortLayout) -> Vec<Diagnostic> {
     let mut report = Report::default();
     for port in intent.ports.iter().flatten() {
         if let Some((speed, fastest)) =

@@ -7,12 +7,12 @@ use super::step::{Action, Change, Step};
 use crate::check;
 use crate::configdb::{ConfigDb, Row, RowChange, text};
 use crate::intent::Intent;
-use crate::platform::{Cage, Child, Platform};
+use crate::platform::{Cage, Child, PortLayout};
 
 /// The steps, and Config DB after them.
 pub(super) fn plan(
     intent: &Intent,
-    platform: Option<&Platform>,
+    platform: Option<&PortLayout>,
     current: &ConfigDb,
     problems: &mut Vec<Diagnostic>,
 ) -> (Vec<Step>, ConfigDb) {

@@ -25,7 +25,7 @@ use crate::configdb::{ConfigDb, Dangling};
 use crate::image::Image;
 use crate::intent::Intent;
 use crate::observed::{Observed, RunState};
-use crate::platform::{Platform, built_in};
+use crate::platform::{PortLayout, built_in};
 use crate::secrets::Secrets;
 
 /// What is to be done to one switch.
@@ -68,7 +68,7 @@ impl Plan {
 }
 
 /// Plans one switch. `known` is its model as known offline. A refusal is at least one error, among any warnings.
-pub fn plan(intent: &Intent, known: Option<&Platform>, observed: &Observed) -> Result<Plan, Vec<Diagnostic>> {
+pub fn plan(intent: &Intent, known: Option<&PortLayout>, observed: &Observed) -> Result<Plan, Vec<Diagnostic>> {
     let mut problems = Vec::new();
     let image = identify(intent, observed, &mut problems).ok_or_else(|| problems.clone())?;
     problems.extend(check::against_image(intent, image));

@@ -1,6 +1,6 @@
 //! The models that Glebe knows without a `platform.json`.
 
-use super::{Cage, Platform};
+use super::{Cage, PortLayout};
 
 /// Their `hwsku` names.
 pub const BUILT_IN: [&str; 3] = ["Accton-AS5835-54X", "Accton-AS7326-56X", "Accton-AS7726-32X"];
@@ -15,7 +15,7 @@ const AS7326_SFP_LANES: [u32; 48] = [
 ];
 
 /// The model of this `hwsku`.
-pub fn built_in(hwsku: &str) -> Option<Platform> {
+pub fn built_in(hwsku: &str) -> Option<PortLayout> {
     let sfp = |modes: &'static [&'static str]| move |lane| (lane, 1, modes);
     let qsfp = |lane| (lane, 4, SPLITTABLE);
     Some(match hwsku {
@@ -33,8 +33,8 @@ pub fn built_in(hwsku: &str) -> Option<Platform> {
 }
 
 /// Numbers cages from left to right. Each is given as its first lane, its count of lanes and its modes.
-fn panel(cages: impl Iterator<Item = (u32, u32, &'static [&'static str])>) -> Platform {
-    let (mut platform, mut port) = (Platform::default(), 0);
+fn panel(cages: impl Iterator<Item = (u32, u32, &'static [&'static str])>) -> PortLayout {
+    let (mut platform, mut port) = (PortLayout::default(), 0);
     for (index, (first_lane, width, modes)) in (1..).zip(cages) {
         let aliases = |mode: &str| match mode.split_once('x').and_then(|(count, _)| count.parse().ok()) {
             Some(count @ 2..) => (1..=count).map(|child: u32| format!("Eth{index}/{child}(Port{index})")).collect(),

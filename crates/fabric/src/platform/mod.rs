@@ -13,7 +13,7 @@ use crate::configdb::{Field, Row};
 
 /// The cages of one model, each by the name of its first port.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-pub struct Platform {
+pub struct PortLayout {
     /// The cages.
     #[serde(rename = "interfaces", default)]
     pub cages: BTreeMap<String, Cage>,
@@ -41,7 +41,7 @@ pub struct Child {
     pub speeds: Vec<u32>,
 }
 
-impl Platform {
+impl PortLayout {
     /// Reads a `platform.json`.
     pub fn parse(json: &str) -> Result<Self> {
         serde_json::from_str(json)

@@ -3,11 +3,12 @@
 //! Invariant: every request may be sent again, so a connection that breaks is simply made anew.
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use glebe_core::{Error, ErrorKind, Result};
 use glebe_ssh::Session;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
@@ -69,7 +70,7 @@ impl Keeper {
     }
 
     pub fn session(&self) -> Arc<Session> {
-        self.session.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.session.lock().clone()
     }
 
     /// Makes a new connection, and uses it from now on.
@@ -83,7 +84,7 @@ impl Keeper {
             .chain([None])
             .map(|address| Box::pin(old.reconnect(address)));
         let new = Arc::new(futures_util::future::select_ok(tries).await?.0);
-        *self.session.lock().unwrap_or_else(PoisonError::into_inner) = new.clone();
+        *self.session.lock() = new.clone();
         Ok(new)
     }
 

@@ -8,7 +8,7 @@ use glebe_ssh::Session;
 
 use crate::configdb::ConfigDb;
 use crate::observed::{Client, LastRun, Observed, Routing, RunState};
-use crate::platform::Platform;
+use crate::platform::PortLayout;
 use crate::render::acl::Rules;
 
 const SCRIPT: &str = include_str!("read.sh");
@@ -81,7 +81,7 @@ fn parse(parts: &Parts<'_>) -> Result<Observed> {
     }
     Ok(Observed {
         branch: parts.get("version").and_then(branch),
-        platform: parts.get("platform").and_then(|json| Platform::parse(json).ok()).filter(|it| !it.cages.is_empty()),
+        platform: parts.get("platform").and_then(|json| PortLayout::parse(json).ok()).filter(|it| !it.cages.is_empty()),
         db,
         saved: parts.file("saved", "/etc/sonic/config_db.json")?.and_then(|json| ConfigDb::parse(json).ok()),
         // A later question may fail where the configuration was still shown.

@@ -10,7 +10,7 @@ use crate::configdb::ConfigDb;
 use crate::frr::FrrConfig;
 use crate::image::Image;
 use crate::intent::Intent;
-use crate::platform::Platform;
+use crate::platform::PortLayout;
 
 /// The first line of every `frr.conf` that Glebe writes.
 pub const BANNER: &str = "! Written by Glebe from the inventory.\n";
@@ -19,7 +19,7 @@ pub const BANNER: &str = "! Written by Glebe from the inventory.\n";
 pub const FILE_NAMES: [&str; 3] = ["config_db.json", "frr.conf", "iptables.json"];
 
 /// The files for a switch that cannot be asked. With a `platform`, its `PORT` table is whole.
-pub fn files(intent: &Intent, platform: Option<&Platform>) -> [String; 3] {
+pub fn files(intent: &Intent, platform: Option<&PortLayout>) -> [String; 3] {
     let mut db = platform.map(|platform| ports(intent, platform)).unwrap_or_default();
     if let Some(hwsku) = intent.hwsku() {
         db.set("DEVICE_METADATA", "localhost", "hwsku", &**hwsku);
@@ -45,7 +45,7 @@ pub fn files(intent: &Intent, platform: Option<&Platform>) -> [String; 3] {
 }
 
 /// `PORT` and `BREAKOUT_CFG` of a new switch, after the declared breakouts.
-pub fn ports(intent: &Intent, platform: &Platform) -> ConfigDb {
+pub fn ports(intent: &Intent, platform: &PortLayout) -> ConfigDb {
     let mut db = ConfigDb::default();
     for (parent, cage) in &platform.cages {
         let declared = intent.ports.iter().flatten().find(|port| **port.name == *parent);

@@ -4,11 +4,12 @@
 //! [`Frame`] of the template that is running.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use glebe_core::text::suggest;
 use minijinja::value::ValueKind;
 use minijinja::{ErrorKind, Value as Jinja};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::environment;
 use super::scope::{Container, HostScope};
@@ -61,7 +62,7 @@ impl Evaluation {
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+        self.progress.lock()
     }
 
     fn spend(&self, steps: u64, origin: &Origin) -> Result<(), Diagnostic> {

@@ -1,8 +1,7 @@
 //! The one endpoint: checks who is calling, picks the action, and wraps its outcome in the envelope.
 
-use std::sync::{Mutex, MutexGuard};
-
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -10,7 +9,6 @@ use super::account::{PROJECT, ZONES};
 use super::call::{Call, Result, refusal, require};
 use super::model::World;
 use super::{account, disks, eips, firewalls, hosts, links, power, vpcs};
-use crate::lock;
 use crate::message::{Form, Incoming, JSON, Outgoing};
 use crate::serve::Emulator;
 
@@ -40,7 +38,7 @@ impl Gateway {
     }
 
     pub fn world(&self) -> MutexGuard<'_, World> {
-        let mut world = lock(&self.world);
+        let mut world = self.world.lock();
         world.catch_up();
         world
     }

@@ -54,7 +54,7 @@ async fn the_python_sdk_manages_a_vm() {
 #[tokio::test]
 #[ignore = "needs the Python tools"]
 async fn the_python_sdk_and_imageio_go_from_an_image_to_a_vm_on_the_sdn() {
-    let engine = run("python", "sdk_estate.py").await;
+    let engine = run("python", "sdk_resources.py").await;
     let image = [b"glebe".repeat(100_000), vec![0; (3 << 20) - 500_004], b"tail".to_vec()].concat();
     let disk = engine.disks().into_iter().find(|disk| disk.vms == ["sdk2"]).unwrap();
     assert_eq!(engine.disk_content(&disk.id).unwrap().sha256, sha256(&image));

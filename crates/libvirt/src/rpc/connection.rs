@@ -3,11 +3,12 @@
 //! Invariant: a message is sent whole or not at all, so a call may be abandoned at any point.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use glebe_core::{Error, ErrorKind, Result};
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::process::Child;
 use tokio::sync::mpsc;
@@ -49,10 +50,6 @@ pub(super) struct Connection {
     _pumps: JoinSet<()>,
 }
 
-fn lock(waiting: &Waiting) -> MutexGuard<'_, Option<HashMap<u32, mpsc::UnboundedSender<Reply>>>> {
-    waiting.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Connection {
     /// `relay` is the process that carries it, if any, and ends with it.
     pub fn new(
@@ -61,13 +58,13 @@ impl Connection {
         relay: Option<Child>,
     ) -> Self {
         let (outgoing, mut queue) = mpsc::channel::<Vec<u8>>(QUEUE);
-        let waiting = Arc::new(Mutex::new(Some(HashMap::new())));
+        let waiting: Arc<Waiting> = Arc::new(Mutex::new(Some(HashMap::new())));
         let mut pumps = JoinSet::new();
         let shared = Arc::clone(&waiting);
         pumps.spawn(async move {
             while let Some(message) = queue.recv().await {
                 if writer.write_all(&message).await.is_err() {
-                    lock(&shared).take();
+                    shared.lock().take();
                     break;
                 }
             }
@@ -77,19 +74,19 @@ impl Connection {
             let mut reader = BufReader::with_capacity(1 << 16, reader);
             while let Some((serial, reply)) = receive(&mut reader).await {
                 // Nobody waits for the reply to a call that was abandoned.
-                let _ = lock(&shared).as_ref().and_then(|calls| calls.get(&serial)).map(|call| call.send(reply));
+                let _ = shared.lock().as_ref().and_then(|calls| calls.get(&serial)).map(|call| call.send(reply));
             }
-            lock(&shared).take();
+            shared.lock().take();
         });
         Self { outgoing, waiting, next_serial: AtomicU32::default(), relay, _pumps: pumps }
     }
 
     pub fn is_open(&self) -> bool {
-        lock(&self.waiting).is_some()
+        self.waiting.lock().is_some()
     }
 
     pub fn close(&self) {
-        lock(&self.waiting).take();
+        self.waiting.lock().take();
     }
 
     /// Why the relay ended, in its own words.
@@ -109,7 +106,7 @@ impl Connection {
 
     pub fn exchange(&self, procedure: u32) -> Result<Exchange<'_>> {
         let (serial, (sender, replies)) = (self.next_serial.fetch_add(1, Ordering::Relaxed), mpsc::unbounded_channel());
-        lock(&self.waiting).as_mut().ok_or_else(|| lost(ErrorKind::Unreachable))?.insert(serial, sender);
+        self.waiting.lock().as_mut().ok_or_else(|| lost(ErrorKind::Unreachable))?.insert(serial, sender);
         Ok(Exchange { connection: self, procedure, serial, replies })
     }
 }
@@ -158,7 +155,7 @@ impl Exchange<'_> {
 
 impl Drop for Exchange<'_> {
     fn drop(&mut self) {
-        lock(&self.connection.waiting).as_mut().map(|calls| calls.remove(&self.serial));
+        self.connection.waiting.lock().as_mut().map(|calls| calls.remove(&self.serial));
     }
 }
 

@@ -133,20 +133,20 @@ impl Libvirt {
             return Err(Error::refused(format!("{stranger} was attached to it meanwhile")).with_hint("Run again."));
         }
         let partial = domain.record.unfinished_copy().map(|copy| copy.path.clone());
-        let mut doomed: Vec<_> = attached.into_iter().chain(partial).collect();
-        for path in &doomed {
+        let mut to_delete: Vec<_> = attached.into_iter().chain(partial).collect();
+        for path in &to_delete {
             self.check_unheld(run, path, Some(&domain)).await?;
         }
         // A clone of the domain shares the disc.
         if let Some(seed) = &domain.record.seed
             && self.holders_but(run, seed, Some(&domain)).await?.is_empty()
         {
-            doomed.push(seed.clone());
+            to_delete.push(seed.clone());
         }
         if self.client.domain_by_uuid(run, domain.handle.uuid).await?.is_active() {
             return Err(Error::refused("somebody has started it meanwhile").with_hint("Run again."));
         }
-        for path in &doomed {
+        for path in &to_delete {
             self.delete_volume(run, path).await?;
         }
         if_found(self.client.undefine(run, &domain.handle).await).map(drop)

@@ -1,10 +1,10 @@
 //! Starts and stops domains.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::{Status, Vm};
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::Libvirt;
@@ -33,7 +33,7 @@ impl Libvirt {
         super::objections::check_stays_down(domain)?;
         let next_press = Mutex::new(Instant::now());
         let is_due = || {
-            let (mut next, now) = (next_press.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+            let (mut next, now) = (next_press.lock(), Instant::now());
             (now >= *next).then(|| *next = now + BETWEEN_PRESSES).is_some()
         };
         let is_active =

@@ -91,7 +91,7 @@ impl Snapshots for Ovirt {
     }
 
     fn expect_deletion(&self, id: &str) {
-        self.doomed_snapshots.insert(id);
+        self.leaving_snapshots.insert(id);
     }
 }
 

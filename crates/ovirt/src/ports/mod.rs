@@ -10,13 +10,13 @@ mod room;
 mod write;
 
 use std::net::IpAddr;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
 use glebe_core::batch::Batch;
 use glebe_core::{Error, ErrorKind, Result, Run};
 use glebe_vm::{Mark, Nic, Port};
+use parking_lot::Mutex;
 
 use crate::Ovirt;
 use crate::convert::required;
@@ -105,7 +105,7 @@ impl Ovirt {
     /// Gives each NIC on the SDN its port, or returns why that cannot be done. A VM that declares no port must stay
     /// manageable by an account, or from a place, that has no way to the provider.
     pub(crate) async fn observe_ports(&self, run: &Run, nics: &mut [Nic]) -> Result<Option<String>> {
-        let outage = || self.ports.outage.lock().unwrap_or_else(PoisonError::into_inner);
+        let outage = || self.ports.outage.lock();
         let explain = |error: &Error| format!("{}. {}", error.chain(), error.hint().unwrap_or_default());
         let mut on_sdn: Vec<_> = nics.iter_mut().filter(|nic| nic.on_sdn).collect();
         let recent = outage().clone().filter(|(since, _)| since.elapsed() < OUTAGE_MEMORY && !on_sdn.is_empty());

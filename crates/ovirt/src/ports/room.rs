@@ -4,12 +4,12 @@
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::{Mark, Nic, Vm, VmMark};
 use ipnet::IpNet;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::OWNER;
 use super::address::{MENDING_LIMIT, was_overtaken};
@@ -30,13 +30,13 @@ pub(super) struct Starting(Mutex<BTreeSet<String>>);
 
 impl Starting {
     fn all(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 
 impl Wanted {
     fn all(&self) -> MutexGuard<'_, BTreeSet<(String, IpAddr)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub(super) fn note(&self, network_id: &str, address: IpAddr) {
@@ -66,7 +66,7 @@ impl Ovirt {
             None if is_newcomer => return Ok(None),
             None => {}
         }
-        let vms = self.estate(run).vms_with("nics", None).await?;
+        let vms = self.engine(run).vms_with("nics", None).await?;
         let mut nics = vms.iter().flat_map(|vm| vm.nics.iter().flat_map(|all| &all.nic).map(move |nic| (vm, nic)));
         let Some((vm, nic)) = nics.find(|(_, nic)| nic.id == holder.device_id) else { return Ok(Some(holder.title())) };
         let mark = vm.comment.as_deref().and_then(|comment| VmMark::split(comment).0);

@@ -143,7 +143,7 @@ impl Ovirt {
         let snapshots = self.client.find(run, api::list_snapshots(&vm.id)).await?.unwrap_or_default().snapshot;
         let mut holding = Vec::new();
         for snapshot in snapshots.into_iter().filter(crate::library::holds_disks) {
-            let Some(snapshot_id) = snapshot.id.filter(|id| !self.doomed_snapshots.contains(id)) else { continue };
+            let Some(snapshot_id) = snapshot.id.filter(|id| !self.leaving_snapshots.contains(id)) else { continue };
             let disks = self.client.read(run, api::list_snapshot_disks(&vm.id, &snapshot_id)).await?.disk;
             if disks.iter().any(|disk| disk.id.as_deref() == Some(id)) {
                 holding.push(snapshot.description.unwrap_or(snapshot_id));

@@ -4,14 +4,16 @@
 //! ends a job and leaves an event.
 
 mod attachments;
+mod cdrom;
 mod cloud_init;
 mod disks;
 mod lifecycle;
 mod moves;
 mod nics;
+mod pinning;
 mod power;
 mod settings;
-mod trimmings;
+mod tags;
 
 use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::{Status, Vm};

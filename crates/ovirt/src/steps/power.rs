@@ -1,11 +1,11 @@
 //! Starts, stops, reboots and migrates guests.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
 use glebe_vm::{Status, Vm};
+use parking_lot::Mutex;
 
 use super::{Seen, Work};
 use crate::Ovirt;
@@ -62,7 +62,7 @@ impl Ovirt {
         let latest = Mutex::new(before);
         let look = || async {
             let status = self.status(run, id).await?;
-            *latest.lock().unwrap_or_else(PoisonError::into_inner) = status;
+            *latest.lock() = status;
             Ok(match status {
                 status if status == before => Seen::Idle,
                 Status::Running => Seen::Done,
@@ -72,7 +72,7 @@ impl Ovirt {
             })
         };
         self.finish(run, &work, "the VM to come up", "the VM did not come up", look).await?;
-        Ok(latest.into_inner().unwrap_or_else(PoisonError::into_inner))
+        Ok(latest.into_inner())
     }
 
     pub(crate) async fn shut_down(&self, run: &Run, vm: &Vm, limit: Duration) -> Result<()> {
@@ -125,10 +125,7 @@ impl Ovirt {
         let work =
             Work::of_action(self.client.write_once(run, api::reboot_vm(&vm.id, &Action::default())).await?).on(&vm.id);
         let down_since = Mutex::new(None);
-        let is_between_boots = || {
-            down_since.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(Instant::now).elapsed()
-                < COLD_REBOOT_GAP
-        };
+        let is_between_boots = || down_since.lock().get_or_insert_with(Instant::now).elapsed() < COLD_REBOOT_GAP;
         let look = || async {
             let now = convert::required(self.observe_vm(run, &vm.id).await?, "the VM")?;
             Ok(match now.status {

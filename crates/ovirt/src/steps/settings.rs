@@ -11,7 +11,7 @@ use glebe_vm::{Action, DiskBus, Firmware, Hardware, Labels, Mark, NewVm, Vm, VmM
 use serde_json::json;
 
 use super::Work;
-use super::trimmings::placement_policy;
+use super::pinning::placement_policy;
 use crate::api::operations::{self as api, UpdateVmQuery};
 use crate::api::types as wire;
 use crate::api::wire::{Operation, Safe};

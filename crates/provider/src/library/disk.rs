@@ -94,7 +94,7 @@ impl Model for DiskModel {
     }
 
     async fn plan_over(self, cx: &Context<Glebe>, prior: &Self, _: &Disk) -> Result<Self> {
-        cx.provider().ledger.claim_disk(text(&prior.id), prior.title())?;
+        cx.provider().registry.claim_disk(text(&prior.id), prior.title())?;
         Ok(Self { size: respell(self.size, &prior.size, parse_size), ..self })
     }
 

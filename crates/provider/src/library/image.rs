@@ -102,7 +102,7 @@ impl Model for ImageModel {
 
     /// Under the title of a `glebe_disk`, since the two share their names.
     fn claim(&self, provider: &Glebe, _: &mut Spec) -> Result<()> {
-        self.label().map_or(Ok(()), |alias| provider.ledger.claim_name(format!("disk {alias}"), "alias"))
+        self.label().map_or(Ok(()), |alias| provider.registry.claim_name(format!("disk {alias}"), "alias"))
     }
 
     fn replace(provider: &Glebe, id: &str, title: String) -> Result<()> {
@@ -110,7 +110,7 @@ impl Model for ImageModel {
     }
 
     async fn plan_over(mut self, cx: &Context<Glebe>, prior: &Self, have: &Upload) -> Result<Self> {
-        cx.provider().ledger.claim_disk(text(&prior.id), prior.title())?;
+        cx.provider().registry.claim_disk(text(&prior.id), prior.title())?;
         let run = reading(cx).with_limit(WORK_LIMIT);
         let file = image_file::check(cx, &run, prior, &self.spec(None)?, have.file.clone()).await;
         let file = file.map_err(|failure| self.report("update", prior, &failure))?;

@@ -97,7 +97,7 @@ impl Model for SnapshotModel {
 
     fn claim(&self, provider: &Glebe, spec: &mut Spec) -> Result<()> {
         let Some(vm_id) = spec.vm_id.as_ref().filter(|_| spec.description.is_some()) else { return Ok(()) };
-        provider.ledger.claim_name(format!("{} of VM {vm_id}", self.title()), "description")
+        provider.registry.claim_name(format!("{} of VM {vm_id}", self.title()), "description")
     }
 
     fn import_id(&self, id: &str) -> String {
@@ -106,7 +106,7 @@ impl Model for SnapshotModel {
 
     async fn plan_over(mut self, cx: &Context<Glebe>, prior: &Self, have: &Taken) -> Result<Self> {
         if prior.delete_protected != Attr::Known(false) {
-            cx.provider().ledger.guard_snapshot(text(&prior.vm_id), prior.title())?;
+            cx.provider().registry.guard_snapshot(text(&prior.vm_id), prior.title())?;
         }
         // The same disks in another order, or by id, are no change.
         if let Some((keys, held)) = self.spec(None)?.disks.zip(have.disks.as_ref())

@@ -122,7 +122,7 @@ impl Model for TemplateModel {
             (None, Some(cluster)) => format!("{} in `{cluster}`", self.title()),
             (None, None) => self.title(),
         };
-        provider.ledger.claim_name(what, argument)
+        provider.registry.claim_name(what, argument)
     }
 
     fn naming_argument(&self) -> &'static str {

@@ -11,9 +11,9 @@ use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, 
 
 use super::{Common, Model, Objects, Timeouts, text};
 use crate::changes::Changes;
-use crate::ledger::{Custody, Fate};
 use crate::owner::owner;
 use crate::provider::{Glebe, Remarks, reading};
+use crate::registry::{DeletionTerms, Disposition};
 use crate::report::{already_exists, cannot_replace, no_longer_exists};
 use crate::values::Reader;
 use crate::{moved, tainted};
@@ -21,9 +21,9 @@ use crate::{moved, tainted};
 #[derive(Default)]
 pub(crate) struct Managed<M>(PhantomData<M>);
 
-fn custody(model: &impl Model) -> Custody {
+fn deletion_terms(model: &impl Model) -> DeletionTerms {
     let Common { id, delete_protected, .. } = model.common();
-    Custody { id: text(&id).into(), protected: delete_protected != Attr::Known(false), owned_disks: Vec::new() }
+    DeletionTerms { id: text(&id).into(), protected: delete_protected != Attr::Known(false), owned_disks: Vec::new() }
 }
 
 /// For `map_err`, where the model is both the object and the source.
@@ -31,8 +31,8 @@ fn failed_to<M: Model>(verb: &str, model: &M) -> impl Fn(Failure) -> Diagnostics
     move |failure| model.report(verb, model, &failure)
 }
 
-fn check_guard(custody: &Custody) -> glebe_reconcile::Outcome<()> {
-    if custody.protected { Err(Problem::delete_protected("delete_protected").into()) } else { Ok(()) }
+fn check_guard(deletion_terms: &DeletionTerms) -> glebe_reconcile::Outcome<()> {
+    if deletion_terms.protected { Err(Problem::delete_protected("delete_protected").into()) } else { Ok(()) }
 }
 
 fn open<'a, M: Model>(cx: &'a Context<Glebe>, run: &'a Run, model: &M) -> Result<Objects<'a, M>> {
@@ -53,7 +53,7 @@ async fn recall<M: Model>(cx: &Context<Glebe>, objects: &Objects<'_, M>, prior: 
     if let Some(have) = cx.memo() {
         return Ok(have);
     }
-    let found = objects.get(&custody(prior).id, None).await.map_err(failed_to("refresh", prior))?;
+    let found = objects.get(&deletion_terms(prior).id, None).await.map_err(failed_to("refresh", prior))?;
     let have = prior.refreshed(cx, found.ok_or_else(|| no_longer_exists(&prior.title()))?).await;
     cx.remember(&have);
     Ok(have)
@@ -86,7 +86,7 @@ fn finish_plan<M: Model>(planned: M, prior: Option<&M>, changes: &[(Impact, Stri
 }
 
 /// Refuses a creation that would replace a protected object or repeat a stranger. Returns whether it replaces one.
-async fn check_creation<M: Model>(cx: &Context<Glebe>, config: &M, replacing: Option<Custody>) -> Result<bool> {
+async fn check_creation<M: Model>(cx: &Context<Glebe>, config: &M, replacing: Option<DeletionTerms>) -> Result<bool> {
     let (run, failed) = (working(cx, config, |limits| &limits.create), failed_to("create", config));
     let (objects, mut spec) = (open(cx, &run, config)?, config.spec(None)?);
     replacing.iter().try_for_each(check_guard).map_err(failed_to("replace", config))?;
@@ -97,7 +97,7 @@ async fn check_creation<M: Model>(cx: &Context<Glebe>, config: &M, replacing: Op
     let (mut replaced, mut resumed) = (Vec::from_iter(replacing.map(|old| old.id)), Vec::new());
     for Namesake { id, relation } in namesakes {
         // A tainted object is replaced without a note, and shows only as a namesake that is in the state.
-        match (cx.provider().ledger.stored(&id), relation) {
+        match (cx.provider().registry.stored(&id), relation) {
             _ if replaced.contains(&id) => {}
             (Some(old), _) if old.protected => return Err(cannot_replace(&title_of(&id), config.naming_argument())),
             (Some(_), _) => replaced.push(id),
@@ -113,7 +113,7 @@ async fn check_creation<M: Model>(cx: &Context<Glebe>, config: &M, replacing: Op
         }
     }
     for id in &replaced {
-        cx.provider().ledger.note_planned(id);
+        cx.provider().registry.note_planned(id);
         objects.preview_deletion(id, None).await.map_err(failed_to("replace", config))?;
         M::replace(cx.provider(), id, title_of(id))?;
     }
@@ -149,20 +149,20 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     fn reopen(&self, provider: &Glebe, state: M) -> M {
-        provider.ledger.note_stored(custody(&state));
+        provider.registry.note_stored(deletion_terms(&state));
         let common = Common { planned_changes: Changes::none(), ..state.common() };
         state.with_common(common)
     }
 
     fn replace_note(&self, prior: &M) -> Option<String> {
-        custody(prior).to_note()
+        deletion_terms(prior).to_note()
     }
 
     async fn plan_create(&self, cx: &Context<Glebe>, config: M, replacing: Option<String>) -> Result<M> {
         let planned = config.plan_new()?;
         let (changes, mut uncertain) = planned.announce(&planned.spec(None)?);
         let replaces = match cx.provider().site_if_known()? {
-            Some(_) => check_creation(cx, &planned, Custody::from_note(replacing)).await?,
+            Some(_) => check_creation(cx, &planned, DeletionTerms::from_note(replacing)).await?,
             None => replacing.is_some(),
         };
         // The plan that is repeated during apply no longer knows of the deletion, and empty lists would deny it.
@@ -171,8 +171,8 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     async fn plan_update(&self, cx: &Context<Glebe>, prior: M, config: M) -> Result<M> {
-        cx.provider().ledger.note_planned(&custody(&prior).id);
-        cx.provider().ledger.claim_fate(&custody(&prior).id, Fate::Kept, &prior.title())?;
+        cx.provider().registry.note_planned(&deletion_terms(&prior).id);
+        cx.provider().registry.note_disposition(&deletion_terms(&prior).id, Disposition::Kept, &prior.title())?;
         let remarks = Arc::<Remarks>::default();
         let run = reading(cx).watched_by(remarks.clone());
         let (objects, spec) = (open(cx, &run, &prior)?, config.spec(Some(&prior))?);
@@ -186,14 +186,14 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     async fn plan_destroy(&self, cx: &Context<Glebe>, prior: M) -> Result<()> {
-        let (custody, run, failed) = (custody(&prior), reading(cx), failed_to("destroy", &prior));
-        cx.provider().ledger.note_planned(&custody.id);
-        cx.provider().ledger.claim_fate(&custody.id, Fate::Destroyed, &prior.title())?;
-        check_guard(&custody).map_err(failed)?;
+        let (deletion_terms, run, failed) = (deletion_terms(&prior), reading(cx), failed_to("destroy", &prior));
+        cx.provider().registry.note_planned(&deletion_terms.id);
+        cx.provider().registry.note_disposition(&deletion_terms.id, Disposition::Destroyed, &prior.title())?;
+        check_guard(&deletion_terms).map_err(failed)?;
         if cx.provider().site_if_known()?.is_none() {
             return Ok(());
         }
-        open(cx, &run, &prior)?.preview_deletion(&custody.id, cx.memo().as_ref()).await.map_err(failed)
+        open(cx, &run, &prior)?.preview_deletion(&deletion_terms.id, cx.memo().as_ref()).await.map_err(failed)
     }
 
     async fn create(&self, cx: &Context<Glebe>, planned: M, config: M, checkpoint: Checkpoint<M>) -> Result<M> {
@@ -228,23 +228,30 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     async fn delete(&self, cx: &Context<Glebe>, prior: M) -> Result<()> {
-        let (run, custody) = (working(cx, &prior, |limits| &limits.delete), custody(&prior));
-        check_guard(&custody).map_err(failed_to("destroy", &prior))?;
+        let (run, deletion_terms) = (working(cx, &prior, |limits| &limits.delete), deletion_terms(&prior));
+        check_guard(&deletion_terms).map_err(failed_to("destroy", &prior))?;
         tainted::check_announced(cx, &prior.title())?;
-        open(cx, &run, &prior)?.delete(&custody.id, cx.memo().as_ref()).await.map_err(failed_to("destroy", &prior))
+        open(cx, &run, &prior)?
+            .delete(&deletion_terms.id, cx.memo().as_ref())
+            .await
+            .map_err(failed_to("destroy", &prior))
     }
 
     async fn read(&self, cx: &Context<Glebe>, state: M) -> Result<Option<M>> {
-        let (run, custody, site) = (reading(cx), custody(&state), state.common().site);
+        let (run, deletion_terms, site) = (reading(cx), deletion_terms(&state), state.common().site);
         let objects = open(cx, &run, &state)?;
-        let found = objects.get(&custody.id, cx.memo().as_ref()).await.map_err(failed_to("refresh", &state))?;
+        let found = objects.get(&deletion_terms.id, cx.memo().as_ref()).await.map_err(failed_to("refresh", &state))?;
         let Some(have) = found else {
             if state.was_cleared_up() {
                 return Ok(None);
             }
-            return cx.provider().confirm_gone(&run, &site, &state.title(), custody.protected).await.map(|()| None);
+            return cx
+                .provider()
+                .confirm_gone(&run, &site, &state.title(), deletion_terms.protected)
+                .await
+                .map(|()| None);
         };
-        cx.provider().ledger.note_refreshed(custody, M::TYPE, state.title());
+        cx.provider().registry.note_refreshed(deletion_terms, M::TYPE, state.title());
         record(cx, &objects, &state, &state.refreshed(cx, have).await).map(Some)
     }
 

@@ -74,7 +74,7 @@ pub(crate) trait Model: Schema {
 
     /// Tells the rest of the run about a new object, and completes its spec from what the rest has told.
     fn claim(&self, provider: &Glebe, _spec: &mut Self::Spec) -> Result<()> {
-        self.label().map_or(Ok(()), |_| provider.ledger.claim_name(self.title(), Self::KEY))
+        self.label().map_or(Ok(()), |_| provider.registry.claim_name(self.title(), Self::KEY))
     }
 
     /// Tells the rest of the run that the object with this id is replaced.

@@ -24,14 +24,14 @@ const VALID_TOGETHER: [Argument; 7] = [
 ];
 
 /// What a configuration asks for.
-pub(super) struct Intent {
+pub(super) struct Desired {
     pub spec: VmSpec,
     pub unknown: Vec<Argument>,
     pub create_limit: Duration,
     pub update_limit: Duration,
 }
 
-pub(super) fn read(config: &VmModel) -> Result<Intent> {
+pub(super) fn read(config: &VmModel) -> Result<Desired> {
     let mut reader = Reader::default();
     let mut spec = VmSpec {
         name: reader.plain(Argument::Name, &config.name),
@@ -54,9 +54,14 @@ pub(super) fn read(config: &VmModel) -> Result<Intent> {
         disks: disks(&mut reader, &config.disk_attachment),
         nics: nics(&mut reader, &config.nic),
         placement: config.placement.known().map(|block| placement::read(&mut reader, block)),
-        rental: config.ucloud.known().map(|block| block.read(&mut reader)),
+        cloud_instance: config.ucloud.known().map(|block| block.read(&mut reader)),
         cloud_init: config.cloud_init.known().map(|block| cloud_init::read(&mut reader, block)),
-        ..VmSpec::default()
+        // These follow below, or from the prior state.
+        awaits_hardware: false,
+        waits: Waits::default(),
+        removed_disks: Vec::new(),
+        removed_nics: Vec::new(),
+        relies_on_ports: false,
     };
     spec.awaits_hardware = VALID_TOGETHER.iter().chain(&MEMORY).any(|argument| reader.unknown.contains(argument));
     if reader.unknown.contains(&Argument::Cluster) {
@@ -76,7 +81,7 @@ pub(super) fn read(config: &VmModel) -> Result<Intent> {
     }
     let limits = limits(&mut reader, config);
     spec.waits = limits.waits;
-    Ok(Intent { spec, unknown: reader.finish()?, create_limit: limits.create, update_limit: limits.update })
+    Ok(Desired { spec, unknown: reader.finish()?, create_limit: limits.create, update_limit: limits.update })
 }
 
 fn hardware(reader: &mut Reader, config: &VmModel) -> HardwareSpec {

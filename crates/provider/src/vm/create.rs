@@ -1,59 +1,60 @@
 //! Plans and makes a new VM, without replacing a protected one and without losing one that is half made.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use glebe_core::Run;
 use glebe_reconcile::check_resumption;
 use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Path, Resource, Result, Severity};
 use glebe_vm::plan::Namesake;
-use glebe_vm::{Argument, Claims, Deletion, Failure, Reference, Site, Vm, Waits, Witness};
+use glebe_vm::{Argument, Deletion, DiskOwnership, Failure, Reference, Site, Vm, Waits, Witness};
+use parking_lot::Mutex;
 
 use super::model::VmModel;
 use super::state::{disk_names, observed};
 use super::warnings::{warn_of_deletion, warn_of_missing_address};
 use super::{Memo, VmResource, config, neighbours, planned, vlans};
-use crate::ledger::Custody;
 use crate::owner::owner;
 use crate::provider::{Glebe, Remarks, reading};
+use crate::registry::DeletionTerms;
 use crate::report::{Located, already_exists, cannot_replace};
 
-pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option<Custody>) -> Result<VmModel> {
-    let intent = read(&config)?;
+pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option<DeletionTerms>) -> Result<VmModel> {
+    let desired = read(&config)?;
     if config.template.is_null() && config.template_id.is_null() {
         let summary = format!("Cannot create {}: it has no template", config.title());
         return Err(Diagnostic::error(summary, "Set `template` or `template_id`.").into());
     }
-    if let (Some(_), Some(cluster)) = (&intent.spec.name, &intent.spec.cluster) {
+    if let (Some(_), Some(cluster)) = (&desired.spec.name, &desired.spec.cluster) {
         let place = if *cluster == Reference::default() { String::new() } else { format!(" in `{cluster}`") };
-        cx.provider().ledger.claim_name(config.title() + &place, "name")?;
+        cx.provider().registry.claim_name(config.title() + &place, "name")?;
     }
     let Some(site) = cx.provider().site_if_known()? else {
-        return Ok(planned::creation(config, &intent, replacing.is_some()));
+        return Ok(planned::creation(config, &desired, replacing.is_some()));
     };
 
     let remarks = Arc::<Remarks>::default();
     let run = reading(cx).watched_by(remarks.clone());
     let mut replaces = replacing.is_some();
-    if let Some(custody) = &replacing
+    if let Some(deletion_terms) = &replacing
         && let Some(old) = site
-            .get(&run, &custody.id)
+            .get(&run, &deletion_terms.id)
             .await
             .map_err(Failure::during("reading it"))
             .map_err(config.failed_to("replace"))?
     {
-        check_replacement(cx, site, &config, &old, custody).await?;
+        check_replacement(cx, site, &config, &old, deletion_terms).await?;
     }
-    let namesake = site.preview_creation(&run, &intent.spec).await.map_err(config.failed_to("create"))?;
+    let namesake = site.preview_creation(&run, &desired.spec).await.map_err(config.failed_to("create"))?;
     remarks.show(cx, &config.title());
     if let Some(namesake) = namesake.filter(|namesake| replacing.as_ref().is_none_or(|old| old.id != namesake.vm().id))
     {
         // A tainted VM is replaced without a note, and shows only as a namesake that is in the state.
-        match (cx.provider().ledger.stored(&namesake.vm().id), &namesake) {
-            (Some(custody), _) if custody.protected && !namesake.vm().is_disposable() => {
+        match (cx.provider().registry.stored(&namesake.vm().id), &namesake) {
+            (Some(deletion_terms), _) if deletion_terms.protected && !namesake.vm().is_disposable() => {
                 return Err(cannot_replace(&title_of(namesake.vm()), "name"));
             }
-            (Some(custody), _) => {
-                check_replacement(cx, site, &config, namesake.vm(), &custody).await?;
+            (Some(deletion_terms), _) => {
+                check_replacement(cx, site, &config, namesake.vm(), &deletion_terms).await?;
                 replaces = true;
             }
             (None, Namesake::Other(vm)) => return Err(already_exists(&config.title(), &vm.id, "name")),
@@ -70,25 +71,29 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
         }
     }
     if !replaces {
-        for custody in crate::tainted::possibly_replaced(cx, VmResource::NAME).await {
+        for deletion_terms in crate::tainted::possibly_replaced(cx, VmResource::NAME).await {
             replaces = true;
-            if let Ok(Some(old)) = site.get(&run, &custody.id).await {
-                warn_of_deletion(cx, &old, &Claims { recorded: custody.owned_disks, declared: Vec::new() });
+            if let Ok(Some(old)) = site.get(&run, &deletion_terms.id).await {
+                warn_of_deletion(
+                    cx,
+                    &old,
+                    &DiskOwnership { recorded: deletion_terms.owned_disks, declared: Vec::new() },
+                );
             }
         }
     }
-    neighbours::check(cx, &config, &intent, None).await?;
-    vlans::warn_of_gaps(cx, &config, &intent.spec, None).await;
-    Ok(planned::creation(config, &intent, replaces))
+    neighbours::check(cx, &config, &desired, None).await?;
+    vlans::warn_of_missing_vlans(cx, &config, &desired.spec, None).await;
+    Ok(planned::creation(config, &desired, replaces))
 }
 
 /// A new VM without a cluster goes to the site's only one.
-fn read(config: &VmModel) -> Result<config::Intent> {
-    let mut intent = config::read(config)?;
+fn read(config: &VmModel) -> Result<config::Desired> {
+    let mut desired = config::read(config)?;
     if config.cluster.is_null() && config.cluster_id.is_null() {
-        intent.spec.cluster = Some(Reference::default());
+        desired.spec.cluster = Some(Reference::default());
     }
-    Ok(intent)
+    Ok(desired)
 }
 
 fn title_of(vm: &Vm) -> String {
@@ -100,16 +105,17 @@ async fn check_replacement(
     site: &dyn Site,
     config: &VmModel,
     old: &Vm,
-    custody: &Custody,
+    deletion_terms: &DeletionTerms,
 ) -> Result<()> {
-    cx.provider().ledger.note_planned(&old.id);
-    let claims = Claims { recorded: custody.owned_disks.clone(), declared: Vec::new() };
-    let deletion = Deletion { protected: custody.protected, claims, shutdown_limit: Waits::default().shutdown };
+    cx.provider().registry.note_planned(&old.id);
+    let ownership = DiskOwnership { recorded: deletion_terms.owned_disks.clone(), declared: Vec::new() };
+    let deletion =
+        Deletion { protected: deletion_terms.protected, ownership, shutdown_limit: Waits::default().shutdown };
     let checked = site.preview_deletion(&reading(cx), old, &deletion).await;
     checked.map_err(|failure| config.report("replace", &title_of(old), &failure))?;
-    cx.provider().ledger.doom_vm(&old.id, title_of(old))?;
-    cx.provider().ledger.claim_owned_disks(&custody.owned_disks, &title_of(old))?;
-    warn_of_deletion(cx, old, &deletion.claims);
+    cx.provider().registry.note_vm_deletion(&old.id, title_of(old))?;
+    cx.provider().registry.claim_owned_disks(&deletion_terms.owned_disks, &title_of(old))?;
+    warn_of_deletion(cx, old, &deletion.ownership);
     cx.provider().occupancy.vacate(&old.id);
     Ok(())
 }
@@ -121,14 +127,14 @@ pub(super) async fn apply(
     checkpoint: Checkpoint<VmModel>,
 ) -> Result<VmModel> {
     let site = cx.provider().site()?;
-    let intent = read(&config)?;
+    let desired = read(&config)?;
     let record = Record { planned: &planned, site, checkpoint, seen: Mutex::default() };
     let remarks = Arc::<Remarks>::default();
-    let run = Run::new(cx.stop().clone(), intent.create_limit).watched_by(remarks.clone());
+    let run = Run::new(cx.stop().clone(), desired.create_limit).watched_by(remarks.clone());
     let run = run.owned_by(owner(&config.delete_protected));
-    let outcome = site.create(&run, &intent.spec, &record).await;
+    let outcome = site.create(&run, &desired.spec, &record).await;
     remarks.show(cx, &config.title());
-    let Seen { state, vm, .. } = record.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let Seen { state, vm, .. } = record.seen.into_inner();
     if let Some(vm) = &vm {
         cx.remember(&Memo::new(vm.clone(), false));
     }
@@ -169,7 +175,7 @@ struct Seen {
     state: VmModel,
     vm: Option<Vm>,
     /// The last step removes the mark that tells the template's disks, so they are noted before it.
-    claims: Claims,
+    ownership: DiskOwnership,
 }
 
 impl Witness for Record<'_> {
@@ -179,14 +185,14 @@ impl Witness for Record<'_> {
         if !self.site.rules().boots_at_creation {
             self.checkpoint.save(state.clone());
         }
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner).state = state;
+        self.seen.lock().state = state;
     }
 
     fn observed(&self, vm: &Vm) {
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        seen.claims.declared = self.planned.declared_disks();
-        seen.claims.update(vm);
-        let deleted_on_destroy: Attr<_> = disk_names(seen.claims.owned(vm));
+        let mut seen = self.seen.lock();
+        seen.ownership.declared = self.planned.declared_disks();
+        seen.ownership.update(vm);
+        let deleted_on_destroy: Attr<_> = disk_names(seen.ownership.owned(vm));
         let found = observed(&VmModel { deleted_on_destroy, ..self.planned.clone() }, vm, self.site);
         seen.state = self.planned.clone().fill_unknowns(&found);
         seen.vm = Some(vm.clone());

@@ -14,26 +14,26 @@ mod placement;
 mod planned;
 mod port;
 mod removals;
-mod rental;
 mod state;
 mod sysprep;
+mod ucloud;
 mod vlans;
 mod warnings;
 
 use glebe_core::{Impact, Run};
 use glebe_tfplugin::{Attr, Block, Checkpoint, Context, Diagnostic, Diagnostics, Resource, Result};
 use glebe_vm::plan::{Change, Plan, reach};
-use glebe_vm::{Argument, Claims, Failure, Vm};
+use glebe_vm::{Argument, DiskOwnership, Failure, Vm};
 use serde::{Deserialize, Serialize};
 
-use self::config::Intent;
+use self::config::Desired;
 pub(crate) use self::config::WORK_LIMIT;
 pub(crate) use self::model::VmModel;
 use self::planned::Update;
 use self::warnings::{warn_of_deletion, warn_of_hot_plugs, warn_of_late_edits, warn_of_missing_address};
 use crate::changes::Changes;
-use crate::ledger::{Custody, Fate};
 use crate::provider::{Glebe, reading};
+use crate::registry::{DeletionTerms, Disposition};
 use crate::report::{Located, no_longer_exists, owned_twice};
 
 /// What is kept beside the state. If it is lost or has an older shape, the VM is read again.
@@ -74,40 +74,40 @@ impl Resource<Glebe> for VmResource {
     }
 
     fn reopen(&self, provider: &Glebe, state: VmModel) -> VmModel {
-        provider.ledger.note_stored(state.custody());
+        provider.registry.note_stored(state.deletion_terms());
         VmModel { planned_changes: Changes::none(), ..state }
     }
 
     fn replace_note(&self, prior: &VmModel) -> Option<String> {
-        prior.custody().to_note()
+        prior.deletion_terms().to_note()
     }
 
     async fn plan_create(&self, cx: &Context<Glebe>, config: VmModel, replacing: Option<String>) -> Result<VmModel> {
         port::warn_of_conflicts(cx, &config);
-        create::plan(cx, config, Custody::from_note(replacing)).await
+        create::plan(cx, config, DeletionTerms::from_note(replacing)).await
     }
 
     async fn plan_update(&self, cx: &Context<Glebe>, prior: VmModel, config: VmModel) -> Result<VmModel> {
-        cx.provider().ledger.note_planned(&prior.custody().id);
+        cx.provider().registry.note_planned(&prior.deletion_terms().id);
         let Memo { vm, imported, .. } = recall(cx, &prior).await?;
         let config = config.with_declarations_of(&prior);
-        let (intent, plan, uncertain) = preview(cx, &prior, &config, &vm).await?;
-        let claims = Claims { declared: config.declared_disks(), ..prior.claims() };
-        let owned: Vec<_> = claims.owned(&vm).iter().map(|have| have.disk.id.clone()).collect();
+        let (desired, plan, uncertain) = preview(cx, &prior, &config, &vm).await?;
+        let ownership = DiskOwnership { declared: config.declared_disks(), ..prior.ownership() };
+        let owned: Vec<_> = ownership.owned(&vm).iter().map(|have| have.disk.id.clone()).collect();
         // An unknown block may yet turn out to hand one of them over.
-        if !intent.unknown.contains(&Argument::Disk) {
-            cx.provider().ledger.claim_owned_disks(&owned, &prior.title())?;
+        if !desired.unknown.contains(&Argument::Disk) {
+            cx.provider().registry.claim_owned_disks(&owned, &prior.title())?;
         }
-        cx.provider().ledger.claim_fate(&vm.id, Fate::Kept, &prior.title())?;
-        neighbours::check(cx, &config, &intent, Some(&vm)).await?;
-        vlans::warn_of_gaps(cx, &config, &intent.spec, Some(&vm)).await;
-        warn_of_hot_plugs(cx, &vm, &intent.spec, &plan);
+        cx.provider().registry.note_disposition(&vm.id, Disposition::Kept, &prior.title())?;
+        neighbours::check(cx, &config, &desired, Some(&vm)).await?;
+        vlans::warn_of_missing_vlans(cx, &config, &desired.spec, Some(&vm)).await;
+        warn_of_hot_plugs(cx, &vm, &desired.spec, &plan);
         port::warn_of_conflicts(cx, &config);
         let rules = cx.provider().site()?.rules_of(&vm);
         let update =
-            Update { rules, prior: &prior, vm: &vm, imported, intent: &intent, plan: &plan, uncertain: &uncertain };
+            Update { rules, prior: &prior, vm: &vm, imported, desired: &desired, plan: &plan, uncertain: &uncertain };
         // Only the plan that follows a refresh may end in no change: the one during apply must repeat its forerunner.
-        if cx.provider().ledger.is_refreshed(&vm.id)
+        if cx.provider().registry.is_refreshed(&vm.id)
             && let Some(reordered) = planned::in_prior_order(&config, &prior)
             && without_secrets(update.planned(reordered)) == prior
         {
@@ -119,18 +119,18 @@ impl Resource<Glebe> for VmResource {
     }
 
     async fn plan_destroy(&self, cx: &Context<Glebe>, prior: VmModel) -> Result<()> {
-        cx.provider().ledger.note_planned(&prior.custody().id);
+        cx.provider().registry.note_planned(&prior.deletion_terms().id);
         let site = cx.provider().site_of(&prior.site, &prior.title())?;
         let Memo { vm, contested, .. } = recall(cx, &prior).await?;
-        cx.provider().ledger.claim_fate(&vm.id, Fate::Destroyed, &prior.title())?;
+        cx.provider().registry.note_disposition(&vm.id, Disposition::Destroyed, &prior.title())?;
         let (deletion, _) = prior.deletion();
         site.preview_deletion(&reading(cx), &vm, &deletion).await.map_err(prior.failed_to("destroy"))?;
-        cx.provider().ledger.doom_vm(&vm.id, prior.title())?;
-        cx.provider().ledger.claim_owned_disks(&deletion.claims.recorded, &prior.title())?;
+        cx.provider().registry.note_vm_deletion(&vm.id, prior.title())?;
+        cx.provider().registry.claim_owned_disks(&deletion.ownership.recorded, &prior.title())?;
         if let Some(have) = contested.iter().find_map(|id| vm.disk(id)) {
             return Err(owned_twice(&format!("disk `{}` ({})", have.disk.alias, have.disk.id), &prior.title()));
         }
-        warn_of_deletion(cx, &vm, &deletion.claims);
+        warn_of_deletion(cx, &vm, &deletion.ownership);
         Ok(())
     }
 
@@ -159,10 +159,10 @@ impl Resource<Glebe> for VmResource {
         if vm.awaits_first_start() {
             cloud_init::check_secrets(&config, &prior.title())?;
         }
-        let (intent, plan, _) = preview(cx, &prior, &config, &vm).await?;
+        let (desired, plan, _) = preview(cx, &prior, &config, &vm).await?;
         let announced: Vec<Change> = plan.changes().filter(|change| planned.announces(change)).cloned().collect();
-        let run = Run::new(cx.stop().clone(), intent.update_limit);
-        let outcome = site.converge(&run, &vm.id, &intent.spec, &announced).await;
+        let run = Run::new(cx.stop().clone(), desired.update_limit);
+        let outcome = site.converge(&run, &vm.id, &desired.spec, &announced).await;
         let converged = outcome.map_err(|failure| config.report("update", &prior.title(), &failure))?;
         warn_of_missing_address(cx, &converged);
         let with_claims = VmModel { deleted_on_destroy: prior.deleted_on_destroy, ..planned.clone() };
@@ -177,7 +177,7 @@ impl Resource<Glebe> for VmResource {
         if !deletion.protected {
             crate::tainted::check_announced(cx, &prior.title())?;
         }
-        site.delete(&Run::new(cx.stop().clone(), limit), &prior.custody().id, &deletion)
+        site.delete(&Run::new(cx.stop().clone(), limit), &prior.deletion_terms().id, &deletion)
             .await
             .map_err(prior.failed_to("destroy"))
     }
@@ -186,7 +186,7 @@ impl Resource<Glebe> for VmResource {
         let Some(vm) = fetch(cx, &state).await? else {
             // A creation that failed before the first start has no data to lose, and the platform may have removed it.
             let is_disposable = cx.memo::<Memo>().map_or(state.platform.is_null(), |memo| memo.vm.is_disposable());
-            let is_protected = state.custody().protected && !is_disposable;
+            let is_protected = state.deletion_terms().protected && !is_disposable;
             return cx
                 .provider()
                 .confirm_gone(&reading(cx), &state.site, &state.title(), is_protected)
@@ -200,10 +200,10 @@ impl Resource<Glebe> for VmResource {
             return Err(Diagnostic::error(summary, reason).into());
         }
         let state = state::observed(&state, &vm, cx.provider().site()?);
-        let ledger = &cx.provider().ledger;
-        ledger.note_refreshed(state.custody(), Self::NAME, state.title());
-        let mut contested = state.claims().recorded;
-        contested.retain(|id| ledger.stored(id).is_some_and(|disk| disk.protected));
+        let registry = &cx.provider().registry;
+        registry.note_refreshed(state.deletion_terms(), Self::NAME, state.title());
+        let mut contested = state.ownership().recorded;
+        contested.retain(|id| registry.stored(id).is_some_and(|disk| disk.protected));
         cx.remember(&Memo { vm, imported: is_imported(cx), contested });
         Ok(Some(state))
     }
@@ -245,14 +245,14 @@ async fn preview(
     prior: &VmModel,
     config: &VmModel,
     vm: &Vm,
-) -> Result<(Intent, Plan, Vec<Impact>)> {
+) -> Result<(Desired, Plan, Vec<Impact>)> {
     let site = cx.provider().site_of(&prior.site, &prior.title())?;
-    let mut intent = config::read(config)?;
-    let at_stake = removals::complete(&mut intent, prior, config, vm);
-    let plan = site.preview(&reading(cx), vm, &intent.spec).await;
+    let mut desired = config::read(config)?;
+    let at_stake = removals::complete(&mut desired, prior, config, vm);
+    let plan = site.preview(&reading(cx), vm, &desired.spec).await;
     let plan = plan.map_err(|failure| config.report("update", &prior.title(), &failure))?;
-    let uncertain = reach(site.rules_of(vm), vm, intent.spec.may_reboot, &intent.unknown, &at_stake);
-    Ok((intent, plan, uncertain))
+    let uncertain = reach(site.rules_of(vm), vm, desired.spec.may_reboot, &desired.unknown, &at_stake);
+    Ok((desired, plan, uncertain))
 }
 
 impl VmModel {

@@ -103,7 +103,7 @@ block! {
         /// Where in a tree of zones it may go. Matters at creation only: a placed VM never moves.
         block placement: PlacementBlock,
         /// What only a VM on UCloud has.
-        block ucloud: RentalBlock,
+        block ucloud: UcloudBlock,
         /// Time limits, such as `"90s"`, `"10m"` or `"1h30m"`.
         block timeouts: Timeouts,
     }
@@ -117,7 +117,7 @@ block! {
     }
 
     /// What only a VM on UCloud has.
-    pub struct RentalBlock {
+    pub struct UcloudBlock {
         /// The family of machines, such as `N` or `O`. Defaults to UCloud's choice. Fixed at creation.
         optional machine_type: String,
         /// `dynamic`, the default, or `postpay`, which are both by the hour; or `month` or `year`. Fixed at creation.

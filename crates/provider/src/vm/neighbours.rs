@@ -3,14 +3,14 @@
 use glebe_tfplugin::{Context, Result};
 use glebe_vm::{Argument, DiskKey, Failure, Problem, Reference, Site, Vm};
 
-use super::config::Intent;
+use super::config::Desired;
 use super::model::VmModel;
 use crate::occupancy::{Occupant, Place};
 use crate::provider::{Glebe, reading};
 use crate::report::Located;
 
 /// `vm` is missing if it is yet to be made.
-pub(super) async fn check(cx: &Context<Glebe>, config: &VmModel, intent: &Intent, vm: Option<&Vm>) -> Result<()> {
+pub(super) async fn check(cx: &Context<Glebe>, config: &VmModel, desired: &Desired, vm: Option<&Vm>) -> Result<()> {
     let (site, occupancy) = (cx.provider().site()?, &cx.provider().occupancy);
     let title =
         VmModel { name: config.name.clone(), id: vm.map(|vm| vm.id.clone()).into(), ..VmModel::default() }.title();
@@ -21,7 +21,7 @@ pub(super) async fn check(cx: &Context<Glebe>, config: &VmModel, intent: &Intent
     }
 
     let mut problems = Vec::new();
-    for (id, is_new) in disks(intent, vm) {
+    for (id, is_new) in disks(desired, vm) {
         let Some(rival) = occupancy.claim(Place::Disk(id.into()), &me, is_new) else { continue };
         if !is_shareable(cx, site, id).await.map_err(Failure::during("checking a disk")).map_err(failed)? {
             let message = format!("disk {id} would be attached to both it and {rival}");
@@ -33,7 +33,7 @@ pub(super) async fn check(cx: &Context<Glebe>, config: &VmModel, intent: &Intent
     let had = vm.iter().flat_map(|vm| &vm.nics).filter_map(|nic| Some((&nic.name, nic.mac.as_ref()?, false)));
     let has = |mac| vm.is_some_and(|vm| vm.nics.iter().any(|nic| nic.mac.as_ref() == Some(mac)));
     let wanted =
-        intent.spec.nics.iter().filter_map(|nic| Some((&nic.name, nic.mac.as_ref().filter(|mac| !has(*mac))?, true)));
+        desired.spec.nics.iter().filter_map(|nic| Some((&nic.name, nic.mac.as_ref().filter(|mac| !has(*mac))?, true)));
     for (name, mac, is_new) in had.chain(wanted) {
         problems.extend(occupancy.claim(Place::Mac(mac.clone()), &me, is_new).map(|rival| {
             let message = format!("it and {rival} would both use the MAC address {mac}");
@@ -42,7 +42,7 @@ pub(super) async fn check(cx: &Context<Glebe>, config: &VmModel, intent: &Intent
         }));
     }
     problems.extend(
-        claim_addresses(cx, site, intent, vm, &me)
+        claim_addresses(cx, site, desired, vm, &me)
             .await
             .map_err(Failure::during("checking its addresses"))
             .map_err(failed)?,
@@ -54,11 +54,11 @@ pub(super) async fn check(cx: &Context<Glebe>, config: &VmModel, intent: &Intent
 async fn claim_addresses(
     cx: &Context<Glebe>,
     site: &dyn Site,
-    intent: &Intent,
+    desired: &Desired,
     vm: Option<&Vm>,
     me: &Occupant,
 ) -> glebe_core::Result<Vec<Problem>> {
-    let (spec, mut problems) = (&intent.spec, Vec::new());
+    let (spec, mut problems) = (&desired.spec, Vec::new());
     let fixed: Vec<_> = spec.nics.iter().filter_map(|nic| Some((nic, nic.port.address.clone()??.ip))).collect();
     // In a zone, networks of one name may be different ones, so only the VM's own site can judge.
     let Some(catalog) = site.catalog().ok().filter(|_| !fixed.is_empty()) else { return Ok(problems) };
@@ -93,10 +93,10 @@ async fn claim_addresses(
 }
 
 /// The ids of the disks that the VM is sure to have afterwards, each with whether it is yet to be attached.
-fn disks<'a>(intent: &'a Intent, vm: Option<&'a Vm>) -> Vec<(&'a str, bool)> {
-    let spec = &intent.spec;
+fn disks<'a>(desired: &'a Desired, vm: Option<&'a Vm>) -> Vec<(&'a str, bool)> {
+    let spec = &desired.spec;
     let kept = vm.iter().flat_map(|vm| &vm.disks).map(|have| have.disk.id.as_str()).filter(|id| {
-        !intent.unknown.contains(&Argument::Disk) && !spec.removed_disks.iter().any(|removal| removal.id == *id)
+        !desired.unknown.contains(&Argument::Disk) && !spec.removed_disks.iter().any(|removal| removal.id == *id)
     });
     let is_new = |key: &&DiskKey| matches!(key, DiskKey::Id(_)) && vm.is_none_or(|vm| key.find(vm).is_empty());
     let new = spec.disks.iter().map(|want| &want.key).filter(is_new).map(DiskKey::text);

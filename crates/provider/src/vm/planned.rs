@@ -2,64 +2,28 @@
 //! plans again during apply and demands the same.
 
 use glebe_core::Impact;
-use glebe_tfplugin::Attr;
+use glebe_tfplugin::{Attr, Block};
 use glebe_vm::plan::{Plan, announce_creation};
-use glebe_vm::{Action, Argument, Claims, DiskKey, Nic, Rules, Vm};
+use glebe_vm::{Action, Argument, DiskKey, DiskOwnership, Nic, Rules, Vm};
 
-use super::config::{Intent, MEMORY};
+use super::config::{Desired, MEMORY};
 use super::model::{DiskBlock, NicBlock, PortBlock, VmModel};
 use super::state::{disk_block, disk_names, nic_block};
 use crate::changes::Changes;
 use crate::values::{inherit, leave_open, parse_mac, parse_size, plan_reference, reorder, respell};
 
 /// The plan for a new VM: whatever the configuration does not say is unknown.
-pub(super) fn creation(mut model: VmModel, intent: &Intent, replaces: bool) -> VmModel {
+pub(super) fn creation(mut model: VmModel, desired: &Desired, replaces: bool) -> VmModel {
     model.clone = model.clone.or(true.into());
     guard_by_default(&mut model);
-    leave_open!(
-        model,
-        [
-            cluster,
-            cluster_id,
-            template,
-            template_id,
-            cpu_sockets,
-            cpu_cores,
-            cpu_threads,
-            memory,
-            maximum_memory,
-            guaranteed_memory,
-            description,
-            comment,
-            os_type,
-            firmware,
-            tpm,
-            boot_order,
-            high_availability,
-            tags,
-            cdrom,
-            pinned_hosts,
-            power,
-            id,
-            platform,
-            site,
-            zone,
-            status,
-            host,
-            ip_addresses,
-            reboot_required,
-            pending_changes,
-            deleted_on_destroy,
-            foreign_disks,
-        ]
-    );
+    model.complete(None);
     model.disk_attachment.known_mut().into_iter().flatten().for_each(|block| plan_disk(block, None));
     model.nic.known_mut().into_iter().flatten().for_each(|block| plan_nic(block, None, |_| true));
     let is_announced = |argument: &Argument| {
         matches!(argument, Argument::Name | Argument::Template | Argument::Disk | Argument::Nic | Argument::Power)
     };
-    let is_certain = !intent.unknown.iter().any(is_announced);
-    model.planned_changes = Changes::of_creation(is_certain.then(|| announce_creation(&intent.spec)), replaces);
+    let is_certain = !desired.unknown.iter().any(is_announced);
+    model.planned_changes = Changes::of_creation(is_certain.then(|| announce_creation(&desired.spec)), replaces);
     model
 }
 
@@ -74,7 +38,7 @@ pub(super) struct Update<'a> {
     pub prior: &'a VmModel,
     pub vm: &'a Vm,
     pub imported: bool,
-    pub intent: &'a Intent,
+    pub desired: &'a Desired,
     pub plan: &'a Plan,
     /// The lists of changes that are not known yet.
     pub uncertain: &'a [Impact],
@@ -100,38 +64,7 @@ impl Update<'_> {
         }
         self.plan_devices(&mut model);
         self.open_what_may_change(&mut model);
-        inherit!(
-            model,
-            prior,
-            [
-                cpu_sockets,
-                cpu_cores,
-                cpu_threads,
-                memory,
-                maximum_memory,
-                guaranteed_memory,
-                description,
-                comment,
-                os_type,
-                firmware,
-                tpm,
-                boot_order,
-                high_availability,
-                tags,
-                cdrom,
-                pinned_hosts,
-                power,
-                id,
-                platform,
-                site,
-                zone,
-                status,
-                host,
-                ip_addresses,
-                reboot_required,
-                pending_changes,
-            ]
-        );
+        model.complete(Some(prior));
         model.planned_changes = Changes::new(&self.plan.changes().cloned().collect::<Vec<_>>(), self.uncertain);
         model
     }
@@ -156,7 +89,7 @@ impl Update<'_> {
 
     /// Anything else keeps its prior value, so that what depends on the VM is not disturbed without cause.
     fn open_what_may_change(&self, model: &mut VmModel) {
-        let is_unknown = |argument| self.intent.unknown.contains(&argument);
+        let is_unknown = |argument| self.desired.unknown.contains(&argument);
         let may_change = |argument| {
             MEMORY.into_iter().any(is_unknown) || self.plan.changes().any(|change| change.subject.argument == argument)
         };
@@ -174,7 +107,7 @@ impl Update<'_> {
         }
         let power_may_change = self.does(|action| matches!(action, Action::Start | Action::Shutdown(_)))
             || is_unknown(Argument::Power)
-            || (self.intent.spec.may_reboot && self.uncertain.contains(&Impact::Disruptive));
+            || (self.desired.spec.may_reboot && self.uncertain.contains(&Impact::Disruptive));
         if power_may_change {
             leave_open!(model, [power, status, host, ip_addresses]);
         }
@@ -187,7 +120,7 @@ impl Update<'_> {
 
     fn plan_devices(&self, model: &mut VmModel) {
         let (prior, vm) = (self.prior, self.vm);
-        let claims = Claims { declared: model.declared_disks(), ..prior.claims() };
+        let ownership = DiskOwnership { declared: model.declared_disks(), ..prior.ownership() };
         // The client takes a prior spelling in place of a configured one only from the block at the same position.
         for (index, block) in model.disk_attachment.known_mut().into_iter().flatten().enumerate() {
             let beside = prior.disk_attachment.items().get(index).cloned().unwrap_or_default();
@@ -211,23 +144,23 @@ impl Update<'_> {
             let name = block.name.known().cloned().unwrap_or_default();
             let may_change = |argument: Argument| {
                 let subjects = [argument.of(&name), Argument::NicProfile.of(&name)];
-                self.intent.unknown.contains(&argument)
+                self.desired.unknown.contains(&argument)
                     || self.plan.changes().any(|change| subjects.contains(&change.subject))
             };
             plan_nic(block, present.as_ref(), may_change);
         }
 
-        if self.intent.unknown.contains(&Argument::Disk) {
+        if self.desired.unknown.contains(&Argument::Disk) {
             return leave_open!(model, [deleted_on_destroy, foreign_disks]);
         }
-        let removed = &self.intent.spec.removed_disks;
+        let removed = &self.desired.spec.removed_disks;
         let stays = |have: &&glebe_vm::AttachedDisk| !removed.iter().any(|removal| removal.id == have.disk.id);
-        model.foreign_disks = disk_names(claims.foreign(vm).into_iter().filter(stays));
+        model.foreign_disks = disk_names(ownership.foreign(vm).into_iter().filter(stays));
         model.deleted_on_destroy =
-            if claims.declared.iter().any(|key| matches!(key, DiskKey::Create(_)) && key.find(vm).is_empty()) {
+            if ownership.declared.iter().any(|key| matches!(key, DiskKey::Create(_)) && key.find(vm).is_empty()) {
                 Attr::Unknown
             } else {
-                disk_names(claims.owned(vm).into_iter().filter(stays))
+                disk_names(ownership.owned(vm).into_iter().filter(stays))
             };
     }
 }
@@ -242,13 +175,12 @@ fn plan_disk(block: &mut DiskBlock, present: Option<&DiskBlock>) {
     block.declared_by = block.declared_by.clone().or(declared_by);
     block.create = block.create.or(false.into());
     block.delete_on_remove = block.delete_on_remove.or(false.into());
-    let Some(present) = present else {
-        return leave_open!(block, [alias, id, size, storage_domain, storage_domain_id, interface, backup, bootable]);
-    };
-    let configured = (block.storage_domain.clone(), block.storage_domain_id.clone());
-    (block.storage_domain, block.storage_domain_id) =
-        plan_reference(configured, (&present.storage_domain, &present.storage_domain_id));
-    inherit!(block, present, [alias, id, size, interface, backup, bootable]);
+    if let Some(present) = present {
+        let configured = (block.storage_domain.clone(), block.storage_domain_id.clone());
+        (block.storage_domain, block.storage_domain_id) =
+            plan_reference(configured, (&present.storage_domain, &present.storage_domain_id));
+    }
+    block.complete(present);
 }
 
 /// The port as the state would show it under the configured block. A list that is left out keeps its prior order.
@@ -263,13 +195,12 @@ fn plan_nic(block: &mut NicBlock, present: Option<&NicBlock>, may_change: impl F
     if let Some(port) = block.sdn_port.known_mut() {
         port.plan(present.and_then(|present| present.sdn_port.known()), may_change);
     }
-    let Some(present) = present else {
-        return leave_open!(block, [vnic_profile, vnic_profile_id, interface, mac, linked, id]);
-    };
-    let configured = (block.vnic_profile.clone(), block.vnic_profile_id.clone());
-    (block.vnic_profile, block.vnic_profile_id) =
-        plan_reference(configured, (&present.vnic_profile, &present.vnic_profile_id));
-    inherit!(block, present, [interface, mac, linked, id]);
+    if let Some(present) = present {
+        let configured = (block.vnic_profile.clone(), block.vnic_profile_id.clone());
+        (block.vnic_profile, block.vnic_profile_id) =
+            plan_reference(configured, (&present.vnic_profile, &present.vnic_profile_id));
+    }
+    block.complete(present);
 }
 
 /// `config` with its blocks in the order of `prior`, if the client would take the prior blocks in their place.

@@ -4,16 +4,16 @@ use glebe_core::Impact;
 use glebe_tfplugin::Attr;
 use glebe_vm::{Argument, AttachedDisk, DiskKey, DiskRemoval, Vm};
 
-use super::config::Intent;
+use super::config::Desired;
 use super::model::VmModel;
 
 /// Adds to the intent what follows from the change of configuration, rather than from the new one alone.
 ///
 /// A block with an unknown key may turn out to be one that seems removed. Such removals are left out, and their
 /// impacts returned.
-pub(super) fn complete(intent: &mut Intent, prior: &VmModel, config: &VmModel, vm: &Vm) -> Vec<Impact> {
+pub(super) fn complete(desired: &mut Desired, prior: &VmModel, config: &VmModel, vm: &Vm) -> Vec<Impact> {
     let mut at_stake = Vec::new();
-    let spec = &mut intent.spec;
+    let spec = &mut desired.spec;
     if !vm.is_unfinished() && spec.delete_protected.as_ref() == prior.delete_protected.known() {
         spec.delete_protected = None;
     }
@@ -25,7 +25,7 @@ pub(super) fn complete(intent: &mut Intent, prior: &VmModel, config: &VmModel, v
 
     let declared = config.declared_disks();
     let keys_are_known = config.disk_attachment.known().is_some_and(|blocks| blocks.len() == declared.len());
-    let owned = prior.claims().recorded;
+    let owned = prior.ownership().recorded;
     for block in prior.disk_attachment.items().iter().filter(|block| !matches!(block.key(), Some(DiskKey::Alias(_)))) {
         let is_declared = |have: &&AttachedDisk| {
             declared.iter().any(|key| key.find(vm).contains(have) || block.key().as_ref() == Some(key))
@@ -49,7 +49,7 @@ pub(super) fn complete(intent: &mut Intent, prior: &VmModel, config: &VmModel, v
     }
 
     // An unknown NIC name puts the disruptive list in doubt by itself.
-    if !intent.unknown.contains(&Argument::Nic) {
+    if !desired.unknown.contains(&Argument::Nic) {
         let names = prior.nic.items().iter().filter_map(|block| block.name.known());
         spec.removed_nics = names.filter(|&name| !spec.nics.iter().any(|nic| nic.name == *name)).cloned().collect();
     }

@@ -1,12 +1,12 @@
 //! Shows an observed VM as a state, and reads from a state what only it knows.
 
 use glebe_tfplugin::{Attr, Path};
-use glebe_vm::{Argument, AttachedDisk, Claims, Deletion, DiskKey, Nic, Rules, Site, Subject, Vm};
+use glebe_vm::{Argument, AttachedDisk, Deletion, DiskKey, DiskOwnership, Nic, Rules, Site, Subject, Vm};
 
 use super::config::limits;
 use super::model::{DiskBlock, DiskName, NicBlock, VmModel};
 use crate::changes::Changes;
-use crate::ledger::Custody;
+use crate::registry::DeletionTerms;
 use crate::report::{Located, reference_argument};
 use crate::values::{Reader, disk_size, name_and_id, offered, parse_mac, parse_size, reorder, respell, shown, words};
 
@@ -17,7 +17,7 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
     let (template, template_id) = name_and_id(vm.template.as_ref());
     let or_observed = |old: &Attr<String>, observed| if old.is_known() { old.clone() } else { observed };
     let pending_changes = vm.pending_changes();
-    let claims = old.claims();
+    let ownership = old.ownership();
     // A block whose device is gone is dropped, so that the plan shows it coming back. Those of an unfinished VM stay:
     // their devices may be half made, and clearing up after them needs their names. So does that of a
     // disk which was only renamed, or it would be made anew.
@@ -79,15 +79,15 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         ip_addresses: vm.ip_addresses.clone().into(),
         reboot_required: (!pending_changes.is_empty()).into(),
         pending_changes: pending_changes.into(),
-        deleted_on_destroy: disk_names(claims.owned(vm)),
-        foreign_disks: disk_names(claims.foreign(vm)),
+        deleted_on_destroy: disk_names(ownership.owned(vm)),
+        foreign_disks: disk_names(ownership.foreign(vm)),
         planned_changes: Changes::none(),
         disk_attachment: Attr::Known(disks.collect()),
         nic: Attr::Known(nics.collect()),
         cloud_init: old.cloud_init.clone(),
         sysprep: old.sysprep.clone(),
         placement: old.placement.clone(),
-        ucloud: old.ucloud.as_ref().map(|block| block.observed(vm.rental.as_ref())),
+        ucloud: old.ucloud.as_ref().map(|block| block.observed(vm.cloud_instance.as_ref())),
         timeouts: old.timeouts.clone(),
     }
 }
@@ -188,24 +188,24 @@ impl VmModel {
         self.disk_attachment.items().iter().filter_map(DiskBlock::key).collect()
     }
 
-    pub(super) fn claims(&self) -> Claims {
+    pub(super) fn ownership(&self) -> DiskOwnership {
         let recorded = self.deleted_on_destroy.items().iter().filter_map(|disk| disk.id.known().cloned()).collect();
-        Claims { recorded, declared: self.declared_disks() }
+        DiskOwnership { recorded, declared: self.declared_disks() }
     }
 
-    pub(super) fn custody(&self) -> Custody {
-        Custody {
+    pub(super) fn deletion_terms(&self) -> DeletionTerms {
+        DeletionTerms {
             id: self.id.known().cloned().unwrap_or_default(),
             protected: self.delete_protected != Attr::Known(false),
-            owned_disks: self.claims().recorded,
+            owned_disks: self.ownership().recorded,
         }
     }
 
     /// The terms for deleting the VM, and how long that may take.
     pub(super) fn deletion(&self) -> (Deletion, std::time::Duration) {
         let limits = limits(&mut Reader::default(), self);
-        let protected = self.custody().protected;
-        (Deletion { protected, claims: self.claims(), shutdown_limit: limits.waits.shutdown }, limits.delete)
+        let protected = self.deletion_terms().protected;
+        (Deletion { protected, ownership: self.ownership(), shutdown_limit: limits.waits.shutdown }, limits.delete)
     }
 }
 

@@ -5,7 +5,7 @@ use glebe_tfplugin::Context;
 use glebe_vm::{Argument, Catalog, Reference, Vm, VmSpec};
 
 use super::model::VmModel;
-use crate::gaps::{self, Need, cabled_catalog};
+use crate::missing_vlans::{self, Need, cabled_catalog};
 use crate::provider::{Glebe, reading};
 use crate::report::Located;
 
@@ -38,13 +38,13 @@ async fn need(catalog: &dyn Catalog, run: &Run, cluster: &Reference, profile: &R
 }
 
 /// `vm` is missing if it is yet to be made.
-pub(super) async fn warn_of_gaps(cx: &Context<Glebe>, config: &VmModel, spec: &VmSpec, vm: Option<&Vm>) {
+pub(super) async fn warn_of_missing_vlans(cx: &Context<Glebe>, config: &VmModel, spec: &VmSpec, vm: Option<&Vm>) {
     let cluster = spec.cluster.clone().or_else(|| Some(Reference { id: Some(vm?.cluster.id.clone()), name: None }));
     let Some((catalog, cluster)) = cabled_catalog(cx).zip(cluster) else { return };
     for (nic, profile) in arrivals(spec, vm) {
         if let Some(need) = need(catalog, &reading(cx), &cluster, &profile).await.transpose() {
             let whose = format!("NIC `{nic}` of {}", config.title());
-            gaps::warn(cx, &whose, config.locate(&Argument::NicProfile.of(&nic)), need).await;
+            missing_vlans::warn(cx, &whose, config.locate(&Argument::NicProfile.of(&nic)), need).await;
         }
     }
 }

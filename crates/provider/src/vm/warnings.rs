@@ -3,7 +3,7 @@
 use glebe_core::text::quoted_list;
 use glebe_tfplugin::{Context, Diagnostic, Path};
 use glebe_vm::plan::{Plan, Step};
-use glebe_vm::{Action, Argument, Claims, Converged, Vm, VmSpec};
+use glebe_vm::{Action, Argument, Converged, DiskOwnership, Vm, VmSpec};
 
 use super::model::VmModel;
 use crate::provider::Glebe;
@@ -37,8 +37,8 @@ pub(super) fn warn_of_late_edits(cx: &Context<Glebe>, prior: &VmModel, planned: 
 }
 
 /// A destroy plan cannot carry `planned_changes`, so this says the same in words.
-pub(super) fn warn_of_deletion(cx: &Context<Glebe>, vm: &Vm, claims: &Claims) {
-    let owned = claims.owned(vm);
+pub(super) fn warn_of_deletion(cx: &Context<Glebe>, vm: &Vm, ownership: &DiskOwnership) {
+    let owned = ownership.owned(vm);
     let (deleted, kept): (Vec<_>, Vec<_>) = vm.disks.iter().partition(|have| owned.contains(have));
     let list = |disks: Vec<&glebe_vm::AttachedDisk>| {
         if disks.is_empty() { "none".into() } else { quoted_list(disks.iter().map(|have| &have.disk.alias)) }

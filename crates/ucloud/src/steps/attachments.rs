@@ -35,7 +35,7 @@ impl Ucloud {
     }
 
     async fn spare(&self, run: &Run, vm: &Vm, id: &str) -> Result<()> {
-        self.amend_remark(run, vm, None, |record| drop(record.dropping.take_if(|doomed| doomed == id))).await
+        self.amend_remark(run, vm, None, |record| drop(record.dropping.take_if(|to_delete| to_delete == id))).await
     }
 
     /// Takes back a disk whose deletion was cut short.

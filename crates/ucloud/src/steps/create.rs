@@ -31,29 +31,29 @@ fn throwaway_password() -> String {
 }
 
 fn request(run: &Run, vm: &NewVm) -> Result<NewHost> {
-    let (rental, told, subnet) =
-        (vm.spec.rental.clone().unwrap_or_default(), vm.spec.cloud_init.as_ref(), subnet_of(vm));
+    let (cloud_instance, told, subnet) =
+        (vm.spec.cloud_instance.clone().unwrap_or_default(), vm.spec.cloud_init.as_ref(), subnet_of(vm));
     let storage = vm.disks.first().and_then(|(storage, _)| storage.as_ref()).map(place_of).transpose()?;
     let kind = storage.map_or(STORAGE[0], |(_, kind)| kind).0;
     let addresses = told.iter().flat_map(|told| &told.networks).filter_map(|network| network.ipv4.as_ref());
-    let terms = terms(rental.charge_type.unwrap_or(ChargeType::Dynamic), rental.duration);
+    let terms = terms(cloud_instance.charge_type.unwrap_or(ChargeType::Dynamic), cloud_instance.duration);
     Ok(NewHost {
         zone: Some(vm.cluster_id.into()),
         image_id: Some(vm.template.template.id.clone()),
         name: Some(vm.name.into()),
         tag: Some(Stamp::new(Some(&vm.template.template.id), run).tag()),
-        login_mode: Some(if rental.key_pair_id.is_some() { "KeyPair" } else { "Password" }.into()),
-        password: rental.key_pair_id.is_none().then(throwaway_password),
-        key_pair_id: rental.key_pair_id,
+        login_mode: Some(if cloud_instance.key_pair_id.is_some() { "KeyPair" } else { "Password" }.into()),
+        password: cloud_instance.key_pair_id.is_none().then(throwaway_password),
+        key_pair_id: cloud_instance.key_pair_id,
         cpu: Some(vm.hardware.sockets.unwrap_or(vm.template.hardware.sockets).into()),
         memory: Some(vm.hardware.memory.unwrap_or(vm.template.hardware.memory).0 >> 20),
-        machine_type: rental.machine_type,
+        machine_type: cloud_instance.machine_type,
         charge_type: terms.charge_type,
         quantity: terms.quantity,
         vpc_id: subnet.map(|subnet| subnet.network.id.clone()),
         subnet_id: subnet.map(|subnet| subnet.named.id.clone()),
         private_ip: addresses.map(|address| address.network.addr().to_string()).collect(),
-        security_group_id: rental.firewall_id,
+        security_group_id: cloud_instance.firewall_id,
         user_data: told.map(|told| BASE64_STANDARD.encode(user_data::document(told))),
         disks: vec![NewHostDisk { is_boot: Some("True".into()), r#type: Some(kind.into()), size: Some(boot_size(vm)) }],
     })

@@ -45,9 +45,14 @@ fn check_devices(vm: &NewVm) -> Vec<Problem> {
         let found = faults.into_iter().filter(|(_, applies, ..)| *applies);
         problems.extend(found.map(|(argument, _, message, hint)| Problem::new(argument.of(&nic.name), message, hint)));
     }
-    let duration = vm.spec.rental.as_ref().and_then(|rental| check_duration(rental.charge_type, rental.duration));
-    problems
-        .extend(duration.map(|message| Problem::new(Argument::Rental, message, "Remove it, or set `charge_type`.")));
+    let duration = vm
+        .spec
+        .cloud_instance
+        .as_ref()
+        .and_then(|cloud_instance| check_duration(cloud_instance.charge_type, cloud_instance.duration));
+    problems.extend(
+        duration.map(|message| Problem::new(Argument::CloudInstance, message, "Remove it, or set `charge_type`.")),
+    );
     problems
 }
 
@@ -89,7 +94,7 @@ impl Ucloud {
             let fault = deaf.or_else(|| check_first_boot(told, subnet.as_ref()));
             problems.extend(fault.map(|(message, hint)| Problem::new(Argument::CloudInit, message, hint)));
         }
-        if let Some(id) = vm.spec.rental.as_ref().and_then(|rental| rental.firewall_id.as_ref())
+        if let Some(id) = vm.spec.cloud_instance.as_ref().and_then(|cloud_instance| cloud_instance.firewall_id.as_ref())
             && self.lacks_firewall(run, id).await?
         {
             problems.push(Problem::new(

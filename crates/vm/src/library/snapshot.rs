@@ -47,9 +47,9 @@ pub trait Snapshots: Send + Sync {
 
 /// The ids of the snapshots that the plan being made deletes.
 #[derive(Default)]
-pub struct Doomed(Mutex<HashSet<String>>);
+pub struct PlannedDeletions(Mutex<HashSet<String>>);
 
-impl Doomed {
+impl PlannedDeletions {
     /// Adds one.
     pub fn insert(&self, id: &str) {
         self.0.lock().insert(id.into());

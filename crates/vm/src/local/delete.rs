@@ -65,7 +65,7 @@ impl LocalSite {
     /// Deletes the disks that a failed creation made and did not get to attach.
     async fn sweep(&self, run: &Run, vm: &Vm, deletion: &Deletion) -> glebe_core::Result<()> {
         let Some(disks) = self.platform.disks() else { return Ok(()) };
-        for key in deletion.claims.declared.iter().filter(|key| matches!(key, DiskKey::Create(_))) {
+        for key in deletion.ownership.declared.iter().filter(|key| matches!(key, DiskKey::Create(_))) {
             for disk in disks.find_unattached(run, key.text()).await? {
                 if disk.mark == Some(DiskMark::MadeFor(vm.id.clone())) {
                     disks.delete(run, &disk.id).await?;

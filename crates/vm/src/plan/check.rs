@@ -3,11 +3,13 @@
 use glebe_core::Size;
 use glebe_reconcile::looks_marked;
 
+use crate::features::Settings;
 use crate::{Argument, CloudInit, DiskKey, NameRule, Problem, Rules, Subject, VmSpec};
 
 pub(crate) fn check(rules: &Rules, spec: &VmSpec) -> Vec<Problem> {
     let platform = rules.platform;
-    let mut problems: Vec<_> = used_arguments(spec).into_iter().filter_map(|subject| rules.lack_of(subject)).collect();
+    let mut problems: Vec<_> =
+        used_arguments(spec.clone()).into_iter().filter_map(|subject| rules.lack_of(subject)).collect();
 
     let name = |rule: &NameRule, name: &str, subject: Subject| {
         rule.objection(name).map(|message| Problem::new(subject, message, format!("That is the rule of `{platform}`.")))
@@ -76,56 +78,25 @@ fn check_free_text(text: &str, argument: Argument) -> Option<Problem> {
     })
 }
 
-fn used_arguments(spec: &VmSpec) -> Vec<Subject> {
-    let hardware = &spec.hardware;
-    let own = [
-        (Argument::Description, spec.description.is_some()),
-        (Argument::Comment, spec.comment.is_some()),
-        (Argument::OsType, spec.os_type.is_some()),
-        (Argument::HighAvailability, spec.high_availability.is_some()),
-        (Argument::Cluster, spec.cluster.is_some()),
-        (spec.cloud_init.as_ref().map_or(Argument::CloudInit, CloudInit::argument), spec.cloud_init.is_some()),
-        (Argument::Tags, spec.tags.is_some()),
-        (Argument::PinnedHosts, spec.pinned_hosts.is_some()),
-        (Argument::Cdrom, spec.cdrom.is_some()),
-        (Argument::Placement, spec.placement.is_some()),
-        (Argument::Rental, spec.rental.is_some()),
-        (Argument::CpuSockets, hardware.sockets.is_some()),
-        (Argument::CpuCores, hardware.cores.is_some()),
-        (Argument::CpuThreads, hardware.threads.is_some()),
-        (Argument::Memory, hardware.memory.is_some()),
-        (Argument::MaximumMemory, hardware.maximum_memory.is_some()),
-        (Argument::GuaranteedMemory, hardware.guaranteed_memory.is_some()),
-        (Argument::Firmware, hardware.firmware.is_some()),
-        (Argument::BootOrder, hardware.boot_order.is_some()),
-        (Argument::Tpm, hardware.tpm.is_some()),
-    ];
-    let mut used: Vec<Subject> =
-        own.into_iter().filter(|&(_, used)| used).map(|(argument, _)| argument.into()).collect();
-    let mut add_device = |key: &str, arguments: &[(Argument, bool)]| {
-        used.extend(arguments.iter().filter(|&&(_, used)| used).map(|(argument, _)| argument.of(key)));
-    };
-    for disk in &spec.disks {
-        let arguments = [
-            (Argument::Disk, true),
-            (Argument::DiskSize, disk.size.is_some()),
-            (Argument::DiskStorage, disk.storage.is_some()),
-            (Argument::DiskBackup, disk.backup.is_some()),
-            (Argument::DiskBus, disk.bus.is_some()),
-            (Argument::DiskBootable, disk.bootable.is_some()),
-        ];
-        add_device(disk.key.text(), &arguments);
+fn used_arguments(mut spec: VmSpec) -> Vec<Subject> {
+    fn set(settings: Settings<'_>) -> impl Iterator<Item = Argument> {
+        settings.into_iter().filter(|(_, value)| value.is_set()).map(|(argument, _)| argument)
     }
-    for nic in &spec.nics {
-        let arguments = [
-            (Argument::Nic, true),
-            (Argument::NicProfile, nic.profile.is_some()),
-            (Argument::NicModel, nic.model.is_some()),
-            (Argument::NicMac, nic.mac.is_some()),
-            (Argument::NicLinked, nic.linked.is_some()),
-            (Argument::PortSecurity, nic.port.is_required),
-        ];
-        add_device(&nic.name, &arguments);
+    let blocks = [
+        spec.cloud_init.as_ref().map(CloudInit::argument),
+        spec.placement.as_ref().map(|_| Argument::Placement),
+        spec.cloud_instance.as_ref().map(|_| Argument::CloudInstance),
+    ];
+    let is_universal = |argument: &Argument| matches!(argument, Argument::Name | Argument::DeleteProtected);
+    let own = set(spec.settings()).filter(|argument| !is_universal(argument));
+    let mut used: Vec<Subject> = own.chain(blocks.into_iter().flatten()).map(Subject::from).collect();
+    for mut disk in spec.disks {
+        let key = disk.key.text().to_owned();
+        used.extend([Argument::Disk].into_iter().chain(set(disk.settings())).map(|argument| argument.of(&key)));
+    }
+    for mut nic in spec.nics {
+        let (name, port) = (nic.name.clone(), nic.port.is_required.then_some(Argument::PortSecurity));
+        used.extend([Argument::Nic].into_iter().chain(set(nic.settings())).chain(port).map(|it| it.of(&name)));
     }
     used
 }

@@ -90,7 +90,7 @@ pub(crate) fn new_vm<'a>(
     cluster_id: &'a str,
     bindings: &'a Bindings,
 ) -> NewVm<'a> {
-    let wishes = template.disks.iter().map(|have| {
+    let proposals = template.disks.iter().map(|have| {
         let alias = &have.disk.alias;
         (chosen_storage(spec, bindings, alias).cloned(), declared(spec, alias).and_then(|want| want.backup))
     });
@@ -105,7 +105,7 @@ pub(crate) fn new_vm<'a>(
         template,
         thin: spec.thin,
         hardware: &spec.hardware,
-        disks: wishes.collect(),
+        disks: proposals.collect(),
         spec,
         profiles: &bindings.profiles,
     }

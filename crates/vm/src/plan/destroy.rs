@@ -26,9 +26,9 @@ pub(crate) fn plan_destroy(vm: &Vm, deletion: &Deletion) -> Outcome<Plan> {
         steps.push(step(action, Argument::Power.into(), Impact::Disruptive, "shut the VM down".into()));
     }
     // Of a VM that may hold data, only the disks that the user was shown are deleted.
-    let owned = deletion.claims.owned(vm);
+    let owned = deletion.ownership.owned(vm);
     let goes_along = |id: &String| {
-        owned.iter().any(|have| have.disk.id == *id) && (vm.is_disposable() || deletion.claims.recorded.contains(id))
+        owned.iter().any(|have| have.disk.id == *id) && (vm.is_disposable() || deletion.ownership.recorded.contains(id))
     };
     for disk in vm.disks.iter().map(|have| &have.disk).filter(|disk| !goes_along(&disk.id)) {
         let sentence = format!("detach disk `{}`, and keep it", disk.alias);

@@ -1,28 +1,22 @@
 //! The planner: from an observed VM and a spec to steps, each with its impact.
 //!
 //! Invariant: planning is pure, and a plan is right from any state, also one that an interrupted run left. So the
-//! executor performs only the steps that are ready and plans again. Each module finds the differences in one part of
-//! the VM; [`schedule`] then decides when each happens and what it costs, and [`order`] which of them can overlap.
+//! executor performs only the steps that are ready and plans again. Each feature finds the differences in its part
+//! of the VM; [`schedule`] then decides when each happens and what it costs, and [`order`] which of them can overlap.
 
 mod check;
 mod create;
-mod demands;
 mod destroy;
-mod disks;
-mod hardware;
-mod labels;
+#[cfg(test)]
+mod device_tests;
 mod narrow;
-mod nics;
 mod order;
-mod ports;
 mod power;
 mod reach;
 mod recovery;
-mod rental;
 mod schedule;
 #[cfg(test)]
 mod tests;
-mod trimmings;
 
 use std::collections::BTreeMap;
 
@@ -33,14 +27,14 @@ pub(crate) use self::check::{check, check_description, check_size};
 pub use self::create::{Namesake, announce_creation};
 pub(crate) use self::create::{check_creation, new_vm};
 pub(crate) use self::destroy::{check_can_shut_down, plan_destroy};
-pub(crate) use self::disks::edits as disk_edits;
-pub(crate) use self::labels::same_text;
 pub use self::narrow::narrow;
 pub(crate) use self::order::must_wait;
 pub(crate) use self::power::plan_power;
 pub use self::reach::reach;
 pub(crate) use self::recovery::recovery;
 use crate::catalog::VnicProfile;
+pub(crate) use crate::features::disks::edits as disk_edits;
+pub(crate) use crate::features::labels::same_text;
 use crate::{Action, Argument, Named, Needs, Outcome, Problem, Reference, Rules, Subject, Vm, VmSpec};
 
 /// The steps that bring a VM to its spec, in order.
@@ -56,7 +50,7 @@ pub fn creating_disk(alias: &str, size: Size) -> Change {
 }
 
 /// By id alone, since the same run may rename the disk between its plan and its apply.
-fn attaching_disk(id: &str) -> Change {
+pub(crate) fn attaching_disk(id: &str) -> Change {
     Change::live(Argument::Disk.of(id), format!("attach disk {id}"))
 }
 
@@ -89,7 +83,7 @@ pub struct Bindings {
 /// What it takes to bring `vm` to `spec`, or every reason why that cannot be done.
 pub fn plan(rules: &Rules, vm: &Vm, spec: &VmSpec, bindings: &Bindings) -> Outcome<Plan> {
     reject_any(check(rules, spec))?;
-    let mut draft = Draft { rules, vm, spec, bindings, wishes: Vec::new(), problems: Vec::new() };
+    let mut draft = Draft { rules, vm, spec, bindings, proposals: Vec::new(), problems: Vec::new() };
     draft.labels();
     draft.tags();
     draft.medium();
@@ -100,46 +94,46 @@ pub fn plan(rules: &Rules, vm: &Vm, spec: &VmSpec, bindings: &Bindings) -> Outco
     draft.cluster();
     draft.pinning();
     draft.connect_nics();
-    draft.rental();
+    draft.cloud_instance();
     draft.hardware();
     draft.schedule()
 }
 
 /// A plan in the making.
-struct Draft<'a> {
-    rules: &'a Rules,
-    vm: &'a Vm,
-    spec: &'a VmSpec,
-    bindings: &'a Bindings,
-    wishes: Vec<Wish>,
-    problems: Vec<Problem>,
+pub(crate) struct Draft<'a> {
+    pub rules: &'a Rules,
+    pub vm: &'a Vm,
+    pub spec: &'a VmSpec,
+    pub bindings: &'a Bindings,
+    pub proposals: Vec<Proposal>,
+    pub problems: Vec<Problem>,
 }
 
 /// An action that is not scheduled yet. Each change has the impact that it would have beside a running guest if it
 /// needed nothing.
-struct Wish {
-    action: Action,
-    changes: Vec<(Change, Needs)>,
+pub(crate) struct Proposal {
+    pub action: Action,
+    pub changes: Vec<(Change, Needs)>,
 }
 
 impl Draft<'_> {
-    fn wish(&mut self, action: Action, change: Change, needs: Needs) {
-        self.wishes.push(Wish { action, changes: vec![(change, needs)] });
+    pub fn propose(&mut self, action: Action, change: Change, needs: Needs) {
+        self.proposals.push(Proposal { action, changes: vec![(change, needs)] });
     }
 
     /// A live change that needs what the rules say of its argument.
-    fn ruled(&self, subject: impl Into<Subject>, sentence: String) -> (Change, Needs) {
+    pub fn ruled(&self, subject: impl Into<Subject>, sentence: String) -> (Change, Needs) {
         let change = Change::live(subject, sentence);
         let needs = self.rules.needs(change.subject.argument);
         (change, needs)
     }
 
-    fn refuse(&mut self, subject: impl Into<Subject>, message: String, hint: impl Into<String>) {
+    pub fn refuse(&mut self, subject: impl Into<Subject>, message: String, hint: impl Into<String>) {
         self.problems.push(Problem::new(subject, message, hint));
     }
 }
 
 /// A reference that nothing was bound to. Resolving comes first and reports unknown names, so this is a last resort.
-fn unbound(subject: Subject, reference: &Reference) -> Problem {
+pub(crate) fn unbound(subject: Subject, reference: &Reference) -> Problem {
     Problem::new(subject, format!("`{reference}` was not looked up"), "Plan again.")
 }

@@ -24,7 +24,7 @@ pub fn reach(rules: &Rules, vm: &Vm, may_reboot: bool, unknown: &[Argument], at_
             other => rules.needs(other),
         };
         impacts.push(Impact::Live);
-        if super::demands::may_destroy(vm, argument) {
+        if crate::features::system::may_destroy(vm, argument) {
             impacts.push(Impact::Destructive);
         }
         if vm.status.has_guest() && matches!(argument, Argument::PortSecurity | Argument::Firewall) {

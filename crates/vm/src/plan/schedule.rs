@@ -1,11 +1,11 @@
-//! Orders the wished-for actions around at most one stop of the guest, and gives each change its final impact.
+//! Orders the proposed actions around at most one stop of the guest, and gives each change its final impact.
 //!
 //! Invariant: a guest is stopped only if the spec says `stopped` or allows a reboot. A stop that must be followed by
 //! a start is marked on the platform first, so that a later run knows that it owes the start.
 
 use glebe_core::Impact;
 
-use super::{Change, Draft, Plan, Step, Wish, reject_any};
+use super::{Change, Draft, Plan, Proposal, Step, reject_any};
 use crate::{Action, Argument, Labels, Needs, Outcome, Power, Problem, Status, VmMark};
 
 /// What happens to the guest while the plan runs.
@@ -22,10 +22,11 @@ impl Draft<'_> {
     pub(super) fn schedule(mut self) -> Outcome<Plan> {
         let guest = self.guest();
         let (mut steps, mut while_stopped) = (Vec::new(), Vec::new());
-        for wish in std::mem::take(&mut self.wishes) {
-            let needs = wish.needs();
-            let changes = wish.changes.into_iter().map(|(change, needs)| self.weigh(change, needs, guest)).collect();
-            let step = Step { action: wish.action, changes };
+        for proposal in std::mem::take(&mut self.proposals) {
+            let needs = proposal.needs();
+            let changes =
+                proposal.changes.into_iter().map(|(change, needs)| self.weigh(change, needs, guest)).collect();
+            let step = Step { action: proposal.action, changes };
             match (guest, &step.action) {
                 (Guest::KeepsRunning, Action::EditNic { id, .. }) if needs == Needs::Unplug => {
                     let plug = |plugged| silent(Action::PlugNic { id: id.clone(), plugged });
@@ -50,13 +51,14 @@ impl Draft<'_> {
     }
 
     fn guest(&self) -> Guest {
-        let needs_a_boot =
-            |wish: &Wish| wish.changes.iter().any(|(_, needs)| matches!(needs, Needs::Restart | Needs::Stop));
+        let needs_a_boot = |proposal: &Proposal| {
+            proposal.changes.iter().any(|(_, needs)| matches!(needs, Needs::Restart | Needs::Stop))
+        };
         if !self.vm.status.has_guest() {
             Guest::Absent
         } else if self.spec.power == Some(Power::Stopped) && self.vm.status.power() == Power::Running {
             Guest::Stops
-        } else if self.spec.may_reboot && self.wishes.iter().any(needs_a_boot) {
+        } else if self.spec.may_reboot && self.proposals.iter().any(needs_a_boot) {
             Guest::Restarts
         } else {
             Guest::KeepsRunning
@@ -151,7 +153,7 @@ impl Draft<'_> {
     }
 }
 
-impl Wish {
+impl Proposal {
     fn needs(&self) -> Needs {
         self.changes.iter().map(|&(_, needs)| needs).max().unwrap_or(Needs::Nothing)
     }

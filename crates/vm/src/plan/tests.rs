@@ -5,8 +5,8 @@ use glebe_core::{Impact, Size};
 use super::*;
 use crate::Needs::{Nothing, Restart, Stop};
 use crate::{
-    AttachedDisk, Backup, Claims, Deletion, Disk, DiskBus, DiskKey, DiskMark, Hardware, HardwareSpec, Labels, NameRule,
-    Power, Status, VmMark,
+    AttachedDisk, Backup, Deletion, Disk, DiskBus, DiskKey, DiskMark, DiskOwnership, Hardware, HardwareSpec, Labels,
+    NameRule, Power, Status, VmMark,
 };
 
 const ANY_NAME: NameRule = NameRule { longest: 64, unicode: false, punctuation: "-" };
@@ -58,7 +58,7 @@ pub(super) fn vm(status: Status) -> Vm {
     Vm { id: "v".into(), status, ..Vm::blank(hardware) }
 }
 
-fn disk(id: &str, alias: &str, mark: Option<DiskMark>) -> AttachedDisk {
+pub(super) fn disk(id: &str, alias: &str, mark: Option<DiskMark>) -> AttachedDisk {
     let (id, alias, description) = (id.into(), alias.into(), String::new());
     let disk = Disk {
         id,
@@ -104,8 +104,8 @@ fn a_memory_change_states_its_impact() {
         ("grow off the step", Status::Running, 2176, false, Some(Staged)),
         ("past the maximum", Status::Running, 9216, false, Some(Staged)),
         ("shrink", Status::Running, 1024, false, Some(Staged)),
-        ("shrink with leave", Status::Running, 1024, true, Some(Disruptive)),
-        ("grow with leave", Status::Running, 4096, true, Some(Live)),
+        ("shrink with permission", Status::Running, 1024, true, Some(Disruptive)),
+        ("grow with permission", Status::Running, 4096, true, Some(Live)),
         ("shrink while stopped", Status::Stopped, 1024, true, Some(Live)),
     ];
     for (case, status, mib, may_reboot, impact) in cases {
@@ -142,28 +142,6 @@ fn a_restart_is_marked_first_and_owed_until_the_mark_is_cleared() {
 }
 
 #[test]
-fn leave_for_one_thing_is_no_leave_for_another() {
-    let spec = VmSpec { power: Some(Power::Stopped), ..VmSpec::default() };
-    let shutdown = planned(&vm(Status::Running), &spec).unwrap();
-    assert!(
-        glebe_reconcile::guard(shutdown.changes(), &[Change::new(Argument::Power, Impact::Disruptive, "")], |_| true)
-            .is_ok()
-    );
-    assert!(
-        glebe_reconcile::guard(shutdown.changes(), &[Change::new(Argument::Power, Impact::Staged, "")], |_| true)
-            .is_err()
-    );
-    assert!(
-        glebe_reconcile::guard(
-            shutdown.changes(),
-            &[Change::new(Argument::Disk.of("logs"), Impact::Destructive, "")],
-            |_| true
-        )
-        .is_err()
-    );
-}
-
-#[test]
 fn a_disk_is_owned_only_on_evidence() {
     let unfinished =
         VmMark::Unfinished { template_id: "t".into(), inherited: vec!["boot".into(), "data".into()], started: false };
@@ -179,12 +157,12 @@ fn a_disk_is_owned_only_on_evidence() {
     ];
     let vm = Vm { mark: Some(unfinished), disks, ..vm(Status::Stopped) };
     let declared = vec![DiskKey::Create("logs".into()), DiskKey::Create("spool".into()), DiskKey::Id("lent".into())];
-    let claims = Claims { recorded: vec!["recorded".into(), "lent".into()], declared };
+    let ownership = DiskOwnership { recorded: vec!["recorded".into(), "lent".into()], declared };
     let ids = |disks: Vec<&AttachedDisk>| disks.iter().map(|have| have.disk.id.clone()).collect::<Vec<_>>();
-    assert_eq!(ids(claims.owned(&vm)), ["inherited", "made", "recorded"]);
-    assert_eq!(ids(claims.foreign(&vm)), ["twin-1", "twin-2"]);
+    assert_eq!(ids(ownership.owned(&vm)), ["inherited", "made", "recorded"]);
+    assert_eq!(ids(ownership.foreign(&vm)), ["twin-1", "twin-2"]);
 
-    let deletion = Deletion { protected: false, claims, shutdown_limit: std::time::Duration::ZERO };
+    let deletion = Deletion { protected: false, ownership, shutdown_limit: std::time::Duration::ZERO };
     let finished = plan_destroy(&Vm { mark: None, ..vm }, &deletion).unwrap();
     assert_eq!(finished.steps.len(), 6 + 1, "all but the recorded disk are detached");
 }

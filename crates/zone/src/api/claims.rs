@@ -6,11 +6,13 @@ use glebe_core::Size;
 use glebe_placement::{Capabilities, Strategy, Verdict};
 use glebe_vm::{Needs, Problem, VmSpec};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::Located;
 
 /// Room on one host.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"cpus": 2, "memory": 4_294_967_296_u64, "disk": 0, "requires": []})))]
@@ -29,17 +31,13 @@ pub struct Demand {
     #[schema(max_items = 32)]
     pub requires: Vec<String>,
     /// No two claims of a project with the same word here share a host.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub anti_affinity: Option<String>,
     /// In place of each zone's own.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub strategy: Option<Strategy>,
     /// For a claim: the seconds after which it ends, unless a VM of the same id has taken it over. Defaults to 300.
     #[schema(minimum = 1, maximum = 86400)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl: Option<u32>,
     /// For a selection: a VM, whose size, needs and `placement` count in place of the fields above.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub vm: Option<VmSpec>,
     /// Between zones: the static capabilities of those above.
     #[serde(default)]

@@ -3,6 +3,7 @@
 use glebe_core::{Error, ErrorKind};
 use glebe_vm::{Failure, Problem, Subject, Vm};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::{IntoParams, ToSchema};
 
 use super::Located;
@@ -20,6 +21,7 @@ pub enum JobState {
 }
 
 /// One job. It is kept for a day after it ends.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Job {
     /// Its id.
@@ -32,7 +34,6 @@ pub struct Job {
     pub activity: String,
     /// How it ended.
     #[schema(value_type = Option<JobOutcome>)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<Box<JobOutcome>>,
 }
 
@@ -44,14 +45,13 @@ impl Located for Job {
 }
 
 /// What a job left behind. It is stored, so each field has a default.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct JobOutcome {
     /// The VM as last read.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub vm: Option<Vm>,
     /// A new VM just after its template was copied, which shows the disks that it owns.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub born: Option<Vm>,
     /// For an action: whether there was anything to do.
     pub acted: bool,
@@ -62,27 +62,24 @@ pub struct JobOutcome {
     /// Why it would not go on.
     pub problems: Vec<Problem>,
     /// The step that failed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub failed_step: Option<FailedStep>,
 }
 
 /// A step that failed.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct FailedStep {
     /// Completes the words "failed while".
     pub activity: String,
     /// The part of the spec that it served.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<Subject>,
     /// What the failure says of its effect.
     pub kind: ErrorKind,
     /// The platform's reason.
     pub message: String,
     /// What to do about it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     /// The condition that the VM was left in.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub aftermath: Option<String>,
 }
 

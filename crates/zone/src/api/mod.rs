@@ -22,8 +22,8 @@ pub use self::claims::{Claim, Demand, Selection};
 pub use self::fault::{Code, Fault, Reply};
 pub use self::jobs::{FailedStep, Job, JobOutcome, JobQuery, JobState};
 pub use self::vms::{
-    Action, ActionRequest, DeletionCheck, Gap, Handover, Holding, Listed, PlanRequest, VmPage, VmQuery, VmRequest,
-    VmView,
+    Action, ActionRequest, DeletionCheck, Handover, Holding, Listed, MissingZone, PlanRequest, VmPage, VmQuery,
+    VmRequest, VmView,
 };
 pub use self::watching::{Host, HostQuery, MetricsQuery};
 pub use self::zones::{Child, ChildSettings, Info, Receipt, Report, Rolled};

@@ -4,11 +4,13 @@ use glebe_placement::Capabilities;
 use glebe_vm::plan::Change;
 use glebe_vm::{Deletion, Reference, Summary, Vm, VmSpec};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::{IntoParams, ToSchema};
 
 use super::Located;
 
 /// A VM as it should be.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"spec": {"name": "web01", "template": {"name": "debian12"}}})))]
@@ -17,19 +19,15 @@ pub struct VmRequest {
     pub spec: VmSpec,
     /// The changes of a plan. With them the VM must exist, and nothing else is done to it. Without them it is made if
     /// need be, and only live changes are allowed.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub announced: Option<Vec<Change>>,
     /// Keeps a new VM open to a caller that resumes by name, until `confirm`. Otherwise that ends when it is finished.
     #[serde(default)]
     pub provisional: bool,
     /// An id for the job. A request that repeats one gets that job, and starts no other.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,
     /// The seconds that the job may take. Defaults to 3600.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<f64>,
     /// Between zones.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub handover: Option<Handover>,
 }
 
@@ -92,47 +90,44 @@ impl Action {
 }
 
 /// The particulars of an action.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ActionRequest {
     /// An id for the job. A request that repeats one gets that job, and starts no other.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,
     /// The seconds that the job may take. Defaults to 3600.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<f64>,
     /// For `migrate`: the name of the host. Defaults to the platform's choice.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
     /// For `delete`: which disks go along. Defaults to those that the zone made for the VM.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub terms: Option<Deletion>,
 }
 
 /// A change to think through.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PlanRequest {
     /// What is asked.
     pub spec: VmSpec,
     /// The VM as it was read earlier. Defaults to how it is now.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub vm: Option<Vm>,
 }
 
 /// A deletion to think through.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DeletionCheck {
     /// As for `delete`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub terms: Option<Deletion>,
     /// The VM as it was read earlier. Defaults to how it is now.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub vm: Option<Vm>,
 }
 
 /// One VM.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct VmView {
     /// Its project.
@@ -142,7 +137,6 @@ pub struct VmView {
     /// Whether a job is at work on it.
     pub is_busy: bool,
     /// If a creation of its name would take it up, the name or id of the template that it was asked from.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub resumable_from: Option<Reference>,
 }
 
@@ -170,7 +164,7 @@ pub struct VmPage {
     /// The value of `after` for the next page. Null on the last.
     pub next: Option<String>,
     /// The zones that could not be asked for this page.
-    pub missing: Vec<Gap>,
+    pub missing: Vec<MissingZone>,
 }
 
 /// One VM of a listing.
@@ -190,7 +184,7 @@ pub struct Listed {
 
 /// A zone that a listing lacks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Gap {
+pub struct MissingZone {
     /// The way to it.
     pub zone: String,
     /// What is wrong.
@@ -203,6 +197,6 @@ impl Located for VmPage {
             let location = summary.as_mut().and_then(|summary| summary.location.as_mut());
             std::iter::once(zone).chain(location.map(|location| &mut location.zone))
         });
-        of_items.chain(self.missing.iter_mut().map(|gap| &mut gap.zone)).collect()
+        of_items.chain(self.missing.iter_mut().map(|absent| &mut absent.zone)).collect()
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use glebe_placement::{Capabilities, Node, Spread};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 /// A zone and all below it.
@@ -22,13 +23,12 @@ pub struct Info {
 }
 
 /// The values of one capability.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Rolled {
     /// The least number.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub min: Option<f64>,
     /// The greatest number.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max: Option<f64>,
     /// Up to 256 of the words.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -45,6 +45,7 @@ impl From<Spread> for Rolled {
 }
 
 /// How a parent reaches a child.
+#[skip_serializing_none]
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChildSettings {
@@ -55,21 +56,17 @@ pub struct ChildSettings {
     pub url: String,
     /// An operator's token of the child. A change that keeps `url`, `ca` and `insecure` may leave it out.
     #[schema(write_only)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
     /// The only certificate authorities to trust, as PEM.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ca: Option<String>,
     /// Allows plain HTTP beyond loopback, and any certificate.
     #[serde(default)]
     pub insecure: bool,
     /// Added to the child's cost, which is from 0 to 100. Defaults to 0.
     #[schema(minimum = -1_000_000, maximum = 1_000_000)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub weight_offset: Option<f64>,
     /// Multiplies the child's cost first. Defaults to 1.
     #[schema(minimum = 0, maximum = 1_000_000)]
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub weight_scale: Option<f64>,
 }
 

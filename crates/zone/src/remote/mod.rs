@@ -203,8 +203,12 @@ impl Site for RemoteSite {
         loop {
             let page = read(run, || self.client.vms(&query, &paging)).await??;
             for Listed { id, name, zone, summary, .. } in page.items {
-                let reason =
-                    page.missing.iter().find(|gap| gap.zone == zone).map(|gap| gap.reason.clone()).unwrap_or_default();
+                let reason = page
+                    .missing
+                    .iter()
+                    .find(|absent| absent.zone == zone)
+                    .map(|absent| absent.reason.clone())
+                    .unwrap_or_default();
                 match summary {
                     Some(summary) => found.push(summary),
                     None => lacking.push(OutOfReach { id, name, zone, reason }),

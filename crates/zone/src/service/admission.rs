@@ -10,15 +10,15 @@ use std::sync::Arc;
 use glebe_reconcile::check_resumption;
 use glebe_vm::{Argument, Failure, Problem, Reference, Site, Vm, VmSpec};
 
+use super::candidates::{Candidate, Candidates};
 use super::children::Peer;
 use super::guards::check_attachments;
+use super::host_index::{HostEntry, Search};
 use super::jobs::{reused, task};
-use super::ledger::{Search, Seat};
-use super::names::taken;
-use super::prospects::{Prospect, Prospects};
+use super::request::{PlacementRequest, Refusals};
 use super::residents::{busy, deleted};
 use super::routing::unknown;
-use super::wish::{Tally, Wish};
+use super::unique_names::taken;
 use super::{Caller, ROUNDS, Zone, new_id};
 use crate::api::{Code, Fault, Handover, Job, JobQuery, Located, Reply, VmRequest};
 use crate::store::{ClaimRow, Place, Record, Refusal, Resident, Route, Spot, Stage, Stored, Work};
@@ -125,7 +125,7 @@ impl Admission<'_> {
             Placing::Overtaken => Ok(None),
             Placing::Refused(fault) => {
                 let must_remember = handover.is_some() || record.is_live();
-                if must_remember && !won(zone.store.bury(&record).await)? {
+                if must_remember && !won(zone.store.mark_deleted(&record).await)? {
                     Ok(None)
                 } else {
                     Err(Fault { is_final: true, ..fault })
@@ -153,9 +153,9 @@ impl Admission<'_> {
     async fn place(&self, record: &mut Record) -> Reply<Placing> {
         let Self { zone, caller, id, request } = self;
         let inherited = request.handover.as_ref().map(|it| it.inherited.clone()).unwrap_or_default();
-        let wish =
+        let placement_request =
             match check_is_whole(&request.spec).and_then(|()| zone.wish_for_vm(caller, &request.spec, &inherited)) {
-                Ok(wish) => wish,
+                Ok(placement_request) => placement_request,
                 Err(fault) => return Ok(Placing::Refused(fault)),
             };
         let claim = zone.store.claim(id).await?;
@@ -167,15 +167,18 @@ impl Admission<'_> {
         }
         let is_claimed = |peer: &Peer| claim.as_ref().is_some_and(|claim| claim.spot == Spot::Child(peer.id.clone()));
         let (claimed, others): (Vec<_>, Vec<_>) =
-            zone.candidates(caller, &wish.request).into_iter().partition(is_claimed);
-        let mut tally = Tally::new(caller);
+            zone.candidates(caller, &placement_request.request).into_iter().partition(is_claimed);
+        let mut refusals = Refusals::new(caller);
         for peer in claimed.into_iter().map(Some).chain([None]).chain(others.into_iter().map(Some)).collect::<Vec<_>>()
         {
             let is_child = peer.is_some();
-            let placing = match peer.map(|peer| tally.approach(peer)) {
-                Some(Some(peer)) => self.offer(record, &wish, &peer, &mut tally).await?,
+            let placing = match peer.map(|peer| refusals.approach(peer)) {
+                Some(Some(peer)) => self.offer(record, &placement_request, &peer, &mut refusals).await?,
                 Some(None) => None,
-                None => self.place_here(record, &wish, claim.as_ref().and_then(ClaimRow::host), &mut tally).await?,
+                None => {
+                    self.place_here(record, &placement_request, claim.as_ref().and_then(ClaimRow::host), &mut refusals)
+                        .await?
+                }
             };
             if let (Some(Placing::Accepted(_)), true, Some(claim)) = (&placing, is_child, &claim) {
                 // It would expire by itself.
@@ -185,51 +188,57 @@ impl Admission<'_> {
                 return Ok(placing);
             }
         }
-        Ok(Placing::Refused(tally.refusal(zone, &wish)))
+        Ok(Placing::Refused(refusals.refusal(zone, &placement_request)))
     }
 
     async fn place_here(
         &self,
         record: &Record,
-        wish: &Wish,
+        placement_request: &PlacementRequest,
         claimed: Option<&str>,
-        tally: &mut Tally,
+        refusals: &mut Refusals,
     ) -> Reply<Option<Placing>> {
-        let (zone, seeker) = (self.zone.as_ref(), wish.seeker(self.id, &record.project));
-        let mut prospects = Prospects::new(zone, wish, seeker, &self.request.spec, claimed).await?;
-        while let Some(prospect) = prospects.next(tally).await? {
-            if let Some(vm) = zone.stranger(prospect.namesake.as_ref()) {
+        let (zone, seeker) = (self.zone.as_ref(), placement_request.seeker(self.id, &record.project));
+        let mut candidates = Candidates::new(zone, placement_request, seeker, &self.request.spec, claimed).await?;
+        while let Some(candidate) = candidates.next(refusals).await? {
+            if let Some(vm) = zone.stranger(candidate.namesake.as_ref()) {
                 return Ok(Some(Placing::Refused(taken_on_site(zone, vm))));
             }
-            let mut search = Search::new(zone, seeker, &prospect.request);
-            let mut seat = match claimed.and_then(|host| zone.ledger.seat(host, &prospect.request)) {
-                Some((seat, true)) if prospect.has(&seat) => Some(seat),
-                _ => search.next(|seat| prospect.has(seat)).await?,
+            let mut search = Search::new(zone, seeker, &candidate.request);
+            let mut host_entry = match claimed.and_then(|host| zone.host_index.host_entry(host, &candidate.request)) {
+                Some((host_entry, true)) if candidate.has(&host_entry) => Some(host_entry),
+                _ => search.next(|host_entry| candidate.has(host_entry)).await?,
             };
-            while let Some(chosen) = seat {
-                match self.admit(record, wish, &prospect, &chosen).await? {
+            while let Some(chosen) = host_entry {
+                match self.admit(record, placement_request, &candidate, &chosen).await? {
                     Err(Refusal::NoRoom) => {}
                     // Only a rival of its group leaves the row and the name as they were.
                     Err(Refusal::Overtaken) if seeker.barred_hosts(zone).await?.contains(&chosen.id) => {}
                     Err(Refusal::Overtaken) => return Ok(Some(Placing::Overtaken)),
                     admitted => return Ok(Some(Placing::Accepted(admitted?))),
                 }
-                seat = search.next(|seat| prospect.has(seat)).await?;
+                host_entry = search.next(|host_entry| candidate.has(host_entry)).await?;
             }
-            tally.note_own(zone.explain_own(&prospect.request));
+            refusals.note_own(zone.explain_own(&candidate.request));
         }
         Ok(None)
     }
 
-    async fn admit(&self, record: &Record, wish: &Wish, prospect: &Prospect<'_>, seat: &Seat) -> Reply<Stored<Job>> {
+    async fn admit(
+        &self,
+        record: &Record,
+        placement_request: &PlacementRequest,
+        candidate: &Candidate<'_>,
+        host_entry: &HostEntry,
+    ) -> Reply<Stored<Job>> {
         let Self { zone, id, request, .. } = self;
         let resident = Resident {
-            site: seat.traits.site.clone().unwrap_or_default(),
-            identity: prospect.site.identity().into(),
-            cluster_id: seat.traits.cluster.id.clone(),
+            site: host_entry.traits.site.clone().unwrap_or_default(),
+            identity: candidate.site.identity().into(),
+            cluster_id: host_entry.traits.cluster.id.clone(),
             local_name: zone.naming(&record.project).local_name(&record.name),
             template: request.spec.template.clone(),
-            anti_affinity: wish.anti_affinity.clone(),
+            anti_affinity: placement_request.anti_affinity.clone(),
             is_provisional: request.provisional,
             is_guarded: request.spec.delete_protected != Some(false),
             ..Resident::default()
@@ -237,22 +246,28 @@ impl Admission<'_> {
         let claim = ClaimRow {
             id: record.id.clone(),
             project: record.project.clone(),
-            spot: seat.spot(),
-            size: prospect.request.size,
-            anti_affinity: wish.anti_affinity.clone(),
+            spot: host_entry.spot(),
+            size: candidate.request.size,
+            anti_affinity: placement_request.anti_affinity.clone(),
             expires_at: None,
             revision: 0,
         };
         let task = task(id, self.job_id(), request.timeout, self.work())?;
         let record = Record { place: Place::Here(resident.into()), ..record.clone() };
         Ok(zone.store.admit(&record, &claim, &task, &zone.lease()).await.map(|()| {
-            tracing::info!(vm = id, name = record.name, project = record.project, host = seat.id, "placed a VM");
+            tracing::info!(vm = id, name = record.name, project = record.project, host = host_entry.id, "placed a VM");
             zone.launch(&task.vm, &task.id)
         }))
     }
 
     /// Offers the VM to one child. `None` means that the child certainly does not have it.
-    async fn offer(&self, record: &mut Record, wish: &Wish, peer: &Peer, tally: &mut Tally) -> Reply<Option<Placing>> {
+    async fn offer(
+        &self,
+        record: &mut Record,
+        placement_request: &PlacementRequest,
+        peer: &Peer,
+        refusals: &mut Refusals,
+    ) -> Reply<Option<Placing>> {
         let zone = self.zone;
         let route = Route {
             child: peer.id.clone(),
@@ -272,14 +287,14 @@ impl Admission<'_> {
         }
         match self.send(record, &route, peer, false).await {
             Ok(job) => {
-                zone.children.note_placed(&peer.id, wish.request.size);
+                zone.children.note_placed(&peer.id, placement_request.request.size);
                 Ok(Some(Placing::Accepted(job)))
             }
             Err(fault) if fault.is_final && fault.code == Code::NameTaken => {
                 Ok(Some(Placing::Refused(taken_below(peer, fault))))
             }
             Err(fault) if fault.is_final || fault.had_no_effect() => {
-                tally.note_refusal(zone, wish, peer, fault);
+                refusals.note_refusal(zone, placement_request, peer, fault);
                 Ok(None)
             }
             Err(fault) => Err(in_doubt(peer, fault)),
@@ -307,7 +322,7 @@ impl Admission<'_> {
         }
         let record = zone.reserve_name(record, request.spec.name.as_deref()).await?;
         match self.send(&record, &route, &peer, by_name).await {
-            Err(fault) if fault.is_final => won(zone.store.bury(&record).await).map(|_| None),
+            Err(fault) if fault.is_final => won(zone.store.mark_deleted(&record).await).map(|_| None),
             sent => sent.map(Some).map_err(|fault| in_doubt(&peer, fault)),
         }
     }

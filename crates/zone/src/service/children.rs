@@ -1,16 +1,16 @@
 //! The zone's children in memory: how to call each, what it last said, and whether it answers.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use glebe_core::Result;
 use glebe_http::Trust;
 use glebe_placement::{Branch, Link, Node, Request, Resources, Verdict, Weights, merge, rank, roll_up};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::fresh::Fresh;
-use super::{Caller, Zone, lock};
+use super::{Caller, Zone};
 use crate::Client;
 use crate::api::{ChildSettings, Code, Fault, Info, Located, Reply};
 use crate::store::{LinkRow, Refusal, Stored};
@@ -118,11 +118,11 @@ impl Known {
 
 impl Children {
     pub fn exist(&self) -> bool {
-        !lock(&self.known).is_empty()
+        !self.known.lock().is_empty()
     }
 
     fn with<T>(&self, id: &str, visit: impl FnOnce(&mut Known) -> T) -> Option<T> {
-        lock(&self.known).iter_mut().find(|known| known.row.id == id).map(visit)
+        self.known.lock().iter_mut().find(|known| known.row.id == id).map(visit)
     }
 
     pub fn note_placed(&self, id: &str, size: Resources) {
@@ -135,7 +135,7 @@ impl Children {
 
     /// Each link, with whether its child is online and why its last poll failed.
     pub fn states(&self) -> Vec<(LinkRow, bool, Option<String>)> {
-        lock(&self.known).iter().map(|it| (it.row.clone(), it.branch.link().online, it.error.clone())).collect()
+        self.known.lock().iter().map(|it| (it.row.clone(), it.branch.link().online, it.error.clone())).collect()
     }
 }
 
@@ -143,7 +143,7 @@ impl Zone {
     pub(super) async fn reload_children(&self) -> Stored<()> {
         let reload = async {
             let rows = self.store.links().await?;
-            let mut known = lock(&self.children.known);
+            let mut known = self.children.known.lock();
             let mut changed = Vec::new();
             for row in rows.iter().filter(|row| !known.iter().any(|it| it.row == **row)) {
                 let nodes = known.iter().find(|it| it.row.id == row.id).map(|it| it.branch.nodes().to_vec());
@@ -160,7 +160,7 @@ impl Zone {
 
     /// Asks every child at once what it has.
     pub(super) async fn poll_children(&self) {
-        let ids: Vec<_> = lock(&self.children.known).iter().map(|known| known.row.id.clone()).collect();
+        let ids: Vec<_> = self.children.known.lock().iter().map(|known| known.row.id.clone()).collect();
         join_all(ids.iter().map(|id| self.poll_child(id, self.settings.interval))).await;
     }
 
@@ -172,14 +172,14 @@ impl Zone {
 
     /// The children to offer `request` to, best first.
     pub(super) fn candidates(&self, caller: &Caller, request: &Request) -> Vec<Peer> {
-        let known = lock(&self.children.known);
+        let known = self.children.known.lock();
         let ranked = rank(known.iter().map(|it| &it.branch).filter(|_| self.settings.enable_zone_routing), request);
         ranked.into_iter().map(|index| known[index].peer(self.id(), &caller.via, Some(caller.home()))).collect()
     }
 
     /// By child id, what its last description says of `request`.
     pub(super) fn child_verdicts(&self, request: &Request) -> Vec<(String, Vec<Verdict>)> {
-        let known = lock(&self.children.known);
+        let known = self.children.known.lock();
         let routed = known.iter().filter(|_| self.settings.enable_zone_routing);
         routed.map(|it| (it.row.id.clone(), it.branch.verdicts(request))).collect()
     }
@@ -212,8 +212,8 @@ impl Zone {
     /// This zone and all below it.
     pub async fn info(&self) -> Reply<Info> {
         self.reload_ledger().await?;
-        let (id, name, summary) = (self.id().to_owned(), self.settings.name.clone(), self.ledger.summary());
-        let known = lock(&self.children.known);
+        let (id, name, summary) = (self.id().to_owned(), self.settings.name.clone(), self.host_index.summary());
+        let known = self.children.known.lock();
         let branches = known.iter().map(|it| &it.branch).filter(|_| self.settings.enable_zone_routing);
         let links = branches.clone().map(|branch| branch.link().clone()).collect();
         let (statics, trouble) = (self.settings.capabilities.clone(), self.site_trouble());

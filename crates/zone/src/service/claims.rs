@@ -7,9 +7,9 @@ use std::time::Duration;
 use glebe_core::Size;
 
 use super::children::Peer;
-use super::ledger::{Search, host_name};
+use super::host_index::{Search, host_name};
+use super::request::{PlacementRequest, Refusals};
 use super::telemetry::Placed;
-use super::wish::{Tally, Wish};
 use super::{Caller, ROUNDS, Zone};
 use crate::api::{Claim, Code, Demand, Fault, Page, Paging, Reply};
 use crate::store::{ClaimRow, Place, Refusal, Spot, after, now};
@@ -45,7 +45,7 @@ struct Claimant<'a> {
     zone: &'a Zone,
     caller: &'a Caller,
     id: &'a str,
-    wish: Wish,
+    placement_request: PlacementRequest,
     ttl: Duration,
     /// As a child is asked.
     demand: Demand,
@@ -67,8 +67,8 @@ impl Claimant<'_> {
             id: self.id.into(),
             project: self.caller.home().into(),
             spot,
-            size: self.wish.request.size,
-            anti_affinity: self.wish.anti_affinity.clone(),
+            size: self.placement_request.request.size,
+            anti_affinity: self.placement_request.anti_affinity.clone(),
             expires_at: Some(after(self.ttl) + margin),
             revision: 0,
         }
@@ -76,15 +76,16 @@ impl Claimant<'_> {
 
     /// `None` means that it lost a race, and must start over. With the claim comes whether it is new.
     async fn round(&self) -> Reply<Option<(Claim, bool)>> {
-        let Self { zone, id, wish, .. } = self;
+        let Self { zone, id, placement_request, .. } = self;
         // A VM that was sent to a child has no claim here to collide with.
         if zone.children.exist() && zone.store.vm(id).await?.is_some_and(|record| record.is_live()) {
             return Err(used(id));
         }
         // Most claims are new and fit at once, so the id is looked up only when that fails.
-        let mut search = Search::new(zone, wish.seeker(id, self.caller.home()), &wish.request);
+        let mut search =
+            Search::new(zone, placement_request.seeker(id, self.caller.home()), &placement_request.request);
         loop {
-            let claim = search.next(|_| true).await?.map(|seat| self.row(seat.spot()));
+            let claim = search.next(|_| true).await?.map(|host_entry| self.row(host_entry.spot()));
             if let Some(claim) = &claim {
                 match zone.store.add_claim(claim).await {
                     Err(Refusal::NoRoom | Refusal::Overtaken) => {}
@@ -100,10 +101,10 @@ impl Claimant<'_> {
     }
 
     async fn ask_children(&self) -> Reply<Option<Claim>> {
-        let Self { zone, wish, .. } = self;
-        let mut tally = Tally::new(self.caller);
-        for peer in zone.candidates(self.caller, &wish.request) {
-            let Some(peer) = tally.approach(peer) else { continue };
+        let Self { zone, placement_request, .. } = self;
+        let mut refusals = Refusals::new(self.caller);
+        for peer in zone.candidates(self.caller, &placement_request.request) {
+            let Some(peer) = refusals.approach(peer) else { continue };
             let route = self.row(Spot::Child(peer.id.clone()));
             match zone.store.add_claim(&route).await {
                 Err(Refusal::Overtaken) => return Ok(None),
@@ -115,30 +116,34 @@ impl Claimant<'_> {
                         Err(Refusal::Overtaken) => return Ok(None),
                         deleted => deleted?,
                     }
-                    tally.note_refusal(zone, wish, &peer, fault);
+                    refusals.note_refusal(zone, placement_request, &peer, fault);
                 }
                 reply => {
-                    zone.children.note_placed(&peer.id, wish.request.size);
+                    zone.children.note_placed(&peer.id, placement_request.request.size);
                     return peer.relayed(reply).map(Some);
                 }
             }
         }
-        Err(tally.refusal(zone, wish))
+        Err(refusals.refusal(zone, placement_request))
     }
 
     /// Renews a claim where it is, at the size that is asked now.
     async fn repeat(&self, earlier: ClaimRow) -> Reply<Option<Claim>> {
-        let Self { zone, id, wish, .. } = self;
+        let Self { zone, id, placement_request, .. } = self;
         let conflict =
             |why: &str| Fault::new(Code::Conflict, format!("the claim {id} {why}")).with_hint("Choose another id.");
         if earlier.project != self.caller.home() {
             return Err(conflict("belongs to another project"));
         }
         earlier.expires_at.ok_or_else(|| used(id))?;
-        if earlier.anti_affinity != wish.anti_affinity {
+        if earlier.anti_affinity != placement_request.anti_affinity {
             return Err(conflict("has another `anti_affinity`"));
         }
-        if earlier.host().and_then(|host| zone.ledger.seat(host, &wish.request)).is_some_and(|(_, suits)| !suits) {
+        if earlier
+            .host()
+            .and_then(|host| zone.host_index.host_entry(host, &placement_request.request))
+            .is_some_and(|(_, suits)| !suits)
+        {
             return Err(conflict("is on a host that does not suit what is asked now"));
         }
         let mut claim = ClaimRow { revision: earlier.revision, ..self.row(earlier.spot) };
@@ -177,9 +182,10 @@ impl Zone {
                 format!("a claim needs `cpus` and `memory` above 0, a `ttl` from 1 to {LONGEST_TTL}, and no `vm`");
             return Err(Fault::invalid(message));
         }
-        let wish = self.wish(caller, &demand)?;
-        let demand = Demand { inherited: wish.request.statics.clone(), ..demand };
-        let claimant = Claimant { zone: self, caller, id, wish, ttl: Duration::from_secs(ttl.into()), demand };
+        let placement_request = self.placement_request(caller, &demand)?;
+        let demand = Demand { inherited: placement_request.request.statics.clone(), ..demand };
+        let claimant =
+            Claimant { zone: self, caller, id, placement_request, ttl: Duration::from_secs(ttl.into()), demand };
         self.latency.of(Placed::Claim, claimant.run()).await
     }
 

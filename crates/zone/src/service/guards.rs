@@ -3,7 +3,7 @@
 //! A caller on the site itself could do all this with its own account. A zone's caller has none, and must not reach
 //! through the zone to what is not its own.
 
-use glebe_vm::{Argument, Claims, Deletion, DiskKey, DiskMark, Problem, Vm, VmSpec, Waits};
+use glebe_vm::{Argument, Deletion, DiskKey, DiskMark, DiskOwnership, Problem, Vm, VmSpec, Waits};
 
 use crate::store::Resident;
 
@@ -26,9 +26,9 @@ impl Resident {
     }
 
     pub(super) fn check_disks(&self, spec: &VmSpec, vm: &Vm) -> Result<(), Problem> {
-        let doomed =
+        let to_delete =
             spec.removed_disks.iter().filter(|removal| removal.delete).filter_map(|removal| vm.disk(&removal.id));
-        if let Some(foreign) = doomed.map(|have| &have.disk).find(|disk| !self.owns(vm, &disk.id)) {
+        if let Some(foreign) = to_delete.map(|have| &have.disk).find(|disk| !self.owns(vm, &disk.id)) {
             let message = format!("its zone did not make the disk `{}`, and so does not delete it", foreign.alias);
             return Err(Problem::new(Argument::Disk.of(&foreign.id), message, "Detach it instead."));
         }
@@ -39,21 +39,21 @@ impl Resident {
     pub(super) fn terms(&self, given: Option<Deletion>, vm: &Vm) -> Deletion {
         let mut terms = given.unwrap_or_else(|| Deletion {
             protected: false,
-            claims: Claims {
+            ownership: DiskOwnership {
                 recorded: vm.disks.iter().map(|have| have.disk.id.clone()).collect(),
                 declared: Vec::new(),
             },
             shutdown_limit: Waits::default().shutdown,
         });
-        terms.claims.recorded.retain(|disk| self.owns(vm, disk));
+        terms.ownership.recorded.retain(|disk| self.owns(vm, disk));
         terms.protected |= self.is_guarded && vm.is_unfinished();
         terms
     }
 
     pub(super) fn note_disks(&mut self, vm: &Vm, spec: &VmSpec) {
         let declared = spec.disks.iter().map(|want| want.key.clone()).collect();
-        let mut claims = Claims { recorded: std::mem::take(&mut self.owned_disks), declared };
-        claims.update(vm);
-        self.owned_disks = claims.recorded;
+        let mut ownership = DiskOwnership { recorded: std::mem::take(&mut self.owned_disks), declared };
+        ownership.update(vm);
+        self.owned_disks = ownership.recorded;
     }
 }

@@ -26,10 +26,10 @@ impl Zone {
 
     pub(super) async fn own_hosts(&self) -> Reply<Vec<Host>> {
         self.reload_ledger().await?;
-        let mut hosts = self.ledger.each(|seat, host, free_disk| Host {
+        let mut hosts = self.host_index.each(|host_entry, host, free_disk| Host {
             room: Some(self.room_of(host)),
             free_disk: Some(free_disk),
-            ..self.shown_host(&seat.id, &seat.traits)
+            ..self.shown_host(&host_entry.id, &host_entry.traits)
         });
         for (id, traits) in self.store.lapsed_hosts().await? {
             let is_listed = |host: &Host| host.id == id || (traits.site.is_none() && host.name == traits.name);
@@ -41,7 +41,7 @@ impl Zone {
     }
 
     pub(super) fn own_room(&self) -> Room {
-        self.ledger.each(|_, host, _| self.room_of(host)).into_iter().sum()
+        self.host_index.each(|_, host, _| self.room_of(host)).into_iter().sum()
     }
 
     fn room_of(&self, host: &glebe_placement::Host) -> Room {

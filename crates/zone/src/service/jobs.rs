@@ -5,17 +5,18 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use glebe_core::{CancellationToken, Error, Progress, Run};
 use glebe_vm::Failure;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::task::TaskTracker;
 
 use super::residents::busy;
-use super::{Caller, Zone, lock};
+use super::{Caller, Zone};
 use crate::api::{Code, Fault, Job, JobOutcome, JobQuery, JobState, Reply};
 use crate::store::{JobRow, Lease, Place, Refusal, Stage, Stored, Task, Work, after, now};
 
@@ -51,7 +52,7 @@ impl Progress for Live {
     }
 
     fn warn(&self, warning: &str) {
-        lock(&self.warnings).push(warning.into());
+        self.warnings.lock().push(warning.into());
     }
 }
 
@@ -85,7 +86,7 @@ impl Zone {
     }
 
     fn live(&self, vm: &str, id: &str) -> Option<Arc<Live>> {
-        lock(&self.jobs.live).get(&(vm.into(), id.into())).cloned()
+        self.jobs.live.lock().get(&(vm.into(), id.into())).cloned()
     }
 
     async fn stored_job(&self, vm: &str, id: &str) -> Stored<Option<Job>> {
@@ -113,7 +114,7 @@ impl Zone {
     /// Runs a stored job in the background, if it is free to be taken up.
     pub(super) fn launch(self: &Arc<Self>, vm: &str, id: &str) -> Job {
         let key = (vm.to_owned(), id.to_owned());
-        if let Entry::Vacant(vacant) = lock(&self.jobs.live).entry(key.clone()) {
+        if let Entry::Vacant(vacant) = self.jobs.live.lock().entry(key.clone()) {
             let (zone, live) = (Arc::clone(self), Arc::clone(vacant.insert(Arc::default())));
             self.jobs.tracker.spawn(async move {
                 if let Some(Err(refusal)) = zone.jobs.halt.run_until_cancelled(zone.attend(&key.0, &key.1, &live)).await
@@ -125,7 +126,7 @@ impl Zone {
                         "a job was dropped for now"
                     );
                 }
-                lock(&zone.jobs.live).remove(&key);
+                zone.jobs.live.lock().remove(&key);
                 live.activity.send_replace(String::new());
             });
         }
@@ -172,7 +173,7 @@ impl Zone {
             outcome.record(Failure::during("running its job")(error));
             outcome
         });
-        outcome.warnings = lock(&live.warnings).clone();
+        outcome.warnings = live.warnings.lock().clone();
         self.store.end_job(&job, &outcome).await?;
         let reason =
             outcome.failed_step.as_ref().map(|step| &step.message).or(outcome.problems.first().map(|it| &it.message));

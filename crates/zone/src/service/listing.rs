@@ -8,8 +8,8 @@ use futures_util::future::join_all;
 use glebe_vm::{Filter, Site, Summary};
 use tokio::time::Instant;
 
-use super::{Caller, Zone, lock, reading};
-use crate::api::{Gap, Listed, Paging, Reply, VmPage, VmQuery};
+use super::{Caller, Zone, reading};
+use crate::api::{Listed, MissingZone, Paging, Reply, VmPage, VmQuery};
 use crate::store::{Place, Record, Stage};
 
 /// How long the later pages of a listing may rest on what a site said for the first.
@@ -31,7 +31,7 @@ impl VmPage {
     fn lack(&mut self, record: &Record, reason: String) {
         let zone = if let Place::Below(route) = &record.place { route.link.as_str() } else { "" };
         self.items.push(entry(record, zone, None));
-        self.missing.push(Gap { zone: zone.into(), reason });
+        self.missing.push(MissingZone { zone: zone.into(), reason });
     }
 }
 
@@ -85,7 +85,9 @@ impl Zone {
     async fn list_site(&self, name: &str, query: &VmQuery, is_sequel: bool, records: &[&Record]) -> Reply<VmPage> {
         let own = self.own_site(name)?;
         let site = own.connected().await?;
-        let kept = lock(&own.listed)
+        let kept = own
+            .listed
+            .lock()
             .clone()
             .filter(|(time, tag, _)| is_sequel && *tag == query.tag && time.elapsed() < LISTING_LIFE);
         let only = match records {
@@ -98,7 +100,7 @@ impl Zone {
                 let (asked, filter) = (Instant::now(), Filter { name: only, tag: query.tag.clone() });
                 let vms = Arc::new(site.list(&reading(), &filter).await?);
                 if filter.name.is_none() {
-                    *lock(&own.listed) = Some((asked, filter.tag, Arc::clone(&vms)));
+                    *own.listed.lock() = Some((asked, filter.tag, Arc::clone(&vms)));
                 }
                 vms
             }
@@ -132,12 +134,12 @@ impl Zone {
         records: &[&Record],
     ) -> Reply<VmPage> {
         let peer = self.peer(id, link, &caller.via, caller.project.as_deref()).await?;
-        let (mut said, mut gaps, mut after) = (HashMap::new(), Vec::new(), paging.after.clone());
+        let (mut said, mut missing, mut after) = (HashMap::new(), Vec::new(), paging.after.clone());
         // The child may hold other parents' VMs among ours.
         while after.as_ref() < records.last().map(|record| &record.id) {
             let part = peer.relayed(peer.client.vms(query, &Paging { after: after.clone(), limit: None }).await)?;
             said.extend(part.items.into_iter().map(|item| (item.id.clone(), item)));
-            gaps.extend(part.missing);
+            missing.extend(part.missing);
             if part.next <= after {
                 break;
             }
@@ -156,8 +158,8 @@ impl Zone {
                 (None, _) => {}
             }
         }
-        gaps.retain(|gap| page.items.iter().any(|item| item.summary.is_none() && item.zone == gap.zone));
-        page.missing.extend(gaps);
+        missing.retain(|absent| page.items.iter().any(|item| item.summary.is_none() && item.zone == absent.zone));
+        page.missing.extend(missing);
         Ok(page)
     }
 }

@@ -4,19 +4,19 @@
 //! Any request may be dropped at any `await`, as by a crash, and leaves a state that the next one or `upkeep` completes.
 
 mod admission;
+mod candidates;
 mod children;
 mod claims;
 mod fresh;
 mod guards;
+mod host_index;
 mod hosts;
 mod jobs;
-mod ledger;
 mod links;
 mod listing;
-mod names;
-mod naming;
-mod prospects;
+mod name_mapping;
 mod reports;
+mod request;
 mod residents;
 mod room;
 mod routing;
@@ -25,19 +25,19 @@ mod select;
 mod survey;
 mod telemetry;
 mod tokens;
+mod unique_names;
 mod upkeep;
 mod vms;
-mod wish;
 mod work;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use glebe_core::{CancellationToken, Result, Run};
 
 use self::children::Children;
+use self::host_index::HostIndex;
 use self::jobs::Jobs;
-use self::ledger::Ledger;
 use self::residents::OwnSite;
 use self::sampling::Recorder;
 use self::telemetry::Latency;
@@ -58,7 +58,7 @@ pub(crate) struct Zone {
     /// Tells this process from other replicas, and from its own earlier lives.
     replica: String,
     sites: Vec<OwnSite>,
-    ledger: Ledger,
+    host_index: HostIndex,
     children: Children,
     tokens: Tokens,
     jobs: Jobs,
@@ -93,14 +93,14 @@ impl Zone {
     pub async fn open(settings: Settings) -> Result<Arc<Self>> {
         let store = Store::open(&settings.database, &settings.folder).await?;
         let sites = settings.sites.iter().cloned().map(OwnSite::new).collect();
-        let (ledger, children, tokens, jobs) = Default::default();
+        let (host_index, children, tokens, jobs) = Default::default();
         let (recorder, latency) = (Recorder::open(&settings, store.zone_id())?, Latency::new()?);
         Ok(Arc::new(Self {
             settings,
             store,
             replica: new_id(),
             sites,
-            ledger,
+            host_index,
             children,
             tokens,
             jobs,
@@ -121,9 +121,4 @@ fn new_id() -> String {
 /// A run for calls that only read a site.
 fn reading() -> Run {
     Run::new(CancellationToken::new(), READ_LIMIT)
-}
-
-/// One request's panic must not take the zone's memory down with it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -7,7 +7,7 @@ use glebe_core::Result;
 use glebe_placement::{Capabilities, Resources, Value, check_key, key};
 
 use super::Zone;
-use super::ledger::host_id;
+use super::host_index::host_id;
 use crate::amqp::Exchange;
 use crate::api::{Fault, LARGEST_BODY, Receipt, Reply, Report, check_word};
 use crate::store::{HostRow, Traits, after};
@@ -56,7 +56,7 @@ impl Zone {
             let traits = Traits { name, cpus, memory, capabilities, ..Traits::default() };
             self.store.put_hosts(&[HostRow { pool: id.clone(), id, traits, room, expires_at }]).await?;
         }
-        let is_on_a_site = self.sites.iter().any(|site| self.ledger.has(&host_id(Some(site.name()), &report.host)));
+        let is_on_a_site = self.sites.iter().any(|site| self.host_index.has(&host_id(Some(site.name()), &report.host)));
         Ok(Receipt { interval: self.settings.interval.as_secs_f64(), is_on_a_site })
     }
 

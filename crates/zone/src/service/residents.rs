@@ -2,15 +2,16 @@
 //!
 //! Invariant: a VM counts as gone only on the word of the very site that it was on, and of the zone's other sites.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use glebe_core::{Error, ErrorKind, Owner, Result, Run};
 use glebe_vm::plan::Namesake;
 use glebe_vm::{Filter, LocalSite, Site, Summary, Vm};
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::naming::Naming;
+use super::name_mapping::NameMapping;
 use super::{Zone, reading};
 use crate::api::{Code, Fault, Reply};
 use crate::settings::SiteSource;
@@ -54,7 +55,7 @@ impl OwnSite {
 /// One VM of the index, and the site that has it.
 pub(super) struct Home<'a> {
     pub site: &'a LocalSite,
-    pub naming: Naming<'a>,
+    pub naming: NameMapping<'a>,
     pub record: &'a Record,
     pub resident: &'a Resident,
     pub owner: Owner,
@@ -104,8 +105,8 @@ pub(super) fn busy(id: &str) -> Fault {
 }
 
 impl Zone {
-    pub(super) fn naming<'a>(&'a self, project: &'a str) -> Naming<'a> {
-        Naming { mappings: &self.settings.mappings, project }
+    pub(super) fn naming<'a>(&'a self, project: &'a str) -> NameMapping<'a> {
+        NameMapping { mappings: &self.settings.mappings, project }
     }
 
     /// The zone, as the marks on its VMs name it.
@@ -177,7 +178,7 @@ impl Zone {
 
     /// The VM as its site shows it. One that no site has is marked as gone, unless a job may yet make it.
     pub(super) async fn look_at(&self, home: &Home<'_>) -> Reply<Vm> {
-        // In this order: a job that starts later rewrites the row first, which fails the burial.
+        // In this order: a job that starts later rewrites the row first, so that it is not marked as deleted.
         let is_busy = self.store.is_busy(&home.record.id).await?;
         match home.locate(&reading()).await? {
             Some(vm) => Ok(vm),
@@ -185,7 +186,9 @@ impl Zone {
             None if home.may_yet_appear() => Err(in_doubt(&home.record.id)),
             None => match self.follow(home).await? {
                 Some(vm) => Ok(vm),
-                None => self.store.bury(home.record).await.map_err(Fault::from).and(Err(deleted(&home.record.id))),
+                None => {
+                    self.store.mark_deleted(home.record).await.map_err(Fault::from).and(Err(deleted(&home.record.id)))
+                }
             },
         }
     }

@@ -3,9 +3,9 @@
 use glebe_placement::{Request, Resources};
 use glebe_vm::{Argument, Failure, Footprint, Outcome, Problem, Vm, VmSpec};
 
-use super::ledger::{Search, Seat, Seeker, host_id, host_name};
+use super::host_index::{HostEntry, Search, Seeker, host_id, host_name};
+use super::request::resources;
 use super::residents::Home;
-use super::wish::resources;
 use super::work::Worker;
 use super::{ROUNDS, Zone};
 use crate::api::{Code, Fault, Reply};
@@ -20,11 +20,11 @@ fn usage(vm: &Vm) -> Resources {
 impl Zone {
     /// A host for the claim of a VM that runs nowhere, if that claim is not in the VM's cluster.
     pub(super) fn way_home(&self, site: &str, claim: &ClaimRow, cluster_id: &str) -> Option<Spot> {
-        let (any, is_home) = (Request::default(), |seat: &Seat| {
-            seat.traits.site.as_deref() == Some(site) && seat.traits.cluster.id == cluster_id
+        let (any, is_home) = (Request::default(), |host_entry: &HostEntry| {
+            host_entry.traits.site.as_deref() == Some(site) && host_entry.traits.cluster.id == cluster_id
         });
-        self.ledger.seat(claim.host()?, &any).filter(|(seat, _)| !is_home(seat))?;
-        self.ledger.peek(&any, is_home).map(|seat| seat.spot())
+        self.host_index.host_entry(claim.host()?, &any).filter(|(host_entry, _)| !is_home(host_entry))?;
+        self.host_index.peek(&any, is_home).map(|host_entry| host_entry.spot())
     }
 
     /// Corrects the VM's claim by how the VM is, and returns it. Its disk stays claimed until a survey has counted it.
@@ -86,7 +86,7 @@ impl Worker<'_> {
         let request = Request { size: claim.size, strategy: zone.settings.strategy, ..Request::default() };
         let host = held.host().unwrap_or_default();
         if new_cluster.is_none() {
-            let outgrows_host = zone.ledger.seat(host, &request).is_some_and(|(_, suits)| !suits);
+            let outgrows_host = zone.host_index.host_entry(host, &request).is_some_and(|(_, suits)| !suits);
             let written = if claim.size == held.size {
                 Ok(())
             } else if outgrows_host && !held.size.covers(Resources { disk: 0, ..wanted }) {
@@ -106,15 +106,15 @@ impl Worker<'_> {
             }
         }
         // A VM that is stopped, or will be, can start on any host of its cluster.
-        let is_near = |seat: &Seat| {
-            let cluster = &seat.traits.cluster;
-            seat.traits.site.as_deref() == site
+        let is_near = |host_entry: &HostEntry| {
+            let cluster = &host_entry.traits.cluster;
+            host_entry.traits.site.as_deref() == site
                 && new_cluster.map_or(cluster.id == vm.cluster.id, |to| to.matches(cluster))
         };
         let seeker = Seeker { id: &held.id, project: &held.project, anti_affinity: held.anti_affinity.as_deref() };
         let mut search = Search::new(zone, seeker, &request);
-        while let Some(seat) = search.next(is_near).await? {
-            claim.spot = seat.spot();
+        while let Some(host_entry) = search.next(is_near).await? {
+            claim.spot = host_entry.spot();
             match zone.store.change_claim(&mut claim, false).await {
                 Err(Refusal::NoRoom) => {}
                 written => return Ok(written?),

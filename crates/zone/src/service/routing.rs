@@ -1,6 +1,6 @@
 //! Keeps the index true: which VMs a child really has.
 //!
-//! Invariant: a row is buried only on its child's word that the VM is gone, and only if the row is as it was when the
+//! Invariant: a row is marked as deleted only on its child's word that the VM is gone, and only if the row is as it was when the
 //! child was asked.
 
 use super::children::Peer;
@@ -41,7 +41,7 @@ impl Zone {
         match fault.code {
             // The request that makes it may still be on its way.
             Code::Deleted | Code::Unknown if route.stage == Stage::Sending => busy(&record.id),
-            Code::Deleted => self.store.bury(record).await.map_or_else(Fault::from, |()| deleted(&record.id)),
+            Code::Deleted => self.store.mark_deleted(record).await.map_or_else(Fault::from, |()| deleted(&record.id)),
             _ => peer.relay(fault),
         }
     }
@@ -59,7 +59,7 @@ impl Zone {
         let peer = self.peer_of(via, record, route).await?;
         let holding = peer.client.withdraw(&record.id, &route.handover()).await.map_err(|fault| peer.relay(fault))?;
         match holding {
-            Holding { is_held: false, .. } => self.store.bury(record).await?,
+            Holding { is_held: false, .. } => self.store.mark_deleted(record).await?,
             Holding { is_busy: true, .. } => self.set_stage(record, route, Stage::Working).await?,
             Holding { .. } => self.set_stage(record, route, Stage::Settled).await?,
         }
@@ -110,6 +110,6 @@ impl Zone {
             Err(_) => {}
         }
         tracing::warn!(vm = id, name = record.name, token = caller.token.name, "forgetting a VM");
-        Ok(self.store.bury(&record).await?)
+        Ok(self.store.mark_deleted(&record).await?)
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
 use super::residents::{Home, OwnSite};
-use super::{Zone, lock, reading};
+use super::{Zone, reading};
 use crate::api::Reply;
 use crate::settings::Settings;
 use crate::store::{Place, Record};
@@ -65,7 +65,7 @@ impl Zone {
         loop {
             rounds.tick().await;
             let trouble = Box::pin(self.sample(own, &recorder.history)).await.err().map(|error| error.chain());
-            let before = std::mem::replace(&mut *lock(&own.sampling_trouble), trouble.clone());
+            let before = std::mem::replace(&mut *own.sampling_trouble.lock(), trouble.clone());
             log_change(&format!("sampling `{}`", own.name()), before, trouble.as_deref());
             recorder.sampled.notify_one();
         }
@@ -141,7 +141,7 @@ impl Zone {
         let mut chart = recorder.history.chart(&key_of(record).unwrap_or_else(|| key(&record.id, "")), span, now).await;
         let trouble = self
             .own_site(&resident.site)
-            .map_or_else(|error| Some(error.chain()), |own| lock(&own.sampling_trouble).clone());
+            .map_or_else(|error| Some(error.chain()), |own| own.sampling_trouble.lock().clone());
         chart.warnings.extend(trouble.map(|reason| format!("its site could not be sampled in full: {reason}")));
         Ok(chart)
     }

@@ -6,9 +6,9 @@ use glebe_placement::{Request, Standing, Verdict};
 use glebe_vm::{Needs, Rules, Site, VmSpec};
 
 use super::admission::{taken_below, taken_on_site};
-use super::ledger::{Seat, Seeker};
-use super::prospects::Prospects;
-use super::wish::{Tally, Wish};
+use super::candidates::Candidates;
+use super::host_index::{HostEntry, Seeker};
+use super::request::{PlacementRequest, Refusals};
 use super::{Caller, Zone};
 use crate::api::{Code, Demand, Located, Reply, Selection};
 use crate::settings::Kind;
@@ -16,59 +16,61 @@ use crate::store::Place;
 
 impl Zone {
     pub async fn select(&self, caller: &Caller, demand: Demand) -> Reply<Selection> {
-        let (wish, mut tally) = (self.wish(caller, &demand)?, Tally::new(caller));
-        let seeker = wish.seeker("", caller.home());
+        let (placement_request, mut refusals) = (self.placement_request(caller, &demand)?, Refusals::new(caller));
+        let seeker = placement_request.seeker("", caller.home());
         let mut chosen = match &demand.vm {
-            Some(spec) => self.select_for_vm(&wish, seeker, spec, &mut tally).await?,
+            Some(spec) => self.select_for_vm(&placement_request, seeker, spec, &mut refusals).await?,
             None => {
                 self.reload_ledger().await?;
-                self.select_host(&wish.request, seeker, |_| true, &mut tally).await?
+                self.select_host(&placement_request.request, seeker, |_| true, &mut refusals).await?
             }
         };
-        let demand = Demand { inherited: wish.request.statics.clone(), ..demand };
-        for peer in self.candidates(caller, &wish.request) {
+        let demand = Demand { inherited: placement_request.request.statics.clone(), ..demand };
+        for peer in self.candidates(caller, &placement_request.request) {
             if chosen.is_some() {
                 break;
             }
-            let Some(peer) = tally.approach(peer) else { continue };
+            let Some(peer) = refusals.approach(peer) else { continue };
             match peer.client.select(&demand).await {
                 Ok(selection) => {
                     let mut selection = selection.below(&peer.name);
-                    tally.asked.insert(peer.id, std::mem::take(&mut selection.verdicts));
-                    tally.note_problems(std::mem::take(&mut selection.problems));
-                    tally.note_tried(std::mem::take(&mut selection.tried));
+                    refusals.asked.insert(peer.id, std::mem::take(&mut selection.verdicts));
+                    refusals.note_problems(std::mem::take(&mut selection.problems));
+                    refusals.note_tried(std::mem::take(&mut selection.tried));
                     chosen = Some(selection).filter(|selection| selection.zone.is_some());
                 }
                 Err(fault) if fault.code == Code::NameTaken => return Err(taken_below(&peer, fault)),
-                Err(fault) => tally.note_refusal(self, &wish, &peer, fault),
+                Err(fault) => refusals.note_refusal(self, &placement_request, &peer, fault),
             }
         }
-        let (verdicts, tried) = (tally.verdicts(self, &wish), tally.tried(self, !caller.via.is_empty()));
+        let (verdicts, tried) =
+            (refusals.verdicts(self, &placement_request), refusals.tried(self, !caller.via.is_empty()));
         Ok(Selection {
             verdicts,
-            ..chosen.unwrap_or(Selection { problems: tally.problems, tried, ..Selection::default() })
+            ..chosen.unwrap_or(Selection { problems: refusals.problems, tried, ..Selection::default() })
         })
     }
 
     async fn select_for_vm(
         &self,
-        wish: &Wish,
+        placement_request: &PlacementRequest,
         seeker: Seeker<'_>,
         spec: &VmSpec,
-        tally: &mut Tally,
+        refusals: &mut Refusals,
     ) -> Reply<Option<Selection>> {
         // A namesake in the index is the caller's to judge, who may be about to replace it.
         let namesakes = self.store.vms_named(Some(seeker.project), spec.name.as_deref().unwrap_or_default()).await?;
         let own = namesakes.iter().find(|record| matches!(record.place, Place::Here(_)));
         let seeker = Seeker { id: own.map_or("", |record| &record.id), ..seeker };
-        let mut prospects = Prospects::new(self, wish, seeker, spec, None).await?;
-        while let Some(prospect) = prospects.next(tally).await? {
-            if let Some(vm) = self.stranger(prospect.namesake.as_ref()).filter(|_| own.is_none()) {
+        let mut candidates = Candidates::new(self, placement_request, seeker, spec, None).await?;
+        while let Some(candidate) = candidates.next(refusals).await? {
+            if let Some(vm) = self.stranger(candidate.namesake.as_ref()).filter(|_| own.is_none()) {
                 return Err(taken_on_site(self, vm));
             }
-            match self.select_host(&prospect.request, seeker, |seat| prospect.has(seat), tally).await? {
+            match self.select_host(&candidate.request, seeker, |host_entry| candidate.has(host_entry), refusals).await?
+            {
                 Some(selection) => return Ok(Some(selection)),
-                None => tally.note_own(self.explain_own(&prospect.request)),
+                None => refusals.note_own(self.explain_own(&candidate.request)),
             }
         }
         Ok(None)
@@ -78,17 +80,19 @@ impl Zone {
         &self,
         request: &Request,
         seeker: Seeker<'_>,
-        allows: impl Fn(&Seat) -> bool,
-        tally: &mut Tally,
+        allows: impl Fn(&HostEntry) -> bool,
+        refusals: &mut Refusals,
     ) -> Reply<Option<Selection>> {
         let barred = seeker.barred_hosts(self).await?;
-        let Some(seat) = self.ledger.peek(request, |seat| allows(seat) && !barred.contains(&seat.id)) else {
+        let Some(host_entry) =
+            self.host_index.peek(request, |host_entry| allows(host_entry) && !barred.contains(&host_entry.id))
+        else {
             return Ok(None);
         };
-        let traits = &seat.traits;
+        let traits = &host_entry.traits;
         let caveat = if traits.site.is_none() { ", but only reports, and takes no VMs" } else { "" };
         let reason = format!("host `{}` has room for {}{caveat}", traits.name, request.size);
-        tally.note_own(Verdict::here(Standing::Chosen, reason));
+        refusals.note_own(Verdict::here(Standing::Chosen, reason));
         let mut selection =
             Selection { zone: Some(String::new()), host: Some(traits.name.clone()), ..Selection::default() };
         if let Some(site) = &traits.site {

@@ -7,9 +7,9 @@ use glebe_core::Result;
 use glebe_placement::{Capabilities, Request, Resources, Standing, Value, Verdict, key};
 use glebe_vm::{Filter, HostOffer, LocalSite, Site, Summary};
 
-use super::ledger::host_id;
+use super::host_index::host_id;
 use super::residents::OwnSite;
-use super::{Zone, lock, reading};
+use super::{Zone, reading};
 use crate::api::DEFAULT_PROJECT;
 use crate::settings::Kind;
 use crate::store::{ClaimRow, HostRow, Refusal, Resident, Spot, Stored, Traits, after, now};
@@ -40,7 +40,7 @@ impl Zone {
     pub(super) async fn survey(&self, own: &OwnSite) -> Result<()> {
         let outcome = Box::pin(self.read_site(own)).await;
         let trouble = outcome.as_ref().err().map(glebe_core::Error::chain);
-        match (std::mem::replace(&mut *lock(&own.trouble), trouble.clone()), trouble) {
+        match (std::mem::replace(&mut *own.trouble.lock(), trouble.clone()), trouble) {
             (Some(_), None) => tracing::info!(site = own.name(), "a site answers again"),
             (earlier, Some(reason)) if earlier.as_ref() != Some(&reason) => {
                 tracing::error!(site = own.name(), reason, "a site cannot be surveyed");
@@ -52,14 +52,14 @@ impl Zone {
 
     /// Why none of the zone's own hosts takes `request`.
     pub(super) fn explain_own(&self, request: &Request) -> Verdict {
-        let verdict = self.ledger.explain(request);
+        let verdict = self.host_index.explain(request);
         let trouble = self.site_trouble().filter(|_| verdict.standing > Standing::Offline);
         trouble.map_or(verdict, |reason| Verdict::here(Standing::Offline, reason))
     }
 
     pub(super) fn site_trouble(&self) -> Option<String> {
         let trouble = |site: &OwnSite| {
-            Some(format!("its site `{}` does not answer: {}", site.name(), lock(&site.trouble).as_ref()?))
+            Some(format!("its site `{}` does not answer: {}", site.name(), site.trouble.lock().as_ref()?))
         };
         self.sites.iter().find_map(trouble)
     }

@@ -8,7 +8,7 @@ use glebe_core::{Error, Result};
 use glebe_placement::Room;
 use prometheus::{Counter, GaugeVec, HistogramOpts, HistogramVec, Opts, Registry, TextEncoder};
 
-use super::{Zone, lock};
+use super::Zone;
 use crate::api::{Code, Host, Reply};
 
 /// From a claim on a host of the zone's own, to a VM that waits for a slow site far below.
@@ -97,17 +97,22 @@ impl Zone {
         let identity = [self.settings.name.as_str(), self.id(), env!("CARGO_PKG_VERSION")];
         scrape.gauge("zone_info", "Which zone this is.", ["name", "id", "version"], [(identity, 1)])?;
         scrape.hosts(&hosts)?;
-        scrape.gauge("free_disk_bytes", "Storage that can still be claimed.", [], [([], self.ledger.free_disk())])?;
+        scrape.gauge(
+            "free_disk_bytes",
+            "Storage that can still be claimed.",
+            [],
+            [([], self.host_index.free_disk())],
+        )?;
         let claims = [(["waiting"], waiting), (["used"], used)];
         scrape.gauge("claims", "Claims on the zone's own hosts, by whether a VM has them.", ["state"], claims)?;
         let online = children.iter().map(|child| ([child.name.as_str()], child.online.into()));
         scrape.gauge("child_up", "Whether the child is online.", ["child"], online)?;
         let vms = children.iter().map(|child| ([child.name.as_str()], child.vms));
         scrape.gauge("child_vms", "VMs that the zone has placed in the child.", ["child"], vms)?;
-        let surveyed = self.sites.iter().map(|site| ([site.name()], lock(&site.trouble).is_none().into()));
+        let surveyed = self.sites.iter().map(|site| ([site.name()], site.trouble.lock().is_none().into()));
         scrape.gauge("site_up", "Whether the last survey of the site succeeded.", ["site"], surveyed)?;
         if let Some(health) = self.recorder.as_ref().map(|recorder| recorder.history.health()) {
-            let sampled = self.sites.iter().map(|site| ([site.name()], lock(&site.sampling_trouble).is_none().into()));
+            let sampled = self.sites.iter().map(|site| ([site.name()], site.sampling_trouble.lock().is_none().into()));
             scrape.gauge("history_sampling_up", "Whether the site's VMs were last sampled.", ["site"], sampled)?;
             let is_up = health.saving.is_none() && health.folding.is_none();
             scrape.gauge(

@@ -5,15 +5,16 @@
 use std::collections::HashMap;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use glebe_core::{Error, Result};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use parking_lot::Mutex;
 
 use super::fresh::Fresh;
-use super::{Caller, Zone, lock};
+use super::{Caller, Zone};
 use crate::api::{Code, Fault, NewToken, Reply, Role, Token, check_word};
 use crate::store::sha256;
 use crate::store::{Refusal, Stored};
@@ -43,7 +44,7 @@ impl Zone {
     pub(super) async fn reload_tokens(&self) -> Stored<()> {
         let reload = async {
             let valid = self.store.tokens().await?;
-            let mut known = lock(&self.tokens.by_hash);
+            let mut known = self.tokens.by_hash.lock();
             let entry = |(hash, token): (String, Token)| {
                 let limiter = || RateLimiter::direct(Quota::per_second(self.settings.rate_limit));
                 let kept = known.get(&hash).cloned().unwrap_or_else(|| Arc::new((token, limiter())));
@@ -58,7 +59,7 @@ impl Zone {
     /// The token with this secret, if it may make another request now.
     pub async fn recognise(&self, secret: &str) -> Reply<Token> {
         let hash = sha256(secret);
-        let find = || lock(&self.tokens.by_hash).get(&hash).cloned();
+        let find = || self.tokens.by_hash.lock().get(&hash).cloned();
         // Another replica may have made it a moment ago.
         if find().is_none() && is_well_formed(secret) {
             self.reload_tokens().await?;

@@ -8,9 +8,9 @@ use glebe_vm::{Argument, Failure, Site, Vm};
 
 use super::admission::Admission;
 use super::jobs::task;
-use super::names::check_name;
 use super::residents::Home;
 use super::telemetry::Placed;
+use super::unique_names::check_name;
 use super::{Caller, Zone, new_id, reading};
 use crate::api::{
     Action, ActionRequest, DeletionCheck, Fault, Job, Located, PlanRequest, Reply, VmRequest, VmView, check_word,

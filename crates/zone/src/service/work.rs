@@ -30,7 +30,7 @@ pub(super) struct Worker<'a> {
 
 impl Zone {
     pub(super) async fn perform(&self, run: &Run, task: Task, is_resumed: bool) -> Result<JobOutcome> {
-        // Rewriting the row keeps anybody who has found no VM a moment ago from burying it now.
+        // Rewriting the row keeps anybody who has found no VM a moment ago from marking it as deleted now.
         let mut record =
             self.store.amend(&task.vm, |record| record.is_live()).await?.ok_or_else(|| deleted(&task.vm))?;
         let is_deletion = matches!(task.work, Work::Act { action: Action::Delete, .. });
@@ -74,7 +74,11 @@ impl Zone {
         let Some(vm) = home.locate(&reading()).await? else {
             outcome.vm = None;
             let is_elsewhere = !is_deletion && self.follow(&home).await?.is_some();
-            return if is_elsewhere || home.may_yet_appear() { Ok(()) } else { Ok(self.store.bury(&record).await?) };
+            return if is_elsewhere || home.may_yet_appear() {
+                Ok(())
+            } else {
+                Ok(self.store.mark_deleted(&record).await?)
+            };
         };
         let shown = outcome.vm.get_or_insert_with(|| home.outward(vm.clone()));
         self.note_name(&record, &shown.name, false).await;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use glebe_placement::{Capabilities, Resources};
 use glebe_vm::Named;
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use sqlx::{query, query_as};
 
 use super::{Store, Stored, amount, from_json, now, to_json, unsigned};
@@ -13,11 +14,11 @@ use super::{Store, Stored, amount, from_json, now, to_json, unsigned};
 const HOSTS_AT_ONCE: usize = 50;
 
 /// What a host is, whatever is claimed of it.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Traits {
     pub name: String,
     /// Missing for a host that only reports, and so runs no VMs of the zone's.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub site: Option<String>,
     /// By the site's own name.
     pub cluster: Named,

@@ -3,6 +3,7 @@
 use glebe_vm::plan::Change;
 use glebe_vm::{Deletion, VmSpec};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Row, query};
 
@@ -19,23 +20,13 @@ pub(crate) struct Task {
     pub work: Work,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Work {
-    Create {
-        spec: VmSpec,
-    },
-    Change {
-        spec: VmSpec,
-        announced: Vec<Change>,
-    },
-    Act {
-        action: Action,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        host: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        terms: Option<Deletion>,
-    },
+    Create { spec: VmSpec },
+    Change { spec: VmSpec, announced: Vec<Change> },
+    Act { action: Action, host: Option<String>, terms: Option<Deletion> },
 }
 
 impl Work {

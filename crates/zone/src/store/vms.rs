@@ -4,6 +4,7 @@
 
 use glebe_vm::{Reference, Vm};
 use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 use sqlx::{AnyConnection, query, query_as};
 
 use super::{ClaimRow, Lease, Refusal, Store, Stored, Task, amount, changed, from_json, now, to_json, unsigned};
@@ -40,6 +41,7 @@ pub(crate) enum Place {
 }
 
 /// A VM on one of the zone's own sites.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Resident {
@@ -49,11 +51,8 @@ pub(crate) struct Resident {
     pub cluster_id: String,
     pub local_name: String,
     /// Written before its mark is removed. Until then it can be found by name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub local_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<Reference>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub anti_affinity: Option<String>,
     /// Whether its maker has yet to confirm that it knows the id.
     pub is_provisional: bool,
@@ -62,7 +61,6 @@ pub(crate) struct Resident {
     /// A request to make it went unanswered, and may take effect until then.
     pub in_doubt_until: i64,
     /// How it looked after the copy of its template, kept while a creation may take it up.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub born: Option<Vm>,
     /// The ids of the disks that it owns.
     pub owned_disks: Vec<String>,
@@ -93,12 +91,11 @@ pub(crate) enum Stage {
     Settled,
 }
 
+#[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 struct Detail {
     place: Place,
-    #[serde(skip_serializing_if = "Option::is_none")]
     next_name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     ticket: Option<String>,
     spent: Vec<String>,
 }
@@ -269,7 +266,7 @@ impl Store {
     }
 
     /// Marks a VM as gone, and ends its claim with that.
-    pub async fn bury(&self, record: &Record) -> Stored<()> {
+    pub async fn mark_deleted(&self, record: &Record) -> Stored<()> {
         let route = match &record.place {
             Place::Below(route) | Place::Gone(Some(route)) => Some(route.clone()),
             _ => None,

@@ -6,9 +6,9 @@ use glebe_core::Size;
 use glebe_vm::catalog::VnicProfile;
 use glebe_vm::plan::Bindings;
 use glebe_vm::{
-    Argument, AttachedDisk, Backup, BootDevice, ChargeType, CloudInit, Disk, DiskBus, DiskFormat, DiskKey, DiskSpec,
-    Firmware, FixedAddress, Hardware, Named, Nic, NicModel, NicSpec, Port, PortSpec, Reference, Rental, RentalSpec,
-    Status, Sysprep, Vm, VmSpec,
+    Argument, AttachedDisk, Backup, BootDevice, ChargeType, CloudInit, CloudInstance, CloudInstanceSpec, Disk, DiskBus,
+    DiskFormat, DiskKey, DiskSpec, Firmware, FixedAddress, Hardware, Named, Nic, NicModel, NicSpec, Port, PortSpec,
+    Reference, Status, Sysprep, Vm, VmSpec,
 };
 
 /// What the VM has of each kind of thing, and what there is to change to.
@@ -71,10 +71,10 @@ pub const TRIALS: &[Row] = &[
     ("A NIC's `fixed_ip`", Argument::PortAddress, |it| {
         it.port().address = Some(Some(FixedAddress { ip: Ipv4Addr::new(192, 0, 2, 1).into(), subnet_id: None }));
     }),
-    ("`ucloud`", Argument::Rental, |it| *it.rental() = RentalSpec::default()),
-    ("`ucloud.machine_type`", Argument::MachineType, |it| it.rental().machine_type = Some(NEW.into())),
-    ("`ucloud.charge_type`", Argument::ChargeType, |it| it.rental().charge_type = Some(ChargeType::Year)),
-    ("`ucloud.firewall_id`", Argument::Firewall, |it| it.rental().firewall_id = Some(NEW.into())),
+    ("`ucloud`", Argument::CloudInstance, |it| *it.cloud_instance() = CloudInstanceSpec::default()),
+    ("`ucloud.machine_type`", Argument::MachineType, |it| it.cloud_instance().machine_type = Some(NEW.into())),
+    ("`ucloud.charge_type`", Argument::ChargeType, |it| it.cloud_instance().charge_type = Some(ChargeType::Year)),
+    ("`ucloud.firewall_id`", Argument::Firewall, |it| it.cloud_instance().firewall_id = Some(NEW.into())),
 ];
 
 /// What the planner is given.
@@ -121,9 +121,10 @@ impl Trial {
         port
     }
 
-    fn rental(&mut self) -> &mut RentalSpec {
-        self.vm.rental = Some(Rental { machine_type: OLD.into(), charge_type: OLD.into(), firewall_id: None });
-        self.spec.rental.get_or_insert_default()
+    fn cloud_instance(&mut self) -> &mut CloudInstanceSpec {
+        self.vm.cloud_instance =
+            Some(CloudInstance { machine_type: OLD.into(), charge_type: OLD.into(), firewall_id: None });
+        self.spec.cloud_instance.get_or_insert_default()
     }
 }
 
@@ -144,6 +145,7 @@ fn running_vm() -> Vm {
         tpm: Some(false),
     };
     let disk = Disk {
+        owner: None,
         id: OLD.into(),
         alias: OLD.into(),
         description: String::new(),

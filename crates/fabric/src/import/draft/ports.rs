@@ -8,7 +8,7 @@ use super::fields::{named, number, words};
 use crate::configdb::{ConfigDb, Row, text};
 use crate::import::yaml::{Map, Node};
 use crate::observed::Observed;
-use crate::platform::{Platform, built_in};
+use crate::platform::{PortLayout, built_in};
 
 /// What SONiC gives every port.
 const STOCK_MTU: &str = "9100";
@@ -73,7 +73,7 @@ fn used(db: &ConfigDb) -> BTreeSet<&str> {
 }
 
 /// The speed that its cage's mode gives each port.
-fn stock_speeds(db: &ConfigDb, platform: Option<&Platform>) -> BTreeMap<String, String> {
+fn stock_speeds(db: &ConfigDb, platform: Option<&PortLayout>) -> BTreeMap<String, String> {
     let cages = platform.into_iter().flat_map(|platform| &platform.cages);
     let children = cages.filter_map(|(parent, cage)| {
         cage.children(parent, db.get("BREAKOUT_CFG", parent, "brkout_mode").or(cage.plain_mode())?)

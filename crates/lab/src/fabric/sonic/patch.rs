@@ -143,7 +143,7 @@ mod tests {
     }
 
     #[test]
-    fn tables_without_models_need_leave_and_go_first() {
+    fn tables_without_models_need_permission_and_go_first() {
         let patch = json!([
             {"op": "add", "path": "/VLAN_INTERFACE", "value": {"Vlan5|192.0.2.1/24": {}, "Vlan5": {}}},
             {"op": "add", "path": "/VLAN", "value": {"Vlan5": {}}},

@@ -11,8 +11,8 @@ mod view;
 mod write;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard};
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -24,7 +24,6 @@ use super::commands::transfers;
 use super::failure::{Failure, Result};
 use super::model::{API, Cause, World};
 use super::wire::{Format, parse_id};
-use crate::lock;
 use crate::message::{Form, Incoming, Outgoing};
 use crate::serve::Emulator;
 use sso::Sso;
@@ -147,7 +146,7 @@ impl Api {
 
     /// The world as it is now.
     pub fn world(&self) -> MutexGuard<'_, World> {
-        let mut world = lock(&self.world);
+        let mut world = self.world.lock();
         world.catch_up();
         transfers::time_out(&mut world);
         world
@@ -158,7 +157,7 @@ impl Api {
     }
 
     pub fn sso(&self) -> MutexGuard<'_, Sso> {
-        lock(&self.sso)
+        self.sso.lock()
     }
 
     /// Answers a caller who is known to be logged in.

@@ -50,9 +50,9 @@ pub fn remove(world: &mut World, id: Uuid, correlation: &str) -> Result<JobId> {
         return Err(Failure::refused(400, "Cannot remove tag. Tag does not exist."));
     }
     let all = inventory.tags.iter().map(|tag| tag.id);
-    let doomed: Vec<_> = all.filter(|&tag| inventory.lineage(tag).any(|ancestor| ancestor.id == id)).collect();
-    inventory.tags.retain(|tag| !doomed.contains(&tag.id));
-    world.vms.values_mut().for_each(|vm| vm.tags.retain(|tag| !doomed.contains(tag)));
+    let to_delete: Vec<_> = all.filter(|&tag| inventory.lineage(tag).any(|ancestor| ancestor.id == id)).collect();
+    inventory.tags.retain(|tag| !to_delete.contains(&tag.id));
+    world.vms.values_mut().for_each(|vm| vm.tags.retain(|tag| !to_delete.contains(tag)));
     Ok(world.hidden_job(correlation))
 }
 

@@ -1,6 +1,6 @@
 //! Answers POST, PUT and DELETE: which command a path names, and what its success looks like.
 
-mod estate;
+mod resources;
 
 use serde_json::json;
 use uuid::Uuid;

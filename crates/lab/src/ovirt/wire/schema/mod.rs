@@ -1,9 +1,9 @@
 //! Which fields a request body may have. A field that is not listed is a syntax error, as on a real engine.
 
-mod estate;
+mod resources;
 mod storage;
 
-pub use estate::{AFFINITY_GROUP, HOST, NETWORK, PROFILE};
+pub use resources::{AFFINITY_GROUP, HOST, NETWORK, PROFILE};
 pub use storage::{CDROM, SNAPSHOT, TEMPLATE, TRANSFER};
 
 use Kind::{Choice, Flag, Id, Ignored, Integer, List, NotEmulated, Object, Text};
