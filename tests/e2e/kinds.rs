@@ -288,7 +288,7 @@ fn affinity_groups() {
 fn disks() {
     let specs = specs(|number, text| disk::Spec {
         alias: Some("tables".into()),
-        size: Some(Size::gib(number)),
+        size: (text == "ours").then_some(Size::gib(number)),
         description: Some(text.into()),
         ..Default::default()
     });

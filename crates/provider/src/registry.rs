@@ -41,6 +41,8 @@ struct Entries {
     /// By id, the type and the title of each object that was refreshed.
     refreshed: HashMap<String, (&'static str, String)>,
     planned: HashSet<String>,
+    /// The ids of those that are planned to stay, under their present name.
+    staying: HashSet<String>,
     /// By id, what the first resource to be planned does with its object.
     dispositions: HashMap<String, Disposition>,
     new_names: HashSet<String>,
@@ -59,13 +61,13 @@ impl Registry {
         self.0.lock()
     }
 
-    pub fn note_stored(&self, deletion_terms: DeletionTerms) {
-        self.entries().stored.insert(deletion_terms.id.clone(), deletion_terms);
+    pub fn note_stored(&self, terms: DeletionTerms) {
+        self.entries().stored.insert(terms.id.clone(), terms);
     }
 
-    pub fn note_refreshed(&self, deletion_terms: DeletionTerms, type_name: &'static str, title: String) {
-        self.entries().refreshed.insert(deletion_terms.id.clone(), (type_name, title));
-        self.note_stored(deletion_terms);
+    pub fn note_refreshed(&self, terms: DeletionTerms, type_name: &'static str, title: String) {
+        self.entries().refreshed.insert(terms.id.clone(), (type_name, title));
+        self.note_stored(terms);
     }
 
     /// What the state says of an object, once the client has loaded it. Nothing else tells a tainted object from a
@@ -81,6 +83,14 @@ impl Registry {
     /// Notes that some plan has dealt with this object.
     pub fn note_planned(&self, id: &str) {
         self.entries().planned.insert(id.to_owned());
+    }
+
+    pub fn note_staying(&self, id: &str) {
+        self.entries().staying.insert(id.to_owned());
+    }
+
+    pub fn is_staying(&self, id: &str) -> bool {
+        self.entries().staying.contains(id)
     }
 
     pub fn is_planned(&self, id: &str) -> bool {

@@ -26,10 +26,10 @@ pub(crate) async fn possibly_replaced(cx: &Context<Glebe>, type_name: &'static s
     let mut unplanned = registry.unplanned(type_name);
     while !unplanned.is_empty() && tokio::time::Instant::now() < deadline {
         tokio::time::sleep(Duration::from_millis(10)).await;
-        unplanned.retain(|(deletion_terms, _)| !registry.is_planned(&deletion_terms.id));
+        unplanned.retain(|(terms, _)| !registry.is_planned(&terms.id));
     }
-    for (deletion_terms, title) in &unplanned {
-        let detail = match deletion_terms.protected {
+    for (terms, title) in &unplanned {
+        let detail = match terms.protected {
             true => "It is delete-protected, so the apply will stop there. Keep it with `terraform untaint`.",
             false => "It is then deleted, with all its data. Keep it with `terraform untaint`.",
         };
@@ -38,11 +38,16 @@ pub(crate) async fn possibly_replaced(cx: &Context<Glebe>, type_name: &'static s
     if unplanned.is_empty() {
         cx.remember(&PlainCreation { replaces_nothing: true });
     }
-    unplanned
-        .into_iter()
-        .map(|(deletion_terms, _)| deletion_terms)
-        .filter(|deletion_terms| !deletion_terms.protected)
-        .collect()
+    unplanned.into_iter().map(|(terms, _)| terms).filter(|terms| !terms.protected).collect()
+}
+
+/// Whether an object of the state stays where a new one of its name would go, and so is not the one that it replaces.
+pub(crate) async fn stays(cx: &Context<Glebe>, id: &str) -> bool {
+    let (registry, deadline) = (&cx.provider().registry, tokio::time::Instant::now() + GRACE);
+    while registry.is_refreshed(id) && !registry.is_planned(id) && tokio::time::Instant::now() < deadline {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    registry.is_staying(id)
 }
 
 /// Refuses a deletion that the plan did not tell of, as a plan without a refresh cannot.

@@ -122,6 +122,8 @@ fn a_stopped_pool_is_never_an_empty_one() {
         kvm.virsh("pool-start more");
         project.assert_settled();
         std::fs::remove_file(folder.join("tables")).unwrap();
+        project.refuses(&disk(r#"alias = "tables""#)).says("terraform state rm");
+        project.run("state rm glebe_disk.it").succeeds();
         project.apply(&disk(r#"alias = "tables""#)).says("1 added");
     });
 }

@@ -54,7 +54,7 @@ with_both_clients! {
         // A rule that comes between the plan and the apply is not removed unannounced.
         add_by_hand(project, "web", 123);
         project.lab.journal().clear();
-        project.run("apply saved").fails().says("did not say \"stop allowing IPv4 udp port 123 from anywhere\"");
+        project.run("apply saved").fails().says("would now be disruptive: stop allowing IPv4 udp port 123 from anywhere");
         assert_eq!(project.lab.writes(), [""; 0]);
         project.apply(&narrowed);
         let methods: Vec<_> = project.lab.writes().iter().map(|write| write.split(' ').next().unwrap().to_owned()).collect();

@@ -147,10 +147,15 @@ fn check(lab: &Lab, scenario: Scenario, case: &str) {
 }
 
 fn sweep(scenario: Scenario) {
-    for mishap in [Mishap::Failure, Mishap::LostReply, Mishap::ExpiredToken, Mishap::Kill] {
-        let requests = (0..).take_while(|&position| disturb(scenario, mishap, position)).count();
-        assert!(requests >= 15, "only {requests} requests of {scenario:?} were disturbed");
-    }
+    // Each spends most of its time between polls.
+    std::thread::scope(|scope| {
+        for mishap in [Mishap::Failure, Mishap::LostReply, Mishap::ExpiredToken, Mishap::Kill] {
+            scope.spawn(move || {
+                let requests = (0..).take_while(|&position| disturb(scenario, mishap, position)).count();
+                assert!(requests >= 15, "only {requests} requests of {scenario:?} were disturbed");
+            });
+        }
+    });
 }
 
 #[test]

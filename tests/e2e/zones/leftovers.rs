@@ -45,6 +45,7 @@ fn a_vm_that_has_run_is_protected_before_it_is_finished_and_foreign_disks_always
     let removal =
         json!({ "spec": { "delete_protected": false, "removed_disks": [{ "id": foreign, "delete": true }] } });
     assert_eq!(refusal("PUT /vms/v", removal), "its zone did not make the disk `foreign`, and so does not delete it");
+    zone.work("PUT /vms/v", json!({ "spec": { "delete_protected": false } }));
     zone.work(
         "POST /vms/v/delete",
         json!({ "terms": { "protected": false, "claims": { "recorded": [foreign] }, "shutdown_limit": 60 } }),
@@ -75,7 +76,11 @@ fn a_zone_takes_up_nothing_that_it_did_not_begin() {
 fn a_vm_that_its_site_lacks_is_followed_to_another_of_the_zones() {
     let labs = [Lab::with_vms(0), Lab::with_vms(0)];
     let profiles = labs.each_ref().map(|lab| std::fs::read_to_string(lab.home().join("config.toml")).unwrap());
-    let second = profiles[1].split_once("[profiles.lab]").unwrap().1;
+    let second = profiles[1]
+        .split_once("[profiles.lab]")
+        .unwrap()
+        .1
+        .replace("'ca.pem'", &format!("{:?}", labs[1].home().join("ca.pem")));
     labs[0].write("config.toml", &format!("{}\n[profiles.second]{second}", profiles[0]));
     let zone = Zone::on(&labs[0], "eu", "--site lab --site second");
     zone.work("PUT /vms/v", new_vm("db", json!({ "power": "stopped" })));

@@ -89,5 +89,6 @@ fn with(mut body: Value, field: &str, value: Value) -> Value {
 /// Runs `test` with the flags for each kind of store.
 fn on_both_stores(test: impl Fn(&str)) {
     test("");
-    test(&format!("--database {}", Sandbox::postgres().url));
+    let postgres = Sandbox::postgres();
+    test(&format!("--database {}", postgres.url));
 }

@@ -9,7 +9,7 @@ mod services;
 mod session;
 pub(crate) mod transfer;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use glebe_core::profile::Profile;
@@ -151,6 +151,25 @@ impl Client {
     ) -> Result<Receipt<Reply>> {
         let call = || async { self.call(&operation.request, Some(&correlation_id)).await.map(Some) };
         let look = || async { Ok(is_done().await?.then_some(None)) };
+        let reply = retry::recoverable(run, call, look).await?;
+        Ok(Receipt { correlation_id, reply })
+    }
+
+    /// Makes an object that has no mark. One that shows is ours only if a request went unanswered, and else a rival's.
+    pub(crate) async fn create_unmarked<Reply: DeserializeOwned, Look: Future<Output = Result<bool>>>(
+        &self,
+        run: &Run,
+        operation: Operation<Reply, Recoverable>,
+        exists: impl Fn() -> Look,
+    ) -> Result<Receipt<Reply>> {
+        let (correlation_id, is_in_doubt) = (uuid::Uuid::new_v4().to_string(), AtomicBool::new(false));
+        let call = || async {
+            let outcome = self.call(&operation.request, Some(&correlation_id)).await;
+            let is_unanswered = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unanswered);
+            is_in_doubt.fetch_or(is_unanswered, Ordering::Relaxed);
+            outcome.map(Some)
+        };
+        let look = || async { Ok((is_in_doubt.load(Ordering::Relaxed) && exists().await?).then_some(None)) };
         let reply = retry::recoverable(run, call, look).await?;
         Ok(Receipt { correlation_id, reply })
     }

@@ -67,7 +67,7 @@ impl Snapshots for Ovirt {
             |have: &Snapshot| have.description == new.description && before.iter().all(|old| old.id != have.id);
         let begun = || async { Snapshots::list(self, run, new.vm_id).await.map(|all| all.into_iter().find(is_new)) };
         let exists = || async { Ok(begun().await?.is_some()) };
-        let mut receipt = self.client.write_unless(run, api::add_snapshot(new.vm_id, &body), exists).await?;
+        let mut receipt = self.client.create_unmarked(run, api::add_snapshot(new.vm_id, &body), exists).await?;
         let id = match receipt.reply.take().and_then(|snapshot| snapshot.id) {
             Some(id) => id,
             None => required(begun().await?, "the snapshot that it began")?.id,

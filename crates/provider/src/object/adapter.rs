@@ -31,8 +31,8 @@ fn failed_to<M: Model>(verb: &str, model: &M) -> impl Fn(Failure) -> Diagnostics
     move |failure| model.report(verb, model, &failure)
 }
 
-fn check_guard(deletion_terms: &DeletionTerms) -> glebe_reconcile::Outcome<()> {
-    if deletion_terms.protected { Err(Problem::delete_protected("delete_protected").into()) } else { Ok(()) }
+fn check_guard(terms: &DeletionTerms) -> glebe_reconcile::Outcome<()> {
+    if terms.protected { Err(Problem::delete_protected("delete_protected").into()) } else { Ok(()) }
 }
 
 fn open<'a, M: Model>(cx: &'a Context<Glebe>, run: &'a Run, model: &M) -> Result<Objects<'a, M>> {
@@ -97,7 +97,8 @@ async fn check_creation<M: Model>(cx: &Context<Glebe>, config: &M, replacing: Op
     let (mut replaced, mut resumed) = (Vec::from_iter(replacing.map(|old| old.id)), Vec::new());
     for Namesake { id, relation } in namesakes {
         // A tainted object is replaced without a note, and shows only as a namesake that is in the state.
-        match (cx.provider().registry.stored(&id), relation) {
+        let stays = relation == Relation::Conflicting && !replaced.contains(&id) && tainted::stays(cx, &id).await;
+        match (cx.provider().registry.stored(&id).filter(|_| !stays), relation) {
             _ if replaced.contains(&id) => {}
             (Some(old), _) if old.protected => return Err(cannot_replace(&title_of(&id), config.naming_argument())),
             (Some(_), _) => replaced.push(id),
@@ -171,8 +172,12 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     async fn plan_update(&self, cx: &Context<Glebe>, prior: M, config: M) -> Result<M> {
-        cx.provider().registry.note_planned(&deletion_terms(&prior).id);
-        cx.provider().registry.note_disposition(&deletion_terms(&prior).id, Disposition::Kept, &prior.title())?;
+        let (registry, id) = (&cx.provider().registry, deletion_terms(&prior).id);
+        if config.label() == prior.label() {
+            registry.note_staying(&id);
+        }
+        registry.note_planned(&id);
+        registry.note_disposition(&id, Disposition::Kept, &prior.title())?;
         let remarks = Arc::<Remarks>::default();
         let run = reading(cx).watched_by(remarks.clone());
         let (objects, spec) = (open(cx, &run, &prior)?, config.spec(Some(&prior))?);
@@ -186,14 +191,14 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     async fn plan_destroy(&self, cx: &Context<Glebe>, prior: M) -> Result<()> {
-        let (deletion_terms, run, failed) = (deletion_terms(&prior), reading(cx), failed_to("destroy", &prior));
-        cx.provider().registry.note_planned(&deletion_terms.id);
-        cx.provider().registry.note_disposition(&deletion_terms.id, Disposition::Destroyed, &prior.title())?;
-        check_guard(&deletion_terms).map_err(failed)?;
+        let (terms, run, failed) = (deletion_terms(&prior), reading(cx), failed_to("destroy", &prior));
+        cx.provider().registry.note_planned(&terms.id);
+        cx.provider().registry.note_disposition(&terms.id, Disposition::Destroyed, &prior.title())?;
+        check_guard(&terms).map_err(failed)?;
         if cx.provider().site_if_known()?.is_none() {
             return Ok(());
         }
-        open(cx, &run, &prior)?.preview_deletion(&deletion_terms.id, cx.memo().as_ref()).await.map_err(failed)
+        open(cx, &run, &prior)?.preview_deletion(&terms.id, cx.memo().as_ref()).await.map_err(failed)
     }
 
     async fn create(&self, cx: &Context<Glebe>, planned: M, config: M, checkpoint: Checkpoint<M>) -> Result<M> {
@@ -228,30 +233,23 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     async fn delete(&self, cx: &Context<Glebe>, prior: M) -> Result<()> {
-        let (run, deletion_terms) = (working(cx, &prior, |limits| &limits.delete), deletion_terms(&prior));
-        check_guard(&deletion_terms).map_err(failed_to("destroy", &prior))?;
+        let (run, terms) = (working(cx, &prior, |limits| &limits.delete), deletion_terms(&prior));
+        check_guard(&terms).map_err(failed_to("destroy", &prior))?;
         tainted::check_announced(cx, &prior.title())?;
-        open(cx, &run, &prior)?
-            .delete(&deletion_terms.id, cx.memo().as_ref())
-            .await
-            .map_err(failed_to("destroy", &prior))
+        open(cx, &run, &prior)?.delete(&terms.id, cx.memo().as_ref()).await.map_err(failed_to("destroy", &prior))
     }
 
     async fn read(&self, cx: &Context<Glebe>, state: M) -> Result<Option<M>> {
-        let (run, deletion_terms, site) = (reading(cx), deletion_terms(&state), state.common().site);
+        let (run, terms, site) = (reading(cx), deletion_terms(&state), state.common().site);
         let objects = open(cx, &run, &state)?;
-        let found = objects.get(&deletion_terms.id, cx.memo().as_ref()).await.map_err(failed_to("refresh", &state))?;
+        let found = objects.get(&terms.id, cx.memo().as_ref()).await.map_err(failed_to("refresh", &state))?;
         let Some(have) = found else {
             if state.was_cleared_up() {
                 return Ok(None);
             }
-            return cx
-                .provider()
-                .confirm_gone(&run, &site, &state.title(), deletion_terms.protected)
-                .await
-                .map(|()| None);
+            return cx.provider().confirm_gone(&run, &site, &state.title(), terms.protected).await.map(|()| None);
         };
-        cx.provider().registry.note_refreshed(deletion_terms, M::TYPE, state.title());
+        cx.provider().registry.note_refreshed(terms, M::TYPE, state.title());
         record(cx, &objects, &state, &state.refreshed(cx, have).await).map(Some)
     }
 

@@ -339,14 +339,14 @@ impl Admission<'_> {
         }
         let home = zone.home(&record).await?;
         // A site refuses a second VM of one name, so the same site can be asked again.
-        if !home.may_yet_appear() {
-            match zone.look_at(&home).await {
+        let is_unfinished = home.may_yet_appear()
+            || match zone.look_at(&home).await {
                 Err(fault) if fault.code == Code::Deleted => return Ok(None),
-                found => drop(found?),
-            }
-        }
-        // Once its maker has confirmed the id, a name is no reason to take it up.
-        if by_name && !(home.resident.is_provisional && home.resident.template == request.spec.template) {
+                found => found?.is_unfinished(),
+            };
+        // A caller that confirms keeps a state. It must not take up a VM that another state has confirmed.
+        let is_open = home.resident.is_provisional || (is_unfinished && !request.provisional);
+        if by_name && !(is_open && home.resident.template == request.spec.template) {
             return Err(taken(&record.name, &record.id));
         }
         if by_name {
