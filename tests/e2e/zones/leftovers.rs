@@ -45,7 +45,10 @@ fn a_vm_that_has_run_is_protected_before_it_is_finished_and_foreign_disks_always
     let removal =
         json!({ "spec": { "delete_protected": false, "removed_disks": [{ "id": foreign, "delete": true }] } });
     assert_eq!(refusal("PUT /vms/v", removal), "its zone did not make the disk `foreign`, and so does not delete it");
-    zone.work("PUT /vms/v", json!({ "spec": { "delete_protected": false } }));
+    // It is finished under its guard, and only then can that be lifted.
+    for protected in [true, false] {
+        zone.work("PUT /vms/v", json!({ "spec": { "delete_protected": protected } }));
+    }
     zone.work(
         "POST /vms/v/delete",
         json!({ "terms": { "protected": false, "claims": { "recorded": [foreign] }, "shutdown_limit": 60 } }),
