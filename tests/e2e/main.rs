@@ -1,6 +1,6 @@
 //! Glebe as its users run it: the binary, under real Terraform and OpenTofu, against the lab and a real libvirt.
 
-#![expect(clippy::unwrap_used, clippy::panic, reason = "helpers of tests fail by panicking")]
+#![expect(clippy::unwrap_used, clippy::panic, clippy::print_stderr, reason = "helpers of tests fail by panicking")]
 
 #[macro_use]
 mod support;
