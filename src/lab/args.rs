@@ -211,6 +211,8 @@ pub enum Action {
     FalseFailure,
     /// Make a breakout change nothing, and exit with 0 on images that do
     SilentBreakout,
+    /// Make a breakout delete the old ports and stop, as when the ASIC is slow to let go of them
+    HalfBreakout,
     /// Take frr-reload.py out of the bgp container
     NoFrrReload,
     /// Close every connection to the switch's loopback port until `fault clear`: at once, or from --command on

@@ -24,6 +24,7 @@ pub async fn run(folder: &Folder, control: &Control, arguments: SwitchArgs) -> R
         Action::PartialPatch { changes } => SwitchEffect::Quirk(Quirk::PartialPatch(changes)),
         Action::FalseFailure => SwitchEffect::Quirk(Quirk::FalseFailure),
         Action::SilentBreakout => SwitchEffect::Quirk(Quirk::SilentBreakout),
+        Action::HalfBreakout => SwitchEffect::Quirk(Quirk::HalfBreakout),
         Action::NoFrrReload => SwitchEffect::Quirk(Quirk::NoFrrReload),
         Action::Outage => SwitchEffect::Outage,
     };

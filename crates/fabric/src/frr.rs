@@ -118,7 +118,7 @@ impl FrrConfig {
     }
 
     /// Opens interface blocks with the words that `running` uses. FRR's versions differ on naming the VRF there, and
-    /// its reload script would remove and add the block each time.
+    /// the keeper would take the two spellings for two blocks.
     pub fn spell_like(&mut self, running: &Self) {
         for (line, _) in &mut self.lines {
             if let Some((spelling, _)) = running.lines().find(|(other, _)| identity(other) == identity(line)) {
@@ -176,9 +176,19 @@ pub fn vrf_of(block: &str) -> Option<&str> {
     block.strip_prefix("vrf ").or_else(|| Some(block.strip_prefix("router bgp ")?.split_once(" vrf ")?.1))
 }
 
+/// The destination of a static route.
+pub fn route_of(line: &str) -> Option<&str> {
+    line.strip_prefix("ip route ").or(line.strip_prefix("ipv6 route "))?.split(' ').next()
+}
+
 /// The peer or peer group that a line is about.
 pub fn neighbor_of(line: &str) -> Option<&str> {
     line.strip_prefix("no ").unwrap_or(line).strip_prefix("neighbor ")?.split(' ').next()
+}
+
+/// Whether FRR, given this address on the link of an unnumbered peer, dials its other end instead.
+pub fn takes_over_peering(address: &ipnet::IpNet) -> bool {
+    address.addr().is_ipv4() && matches!(address.prefix_len(), 30 | 31)
 }
 
 fn is_noise(line: &str) -> bool {

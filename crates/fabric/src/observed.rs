@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 use std::time::Duration;
 
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -27,8 +28,12 @@ pub struct Observed {
     pub routing: Option<Routing>,
     /// The text of `frr.conf`.
     pub frr_file: Option<String>,
-    /// Whether the `bgp` container has `frr-reload.py`.
-    pub can_reload_frr: bool,
+    /// The text of Glebe's record of how FRR prints `frr_extra`.
+    pub spellings_file: Option<String>,
+    /// The fields that the daemons take only once, as APPL_DB and STATE_DB show them, under Config DB's names.
+    pub in_effect: ConfigDb,
+    /// The destinations that the kernel forwards to in any VRF, unless there are too many to read.
+    pub routes: Option<Vec<IpNet>>,
     /// The text of `iptables.json`.
     pub acl_file: Option<String>,
     /// The text of `snmp.yml`.
@@ -87,12 +92,23 @@ pub struct Routing {
     pub config: FrrConfig,
     /// Its BGP peers.
     pub peers: Vec<Peer>,
-    /// The other ends of its VXLAN tunnels.
+    /// The daemons that run.
+    pub daemons: Vec<String>,
+    /// Its VNIs, by number.
+    pub vnis: BTreeMap<String, Vni>,
+}
+
+/// One VNI, as zebra sees it.
+#[derive(Clone, Debug, Default)]
+pub struct Vni {
+    /// Whether it routes, and does not bridge.
+    pub is_routed: bool,
+    /// The other ends of its tunnels.
     pub remote_vteps: BTreeSet<String>,
 }
 
 /// One BGP peering.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Peer {
     /// Its VRF, which may be `default`.
     pub vrf: String,
@@ -114,6 +130,18 @@ pub struct Peer {
     /// The agreed time between its keepalives.
     #[serde(skip)]
     pub keepalive: Duration,
+    /// The peer group that it is in.
+    #[serde(skip)]
+    pub group: Option<String>,
+    /// Whether it came in through a `bgp listen range`.
+    #[serde(skip)]
+    pub is_dynamic: bool,
+    /// How often its session has ended.
+    #[serde(skip)]
+    pub resets: u64,
+    /// Those of `prefixes` that are not EVPN's, whose number follows the servers' MAC addresses.
+    #[serde(skip)]
+    pub unicast_prefixes: u64,
 }
 
 impl Peer {
@@ -136,23 +164,32 @@ impl Observed {
 }
 
 impl Routing {
+    /// The other ends of all its VXLAN tunnels.
+    pub fn remote_vteps(&self) -> BTreeSet<String> {
+        self.vnis.values().flat_map(|vni| &vni.remote_vteps).cloned().collect()
+    }
+
     /// Reads `show daemons`, `show running-config`, and the JSON of the BGP summary, the VNIs and the BGP neighbours.
     ///
     /// vtysh leaves out the lines of a daemon that is down, and says nothing of it. That is no configuration.
     pub fn parse(output: &str) -> Option<Self> {
         let (daemons, output) = output.trim_start().split_once('\n')?;
-        let is_whole = ["zebra", "bgpd", "staticd"].iter().all(|name| daemons.split_whitespace().any(|it| it == *name));
+        let daemons: Vec<_> = daemons.split_whitespace().map(str::to_owned).collect();
+        let is_whole = ["zebra", "bgpd", "staticd"].iter().all(|name| daemons.iter().any(|it| it == name));
         let (config, rest) = output.split_once("\nend\n").filter(|_| is_whole)?;
-        let mut routing = Self { config: FrrConfig::parse(config), ..Self::default() };
+        let mut routing = Self { config: FrrConfig::parse(config), daemons, ..Self::default() };
         // Without a BGP instance, FRR answers with a sentence.
         let json: String = rest.lines().filter(|line| !line.starts_with('%')).collect();
         for answer in serde_json::Deserializer::from_str(&json).into_iter::<Value>().map_while(Result::ok) {
             routing.peers.extend(peers(&answer));
-            routing.remote_vteps.extend(remote_vteps(&answer));
+            routing.vnis.extend(vnis(&answer));
             for peer in &mut routing.peers {
-                let id = answer[&peer.vrf][&peer.neighbor]["remoteRouterId"].as_str().filter(|id| *id != "0.0.0.0");
-                peer.router_id = peer.router_id.take().or(id.map(str::to_owned));
-                let keepalive = answer[&peer.vrf][&peer.neighbor]["bgpTimerKeepAliveIntervalMsecs"].as_u64();
+                let details = &answer[&peer.vrf][&peer.neighbor];
+                let Some(resets) = details["connectionsDropped"].as_u64() else { continue };
+                peer.resets = resets;
+                peer.router_id = details["remoteRouterId"].as_str().filter(|id| *id != "0.0.0.0").map(str::to_owned);
+                peer.group = details["peerGroup"].as_str().map(str::to_owned);
+                let keepalive = details["bgpTimerKeepAliveIntervalMsecs"].as_u64();
                 peer.keepalive = keepalive.map_or(peer.keepalive, |msecs| Duration::from_millis(msecs.min(600_000)));
             }
         }
@@ -167,27 +204,35 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 fn peers(summary: &Value) -> Vec<Peer> {
     let mut found = BTreeMap::new();
     for (vrf, families) in members(summary) {
-        for (neighbor, peer) in members(families).flat_map(|(_, family)| members(&family["peers"])) {
+        let all = members(families).flat_map(|(name, family)| members(&family["peers"]).map(move |peer| (name, peer)));
+        for (family, (neighbor, peer)) in all {
             let entry = found.entry((vrf, neighbor)).or_insert_with(|| Peer {
                 vrf: vrf.clone(),
                 neighbor: neighbor.clone(),
                 state: peer["state"].as_str().unwrap_or("Unknown").to_owned(),
                 hostname: peer["hostname"].as_str().map(str::to_owned),
-                router_id: None,
                 remote_as: peer["remoteAs"].as_u64().filter(|asn| *asn != 0),
-                prefixes: 0,
                 messages: peer["msgRcvd"].as_u64().unwrap_or(0),
                 keepalive: Duration::from_secs(60),
+                is_dynamic: peer["dynamicPeer"] == true,
+                ..Peer::default()
             });
-            entry.prefixes = entry.prefixes.saturating_add(peer["pfxRcd"].as_u64().unwrap_or(0));
+            let received = peer["pfxRcd"].as_u64().unwrap_or(0);
+            entry.prefixes = entry.prefixes.saturating_add(received);
+            if family.ends_with("Unicast") {
+                entry.unicast_prefixes = entry.unicast_prefixes.saturating_add(received);
+            }
         }
     }
     found.into_values().collect()
 }
 
 /// FRR's versions name and shape this list in several ways.
-fn remote_vteps(vnis: &Value) -> Vec<String> {
-    let vnis = vnis.as_array().into_iter().flatten().chain(members(vnis).map(|(_, vni)| vni));
-    let lists = vnis.flat_map(|vni| [&vni["remoteVteps"], &vni["numRemoteVteps"]]).filter_map(Value::as_array);
-    lists.flatten().filter_map(|vtep| vtep.as_str().or(vtep["ip"].as_str())).map(str::to_owned).collect()
+fn vnis(answer: &Value) -> impl Iterator<Item = (String, Vni)> {
+    let all = answer.as_array().into_iter().flatten().chain(members(answer).map(|(_, vni)| vni));
+    all.filter_map(|vni| {
+        let vteps = [&vni["remoteVteps"], &vni["numRemoteVteps"]].into_iter().filter_map(Value::as_array).flatten();
+        let remote_vteps = vteps.filter_map(|vtep| vtep.as_str().or(vtep["ip"].as_str())).map(str::to_owned).collect();
+        Some((vni["vni"].as_u64()?.to_string(), Vni { is_routed: vni["type"] == "L3", remote_vteps }))
+    })
 }

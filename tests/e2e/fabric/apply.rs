@@ -36,7 +36,7 @@ fn the_first_apply_builds_it(fabric: &Fabric) {
     assert_eq!(fabric.writes(), [""; 0]);
     assert!(!fabric.on("server1", PING).is_success());
 
-    let output = fabric.run("apply").succeeds().says("Spine02 : ok=1 changed=3 failed=0");
+    let output = fabric.run("apply").succeeds().says("Spine02 : ok=1 changed=5 failed=0");
     fabric.until("server1", PING);
     let mut order: Vec<_> =
         fabric.writes().iter().map(|line| line.split([' ', ':']).nth(2).unwrap().to_owned()).collect();
@@ -93,8 +93,7 @@ fn disruption_needs_permission(fabric: &Fabric) {
     assert_eq!(fabric.writes(), [""; 0]);
 
     fabric.run("apply --allow-disruptive --yes").succeeds();
-    let writes = fabric.writes();
-    assert!(writes[0].contains("frr-reload.py") && writes[1].contains("apply-patch"), "FRR lets go first: {writes:#?}");
+    assert!(fabric.writes()[0].contains("vtysh -f"), "FRR lets go first");
     fabric.until_peers("Leaf02", 1);
 }
 
@@ -156,22 +155,6 @@ fn without_root_one_random_intent_follows_another() {
         fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
     }
     fabric.on("Leaf01", "cat /var/log/syslog").succeeds().omits("skipping").omits("already").omits("Only Single");
-}
-
-#[test]
-#[ignore = "needs the lab's switches"]
-fn a_community_image_is_configured_once_it_can_reload_frr() {
-    let fabric = Fabric::up("master", None);
-    fabric.run("apply -l Leaf01").fails().says("install the frr-pythontools package");
-    fabric.on("Leaf01", "docker exec bgp apt-get install frr-pythontools").succeeds();
-    fabric.run("apply -l Leaf01").succeeds().says("docker_routing_config_mode: split-unified");
-    let own_lines = || fabric.on("Leaf01", "vtysh -c 'show running-config' | grep fpm").succeeds().stdout;
-    let before = own_lines();
-    fabric.edit("Leaf01", |leaf| leaf["static_routes"] = json!([{"prefix": "10.0.0.0/8", "blackhole": true}]));
-    fabric.run("apply -l Leaf01").succeeds().says("reload FRR");
-    assert_eq!(own_lines(), before);
-    fabric.on("Leaf01", "systemctl restart bgp").succeeds();
-    fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
 }
 
 #[test]

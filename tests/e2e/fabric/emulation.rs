@@ -43,6 +43,7 @@ impl Fabric {
             let mut tables = if is_leaf { tenant(number) } else { json!({}) };
             tables["INTERFACE"] = ports.iter().map(unnumbered).collect();
             tables["LOOPBACK_INTERFACE"] = json!({"Loopback0": {}, format!("Loopback0|{id}/32"): {}});
+            self.patch(switch, "", &json!([{"op": "remove", "path": "/BGP_NEIGHBOR"}])).succeeds();
             self.add_tables(switch, &tables).succeeds();
 
             self.set_routing_mode(switch, mode);

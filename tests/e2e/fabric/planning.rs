@@ -36,7 +36,7 @@ impl Switch {
             saved: Some(db.clone()),
             db,
             routing: Some(Routing::default()),
-            can_reload_frr: true,
+            routes: Some(vec!["198.51.100.2/32".parse().unwrap()]),
             client: Some(Client { address: [192, 0, 2, 200].into(), port: 22 }),
             ..Observed::default()
         })
@@ -50,12 +50,8 @@ impl Switch {
             vrf: vrf.into(),
             neighbor: neighbor.into(),
             state: "Established".into(),
-            hostname: None,
-            router_id: None,
-            remote_as: None,
-            prefixes: 0,
-            messages: 0,
-            keepalive: std::time::Duration::ZERO,
+            group: neighbor.starts_with("Ethernet").then(|| "FABRIC".into()),
+            ..Peer::default()
         };
         switch.routing().peers =
             [("default", "Ethernet64"), ("default", "Ethernet68"), ("Vrf_blue", "10.1.0.1")].map(peer).into();
@@ -106,7 +102,7 @@ impl Switch {
                 }
                 Action::Acl(rules) => (self.0.acl_file, self.0.firewall) = (Some(rules.to_json()), Some(rules)),
                 Action::Save => self.0.saved = Some(before),
-                Action::RestartSnmp { .. } | Action::RestartManagement => {}
+                Action::RestartSnmp { .. } | Action::Restart(_) | Action::RestartManagement => {}
             }
             assert_eq!(self.0.db.dangling(), []);
         }
@@ -122,7 +118,7 @@ fn daemons_follow(before: &ConfigDb, after: &ConfigDb) {
     for row in &changes {
         for (field, old, new) in row.fields() {
             let is_edit = row.before.is_some() && row.after.is_some();
-            let is_fixed = field == "vrf_name"
+            let is_fixed = ["vrf_name", "tagging_mode", "min_links", "fallback", "fast_rate"].contains(&field)
                 || row.table.starts_with("VXLAN_")
                 || (field == "vni" && old.is_some() && new.is_some());
             assert!(field != "lanes" && !(is_edit && is_fixed), "{row:?}");
@@ -170,7 +166,7 @@ fn each_edit_states_its_steps_and_its_impact() {
         ("ports:\n", "ports:\n  - {name: Ethernet52, breakout: 4x10G}\n", Live, "breakout save"),
         ("breakout: 4x25G", "breakout: 4x10G", Disruptive, "breakout patch save"),
         ("      - PortChannel01\n", "", Disruptive, "patch save"),
-        ("mode: untagged", "mode: tagged", Disruptive, "patch save"),
+        ("mode: untagged", "mode: tagged", Disruptive, "patch patch save"),
         ("{vid: 10, vrf: Vrf_blue}", "{vid: 10}", Disruptive, "patch patch save"),
         ("{vid: 10, vni: 1010}", "{vid: 10, vni: 1011}", Disruptive, "patch patch save"),
         ("nvo: nvo", "nvo: other", Disruptive, "frr_withdraw patch patch patch patch frr_reload save"),
@@ -192,7 +188,37 @@ fn each_edit_states_its_steps_and_its_impact() {
         ),
         ("cacl:", "config_db_extra: {ACL_TABLE: {T: {type: L3, ports: [Ethernet0]}}}\ncacl:", Disruptive, "patch save"),
         ("snmp-s3cret", "other-s3cret", Live, "patch snmp_restart save"),
-        ("time.example", "clock.example", Live, "patch save"),
+        ("time.example", "clock.example", Live, "patch service_restart save"),
+        (
+            "static_routes:\n",
+            "static_routes:\n  - {prefix: 198.51.100.2/32, blackhole: true}\n",
+            Disruptive,
+            "frr_reload",
+        ),
+        (
+            "cacl:",
+            "frr_extra: [router bgp 65001, ' neighbor FABRIC disable-connected-check']\ncacl:",
+            Disruptive,
+            "frr_reload",
+        ),
+        (
+            "cacl:",
+            "frr_extra: [router bgp 65001, ' neighbor 192.0.2.9 remote-as 1', ' neighbor 192.0.2.9 passive']\ncacl:",
+            Live,
+            "frr_reload",
+        ),
+        ("cacl:", "frr_extra: [router bgp 65001, ' bgp bestpath compare-routerid']\ncacl:", Disruptive, "frr_reload"),
+        ("cacl:", "frr_extra: [no ip forwarding]\ncacl:", Disruptive, "frr_reload"),
+        ("cacl:", "config_db_extra: {MIRROR_SESSION: {m: {type: SPAN}}}\ncacl:", Disruptive, "patch save"),
+        ("cacl:", "config_db_extra: {VLAN_INTERFACE: {Vlan10: {proxy_arp: enabled}}}\ncacl:", Disruptive, "patch save"),
+        ("cacl:", "config_db_extra: {DNS_NAMESERVER: {192.0.2.53: {}}}\ncacl:", Live, "patch save"),
+        (
+            "interfaces:\n  - name: Ethernet49",
+            "interfaces:\n  - {name: Ethernet64, ipaddr_list: [10.7.0.0/31]}\n  - name: Ethernet49",
+            Disruptive,
+            "patch save",
+        ),
+        ("port: 9100, action", "port: 179, action", Disruptive, "cacl"),
         ("port: 9100, action", "port: 9200, action", Live, "cacl"),
         ("192.0.2.1/24", "192.0.2.9/24", Disruptive, "patch management_restart save"),
     ];
@@ -300,7 +326,12 @@ fn what_the_switch_cannot_do_is_refused() {
     let routed = "router_id: 198.51.100.1\nbgp: {asn: 1}";
     let cases = [
         ("202111", routed, "a routing mode that discards frr.conf"),
-        ("202405", "cacl: [{protocol: udp, port: 1}]", "has no Extended CACL"),
+        ("202405", "cacl: [{protocol: udp, port: 1}]", "a `202405` image cannot filter udp port 1"),
+        (
+            "master",
+            &format!("{routed}\nfrr_extra: [router bgp 1, ' neighbor 192.0.2.9 bfd']"),
+            "needs bfdd, which does not run",
+        ),
         ("202405", "sag: {gwmac: '02:00:00:00:00:01'}", "has no static anycast gateway"),
         ("HEAD", "{}", "not one that Glebe knows"),
         ("master", "device: {hwsku: Accton-AS7726-32X}", "the switch is a `Accton-AS7326-56X`"),
@@ -327,7 +358,9 @@ fn what_the_switch_cannot_do_is_refused() {
     starting.routing().config = FrrConfig::default();
     assert!(starting.plan("static_routes: []").unwrap_err().contains("does not run the BGP of its frr.conf"));
     switch.0.db.remove("PORT", "Ethernet51");
-    assert!(switch.plan(&leaf(1)).unwrap_err().contains("the lanes of Ethernet51 do not match"));
+    switch.clone().apply(&leaf(1));
+    switch.0.db.set("PORT", "Ethernet50", "lanes", "78,79");
+    assert!(switch.plan(&leaf(1)).unwrap_err().contains("fit none of its breakout modes"));
 }
 
 #[test]

@@ -19,7 +19,6 @@ fn sonics_known_faults_end_well() {
     the_stock_snmp_community_does_not_come_back(&fabric);
     a_password_is_removed_without_becoming_an_argument(&fabric);
     a_daemon_that_is_down_does_not_read_as_unconfigured(&fabric);
-    an_image_without_frr_reload_is_refused_at_plan_time(&fabric);
 }
 
 fn a_fault_in_the_images_own_configuration_is_found_before_any_change(fabric: &Fabric) {
@@ -35,10 +34,11 @@ fn a_fault_in_the_images_own_configuration_is_found_before_any_change(fabric: &F
     assert_eq!(fabric.config("Leaf02")["PORT"]["Ethernet9"]["colour"], "blue");
 
     fabric.edit("Leaf02", |leaf| leaf["config_db_extra"] = json!({"VLAN": {"Vlan100": {"colour": "red"}}}));
-    fabric.run("apply -l Leaf02").fails().says("refuses the change in a dry run").omits("not at fault");
+    fabric.run("apply -l Leaf02").fails().says("refuses the change").omits("not at fault");
 }
 
 fn a_false_failure_is_seen_through(fabric: &Fabric) {
+    fabric.edit("Leaf01", |leaf| leaf["config_db_extra"] = json!({"MY_TABLE": {"a": {"b": "c"}}}));
     fabric.fault("Leaf01", "false-failure", "apply-patch -n");
     fabric.run("apply -l Leaf01").succeeds().says("reported a failure, but Config DB shows all of its changes");
     assert!(fabric.config("Leaf01")["BUFFER_PG"].is_object());
@@ -46,7 +46,7 @@ fn a_false_failure_is_seen_through(fabric: &Fabric) {
 }
 
 fn a_command_that_overruns_is_stopped_and_read_back(fabric: &Fabric) {
-    fabric.edit("Leaf01", |leaf| leaf["ntp"] = json!({"servers": ["192.0.2.1"]}));
+    fabric.edit("Leaf01", |leaf| leaf["config_db_extra"]["MY_TABLE"]["a"]["b"] = json!("d"));
     fabric.fault("Leaf01", "hold", "apply-patch -n");
     fabric
         .run("apply -l Leaf01 --command-timeout 4s")
@@ -65,17 +65,18 @@ fn a_breakout_that_fails_with_exit_zero_stops_the_switch(fabric: &Fabric) {
     });
     fabric.fault("Leaf01", "silent-breakout", "");
     fabric.journal();
-    fabric.run("apply -l Leaf01").fails().says("left Ethernet48 as it was").says("Failed to break out Port");
+    fabric.run("apply -l Leaf01").fails().says("did not change Ethernet48's mode").says("Failed to break out Port");
     assert_eq!(fabric.writes(), [""; 0]);
     fabric.run("apply -l Leaf01").succeeds();
     assert_eq!(fabric.config("Leaf01")["PORT"]["Ethernet51"]["admin_status"], "up");
 }
 
 fn frr_is_reloaded_only_for_a_real_difference(fabric: &Fabric) {
-    let reloads = || fabric.writes().iter().filter(|line| line.contains("frr-reload.py")).count();
+    let reloads = || fabric.writes().iter().filter(|line| line.contains("vtysh -f")).count();
     fabric.edit("Leaf01", |leaf| leaf["frr_extra"] = json!("ip prefix-list MINE permit 10.0.0.0/8"));
-    fabric.run("apply -l Leaf01").succeeds().says("FRR prints `frr_extra` in its own way").says("seq 5 permit");
+    fabric.run("apply -l Leaf01").succeeds();
     assert_ne!(reloads(), 0);
+    fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
 
     fabric.edit("Leaf01", |leaf| {
         leaf["frr_extra"] = json!("ip prefix-list MINE seq 5 permit 10.0.0.0/8");
@@ -113,8 +114,6 @@ fn a_routing_mode_that_deletes_frr_conf_is_drift(fabric: &Fabric) {
 }
 
 fn the_stock_snmp_community_does_not_come_back(fabric: &Fabric) {
-    fabric.on("Leaf01", "printf 'snmp_rocommunity: public\\nsnmp_location: public\\n' >/etc/sonic/snmp.yml").succeeds();
-    fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
     fabric.edit("Leaf01", |leaf| leaf["snmp"] = json!({"communities": [{"name": "private-one"}]}));
     fabric.run("apply -l Leaf01").succeeds().says("snmp.yml");
     fabric.on("Leaf01", "systemctl restart snmp").succeeds();
@@ -123,7 +122,7 @@ fn the_stock_snmp_community_does_not_come_back(fabric: &Fabric) {
 }
 
 fn a_password_is_removed_without_becoming_an_argument(fabric: &Fabric) {
-    // The reload script runs this vtysh, which now notes its arguments.
+    // vtysh now notes its arguments.
     let spy = r#"printf '#!/bin/sh\necho "$*" >>/run/arguments\nexec /run/vtysh "$@"\n' >/run/spy; chmod +x /run/spy
         touch /run/vtysh; mount --bind /usr/bin/vtysh /run/vtysh; mount --bind /run/spy /usr/bin/vtysh"#;
     finish(fabric.start("Leaf01", "docker exec -i bgp sh -e"), spy).succeeds();
@@ -132,7 +131,7 @@ fn a_password_is_removed_without_becoming_an_argument(fabric: &Fabric) {
         fabric.edit("Leaf01", |leaf| leaf["bgp"]["neighbors"] = json!([peer]));
         fabric.run("apply -l Leaf01").succeeds().omits("s3cret");
     }
-    fabric.on("Leaf01", "cat /run/arguments").says("--config_dir").omits("s3cret");
+    fabric.on("Leaf01", "cat /run/arguments").says("glebe-draft").omits("s3cret");
 }
 
 fn a_daemon_that_is_down_does_not_read_as_unconfigured(fabric: &Fabric) {
@@ -140,12 +139,4 @@ fn a_daemon_that_is_down_does_not_read_as_unconfigured(fabric: &Fabric) {
     fabric.until("Leaf01", "! vtysh -c 'show daemons' | grep bgpd");
     fabric.run("plan -l Leaf01").fails().says("bgpd and staticd is down");
     fabric.on("Leaf01", "systemctl restart bgp").succeeds();
-}
-
-fn an_image_without_frr_reload_is_refused_at_plan_time(fabric: &Fabric) {
-    fabric.fault("Leaf03", "no-frr-reload", "");
-    fabric.edit("Leaf01", |leaf| leaf["hostname"] = json!("Leaf01"));
-    fabric.journal();
-    fabric.run("apply -l Leaf01,Leaf03").fails().says("has no /usr/lib/frr/frr-reload.py").says("failed=0 skipped");
-    assert_eq!(fabric.writes(), [""; 0]);
 }

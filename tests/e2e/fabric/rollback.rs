@@ -22,6 +22,7 @@ fn about_to_change() -> (Fabric, String) {
         leaf["bgp"]["fabric_ports"] = json!(["Ethernet64", "Ethernet72"]);
         leaf["vxlan"]["tun_maps"][0]["vni"] = json!(1001);
         leaf["snmp"]["communities"] = json!([{"name": "an0ther-s3cret"}]);
+        leaf["config_db_extra"] = json!({"MY_TABLE": {"a": {"b": "c"}, "d": {"e": "f"}}});
         leaf["cacl"] = json!([{"protocol": "udp", "port": 161, "action": "drop"}]);
     });
     let before = fabric.snapshot("Leaf01");
@@ -48,13 +49,13 @@ fn held_at(fabric: &Fabric, command: &str, options: &str) -> Child {
 fn a_failure_at_any_step_is_undone() {
     let (fabric, before) = about_to_change();
     let failures = [
-        ("fail --times 2", "frr-reload.py --reload", "cannot withdraw from FRR"),
+        ("fail --times 6", "vtysh -f", "cannot withdraw from FRR"),
         ("fail", "breakout", "cannot break out Ethernet48"),
-        ("fail", "apply-patch -n", "cannot patch Config DB (removals), with 0 of"),
-        ("partial-patch 2 --skip 1", "apply-patch -n", "cannot patch Config DB (additions), with 2 of"),
+        ("half-breakout", "", "after it had deleted Ethernet48"),
+        ("partial-patch 1", "apply-patch -n", "cannot patch Config DB (additions): with 1 of 2"),
         // Now the rollback's own patches fail too.
-        ("partial-patch 1 --skip 1 --always", "apply-patch -n", "cannot patch Config DB (additions), with 1 of"),
-        ("fail --skip 1 --times 2", "frr-reload.py --reload", "cannot reload FRR"),
+        ("partial-patch 1 --always", "apply-patch -n", "cannot patch Config DB (additions): with 1 of 2"),
+        ("fail --skip 1 --times 3", "vtysh -f", "cannot reload FRR"),
         ("fail", "restart caclmgrd", "cannot apply control-plane ACLs"),
         ("fail", "restart snmp", "cannot restart SNMP"),
         ("fail", "config save", "cannot commit"),
@@ -65,8 +66,14 @@ fn a_failure_at_any_step_is_undone() {
         is_as_before(&fabric, &before);
         fabric.lab("fault clear").succeeds();
     }
+    // Without its validator, a switch is patched by SONiC's command.
+    fabric.on("Leaf01", "rm -r /usr/local/lib/python3*/*/generic_config_updater").succeeds();
+    fabric.fault("Leaf01", "partial-patch 2 --skip 1", "apply-patch -n");
+    fabric.run(APPLY).fails().says("cannot patch Config DB (additions): with 2 of").says("rolled_back");
+    is_as_before(&fabric, &before);
     fabric.run(APPLY).succeeds();
     fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
+    fabric.on("Leaf01", "cat /var/log/syslog").says("Patch:").omits("s3cret");
 }
 
 #[test]

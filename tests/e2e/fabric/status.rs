@@ -16,7 +16,7 @@ fn status_tells_peerings_tunnels_drift_and_trouble() {
     let fabric = Fabric::up("ec202111", None);
     let status = || fabric.run("status --json").json();
     let factory = status();
-    assert_eq!((healths(&factory), &factory["links"]), (vec![&json!("drifted"); 5], &json!([])));
+    assert_eq!((healths(&factory), &factory["links"]), (vec![&json!("degraded"); 5], &json!([])));
 
     fabric.run("apply").succeeds();
     let has_converged = |status: Value| {

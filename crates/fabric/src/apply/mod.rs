@@ -1,5 +1,6 @@
 //! Carries out plans: one switch first, then batches, until the first failure.
 
+mod losses;
 mod options;
 mod order;
 mod peerings;
@@ -101,11 +102,14 @@ pub async fn apply(surveys: &[Survey<'_>], options: &Options, watcher: &dyn Watc
             pending.push((index, is_spine || plan.changes_management()));
         }
     }
+    let mut is_calm = true;
     for wave in order::waves(&pending, options.batch) {
         if options.cancel.is_cancelled() {
             break;
         }
-        let done = join_all(wave.iter().map(|index| switch::apply(&surveys[*index], options, watcher))).await;
+        is_calm &=
+            wave.iter().flat_map(|index| &surveys[*index].plan).all(|plan| plan.impact() < Some(Impact::Disruptive));
+        let done = join_all(wave.iter().map(|index| switch::apply(&surveys[*index], is_calm, options, watcher))).await;
         let has_failure = done.iter().any(|report| !report.outcome.is_success());
         for (index, report) in wave.into_iter().zip(done) {
             reports[index] = report;

@@ -9,17 +9,18 @@ use glebe_core::text::format_duration;
 use glebe_core::{Error, ErrorKind, Result};
 use glebe_inventory::Diagnostic;
 
-use super::{Options, Outcome, Report, Watcher, verify};
+use super::verify::{self, Verification};
+use super::{Options, Outcome, Report, Watcher};
 use crate::diagnose;
 use crate::fabric::Switch;
 use crate::intent::Intent;
 use crate::observed::Observed;
-use crate::plan::{Action, Plan, Step, plan};
+use crate::plan::{Action, Plan, Spellings, Step, plan};
 use crate::remote::{self, Commands, Keeper, Reply, State};
 use crate::secrets::Secrets;
 use crate::survey::Survey;
 
-/// A patch can take many minutes, in which silence would look like a hang.
+/// `config apply-patch` can take many minutes, in which silence would look like a hang.
 const BETWEEN_REMINDERS: Duration = Duration::from_secs(30);
 
 pub(super) fn taken_by(holder: &str) -> Diagnostic {
@@ -27,7 +28,8 @@ pub(super) fn taken_by(holder: &str) -> Diagnostic {
         .with_hint("Wait for it. If it was killed, the switch rolls back and is free when its lease runs out.")
 }
 
-pub(super) async fn apply(survey: &Survey<'_>, options: &Options, watcher: &dyn Watcher) -> Report {
+/// `is_calm` says that the run has disrupted no switch, so that this one has no reason to lose anything.
+pub(super) async fn apply(survey: &Survey<'_>, is_calm: bool, options: &Options, watcher: &dyn Watcher) -> Report {
     let (Ok(announced), Some(observed), Some(session)) = (&survey.plan, &survey.observed, &survey.session) else {
         return Report::untouched(survey);
     };
@@ -35,7 +37,7 @@ pub(super) async fn apply(survey: &Survey<'_>, options: &Options, watcher: &dyn 
     let patience = options.lease + options.verify_timeout;
     let new_address = new_address(switch, observed);
     let keeper = Keeper::new(Arc::clone(session), options.lease, patience, new_address.clone());
-    match keeper.arm(&options.holder, options.command_timeout, &patch_flags(&switch.intent)).await {
+    match keeper.arm(&options.holder, options.command_timeout, validation(&switch.intent)).await {
         Ok(Reply { state: State::Armed, .. }) => {}
         Ok(Reply { output, .. }) => return Report::new(Outcome::Failed, [taken_by(&output)]),
         Err(error) => {
@@ -46,6 +48,7 @@ pub(super) async fn apply(survey: &Survey<'_>, options: &Options, watcher: &dyn 
     let mut change = Change {
         switch,
         announced,
+        is_calm,
         options,
         watcher,
         keeper: &keeper,
@@ -66,12 +69,11 @@ pub(super) async fn apply(survey: &Survey<'_>, options: &Options, watcher: &dyn 
     report
 }
 
-fn patch_flags(intent: &Intent) -> Vec<String> {
+fn validation(intent: &Intent) -> serde_json::Value {
     let settings = intent.apply_patch.as_ref();
-    let unmodelled =
-        settings.and_then(|settings| settings.allow_unmodelled_tables).unwrap_or(true).then(|| "-n".to_owned());
-    let ignored = settings.into_iter().flat_map(|settings| &settings.ignore_paths);
-    unmodelled.into_iter().chain(ignored.flat_map(|path| ["-i".to_owned(), path.to_string()])).collect()
+    let ignored: Vec<_> = settings.iter().flat_map(|it| &it.ignore_paths).map(ToString::to_string).collect();
+    let allows_unmodelled = settings.and_then(|settings| settings.allow_unmodelled_tables).unwrap_or(true);
+    serde_json::json!({"ignored_paths": ignored, "allows_unmodelled": allows_unmodelled})
 }
 
 /// The declared management address, if we reach the switch at another that it is about to lose.
@@ -86,6 +88,7 @@ fn new_address(switch: &Switch<'_>, observed: &Observed) -> Option<String> {
 struct Change<'a> {
     switch: &'a Switch<'a>,
     announced: &'a Plan,
+    is_calm: bool,
     options: &'a Options,
     watcher: &'a dyn Watcher,
     keeper: &'a Keeper,
@@ -132,29 +135,32 @@ impl Change<'_> {
     async fn change(&mut self) -> Result<Commands> {
         let (before, mut plan) = self.plan_again().await?;
         self.before = Some(before.clone());
-        self.rehearse(&plan).await?;
+        self.rehearse(&plan, &before).await?;
         let mut observed = before.clone();
-        let is_early = |step: &Step| matches!(step.action, Action::WithdrawFrr(_) | Action::Breakout { .. });
-        if plan.steps.iter().any(|step| matches!(step.action, Action::Breakout { .. })) {
-            for step in plan.steps.iter().filter(|step| is_early(step)) {
+        // What a breakout leaves cannot be foreseen in full, so the rest is planned after it.
+        if let Some(last) = plan.steps.iter().rposition(|step| matches!(step.action, Action::Breakout { .. })) {
+            for step in &plan.steps[..=last] {
                 self.perform(step, &observed).await?;
             }
             (observed, plan) = self.plan_again().await?;
+            self.rehearse(&plan, &observed).await?;
         }
         for step in plan.steps.iter().filter(|step| !matches!(step.action, Action::Save)) {
             self.perform(step, &observed).await?;
         }
+        self.learn_spellings(&plan, &observed).await?;
 
         self.report("verifying over a new connection");
-        let left = verify::until_settled(self.keeper, self.switch, &before, &self.performed, self.options).await?;
-        self.problems.extend(left.warning);
+        let verification =
+            Verification { switch: self.switch, before: &before, performed: &self.performed, is_calm: self.is_calm };
+        let is_unsaved = verification.until_settled(self.keeper, self.options).await?;
         self.check_cancelled()?;
-        if !left.is_unsaved && !self.performed.iter().any(|step| step.touches("")) {
+        if !is_unsaved && !self.performed.iter().any(Step::writes_rows) {
             return Ok(Commands::default());
         }
         self.report(&Action::Save.to_string());
         self.performed.push(Step { action: Action::Save, changes: Vec::new() });
-        Ok(Commands::of(&Action::Save, &observed))
+        Ok(Commands::of(&Action::Save, &observed, &self.secrets))
     }
 
     fn check_cancelled(&self) -> Result<()> {
@@ -199,24 +205,31 @@ impl Change<'_> {
             self.report(&format!("{activity}, for {} now", format_duration(waited)));
         };
         match reply.state {
-            State::Done => Ok(None),
+            State::Done => {
+                self.problems.extend((!reply.output.is_empty()).then(|| Diagnostic::warning(reply.output)));
+                Ok(None)
+            }
             State::Failed => Ok(Some(reply.output)),
             _ => Err(Error::failed("the switch lost contact with us, and gave up the change")),
         }
     }
 
     /// Lets SONiC and FRR refuse the change while nothing is changed yet.
-    async fn rehearse(&mut self, plan: &Plan) -> Result<()> {
-        if plan.steps.iter().any(|step| step.touches(""))
-            && let Some(refusal) = self.ask(&Commands::dry_run(&plan.whole_patch), "dry run").await?
+    async fn rehearse(&mut self, plan: &Plan, observed: &Observed) -> Result<()> {
+        // The ports of a breakout do not exist yet, and their speeds cannot be checked.
+        let has_breakout = plan.steps.iter().any(|step| matches!(step.action, Action::Breakout { .. }));
+        let (current, wanted) = (&observed.db, if has_breakout { &observed.db } else { &plan.config_db });
+        if plan.steps.iter().any(Step::writes_rows)
+            && let Some(refusal) =
+                self.ask(&Commands::validation(current, wanted, &self.secrets), "validate Config DB").await?
         {
-            let empty = Commands::dry_run(&[]);
-            if !plan.whole_patch.is_empty() && self.ask(&empty, "dry run of an empty patch").await?.is_none() {
-                return Err(Error::refused(format!("the switch refuses the change in a dry run: {refusal}")));
-            }
-            let message =
-                format!("the switch refuses its own configuration, so the inventory is not at fault: {refusal}");
-            let hint = "Name the table that it cites in `apply_patch.ignore_paths`, as in `[/FEATURE]`.";
+            let unchanged = Commands::validation(current, current, &self.secrets);
+            let Some(own) = self.ask(&unchanged, "validate the present Config DB").await? else {
+                return Err(Error::refused(format!("the switch refuses the change: {refusal}")));
+            };
+            let message = format!("the switch refuses its own configuration, so the inventory is not at fault: {own}");
+            let hint =
+                "Name the field or the row that it cites in `apply_patch.ignore_paths`, as in `[/CRM/Config/colour]`.";
             return Err(Error::refused(message).with_hint(hint));
         }
         for step in &plan.steps {
@@ -233,26 +246,31 @@ impl Change<'_> {
     async fn perform(&mut self, step: &Step, observed: &Observed) -> Result<()> {
         self.check_cancelled()?;
         self.performed.push(step.clone());
-        let (commands, activity) = (Commands::of(&step.action, observed), step.action.to_string());
-        let Some(failure) = self.ask(&commands, &activity).await? else { return Ok(()) };
-        // A patch also fails when a daemon has reacted to it in a table of its own.
-        if let Action::Patch { rows, .. } = &step.action {
-            let db = self.observe().await?.db;
-            let made = rows.iter().filter(|row| row.is_made_in(&db)).count();
-            if made == rows.len() {
-                let warning = "`config apply-patch` reported a failure, but Config DB shows all of its changes";
-                self.problems.push(
-                    Diagnostic::warning(warning).with_hint("A daemon probably wrote to another table meanwhile."),
-                );
-                return Ok(());
-            }
-            return Err(Error::failed(format!(
-                "cannot {}, with {made} of {} rows written: {failure}",
-                step.action,
-                rows.len()
-            )));
+        let commands = Commands::of(&step.action, observed, &self.secrets);
+        let failure = self.ask(&commands, &step.action.to_string()).await?;
+        failure.map_or(Ok(()), |failure| Err(Error::failed(format!("cannot {}: {failure}", step.action))))
+    }
+
+    /// Looks at how FRR prints the lines of `frr_extra` that it has just taken, and has the switch remember that.
+    async fn learn_spellings(&mut self, plan: &Plan, before: &Observed) -> Result<()> {
+        let typed = plan.steps.iter().find_map(|step| match &step.action {
+            Action::ReloadFrr(config) | Action::RestartFrr(config) => Some(config),
+            _ => None,
+        });
+        let Some(typed) = typed else { return Ok(()) };
+        let mut spellings = Spellings::of(&self.switch.intent, before);
+        if let Some(extra) = &self.switch.intent.frr_extra
+            && let Some(routing) = self.observe().await?.routing
+        {
+            spellings.learn(extra, typed, &routing.config);
         }
-        Err(Error::failed(format!("cannot {}: {failure}", step.action)))
+        if spellings.to_json() == before.spellings_file {
+            return Ok(());
+        }
+        let commands = Commands::remembering(&spellings, &spellings.apply(typed), before);
+        let failure = self.ask(&commands, "note how FRR prints `frr_extra`").await?;
+        failure
+            .map_or(Ok(()), |failure| Err(Error::failed(format!("cannot note how FRR prints `frr_extra`: {failure}"))))
     }
 
     async fn conclude(&mut self, ending: Result<Reply>) -> Outcome {

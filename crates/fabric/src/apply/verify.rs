@@ -8,21 +8,24 @@ use glebe_inventory::Diagnostic;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Options;
+use super::losses::{check_no_reset, check_nothing_lost};
 use super::peerings::{awaited_peers, have_spoken, longest_silence};
 use crate::fabric::Switch;
 use crate::frr::FrrConfig;
 use crate::observed::{Observed, RunState};
-use crate::plan::{Action, Operation, Plan, Step, is_sonics_own, plan};
+use crate::plan::{Action, Step, is_sonics_own, plan};
 use crate::remote::{self, Keeper};
 
 /// caclmgrd follows the ACL tables half a second late, and says nothing when it has.
 const ACL_DELAY: Duration = Duration::from_secs(2);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(300);
 
-/// What is left to say and to do about a switch that has taken its change.
-pub(super) struct Settled {
-    pub is_unsaved: bool,
-    pub warning: Option<Diagnostic>,
+/// One switch's change, to be read back.
+pub(super) struct Verification<'a> {
+    pub switch: &'a Switch<'a>,
+    pub before: &'a Observed,
+    pub performed: &'a [Step],
+    pub is_calm: bool,
 }
 
 async fn look(keeper: &Keeper) -> Result<Observed> {
@@ -31,90 +34,77 @@ async fn look(keeper: &Keeper) -> Result<Observed> {
     remote::observe(&session).await
 }
 
-/// Waits until nothing is left to change and every peering that should be is up again.
-pub(super) async fn until_settled(
-    keeper: &Keeper,
-    switch: &Switch<'_>,
-    before: &Observed,
-    performed: &[Step],
-    options: &Options,
-) -> Result<Settled> {
-    if performed.iter().any(|step| step.touches("ACL_")) {
-        sleep(ACL_DELAY).await;
-    }
-    let mut deadline = Instant::now() + options.verify_timeout;
-    let mut obstacle = Error::failed("a new SSH connection gets no answer");
-    // The connection that finds the rules in force may have been made just before they were.
-    let mut needs_second_look = performed.iter().any(|step| matches!(step.action, Action::Acl(_)));
-    let may_cut_links = performed.iter().any(|step| step.impact() >= Impact::Disruptive);
-    let mut first_look: Option<Observed> = None;
-    while let Some(Ok(seen)) = options.cancel.run_until_cancelled(timeout_at(deadline, look(keeper))).await {
-        let is_ours = |seen: &Observed| {
-            seen.last_run.as_ref().is_some_and(|run| run.token == keeper.token && run.state == RunState::Armed)
-        };
-        if seen.as_ref().is_ok_and(|seen| !is_ours(seen)) {
-            return Err(Error::failed("the switch lost contact with us, and gave up the change").caused_by(obstacle));
+impl Verification<'_> {
+    /// Waits until nothing is left to change and all that should work does. Returns whether Config DB must be saved.
+    pub async fn until_settled(&self, keeper: &Keeper, options: &Options) -> Result<bool> {
+        let Self { switch, before, performed, is_calm } = *self;
+        if performed.iter().any(|step| step.touches("ACL_")) {
+            sleep(ACL_DELAY).await;
         }
-        let verdict = seen.and_then(|seen| {
-            let settled = judge(switch, &seen)?;
-            let awaited = awaited_peers(before, &seen, &options.peers_that_may_drop)?;
-            if may_cut_links && !awaited.is_empty() {
-                let first = first_look.get_or_insert_with(|| {
-                    deadline = deadline.max(Instant::now() + longest_silence(&awaited));
-                    seen.clone()
-                });
-                have_spoken(&awaited, first)?;
+        let mut deadline = Instant::now() + options.verify_timeout;
+        let mut obstacle = Error::failed("a new SSH connection gets no answer");
+        // The connection that finds the rules in force may have been made just before they were.
+        let mut needs_second_look = performed.iter().any(|step| matches!(step.action, Action::Acl(_)));
+        let may_cut_links = performed.iter().any(|step| step.impact() >= Impact::Disruptive);
+        let mut first_look: Option<Observed> = None;
+        while let Some(Ok(seen)) = options.cancel.run_until_cancelled(timeout_at(deadline, look(keeper))).await {
+            let is_ours = |seen: &Observed| {
+                seen.last_run.as_ref().is_some_and(|run| run.token == keeper.token && run.state == RunState::Armed)
+            };
+            if seen.as_ref().is_ok_and(|seen| !is_ours(seen)) {
+                return Err(
+                    Error::failed("the switch lost contact with us, and gave up the change").caused_by(obstacle)
+                );
             }
-            Ok(settled)
-        });
-        match verdict {
-            Ok(_) if needs_second_look => needs_second_look = false,
-            Ok(settled) => return Ok(settled),
-            Err(error) => {
-                obstacle = error;
-                sleep(BETWEEN_LOOKS).await;
+            if let Some(seen) = seen.as_ref().ok().filter(|_| is_calm) {
+                check_no_reset(before, seen, &options.peers_that_may_drop)?;
+            }
+            let verdict = seen.and_then(|seen| {
+                let settled = judge(switch, &seen)?;
+                if !may_cut_links {
+                    check_nothing_lost(before, &seen, is_calm, &options.peers_that_may_drop)?;
+                }
+                let awaited = awaited_peers(before, &seen, &options.peers_that_may_drop)?;
+                if may_cut_links && !awaited.is_empty() {
+                    let first = first_look.get_or_insert_with(|| {
+                        deadline = deadline.max(Instant::now() + longest_silence(&awaited));
+                        seen.clone()
+                    });
+                    have_spoken(&awaited, first)?;
+                }
+                Ok(settled)
+            });
+            match verdict {
+                Ok(_) if needs_second_look => needs_second_look = false,
+                Ok(settled) => return Ok(settled),
+                Err(error) => {
+                    obstacle = error;
+                    sleep(BETWEEN_LOOKS).await;
+                }
             }
         }
+        if options.cancel.is_cancelled() {
+            return Err(Error::new(ErrorKind::Cancelled, "interrupted"));
+        }
+        let failure =
+            Error::failed(format!("cannot verify the change within {}", format_duration(options.verify_timeout)));
+        Err(match obstacle.hint() {
+            Some(hint) => failure.with_hint(hint),
+            None => failure,
+        }
+        .caused_by(obstacle))
     }
-    if options.cancel.is_cancelled() {
-        return Err(Error::new(ErrorKind::Cancelled, "interrupted"));
-    }
-    let failure = Error::failed(format!("cannot verify the change within {}", format_duration(options.verify_timeout)));
-    Err(match obstacle.hint() {
-        Some(hint) => failure.with_hint(hint),
-        None => failure,
-    }
-    .caused_by(obstacle))
 }
 
-fn judge(switch: &Switch<'_>, now: &Observed) -> Result<Settled> {
+/// Whether a save is left to do. Anything more is an error.
+fn judge(switch: &Switch<'_>, now: &Observed) -> Result<bool> {
     let plan = plan(&switch.intent, switch.platform.as_deref(), now).map_err(|problems| {
         Error::failed(problems.iter().find(|problem| problem.is_error()).map_or("", Diagnostic::message))
     })?;
-    let respelt = respelt_extras(switch, &plan);
-    let is_left = |step: &&Step| match step.action {
-        Action::Save => false,
-        Action::ReloadFrr(_) => respelt.is_none(),
-        _ => true,
-    };
-    if let Some(change) = plan.steps.iter().filter(is_left).flat_map(|step| &step.changes).next() {
-        return Err(Error::failed(format!("the switch does not show the change `{change}`")));
+    match plan.steps.iter().filter(|step| !matches!(step.action, Action::Save)).flat_map(|step| &step.changes).next() {
+        Some(change) => Err(Error::failed(format!("the switch does not show the change `{change}`"))),
+        None => Ok(!plan.steps.is_empty()),
     }
-    Ok(Settled { is_unsaved: plan.steps.iter().any(|step| matches!(step.action, Action::Save)), warning: respelt })
-}
-
-/// A warning, if all that FRR lacks are lines of `frr_extra`: it has taken them, and prints them otherwise or not at all.
-fn respelt_extras(switch: &Switch<'_>, plan: &Plan) -> Option<Diagnostic> {
-    let extras: Vec<_> =
-        switch.intent.frr_extra.as_ref()?.paths().iter().map(|path| plan.secrets.mask(&path.join(" > "))).collect();
-    let reload = plan.steps.iter().find(|step| matches!(step.action, Action::ReloadFrr(_)))?;
-    let mut lacking = reload.changes.iter().filter(|change| change.operation == Operation::Add).peekable();
-    lacking.peek()?;
-    let lines: Vec<_> = reload.changes.iter().map(ToString::to_string).collect();
-    let message =
-        format!("FRR prints `frr_extra` in its own way, so every apply will reload it:\n{}", lines.join("\n"));
-    let hint = "Write the lines as `show running-config` does, and leave out those that restate a default.";
-    lacking.all(|change| extras.contains(&change.subject)).then(|| Diagnostic::warning(message).with_hint(hint))
 }
 
 /// Waits until a new connection finds all that `performed` touched as it was `before`. Returns what is not.

@@ -8,6 +8,7 @@ use crate::configdb::ConfigDb;
 use crate::image::Image;
 use crate::intent::{Fec, Intent, Release};
 use crate::platform::PortLayout;
+use crate::render::control_plane::service_of;
 
 /// Features that `image` lacks.
 pub fn against_image(intent: &Intent, image: Image) -> Vec<Diagnostic> {
@@ -17,16 +18,12 @@ pub fn against_image(intent: &Intent, image: Image) -> Vec<Diagnostic> {
         let message = format!("a `{release}` image has no static anycast gateway");
         report.error(&mac.origin, message, "Remove `sag`, or run Edgecore's image or `master`.");
     }
-    if let Some(rule) = intent.cacl.iter().flatten().next().filter(|_| !image.has_extended_cacl()) {
-        let message = format!("a `{release}` image has no Extended CACL");
-        report.error(
-            &rule.port.origin,
-            message,
-            "Remove `cacl`. CTRLPLANE tables in `config_db_extra` work everywhere.",
-        );
+    for rule in intent.cacl.iter().flatten().filter(|rule| !image.has_extended_cacl() && service_of(rule).is_none()) {
+        let message = format!("a `{release}` image cannot filter {} port {}", rule.protocol, *rule.port);
+        report.error(&rule.port.origin, message, "It takes up to 100 TCP ports in a rule, and UDP ports 123 and 161.");
     }
     for fec in intent.ports.iter().flatten().filter_map(|port| port.fec.as_ref()) {
-        if **fec == Fec::Auto && release != Release::Master {
+        if **fec == Fec::Auto && !image.has_automatic_fec() {
             report.error(&fec.origin, format!("a `{release}` image has no `fec: auto`"), "Use `rs`, `fc` or `none`.");
         }
     }

@@ -1,6 +1,7 @@
 //! The rules of VXLAN and the anycast gateway that SONiC's models do not check.
 
 use super::Report;
+use crate::frr::takes_over_peering;
 use crate::intent::{Family, Intent};
 
 pub(super) fn check(intent: &Intent, report: &mut Report) {
@@ -35,6 +36,17 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
     {
         report.error(&sag.origin, "`sag.gwmac` is missing", "Give the MAC address with which every leaf answers.");
     }
+    for interface in intent.interfaces.iter().flatten() {
+        let is_unnumbered = intent.bgp.iter().flat_map(|bgp| &bgp.fabric_ports).any(|port| ***port == **interface.name);
+        for address in interface.ipaddr_list.iter().filter(|address| is_unnumbered && takes_over_peering(address)) {
+            let message = format!("FRR will dial the other end of {}, and not its link-local address", **address);
+            report.warning(
+                &address.origin,
+                message,
+                "Give that end its address too, or take this one off the fabric port.",
+            );
+        }
+    }
     let families = intent.sag.iter().flat_map(|sag| [(&sag.ipv4, "ipv4"), (&sag.ipv6, "ipv6")]);
     for (family, key) in families {
         for address in family.iter().flat_map(|family| &family.vlans).flat_map(|gateway| &gateway.ipaddr_list) {
@@ -62,6 +74,12 @@ fn l3_vnis(intent: &Intent, report: &mut Report) {
                 let message = format!("VLAN {} carries the L3 VNI of {}, but is not in that VRF", *map.vid, *vrf.name);
                 let hint = format!("Add `{{vid: {}, vrf: {}}}` to `vlan_interfaces`.", *map.vid, *vrf.name);
                 report.error(&map.vid.origin, message, hint);
+            }
+            Some(map)
+                if intent.vlans.iter().flatten().any(|vlan| *vlan.vid == *map.vid && !vlan.members.is_empty()) =>
+            {
+                let message = format!("VLAN {} has members, which the L3 VNI of {} cuts off", *map.vid, *vrf.name);
+                report.warning(&vni.origin, message, "Give the VRF a VNI of its own, on a VLAN without members.");
             }
             Some(_) => {}
         }

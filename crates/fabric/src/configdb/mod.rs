@@ -72,6 +72,11 @@ pub fn head(key: &str) -> &str {
     key.split_once('|').map_or(key, |(head, _)| head)
 }
 
+/// The address in the key of an interface's address row.
+pub fn address_of(key: &str) -> Option<ipnet::IpNet> {
+    key.split_once('|')?.1.parse().ok()
+}
+
 /// The tables whose rows make an interface routed.
 pub const INTERFACE_TABLES: [&str; 4] = ["INTERFACE", "PORTCHANNEL_INTERFACE", "VLAN_INTERFACE", "LOOPBACK_INTERFACE"];
 
@@ -152,7 +157,9 @@ impl ConfigDb {
 
     /// Removes a row, if it is there.
     pub fn remove(&mut self, table: &str, key: &str) {
-        self.remove_where(table, |other, _| other == key);
+        if self.0.get_mut(table).is_some_and(|rows| rows.remove(key).is_some() && rows.is_empty()) {
+            self.0.remove(table);
+        }
     }
 
     /// Removes the rows of a table that `condition` picks by key and fields.

@@ -1,4 +1,4 @@
-//! The difference between two Config DBs: as rows for people, and as an RFC 6902 patch for `config apply-patch`.
+//! The difference between two Config DBs: as rows for people and the keeper, and as an RFC 6902 patch for tools.
 
 use std::collections::BTreeSet;
 
@@ -32,12 +32,10 @@ impl RowChange {
         })
     }
 
-    /// Whether `db` shows this change as made. Fields that it does not touch may hold anything.
-    pub fn is_made_in(&self, db: &ConfigDb) -> bool {
-        match (db.row(&self.table, &self.key), &self.after) {
-            (Some(row), Some(_)) => self.fields().all(|(name, _, new)| row.get(name) == new),
-            (row, after) => row.is_none() && after.is_none(),
-        }
+    /// The change that undoes it.
+    #[must_use]
+    pub fn reversed(&self) -> Self {
+        Self { before: self.after.clone(), after: self.before.clone(), ..self.clone() }
     }
 }
 

@@ -26,6 +26,11 @@ impl ConfigDb {
         found
     }
 
+    /// The table and the key of each row that another needs.
+    pub fn needed(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.rows().flat_map(|(table, key, row)| needs(table, key, row))
+    }
+
     /// Removes what needs a row that `earlier` had and this lacks, and then what needed that.
     pub fn remove_orphans_since(&mut self, earlier: &Self) {
         loop {

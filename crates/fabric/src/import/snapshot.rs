@@ -72,7 +72,6 @@ pub fn observed_in_files(config_db: &str, frr: Option<&str>, iptables: Option<&s
         db,
         routing,
         frr_file: frr.map(str::to_owned),
-        can_reload_frr: true,
         acl_file: iptables.map(str::to_owned),
         ..Observed::default()
     })

@@ -67,7 +67,7 @@ intent! {
     ports: Vec<Port>,
     /// Link aggregation groups. Owns `PORTCHANNEL` and `PORTCHANNEL_MEMBER`.
     portchannels: Vec<PortChannel>,
-    /// VLANs. Owns `VLAN` and `VLAN_MEMBER`.
+    /// VLANs. Owns `VLAN`, `VLAN_MEMBER` and the servers of `DHCP_RELAY`.
     vlans: Vec<Vlan>,
     /// The routed interfaces of VLANs. Owns `VLAN_INTERFACE`.
     vlan_interfaces: Vec<VlanInterface>,
@@ -86,20 +86,20 @@ intent! {
     static_routes: Vec<StaticRoute>,
     /// The SNMP agent. Owns `SNMP` and `SNMP_COMMUNITY`.
     snmp: Snmp,
-    /// The time service. Owns `NTP` and `NTP_SERVER`.
+    /// The time service. Owns `NTP_SERVER`, and the source and the VRF in `NTP`.
     ntp: Ntp,
     /// Remote logging. Owns `SYSLOG_SERVER`.
     syslog: Syslog,
-    /// Rules for traffic to the switch itself; the first that matches wins. Owns `iptables.json`, which only
-    /// Edgecore's images read.
+    /// Rules for traffic to the switch itself; the first that matches wins. Owns `iptables.json` on
+    /// Edgecore's images, and on the others the ACL tables whose names begin with `GLEBE_`.
     cacl: Vec<CaclRule>,
-    /// Options for SONiC's `config apply-patch`.
+    /// How Config DB is validated.
     apply_patch: ApplyPatch,
     /// Table, key and field, merged over everything else. It owns only the fields named. `__absent__` in place of a row
     /// or a value removes it.
     config_db_extra: ConfigDbExtra,
     /// Lines merged into FRR's configuration, block by block. One that sets what Glebe also does, such as `neighbor FABRIC
-    /// timers 1 3`, takes its place. Write and indent them as `show running-config` does.
+    /// timers 1 3`, takes its place. Indent them as `show running-config` does.
     frr_extra: FrrConfig,
 }
 

@@ -171,12 +171,16 @@ checked! {
     /// A TCP or UDP port or a range of them.
     PortRange(Ports), "a port, or a range such as `8000-8080`", ports;
     /// A JSON pointer into Config DB.
-    Pointer(String), "a path such as `/FEATURE`", pointer;
+    Pointer(String), "a path such as `/CRM/Config/colour`", pointer;
 }
 
 choice! {
     /// The family of SONiC images that a switch runs.
-    Release { Ec202111 = "ec202111", Ec202211 = "ec202211", Community202211 = "202211", Master = "master" }
+    Release {
+        Ec202111 = "ec202111", Ec202211 = "ec202211", Community202211 = "202211", Community202305 = "202305",
+        Community202311 = "202311", Community202405 = "202405", Community202411 = "202411", Community202505 = "202505",
+        Community202511 = "202511", Master = "master"
+    }
     /// Whether an interface is switched on.
     AdminStatus { Up = "up", Down = "down" }
     /// Forward error correction.

@@ -36,7 +36,7 @@ section! {
         speed: Option<At<Speed>>,
         /// The largest frame, in bytes.
         mtu: Option<Mtu>,
-        /// Forward error correction. Only `master` has `auto`.
+        /// Forward error correction. `auto` needs an image from 202311 on.
         fec: Option<At<Fec>>,
         /// Whether to negotiate the link.
         autoneg: Option<bool>,
@@ -72,9 +72,9 @@ section! {
         vid: At<Vid>,
         /// Its ports and port channels.
         members: Vec<Member>,
-        /// The largest frame, in bytes.
+        /// The largest packet that the ASIC routes into it, in bytes. SONiC leaves its Linux device at 9100.
         mtu: Option<Mtu>,
-        /// The servers to which DHCP and DHCPv6 requests are relayed.
+        /// The servers to which DHCP and DHCPv6 requests are relayed. This enables SONiC's `dhcp_relay` feature.
         dhcp_servers: Vec<IpAddr>,
         /// A note for people.
         description: Option<Text>,
@@ -220,7 +220,7 @@ section! {
         communities: Vec<SnmpCommunity>,
         /// Where the switch is.
         location: Option<SnmpLabel>,
-        /// Who looks after it.
+        /// Who looks after it. SONiC serves it after the word `Contact`.
         contact: Option<SnmpLabel>,
     }
 
@@ -244,7 +244,7 @@ section! {
         servers: Vec<At<Server>>,
         /// The interface whose address the switch uses. It cannot be a VLAN.
         source_interface: Option<At<InterfaceName>>,
-        /// `mgmt` needs `device.mgmt_vrf_enabled`.
+        /// `mgmt` needs `device.mgmt_vrf_enabled`, and is then the default.
         vrf: Option<At<NtpVrf>>,
     }
 
@@ -278,11 +278,11 @@ section! {
         action: Option<Action>,
     }
 
-    /// Options for SONiC's `config apply-patch`.
+    /// How Config DB is validated.
     ApplyPatch {
-        /// Parts of Config DB to leave unvalidated (`-i`), for an image whose models refuse its own settings.
+        /// Parts of Config DB to leave unvalidated, for an image whose models refuse its own settings.
         ignore_paths: Vec<Pointer>,
-        /// Whether tables that have no model may change (`-n`); `true` if left out.
+        /// Whether tables that have no model may change; `true` if left out.
         allow_unmodelled_tables: Option<bool>,
     }
 }

@@ -1,74 +1,100 @@
-//! How much a change to FRR hurts. Most additions are live; most removals, and whatever resets or filters a peering that
-//! is up, are disruptive.
+//! How much a change to FRR hurts, judged by what FRR is running.
+//!
+//! Invariant: a line is live only if it is listed here as harmless, or concerns something that is not in use.
 
 use glebe_core::Impact;
+use ipnet::IpNet;
 
-use super::routing::is_sonics_own;
+use super::impact::bridges_servers;
 use super::step::Operation;
-use crate::frr::{neighbor_of, vrf_of};
-use crate::observed::Routing;
+use crate::frr::{neighbor_of, route_of, vrf_of};
+use crate::observed::{Observed, Peer, Routing};
 
-/// Settings of a peer that FRR applies by closing the session, or that may take its routes away.
-const PEER_WORDS: [&str; 16] = [
-    "activate",
-    "password",
-    "update-source",
-    "remote-as",
-    "local-as",
-    "shutdown",
-    "ebgp-multihop",
-    "ttl-security",
-    "capability",
-    "passive",
-    "route-reflector-client",
-    "route-map",
-    "prefix-list",
-    "filter-list",
-    "distribute-list",
-    "maximum-prefix",
-];
+/// Starts of the lines at the top level that do not touch routing.
+const BOOKKEEPING: [&str; 9] =
+    ["hostname ", "domainname ", "log ", "debug ", "password ", "enable password ", "agentx", "banner ", "line vty"];
 
 /// The impact of adding or removing a line, given with the blocks around it.
-pub(super) fn of_line(routing: &Routing, operation: Operation, path: &[&str]) -> Impact {
-    if interrupts(routing, operation, path) { Impact::Disruptive } else { Impact::Live }
+pub(super) fn of_line(observed: &Observed, routing: &Routing, operation: Operation, path: &[&str]) -> Impact {
+    if is_live(observed, routing, operation == Operation::Add, path) { Impact::Live } else { Impact::Disruptive }
 }
 
-fn interrupts(routing: &Routing, operation: Operation, path: &[&str]) -> bool {
-    let (Some(block), Some(line)) = (path.first(), path.last()) else { return false };
-    let has = |words: &[&str]| line.split(' ').any(|word| words.contains(&word));
-    if is_sonics_own(path) || has(&["description", "log-neighbor-changes"]) {
-        return false;
-    }
-    let (is_removal, has_peering) = (operation == Operation::Remove, routing.peers.iter().any(|peer| peer.is_up()));
-    if !block.starts_with("router bgp ") {
-        let filters_kernel = line.starts_with("ip protocol ") || line.starts_with("ipv6 protocol ");
-        return is_removal
-            || *line == "shutdown"
-            || filters_kernel
-            || (has_peering && edits_policy_in_use(routing, block));
-    }
-    let Some(neighbor) = neighbor_of(line) else {
-        let is_running = routing.config.lines().any(|(other, _)| other == *block);
-        let upsets = has(&["router-id", "shutdown", "table-map", "summary-only", "route-target", "rd"]);
-        return has_peering && (is_removal || (is_running && upsets));
-    };
-    let is_member = |peer: &str| {
-        let mut lines =
-            routing.config.lines().filter(|(other, _)| other == block).flat_map(|(_, instance)| instance.lines());
-        lines.any(|(line, _)| neighbor_of(line) == Some(peer) && line.ends_with(&format!(" peer-group {neighbor}")))
-    };
-    let mut peers = routing.peers.iter().filter(|peer| peer.is_up() && peer.vrf == vrf_of(block).unwrap_or("default"));
-    let is_up = peers.any(|peer| peer.neighbor == neighbor || is_member(&peer.neighbor));
-    is_up && (is_removal || line.starts_with("no ") || has(&PEER_WORDS))
+/// Whether FRR supplies any route.
+pub(super) fn is_routing(routing: &Routing) -> bool {
+    let is_other_protocol = |line: &str| line.starts_with("router ") && !line.starts_with("router bgp ");
+    routing.peers.iter().any(Peer::is_up)
+        || routing.config.paths().iter().flatten().any(|line| route_of(line).is_some() || is_other_protocol(line))
 }
 
-/// Whether `block` belongs to a route map or a list that another running line names.
-fn edits_policy_in_use(routing: &Routing, block: &str) -> bool {
-    fn policy(line: &str) -> Option<&str> {
-        let mut words = line.split(' ').skip_while(|word| *word != "route-map" && !word.ends_with("-list"));
-        words.nth(1).and_then(|name| if ["standard", "expanded"].contains(&name) { words.next() } else { Some(name) })
+fn is_live(observed: &Observed, routing: &Routing, is_addition: bool, path: &[&str]) -> bool {
+    let (Some(block), Some(line)) = (path.first(), path.last()) else { return true };
+    let unsigned = block.strip_prefix("no ").unwrap_or(block);
+    if BOOKKEEPING.iter().any(|start| unsigned.starts_with(start)) || line.starts_with("description ") {
+        return true;
     }
-    let Some(name) = policy(block) else { return false };
-    let paths = routing.config.paths();
-    paths.iter().any(|path| path.len() > 1 && path.last().is_some_and(|line| line.split(' ').any(|word| word == name)))
+    if let Some(destination) = route_of(line) {
+        return is_addition && destination.parse().is_ok_and(|destination| takes_no_traffic(observed, destination));
+    }
+    if block.starts_with("router bgp ") {
+        return is_live_in_bgp(routing, is_addition, block, line);
+    }
+    match (line.strip_prefix("vni "), policy_of(block)) {
+        (Some(vni), _) if is_addition => !bridges_servers(&observed.db, vni.split(' ').next().unwrap_or(vni)),
+        (_, Some(name)) => !is_routing(routing) || !is_named_elsewhere(routing, name),
+        _ => !is_routing(routing) && *line != "shutdown",
+    }
+}
+
+/// A new route draws traffic from each route that covers it.
+fn takes_no_traffic(observed: &Observed, destination: IpNet) -> bool {
+    observed.routes.as_ref().is_some_and(|routes| !routes.iter().any(|route| route.contains(&destination)))
+}
+
+fn is_live_in_bgp(routing: &Routing, is_addition: bool, block: &str, line: &str) -> bool {
+    if !routing.peers.iter().any(Peer::is_up) || line.ends_with("bgp log-neighbor-changes") {
+        return true;
+    }
+    let vrf = vrf_of(block).unwrap_or("default");
+    let mut peers = routing.peers.iter().filter(|peer| peer.is_up() && peer.vrf == vrf);
+    if let Some(name) = neighbor_of(line) {
+        let is_meant = |peer: &Peer| peer.neighbor == name || peer.group.as_deref() == Some(name);
+        return line.split(' ').nth(2) == Some("description") || !peers.any(is_meant);
+    }
+    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
+    // A tenant's instance without peers only announces its own networks.
+    let is_quiet = vrf != "default" && peers.next().is_none();
+    let of_quiet_tenant = [
+        "redistribute connected",
+        "advertise ipv4 unicast",
+        "advertise ipv6 unicast",
+        "no bgp ebgp-requires-policy",
+        "no bgp default ipv4-unicast",
+        "bgp bestpath as-path multipath-relax",
+    ];
+    is_addition
+        && (!routing.config.lines().any(|(running, _)| running == block)
+            || starts_with_any(&["network ", "bgp listen range ", "advertise-all-vni"])
+            || (is_quiet && of_quiet_tenant.contains(&line)))
+}
+
+/// The name of the route map or the list that a line at the top level defines.
+fn policy_of(line: &str) -> Option<&str> {
+    const KINDS: [&str; 9] = [
+        "route-map ",
+        "ip prefix-list ",
+        "ipv6 prefix-list ",
+        "access-list ",
+        "ipv6 access-list ",
+        "bgp as-path access-list ",
+        "bgp community-list ",
+        "bgp large-community-list ",
+        "bgp extcommunity-list ",
+    ];
+    let rest = KINDS.iter().find_map(|kind| line.strip_prefix(kind))?;
+    rest.split(' ').find(|word| !["standard", "expanded"].contains(word))
+}
+
+fn is_named_elsewhere(routing: &Routing, name: &str) -> bool {
+    let names = |path: &[&str]| path.last().is_some_and(|line| line.split(' ').any(|word| word == name));
+    routing.config.paths().iter().any(|path| !matches!(path[..], [only] if policy_of(only).is_some()) && names(path))
 }

@@ -1,62 +1,167 @@
-//! How much a change to Config DB hurts. Additions are live; taking away what carries traffic is disruptive.
+//! How much a change to Config DB hurts.
+//!
+//! Invariant: a change is live only if it is listed here as harmless, or concerns something that is not in use.
+
+use std::collections::HashSet;
 
 use glebe_core::Impact;
 
-use crate::configdb::{ConfigDb, Field, Row, RowChange, head, text};
+use super::factory::placeholders;
+use crate::configdb::{ConfigDb, Field, INTERFACE_TABLES, Row, RowChange, address_of, head, text};
+use crate::frr::takes_over_peering;
+use crate::observed::Observed;
 
 /// Tables through which no traffic flows.
 pub(super) fn is_service(table: &str) -> bool {
-    ["NTP", "SNMP", "SYSLOG_", "DNS_", "LLDP", "BANNER_"].iter().any(|prefix| table.starts_with(prefix))
+    const SERVICES: &str = "NTP SNMP SYSLOG_ DNS_ LLDP BANNER_ TACPLUS RADIUS AAA CRM FLEX_COUNTER AUTO_TECHSUPPORT KDUMP \
+                            LOGGER DEVICE_NEIGHBOR PASSW_HARDENING";
+    SERVICES.split(' ').any(|prefix| table.starts_with(prefix))
 }
 
-/// The impact of one row's change on a switch that runs `current`.
-pub(super) fn of_row(row: &RowChange, current: &ConfigDb) -> Impact {
-    let is_live = match (row.table.as_str(), &row.before, &row.after) {
-        (table, ..) if table.starts_with("MGMT_") => false,
-        (table, ..) if is_service(table) => true,
-        ("ACL_TABLE" | "ACL_RULE", None, Some(added)) => !filters_traffic(row, added, current),
-        (_, None, _) => true,
-        // Traffic flows through members and interfaces, whose removal speaks for itself.
-        ("VLAN" | "VRF" | "PORTCHANNEL", _, None) => !is_needed(row, current),
-        (_, _, None) => false,
-        ("PORT", Some(port), _) if text(port, "admin_status") != Some("up") => true,
-        (table, ..) => row.fields().all(|(field, old, new)| is_live_edit(table, field, old, new)),
-    };
-    if is_live { Impact::Live } else { Impact::Disruptive }
+/// Tables that have rows for a port whether or not it has a job.
+fn is_of_every_port(table: &str) -> bool {
+    ["PORT", "BREAKOUT_CFG", "QUEUE", "PORT_QOS_MAP", "PFC_WD"].contains(&table)
+        || table.starts_with("BUFFER_")
+        || is_service(table)
 }
 
-/// An ACL on ports ends in a drop, so only a rule that forwards, in a table that is already there, is harmless.
-fn filters_traffic(row: &RowChange, added: &Row, current: &ConfigDb) -> bool {
-    if row.table == "ACL_TABLE" {
-        return text(added, "type") != Some("CTRLPLANE");
+/// What is in use on a switch.
+pub(super) struct Usage<'a> {
+    db: &'a ConfigDb,
+    observed: &'a Observed,
+    /// The keys of the factory's `INTERFACE` rows that lead to nobody.
+    idle: HashSet<String>,
+    /// The ports and port channels that some row gives a job.
+    links: HashSet<&'a str>,
+    needed: HashSet<(&'a str, &'a str)>,
+}
+
+impl<'a> Usage<'a> {
+    /// `db` is the switch's, or what its breakouts will leave.
+    pub fn of(db: &'a ConfigDb, observed: &'a Observed) -> Self {
+        let mut usage =
+            Self { db, observed, idle: HashSet::new(), links: HashSet::new(), needed: db.needed().collect() };
+        for placeholder in placeholders(db) {
+            if !usage.has_peering(|peer| peer == placeholder.neighbor) {
+                usage.idle.extend(placeholder.is_alone_in(db).then_some(placeholder.port));
+                usage.idle.insert(placeholder.address);
+            }
+        }
+        let jobs = db.rows().filter(|(table, key, _)| {
+            !(is_of_every_port(table) || (*table == "INTERFACE" && usage.idle.contains(*key)))
+        });
+        let named = jobs.flat_map(|(_, key, row)| [key].into_iter().chain(text(row, "dst_port")));
+        usage.links = named.flat_map(|key| key.split(['|', '.'])).collect();
+        usage
     }
-    let is_on_ports =
-        current.row("ACL_TABLE", head(&row.key)).is_some_and(|table| text(table, "type") != Some("CTRLPLANE"));
-    is_on_ports && !matches!(text(added, "PACKET_ACTION"), Some("FORWARD" | "ACCEPT"))
-}
 
-fn is_needed(row: &RowChange, current: &ConfigDb) -> bool {
-    let mut without = current.clone();
-    without.remove(&row.table, &row.key);
-    without.dangling().iter().any(|dangling| dangling.needs.0 == row.table && dangling.needs.1 == row.key)
-}
-
-fn is_live_edit(table: &str, field: &str, old: Option<&Field>, new: Option<&Field>) -> bool {
-    const DEFAULT_MTU: u32 = 9100;
-    let word = |value: Option<&'_ Field>| value.and_then(|value| value.items().first().cloned());
-    let mtu = |value| word(value).map_or(Some(DEFAULT_MTU), |mtu| mtu.parse().ok());
-    match (table, field) {
-        (_, "description" | "alias" | "policy_desc") => true,
-        // A new routing mode acts only at the restart, which is a step of its own.
-        ("DEVICE_METADATA", "hostname" | "type" | "bgp_asn" | "docker_routing_config_mode") => true,
-        (_, "admin_status") => word(new).as_deref() == Some("up") || (new.is_none() && table == "VLAN"),
-        (_, "mtu") => mtu(new) >= mtu(old),
-        // Any other setting of a link that is up retrains it or changes its bundle.
-        ("PORT" | "PORTCHANNEL", _) => false,
-        ("VRF", "vni") => word(old).is_none_or(|vni| vni == "0"),
-        _ => match (old, new) {
-            (Some(Field::List(old)), Some(Field::List(new))) => old.iter().all(|item| new.contains(item)),
-            _ => old.is_none(),
-        },
+    fn has_peering(&self, with: impl Fn(&str) -> bool) -> bool {
+        self.observed.peers().iter().any(|peer| peer.is_up() && with(&peer.neighbor))
     }
+
+    pub fn uses_port(&self, port: &str) -> bool {
+        self.db.get("PORT", port, "admin_status") == Some("up") && self.links.contains(port)
+    }
+
+    fn carries_traffic(&self) -> bool {
+        self.has_peering(|_| true) || self.db.table("PORT").any(|(port, _)| self.uses_port(port))
+    }
+
+    /// The impact of one row's change.
+    pub fn impact(&self, row: &RowChange) -> Impact {
+        let (table, key) = (row.table.as_str(), row.key.as_str());
+        let is_live = match (&row.before, &row.after) {
+            _ if table.starts_with("MGMT_") => false,
+            _ if is_service(table) || !self.carries_traffic() => true,
+            _ if table.starts_with("ACL_") => self.is_control_plane(row),
+            (None, Some(added)) => self.is_live_addition(table, key, added),
+            (_, None) => self.is_live_removal(table, key),
+            _ if table == "PORT" && !self.uses_port(key) => true,
+            _ => row.fields().all(|(field, old, new)| self.is_live_edit((table, key, field), old, new)),
+        };
+        if is_live { Impact::Live } else { Impact::Disruptive }
+    }
+
+    /// caclmgrd accepts BGP and open connections before any such rule. Its final drop is a change of its own.
+    fn is_control_plane(&self, row: &RowChange) -> bool {
+        let is_it = |table: &Row| text(table, "type") == Some("CTRLPLANE");
+        if row.table == "ACL_TABLE" {
+            return row.before.iter().chain(&row.after).all(is_it);
+        }
+        // The rules of a new table are as harmful as the table.
+        self.db.row("ACL_TABLE", head(&row.key)).is_none_or(is_it)
+    }
+
+    fn is_live_addition(&self, table: &str, key: &str, row: &Row) -> bool {
+        match (table, address_of(key)) {
+            ("VRF", _) => text(row, "vni").is_none_or(|vni| !bridges_servers(self.db, vni)),
+            // The VLAN's device goes down to enter a VRF.
+            ("VLAN_INTERFACE", None) => text(row, "vrf_name").is_none() || !has_members(self.db, key),
+            (_, Some(address)) if INTERFACE_TABLES.contains(&table) => {
+                let vteps = self.observed.routing.iter().flat_map(|routing| routing.remote_vteps());
+                let mut vteps = vteps.filter_map(|vtep| vtep.parse::<std::net::IpAddr>().ok());
+                let takes_peering = takes_over_peering(&address) && self.has_peering(|peer| peer == head(key));
+                !takes_peering && !vteps.any(|vtep| address.contains(&vtep))
+            }
+            ("PORT" | "VLAN" | "VLAN_MEMBER" | "PORTCHANNEL" | "PORTCHANNEL_MEMBER" | "DHCP_RELAY", _) => true,
+            ("VXLAN_TUNNEL" | "VXLAN_EVPN_NVO" | "VXLAN_TUNNEL_MAP" | "SAG" | "SAG_GLOBAL", _) => true,
+            _ => INTERFACE_TABLES.contains(&table),
+        }
+    }
+
+    fn is_live_removal(&self, table: &str, key: &str) -> bool {
+        match (table, address_of(key)) {
+            // Traffic flows through members and interfaces, whose removal speaks for itself.
+            ("VLAN" | "VRF" | "PORTCHANNEL", _) => !self.needed.contains(&(table, key)),
+            ("BGP_NEIGHBOR", _) => !self.has_peering(|peer| key.rsplit('|').next() == Some(peer)),
+            ("INTERFACE", _) if self.idle.contains(key) => true,
+            // Such an address is what keeps an unnumbered peering down.
+            ("INTERFACE", Some(address)) if takes_over_peering(&address) => {
+                let peer = self.observed.peers().iter().find(|peer| peer.neighbor == head(key));
+                peer.is_some_and(|peer| !peer.is_up())
+            }
+            ("LOOPBACK_INTERFACE", _) => key == "Loopback0|10.1.0.1/32" && !self.has_peering(|_| true),
+            _ => false,
+        }
+    }
+
+    fn is_live_edit(&self, (table, key, field): (&str, &str, &str), old: Option<&Field>, new: Option<&Field>) -> bool {
+        const DEFAULT_MTU: u32 = 9100;
+        let word = |value: Option<&'_ Field>| value.and_then(|value| value.items().first().cloned());
+        let mtu = |value| word(value).map_or(Some(DEFAULT_MTU), |mtu| mtu.parse().ok());
+        let becomes = |expected: &str| word(new).as_deref() == Some(expected);
+        match (table, field) {
+            (_, "description" | "alias") => true,
+            ("BREAKOUT_CFG", "brkout_mode") => true,
+            // A new routing mode acts only at the restart, which is a step of its own.
+            ("DEVICE_METADATA", "hostname" | "type" | "bgp_asn" | "docker_routing_config_mode" | "timezone") => true,
+            ("FEATURE", "state") => key == "dhcp_relay" && becomes("enabled"),
+            ("PORT" | "PORTCHANNEL" | "VLAN", "admin_status") => becomes("up") || (new.is_none() && table == "VLAN"),
+            ("PORT" | "PORTCHANNEL" | "VLAN", "mtu") => mtu(new) >= mtu(old),
+            ("VRF", "vni") => {
+                word(old).is_none_or(|vni| vni == "0") && word(new).is_none_or(|vni| !bridges_servers(self.db, &vni))
+            }
+            (_, "ipv6_use_link_local_only") => becomes("enable"),
+            ("VLAN_INTERFACE", "static_anycast_gateway") => {
+                !self.db.table(table).any(|(other, _)| other != key && head(other) == key)
+            }
+            ("SAG_GLOBAL", "IPv4" | "IPv6") => becomes("enable"),
+            // No daemon reads this one.
+            ("VLAN", "dhcpv6_servers") => true,
+            ("VLAN", "dhcp_servers") | ("DHCP_RELAY", "dhcpv6_servers") | ("SAG", "gwip") => {
+                old.into_iter().flat_map(Field::items).all(|item| new.is_some_and(|new| new.items().contains(item)))
+            }
+            _ => false,
+        }
+    }
+}
+
+fn has_members(db: &ConfigDb, vlan: &str) -> bool {
+    db.table("VLAN_MEMBER").any(|(key, _)| head(key) == vlan)
+}
+
+/// Whether this VNI carries a VLAN that has members. A VRF that takes it ends that.
+pub fn bridges_servers(db: &ConfigDb, vni: &str) -> bool {
+    let mut maps = db.table("VXLAN_TUNNEL_MAP").filter(|(_, map)| text(map, "vni") == Some(vni));
+    maps.any(|(_, map)| text(map, "vlan").is_some_and(|vlan| has_members(db, vlan)))
 }

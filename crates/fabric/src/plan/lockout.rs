@@ -11,6 +11,7 @@ use crate::configdb::{ConfigDb, Row, text};
 use crate::image::Image;
 use crate::intent::{Action, CaclRule, Intent, Protocol};
 use crate::observed::{Client, Observed};
+use crate::render::control_plane::OTHERWISE;
 
 pub(super) fn check(intent: &Intent, image: Image, observed: &Observed, db: &ConfigDb) -> Option<Diagnostic> {
     let Some(client) = observed.client else {
@@ -30,7 +31,7 @@ pub(super) fn check(intent: &Intent, image: Image, observed: &Observed, db: &Con
     let opens_ssh = |rule: &str| rule.contains(&format!("--dport {} ", client.port)) && rule.ends_with("ACCEPT");
     let may_be_let_in =
         extended.is_some() || unmanaged.is_some_and(|rules| rules.labelled().any(|(_, rule)| opens_ssh(rule)));
-    let hint = format!("Add a CTRLPLANE table for the service SSH that accepts {}.", client.address);
+    let hint = format!("Accept it in `cacl`: `{{protocol: tcp, port: {}, source: {}}}`.", client.port, client.address);
     match control_plane(db, client) {
         Verdict::Dropped(rule) => Some(lockout(&format!("ACL_RULE|{rule}")).with_hint(hint)),
         Verdict::Unlisted if !may_be_let_in => {
@@ -62,6 +63,12 @@ fn network(row: &Row, names: [&str; 2]) -> Option<IpNet> {
     text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from))
 }
 
+fn has_port(rule: &Row, port: u16) -> bool {
+    let ports = field(rule, "L4_DST_PORT").or_else(|| field(rule, "L4_DST_PORT_RANGE")).unwrap_or_default();
+    let (first, last) = ports.split_once('-').unwrap_or((ports, ports));
+    first.parse().is_ok_and(|first| port >= first) && last.parse().is_ok_and(|last| port <= last)
+}
+
 /// Follows caclmgrd's own reading of the tables.
 fn control_plane(db: &ConfigDb, client: Client) -> Verdict<'_> {
     let source = |rule: &Row| network(rule, ["SRC_IP", "SRC_IPV6"]);
@@ -75,7 +82,13 @@ fn control_plane(db: &ConfigDb, client: Client) -> Verdict<'_> {
         };
         verdict = Verdict::Unlisted;
         let mut services = table.get("services").into_iter().flat_map(|services| services.items());
-        let covers_us = services.any(|service| service == "ANY" || (service == "SSH" && client.port == 22));
+        let covers_us = services.any(|service| match service.as_str() {
+            "SSH" => client.port == 22,
+            "EXTERNAL_CLIENT" => rules.iter().any(|(_, rule)| has_port(rule, client.port)),
+            other => other == "ANY",
+        });
+        // These repeat caclmgrd's own drops, which our connection has passed.
+        rules.retain(|(_, rule)| !name.starts_with(OTHERWISE) || source(rule).is_some());
         if !covers_us || is_ipv4 != client.address.is_ipv4() {
             continue;
         }

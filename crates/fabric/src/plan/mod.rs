@@ -4,12 +4,16 @@
 
 mod acl;
 mod breakout;
+mod factory;
 mod frr_impact;
 mod impact;
+mod layers;
 mod lockout;
 mod ownership;
 mod routing;
+mod services;
 mod snmp;
+mod spelling;
 mod stages;
 mod step;
 
@@ -17,8 +21,11 @@ use glebe_core::Impact;
 use glebe_inventory::Diagnostic;
 use glebe_reconcile::Argument;
 
+pub use self::impact::bridges_servers;
+pub use self::layers::Layer;
 pub use self::ownership::target;
-pub use self::routing::is_sonics_own;
+pub use self::routing::{SONICS_OWN, is_sonics_own};
+pub use self::spelling::Spellings;
 pub use self::step::{Action, Change, Operation, Step};
 use crate::check;
 use crate::configdb::{ConfigDb, Dangling};
@@ -35,8 +42,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// What the user should know.
     pub warnings: Vec<Diagnostic>,
-    /// The patch from the running Config DB to the final one, for a dry run. It is empty before a breakout.
-    pub whole_patch: Vec<serde_json::Value>,
+    /// The Config DB that it leads to.
+    pub config_db: ConfigDb,
     /// What must not be shown.
     pub secrets: Secrets,
 }
@@ -75,16 +82,21 @@ pub fn plan(intent: &Intent, known: Option<&PortLayout>, observed: &Observed) ->
 
     let built_in = observed.hwsku().filter(|_| observed.platform.is_none() && known.is_none()).and_then(built_in);
     let platform = observed.platform.as_ref().or(known).or(built_in.as_ref());
-    let (breakouts, base) = breakout::plan(intent, platform, &observed.db, &mut problems);
+    let (breakouts, base) = breakout::plan(intent, platform, observed, &mut problems);
     refuse_errors(&problems)?;
     problems.extend(check::against_ports(intent, &base));
     refuse_errors(&problems)?;
 
     let wanted = target(intent, image, &base);
     problems.extend(broken_references(&base, &wanted));
-    let patches = stages::plan(&base, &wanted);
+    let in_effect =
+        stages::as_in_effect(&base, &wanted, &target(intent, image, &ConfigDb::default()), &observed.in_effect);
+    let mut patches = stages::plan(&in_effect, &wanted, &impact::Usage::of(&base, observed));
+    if let Some(last) = patches.iter_mut().rfind(|step| step.touches("ACL_")) {
+        last.changes.extend(acl::final_drop(&base, &wanted));
+    }
     let frr = routing::plan(intent, image, observed, &wanted, breakouts.iter().chain(&patches), &mut problems);
-    let rules = acl::plan(intent, image, observed);
+    let rules = acl::plan(intent, image, observed, patches.iter().any(|step| step.touches("ACL_")));
     if rules.is_some() || patches.iter().any(|step| step.touches("ACL_")) {
         problems.extend(lockout::check(intent, image, observed, &wanted));
     }
@@ -94,19 +106,19 @@ pub fn plan(intent: &Intent, known: Option<&PortLayout>, observed: &Observed) ->
     let snmp = snmp::plan(intent, observed, &wanted, is_patched("SNMP"));
     let management = is_patched("MGMT_")
         .then(|| Step::new(Action::RestartManagement, vec![Change::restart("interfaces-config", Impact::Disruptive)]));
-    let whole_patch = if breakouts.is_empty() { crate::configdb::patch(&base, &wanted) } else { Vec::new() };
 
     let mut steps: Vec<_> = frr.withdraw.into_iter().chain(breakouts).chain(patches).collect();
-    steps.extend([frr.apply, rules, snmp, management].into_iter().flatten());
+    steps.extend([frr.apply, rules, snmp].into_iter().flatten());
+    steps.extend(services::plan(image, &base, &wanted).into_iter().chain(management));
     let is_saved = observed.saved.as_ref().is_some_and(|saved| target(intent, image, saved) == *saved);
-    if !is_saved || steps.iter().any(|step| step.touches("")) {
+    if !is_saved || steps.iter().any(Step::writes_rows) {
         steps.push(Step::new(Action::Save, vec![Change::write("/etc/sonic/config_db.json")]));
     }
 
     let secrets = Secrets::of(intent, observed);
     steps.iter_mut().flat_map(|step| &mut step.changes).for_each(|change| change.mask(&secrets));
     problems.extend(unfinished_run(observed, &secrets));
-    Ok(Plan { steps, warnings: problems, whole_patch, secrets })
+    Ok(Plan { steps, warnings: problems, config_db: wanted, secrets })
 }
 
 fn refuse_errors(problems: &[Diagnostic]) -> Result<(), Vec<Diagnostic>> {

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::configdb::{ConfigDb, head, interface_table, text};
+use crate::configdb::{ConfigDb, address_of, head, interface_table, text};
+use crate::frr::takes_over_peering;
 use crate::image::Image;
 use crate::intent::Intent;
 use crate::render;
@@ -21,13 +22,19 @@ pub fn target(intent: &Intent, image: Image, current: &ConfigDb) -> ConfigDb {
         (intent.vxlan.is_some(), &["VXLAN_TUNNEL", "VXLAN_EVPN_NVO", "VXLAN_TUNNEL_MAP"]),
         (intent.sag.is_some(), &["SAG", "SAG_GLOBAL"]),
         (intent.snmp.is_some(), &["SNMP", "SNMP_COMMUNITY"]),
-        (intent.ntp.is_some(), &["NTP", "NTP_SERVER"]),
+        (intent.ntp.is_some(), &["NTP_SERVER"]),
         (intent.syslog.is_some(), &["SYSLOG_SERVER"]),
     ];
     let mut db = current.clone();
     for table in sections.into_iter().filter(|(is_declared, _)| *is_declared).flat_map(|(_, tables)| tables) {
         db.remove_where(table, |_, _| true);
     }
+    for placeholder in super::factory::placeholders(current) {
+        if intent.bgp.is_some() || intent.interfaces.is_some() || intent.links().any(|it| it.name == placeholder.port) {
+            placeholder.remove_from(&mut db);
+        }
+    }
+    clear_shared_tables(intent, image, &mut db);
     clear_interfaces(intent, current, &mut db);
     share_gateways(intent, current, &mut db);
     if let Some(address) = intent.device.as_ref().and_then(|device| device.ipaddr.as_deref()) {
@@ -37,6 +44,23 @@ pub fn target(intent: &Intent, image: Image, current: &ConfigDb) -> ConfigDb {
     }
     render::config_db::write(intent, image, &mut db);
     db
+}
+
+/// In these, a section owns some fields or some rows.
+fn clear_shared_tables(intent: &Intent, image: Image, db: &mut ConfigDb) {
+    if intent.ntp.is_some() {
+        db.unset("NTP", "global", "src_intf");
+    }
+    if intent.vlans.is_some() {
+        let vlans: Vec<_> = db.table("DHCP_RELAY").map(|(vlan, _)| vlan.to_owned()).collect();
+        vlans.iter().for_each(|vlan| db.unset("DHCP_RELAY", vlan, "dhcpv6_servers"));
+        db.remove_where("DHCP_RELAY", |_, row| row.is_empty());
+    }
+    if intent.cacl.is_some() && !image.has_extended_cacl() {
+        for table in ["ACL_TABLE", "ACL_RULE"] {
+            db.remove_where(table, |key, _| key.starts_with(render::control_plane::PREFIX));
+        }
+    }
 }
 
 /// The interface tables are shared: `bgp` owns the rows of unnumbered ports, and `interfaces` the rest.
@@ -56,9 +80,12 @@ fn clear_interfaces(intent: &Intent, current: &ConfigDb, db: &mut ConfigDb) {
             }
         }
     }
-    // The fabric runs in the default VRF.
+    // The fabric runs in the default VRF, and on link-local addresses.
     for port in intent.bgp.iter().flat_map(|bgp| &bgp.fabric_ports) {
         db.unset(interface_table(port), port, "vrf_name");
+        db.remove_where(interface_table(port), |key, _| {
+            head(key) == port.as_str() && address_of(key).is_some_and(|address| takes_over_peering(&address))
+        });
     }
 }
 

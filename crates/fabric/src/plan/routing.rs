@@ -3,10 +3,11 @@
 use glebe_core::Impact;
 use glebe_inventory::Diagnostic;
 
-use super::frr_impact;
+use super::frr_impact::{self, is_routing};
+use super::spelling::Spellings;
 use super::step::{Action, Change, Operation, Step};
 use crate::configdb::{ConfigDb, INTERFACE_TABLES};
-use crate::frr::{FrrConfig, neighbor_of, vrf_of};
+use crate::frr::{FrrConfig, neighbor_of, route_of, vrf_of};
 use crate::image::Image;
 use crate::intent::Intent;
 use crate::observed::{Observed, Routing};
@@ -17,7 +18,7 @@ const SET_SOURCE: &str = "route-map RM_SET_SRC permit 10";
 const INTEGRATED: &str = "service integrated-vtysh-config";
 
 /// Starts of the lines that SONiC, or FRR itself, puts into the configuration.
-const SONICS_OWN: [&str; 19] = [
+pub const SONICS_OWN: [&str; 19] = [
     "frr ",
     "hostname ",
     "domainname ",
@@ -41,8 +42,37 @@ const SONICS_OWN: [&str; 19] = [
 
 /// Whether a line, given with the blocks around it, is the image's and not the user's.
 pub fn is_sonics_own(path: &[&str]) -> bool {
-    let first = path.first().map_or("", |line| line.strip_prefix("no ").unwrap_or(line));
-    SONICS_OWN.iter().any(|start| first.starts_with(start))
+    // From 202411 on, zebra prints its `ip nht` lines in each VRF's block as well.
+    let line = match path {
+        [block, line] if block.starts_with("vrf ") => line,
+        [first, ..] => first,
+        [] => "",
+    };
+    SONICS_OWN.iter().any(|start| line.strip_prefix("no ").unwrap_or(line).starts_with(start))
+}
+
+/// The daemon that reads a line, if SONiC does not always run it. Without it, vtysh drops the line and says nothing.
+fn optional_daemon(path: &[&str]) -> Option<&'static str> {
+    const DAEMONS: [(&str, &[&str]); 13] = [
+        ("bfdd", &["bfd"]),
+        ("ospf6d", &["router ospf6", "ipv6 ospf6"]),
+        ("ospfd", &["router ospf", "ip ospf"]),
+        ("ripngd", &["router ripng", "ipv6 ripng"]),
+        ("ripd", &["router rip", "ip rip"]),
+        ("isisd", &["router isis", "isis", "ip router isis", "ipv6 router isis"]),
+        ("fabricd", &["router openfabric", "openfabric", "ip router openfabric"]),
+        ("pimd", &["router pim", "ip pim", "ip igmp", "ip msdp"]),
+        ("pim6d", &["router pim6", "ipv6 pim", "ipv6 mld"]),
+        ("pbrd", &["pbr"]),
+        ("vrrpd", &["vrrp"]),
+        ("ldpd", &["mpls ldp"]),
+        ("nhrpd", &["nhrp", "ip nhrp", "ipv6 nhrp"]),
+    ];
+    let line = path.last()?;
+    if (neighbor_of(line).is_some() && line.split(' ').nth(2) == Some("bfd")) && !line.starts_with("no ") {
+        return Some("bfdd");
+    }
+    DAEMONS.iter().find(|(_, starts)| starts.iter().any(|start| line.starts_with(start))).map(|(daemon, _)| *daemon)
 }
 
 #[derive(Default)]
@@ -87,7 +117,7 @@ pub(super) fn plan<'a>(
     }
     let (mode, wanted_mode) =
         (observed.db.get("DEVICE_METADATA", "localhost", MODE), wanted_db.get("DEVICE_METADATA", "localhost", MODE));
-    if !wanted_mode.is_some_and(|mode| image.routing_modes.contains(&mode)) {
+    if !wanted_mode.is_some_and(|mode| image.routing_modes().contains(&mode)) {
         let hint = "Use an image from 202205 on, or Edgecore's, and leave the mode out of `config_db_extra`.";
         return refuse("the switch would be in a routing mode that discards frr.conf at the next restart", hint);
     }
@@ -104,11 +134,21 @@ pub(super) fn plan<'a>(
         return refuse("SONiC's frrcfgd configures BGP from Config DB here, and would fight with `bgp`", hint);
     }
 
-    let wanted = target(intent, running, wanted_db);
+    let mut extras = intent.frr_extra.iter().flat_map(FrrConfig::paths).filter_map(|path| optional_daemon(&path));
+    let absent = extras.find(|daemon| !routing.daemons.iter().any(|running| running == daemon));
+    if let Some(daemon) = absent.filter(|daemon| !is_drawn_from_db || !["bfdd", "ospfd", "pimd"].contains(daemon)) {
+        let hint = "SONiC starts bfdd, ospfd and pimd if `frr_mgmt_framework_config` of DEVICE_METADATA is `true`.";
+        return refuse(&format!("`frr_extra` needs {daemon}, which does not run, so FRR would drop those lines"), hint);
+    }
+
+    let comparison = Comparison { observed, routing, spellings: Spellings::of(intent, observed) };
+    let wanted = comparison.spellings.apply(&target(intent, running, wanted_db));
     let restart_reason = if mode != wanted_mode {
         Some("a new routing mode acts only at a restart")
     } else if running.lines().any(|(line, _)| line.strip_prefix("no ") == Some(INTEGRATED)) {
         Some("FRR was started in a routing mode that ignores frr.conf")
+    } else if absent.is_some() {
+        Some("a daemon that `frr_extra` needs starts only with the container")
     } else {
         running
             .asn()
@@ -116,30 +156,23 @@ pub(super) fn plan<'a>(
             .filter(|(old, new)| old != new)
             .map(|_| "FRR cannot change its AS while it runs")
     };
-    let steps = match restart_reason {
-        Some(reason) => Steps { withdraw: None, apply: Some(restart(routing, wanted, reason)) },
-        None => reload(routing, withdrawn, wanted, observed.frr_file.as_deref()),
-    };
-    let runs_reload = |step: &Step| !matches!(step.action, Action::WriteFrr(_));
-    if !observed.can_reload_frr && steps.withdraw.iter().chain(&steps.apply).any(runs_reload) {
-        let hint = "Community images leave it out: install the frr-pythontools package in the `bgp` container.";
-        return refuse("the image has no /usr/lib/frr/frr-reload.py", hint);
+    match restart_reason {
+        Some(reason) => Steps { withdraw: None, apply: Some(comparison.restart(wanted, reason)) },
+        None => comparison.reload(withdrawn, wanted),
     }
-    steps
 }
 
 /// What FRR should run. With `bgp` declared, little of the rest is left.
 fn target(intent: &Intent, running: &FrrConfig, db: &ConfigDb) -> FrrConfig {
     let is_kept = |path: &[&str]| {
         let (Some(block), Some(line)) = (path.first(), path.last()) else { return false };
-        let route =
-            line.strip_prefix("ip route ").or(line.strip_prefix("ipv6 route ")).and_then(|rest| rest.split(' ').next());
         // SONiC itself gives FRR the routes of this table.
         let is_from_db = |prefix: &str| db.table("STATIC_ROUTE").any(|(key, _)| key.rsplit('|').next() == Some(prefix));
         let is_unmanaged_vrf = intent.vrfs.is_none() && vrf_of(block).is_some_and(|vrf| db.row("VRF", vrf).is_some());
-        match route {
+        match route_of(line) {
             _ if line.ends_with(INTEGRATED) => false,
-            _ if is_sonics_own(path) => true,
+            _ if *block == "vrf mgmt" => true,
+            _ if is_sonics_own(path) => vrf_of(block).is_none_or(|vrf| db.row("VRF", vrf).is_some()),
             Some(prefix) if intent.static_routes.is_some() => is_from_db(prefix),
             Some(prefix) if is_from_db(prefix) => true,
             _ => intent.bgp.is_none() || is_unmanaged_vrf,
@@ -175,42 +208,46 @@ fn withdraw<'a>(running: &FrrConfig, db_steps: impl Iterator<Item = &'a Step>) -
     })
 }
 
-fn restart(routing: &Routing, wanted: FrrConfig, reason: &str) -> Step {
-    let has_routes = routing
-        .config
-        .paths()
-        .iter()
-        .flatten()
-        .any(|line| line.starts_with("ip route ") || line.starts_with("ipv6 route "));
-    let impact =
-        if has_routes || routing.peers.iter().any(|peer| peer.is_up()) { Impact::Disruptive } else { Impact::Live };
-    let mut changes = differences(routing, &routing.config, &wanted);
-    changes.push(Change::restart("bgp", impact).because(reason));
-    Step::new(Action::RestartFrr(wanted), changes)
+struct Comparison<'a> {
+    observed: &'a Observed,
+    routing: &'a Routing,
+    spellings: Spellings,
 }
 
-fn reload(routing: &Routing, withdrawn: FrrConfig, wanted: FrrConfig, file: Option<&str>) -> Steps {
-    let (early, late) = (differences(routing, &routing.config, &withdrawn), differences(routing, &withdrawn, &wanted));
-    let ours = |config: &FrrConfig| config.filter(&|path| !is_sonics_own(path));
-    let is_written =
-        file.map(FrrConfig::parse).is_some_and(|file| differences(routing, &ours(&file), &ours(&wanted)).is_empty());
-    let apply = if !late.is_empty() {
-        Some(Step::new(Action::ReloadFrr(wanted), late))
-    } else if !is_written || !early.is_empty() {
-        let write = Change::write("/etc/sonic/frr/frr.conf").because("a restart would load something else");
-        Some(Step::new(Action::WriteFrr(wanted), vec![write]))
-    } else {
-        None
-    };
-    Steps { withdraw: (!early.is_empty()).then(|| Step::new(Action::WithdrawFrr(withdrawn), early)), apply }
-}
+impl Comparison<'_> {
+    fn restart(&self, wanted: FrrConfig, reason: &str) -> Step {
+        let impact = if is_routing(self.routing) { Impact::Disruptive } else { Impact::Live };
+        let mut changes = self.differences(&self.routing.config, &wanted);
+        changes.push(Change::restart("bgp", impact).because(reason));
+        Step::new(Action::RestartFrr(wanted), changes)
+    }
 
-fn differences(routing: &Routing, from: &FrrConfig, to: &FrrConfig) -> Vec<Change> {
-    let removed = from.missing_from(to).into_iter().map(|path| (Operation::Remove, path));
-    let added = to.missing_from(from).into_iter().map(|path| (Operation::Add, path));
-    let real = removed.chain(added).filter(|(_, path)| !path.iter().any(|line| line.ends_with(INTEGRATED)));
-    let change = |(operation, path): (Operation, Vec<&str>)| {
-        Change::new(operation, path.join(" > "), frr_impact::of_line(routing, operation, &path))
-    };
-    real.map(change).collect()
+    fn reload(&self, withdrawn: FrrConfig, wanted: FrrConfig) -> Steps {
+        let (early, late) = (self.differences(&self.routing.config, &withdrawn), self.differences(&withdrawn, &wanted));
+        let ours = |config: &FrrConfig| config.filter(&|path| !is_sonics_own(path));
+        let file = self.observed.frr_file.as_deref().map(FrrConfig::parse);
+        let is_written = file.is_some_and(|file| self.differences(&ours(&file), &ours(&wanted)).is_empty());
+        let apply = if !late.is_empty() {
+            Some(Step::new(Action::ReloadFrr(wanted), late))
+        } else if !is_written || !early.is_empty() {
+            let write = Change::write("/etc/sonic/frr/frr.conf").because("a restart would load something else");
+            Some(Step::new(Action::WriteFrr(wanted), vec![write]))
+        } else {
+            None
+        };
+        Steps { withdraw: (!early.is_empty()).then(|| Step::new(Action::WithdrawFrr(withdrawn), early)), apply }
+    }
+
+    fn differences(&self, from: &FrrConfig, to: &FrrConfig) -> Vec<Change> {
+        let is_of_lost_vrf =
+            |path: &[&str]| is_sonics_own(path) && path.first().is_some_and(|it| it.starts_with("vrf "));
+        let removed = from.missing_from(to).into_iter().filter(|path| !is_of_lost_vrf(path));
+        let added = to.missing_from(from).into_iter().filter(|path| !self.spellings.is_hidden(path));
+        let all = removed.map(|path| (Operation::Remove, path)).chain(added.map(|path| (Operation::Add, path)));
+        let real = all.filter(|(_, path)| !path.iter().any(|line| line.ends_with(INTEGRATED)));
+        let change = |(operation, path): (Operation, Vec<&str>)| {
+            Change::new(operation, path.join(" > "), frr_impact::of_line(self.observed, self.routing, operation, &path))
+        };
+        real.map(change).collect()
+    }
 }

@@ -1,16 +1,16 @@
-//! Cuts the way from one Config DB to another into patches that SONiC's daemons follow.
+//! Cuts the way from one Config DB to another into stages that SONiC's daemons follow.
 //!
-//! `config apply-patch` orders a patch by the models alone. It does not know of the edits that the daemons ignore, nor
-//! that an L3 VNI needs its map.
+//! The models do not know of the edits that the daemons ignore, nor that an L3 VNI needs its map.
 
-use super::impact;
+use super::impact::{self, Usage};
+use super::layers::layers;
 use super::step::{Action, Change, Step};
 use crate::configdb::{ConfigDb, INTERFACE_TABLES, RowChange, patch, text};
 
 /// The patches from `current` to `wanted`: removals, additions, and then the VNIs of VRFs.
-pub(super) fn plan(current: &ConfigDb, wanted: &ConfigDb) -> Vec<Step> {
+pub(super) fn plan(current: &ConfigDb, wanted: &ConfigDb, usage: &Usage<'_>) -> Vec<Step> {
     let reduced = reduce(current, wanted);
-    // Each patch takes seconds, so removals that nothing waits for ride along with the additions.
+    // A service would be without its old rows for no reason.
     let is_needed = current.changes_to(&reduced).iter().any(|row| !impact::is_service(&row.table));
     let reduced = if is_needed { &reduced } else { current };
 
@@ -35,18 +35,51 @@ pub(super) fn plan(current: &ConfigDb, wanted: &ConfigDb) -> Vec<Step> {
         (if is_needed { "additions" } else { "changes" }, reduced, &unrouted),
         ("L3 VNIs", &unrouted, wanted),
     ];
-    stages.into_iter().filter_map(|(purpose, from, to)| stage(purpose, from, to, current, wanted)).collect()
+    stages.into_iter().filter_map(|(purpose, from, to)| stage(purpose, from, to, usage, wanted)).collect()
 }
 
-fn stage(purpose: &'static str, from: &ConfigDb, to: &ConfigDb, current: &ConfigDb, wanted: &ConfigDb) -> Option<Step> {
+pub(super) fn stage(
+    purpose: &'static str,
+    from: &ConfigDb,
+    to: &ConfigDb,
+    usage: &Usage<'_>,
+    wanted: &ConfigDb,
+) -> Option<Step> {
     let rows = from.changes_to(to);
     let describe = |row: &RowChange| {
-        let change = Change::of_row(row, impact::of_row(row, current));
+        let change = Change::of_row(row, usage.impact(row));
         let comes_back = row.after.is_none() && wanted.row(&row.table, &row.key).is_some();
         if comes_back { change.because("to be added again: SONiC ignores this edit in place") } else { change }
     };
     let changes = rows.iter().map(describe).collect();
-    (!rows.is_empty()).then(|| Step::new(Action::Patch { purpose, operations: patch(from, to), rows }, changes))
+    let action = |rows: Vec<RowChange>| Action::Patch {
+        purpose,
+        operations: patch(from, to),
+        layers: layers(&rows, from, to),
+        undo: layers(&rows.iter().map(RowChange::reversed).collect::<Vec<_>>(), to, from),
+        rows,
+    };
+    (!rows.is_empty()).then(|| Step::new(action(rows), changes))
+}
+
+/// `current` with the daemons' own values, where they have ignored an earlier edit of a row that is `declared`.
+pub(super) fn as_in_effect(
+    current: &ConfigDb,
+    wanted: &ConfigDb,
+    declared: &ConfigDb,
+    in_effect: &ConfigDb,
+) -> ConfigDb {
+    let mut db = current.clone();
+    for (table, key, row) in in_effect.rows().filter(|(table, key, _)| declared.row(table, key).is_some()) {
+        for field in row.keys().filter(|_| current.row(table, key).is_some()) {
+            let (configured, running) = (current.get(table, key, field), text(row, field).unwrap_or_default());
+            let is_unset = ["", "false"].contains(&running);
+            if configured == wanted.get(table, key, field) && configured.map_or(!is_unset, |value| value != running) {
+                if running.is_empty() { db.unset(table, key, field) } else { db.set(table, key, field, running) }
+            }
+        }
+    }
+    db
 }
 
 fn is_mapped(db: &ConfigDb, vni: &str) -> bool {
@@ -59,7 +92,7 @@ fn reduce(current: &ConfigDb, wanted: &ConfigDb) -> ConfigDb {
     // Between two patches, half of a change to these tables would lock us out.
     let keeps_access = |table: &str| table.starts_with("MGMT_") || table.starts_with("ACL_");
     for row in current.changes_to(wanted).iter().filter(|row| row.before.is_some() && !keeps_access(&row.table)) {
-        if row.after.is_none() || row.fields().any(|(field, ..)| is_fixed(&row.table, field)) {
+        if row.after.is_none() || row.fields().any(|(field, _, new)| is_fixed(&row.table, field, new.is_some())) {
             reduced.remove(&row.table, &row.key);
             continue;
         }
@@ -84,9 +117,11 @@ fn reduce(current: &ConfigDb, wanted: &ConfigDb) -> ConfigDb {
 }
 
 /// Fields whose edit Config DB accepts and the daemons ignore.
-fn is_fixed(table: &str, field: &str) -> bool {
+fn is_fixed(table: &str, field: &str, is_kept: bool) -> bool {
     match (table, field) {
         ("VXLAN_TUNNEL_MAP", "vni" | "vlan") | ("VXLAN_EVPN_NVO", "source_vtep") | ("VXLAN_TUNNEL", "src_ip") => true,
+        ("VLAN_MEMBER", "tagging_mode") | ("PORTCHANNEL", "min_links" | "fallback" | "fast_rate" | "lacp_key") => true,
+        (_, "ipv6_use_link_local_only") => !is_kept,
         (_, "vrf_name") => INTERFACE_TABLES.contains(&table),
         _ => false,
     }

@@ -4,6 +4,7 @@ use glebe_core::Impact;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::Layer;
 use crate::configdb::RowChange;
 use crate::frr::FrrConfig;
 use crate::render::acl::Rules;
@@ -24,6 +25,8 @@ pub enum Action {
         to: String,
         /// The rows that go and come with the ports.
         rows: Vec<RowChange>,
+        /// The way back for those rows.
+        undo: Vec<Layer>,
     },
     /// Patches Config DB.
     Patch {
@@ -33,8 +36,12 @@ pub enum Action {
         operations: Vec<Value>,
         /// The same, row by row.
         rows: Vec<RowChange>,
+        /// Those rows, in the order in which they are written.
+        layers: Vec<Layer>,
+        /// The way back.
+        undo: Vec<Layer>,
     },
-    /// Writes `frr.conf` and reloads it.
+    /// Writes `frr.conf`, and types the difference into vtysh.
     ReloadFrr(FrrConfig),
     /// Writes `frr.conf` and restarts the `bgp` container.
     RestartFrr(FrrConfig),
@@ -47,6 +54,8 @@ pub enum Action {
         /// Whether `snmp.yml` is emptied first.
         clears_seeds: bool,
     },
+    /// Restarts a service that reads Config DB only when it starts.
+    Restart(&'static str),
     /// Sets up the management port anew.
     RestartManagement,
     /// Saves Config DB for the next boot. It comes last, after verification.
@@ -65,6 +74,7 @@ impl Action {
             Self::WriteFrr(_) => "frr_write",
             Self::Acl(_) => "cacl",
             Self::RestartSnmp { .. } => "snmp_restart",
+            Self::Restart(_) => "service_restart",
             Self::RestartManagement => "management_restart",
             Self::Save => "save",
         }
@@ -82,6 +92,7 @@ impl std::fmt::Display for Action {
             Self::WriteFrr(_) => f.write_str("write frr.conf"),
             Self::Acl(_) => f.write_str("apply control-plane ACLs"),
             Self::RestartSnmp { .. } => f.write_str("restart SNMP"),
+            Self::Restart(service) => write!(f, "restart {service}"),
             Self::RestartManagement => f.write_str("restart the management port"),
             Self::Save => f.write_str("save Config DB"),
         }
@@ -113,6 +124,11 @@ impl Step {
             Action::Breakout { rows, .. } | Action::Patch { rows, .. } => rows,
             _ => &[],
         }
+    }
+
+    /// Whether it writes to Config DB.
+    pub fn writes_rows(&self) -> bool {
+        !self.rows().is_empty()
     }
 
     /// Whether it changes a table whose name starts with `prefix`.

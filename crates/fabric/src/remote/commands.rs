@@ -2,21 +2,21 @@
 //!
 //! Commands are lists of words, and texts travel in files, so nothing here passes through a shell.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::configdb::RowChange;
+use crate::configdb::{ConfigDb, RowChange, address_of, head};
 use crate::frr::FrrConfig;
 use crate::observed::Observed;
-use crate::plan::Action;
+use crate::plan::{Action, Layer, SONICS_OWN, Spellings};
 use crate::render;
+use crate::secrets::Secrets;
 
 /// The `bgp` container sees this folder as `/etc/frr`.
 const FRR_FILE: &str = "/etc/sonic/frr/frr.conf";
 const FRR_DRAFT: &str = "/etc/sonic/frr/glebe-draft.conf";
 const FRR_DRAFT_INSIDE: &str = "/etc/frr/glebe-draft.conf";
+const SPELLINGS_FILE: &str = "/etc/sonic/glebe-frr-spellings.json";
 const SNMP_FILE: &str = "/etc/sonic/snmp.yml";
 const ACL_FILE: &str = "/etc/sonic/iptables.json";
 
@@ -32,32 +32,38 @@ pub struct Commands {
 
 impl Commands {
     /// The commands of `action`, on a switch that is in the state `before` but for the plan's earlier steps.
-    pub fn of(action: &Action, before: &Observed) -> Self {
+    pub fn of(action: &Action, before: &Observed, secrets: &Secrets) -> Self {
         let running = before.routing.as_ref().map(|routing| routing.config.clone()).unwrap_or_default();
         let old_file = write(FRR_FILE, before.frr_file.as_deref(), 0o640);
         let undone = |actions, undo| Self { actions, undo, afterwards: Vec::new() };
         let repeated = |actions: Vec<Value>| Self { afterwards: actions.clone(), actions, undo: Vec::new() };
         match action {
-            Action::WithdrawFrr(config) | Action::ReloadFrr(config) => {
-                undone(vec![reload(config)], vec![reload(&running), old_file])
-            }
+            Action::WithdrawFrr(config) | Action::ReloadFrr(config) => undone(
+                vec![write_frr(FRR_FILE, config), converge(config, true)],
+                vec![converge(&running, true), old_file],
+            ),
             Action::WriteFrr(config) => undone(vec![write_frr(FRR_FILE, config)], vec![old_file]),
-            Action::RestartFrr(config) => {
-                // In the old routing mode the restart may ignore frr.conf, so the old lines are typed in as well.
-                let retype = with_draft(
-                    &running,
-                    json!({"do": "run", "command": in_bgp(&["vtysh", "-f", FRR_DRAFT_INSIDE]), "may_fail": true}),
-                );
-                let afterwards = [restart_frr(&running), retype, vec![old_file]].concat();
-                Self { actions: restart_frr(config), undo: Vec::new(), afterwards }
-            }
-            Action::Breakout { parent, from, to, rows } => {
+            Action::RestartFrr(config) => Self {
+                actions: restart_frr(config),
+                undo: Vec::new(),
+                afterwards: [restart_frr(&running), vec![old_file]].concat(),
+            },
+            Action::Breakout { parent, from, to, rows, undo } => {
                 let breakout = |mode| json!({"do": "breakout", "parent": parent, "mode": mode});
-                undone(vec![breakout(to)], vec![breakout(from), restore(rows)])
+                let ports =
+                    rows.iter().filter(|row| row.table == "PORT").map(|row| (row.key.clone(), json!(row.before)));
+                let mut restore = restore(undo, secrets);
+                restore["cage"] = Value::Object(ports.collect());
+                undone(vec![breakout(to)], vec![breakout(from), restore])
             }
-            Action::Patch { operations, rows, .. } => {
-                undone(vec![json!({"do": "patch", "operations": operations})], vec![restore(rows)])
+            Action::Patch { rows, layers, undo, .. } => {
+                let write = json!({"do": "write_rows", "layers": described(layers, secrets)});
+                undone(
+                    [write].into_iter().chain(rows.iter().filter_map(flush_neighbours)).collect(),
+                    vec![restore(undo, secrets)],
+                )
             }
+            Action::Restart(service) => repeated(restart(service)),
             Action::Acl(rules) => {
                 let apply = |text| [vec![write(ACL_FILE, text, 0o644)], restart("caclmgrd")].concat();
                 undone(apply(Some(&rules.to_json())), apply(before.acl_file.as_deref()))
@@ -73,9 +79,23 @@ impl Commands {
         }
     }
 
-    /// Asks SONiC whether it would take a patch.
-    pub fn dry_run(operations: &[Value]) -> Self {
-        Self { actions: vec![json!({"do": "patch", "operations": operations, "is_dry": true})], ..Self::default() }
+    /// Asks the switch's own models whether it may go from `current` to `wanted`.
+    pub fn validation(current: &ConfigDb, wanted: &ConfigDb, secrets: &Secrets) -> Self {
+        // Only a dry run needs these, and it would log a secret.
+        let rows: Vec<_> = current.changes_to(wanted).iter().map(|row| describe(row, secrets)).collect();
+        Self {
+            actions: vec![json!({"do": "validate", "current": current, "wanted": wanted, "rows": rows})],
+            ..Self::default()
+        }
+    }
+
+    /// Stores how FRR prints `frr_extra`, and writes `frr.conf` that way.
+    pub fn remembering(spellings: &Spellings, config: &FrrConfig, before: &Observed) -> Self {
+        Self {
+            actions: vec![write(SPELLINGS_FILE, spellings.to_json().as_deref(), 0o600), write_frr(FRR_FILE, config)],
+            undo: vec![write(SPELLINGS_FILE, before.spellings_file.as_deref(), 0o600)],
+            afterwards: Vec::new(),
+        }
     }
 
     /// Asks FRR whether it can read a configuration.
@@ -113,22 +133,49 @@ fn restart(service: &str) -> Vec<Value> {
     vec![reset, run(&["systemctl", "restart", &unit], 1)]
 }
 
-fn reload(config: &FrrConfig) -> Value {
-    let command =
-        in_bgp(&["/usr/lib/frr/frr-reload.py", "--reload", "--stdout", "--log-level", "warning", "/etc/frr/frr.conf"]);
-    json!({"do": "reload", "path": FRR_FILE, "text": render::frr::file(config), "command": command, "draft": FRR_DRAFT,
-        "type_draft": in_bgp(&["vtysh", "-f", FRR_DRAFT_INSIDE])})
+/// Types what FRR lacks of `config`, after taking away what it has beyond that if it `may_remove`.
+fn converge(config: &FrrConfig, may_remove: bool) -> Value {
+    json!({
+        "do": "converge_frr",
+        "text": config.to_text(),
+        "may_remove": may_remove,
+        "sonics_own": SONICS_OWN,
+        "draft": FRR_DRAFT,
+        "type_draft": in_bgp(&["vtysh", "-f", FRR_DRAFT_INSIDE]),
+    })
 }
 
+/// A start hides the lines that FRR refuses, and in some routing modes ignores the file. So what it lacks is typed.
 fn restart_frr(config: &FrrConfig) -> Vec<Value> {
     let until_bgpd_answers = run(&["vtysh", "-d", "bgpd", "-c", "show version"], 70);
-    [vec![write_frr(FRR_FILE, config)], restart("bgp"), vec![until_bgpd_answers]].concat()
+    [vec![write_frr(FRR_FILE, config)], restart("bgp"), vec![until_bgpd_answers, converge(config, false)]].concat()
 }
 
-fn restore(rows: &[RowChange]) -> Value {
-    let mut tables: BTreeMap<&str, BTreeMap<&str, _>> = BTreeMap::new();
-    for row in rows {
-        tables.entry(&row.table).or_default().insert(&row.key, &row.before);
-    }
-    json!({"do": "restore", "rows": tables})
+/// The kernel would go on answering for the neighbours of an address that a VLAN has lost.
+fn flush_neighbours(row: &RowChange) -> Option<Value> {
+    let subnet = address_of(&row.key).filter(|_| row.table == "VLAN_INTERFACE" && row.after.is_none())?.trunc();
+    let command = ["ip", "neigh", "flush", "dev", head(&row.key), &subnet.to_string()];
+    Some(json!({"do": "run", "command": command, "may_fail": true}))
+}
+
+fn restore(layers: &[Layer], secrets: &Secrets) -> Value {
+    json!({"do": "restore_rows", "layers": described(layers, secrets)})
+}
+
+fn described(layers: &[Layer], secrets: &Secrets) -> Vec<Value> {
+    let layer = |layer: &Layer| {
+        let rows = layer.rows.iter().map(|(row, evidence)| {
+            let mut described = describe(row, secrets);
+            described["evidence"] = json!(evidence);
+            described
+        });
+        json!({"rows": rows.collect::<Vec<_>>(), "is_foreign": layer.is_foreign, "needs_pause": layer.needs_pause})
+    };
+    layers.iter().map(layer).collect()
+}
+
+fn describe(row: &RowChange, secrets: &Secrets) -> Value {
+    let mut described = json!({"table": row.table, "key": row.key, "before": row.before, "after": row.after});
+    described["is_secret"] = (secrets.mask_json(&described) != described).into();
+    described
 }

@@ -15,10 +15,23 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::Commands;
 
-const PROGRAM: &str = include_str!("keeper.py");
+/// The keeper's modules, each after those that it imports.
+const MODULES: [(&str, &str); 6] = [
+    ("system", include_str!("keeper/system.py")),
+    ("frr", include_str!("keeper/frr.py")),
+    ("redis_client", include_str!("keeper/redis_client.py")),
+    ("config_db", include_str!("keeper/config_db.py")),
+    ("actions", include_str!("keeper/actions.py")),
+    ("keeper", include_str!("keeper/keeper.py")),
+];
 /// The program comes on stdin with each request, so that nothing is installed on the switch.
-const LAUNCH: &str = "exec python3 -S -c 'import json, sys; sent = json.load(sys.stdin); \
-    program = {\"__name__\": \"keeper\"}; exec(sent[\"program\"], program); program[\"main\"](sent[\"request\"])'";
+const LAUNCH: &str = "exec python3 -S -c '
+import json, sys
+sent = json.load(sys.stdin)
+for name, text in sent[\"modules\"]:
+    sys.modules[name] = module = type(sys)(name)
+    exec(text, module.__dict__)
+module.main(sent[\"request\"])'";
 /// For one request, so that a switch which takes connections and drops them all does not hold us for ever.
 const MOST_RECONNECTS: usize = 50;
 const BETWEEN_TRIES: Duration = Duration::from_millis(250);
@@ -89,13 +102,13 @@ impl Keeper {
     }
 
     /// Takes the switch and starts the lease.
-    pub async fn arm(&self, holder: &str, command_timeout: Duration, patch_flags: &[String]) -> Result<Reply> {
+    pub async fn arm(&self, holder: &str, command_timeout: Duration, validation: Value) -> Result<Reply> {
         self.ask(json!({
             "ask": "arm",
             "holder": holder,
             "lease": self.lease.as_secs_f64(),
             "command_timeout": command_timeout.as_secs_f64(),
-            "patch_flags": patch_flags,
+            "validation": validation,
         }))
         .await
     }
@@ -127,7 +140,7 @@ impl Keeper {
 
     async fn ask(&self, mut request: Value) -> Result<Reply> {
         request["token"] = self.token.as_str().into();
-        let sent = json!({"program": PROGRAM, "request": request}).to_string();
+        let sent = json!({"modules": MODULES, "request": request}).to_string();
         for _ in 0..MOST_RECONNECTS {
             let mut error = match self.session().run(LAUNCH, sent.as_bytes()).await {
                 Ok(output) => {

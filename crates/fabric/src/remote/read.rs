@@ -1,10 +1,12 @@
 //! Reads a whole switch with one command.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::time::Duration;
 
 use glebe_core::{Error, ErrorKind, Result};
 use glebe_ssh::Session;
+use ipnet::IpNet;
 
 use crate::configdb::ConfigDb;
 use crate::observed::{Client, LastRun, Observed, Routing, RunState};
@@ -14,6 +16,8 @@ use crate::render::acl::Rules;
 const SCRIPT: &str = include_str!("read.sh");
 /// The status with which the script says that a file is missing.
 const MISSING: u32 = 44;
+/// The script prints no more of one family.
+const MOST_ROUTES: usize = 5000;
 /// Reading takes seconds, even on a busy switch.
 const LIMIT: Duration = Duration::from_secs(120);
 
@@ -87,13 +91,29 @@ fn parse(parts: &Parts<'_>) -> Result<Observed> {
         // A later question may fail where the configuration was still shown.
         routing: parts.0.get("routing").and_then(|(_, output)| Routing::parse(output)),
         frr_file: parts.file("frr-file", "/etc/sonic/frr/frr.conf")?.map(str::to_owned),
-        can_reload_frr: parts.get("frr-reload").is_some(),
+        spellings_file: parts.get("spellings-file").map(str::to_owned),
+        in_effect: parts.get("in-effect").and_then(|json| ConfigDb::parse(json).ok()).unwrap_or_default(),
+        routes: routes(parts),
         acl_file: parts.file("acl-file", "/etc/sonic/iptables.json")?.map(str::to_owned),
         snmp_file: parts.file("snmp-file", "/etc/sonic/snmp.yml")?.map(str::to_owned),
         firewall: lines("ipv4-rules").zip(lines("ipv6-rules")).map(|(ipv4, ipv6)| Rules { ipv4, ipv6 }),
         client: parts.get("connection").and_then(client),
         last_run,
     })
+}
+
+/// The kernel's routes that carry traffic, without the management port's default.
+fn routes(parts: &Parts<'_>) -> Option<Vec<IpNet>> {
+    let mut found = Vec::new();
+    for (part, default) in [("ipv4-routes", "0.0.0.0/0"), ("ipv6-routes", "::/0")] {
+        let text = parts.get(part).filter(|text| text.lines().count() < MOST_ROUTES)?;
+        found.extend(text.lines().filter_map(|line| match line.split(' ').next()? {
+            "default" if line.contains(" dev eth0 ") => None,
+            "default" => default.parse().ok(),
+            word => word.parse().ok().or_else(|| word.parse::<IpAddr>().ok().map(IpNet::from)),
+        }));
+    }
+    Some(found)
 }
 
 fn branch(version: &str) -> Option<String> {
@@ -103,6 +123,6 @@ fn branch(version: &str) -> Option<String> {
 
 fn client(connection: &str) -> Option<Client> {
     let [address, _, _, port] = connection.split_whitespace().collect::<Vec<_>>()[..] else { return None };
-    let address: std::net::IpAddr = address.split('%').next()?.parse().ok()?;
+    let address: IpAddr = address.split('%').next()?.parse().ok()?;
     Some(Client { address: address.to_canonical(), port: port.parse().ok()? })
 }

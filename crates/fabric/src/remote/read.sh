@@ -29,6 +29,37 @@ platform() {
   file "/usr/share/sonic/device/${model:-unknown}/platform.json"
 }
 
+routes() {
+  ip "$1" -oneline route show table all type unicast | head -n 5000 | cut -c -80
+}
+
+# Goes by the keys of Config DB, since APPL_DB also holds every route.
+in_effect() {
+  redis-cli --raw -n 4 eval '
+    local found = {}
+    local function look(config_table, db, prefix, fields)
+      redis.call("SELECT", 4)
+      local names = redis.call("KEYS", config_table .. "|*")
+      redis.call("SELECT", db)
+      found[config_table] = {}
+      for _, name in ipairs(names) do
+        local key, row = name:sub(#config_table + 2), {}
+        for field, theirs in pairs(fields) do
+          row[field] = redis.call("HGET", prefix .. (db == 0 and key:gsub("|", ":") or key), theirs) or nil
+        end
+        if next(row) then found[config_table][key] = row end
+      end
+    end
+    look("VLAN_MEMBER", 0, "VLAN_MEMBER_TABLE:", {tagging_mode = "tagging_mode"})
+    look("VXLAN_TUNNEL_MAP", 0, "VXLAN_TUNNEL_MAP_TABLE:", {vni = "vni", vlan = "vlan"})
+    look("VXLAN_EVPN_NVO", 0, "VXLAN_EVPN_NVO_TABLE:", {source_vtep = "source_vtep"})
+    look("PORTCHANNEL", 6, "LAG_TABLE|", {fallback = "runner.fallback", fast_rate = "runner.fast_rate"})
+    for _, kind in ipairs({"", "VLAN_", "PORTCHANNEL_", "LOOPBACK_"}) do
+      look(kind .. "INTERFACE", 6, "INTERFACE_TABLE|", {vrf_name = "vrf"})
+    end
+    return cjson.encode(found)' 0
+}
+
 part connection printf %s "${SSH_CONNECTION:-}"
 part version file /etc/sonic/sonic_version.yml
 part platform platform
@@ -39,10 +70,11 @@ part saved file /etc/sonic/config_db.json
 part routing vtysh -c 'show daemons' -c 'show running-config' -c 'show bgp vrf all summary json' \
   -c 'show evpn vni detail json' -c 'show bgp vrf all neighbors json'
 part frr-file file /etc/sonic/frr/frr.conf
-part frr-reload docker exec bgp test -x /usr/lib/frr/frr-reload.py
+part spellings-file file /etc/sonic/glebe-frr-spellings.json
+part in-effect in_effect
+part ipv4-routes routes -4
+part ipv6-routes routes -6
 part snmp-file file /etc/sonic/snmp.yml
 part acl-file file /etc/sonic/iptables.json
-if [ -s /etc/sonic/iptables.json ]; then
-  part ipv4-rules iptables -w -S
-  part ipv6-rules ip6tables -w -S
-fi
+part ipv4-rules iptables -w -S
+part ipv6-rules ip6tables -w -S

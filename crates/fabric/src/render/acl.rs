@@ -17,12 +17,23 @@ pub struct Rules {
 impl Rules {
     /// Words each rule as `iptables -S` prints it, so that running rules compare as text.
     pub fn of(declared: &[CaclRule]) -> Self {
+        Self::with_ports(declared.iter().map(|rule| (rule, rule.port.to_string())))
+    }
+
+    /// The same with a line for each port, as the community's caclmgrd makes them.
+    pub fn by_port(declared: &[CaclRule]) -> Self {
+        Self::with_ports(
+            declared.iter().flat_map(|rule| (rule.port.0..=rule.port.1).map(move |port| (rule, port.to_string()))),
+        )
+    }
+
+    fn with_ports<'a>(declared: impl Iterator<Item = (&'a CaclRule, String)>) -> Self {
         let mut rules = Self::default();
-        for rule in declared {
+        for (rule, ports) in declared {
             let source = rule.source.as_ref().filter(|source| source.prefix_len() > 0);
             let source = source.map(|source| format!(" -s {source}")).unwrap_or_default();
             let target = if rule.action == Some(Action::Drop) { "DROP" } else { "ACCEPT" };
-            let (protocol, ports) = (rule.protocol, &*rule.port);
+            let protocol = rule.protocol;
             let line = format!("-A INPUT{source} -p {protocol} -m {protocol} --dport {ports} -j {target}");
             for (family, ipv4) in [(&mut rules.ipv4, true), (&mut rules.ipv6, false)] {
                 if rule.source.as_ref().is_none_or(|source| source.addr().is_ipv4() == ipv4) {

@@ -18,7 +18,7 @@ pub fn write(intent: &Intent, image: Image, db: &mut ConfigDb) {
         (Some(sag), Some(SagDialect::Community)) => community_gateways(sag, db),
         _ => {}
     }
-    services(intent, db);
+    services(intent, image, db);
     if let Some(extra) = &intent.config_db_extra {
         db.merge(&extra.present);
         for (table, key, field) in &extra.absent {
@@ -27,6 +27,9 @@ pub fn write(intent: &Intent, image: Image, db: &mut ConfigDb) {
                 None => db.remove(table, key),
             }
         }
+    }
+    if let Some(rules) = intent.cacl.as_deref().filter(|_| !image.has_extended_cacl()) {
+        super::control_plane::write(rules, image, db);
     }
 }
 
@@ -69,12 +72,12 @@ impl Fields<'_> {
 fn device(intent: &Intent, image: Image, db: &mut ConfigDb) {
     const MODE: &str = "docker_routing_config_mode";
     let keeps_frr =
-        db.get("DEVICE_METADATA", "localhost", MODE).is_some_and(|mode| image.routing_modes.contains(&mode));
+        db.get("DEVICE_METADATA", "localhost", MODE).is_some_and(|mode| image.routing_modes().contains(&mode));
     row(db, "DEVICE_METADATA", "localhost")
         .maybe("hostname", intent.hostname.as_deref())
         .maybe("type", intent.device.as_ref().and_then(|device| device.role.as_deref()))
         .maybe("bgp_asn", intent.bgp.as_ref().map(|bgp| *bgp.asn))
-        .maybe(MODE, image.routing_modes.first().filter(|_| intent.manages_frr() && !keeps_frr));
+        .maybe(MODE, image.routing_modes().first().filter(|_| intent.manages_frr() && !keeps_frr));
     let Some(device) = &intent.device else { return };
     // A missing row already means off, and writing one would restart the management port.
     let has_row = db.row("MGMT_VRF_CONFIG", "vrf_global").is_some();
@@ -122,8 +125,13 @@ fn bridging(intent: &Intent, db: &mut ConfigDb) {
             .set("vlanid", *vlan.vid)
             .maybe("mtu", vlan.mtu)
             .maybe("description", vlan.description.as_ref())
-            .list("dhcp_servers", vlan.dhcp_servers.iter().filter(|server| server.is_ipv4()))
+            .list("dhcp_servers", vlan.dhcp_servers.iter().filter(|server| server.is_ipv4()));
+        row(db, "DHCP_RELAY", format_args!("Vlan{}", *vlan.vid))
             .list("dhcpv6_servers", vlan.dhcp_servers.iter().filter(|server| server.is_ipv6()));
+        // The factory leaves the relay's container off.
+        if !vlan.dhcp_servers.is_empty() && db.get("FEATURE", "dhcp_relay", "state") == Some("disabled") {
+            row(db, "FEATURE", "dhcp_relay").set("state", "enabled");
+        }
         for member in &vlan.members {
             row(db, "VLAN_MEMBER", format_args!("Vlan{}|{}", *vlan.vid, *member.port))
                 .set("tagging_mode", member.mode.unwrap_or(Tagging::Tagged));
@@ -199,7 +207,7 @@ fn community_gateways(sag: &Sag, db: &mut ConfigDb) {
     }
 }
 
-fn services(intent: &Intent, db: &mut ConfigDb) {
+fn services(intent: &Intent, image: Image, db: &mut ConfigDb) {
     if let Some(snmp) = &intent.snmp {
         row(db, "SNMP", "LOCATION").maybe("Location", snmp.location.as_ref().map(|label| &label.name));
         row(db, "SNMP", "CONTACT").maybe("Contact", snmp.contact.as_ref().map(|label| &label.name));
@@ -208,7 +216,13 @@ fn services(intent: &Intent, db: &mut ConfigDb) {
         }
     }
     if let Some(ntp) = &intent.ntp {
-        row(db, "NTP", "global").maybe("src_intf", ntp.source_interface.as_deref()).maybe("vrf", ntp.vrf.as_deref());
+        // A field that is left out would be filled in by the next boot.
+        let source = ntp.source_interface.as_ref().map(|name| name.as_str()).or(image.default_ntp_source());
+        let is_managed_apart = db.get("MGMT_VRF_CONFIG", "vrf_global", "mgmtVrfEnabled") == Some("true");
+        row(db, "NTP", "global")
+            .maybe("src_intf", source)
+            .set("vrf", if is_managed_apart { "mgmt" } else { "default" })
+            .maybe("vrf", ntp.vrf.as_deref());
         for server in &ntp.servers {
             row(db, "NTP_SERVER", &**server).exists();
         }

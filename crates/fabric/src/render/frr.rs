@@ -1,7 +1,7 @@
 //! The FRR lines that an intent declares.
 //!
 //! Invariant: each is written as `show running-config` prints it, and none restates a default. Any other line would be
-//! removed and added again by every reload.
+//! taken for a change that FRR has not made.
 
 use std::net::IpAddr;
 

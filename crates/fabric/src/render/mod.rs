@@ -4,6 +4,7 @@
 
 pub mod acl;
 pub mod config_db;
+pub mod control_plane;
 pub mod frr;
 
 use crate::configdb::ConfigDb;
@@ -28,7 +29,8 @@ pub fn files(intent: &Intent, platform: Option<&PortLayout>) -> [String; 3] {
         // A file says `false` outright, where a plan would leave a missing row alone.
         db.row_mut("MGMT_VRF_CONFIG", "vrf_global");
     }
-    config_db::write(intent, Image::of(intent.release()), &mut db);
+    let image = Image::of(intent.release());
+    config_db::write(intent, image, &mut db);
 
     let mut routing = FrrConfig::default();
     routing.add("frr defaults traditional");
@@ -40,7 +42,7 @@ pub fn files(intent: &Intent, platform: Option<&PortLayout>) -> [String; 3] {
     }
     frr::write(intent, &mut routing);
 
-    let rules = acl::Rules::of(intent.cacl.as_deref().unwrap_or_default());
+    let rules = acl::Rules::of(intent.cacl.as_deref().filter(|_| image.has_extended_cacl()).unwrap_or_default());
     [db.to_json(), frr::file(&routing), rules.to_json()]
 }
 

@@ -154,9 +154,7 @@ mod tests {
                 hostname: Some("sonic".into()),
                 router_id: router_id.map(str::to_owned),
                 remote_as,
-                prefixes: 0,
-                messages: 0,
-                keepalive: std::time::Duration::ZERO,
+                ..Peer::default()
             };
             assert_eq!(index.find(&peer, 0), expected, "{case}");
         }

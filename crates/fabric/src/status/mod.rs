@@ -179,7 +179,7 @@ impl SwitchStatus {
             health,
             bgp,
             vtep: vtep.map(str::to_owned),
-            remote_vteps: routing.map(|routing| by_address(&routing.remote_vteps)).unwrap_or_default(),
+            remote_vteps: routing.map(|routing| by_address(&routing.remote_vteps())).unwrap_or_default(),
             drift,
             unfinished_apply,
             problems: planned.err().unwrap_or_default(),

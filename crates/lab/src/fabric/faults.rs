@@ -19,6 +19,8 @@ pub enum Quirk {
     FalseFailure,
     /// `config interface breakout` changes nothing, and exits with 0 on images that do.
     SilentBreakout,
+    /// `config interface breakout` deletes the old ports, and gives up before it adds the new ones.
+    HalfBreakout,
     /// The `bgp` container has no frr-reload.py.
     NoFrrReload,
 }
@@ -60,7 +62,9 @@ impl SwitchFault {
             SwitchEffect::Quirk(Quirk::PartialPatch(_) | Quirk::FalseFailure) => {
                 line.starts_with("config apply-patch") && !dry_run
             }
-            SwitchEffect::Quirk(Quirk::SilentBreakout) => line.starts_with("config interface breakout"),
+            SwitchEffect::Quirk(Quirk::SilentBreakout | Quirk::HalfBreakout) => {
+                line.starts_with("config interface breakout")
+            }
             SwitchEffect::Quirk(Quirk::NoFrrReload) => line.starts_with("docker exec"),
             _ => true,
         };

@@ -18,6 +18,21 @@ pub enum Image {
     /// Community SONiC 202211
     #[value(name = "202211")]
     Community202211,
+    /// Community SONiC 202311
+    #[value(name = "202311")]
+    Community202311,
+    /// Community SONiC 202405
+    #[value(name = "202405")]
+    Community202405,
+    /// Community SONiC 202411
+    #[value(name = "202411")]
+    Community202411,
+    /// Community SONiC 202505
+    #[value(name = "202505")]
+    Community202505,
+    /// Community SONiC 202511
+    #[value(name = "202511")]
+    Community202511,
     /// Community SONiC's main branch
     #[value(name = "master")]
     Master,
@@ -34,13 +49,8 @@ pub(super) enum GatewayDialect {
 
 impl Image {
     /// The `branch` of `sonic_version.yml`.
-    pub(super) fn branch(self) -> &'static str {
-        match self {
-            Self::Edgecore202111 => "ec202111",
-            Self::Edgecore202211 => "ec202211_ecsonic",
-            Self::Community202211 => "202211",
-            Self::Master => "master",
-        }
+    pub(super) fn branch(self) -> String {
+        if self == Self::Edgecore202211 { "ec202211_ecsonic".to_owned() } else { self.to_string() }
     }
 
     pub(super) fn build_version(self) -> String {
@@ -64,7 +74,7 @@ impl Image {
         match self {
             Self::Edgecore202111 => Some(GatewayDialect::AddressList),
             Self::Edgecore202211 | Self::Master => Some(GatewayDialect::InterfaceFlag),
-            Self::Community202211 => None,
+            _ => None,
         }
     }
 }

@@ -73,7 +73,7 @@ fn manageable_frr<'a>(switch: &Snapshot<'a>, warnings: &mut Vec<Diagnostic>) -> 
     let hint = "Declare `bgp` when you can afford a restart of BGP, and read the plan.";
     if running.paths().iter().all(|path| is_sonics_own(path)) {
         None
-    } else if !image.routing_modes.contains(&mode) {
+    } else if !image.routing_modes().contains(&mode) {
         refuse(&format!("on this `{}` image routing mode `{mode}` does not keep frr.conf", image.release), hint)
     } else if running.lines().any(|(line, _)| line == "no service integrated-vtysh-config") {
         refuse("it was started in a routing mode that ignores frr.conf", hint)

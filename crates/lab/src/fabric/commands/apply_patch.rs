@@ -12,6 +12,7 @@ use crate::fabric::process::{complain, say};
 use crate::fabric::sonic::config::Entry;
 use crate::fabric::sonic::patch::{self, Change, Exemptions, Sorting};
 use crate::fabric::sonic::store::Store;
+use crate::fabric::sonic::syslog;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,6 +48,7 @@ fn apply(invocation: &mut Invocation, arguments: Args) -> Result<()> {
     let patch: Value = read_json(&arguments.file)?;
     log("Patch application starting.");
     log(&format!("Patch: {patch}"));
+    syslog("GenericConfigUpdater", format!("Patch: {patch}"));
     let mut store = Store::open()?;
     let exempt = Exemptions { tables_without_models: arguments.ignore_non_yang_tables, paths: arguments.ignore_path };
     log("Sorting patch updates.");

@@ -6,12 +6,12 @@ use anyhow::{Result, ensure};
 
 use super::Invocation;
 use super::config::{abort, confirm};
-use crate::fabric::Quirk;
 use crate::fabric::platform::{Cage, Mode};
 use crate::fabric::process::{complain, say, write_file};
 use crate::fabric::sonic::breakout::Breakout;
 use crate::fabric::sonic::config::{Entry, pretty_json};
 use crate::fabric::sonic::store::Store;
+use crate::fabric::{Image, Quirk};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +47,7 @@ pub fn run(invocation: &mut Invocation, arguments: &Args) -> Result<u8> {
         say("[WARNING] No action will be taken as current and desired Breakout Mode are same.");
         return Ok(0);
     }
-    let failure_code = u8::from(invocation.device.facts.image.is_master());
+    let failure_code = u8::from(invocation.device.facts.image >= Image::Community202311);
     Ok(match break_out(invocation, &mut store, &cage, (from, to), arguments.force_remove_dependencies) {
         Ok(true) => 0,
         Ok(false) => failure_code,
@@ -84,11 +84,12 @@ fn break_out(
         dependants.iter().for_each(|(table, key)| say(format!("{table}|{key}")));
         return Ok(false);
     }
-    ensure!(!invocation.quirks.contains(&Quirk::SilentBreakout), "Ports are present in ASIC DB after 60 secs");
+    ensure!(!invocation.quirks.contains(&Quirk::SilentBreakout), "the ports cannot be shut down");
 
     invocation.wrote = true;
     dependants.iter().try_for_each(|(table, key)| store.set(table, key, None))?;
     old_ports.iter().try_for_each(|name| store.set("PORT", name, None))?;
+    ensure!(!invocation.quirks.contains(&Quirk::HalfBreakout), "Ports are present in ASIC DB after 60 secs");
     new_ports.iter().try_for_each(|(name, port)| store.set("PORT", name, Some(port)))?;
     store.set("BREAKOUT_CFG", &cage.parent(), Some(&Entry::of(&[("brkout_mode", to.0)])))?;
     say("Breakout process got successfully completed.");

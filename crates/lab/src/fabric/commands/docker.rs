@@ -6,9 +6,10 @@ use std::process::Stdio;
 use anyhow::{Result, ensure};
 
 use super::Invocation;
-use crate::fabric::Quirk;
-use crate::fabric::process::{Run, exit_code};
+use crate::fabric::process::{Run, exit_code, say};
 use crate::fabric::sonic::bgp;
+use crate::fabric::sonic::store::Store;
+use crate::fabric::{Image, Quirk};
 
 /// Exists once the package that holds frr-reload.py has been installed on a community image.
 const PYTHONTOOLS: &str = "/run/frr-pythontools";
@@ -43,6 +44,11 @@ pub fn exec(invocation: &mut Invocation, words: &[&str], with_stdin: bool) -> Re
     let writes = is_write(words);
     let before = writes.is_none().then(frr_state);
     let stdin = if with_stdin { Stdio::inherit() } else { Stdio::null() };
+    if words.contains(&"show running-config") && invocation.device.facts.image >= Image::Community202411 {
+        let output = bgp::enter()?.args(words).stderr(Stdio::inherit()).output()?;
+        say(bgp::with_patched_zebra(&String::from_utf8_lossy(&output.stdout), &Store::open()?.dump()?).trim_end());
+        return Ok(exit_code(output.status));
+    }
     let status = exit_code(bgp::enter()?.args(words).stdin(stdin).status()?);
     invocation.wrote = writes.unwrap_or_else(|| before != Some(frr_state()));
     Ok(status)

@@ -20,10 +20,11 @@ use clap::Parser;
 
 use super::process::{NODE_PATH, complain};
 use super::protocol::{Begin, End};
-use super::sonic::Device;
+use super::sonic::{Device, services};
 use super::{Quirk, layout};
 
-pub const NAMES: [&str; 6] = ["config", "docker", "show", "sonic-cfggen", "systemctl", "vtysh"];
+pub const NAMES: [&str; 8] =
+    ["config", "docker", "reboot", "show", "sonic-cfggen", "systemctl", "validate-config", "vtysh"];
 
 /// The lab emulates only the commands and options that are listed here.
 #[derive(Parser)]
@@ -37,6 +38,9 @@ enum Program {
     Show(read::Show),
     SonicCfggen(read::Cfggen),
     Systemctl(systemctl::Args),
+    Reboot,
+    /// Stands behind the Python package `generic_config_updater`.
+    ValidateConfig,
 }
 
 /// One run of a stand-in.
@@ -87,6 +91,12 @@ fn dispatch(invocation: &mut Invocation, words: &[&str]) -> Result<u8> {
         Ok(Program::Show(read::Show::Version)) => Ok(read::show_version(invocation.device)),
         Ok(Program::SonicCfggen(arguments)) => read::cfggen(&arguments),
         Ok(Program::Systemctl(arguments)) => systemctl::run(invocation, &arguments),
+        Ok(Program::Reboot) => {
+            anyhow::ensure!(invocation.device.is_privileged(), "This command must be run as root");
+            invocation.wrote = true;
+            services::request_restart(services::REBOOT).map(|()| 0)
+        }
+        Ok(Program::ValidateConfig) => read::validate_config(invocation.device),
         Err(message) => {
             message.print()?;
             if message.use_stderr() {

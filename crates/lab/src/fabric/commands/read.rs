@@ -1,4 +1,4 @@
-//! The commands that only read: `sonic-cfggen` and `show`.
+//! The commands that only read: `sonic-cfggen`, `show`, and the validator.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,10 @@ use anyhow::Result;
 
 use crate::fabric::process::say;
 use crate::fabric::sonic::Device;
-use crate::fabric::sonic::config::pretty_json;
+use crate::fabric::sonic::config::{Config, pretty_json};
+use crate::fabric::sonic::models::Models;
 use crate::fabric::sonic::store::Store;
+use crate::fabric::sonic::validate::validate;
 
 #[derive(clap::Args)]
 pub struct Cfggen {
@@ -32,6 +34,16 @@ pub fn cfggen(arguments: &Cfggen) -> Result<u8> {
         Some(entries) if entries.is_empty() => {}
         Some(entries) => say(pretty_json(&entries)?),
     }
+    Ok(0)
+}
+
+/// Prints the first fault of the configuration on stdin, and which of its tables have models.
+pub fn validate_config(device: Device) -> Result<u8> {
+    let (models, config) =
+        (Models::of(device.facts.image), Config::from_json(&serde_json::from_reader(std::io::stdin().lock())?)?);
+    let fault = validate(&models, &config).err().map(|error| format!("{error:#}"));
+    let modelled: Vec<_> = config.tables().filter(|table| models.cover(table)).collect();
+    say(serde_json::json!({"fault": fault, "modelled": modelled, "is_202111": device.facts.image.is_202111()}));
     Ok(0)
 }
 

@@ -43,7 +43,7 @@ pub fn run(arguments: &[String]) -> Result<u8> {
     for node in &mut nodes {
         processes.insert(node.name.to_owned(), node.next_line()?.parse()?);
     }
-    cable(&nodes)?;
+    cable(&processes)?;
     nodes.iter_mut().try_for_each(Node::boot)?;
     // OpenSSH finds a user's home in /etc/passwd, so the controller knows the switches machine-wide.
     mount::empty("/etc/ssh", 0o755)?;
@@ -97,10 +97,10 @@ impl Node {
     }
 }
 
-fn cable(nodes: &[Node]) -> Result<()> {
+/// `/proc` is the machine's here, so a node is named by the id that the machine gives it.
+fn cable(processes: &Processes) -> Result<()> {
     let end = |(name, port): topology::Socket| {
-        let node = nodes.iter().find(|node| node.name == name).context("no such node")?;
-        anyhow::Ok(format!("name {port} netns {}", node.child.id()))
+        anyhow::Ok(format!("name {port} netns /proc/{}/ns/net", processes.get(name).context("no such node")?))
     };
     let mut lines = Vec::new();
     for switch in &SWITCHES {

@@ -45,7 +45,16 @@ fn write_image_files(Device { switch, facts }: Device) -> Result<()> {
     write_file("/etc/sonic/sonic_version.yml", version_file)?;
     let environment = format!("SONIC_VERSION={version}\nPLATFORM={name}\nHWSKU={hwsku}\nASIC_TYPE=broadcom\n");
     write_file("/etc/sonic/sonic-environment", environment)?;
-    write_file(cacl::EXTENDED_RULES, "{\"ipv4\": [], \"ipv6\": []}\n")?;
+    if image.is_edgecore() {
+        write_file(cacl::EXTENDED_RULES, "{\"ipv4\": [], \"ipv6\": []}\n")?;
+    }
+    write_file("/etc/sonic/snmp.yml", "snmp_rocommunity: public\nsnmp_location: public\n")?;
+    let packages = command("python3 -c").arg("import site; print(site.getsitepackages()[0])").run()?;
+    mount::empty("/usr/local/lib", 0o755)?;
+    write_file(
+        format!("{}/generic_config_updater/gu_common.py", packages.trim()),
+        include_str!("../sonic/gu_common.py"),
+    )?;
 
     mount::empty("/usr/share", 0o755)?;
     mount::link_entries("/usr/share", "/usr/share", |name| name != "sonic")?;

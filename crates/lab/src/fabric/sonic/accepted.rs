@@ -12,6 +12,11 @@ pub fn refusal(accepted: &Config, table: &str, key: &str, new: &Entry) -> Option
         "INTERFACE" | "VLAN_INTERFACE" | "PORTCHANNEL_INTERFACE" | "LOOPBACK_INTERFACE" if edits("vrf_name") => {
             Some(format!("{key} can not change to {} directly, skipping", new.text("vrf_name").unwrap_or("default")))
         }
+        "PORTCHANNEL_MEMBER"
+            if accepted.table("VLAN_MEMBER").any(|(it, _)| it.rsplit('|').next() == key.rsplit('|').next()) =>
+        {
+            Some(format!("the port of {key} is already enslaved, skipping"))
+        }
         "VXLAN_TUNNEL" if edits("src_ip") => Some(format!("Tunnel already present : {key}")),
         "VXLAN_TUNNEL_MAP" if edits("vni") || edits("vlan") => Some(format!("Map already present : {key}")),
         "VXLAN_TUNNEL_MAP" if others.any(|other| shares(other, "vni") || shares(other, "vlan")) => {
@@ -25,6 +30,20 @@ pub fn refusal(accepted: &Config, table: &str, key: &str, new: &Entry) -> Option
         }
         _ => None,
     }
+}
+
+/// `new` without the edits of `old` that a daemon passes over without a word.
+pub fn taken(old: Option<&Entry>, table: &str, mut new: Entry) -> Entry {
+    let fixed: &[_] = match table {
+        "VLAN_MEMBER" => &["tagging_mode"],
+        "PORTCHANNEL" => &["min_links", "fallback", "fast_rate"],
+        _ => &[],
+    };
+    for (old, field) in old.into_iter().flat_map(|old| fixed.iter().map(move |field| (old, *field))) {
+        new.0.remove(field);
+        old.text(field).inspect(|text| new.put(field, text));
+    }
+    new
 }
 
 fn vni(vrf: &Entry) -> Option<&str> {

@@ -22,7 +22,8 @@ const FRR_PROGRAMS: &str = "/usr/lib/frr";
 const PROGRAM_LINKS: &str = "/run/bgp/programs";
 const HOLDER_ID: &str = "/run/bgp/holder.pid";
 const RELOAD_SCRIPTS: [&str; 2] = ["frr-reload.py", "frr-reload"];
-const DAEMONS: [&str; 3] = ["zebra", "staticd", "bgpd"];
+/// FRR has mgmtd from version 9 on. SONiC starts bfdd only with its management framework.
+const DAEMONS: [&str; 5] = ["mgmtd", "zebra", "staticd", "bgpd", "bfdd"];
 const FPM_MODULE: &str = "dplane_fpm_nl";
 const FPM_LINES: [&str; 2] = ["no fpm use-next-hop-groups", "fpm address 127.0.0.1"];
 
@@ -69,7 +70,7 @@ pub fn provide_reload_script(present: bool) -> Result<()> {
 }
 
 pub fn is_active() -> bool {
-    DAEMONS.into_iter().all(|daemon| running(daemon).is_some())
+    ["zebra", "staticd", "bgpd"].into_iter().all(|daemon| running(daemon).is_some())
 }
 
 /// Restarts FRR. This is when the routing mode takes effect.
@@ -80,9 +81,11 @@ pub fn restart(device: Device, config: &Config) -> Result<()> {
         wait_until("FRR has stopped", || running(daemon).is_none())?;
         remove_if_present(format!("/run/frr/{daemon}.pid"))?;
     }
-    let with_fpm = image.is_master() && has_fpm_module();
+    let with_fpm = image >= Image::Community202311 && has_fpm_module();
     let integrated = prepare_files(image, config, with_fpm)?;
-    for daemon in DAEMONS {
+    let has_framework = config.text("DEVICE_METADATA", "localhost", "frr_mgmt_framework_config") == Some("true");
+    let is_installed = |daemon: &str| Path::new(PROGRAM_LINKS).join(daemon).exists();
+    for daemon in DAEMONS.into_iter().filter(|daemon| is_installed(daemon) && (has_framework || *daemon != "bfdd")) {
         let mut start = enter()?;
         start.arg(format!("{FRR_PROGRAMS}/{daemon}")).args(["--daemon", "--vty_port", "0"]);
         if with_fpm && daemon == "zebra" {
@@ -96,7 +99,39 @@ pub fn restart(device: Device, config: &Config) -> Result<()> {
     if integrated && let Err(error) = enter()?.args(["vtysh", "--boot"]).run() {
         syslog("bgp", error);
     }
+    if !has_framework && let Err(error) = enter()?.args(["vtysh", "-f", "/dev/stdin"]).feed(&bgpcfgd_lines(config)) {
+        syslog("bgpcfgd", error);
+    }
     Ok(())
+}
+
+/// What bgpcfgd types when it starts, in any routing mode.
+fn bgpcfgd_lines(config: &Config) -> String {
+    let mut lines = Vec::new();
+    let loopback = config.under("LOOPBACK_INTERFACE", "Loopback0").find_map(|(prefix, _)| prefix.strip_suffix("/32"));
+    if let Some(address) = loopback {
+        lines.push(format!(
+            "route-map RM_SET_SRC permit 10\nset src {address}\nexit\nip protocol bgp route-map RM_SET_SRC"
+        ));
+    }
+    let asn = config
+        .text("DEVICE_METADATA", "localhost", "bgp_asn")
+        .filter(|_| config.table("BGP_NEIGHBOR").next().is_some());
+    if let Some(asn) = asn {
+        lines.push(format!("router bgp {asn}"));
+        for (address, neighbor) in config.table("BGP_NEIGHBOR") {
+            lines.extend(neighbor.text("asn").map(|asn| format!("neighbor {address} remote-as {asn}")));
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+/// The running configuration as SONiC's zebra prints it from 202411 on: with two lines of its own in every VRF.
+pub fn with_patched_zebra(running: &str, config: &Config) -> String {
+    let vrfs = config.table("VRF").map(|(name, _)| name).chain(config.has_management_vrf().then_some("mgmt"));
+    let lines = " ip nht resolve-via-default\n ipv6 nht resolve-via-default\n";
+    let blocks: String = vrfs.map(|vrf| format!("vrf {vrf}\n{lines}exit-vrf\n!\n")).collect();
+    running.replacen("\nend\n", &format!("\n{blocks}end\n"), 1)
 }
 
 /// Returns whether frr.conf is in force.
@@ -118,7 +153,7 @@ fn prepare_files(image: Image, config: &Config, with_fpm: bool) -> Result<bool> 
         Some("unified") => write_file(file("frr.conf"), &generated).map(|()| true)?,
         _ => delete()?,
     };
-    for daemon_file in DAEMONS.map(|daemon| file(&format!("{daemon}.conf"))) {
+    for daemon_file in ["zebra", "staticd", "bgpd"].map(|daemon| file(&format!("{daemon}.conf"))) {
         if integrated {
             remove_if_present(daemon_file)?;
         } else if mode != Some("split") {

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::config::{Config, Entry};
 use super::{Device, syslog, take_turn};
+use crate::fabric::Image;
 use crate::fabric::layout::read_json;
 use crate::fabric::process::{Run, command, write_file};
 
@@ -34,16 +35,18 @@ enum Family {
 pub fn restart(device: Device, config: &Config) -> Result<()> {
     let extended = fs::read(EXTENDED_RULES).ok().filter(|_| device.facts.image.is_edgecore());
     write_file(LOADED_RULES, extended.unwrap_or_else(|| b"{}".to_vec()))?;
-    rebuild(config)
+    rebuild(device.facts.image, config)
 }
 
-pub fn rebuild(config: &Config) -> Result<()> {
+pub fn rebuild(image: Image, config: &Config) -> Result<()> {
     let _turn = take_turn("caclmgrd")?;
     let Extended { ipv4, ipv6 } =
         read_json(LOADED_RULES).inspect_err(|error| syslog("caclmgrd", format!("{error:#}"))).unwrap_or_default();
-    let drops_the_rest = [Family::V4, Family::V6].into_iter().any(|family| !acl_rules(config, family).is_empty());
+    let drops_the_rest =
+        [Family::V4, Family::V6].into_iter().any(|family| !acl_rules(image, config, family).is_empty());
     for (family, program, extended) in [(Family::V4, "iptables", ipv4), (Family::V6, "ip6tables", ipv6)] {
-        let mut rules = [standing_rules(family), acl_rules(config, family), own_address_rules(config, family)].concat();
+        let mut rules =
+            [standing_rules(family), acl_rules(image, config, family), own_address_rules(config, family)].concat();
         rules.push(
             if family == Family::V4 { "-m ttl --ttl-lt 2 -j ACCEPT" } else { "-m hl --hl-lt 2 -j ACCEPT" }.into(),
         );
@@ -73,7 +76,7 @@ fn standing_rules(family: Family) -> Vec<String> {
     matches.into_iter().map(|matched| matched + " -j ACCEPT").collect()
 }
 
-fn acl_rules(config: &Config, family: Family) -> Vec<String> {
+fn acl_rules(image: Image, config: &Config, family: Family) -> Vec<String> {
     let mut lines = Vec::new();
     for (name, table) in config.table("ACL_TABLE").filter(|(_, table)| table.is("type", "CTRLPLANE")) {
         let rules = || config.under("ACL_RULE", name).map(|(_, rule)| rule);
@@ -84,17 +87,27 @@ fn acl_rules(config: &Config, family: Family) -> Vec<String> {
         let own_family = rules().filter(|rule| family_of(rule).is_none_or(|own| own == family));
         let by_priority: BTreeMap<_, _> = own_family.filter_map(|rule| Some((rule.text("PRIORITY")?, rule))).collect();
         for service in table.items("services") {
-            let matches: &[&str] = match service.as_str() {
-                "SSH" => &["-p tcp --dport 22 "],
-                "SNMP" => &["-p tcp --dport 161 ", "-p udp --dport 161 "],
-                "NTP" => &["-p udp --dport 123 "],
-                "ANY" => &[""],
-                _ => &[],
+            let matches: Vec<_> = match service.as_str() {
+                "SSH" => vec!["-p tcp --dport 22 ".to_owned()],
+                "SNMP" => vec!["-p tcp --dport 161 ".to_owned(), "-p udp --dport 161 ".to_owned()],
+                "NTP" => vec!["-p udp --dport 123 ".to_owned()],
+                // The last rule that names ports names them for all.
+                "EXTERNAL_CLIENT" => rules()
+                    .filter_map(ports_of)
+                    .last()
+                    .into_iter()
+                    .flatten()
+                    .map(|port| format!("-p tcp --dport {port} "))
+                    .collect(),
+                "ANY" => vec![String::new()],
+                _ => Vec::new(),
             };
             for rule in by_priority.values().rev() {
                 let Some(action @ ("ACCEPT" | "DROP")) = rule.text("PACKET_ACTION") else { continue };
                 let source = source_of(rule).map(|source| format!("-s {source} ")).unwrap_or_default();
-                lines.extend(matches.iter().map(|matched| format!("{source}{matched}-j {action}")));
+                let destination = destination_of(rule).filter(|_| image >= Image::Community202505);
+                let destination = destination.map(|destination| format!("-d {destination} ")).unwrap_or_default();
+                lines.extend(matches.iter().map(|matched| format!("{source}{destination}{matched}-j {action}")));
             }
         }
     }
@@ -117,7 +130,17 @@ fn source_of(rule: &Entry) -> Option<IpNet> {
 }
 
 fn family_of(rule: &Entry) -> Option<Family> {
-    source_of(rule).as_ref().map(Family::of)
+    source_of(rule).or(destination_of(rule)).as_ref().map(Family::of)
+}
+
+fn destination_of(rule: &Entry) -> Option<IpNet> {
+    rule.text("DST_IPV6").or(rule.text("DST_IP"))?.parse().ok()
+}
+
+fn ports_of(rule: &Entry) -> Option<std::ops::RangeInclusive<u16>> {
+    let ports = rule.text("L4_DST_PORT").or(rule.text("L4_DST_PORT_RANGE"))?;
+    let (first, last) = ports.split_once('-').unwrap_or((ports, ports));
+    Some(first.parse().ok()?..=last.parse().ok()?)
 }
 
 impl Family {
@@ -149,7 +172,7 @@ mod tests {
         }))
         .unwrap();
         let expected = ["-s 192.0.2.3/32 -p tcp --dport 22 -j DROP", "-s 192.0.2.1/32 -p tcp --dport 22 -j DROP"];
-        assert_eq!(acl_rules(&config, Family::V4), expected);
-        assert!(acl_rules(&config, Family::V6).is_empty());
+        assert_eq!(acl_rules(Image::Master, &config, Family::V4), expected);
+        assert!(acl_rules(Image::Master, &config, Family::V6).is_empty());
     }
 }

@@ -11,9 +11,14 @@ use anyhow::{Context, Result};
 
 use super::config::Config;
 use super::links::{self, Links};
+use super::published::{self, Published};
 use super::store::{Event, Store};
 use super::{Device, accepted, cacl, kernel, management, syslog};
 
+/// How long the daemons take to notice a change.
+const LAG: Duration = Duration::from_millis(25);
+/// While this exists, they take nothing.
+pub const STOPPED: &str = "/run/swss.stopped";
 /// caclmgrd waits until the ACLs have not changed for this long.
 const ACL_QUIET: Duration = Duration::from_millis(500);
 
@@ -24,6 +29,7 @@ pub struct Follower {
     /// Config DB without the changes that the daemons have ignored.
     accepted: Config,
     links: Links,
+    published: Published,
 }
 
 impl Follower {
@@ -37,21 +43,32 @@ impl Follower {
         let accepted = store.dump()?;
         let links = links::plan(device, &accepted);
         kernel::converge(&Links::new(), &links)?;
-        Ok(Self { device, store, events, accepted, links })
+        let published = published::of(&accepted);
+        store.publish(&Published::new(), &published)?;
+        Ok(Self { device, store, events, accepted, links, published })
     }
 
     /// Returns only when Redis has gone.
     pub fn run(mut self) -> Result<u8> {
-        let acl_changes = start_caclmgrd();
+        let acl_changes = start_caclmgrd(self.device);
         loop {
             let first = self.events.recv().context("Redis has gone")?;
-            let events: Vec<_> = iter::once(first).chain(self.events.try_iter()).collect();
+            thread::sleep(LAG);
+            while std::fs::exists(STOPPED)? {
+                thread::sleep(LAG);
+            }
+            let mut events: Vec<_> = iter::once(first).chain(self.events.try_iter()).collect();
+            // Each table has a reader of its own, so the order of writes holds only within one.
+            events.sort_by(|a, b| a.table.cmp(&b.table));
             let touches = |tables: &[&str]| events.iter().any(|event| tables.contains(&event.table.as_str()));
             events.iter().for_each(|event| log_failure("swss", self.accept(event)));
 
             let links = links::plan(self.device, &self.accepted);
             log_failure("swss", kernel::converge(&self.links, &links));
             self.links = links;
+            let published = published::of(&self.accepted);
+            self.store.publish(&self.published, &published)?;
+            self.published = published;
             if touches(&cacl::TABLES) {
                 acl_changes.send(())?;
             }
@@ -67,19 +84,25 @@ impl Follower {
         } else if let Some(entry) = self.store.get(table, key)? {
             match accepted::refusal(&self.accepted, table, key, &entry) {
                 Some(reason) => syslog("swss", reason),
-                None => self.accepted.set(table, key, Some(entry)),
+                None => {
+                    let taken = accepted::taken(self.accepted.get(table, key), table, entry);
+                    self.accepted.set(table, key, Some(taken));
+                }
             }
         }
         Ok(())
     }
 }
 
-fn start_caclmgrd() -> Sender<()> {
+fn start_caclmgrd(device: Device) -> Sender<()> {
     let (notify, changes) = mpsc::channel();
     thread::spawn(move || {
         while changes.recv().is_ok() {
             while changes.recv_timeout(ACL_QUIET).is_ok() {}
-            log_failure("caclmgrd", Store::open().and_then(|mut store| cacl::rebuild(&store.dump()?)));
+            log_failure(
+                "caclmgrd",
+                Store::open().and_then(|mut store| cacl::rebuild(device.facts.image, &store.dump()?)),
+            );
         }
     });
     notify

@@ -84,7 +84,7 @@ impl Plan<'_> {
         let bridge = Link { kind: Kind::Bridge, up: true, ..Link::default() };
         for (name, vlan) in self.config.table("VLAN") {
             let (up, mac) = (!vlan.is("admin_status", "down"), Some(self.device.switch.mac()));
-            self.links.insert(name.to_owned(), Link { up, mac, mtu: mtu(vlan), ..bridge.clone() });
+            self.links.insert(name.to_owned(), Link { up, mac, mtu: Some(DEFAULT_MTU), ..bridge.clone() });
         }
         for (name, _) in self.config.table("LOOPBACK_INTERFACE").filter(|(key, _)| !key.contains('|')) {
             self.links.insert(name.to_owned(), bridge.clone());

@@ -9,13 +9,14 @@ pub mod follower;
 mod kernel;
 mod links;
 mod management;
-mod models;
+pub mod models;
 pub mod patch;
+mod published;
 pub mod seed;
 pub mod services;
 mod snmp;
 pub mod store;
-mod validate;
+pub mod validate;
 
 use std::fmt::Display;
 use std::fs::{self, File, OpenOptions};
@@ -56,7 +57,7 @@ impl Device {
 }
 
 /// Adds a line to the switch's log, which is all that a daemon does about what it cannot carry out.
-fn syslog(daemon: &str, message: impl Display) {
+pub fn syslog(daemon: &str, message: impl Display) {
     let log = OpenOptions::new().create(true).append(true).open("/var/log/syslog");
     let _ = log.and_then(|mut log| log.write_all(format!("{daemon}: {message}\n").as_bytes()));
 }

@@ -36,7 +36,7 @@ pub struct Shape {
 }
 
 /// Tables that have models, whose content the lab does not check.
-const UNCHECKED: [&str; 9] = [
+const UNCHECKED: [&str; 10] = [
     "BGP_NEIGHBOR",
     "BUFFER_PG",
     "BUFFER_POOL",
@@ -44,6 +44,7 @@ const UNCHECKED: [&str; 9] = [
     "BUFFER_QUEUE",
     "CRM",
     "DEVICE_NEIGHBOR",
+    "DHCP_RELAY",
     "FLEX_COUNTER_TABLE",
     "VERSIONS",
 ];
@@ -115,7 +116,7 @@ fn system(image: Image) -> Vec<Shape> {
             .may("docker_routing_config_mode", OneOf(modes))
             .may("frr_mgmt_framework_config", TRUE_FALSE)
             .may("buffer_model default_bgp_status default_pfcwd_status synchronous_mode deployment_id", Any)
-            .may_if(image.is_master(), "timezone", Any),
+            .may_if(image >= Image::Community202311, "timezone", Any),
         shape("FEATURE", &[Text(1, 32)])
             .may("state auto_restart high_mem_alert has_timer has_global_scope has_per_asic_scope set_owner", Any),
         shape("MGMT_PORT", &[Named("eth", 0, 3999)])
@@ -139,7 +140,7 @@ fn ports(image: Image) -> Vec<Shape> {
             .may("description", Text(0, 255))
             .may("mtu", Number(if image.is_202111() { 1 } else { 68 }, 9216))
             .may("admin_status", UP_DOWN)
-            .may("fec", OneOf(if image.is_master() { "rs fc none auto" } else { "rs fc none" }))
+            .may("fec", OneOf(if image >= Image::Community202311 { "rs fc none auto" } else { "rs fc none" }))
             .may("autoneg pfc_asym", ON_OFF)
             .may("adv_speeds adv_interface_types interface_type tpid", Any)
             .may_if(image.is_master(), "subport", Number(0, 8))
@@ -211,7 +212,11 @@ fn services(image: Image) -> Vec<Shape> {
         shape("SNMP", &[OneOf("LOCATION")]).may("Location", Text(1, 255)),
         shape("SNMP", &[OneOf("CONTACT")]).may("Contact", Text(1, 255)),
         shape("SNMP_COMMUNITY", &[Text(4, 32)]).may("TYPE", OneOf("RO RW")),
-        shape("NTP", &[OneOf("global")]).may("src_intf", Any).may("vrf", OneOf("default mgmt")),
+        shape("NTP", &[OneOf("global")]).may("src_intf", Any).may("vrf", OneOf("default mgmt")).may_if(
+            image >= Image::Community202311,
+            "admin_state authentication dhcp server_role",
+            Any,
+        ),
         shape("NTP_SERVER", &[Any]).may_if(image.is_master(), "association_type iburst version key admin_state", Any),
         shape("SYSLOG_SERVER", &[if image.is_master() { Any } else { Address }])
             .may_if(!image.is_202111(), "source", Address)

@@ -51,7 +51,7 @@ pub fn sort(image: Image, current: &Config, patch: &Value, exempt: &Exemptions) 
         );
     }
     let target = Config::from_json(&target_json).context(INVALID)?;
-    if image.is_master() {
+    if image >= Image::Community202405 {
         validate(&models, &target).context("Given patch will produce invalid config. Error")?;
     }
     let has_loopback = |config: &Config| config.get("LOOPBACK_INTERFACE", "Loopback0").is_some();
@@ -158,7 +158,7 @@ mod tests {
     }
 
     #[test]
-    fn a_fault_anywhere_blocks_an_empty_patch_unless_it_is_ignored_and_the_image_is_not_master() {
+    fn a_fault_anywhere_blocks_an_empty_patch_unless_it_is_ignored_and_the_image_is_old() {
         let present = json!({"FEATURE": {"telemetry": {"status": "enabled"}}});
         let ignoring = |path: &str| Exemptions { tables_without_models: false, paths: vec![path.to_owned()] };
         let run = |image, path| outcome(image, &present, &json!([]), &ignoring(path));

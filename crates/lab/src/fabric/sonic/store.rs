@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use redis::{Client, Connection, cmd};
 
 use super::config::{Config, Entry, Field};
+use super::published::Published;
 use crate::fabric::process::{Run, command, wait_until};
 
 /// The file from which a real switch fills Config DB when it boots.
@@ -76,6 +77,26 @@ impl Store {
         cmd("HSET").arg(&name).arg(&hash).exec(&mut self.0)?;
         let mut stale = old_fields.iter().filter(|field| !hash.contains_key(*field));
         Ok(stale.try_for_each(|field| cmd("HDEL").arg(&name).arg(field).exec(&mut self.0))?)
+    }
+
+    /// Whether APPL_DB is empty.
+    pub fn is_unpublished(&mut self) -> bool {
+        let sizes =
+            redis::pipe().cmd("SELECT").arg(0).ignore().cmd("DBSIZE").cmd("SELECT").arg(4).ignore().query(&mut self.0);
+        sizes.is_ok_and(|(size,): (u64,)| size == 0)
+    }
+
+    /// Takes the other databases from `old` to `new`.
+    pub fn publish(&mut self, old: &Published, new: &Published) -> Result<()> {
+        let mut pipe = redis::pipe();
+        for (db, key) in old.keys().filter(|place| !new.contains_key(place)) {
+            pipe.cmd("SELECT").arg(db).cmd("DEL").arg(key);
+        }
+        for ((db, key), entry) in new.iter().filter(|(place, entry)| old.get(place) != Some(entry)) {
+            // A field that is no longer given stays, as in every table that a producer writes.
+            pipe.cmd("SELECT").arg(db).cmd("HSET").arg(key).arg(encode(entry));
+        }
+        Ok(pipe.cmd("SELECT").arg(4).exec(&mut self.0)?)
     }
 
     /// Calls `subscribed`, and from then on `notify` for each change. Returns only when Redis fails.

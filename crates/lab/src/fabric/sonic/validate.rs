@@ -115,6 +115,7 @@ fn check_conditions(models: &Models, config: &Config, table: &str, key: &str, en
                 .items("src_intf")
                 .iter()
                 .flat_map(|text| text.split(';'))
+                .filter(|name| *name != "eth0")
                 .try_for_each(|name| check(config, sources, name))?;
             match entry.text("vrf") {
                 None | Some("default") => Ok(()),
