@@ -10,7 +10,8 @@ use clap::builder::RangedU64ValueParser;
 
 pub const PARTS: [&str; 4] = ["ovirt", "fabric", "zones", "ucloud"];
 pub const OVN_MODES: [&str; 2] = ["resetting", "preserving"];
-pub const IMAGES: [&str; 4] = ["ec202111", "ec202211", "202211", "master"];
+pub const IMAGES: [&str; 9] =
+    ["ec202111", "ec202211", "202211", "202311", "202405", "202411", "202505", "202511", "master"];
 pub const SWITCHES: [&str; 5] = ["Leaf01", "Leaf02", "Leaf03", "Spine01", "Spine02"];
 
 /// Arguments of `glebe lab`.

@@ -164,6 +164,11 @@ impl Observed {
 }
 
 impl Routing {
+    /// Whether this daemon is known not to run. A saved configuration does not say.
+    pub fn lacks_daemon(&self, name: &str) -> bool {
+        !self.daemons.is_empty() && !self.daemons.iter().any(|daemon| daemon == name)
+    }
+
     /// The other ends of all its VXLAN tunnels.
     pub fn remote_vteps(&self) -> BTreeSet<String> {
         self.vnis.values().flat_map(|vni| &vni.remote_vteps).cloned().collect()

@@ -31,6 +31,7 @@ fn the_first_apply_builds_it(fabric: &Fabric) {
                 .unwrap();
         }
     }
+    fabric.edit("Leaf02", |leaf| leaf["snmp"]["communities"] = json!(["my-s3cret"]));
     fabric.journal();
     exits(2, fabric.run("plan --detailed-exitcode")).says("+ VLAN|Vlan100 vlanid: 100").omits("disruptive");
     assert_eq!(fabric.writes(), [""; 0]);
@@ -46,7 +47,7 @@ fn the_first_apply_builds_it(fabric: &Fabric) {
 
     let log = fs::read_to_string(output.stderr.lines().find_map(|line| line.strip_prefix("Log: ")).unwrap()).unwrap();
     assert!(log.contains("Leaf01: save Config DB") && log.contains("+ SNMP_COMMUNITY|********"), "{log}");
-    assert!(!log.contains("public") && !output.text().contains("public"));
+    assert!(!log.contains("s3cret") && !output.text().contains("s3cret"));
     fabric
         .on("Leaf01", "test \"$(ls -A /run/glebe)\" = last-run.json && ! ls -A /etc/sonic /etc/sonic/frr | grep glebe")
         .succeeds();

@@ -125,12 +125,12 @@ fn a_live_change_that_costs_a_session_is_undone_and_halts_the_run() {
     output.says("Leaf01 : ok=0 changed=0 failed=1 rolled_back").says("Leaf02 : ok=0 changed=0 failed=0 skipped");
 
     // A VRF that takes the VNI of the servers' VLAN.
-    fabric.edit("Leaf01", |leaf| leaf["vrfs"][0]["vni"] = json!(null));
-    fabric.run("apply -l Leaf01 --allow-disruptive --yes").succeeds();
-    fabric.edit("Leaf01", |leaf| leaf["vrfs"][0]["vni"] = json!(1000));
     for leaf in ["Leaf02", "Leaf03"] {
         fabric.edit(leaf, |leaf| *leaf = json!({"hostname": leaf["hostname"]}));
     }
+    fabric.edit("Leaf01", |leaf| leaf["vrfs"][0]["vni"] = json!(null));
+    fabric.run("apply -l Leaf01 --allow-disruptive --yes").succeeds();
+    fabric.edit("Leaf01", |leaf| leaf["vrfs"][0]["vni"] = json!(1000));
     fabric.run("apply -l Leaf01").fails().says("has members, which the L3 VNI").says("--allow-disruptive");
 
     // A dynamic peer is known by its group.

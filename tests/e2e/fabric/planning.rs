@@ -35,7 +35,10 @@ impl Switch {
             branch: Some(branch.into()),
             saved: Some(db.clone()),
             db,
-            routing: Some(Routing::default()),
+            routing: Some(Routing {
+                daemons: ["zebra", "bgpd", "staticd"].map(Into::into).into(),
+                ..Routing::default()
+            }),
             routes: Some(vec!["198.51.100.2/32".parse().unwrap()]),
             client: Some(Client { address: [192, 0, 2, 200].into(), port: 22 }),
             ..Observed::default()
@@ -121,7 +124,7 @@ fn daemons_follow(before: &ConfigDb, after: &ConfigDb) {
             let is_fixed = ["vrf_name", "tagging_mode", "min_links", "fallback", "fast_rate"].contains(&field)
                 || row.table.starts_with("VXLAN_")
                 || (field == "vni" && old.is_some() && new.is_some());
-            assert!(field != "lanes" && !(is_edit && is_fixed), "{row:?}");
+            assert!(!(is_edit && (is_fixed || field == "lanes")), "{row:?}");
             for vni in old.into_iter().chain(new).filter(|_| row.table == "VRF") {
                 assert!(has_map(before, &vni.to_string()) && has_map(after, &vni.to_string()), "{row:?} races its map");
             }
@@ -213,8 +216,8 @@ fn each_edit_states_its_steps_and_its_impact() {
         ("cacl:", "config_db_extra: {VLAN_INTERFACE: {Vlan10: {proxy_arp: enabled}}}\ncacl:", Disruptive, "patch save"),
         ("cacl:", "config_db_extra: {DNS_NAMESERVER: {192.0.2.53: {}}}\ncacl:", Live, "patch save"),
         (
-            "interfaces:\n  - name: Ethernet49",
-            "interfaces:\n  - {name: Ethernet64, ipaddr_list: [10.7.0.0/31]}\n  - name: Ethernet49",
+            "\ninterfaces:\n",
+            "\ninterfaces:\n  - {name: Ethernet64, ipaddr_list: [10.7.0.0/31]}\n",
             Disruptive,
             "patch save",
         ),

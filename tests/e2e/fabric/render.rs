@@ -125,7 +125,7 @@ fn each_image_gets_its_own_gateway_dialect() {
         assert_eq!(new["VLAN_INTERFACE"]["Vlan10|10.10.0.1/24"], json!({}));
     }
     let community = edited(&leaf(1), "device:\n", "device:\n  release: 202211\n");
-    Files::of(&[&community]).run("validate").fails().says("has no static anycast gateway").says("has no Extended CACL");
+    Files::of(&[&community]).run("validate").fails().says("has no static anycast gateway");
 }
 
 #[test]

@@ -34,13 +34,16 @@ fn a_fault_in_the_images_own_configuration_is_found_before_any_change(fabric: &F
     assert_eq!(fabric.config("Leaf02")["PORT"]["Ethernet9"]["colour"], "blue");
 
     fabric.edit("Leaf02", |leaf| leaf["config_db_extra"] = json!({"VLAN": {"Vlan100": {"colour": "red"}}}));
-    fabric.run("apply -l Leaf02").fails().says("refuses the change").omits("not at fault");
+    fabric.run("apply -l Leaf02 --allow-disruptive -y").fails().says("refuses the change").omits("not at fault");
 }
 
 fn a_false_failure_is_seen_through(fabric: &Fabric) {
     fabric.edit("Leaf01", |leaf| leaf["config_db_extra"] = json!({"MY_TABLE": {"a": {"b": "c"}}}));
     fabric.fault("Leaf01", "false-failure", "apply-patch -n");
-    fabric.run("apply -l Leaf01").succeeds().says("reported a failure, but Config DB shows all of its changes");
+    fabric
+        .run("apply -l Leaf01 --allow-disruptive -y")
+        .succeeds()
+        .says("reported a failure, but Config DB shows all of its changes");
     assert!(fabric.config("Leaf01")["BUFFER_PG"].is_object());
     fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
 }
@@ -49,12 +52,15 @@ fn a_command_that_overruns_is_stopped_and_read_back(fabric: &Fabric) {
     fabric.edit("Leaf01", |leaf| leaf["config_db_extra"]["MY_TABLE"]["a"]["b"] = json!("d"));
     fabric.fault("Leaf01", "hold", "apply-patch -n");
     fabric
-        .run("apply -l Leaf01 --command-timeout 4s")
+        .run("apply -l Leaf01 --allow-disruptive -y --command-timeout 4s")
         .fails()
         .says("with 0 of 1 rows written")
         .says("stopped after 4 s");
     fabric.fault("Leaf01", "hold --after", "apply-patch -n");
-    fabric.run("apply -l Leaf01 --command-timeout 4s").succeeds().says("Config DB shows all of its changes");
+    fabric
+        .run("apply -l Leaf01 --allow-disruptive -y --command-timeout 4s")
+        .succeeds()
+        .says("Config DB shows all of its changes");
     fabric.lab("fault clear").succeeds();
 }
 

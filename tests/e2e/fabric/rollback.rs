@@ -181,7 +181,7 @@ fn harm_that_was_not_announced_is_not_done_and_a_failed_rollback_is_told() {
     finish(apply, "").fails().says("it changed after the plan was made").says("Vlan7");
     assert_eq!(fabric.writes(), [""; 0]);
 
-    fabric.fault("Leaf01", "fail --always", "restart snmp");
+    fabric.fault("Leaf01", "fail --always", "restart bgp");
     fabric.run(APPLY).fails().says("the rollback failed").says("failed=1 stranded");
     fabric.lab("fault clear").succeeds();
     fabric.run(APPLY).succeeds().says("could not be undone");

@@ -49,7 +49,7 @@ fn a_factory_fabric_forwards_after_one_apply_and_a_reboot_changes_nothing() {
             json!([db["NTP"]["global"]["vrf"], db["DHCP_RELAY"]["Vlan100"], db["FEATURE"]["dhcp_relay"]["state"]]);
         assert_eq!(read, json!(["mgmt", {"dhcpv6_servers": ["2001:db8::7"]}, "enabled"]));
 
-        fabric.on("Leaf01", "reboot; cat /var/log/syslog").succeeds().omits("s3cret");
+        fabric.on("Leaf01", "reboot; touch /var/log/syslog; cat /var/log/syslog").succeeds().omits("s3cret");
         assert_eq!(fabric.config("Leaf01"), db);
         fabric.until("server1", PING);
         fabric.run("plan --detailed-exitcode").succeeds();

@@ -135,7 +135,7 @@ pub(super) fn plan<'a>(
     }
 
     let mut extras = intent.frr_extra.iter().flat_map(FrrConfig::paths).filter_map(|path| optional_daemon(&path));
-    let absent = extras.find(|daemon| !routing.daemons.iter().any(|running| running == daemon));
+    let absent = extras.find(|daemon| routing.lacks_daemon(daemon));
     if let Some(daemon) = absent.filter(|daemon| !is_drawn_from_db || !["bfdd", "ospfd", "pimd"].contains(daemon)) {
         let hint = "SONiC starts bfdd, ospfd and pimd if `frr_mgmt_framework_config` of DEVICE_METADATA is `true`.";
         return refuse(&format!("`frr_extra` needs {daemon}, which does not run, so FRR would drop those lines"), hint);
