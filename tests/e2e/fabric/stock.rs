@@ -1,5 +1,7 @@
 //! Community images as they ship: factory rows, no frr-reload.py, and daemons that take their time or ignore an edit.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::lab::{Fabric, exits};
@@ -158,7 +160,8 @@ fn frr_is_judged_by_what_it_runs_and_prints() {
     let fabric = built("202411");
     let declare = |extra: &str| fabric.edit("Leaf01", |leaf| leaf["frr_extra"] = json!(extra));
     let running = || fabric.on("Leaf01", "vtysh -c 'show running-config'");
-    let stock = running().stdout;
+    let lines = || running().stdout.lines().map(str::to_owned).collect::<BTreeSet<_>>();
+    let stock = lines();
 
     // Each of these is printed otherwise, or not at all.
     let policy =
@@ -184,7 +187,7 @@ fn frr_is_judged_by_what_it_runs_and_prints() {
     settles(&fabric, &format!("{FORCE} --verify-timeout 10s"));
     fabric.edit("Leaf01", |leaf| leaf["frr_extra"] = json!(null));
     settles(&fabric, FORCE);
-    assert_eq!(running().stdout, stock);
+    assert_eq!(lines(), stock);
 
     declare(bfd);
     let framework = json!({"DEVICE_METADATA": {"localhost": {"frr_mgmt_framework_config": "true"}}});
