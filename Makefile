@@ -17,7 +17,7 @@ export RUST_TEST_THREADS ?= $(shell echo $$((3 * $$(getconf _NPROCESSORS_ONLN)))
 # Keeps Terraform from asking its maker for the latest version.
 export CHECKPOINT_DISABLE = 1
 
-.PHONY: help test test-all test-routing acceptance lint lint-all fuzz demo demo-kvm bench rust-components
+.PHONY: help test test-all test-routing test-frr10 acceptance lint lint-all fuzz demo demo-kvm bench rust-components
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -37,10 +37,16 @@ test-all: lint-all ## Run all that `test` leaves out: Terraform, libvirt, switch
 		$(call with,SEAWEEDFS,conda-env.sh seaweedfs) && set -x && \
 		GLEBE_TEST_PACKAGES=1 $(CARGO_TEST) -- --ignored $(addprefix --skip ,$(CANNOT_RUN))
 
-test-routing: ## Route between VLANs through the anycast gateway, under user-mode-linux
+E2E = $$(cargo test --locked --test e2e --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))$$/\1/p')
+
+test-routing: ## Route between VLANs, and make live changes under traffic, in user-mode-linux
 	scripts/fabric-packages.sh
-	export GLEBE_TEST_PACKAGES=1 && tests=$$(cargo test --locked --test e2e --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))$$/\1/p') && \
-		scripts/uml.sh "$${tests:?the tests do not build}" --ignored servers_reach_their_gateway
+	export GLEBE_TEST_PACKAGES=1 && tests=$(E2E) && \
+		scripts/uml.sh "$${tests:?the tests do not build}" --ignored --test-threads 1 servers_reach_their_gateway no_live_plan
+
+test-frr10: ## Run the switches' tests on FRR 10, in Debian 13; needs root
+	export GLEBE_TEST_PACKAGES=1 && tests=$(E2E) && scripts/debian13.sh "$${tests:?the tests do not build}" --ignored \
+		$(addprefix fabric::,apply live reports rollback stock) --skip servers_reach_their_gateway --skip _with_samples
 
 acceptance: ## Run the scenario sets on the real site of GLEBE_ACCEPTANCE_PROFILE; see docs/testing.md
 	@: "$${GLEBE_ACCEPTANCE_PROFILE:?name the profile of a site that can spare a VM}" "$${PLATFORM:?set it to ovirt or ucloud}"
