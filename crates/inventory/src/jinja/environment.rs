@@ -74,7 +74,9 @@ fn run_as_ansible(template: &str, scope: &Value) -> (Result<Value, Error>, u64) 
 fn run(template: &str, scope: &Value) -> (Result<Value, Error>, u64) {
     let captured = match ENVIRONMENT.template_from_str(template).and_then(|template| template.render_captured(scope)) {
         Ok(captured) => captured,
-        Err(error) => return (Err(name_undefined_operand(error, template, scope)), FAILURE_STEPS),
+        Err(error) => {
+            return (Err(name_culprit(name_undefined_operand(error, template, scope), template)), FAILURE_STEPS);
+        }
     };
     let (output, state) = (captured.output(), captured.state());
     let result = match state.get_extension::<Printed>() {
@@ -88,6 +90,15 @@ fn run(template: &str, scope: &Value) -> (Result<Value, Error>, u64) {
         _ => output.into(),
     };
     (Ok(result), state.fuel_levels().map_or(0, |(spent, _)| spent))
+}
+
+/// Gives an error that has only a kind the piece of the template at which it arose.
+fn name_culprit(error: Error, template: &str) -> Error {
+    let is_bare = error.detail().is_none() && error.kind() != ErrorKind::UndefinedError;
+    match error.range().and_then(|range| template.get(range)).filter(|_| is_bare) {
+        Some(piece) => Error::new(error.kind(), format!("in `{piece}`")),
+        None => error,
+    }
 }
 
 /// The engine takes `missing + 1` for a clash of types, and does not say what is missing.

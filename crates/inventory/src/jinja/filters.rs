@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
 use minijinja::filters as builtin;
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
-use minijinja::{Environment, Error, State, Value};
+use minijinja::{Environment, Error, ErrorKind, State, Value};
 
 use super::environment::{check, invalid, is_collection, undefined};
 
@@ -48,6 +48,47 @@ pub(super) fn register(environment: &mut Environment<'static>) {
         ("zip", Value::from_function(builtin::zip)),
     ];
     add_filters(environment, "ansible.builtin", made_strict);
+
+    // These take the name of a filter or a test at this position, and the engine does not repeat an unknown one.
+    let indirect = [
+        ("map", 1, Value::from_function(builtin::map)),
+        ("reject", 1, Value::from_function(builtin::reject)),
+        ("rejectattr", 2, Value::from_function(builtin::rejectattr)),
+        ("select", 1, Value::from_function(builtin::select)),
+        ("selectattr", 2, Value::from_function(builtin::selectattr)),
+    ];
+    for (name, position, function) in indirect {
+        environment.add_filter(name, move |state: &mut State, arguments: Rest<ValueOrKwargs>| {
+            let arguments = arguments.into_values();
+            function.call(state, &arguments).map_err(|error| match (error.kind(), arguments.get(position)) {
+                (kind @ (ErrorKind::UnknownFilter | ErrorKind::UnknownTest), Some(wanted))
+                    if error.detail().is_none() =>
+                {
+                    Error::new(kind, format!("`{wanted}`, given to `{name}`"))
+                }
+                _ => error,
+            })
+        });
+    }
+    environment.add_function("dict", dict);
+}
+
+/// Python's `dict`, which also takes a list of pairs.
+fn dict(state: &State, items: Option<Value>, more: Kwargs) -> Result<Value, Error> {
+    let misuse = || invalid("`dict` needs a mapping, or a list of pairs");
+    let pair = |item: Value| match item.try_iter().map(|parts| parts.take(3).collect::<Vec<_>>()).as_deref() {
+        Ok([key, value]) => Ok((key.clone(), value.clone())),
+        _ => Err(misuse()),
+    };
+    let mapping = match items {
+        Some(items) if is_list(&items) => {
+            check(state, &items, 0)?;
+            Some(Value::from_pairs(items.try_iter()?.map(pair).collect::<Result<Vec<_>, _>>()?))
+        }
+        Some(other) if other.kind() != ValueKind::Map => return Err(misuse()),
+        mapping => mapping,
+    };
+    minijinja::functions::dict(mapping, more)
 }
 
 /// Adds each filter under its short name and under its name in `collection`.

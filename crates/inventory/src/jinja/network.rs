@@ -23,7 +23,11 @@ pub(super) fn register(environment: &mut Environment<'static>) {
 }
 
 fn parse(text: &str) -> Option<IpNet> {
-    text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from))
+    let with_netmask = || {
+        let (address, netmask) = text.split_once('/')?;
+        IpNet::with_netmask(address.parse().ok()?, netmask.parse().ok()?).ok()
+    };
+    text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from)).or_else(with_netmask)
 }
 
 fn offset(address: IpAddr, by: i64) -> Option<IpAddr> {
@@ -55,29 +59,38 @@ fn nthhost(network: &str, position: &Value) -> Result<String, Error> {
     host.map(|host| host.to_string()).ok_or_else(|| invalid("`nthhost` needs a network and a position inside it"))
 }
 
-/// As in Ansible, what is no address gives `false`, and is left out of a list.
+/// As in Ansible, what is no address gives `false`, and a list loses the items whose answer is not true.
 fn ipaddr(value: &Value, query: Option<&Value>, family: fn(&IpAddr) -> bool) -> Result<Value, Error> {
     let answer = |item: &Value| match item.as_str().and_then(parse).filter(|network| family(&network.addr())) {
-        Some(network) => query.map_or_else(|| Ok(Some(item.clone())), |query| ask(network, query)),
-        None => Ok(None),
+        Some(network) => ask(network, item.as_str().is_some_and(|text| text.contains('/')), query),
+        None => Ok(false.into()),
     };
     if is_collection(value) {
-        return value.try_iter()?.filter_map(|item| answer(&item).transpose()).collect();
+        let answers = value.try_iter()?.map(|item| answer(&item));
+        return answers.filter(|answer| answer.as_ref().map_or(true, Value::is_true)).collect();
     }
-    Ok(answer(value)?.unwrap_or_else(|| false.into()))
+    answer(value)
 }
 
-fn ask(network: IpNet, query: &Value) -> Result<Option<Value>, Error> {
+fn ask(network: IpNet, has_prefix: bool, query: Option<&Value>) -> Result<Value, Error> {
+    let itself = || if has_prefix { network.to_string() } else { network.addr().to_string() };
+    let Some(query) = query else { return Ok(itself().into()) };
     if let Some(position) = whole_number(query) {
-        return Ok(nth(network, position).map(|address| format!("{address}/{}", network.prefix_len()).into()));
+        if network.prefix_len() == network.max_prefix_len() {
+            return Ok(itself().into());
+        }
+        let address = nth(network, position);
+        return Ok(address.map_or(false.into(), |address| format!("{address}/{}", network.prefix_len()).into()));
     }
+    let is_no_host = network.addr().is_ipv4() && network.prefix_len() < 31 && network.addr() == network.network();
     let text = match query.as_str().unwrap_or_default() {
+        "address" if is_no_host => return Ok(().into()),
         "address" => network.addr().to_string(),
         "network" => network.network().to_string(),
         "netmask" => network.netmask().to_string(),
         "subnet" | "network/prefix" => network.trunc().to_string(),
-        "prefix" => return Ok(Some(network.prefix_len().into())),
+        "prefix" => return Ok(network.prefix_len().into()),
         _ => return Err(invalid("the queries are a number, `address`, `network`, `netmask`, `prefix` and `subnet`")),
     };
-    Ok(Some(text.into()))
+    Ok(text.into())
 }
