@@ -22,7 +22,7 @@ pub mod survey;
 
 use glebe_inventory::Diagnostic;
 
-pub use self::fabric::{Equipment, Fabric, GROUP, Switch, select};
+pub use self::fabric::{Equipment, Fabric, Selection, Switch};
 
 /// An error in the form in which the inventory's problems are shown.
 fn diagnose(error: &glebe_core::Error) -> Diagnostic {

@@ -10,7 +10,7 @@ use crate::file::{self, Entry};
 use crate::roster::{self, Roster};
 use crate::source::Source;
 use crate::vault::Vault;
-use crate::{Diagnostic, Host, Key, ini_inventory, pattern, vars_folder, yaml, yaml_inventory};
+use crate::{Diagnostic, Host, Key, Settings, ini_inventory, pattern, vars_folder, yaml, yaml_inventory};
 
 const IGNORED_NAMES: [&str; 3] = ["group_vars", "host_vars", "vars_plugins"];
 const IGNORED_ENDINGS: [&str; 11] =
@@ -44,30 +44,44 @@ pub struct Inventory {
 pub(crate) struct Contents {
     pub roster: Roster,
     pub vault: Vault,
-    pub folder: PathBuf,
 }
 
 impl Inventory {
-    /// Reads an inventory file, or a folder of them, with the `group_vars` and `host_vars` beside it.
+    /// Reads one inventory, under the [`Settings`] of this process's surroundings.
+    pub fn load(path: &Path, options: &Options) -> Result<Inventory, Vec<Diagnostic>> {
+        Self::load_all(&[path.into()], options, &Settings::of_environment().map_err(|error| vec![error])?)
+    }
+
+    /// Reads inventory files, or folders of them, with the `group_vars` and `host_vars` beside each. Later ones win.
     ///
     /// Templates and `!vault` scalars are left until they are used. On failure, the result holds every error and no
     /// warnings.
-    pub fn load(path: &Path, options: &Options) -> Result<Inventory, Vec<Diagnostic>> {
+    pub fn load_all(paths: &[PathBuf], options: &Options, settings: &Settings) -> Result<Inventory, Vec<Diagnostic>> {
         let vault = Vault::new(options.vault_password_file.as_deref()).map_err(|error| vec![error])?;
-        let (folder, files) = if path.is_dir() {
-            (path, inventory_files(path, options).map_err(|error| vec![error])?)
-        } else {
-            (path.parent().unwrap_or(path), vec![path.into()])
-        };
-        let (mut roster, mut problems) = (Roster::new(), Vec::new());
-        for path in &files {
-            let outcome = file::read(path, &vault).and_then(|source| read_source(&source, &mut roster, &mut problems));
-            problems.extend(outcome.err());
+        let (mut roster, mut problems) = (Roster::new(), settings.warnings.clone());
+        roster.merges_mappings = settings.merges_mappings;
+        let mut folders: Vec<&Path> = Vec::new();
+        for path in paths {
+            let (folder, files) = if path.is_dir() {
+                (&**path, inventory_files(path, options).map_err(|error| vec![error])?)
+            } else {
+                (path.parent().unwrap_or(path), vec![path.clone()])
+            };
+            for path in &files {
+                let outcome = file::read(path, &vault).and_then(|it| read_source(&it, &mut roster, &mut problems));
+                problems.extend(outcome.err());
+            }
+            folders.retain(|earlier| *earlier != folder);
+            folders.push(folder);
         }
         problems.extend(roster.finish().err());
-        vars_folder::read(folder, &vault, &mut roster, &mut problems);
+        for folder in folders {
+            vars_folder::read(folder, &vault, &mut roster, &mut problems);
+        }
+        problems.extend(settings.working_folder.iter().flat_map(|folder| vars_folder::unread_in(folder, &roster)));
         if roster.hosts.is_empty() {
-            problems.push(Diagnostic::warning(format!("`{}` names no hosts", path.display())));
+            problems
+                .extend(paths.iter().map(|path| Diagnostic::warning(format!("`{}` names no hosts", path.display()))));
         }
 
         // An alias repeats the problems of its anchor.
@@ -76,8 +90,7 @@ impl Inventory {
         if !errors.is_empty() {
             return Err(errors);
         }
-        let folder = if folder.as_os_str().is_empty() { ".".into() } else { folder.into() };
-        Ok(Self { contents: Arc::new(Contents { roster, vault, folder }), warnings })
+        Ok(Self { contents: Arc::new(Contents { roster, vault }), warnings })
     }
 
     /// An inventory of one host, whose variables are `text` as if it were the file at `path`. Nothing is read from disk.
@@ -87,7 +100,7 @@ impl Inventory {
         let variables = vars_folder::parse(&source, &mut warnings)?;
         roster.add_hosts(roster::ALL, &Key { name: name.into(), origin: source.origin(0..0) }, Some(&variables))?;
         roster.finish()?;
-        Ok(Self { contents: Arc::new(Contents { roster, vault: Vault::new(None)?, folder: ".".into() }), warnings })
+        Ok(Self { contents: Arc::new(Contents { roster, vault: Vault::new(None)? }), warnings })
     }
 
     /// What looked like a mistake but did not stop the reading.
@@ -95,9 +108,14 @@ impl Inventory {
         &self.warnings
     }
 
-    /// The folder that `host_vars` is looked for in.
-    pub fn folder(&self) -> &Path {
-        &self.contents.folder
+    /// The folders that `host_vars` is looked for in, from the weakest to the strongest.
+    pub fn folders(&self) -> &[PathBuf] {
+        &self.contents.roster.folders
+    }
+
+    /// The name of every group.
+    pub fn group_names(&self) -> impl Iterator<Item = &str> {
+        self.contents.roster.groups.keys().map(|name| &**name)
     }
 
     /// Every host, in the order of first mention.
@@ -131,7 +149,7 @@ impl Inventory {
 
 impl fmt::Debug for Inventory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Inventory").field("folder", &self.folder()).field("hosts", &self.hosts()).finish()
+        f.debug_struct("Inventory").field("folders", &self.folders()).field("hosts", &self.hosts()).finish()
     }
 }
 

@@ -2,13 +2,14 @@
 //!
 //! Invariant: a set of variables is stored once, and every host that inherits it looks it up there.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::{IndexMap, IndexSet};
 
 use crate::value::Form;
-use crate::{Diagnostic, Key, Origin, Value, host_range, limits};
+use crate::{Diagnostic, Key, Kind, Origin, Value, host_range, limits};
 
 pub(crate) const ALL: usize = 0;
 pub(crate) const UNGROUPED: usize = 1;
@@ -25,7 +26,14 @@ pub(crate) fn layer(entries: impl IntoIterator<Item = (Key, Value)>) -> Layer {
 #[derive(Default)]
 pub(crate) struct Variables {
     pub inline: Vec<Layer>,
-    pub from_files: Vec<Layer>,
+    /// By the number of the folder that they are in.
+    pub from_files: BTreeMap<usize, Vec<Layer>>,
+}
+
+impl Variables {
+    fn in_folder(&self, folder: usize) -> &[Layer] {
+        self.from_files.get(&folder).map_or(&[], Vec::as_slice)
+    }
 }
 
 pub(crate) struct HostRecord {
@@ -36,6 +44,8 @@ pub(crate) struct HostRecord {
     parents: Vec<usize>,
     /// Those groups and their ancestors, from the weakest to the strongest.
     pub groups: Arc<[usize]>,
+    /// Its mappings, if they are merged.
+    merged: OnceLock<HashMap<Arc<str>, Value>>,
 }
 
 #[derive(Default)]
@@ -50,15 +60,19 @@ pub(crate) struct GroupRecord {
     members: OnceLock<IndexSet<usize>>,
 }
 
+#[derive(Default)]
 pub(crate) struct Roster {
     pub hosts: IndexMap<Arc<str>, HostRecord>,
     pub groups: IndexMap<Arc<str>, GroupRecord>,
+    /// Where `group_vars` and `host_vars` were looked for, from the weakest to the strongest.
+    pub folders: Vec<PathBuf>,
+    pub merges_mappings: bool,
     memberships: usize,
 }
 
 impl Roster {
     pub fn new() -> Self {
-        let mut roster = Self { hosts: IndexMap::new(), groups: IndexMap::new(), memberships: 0 };
+        let mut roster = Self::default();
         roster.add_group("all");
         roster.add_group("ungrouped");
         roster.add_child(ALL, UNGROUPED, None);
@@ -123,9 +137,10 @@ impl Roster {
             let host = entry.or_insert_with_key(|name| HostRecord {
                 name: Arc::clone(name),
                 origin: pattern.origin.clone(),
-                variables: Variables { inline: port.iter().cloned().collect(), from_files: Vec::new() },
+                variables: Variables { inline: port.iter().cloned().collect(), from_files: BTreeMap::new() },
                 parents: Vec::new(),
                 groups: Arc::default(),
+                merged: OnceLock::new(),
             });
             host.variables.inline.extend(variables.cloned());
             if self.groups[group].hosts.insert(index) {
@@ -222,17 +237,52 @@ impl Roster {
     /// Every layer that applies to a host, from the weakest to the strongest.
     fn layers(&self, host: usize) -> impl DoubleEndedIterator<Item = &Layer> {
         let host = &self.hosts[host];
-        let groups = || host.groups.iter().map(|group| &self.groups[*group].variables);
-        groups()
-            .flat_map(|variables| &variables.inline)
-            .chain(groups().flat_map(|variables| &variables.from_files))
-            .chain(&host.variables.inline)
-            .chain(&host.variables.from_files)
+        let (all, others) = host.groups.split_at(1);
+        let inline = host.groups.iter().flat_map(|group| &self.groups[*group].variables.inline);
+        // A later folder wins even over a deeper group, but its `all` does not.
+        let from_files = [all, others]
+            .into_iter()
+            .flat_map(move |groups| (0..self.folders.len()).flat_map(move |folder| self.in_folder(groups, folder)));
+        inline.chain(from_files).chain(&host.variables.inline).chain(host.variables.from_files.values().flatten())
     }
 
-    /// The winning definition of a variable, as it was written.
+    fn in_folder<'a>(&'a self, groups: &'a [usize], folder: usize) -> impl DoubleEndedIterator<Item = &'a Layer> {
+        groups.iter().flat_map(move |group| self.groups[*group].variables.in_folder(folder))
+    }
+
+    /// A variable as it was written: its winning definition, or what its definitions merge into.
     pub fn variable(&self, host: usize, name: &str) -> Option<&Value> {
-        self.layers(host).rev().find_map(|layer| layer.get(name)).map(|(_, value)| value)
+        let (_, strongest) = self.layers(host).rev().find_map(|layer| layer.get(name))?;
+        if !self.merges_mappings || !matches!(strongest.kind, Kind::Map(_)) {
+            return Some(strongest);
+        }
+        let merge_all = || {
+            let names = self.variable_names(host).into_iter().map(|key| &key.name);
+            names.filter_map(|name| Some((Arc::clone(name), self.merge(host, name)?))).collect()
+        };
+        self.hosts[host].merged.get_or_init(merge_all).get(name)
+    }
+
+    /// Ansible merges each kind of source within itself first. So a value that is no mapping discards only the weaker
+    /// mappings of its own kind, if a stronger one of that kind follows it.
+    fn merge(&self, host: usize, name: &str) -> Option<Value> {
+        fn of_layers<'a>(layers: impl IntoIterator<Item = &'a Layer>, name: &str) -> Option<Value> {
+            layers.into_iter().filter_map(|layer| Some(layer.get(name)?.1.clone())).reduce(Value::merged)
+        }
+        let host = &self.hosts[host];
+        let (all, others) = host.groups.split_at(1);
+        let inline = |groups: &[usize]| {
+            let each = groups.iter().filter_map(|group| of_layers(&self.groups[*group].variables.inline, name));
+            each.reduce(Value::merged)
+        };
+        let from_files = |groups: &[usize]| {
+            let each = (0..self.folders.len()).filter_map(|folder| of_layers(self.in_folder(groups, folder), name));
+            each.reduce(Value::merged)
+        };
+        let own_inline = of_layers(&host.variables.inline, name);
+        let own_files = host.variables.from_files.values().filter_map(|it| of_layers(it, name)).reduce(Value::merged);
+        let kinds = [inline(all), inline(others), from_files(all), from_files(others), own_inline, own_files];
+        kinds.into_iter().flatten().reduce(Value::merged)
     }
 
     /// The key of each variable's winning definition.

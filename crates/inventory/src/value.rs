@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use crate::Origin;
 
 /// A value and where it was written. Cloning shares the contents.
@@ -72,6 +74,20 @@ impl Value {
     pub(crate) fn scalar(text: impl Into<Arc<str>>, form: Form, origin: Origin) -> Self {
         let scalar = Scalar { text: text.into(), form, secret: origin.source().secret, ingredients: None };
         Self { kind: Kind::Scalar(scalar), origin }
+    }
+
+    /// `stronger`, over what this has beside it. Only mappings merge, at any depth.
+    pub(crate) fn merged(self, stronger: Self) -> Self {
+        let (Kind::Map(old), Kind::Map(new)) = (&self.kind, &stronger.kind) else { return stronger };
+        let mut entries: IndexMap<_, _> = old.iter().map(|entry| (&entry.0.name, entry.clone())).collect();
+        for (key, value) in new.iter() {
+            let value = match entries.get(&key.name) {
+                Some((_, weaker)) => weaker.clone().merged(value.clone()),
+                None => value.clone(),
+            };
+            entries.insert(&key.name, (key.clone(), value));
+        }
+        Self { kind: Kind::Map(entries.into_values().collect()), origin: stronger.origin.clone() }
     }
 
     /// The scalar, if this is one.

@@ -3,7 +3,7 @@
 //! Each folder is listed once, rather than probed for every name, and its files are parsed in parallel.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use glebe_core::text::suggest;
@@ -21,18 +21,39 @@ const EXTENSIONS: [&str; 4] = ["", ".yml", ".yaml", ".json"];
 /// A suggestion costs a pass over all names, which must not be paid for thousands of stray files.
 const MOST_SUGGESTIONS: usize = 20;
 
+/// Reads a folder, which is stronger than those read before it.
 pub(crate) fn read(folder: &Path, vault: &Vault, roster: &mut Roster, problems: &mut Vec<Diagnostic>) {
+    let number = roster.folders.len();
+    roster.folders.push(folder.into());
     for (group, layers) in read_for("group", &roster.groups, folder, vault, problems) {
         for (key, _) in layers.iter().filter_map(|layer| layer.get(GROUP_PRIORITY)) {
             let warning = Diagnostic::warning(format!("`{GROUP_PRIORITY}` has no effect in `group_vars`"));
             problems
                 .push(warning.at(&key.origin).with_hint("Set it among the group's variables in the inventory file."));
         }
-        roster.groups[group].variables.from_files = layers;
+        roster.groups[group].variables.from_files.insert(number, layers);
     }
     for (host, layers) in read_for("host", &roster.hosts, folder, vault, problems) {
-        roster.hosts[host].variables.from_files = layers;
+        roster.hosts[host].variables.from_files.insert(number, layers);
     }
+}
+
+/// Warns of the variables that `ansible-inventory` would take from the working folder, unless they have been read.
+pub(crate) fn unread_in(working_folder: &Path, roster: &Roster) -> impl Iterator<Item = Diagnostic> {
+    fn unread<T>(noun: &str, owners: &IndexMap<Arc<str>, T>, here: &Path, read: &[PathBuf]) -> Option<Diagnostic> {
+        let name = format!("{noun}_vars");
+        let real = here.join(&name).canonicalize().ok()?;
+        if read.iter().any(|folder| folder.join(&name).canonicalize().is_ok_and(|other| other == real)) {
+            return None;
+        }
+        let entries = file::list(&real).ok()?;
+        let (_, first) = *choose(noun, owners, &entries, &mut Vec::new()).first()?;
+        let message =
+            format!("`{name}` in the working folder is not read, though Ansible would use its `{}`", first.name);
+        Some(Diagnostic::warning(message).with_hint("Move it beside the inventory, or link to it from there."))
+    }
+    let groups = unread("group", &roster.groups, working_folder, &roster.folders);
+    groups.into_iter().chain(unread("host", &roster.hosts, working_folder, &roster.folders))
 }
 
 /// The layers of each of the `owners`, which are all hosts or all groups.

@@ -27,7 +27,7 @@ pub async fn mark(
     let selection = Selection { name: profile, ..Selection::default() };
     let asking = async || {
         let found = match site::fabric_inventory(selection.clone()) {
-            Ok(Some(tied)) if is_same_inventory(&tied, &source.inventory) => ask(selection).await,
+            Ok(Some(tied)) if source.paths().iter().any(|path| is_same_inventory(&tied, path)) => ask(selection).await,
             Ok(_) => Ok(Vec::new()),
             Err(error) => Err(error),
         };

@@ -12,19 +12,12 @@ use glebe_core::text::quoted_list;
 use glebe_fabric::import::{Snapshot, hosts_file, import, observed_in_files};
 use glebe_fabric::intent::Release;
 use glebe_fabric::observed::Observed;
-use glebe_fabric::{select, survey};
+use glebe_fabric::survey;
 use glebe_inventory::{Diagnostic, Host};
 
 use super::offline::is_folder_name;
 use super::{Source, count, refuse};
 use crate::cli::terminal;
-
-const RELEASES: [(&str, Release); 4] = [
-    ("ec202111", Release::Ec202111),
-    ("ec202211", Release::Ec202211),
-    ("202211", Release::Community202211),
-    ("master", Release::Master),
-];
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -35,13 +28,16 @@ pub struct Args {
     /// Overwrite files that are there
     #[arg(long)]
     force: bool,
+    /// The group of the switches, in the inventory that is read and in the new one
+    #[arg(long, value_name = "NAME")]
+    group: Option<String>,
     /// The switches' image, where they do not say; guessed if left out
-    #[arg(long, value_parser = PossibleValuesParser::new(RELEASES.map(|(name, _)| name)).try_map(release))]
+    #[arg(long, value_parser = PossibleValuesParser::new(Release::ALL.iter().map(|(name, _)| *name)).try_map(release))]
     release: Option<Release>,
     // Not clap's `env`, with which a variable that is always set would rule out --config-db.
     /// The inventory that says how to reach the switches [env: ANSIBLE_INVENTORY]
     #[arg(short, long, value_name = "PATH", conflicts_with = "config_db", help_heading = "From running switches")]
-    inventory: Option<PathBuf>,
+    inventory: Vec<PathBuf>,
     /// Only the switches that match this Ansible pattern
     #[arg(short, long, value_name = "PATTERN", conflicts_with = "config_db", help_heading = "From running switches")]
     limit: Option<String>,
@@ -82,7 +78,7 @@ pub struct Args {
 }
 
 fn release(name: String) -> Result<Release, &'static str> {
-    RELEASES.iter().find(|(known, _)| *known == name).map(|(_, release)| *release).ok_or("it is not a release")
+    Release::ALL.iter().find(|(known, _)| *known == name).map(|(_, release)| *release).ok_or("it is not a release")
 }
 
 /// A switch whose state is known.
@@ -100,14 +96,22 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 async fn from_switches(args: &Args) -> Result<ExitCode> {
-    let Some(inventory) = args.inventory.clone().or_else(|| std::env::var_os("ANSIBLE_INVENTORY").map(Into::into))
-    else {
+    let mut inventory = args.inventory.clone();
+    if inventory.is_empty() {
+        inventory.extend(std::env::var_os("ANSIBLE_INVENTORY").map(PathBuf::from));
+    }
+    if inventory.is_empty() {
         bail!(Error::invalid("there is nothing to import from").with_hint("Pass -i INVENTORY, or --config-db FILE."));
+    }
+    let source = Source {
+        inventory,
+        group: args.group.clone(),
+        limit: args.limit.clone(),
+        vault_password_file: args.vault_password_file.clone(),
     };
-    let source = Source { inventory, limit: args.limit.clone(), vault_password_file: args.vault_password_file.clone() };
     let inventory = source.load()?;
-    let hosts = select(&inventory, source.limit.as_deref()).map_err(|problem| refuse(&[problem]))?;
-    let folder = Folder::claim(args, hosts.iter().map(Host::name), Some(&source.inventory))?;
+    let (group, hosts) = source.selection().hosts(&inventory).map_err(|problem| refuse(&[problem]))?;
+    let folder = Folder::claim(args, hosts.iter().map(Host::name), &source.paths())?;
 
     let results = survey::each(&hosts, async |host: &Host<'_>| survey::read(*host).await.map(|(_, it)| it)).await;
     let (mut readings, mut failed) = (Vec::new(), Vec::new());
@@ -120,7 +124,7 @@ async fn from_switches(args: &Args) -> Result<ExitCode> {
             }
         }
     }
-    convert(args, &folder, &readings, failed)
+    convert(args, &folder, Some(&group), &readings, failed)
 }
 
 fn from_files(args: &Args, config_db: &Path) -> Result<ExitCode> {
@@ -133,8 +137,9 @@ fn from_files(args: &Args, config_db: &Path) -> Result<ExitCode> {
         let hint = "Pass --name HOST, made of letters, digits and `._-`.";
         bail!(Error::invalid("the switch has no name that an inventory can use").with_hint(hint));
     };
-    let folder = Folder::claim(args, [name.as_str()], None)?;
-    let code = convert(args, &folder, &[Reading { name: &name, host: None, observed }], Vec::new())?;
+    let folder = Folder::claim(args, [name.as_str()], &[])?;
+    let code =
+        convert(args, &folder, args.group.as_deref(), &[Reading { name: &name, host: None, observed }], Vec::new())?;
     terminal::say("Before a plan, add `ansible_host` and the login to hosts.yml.");
     Ok(code)
 }
@@ -153,6 +158,7 @@ fn report(name: &str, problems: &[Diagnostic]) {
 fn convert<'a>(
     args: &Args,
     folder: &Folder<'_>,
+    group: Option<&str>,
     readings: &[Reading<'a>],
     mut failed: Vec<&'a str>,
 ) -> Result<ExitCode> {
@@ -173,12 +179,12 @@ fn convert<'a>(
         }
     }
     if let Some(path) = folder.hosts.as_ref().filter(|_| !written.is_empty()) {
-        let hosts = hosts_file(&written);
+        let hosts = hosts_file(group, &written);
         folder.write(path, &hosts.text)?;
         if !hosts.withheld.is_empty() {
             let warning =
                 format!("hosts.yml lacks {}, since secrets are not written in clear", quoted_list(hosts.withheld));
-            let hint = "Supply them in group_vars/network.yml, for example from `ansible-vault encrypt_string`.";
+            let hint = "Supply them in group_vars/all.yml, for example from `ansible-vault encrypt_string`.";
             terminal::say_problem(None, &Diagnostic::warning(warning).with_hint(hint));
         }
     }
@@ -199,10 +205,10 @@ struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     /// Refuses, before anything is read or written, if a file is in the way.
-    fn claim<'n>(args: &'a Args, names: impl IntoIterator<Item = &'n str>, inventory: Option<&Path>) -> Result<Self> {
+    fn claim<'n>(args: &'a Args, names: impl IntoIterator<Item = &'n str>, sources: &[PathBuf]) -> Result<Self> {
         let hosts = args.out.join("hosts.yml");
-        let source = inventory.and_then(|path| path.canonicalize().ok());
-        let is_source = |path: &Path| source.is_some() && path.canonicalize().ok() == source;
+        let sources: Vec<_> = sources.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        let is_source = |path: &Path| path.canonicalize().is_ok_and(|path| sources.contains(&path));
         let is_read = is_source(&hosts) || is_source(&args.out);
         let folder = Self { path: &args.out, force: args.force, hosts: (!is_read).then_some(hosts) };
 

@@ -15,8 +15,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clap::Subcommand;
-use glebe_fabric::{Equipment, Fabric};
-use glebe_inventory::{Diagnostic, Inventory, Options};
+use glebe_fabric::{Equipment, Fabric, Selection};
+use glebe_inventory::{Diagnostic, Inventory, Options, Settings};
 
 use super::count;
 use super::terminal;
@@ -54,9 +54,12 @@ pub enum Command {
 /// Which switches of which inventory.
 #[derive(clap::Args)]
 pub struct Source {
-    /// The inventory: a YAML or INI file, or a folder
-    #[arg(short, long, env = "ANSIBLE_INVENTORY", value_name = "PATH")]
-    inventory: PathBuf,
+    /// The inventory: a YAML or INI file, or a folder. Of several, the later wins
+    #[arg(short, long, env = "ANSIBLE_INVENTORY", value_name = "PATH", required = true)]
+    inventory: Vec<PathBuf>,
+    /// The group of the switches; if left out, the inventory's `fabric_group`, or `network`
+    #[arg(long, value_name = "NAME")]
+    group: Option<String>,
     /// Only the switches that match this Ansible pattern
     #[arg(short, long, value_name = "PATTERN")]
     limit: Option<String>,
@@ -80,8 +83,22 @@ pub async fn run(command: Command, profile: Option<String>) -> Result<ExitCode> 
 }
 
 impl Source {
+    /// Commas part several inventories, unless they belong to the name of one.
+    fn paths(&self) -> Vec<PathBuf> {
+        let parts = |path: &PathBuf| match path.to_str().filter(|text| text.contains(',') && !path.exists()) {
+            Some(list) => list.split(',').map(str::trim).filter(|part| !part.is_empty()).map(Into::into).collect(),
+            None => vec![path.clone()],
+        };
+        self.inventory.iter().flat_map(parts).collect()
+    }
+
+    fn selection(&self) -> Selection<'_> {
+        Selection { group: self.group.as_deref(), limit: self.limit.as_deref() }
+    }
+
     fn try_load(&self) -> Result<Inventory, Vec<Diagnostic>> {
-        Inventory::load(&self.inventory, &Options { vault_password_file: self.vault_password_file.clone() })
+        let options = Options { vault_password_file: self.vault_password_file.clone() };
+        Inventory::load_all(&self.paths(), &options, &Settings::of_environment().map_err(|problem| vec![problem])?)
     }
 
     /// Reads the inventory's files, or prints why it cannot.
@@ -91,7 +108,7 @@ impl Source {
 
     /// Reads and checks the switches. Prints the problems, and fails if one is an error.
     fn fabric<'a>(&self, inventory: &'a Inventory, equipment: Equipment) -> Result<Fabric<'a>> {
-        let fabric = Fabric::read(inventory, self.limit.as_deref(), equipment).map_err(|problem| refuse(&[problem]))?;
+        let fabric = Fabric::select(inventory, self.selection(), equipment).map_err(|problem| refuse(&[problem]))?;
         if !fabric.is_valid() {
             return Err(refuse(&fabric.problems));
         }

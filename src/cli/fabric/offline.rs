@@ -26,7 +26,7 @@ pub fn validate(source: &Source, json: bool) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let checked = source.try_load().and_then(|inventory| {
-        let fabric = Fabric::read(&inventory, source.limit.as_deref(), Equipment::Declared).map_err(|it| vec![it])?;
+        let fabric = Fabric::select(&inventory, source.selection(), Equipment::Declared).map_err(|it| vec![it])?;
         Ok((fabric.switches.iter().map(|switch| switch.host.name().to_owned()).collect(), fabric.problems))
     });
     let (switches, problems): (Vec<_>, _) = checked.unwrap_or_else(|problems| (Vec::new(), problems));

@@ -32,7 +32,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let inventory = args.source.load()?;
-    let fabric = Fabric::read(&inventory, args.source.limit.as_deref(), Equipment::Asked);
+    let fabric = Fabric::select(&inventory, args.source.selection(), Equipment::Asked);
     let fabric = fabric.map_err(|problem| refuse(&[problem]))?;
     // A slip in the inventory must not hide the peerings from someone who is looking for an outage.
     fabric.problems.iter().for_each(|problem| terminal::say_problem(None, problem));

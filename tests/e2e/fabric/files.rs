@@ -125,6 +125,8 @@ impl Files {
         glebe
             .current_dir(self.0.path())
             .env("ANSIBLE_INVENTORY", "hosts.yml")
+            .env("ANSIBLE_CONFIG", "ansible.cfg")
+            .env_remove("ANSIBLE_HASH_BEHAVIOUR")
             .env_remove("ANSIBLE_VAULT_PASSWORD_FILE");
         Output::of(glebe.arg("fabric").args(arguments.split(' ')))
     }

@@ -11,6 +11,7 @@ mod random;
 mod render;
 mod reports;
 mod rollback;
+mod selection;
 mod status;
 mod stock;
 mod terraform;

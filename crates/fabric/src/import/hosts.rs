@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use glebe_inventory::Host;
 
 use super::yaml::{Map, Node};
-use crate::GROUP;
+use crate::fabric::{DEFAULT_GROUP, GROUP_VARIABLE};
 
 const SETTINGS: &str = "ansible_host ansible_ssh_host ansible_port ansible_ssh_port ansible_user ansible_ssh_user \
     ansible_private_key_file ansible_ssh_private_key_file ansible_become ansible_host_key_checking \
@@ -24,8 +24,8 @@ pub struct HostsFile {
     pub withheld: BTreeSet<&'static str>,
 }
 
-/// Lists switches by name, each with the connection variables of the host that it was read through, if any.
-pub fn hosts_file(switches: &[(&str, Option<Host<'_>>)]) -> HostsFile {
+/// Lists switches under `group`, each with the connection variables of the host that it was read through, if any.
+pub fn hosts_file(group: Option<&str>, switches: &[(&str, Option<Host<'_>>)]) -> HostsFile {
     let mut withheld = BTreeSet::new();
     let mut of_host = |host: Option<Host<'_>>| host.map(|host| variables(host, &mut withheld)).unwrap_or_default();
     let own: Vec<_> = switches.iter().map(|(_, host)| of_host(*host)).collect();
@@ -35,9 +35,10 @@ pub fn hosts_file(switches: &[(&str, Option<Host<'_>>)]) -> HostsFile {
     let hosts = switches.iter().zip(own).map(|((name, _), own)| {
         ((*name).to_owned(), Node::Map(own.into_iter().filter(|variable| !shared.contains(variable)).collect()))
     });
-    let group = Map::default().with("hosts", hosts.collect::<Map>().node());
+    let (name, group) = (group.unwrap_or(DEFAULT_GROUP), Map::default().with("hosts", hosts.collect::<Map>().node()));
+    shared.extend((name != DEFAULT_GROUP).then(|| (GROUP_VARIABLE.to_owned(), Node::text(name))));
     let group = group.with("vars", shared.into_iter().collect::<Map>().node());
-    HostsFile { text: format!("---\n{}", Map::default().with(GROUP, group.node()).document().text), withheld }
+    HostsFile { text: format!("---\n{}", Map::default().with(name, group.node()).document().text), withheld }
 }
 
 fn variables(host: Host<'_>, withheld: &mut BTreeSet<&'static str>) -> Vec<(String, Node)> {

@@ -43,6 +43,11 @@ macro_rules! intent {
                 Self { $($name,)+ damaged, secrets: reader.secrets }
             }
 
+            /// Whether no section is declared, rightly or wrongly.
+            pub fn is_empty(&self) -> bool {
+                self.damaged.is_empty() $(&& self.$name.is_none())+
+            }
+
             /// Every variable that Glebe reads.
             pub fn entries() -> Vec<Entry> {
                 vec![$(Entry {

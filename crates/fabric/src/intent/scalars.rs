@@ -63,6 +63,11 @@ macro_rules! choice {
             $(#[doc = concat!("`", $word, "`")] $variant),+
         }
 
+        impl $name {
+            /// Every choice, after its word.
+            pub const ALL: &[(&str, Self)] = &[$(($word, Self::$variant)),+];
+        }
+
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str(match self { $(Self::$variant => $word),+ })

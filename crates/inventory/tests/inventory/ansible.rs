@@ -20,14 +20,18 @@ impl Ansible {
     }
 
     fn run(&self, project: &Project, program: &str, arguments: &[&str]) -> String {
-        let home = tempfile::tempdir().unwrap();
+        self.run_with(project, program, arguments, &[])
+    }
+
+    fn run_with(&self, project: &Project, program: &str, arguments: &[&str], environment: &[(&str, &str)]) -> String {
         let output = Command::new(self.venv.join("bin").join(program))
             .args(arguments)
             .current_dir(project.root())
             .env_clear()
             .envs([("PATH", "/usr/bin:/bin"), ("LC_ALL", "C.UTF-8"), ("ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED", "1")])
-            .env("HOME", home.path())
+            .env("HOME", project.root().join("home"))
             .env("ANSIBLE_INVENTORY", &project.source)
+            .envs(environment.iter().copied())
             .stdin(Stdio::null())
             .output()
             .unwrap();
@@ -51,12 +55,15 @@ fn groups_and_variables_match_ansible_inventory() {
         ("INI", samples::INI, "hosts"),
         ("anchors", samples::ANCHORS, "hosts.yaml"),
         ("folder", samples::FOLDER, "site"),
+        ("merged", samples::MERGED, "hosts.yml"),
+        ("several", samples::SEVERAL, "a/hosts.yml,b"),
+        ("several, merged", &[samples::SEVERAL, &samples::MERGED[1..2]].concat(), "a/hosts.yml,b"),
     ];
     for (case, files, source) in cases {
-        let mut project = Project::new(files);
-        project.source = project.root().join(source);
-        let listing: Json = serde_json::from_str(&ansible.run(&project, "ansible-inventory", &["--list"])).unwrap();
-        let inventory = project.load();
+        let project = Project::new(files);
+        let listing = ansible.run_with(&project, "ansible-inventory", &["--list"], &[("ANSIBLE_INVENTORY", source)]);
+        let listing: Json = serde_json::from_str(&listing).unwrap();
+        let inventory = project.load_with(&source.split(',').collect::<Vec<_>>(), &[]).unwrap();
         for group in listing.as_object().unwrap().keys().filter(|group| *group != "_meta") {
             let ours: BTreeSet<_> = inventory.group(group).unwrap().iter().map(|host| host.name()).collect();
             assert_eq!(ours, members(&listing, group), "{case}: {group}");
@@ -66,6 +73,17 @@ fn groups_and_variables_match_ansible_inventory() {
             let ours = variables(host).to_string().replace("\"True\"", "\"true\"");
             assert_eq!(serde_json::from_str::<Json>(&ours).unwrap(), theirs, "{case}: {}", host.name());
         }
+    }
+}
+
+#[test]
+#[ignore = "needs the Python tools"]
+fn ansible_finds_the_same_configuration() {
+    let ansible = Ansible::find();
+    for (case, files, environment, merges) in samples::SETTINGS {
+        let project = Project::new(&[samples::TWO_MAPPINGS, files].concat());
+        let variables = ansible.run_with(&project, "ansible-inventory", &["--host", "h"], environment);
+        assert_eq!(variables.contains("group"), *merges, "{case}");
     }
 }
 

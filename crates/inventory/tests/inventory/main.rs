@@ -6,6 +6,7 @@ mod diagnostics;
 mod limits;
 mod patterns;
 mod samples;
+mod settings;
 mod structure;
 mod support;
 mod templates;

@@ -96,6 +96,47 @@ pub const FOLDER: Files<'_> = &[
     ("site/group_vars/edge.yml", "z: 3"),
 ];
 
+const MERGE: &str = "[defaults]\nhash_behaviour = merge\n";
+const REPLACE: &str = "[defaults]\nhash_behaviour = replace\n";
+
+pub const MERGED: Files<'_> = &[
+    ("hosts.yml", "all: {vars: {ntp: {servers: [a], deep: {all: 1}}}}\nleaf: {hosts: {h: {ended: ~, ntp: {vrf: x}}}}"),
+    ("ansible.cfg", MERGE),
+    ("group_vars/all.yml", "ended: {all: 1}\nbridged: {all: 1}\nlisted: {all: 1}"),
+    ("group_vars/leaf/1.yml", "ntp: {servers: [b], deep: {leaf: 1}}\nbridged: text"),
+    ("group_vars/leaf/2.yml", "ntp: {deep: {leaf: 2}}\nbridged: {second: 1}"),
+    ("host_vars/h.yml", "ntp: {vrf: mgmt, deep: {h: 3}}\nended: {h: 1}\nlisted: [1]"),
+];
+
+/// Two inventories, `a/hosts.yml` and `b`. Each variable is named after the place that must win.
+pub const SEVERAL: Files<'_> = &[
+    ("a/hosts.yml", "parent: {children: {child: {hosts: {h: {second_inline: lost}}}}}"),
+    ("a/group_vars/child.yml", "second_parent: lost\nfirst_group: won\nmapping: {a: lost}"),
+    ("a/host_vars/h.yml", "first_host: won"),
+    ("b/hosts", "[other]\ng\nh second_inline=won"),
+    ("b/group_vars/all.yml", "first_group: lost"),
+    ("b/group_vars/parent.yml", "second_parent: won\nfirst_host: lost\nmapping: {b: won}"),
+];
+
+pub const TWO_MAPPINGS: Files<'_> = &[("hosts.yml", "all: {vars: {it: {group: 1}}, hosts: {h: {it: {host: 1}}}}")];
+
+/// More files, the environment, and whether [`TWO_MAPPINGS`] then merge.
+pub const SETTINGS: &[(&str, Files<'_>, Files<'_>, bool)] = &[
+    ("home", &[("home/.ansible.cfg", MERGE)], &[("ANSIBLE_CONFIG", "missing.cfg")], true),
+    ("only the first file", &[("ansible.cfg", "[defaults]"), ("home/.ansible.cfg", MERGE)], &[], false),
+    ("named file", &[("ansible.cfg", REPLACE), ("home/my.cfg", MERGE)], &[("ANSIBLE_CONFIG", "~/my.cfg")], true),
+    ("named folder", &[("ansible.cfg", REPLACE), ("etc/ansible.cfg", MERGE)], &[("ANSIBLE_CONFIG", "etc")], true),
+    ("variable", &[("ansible.cfg", MERGE)], &[("ANSIBLE_HASH_BEHAVIOUR", "replace")], false),
+    ("spelling", &[("ansible.cfg", "[defaults] ; ours\r\n  Hash_Behaviour: 'merge' ; why\r\n")], &[], true),
+    ("inherited", &[("ansible.cfg", "[DEFAULT]\nhash_behaviour=merge\n[defaults]")], &[], true),
+    (
+        "no setting",
+        &[("ansible.cfg", "[defaults]\n#hash_behaviour=merge\nx=a\n hash_behaviour=merge\n[y]\nhash_behaviour=merge")],
+        &[],
+        false,
+    ),
+];
+
 pub const FLEET: Files<'_> = &[(
     "hosts.ini",
     "[leaf]\nl[1:4]\n[spine]\ns[1:2]\n[rack]\ns2\nl1\n[network:children]\nspine\nleaf\n[none]\n[v6]\n2001:db8::1",
@@ -180,6 +221,9 @@ pub const TEMPLATES: &[(&str, &str)] = &[
     ("{{ (map | combine({'b': {'c': [2]}}, recursive=true, list_merge='append')).b }}", r#"{"c": [1, 2]}"#),
     ("{{ map.b | dict2items }}", r#"[{"key": "c", "value": [1]}]"#),
     ("{{ [{'k': 'a', 'value': 1}] | items2dict(key_name='k') }}", r#"{"a": 1}"#),
+    ("{{ dict(['a', 'b'] | zip(list), c=0) }}", r#"{"a": 3, "b": 1, "c": 0}"#),
+    ("{{ [dict(map.b.items()), dict(map.b, d=2), dict([])] }}", r#"[{"c": [1]}, {"c": [1], "d": 2}, {}]"#),
+    ("{{ [map] | selectattr('a', 'eq', 1) | map(attribute='z', default=2) | reject('odd') | list }}", "[2]"),
     ("{{ [1, [2, [3, none]]] | flatten }}", "[1, 2, 3]"),
     ("{{ list | union([1, 9]) | difference([3]) | intersect([1, 3, 9]) | sort }}", "[1, 9]"),
     ("{{ name | b64encode | ansible.builtin.b64decode | mandatory }}", r#""Leaf07""#),

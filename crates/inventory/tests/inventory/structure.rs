@@ -14,7 +14,7 @@ fn the_strongest_definition_wins_whole() {
     assert_eq!(all.as_object().unwrap().len(), 11, "{all}");
     assert!(!all.to_string().contains("lost"), "{all}");
     let key = host.variable_names().into_iter().find(|key| &*key.name == "host_file").unwrap();
-    assert_eq!(key.origin.to_string(), format!("{}/host_vars/h.yml:1:1", inventory.folder().display()));
+    assert_eq!(key.origin.to_string(), format!("{}/host_vars/h.yml:1:1", project.root().display()));
     assert_eq!(names(&inventory.group("ungrouped").unwrap()), "lone");
     assert!(inventory.group("nowhere").is_none());
     assert_contains(
@@ -67,7 +67,7 @@ fn a_folder_is_read_in_name_order_without_what_is_no_inventory() {
     let inventory = project.load();
     assert_eq!((names(&inventory.hosts()).as_str(), inventory.warnings()), ("a b c", &[][..]));
     assert_eq!(variables(inventory.host("a").unwrap()), json!({"x": "2", "y": "2"}));
-    assert_eq!(inventory.folder(), project.source);
+    assert_eq!(inventory.folders(), [project.source]);
 }
 
 #[test]

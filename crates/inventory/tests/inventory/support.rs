@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use glebe_inventory::{Diagnostic, Host, Inventory, Kind, Options, Value};
+use glebe_inventory::{Diagnostic, Host, Inventory, Kind, Options, Settings, Value};
 use serde_json::Value as Json;
 
 pub type Files<'a> = &'a [(&'a str, &'a str)];
@@ -49,7 +49,18 @@ impl Project {
 
     pub fn try_load(&self) -> Result<Inventory, Vec<Diagnostic>> {
         let vault_password_file = Some(self.root().join("password")).filter(|path| path.exists());
-        Inventory::load(&self.source, &Options { vault_password_file })
+        Inventory::load_all(std::slice::from_ref(&self.source), &Options { vault_password_file }, &Settings::default())
+    }
+
+    /// Reads these sources as if started in the project's folder, with `home` in it and with only these variables.
+    pub fn load_with(&self, sources: &[&str], environment: &[(&str, &str)]) -> Result<Inventory, Vec<Diagnostic>> {
+        let variable = |name: &str| match name {
+            "HOME" => Some(self.root().join("home").into()),
+            _ => environment.iter().find(|(known, _)| *known == name).map(|(_, value)| value.into()),
+        };
+        let settings = Settings::find(self.root(), variable).map_err(|error| vec![error])?;
+        let paths: Vec<_> = sources.iter().map(|source| self.root().join(source)).collect();
+        Inventory::load_all(&paths, &Options::default(), &settings)
     }
 
     pub fn load(&self) -> Inventory {

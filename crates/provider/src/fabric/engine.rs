@@ -10,7 +10,7 @@ use glebe_core::{Error, Impact};
 use glebe_fabric::apply::{Options, Outcome, Report, Watcher, apply};
 use glebe_fabric::plan::Change;
 use glebe_fabric::survey::{Survey, survey};
-use glebe_fabric::{Equipment, Fabric};
+use glebe_fabric::{Equipment, Fabric, Selection};
 use glebe_inventory::{Diagnostic as Problem, Inventory};
 use glebe_tfplugin::{Context, Diagnostic, Diagnostics, Path, Result};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,7 @@ use crate::provider::{Glebe, reading};
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Source {
     pub inventory: PathBuf,
+    pub group: Option<String>,
     pub limit: Option<String>,
     pub vault_password_file: Option<PathBuf>,
 }
@@ -110,8 +111,9 @@ impl Source {
         let answering = answer(cx, self.inventory.clone(), question);
         let task = async move || {
             let inventory = self.load()?;
-            let fabric = Fabric::read(&inventory, self.limit.as_deref(), Equipment::Asked)
-                .map_err(|problem| diagnose(None, &problem))?;
+            let selection = Selection { group: self.group.as_deref(), limit: self.limit.as_deref() };
+            let fabric =
+                Fabric::select(&inventory, selection, Equipment::Asked).map_err(|problem| diagnose(None, &problem))?;
             let mut said: Diagnostics = fabric.problems.iter().map(|problem| diagnose(None, problem)).collect();
             let switches = if said.has_errors() { &[] } else { fabric.switches.as_slice() };
             let mut surveys = stop.run_until_cancelled(survey(switches)).await.ok_or_else(interrupted)?;

@@ -16,6 +16,8 @@ block! {
     pub struct FabricModel {
         /// The inventory: a YAML or INI file, or a folder.
         required inventory: String,
+        /// The group of the switches. Defaults to the inventory's `fabric_group`, or else to `network`.
+        optional group: String,
         /// Only the switches that match this Ansible pattern.
         optional limit: String,
         /// A file that holds the vault's password, or a program that prints it. Defaults to
@@ -46,11 +48,12 @@ block! {
 impl FabricModel {
     /// Which switches are meant, if that is known.
     pub(super) fn source(&self) -> Option<Source> {
-        let is_known = !self.limit.is_unknown() && !self.vault_password_file.is_unknown();
+        let is_known = !self.group.is_unknown() && !self.limit.is_unknown() && !self.vault_password_file.is_unknown();
         let (limit, vault_password_file) =
             (self.limit.known().cloned(), self.vault_password_file.known().map(Into::into));
         self.inventory.known().filter(|_| is_known).map(|path| Source {
             inventory: path.into(),
+            group: self.group.known().cloned(),
             limit,
             vault_password_file,
         })
