@@ -1,16 +1,19 @@
 //! `import`: whatever a switch holds, the result validates and its plan is empty.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use glebe_fabric::Equipment;
+use glebe_fabric::image::Image;
 use glebe_fabric::import::{Snapshot, import, observed_in_files};
+use glebe_fabric::intent::Release;
 use glebe_fabric::observed::Observed;
 use glebe_inventory::{Inventory, Options};
 use serde_json::{Value, json};
 
-use super::files::{Files, edited, leaf};
+use super::files::{Files, edited, leaf, without};
 use super::lab::{Fabric, exits};
 use super::random;
 use crate::support::path_from;
@@ -65,8 +68,12 @@ fn with_config_db([db, frr, acl]: [String; 3], change: impl FnOnce(&mut Value)) 
 
 #[test]
 fn what_glebe_rendered_comes_back_typed_and_renders_the_same() {
-    for release in ["ec202111", "ec202211"] {
-        let files = Files::of(&[&edited(&leaf(1), "device:\n", &format!("device:\n  release: {release}\n"))]);
+    let rules = "  - {protocol: tcp, port: 22, source: '::/0'}\n  - {protocol: udp, port: 161, source: 0.0.0.0/0}\n  \
+        - {protocol: tcp, port: 8000-8010}\n  - {protocol: udp, port: 123, action: drop}\n";
+    let leaf = edited(&leaf(1), "[192.0.2.53]", "[192.0.2.53, '2001:db8::53']") + rules;
+    for (release, family) in Release::ALL {
+        let leaf = if Image::of(*family).sag_dialect().is_some() { leaf.clone() } else { without(&leaf, "sag") };
+        let files = Files::of(&[&edited(&leaf, "device:\n", &format!("device:\n  release: {release}\n"))]);
         let before = files.rendered();
         files.run(&format!("import {RENDERED} --release {release} --out new")).succeeds().omits("warning");
         let variables = files.read("new/host_vars/leaf1.yml");
@@ -111,6 +118,123 @@ fn every_real_dump_imports_with_an_empty_plan_with_samples() {
                 assert!(!variables.contains(&format!(" {table}:")), "{table} in:\n{variables}");
             }
         }
+    }
+}
+
+#[test]
+#[ignore = "needs the sample data"]
+fn a_factory_configuration_names_its_release_and_needs_no_escape_hatch_with_samples() {
+    let files = fs::read_dir(path_from("GLEBE_TEST_DATA").join("data/sonic-data/factory")).unwrap();
+    for file in files.map(Result::unwrap) {
+        let (name, db) = (file.file_name().into_string().unwrap(), fs::read_to_string(file.path()).unwrap());
+        let (variables, warnings) = imported(&[[db, String::new(), "{}".into()]]);
+        let sections: Vec<_> = variables[0].as_object().unwrap().keys().collect();
+        assert!(
+            sections.iter().all(|it| ["hostname", "router_id", "device", "snmp"].contains(&&***it)),
+            "{name}: {sections:?}"
+        );
+        // Nothing in a new Config DB tells `master` from the newest branch.
+        assert_eq!(variables[0]["device"]["release"], name.replace("master", "202511")[..6], "{warnings}");
+    }
+}
+
+#[test]
+fn the_release_is_guessed_from_the_schemas_version() {
+    let cases = [
+        ("version_202411_01", "unified", false, "202411"),
+        ("version_202305_01", "separated", false, "202305"),
+        ("version_202311_03", "split-unified", true, "ec202211"),
+        ("version_202605_01", "split-unified", true, "master"),
+        ("version_4_0_3", "separated", false, "202211"),
+        ("version_4_0_3", "split", false, "ec202211"),
+        ("version_2_0_4", "split", false, "ec202111"),
+    ];
+    for (version, mode, has_gateway, release) in cases {
+        let db = json!({
+            "DEVICE_METADATA": {"localhost": {"docker_routing_config_mode": mode}},
+            "VERSIONS": {"DATABASE": {"VERSION": version}},
+            "SAG": if has_gateway { json!({"GLOBAL": {"gateway_mac": "02:00:00:00:00:01"}}) } else { json!({}) },
+        });
+        let (variables, _) = imported(&[[db.to_string(), String::new(), "{}".into()]]);
+        assert_eq!(variables[0]["device"]["release"], release, "{version}, {mode}");
+    }
+}
+
+#[test]
+fn a_source_route_map_is_kept_unless_sonic_would_write_it() {
+    let stock = "route-map RM_SET_SRC permit 10\n set src 198.51.100.1\nexit\nip protocol bgp route-map RM_SET_SRC\n";
+    let ipv6 = "route-map RM_SET_SRC6 permit 10\n set src 2001:db8::1\nexit\n";
+    let second = "route-map RM_SET_SRC permit 20\n set src 198.51.100.1\nexit\n";
+    let cases = [
+        ("bgpcfgd writes it", "false", stock.to_owned(), None),
+        ("frrcfgd does not", "true", stock.to_owned(), Some(stock)),
+        ("not of Loopback0", "false", format!("{stock}{ipv6}"), Some(ipv6)),
+        ("another entry", "false", format!("{stock}{second}"), Some(second)),
+    ];
+    for (case, has_frrcfgd, lines, kept) in cases {
+        let [db, frr, acl] = with_config_db(rendered(&leaf(1)), |db| {
+            db["DEVICE_METADATA"]["localhost"]["frr_mgmt_framework_config"] = json!(has_frrcfgd);
+        });
+        let (variables, _) = imported(&[[db, frr + &lines, acl]]);
+        let sorted = |text: &str| BTreeSet::from_iter(text.lines().map(String::from));
+        assert_eq!(variables[0]["frr_extra"].as_str().map(sorted), kept.map(sorted), "{case}");
+        assert_eq!(variables[0]["bgp"]["asn"], 65001, "{case}");
+    }
+}
+
+#[test]
+fn a_mode_for_a_group_of_sfp_ports_is_no_breakout() {
+    let files = with_config_db(rendered("device: {hwsku: Accton-AS7326-56X}"), |db| {
+        db["BREAKOUT_CFG"]["Ethernet5"] = json!({"brkout_mode": "4x25G"});
+        db["BREAKOUT_CFG"]["Ethernet6"] = json!({"brkout_mode": "4x10G[1G]"});
+        db["BREAKOUT_CFG"]["Ethernet48"] = json!({"brkout_mode": "1x100G"});
+        db["PORT"]["Ethernet6"]["speed"] = json!("10000");
+    });
+    let (variables, warnings) = imported(&[files]);
+    assert_eq!(variables[0]["ports"], json!([{"name": "Ethernet6", "speed": 10000}]));
+    assert!(!warnings.contains("breakout"), "{warnings}");
+}
+
+#[test]
+fn ntp_says_only_what_sets_the_switch_apart() {
+    let cases = [
+        ("true", "mgmt", json!({"servers": ["a.example"]})),
+        ("true", "default", json!({"servers": ["a.example"], "vrf": "default"})),
+        ("false", "default", json!({"servers": ["a.example"]})),
+    ];
+    for (has_management_vrf, vrf, expected) in cases {
+        let db = json!({
+            "DEVICE_METADATA": {"localhost": {"hostname": "a"}},
+            "VERSIONS": {"DATABASE": {"VERSION": "version_202411_01"}},
+            "MGMT_VRF_CONFIG": {"vrf_global": {"mgmtVrfEnabled": has_management_vrf}},
+            "NTP": {"global": {"admin_state": "enabled", "dhcp": "disabled", "src_intf": "eth0", "vrf": vrf}},
+            "NTP_SERVER": {"a.example": {}},
+        });
+        let (variables, _) = imported(&[[db.to_string(), String::new(), "{}".into()]]);
+        assert_eq!(variables[0]["ntp"], expected);
+        assert_eq!(variables[0]["config_db_extra"], json!({"NTP": {"global": {"dhcp": "disabled"}}}));
+    }
+}
+
+#[test]
+fn control_plane_tables_that_cacl_would_change_stay_rows() {
+    let ours =
+        || rendered("hostname: a\ndevice: {release: 202505}\ncacl: [{protocol: tcp, port: 22, source: 192.0.2.0/24}]");
+    let (variables, _) = imported(&[ours()]);
+    assert_eq!((&variables[0]["cacl"][0]["port"], variables[0].get("config_db_extra")), (&json!(22), None));
+    let edited = with_config_db(ours(), |db| db["ACL_RULE"]["GLEBE_0001_IP|RULE_1"]["PRIORITY"] = json!("7"));
+    let (variables, warnings) = imported(&[edited]);
+    assert_eq!(variables[0]["config_db_extra"]["ACL_RULE"]["GLEBE_0001_IP|RULE_1"]["PRIORITY"], "7");
+    assert!(variables[0].get("cacl").is_none() && warnings.contains("`cacl` is left out"), "{warnings}");
+}
+
+#[test]
+fn the_new_inventory_keeps_the_name_of_the_group() {
+    let files = Files::of(&[&leaf(1)]);
+    files.rendered();
+    files.run(&format!("import {RENDERED} --group switches --out new")).succeeds();
+    for flags in ["", " --group switches"] {
+        files.run(&format!("validate -i new/hosts.yml{flags}")).succeeds().says("1 switch valid");
     }
 }
 

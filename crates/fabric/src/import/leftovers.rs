@@ -9,13 +9,14 @@ use glebe_inventory::Diagnostic;
 
 use super::attempt::Misfit;
 use super::draft::{Usual, is_from_config_db};
+use super::stock::{is_stock_line, operators_part};
 use super::yaml::{Map, Node};
 use crate::configdb::{ConfigDb, Field};
 use crate::frr::FrrConfig;
 use crate::image::Image;
 use crate::intent::Intent;
-use crate::plan::{is_sonics_own, target};
-use crate::render;
+use crate::plan::target;
+use crate::render::{self, control_plane::PREFIX};
 
 const ABSENT: &str = "__absent__";
 
@@ -42,9 +43,13 @@ pub fn config_db(typed: &Intent, image: Image, db: &ConfigDb, warnings: &mut Vec
         declared.row_mut("MGMT_VRF_CONFIG", "vrf_global");
     }
     render::config_db::write(typed, image, &mut declared);
-    let usual = Usual::of(db);
+    let (usual, own) = (Usual::of(db), operators_part(db, image));
+    // These are rendered after `config_db_extra`, so it cannot correct them.
+    let is_of_cacl = |table: &str, key: &str| {
+        typed.cacl.is_some() && !image.has_extended_cacl() && table.starts_with("ACL_") && key.starts_with(PREFIX)
+    };
     let mut rows: BTreeMap<(&str, &str), Correction<'_>> = BTreeMap::new();
-    for (table, key, row) in db.rows() {
+    for (table, key, row) in own.rows().filter(|(table, key, _)| !is_of_cacl(table, key)) {
         let (known, is_carried) = (declared.row(table, key), !is_system_table(table) && table != ACCOUNTS);
         let is_port_setting = |name: &str| table == "PORT" && PORT_SETTINGS.contains(&name) && usual.differs(row, name);
         let fields = row.iter().filter(|(name, _)| is_carried || is_port_setting(name));
@@ -56,7 +61,7 @@ pub fn config_db(typed: &Intent, image: Image, db: &ConfigDb, warnings: &mut Vec
     }
 
     let (undoings, mut overridden) = (target(typed, image, db).changes_to(db), BTreeSet::new());
-    for change in &undoings {
+    for change in undoings.iter().filter(|change| !is_of_cacl(&change.table, &change.key)) {
         let correction = rows.entry((&change.table, &change.key)).or_default();
         if change.after.is_some() {
             correction.get_or_insert_default().extend(change.fields().map(|(name, _, real)| (name, real)));
@@ -119,7 +124,7 @@ fn row(correction: Correction<'_>) -> Option<Node> {
 
 /// `frr_extra`: the operator's lines that `typed` does not render.
 pub fn frr(typed: &Intent, running: &FrrConfig, db: &ConfigDb) -> Result<Option<Node>, Misfit> {
-    let mut rendered = running.filter(&is_sonics_own);
+    let mut rendered = running.filter(&|path| is_stock_line(path, db));
     render::frr::write(typed, &mut rendered);
     if let Some(line) = rendered.missing_from(running).iter().find_map(|path| path.last()) {
         let is_route = line.starts_with("ip route ") || line.starts_with("ipv6 route ");

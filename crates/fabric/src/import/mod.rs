@@ -10,6 +10,7 @@ mod hosts;
 mod leftovers;
 mod settle;
 mod snapshot;
+mod stock;
 mod yaml;
 
 use glebe_inventory::Diagnostic;

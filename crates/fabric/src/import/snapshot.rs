@@ -7,6 +7,8 @@ use crate::frr::FrrConfig;
 use crate::image::Image;
 use crate::intent::Release;
 use crate::observed::{Observed, Routing};
+use crate::render::acl::Rules;
+use crate::render::control_plane::{OTHERWISE, PREFIX};
 
 /// One switch to import.
 #[derive(Clone, Copy)]
@@ -26,7 +28,7 @@ impl Snapshot<'_> {
     }
 
     pub(super) fn image(&self) -> Image {
-        self.reported_image().unwrap_or_else(|| Image::of(self.release.unwrap_or_else(|| guess(&self.observed.db))))
+        self.reported_image().unwrap_or_else(|| Image::of(self.release.unwrap_or_else(|| guess(self.observed))))
     }
 
     pub(super) fn routing_mode(&self) -> &str {
@@ -38,14 +40,32 @@ fn routing_mode(db: &ConfigDb) -> &str {
     db.get("DEVICE_METADATA", "localhost", "docker_routing_config_mode").unwrap_or("separated")
 }
 
-/// The release that can express most of what `db` holds.
-fn guess(db: &ConfigDb) -> Release {
-    if db.row("SAG", "GLOBAL").is_some() {
-        Release::Ec202211
-    } else if routing_mode(db) == "split-unified" {
-        Release::Community202211
-    } else {
-        Release::Ec202111
+/// The release that the version of Config DB's schema points to. Edgecore's images keep the community's versions, so
+/// they are told apart by what only they have. Without a version, the release that can express most of the state.
+fn guess(observed: &Observed) -> Release {
+    let db = &observed.db;
+    let version = db.get("VERSIONS", "DATABASE", "VERSION").and_then(|it| it.strip_prefix("version_"));
+    // From 202305 on a version begins with its branch. Before that, 3 was 202205 and 4 was 202211.
+    let number: Option<u32> = version.and_then(|it| it.split('_').next()?.parse().ok());
+    let has_gateway = db.row("SAG", "GLOBAL").is_some();
+    let rules = observed.acl_file.as_deref().and_then(|text| serde_json::from_str::<Rules>(text).ok());
+    let is_edgecores = has_gateway || rules.is_some_and(|rules| rules != Rules::default());
+    let has_table = |start: &str| db.table("ACL_TABLE").any(|(name, _)| name.starts_with(start));
+    match number {
+        Some(202_512..) if has_gateway => Release::Master,
+        Some(3..) if is_edgecores => Release::Ec202211,
+        Some(3..=4) if routing_mode(db) == "split" => Release::Ec202211,
+        Some(number @ 3..) => Image::of_branch(&number.to_string()).map_or(Release::Community202211, |it| it.release),
+        _ if has_table(OTHERWISE) => {
+            if has_gateway {
+                Release::Master
+            } else {
+                Release::Community202505
+            }
+        }
+        _ if has_gateway => Release::Ec202211,
+        _ if routing_mode(db) == "split-unified" || has_table(PREFIX) => Release::Community202211,
+        _ => Release::Ec202111,
     }
 }
 

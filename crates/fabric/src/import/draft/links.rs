@@ -1,6 +1,8 @@
 //! Drafts `portchannels`, `vlans`, `vlan_interfaces` and `interfaces`.
 
-use std::net::IpAddr;
+use std::fmt::Display;
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::str::FromStr;
 
 use super::fields::{addresses, below, flag, is_canonical, named, number, texts, unless, vid, words};
 use super::overlay::Gateways;
@@ -27,20 +29,27 @@ pub fn vlans(db: &ConfigDb) -> Option<Node> {
         Map::default().needs("port", Node::text(port)).needs("mode", unless(row, "tagging_mode", "tagged")).node()
     };
     let vlan = |(name, row): (&str, &Row)| {
-        let servers = |field| match row.get(field) {
-            Some(Field::List(servers)) if servers.iter().all(|server| is_canonical::<IpAddr>(server)) => &servers[..],
-            _ => &[],
-        };
-        let servers = ["dhcp_servers", "dhcpv6_servers"].into_iter().flat_map(servers);
+        let relayed = [
+            servers::<Ipv4Addr>(Some(row), "dhcp_servers"),
+            servers::<Ipv6Addr>(db.row("DHCP_RELAY", name), "dhcpv6_servers"),
+        ];
         Map::default()
             .needs("vid", vid(name)?)
             .with("members", Node::list(below(db, "VLAN_MEMBER", name).into_iter().filter_map(member)))
             .with("mtu", number(row, "mtu"))
-            .with("dhcp_servers", texts(servers.map(String::as_str)))
+            .with("dhcp_servers", texts(relayed.into_iter().flatten().map(String::as_str)))
             .with("description", words(row, "description"))
             .node()
     };
     Node::list(named(db, "VLAN").into_iter().filter_map(vlan))
+}
+
+/// A list of DHCP servers, if each is a `T`.
+fn servers<'a, T: FromStr + Display>(row: Option<&'a Row>, field: &str) -> &'a [String] {
+    match row.and_then(|row| row.get(field)) {
+        Some(Field::List(servers)) if servers.iter().all(|server| is_canonical::<T>(server)) => servers,
+        _ => &[],
+    }
 }
 
 pub fn vlan_interfaces(db: &ConfigDb, gateways: &Gateways<'_>) -> Option<Node> {

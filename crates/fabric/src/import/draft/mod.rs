@@ -17,9 +17,9 @@ pub use self::overlay::FabricVlans;
 pub use self::ports::Usual;
 pub use self::routing::is_from_config_db;
 use super::snapshot::Snapshot;
+use super::stock::{is_stock_line, operators_part};
 use super::yaml::{Map, Node};
 use crate::frr::FrrConfig;
-use crate::plan::is_sonics_own;
 
 #[derive(Clone)]
 pub struct Draft {
@@ -39,6 +39,7 @@ pub fn of(switch: &Snapshot<'_>, fabric: &FabricVlans) -> Draft {
     let frr = manageable_frr(switch, &mut warnings);
     let router_id = routing::router_id(db, observed.routing.as_ref().map(|routing| &routing.config));
     let gateways = overlay::Gateways::of(db, image);
+    let own = operators_part(db, image);
     let variables = Map::default()
         .with("hostname", system::hostname(db))
         .with("router_id", router_id.map(Node::text))
@@ -49,14 +50,14 @@ pub fn of(switch: &Snapshot<'_>, fabric: &FabricVlans) -> Draft {
         .with("static_routes", frr.and_then(|running| routing::static_routes(running, db)))
         .with("vlans", links::vlans(db))
         .with("vlan_interfaces", links::vlan_interfaces(db, &gateways))
-        .with("interfaces", links::interfaces(db, router_id))
+        .with("interfaces", links::interfaces(&own, router_id))
         .with("vrfs", overlay::vrfs(db))
         .with("vxlan", overlay::vxlan(db, fabric))
         .with("sag", gateways.node())
         .with("snmp", system::snmp(db))
-        .with("ntp", system::ntp(db))
+        .with("ntp", system::ntp(db, &own))
         .with("syslog", system::syslog(db))
-        .with("cacl", cacl::rules(observed.acl_file.as_deref(), image, &mut warnings));
+        .with("cacl", cacl::rules(observed, image, &mut warnings));
     Draft { variables, manages_frr: frr.is_some(), warnings }
 }
 
@@ -71,7 +72,7 @@ fn manageable_frr<'a>(switch: &Snapshot<'a>, warnings: &mut Vec<Diagnostic>) -> 
     };
     let (mode, image) = (switch.routing_mode(), switch.image());
     let hint = "Declare `bgp` when you can afford a restart of BGP, and read the plan.";
-    if running.paths().iter().all(|path| is_sonics_own(path)) {
+    if running.paths().iter().all(|path| is_stock_line(path, &switch.observed.db)) {
         None
     } else if !image.routing_modes().contains(&mode) {
         refuse(&format!("on this `{}` image routing mode `{mode}` does not keep frr.conf", image.release), hint)

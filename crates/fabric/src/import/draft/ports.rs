@@ -38,7 +38,9 @@ pub fn ports(observed: &Observed) -> Option<Node> {
 
     let port = |&(name, row): &(&str, &Row)| {
         let is_plain = |mode: &str| match platform.and_then(|platform| platform.cages.get(name)) {
-            Some(cage) => cage.plain_mode() == Some(mode),
+            Some(cage) if cage.modes().any(|known| known == mode) => cage.plain_mode() == Some(mode),
+            // Builds of one model differ in their modes. Some have one for each four SFP ports, which share a speed.
+            Some(cage) => text(row, "lanes").is_some_and(|lanes| lanes.split(',').map(str::trim).eq(cage.lanes())),
             None => mode.starts_with("1x"),
         };
         let has_own_speed = match stock_speeds.get(name) {
@@ -76,7 +78,8 @@ fn used(db: &ConfigDb) -> BTreeSet<&str> {
 fn stock_speeds(db: &ConfigDb, platform: Option<&PortLayout>) -> BTreeMap<String, String> {
     let cages = platform.into_iter().flat_map(|platform| &platform.cages);
     let children = cages.filter_map(|(parent, cage)| {
-        cage.children(parent, db.get("BREAKOUT_CFG", parent, "brkout_mode").or(cage.plain_mode())?)
+        let recorded = db.get("BREAKOUT_CFG", parent, "brkout_mode").and_then(|mode| cage.children(parent, mode));
+        recorded.or_else(|| cage.children(parent, cage.plain_mode()?))
     });
     children.flatten().filter_map(|child| Some((child.name, child.speeds.first()?.to_string()))).collect()
 }

@@ -43,14 +43,19 @@ pub fn snmp(db: &ConfigDb) -> Option<Node> {
         .node()
 }
 
-pub fn ntp(db: &ConfigDb) -> Option<Node> {
+/// `own` is `db` without the factory's settings.
+pub fn ntp(db: &ConfigDb, own: &ConfigDb) -> Option<Node> {
     let is_exact = |server: &&str| !server.contains(':') || is_canonical::<IpAddr>(server);
-    let setting = |field| words(db.row("NTP", "global")?, field);
-    Map::default()
-        .with("servers", texts(db.table("NTP_SERVER").map(|(server, _)| server).filter(is_exact)))
-        .with("source_interface", setting("src_intf"))
-        .with("vrf", setting("vrf"))
-        .node()
+    let servers = texts(db.table("NTP_SERVER").map(|(server, _)| server).filter(is_exact));
+    let setting = |db: &ConfigDb, field| words(db.row("NTP", "global")?, field);
+    let section = Map::default().with("servers", servers).with("source_interface", setting(own, "src_intf"));
+    if section.is_empty() {
+        return section.with("vrf", setting(own, "vrf")).node();
+    }
+    // The section always writes a VRF: the management port's, unless it names another.
+    let implied =
+        if db.get("MGMT_VRF_CONFIG", "vrf_global", "mgmtVrfEnabled") == Some("true") { "mgmt" } else { "default" };
+    section.with("vrf", setting(db, "vrf").filter(|vrf| *vrf != Node::text(implied))).node()
 }
 
 pub fn syslog(db: &ConfigDb) -> Option<Node> {

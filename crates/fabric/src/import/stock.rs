@@ -1,0 +1,57 @@
+//! What a switch holds because its image put it there. A replacement has it too, so an inventory does not repeat it.
+
+use crate::configdb::{ConfigDb, address_of, head, text};
+use crate::image::Image;
+use crate::plan::is_sonics_own;
+
+/// The fields of `NTP|global` as a first boot writes them.
+const NTP: [(&str, &str); 5] = [
+    ("admin_state", "enabled"),
+    ("authentication", "disabled"),
+    ("dhcp", "enabled"),
+    ("server_role", "disabled"),
+    ("vrf", "default"),
+];
+
+/// `db` without the factory's settings in tables that operators write too.
+pub fn operators_part(db: &ConfigDb, image: Image) -> ConfigDb {
+    let mut rest = db.clone();
+    for (field, value) in NTP.into_iter().chain(image.default_ntp_source().map(|source| ("src_intf", source))) {
+        if db.get("NTP", "global", field) == Some(value) {
+            rest.unset("NTP", "global", field);
+        }
+    }
+    rest.remove_where("NTP", |_, row| row.is_empty());
+
+    // Each port ships with a /31 towards a made-up neighbour.
+    for (neighbor, row) in db.table("BGP_NEIGHBOR") {
+        let is_made_up = text(row, "name").is_some_and(|name| name.starts_with("ARISTA"));
+        let Some(local) = text(row, "local_addr").filter(|it| is_made_up && it.starts_with("10.0.")) else { continue };
+        let ending = format!("|{local}/31");
+        let Some((key, _)) = db.table("INTERFACE").find(|(key, _)| key.ends_with(&ending)) else { continue };
+        rest.remove("BGP_NEIGHBOR", neighbor);
+        rest.remove("INTERFACE", key);
+        if rest
+            .table("INTERFACE")
+            .all(|(other, row)| head(other) != head(key) || (other == head(key) && row.is_empty()))
+        {
+            rest.remove("INTERFACE", head(key));
+        }
+    }
+    rest
+}
+
+/// Whether the image would give FRR this line by itself, on a switch with `db`.
+pub fn is_stock_line(path: &[&str], db: &ConfigDb) -> bool {
+    if !path.first().is_some_and(|line| line.contains("route-map RM_SET_SRC")) {
+        return is_sonics_own(path);
+    }
+    // bgpcfgd writes one such map for each family of Loopback0, in every routing mode. frrcfgd runs in its place.
+    let runs_bgpcfgd = db.get("DEVICE_METADATA", "localhost", "frr_mgmt_framework_config") != Some("true");
+    let loopback = db.table("LOOPBACK_INTERFACE").filter(|(key, _)| runs_bgpcfgd && head(key) == "Loopback0");
+    loopback.filter_map(|(key, _)| Some(address_of(key)?.addr())).any(|address| {
+        let (family, map) = if address.is_ipv4() { ("ip", "RM_SET_SRC") } else { ("ipv6", "RM_SET_SRC6") };
+        let (block, source) = (format!("route-map {map} permit 10"), format!("set src {address}"));
+        path == [&block] || path == [&block, &source] || path == [format!("{family} protocol bgp route-map {map}")]
+    })
+}
