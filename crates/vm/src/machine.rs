@@ -25,7 +25,7 @@ pub struct Vm {
     pub comment: String,
     /// Work that Glebe began on it and has not ended.
     pub mark: Option<VmMark>,
-    /// Who is making it, while it is unfinished. Only its own site needs to know.
+    /// Who is making it, while it is unfinished. It means something only to the site that was asked.
     #[serde(skip)]
     pub owner: Option<Owner>,
     /// What it is doing.

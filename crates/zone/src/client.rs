@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use glebe_core::profile::Profile;
-use glebe_core::{Error, ErrorKind, ExposeSecret, Result, Run, SecretString};
+use glebe_core::{Error, ErrorKind, ExposeSecret, Owner, Result, Run, SecretString};
 use glebe_history::{Chart, Span};
 use glebe_http::Trust;
 use glebe_vm::VmSpec;
@@ -18,8 +18,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::api::{
     Action, ActionRequest, Child, ChildSettings, Claim, DeletionCheck, Demand, Fault, Handover, Holding, Host,
-    HostQuery, Identity, Info, Job, JobQuery, MetricsQuery, NewToken, Page, Paging, PlanRequest, Receipt, Reply,
-    Report, Selection, TRIED_HEADER, Token, VIA_HEADER, VmPage, VmQuery, VmRequest, VmView, ZONE_HEADER,
+    HostQuery, Identity, Info, Job, JobQuery, MetricsQuery, NewToken, OWNER_HEADER, Page, Paging, PlanRequest, Receipt,
+    Reply, Report, Selection, TRIED_HEADER, Token, VIA_HEADER, VmPage, VmQuery, VmRequest, VmView, ZONE_HEADER,
 };
 use crate::profile::Settings;
 
@@ -201,8 +201,12 @@ impl Client {
         self.send(self.request(Method::GET, &["hosts"])?.query(query).query(paging)).await
     }
 
-    pub(crate) async fn put_vm(&self, id: &str, request: &VmRequest) -> Reply<Job> {
-        self.send(self.request(Method::PUT, &["vms", id])?.json(request)).await
+    pub(crate) async fn put_vm(&self, id: &str, request: &VmRequest, owner: Option<Owner>) -> Reply<Job> {
+        let mut request = self.request(Method::PUT, &["vms", id])?.json(request);
+        if let Some(owner) = owner {
+            request = request.header(OWNER_HEADER, owner.to_string());
+        }
+        self.send(request).await
     }
 
     pub(crate) async fn act(&self, id: &str, action: Action, request: &ActionRequest) -> Reply<Job> {

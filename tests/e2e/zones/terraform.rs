@@ -128,6 +128,28 @@ with_both_clients! {
         project.assert_settled();
     }
 
+    fn an_unfinished_vm_is_taken_up_only_by_its_own_state(project) {
+        let estate = Estate::for_users_of(&project.lab);
+        let in_eu = vm(r#"placement {; requires = ["region=eu"]; }"#);
+        project.configure(&in_eu).run("workspace new other").succeeds();
+        project.run("plan -out=early").succeeds();
+        project.run("workspace select default").succeeds();
+        estate.engines[0].faults().add(Fault::error(500, "Broken.").method("PUT").skip(1));
+        project.try_apply().fails().says("the next apply finishes it");
+
+        let nobodys = json!({ "spec": { "name": "db", "template": { "name": "debian12" } }, "provisional": true });
+        let (_, refusal) = estate.root.call("PUT /vms/w", &nobodys);
+        assert!(refusal.to_string().contains("another state or a zone is making it"), "{refusal}");
+        project.run("workspace select other").succeeds();
+        for command in ["plan", "apply early"] {
+            project.run(command).fails().says("another state or a zone is making it");
+        }
+        project.run("workspace select default").succeeds();
+        project.refuses(&vm("delete_protected = false")).says("was begun with");
+        project.apply(&in_eu).says("exists, and will be finished");
+        assert_eq!(estate.census().concat(), ["db"]);
+    }
+
     fn a_link_is_a_resource(project) {
         let (root, child) = (Zone::start("root", ""), Zone::on(&project.lab, "eu", ""));
         root.serve_users_of(&project.lab, &root.token);

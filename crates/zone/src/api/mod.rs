@@ -38,6 +38,8 @@ pub const LARGEST_PAGE: usize = 1000;
 pub(crate) const VIA_HEADER: &str = "glebe-via";
 /// The ids of the zones with children that have refused it already, likewise.
 pub(crate) const TRIED_HEADER: &str = "glebe-tried";
+/// The state that asks for a new VM. It is a header because an older zone refuses an unknown field or parameter.
+pub(crate) const OWNER_HEADER: &str = "glebe-owner";
 /// The id of the zone that a parent means to reach.
 pub(crate) const ZONE_HEADER: &str = "glebe-zone";
 const LONGEST_WORD: usize = 128;

@@ -138,6 +138,8 @@ pub struct VmView {
     pub is_busy: bool,
     /// If a creation of its name would take it up, the name or id of the template that it was asked from.
     pub resumable_from: Option<Reference>,
+    /// The `glebe-owner` that such a creation must name, if the VM was begun with one.
+    pub resumable_by: Option<String>,
 }
 
 impl Located for VmView {

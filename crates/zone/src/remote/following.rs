@@ -66,7 +66,9 @@ async fn submit<Call: Future<Output = Reply<Job>>>(run: &Run, call: impl Fn() ->
 
 async fn put(client: &Client, run: &Run, id: &str, request: VmRequest) -> Outcome<JobOutcome> {
     let request = VmRequest { job: Some(new_id()), timeout: Some(run.limit().as_secs_f64()), ..request };
-    let job = submit(run, || client.put_vm(id, &request)).await?.map_err(|fault| fault.into_failure(SUBMITTING))?;
+    let job = submit(run, || client.put_vm(id, &request, run.owner()))
+        .await?
+        .map_err(|fault| fault.into_failure(SUBMITTING))?;
     follow(client, run, job).await
 }
 

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 use glebe_core::profile::Profile;
 use glebe_core::text::suggest;
-use glebe_core::{Error, ErrorKind, Result, Run, Size, retry};
+use glebe_core::{Error, ErrorKind, Owner, Result, Run, Size, retry};
 use glebe_history::{Chart, Span};
 use glebe_placement::{Standing, key};
 use glebe_vm::library::Library;
@@ -240,9 +240,9 @@ impl Site for RemoteSite {
         let mut namesake = None;
         if let Some(name) = &spec.name {
             let found = self.named(run, name).await.map_err(Failure::during("checking its name"))?;
-            namesake = found.map(|VmView { vm, resumable_from, .. }| match resumable_from {
+            namesake = found.map(|VmView { vm, resumable_from, resumable_by, .. }| match resumable_from {
                 Some(template) if spec.template.as_ref().is_none_or(|wanted| *wanted == template) => {
-                    Namesake::Resumable(vm)
+                    Namesake::Resumable(Vm { owner: resumable_by.as_deref().and_then(Owner::parse), ..vm })
                 }
                 _ => Namesake::Other(vm),
             });

@@ -12,11 +12,12 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use glebe_core::Owner;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
-use crate::api::{Code, Fault, Reply, Role, TRIED_HEADER, VIA_HEADER, ZONE_HEADER, check_word};
+use crate::api::{Code, Fault, OWNER_HEADER, Reply, Role, TRIED_HEADER, VIA_HEADER, ZONE_HEADER, check_word};
 use crate::service::{Caller, Zone};
 
 const DEEPEST_TREE: usize = 12;
@@ -85,6 +86,8 @@ async fn admit(parts: &mut Parts, zone: &Arc<Zone>, needed: Role) -> Reply<Calle
             format!("the request has been in zone `{name}` already, or in too many others"),
         ));
     }
+    let misspelt = || Fault::invalid(format!("`{OWNER_HEADER}` must be eight hexadecimal digits, and `p` or `u`"));
+    let owner = header(OWNER_HEADER).map(|word| Owner::parse(word).ok_or_else(misspelt)).transpose()?;
     let Params(Scope { project }) = Params::from_request_parts(parts, zone).await?;
     project.iter().try_for_each(|project| check_word("a project", project))?;
     if let Some(own) = token.project.as_ref().filter(|own| project.as_ref().is_some_and(|asked| asked != *own)) {
@@ -93,7 +96,7 @@ async fn admit(parts: &mut Parts, zone: &Arc<Zone>, needed: Role) -> Reply<Calle
     let segments =
         RawPathParams::from_request_parts(parts, zone).await.map_err(|_| Fault::invalid("the path is not text"))?;
     segments.iter().try_for_each(|(key, word)| check_word(&format!("the `{key}` in the path"), word))?;
-    Ok(Caller { project: project.or_else(|| token.project.clone()), token, via, tried })
+    Ok(Caller { project: project.or_else(|| token.project.clone()), token, via, tried, owner })
 }
 
 /// A query string, or a [`Fault`].

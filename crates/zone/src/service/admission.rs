@@ -231,7 +231,7 @@ impl Admission<'_> {
         candidate: &Candidate<'_>,
         host_entry: &HostEntry,
     ) -> Reply<Stored<Job>> {
-        let Self { zone, id, request, .. } = self;
+        let Self { zone, caller, id, request } = self;
         let resident = Resident {
             site: host_entry.traits.site.clone().unwrap_or_default(),
             identity: candidate.site.identity().into(),
@@ -240,6 +240,7 @@ impl Admission<'_> {
             template: request.spec.template.clone(),
             anti_affinity: placement_request.anti_affinity.clone(),
             is_provisional: request.provisional,
+            owner: caller.owner.map(|owner| owner.to_string()),
             is_guarded: request.spec.delete_protected != Some(false),
             ..Resident::default()
         };
@@ -306,8 +307,8 @@ impl Admission<'_> {
         let above = self.request.handover.as_ref().map(|it| it.inherited.clone()).unwrap_or_default();
         let handover =
             Handover { by_name, inherited: self.zone.settings.capabilities.over(&above), ..route.handover() };
-        let job =
-            peer.client.put_vm(&record.id, &VmRequest { handover: Some(handover), ..self.request.clone() }).await?;
+        let request = VmRequest { handover: Some(handover), ..self.request.clone() };
+        let job = peer.client.put_vm(&record.id, &request, self.caller.owner).await?;
         self.zone.set_stage(record, route, Stage::Working).await?;
         Ok(job.below(&peer.name))
     }
@@ -328,7 +329,7 @@ impl Admission<'_> {
     }
 
     async fn resume_here(&self, record: Record, by_name: bool) -> Reply<Option<Job>> {
-        let Self { zone, request, .. } = self;
+        let Self { zone, caller, request, .. } = self;
         match zone.repeated_job(&record.id, self.job_id(), &self.work()).await {
             Ok(None) => {}
             Err(fault) if by_name && fault.code == Code::Conflict => return Err(taken(&record.name, &record.id)),
@@ -348,6 +349,13 @@ impl Admission<'_> {
         let is_open = home.resident.is_provisional || (is_unfinished && !request.provisional);
         if by_name && !(is_open && home.resident.template == request.spec.template) {
             return Err(taken(&record.name, &record.id));
+        }
+        // Also by id: a parent may have sent it down for a second state before the first one's request arrived.
+        if by_name || caller.owner.is_some() {
+            let mut maker = home.resident.maker();
+            // The guard is checked below, by what the spec asks.
+            maker.iter_mut().for_each(|maker| maker.protects = false);
+            check_resumption(Argument::Name, &record.id, maker, caller.owner)?;
         }
         if by_name {
             let wanted = zone.owner(request.spec.delete_protected != Some(false));

@@ -3,6 +3,7 @@
 //! A caller on the site itself could do all this with its own account. A zone's caller has none, and must not reach
 //! through the zone to what is not its own.
 
+use glebe_core::Owner;
 use glebe_vm::{Argument, Deletion, DiskKey, DiskMark, DiskOwnership, Problem, Vm, VmSpec, Waits};
 
 use crate::store::Resident;
@@ -17,6 +18,13 @@ pub(super) fn check_attachments(spec: &VmSpec, vm: Option<&Vm>) -> Result<(), Pr
 }
 
 impl Resident {
+    /// The state that began it, with the guard that it has now.
+    pub(super) fn maker(&self) -> Option<Owner> {
+        let mut maker = Owner::parse(self.owner.as_deref()?)?;
+        maker.protects = self.is_guarded;
+        Some(maker)
+    }
+
     /// Whether the zone made the disk with this id for `vm`.
     fn owns(&self, vm: &Vm, disk: &str) -> bool {
         self.owned_disks.iter().any(|own| own == disk)

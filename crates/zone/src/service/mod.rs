@@ -33,7 +33,7 @@ mod work;
 use std::sync::Arc;
 use std::time::Duration;
 
-use glebe_core::{CancellationToken, Result, Run};
+use glebe_core::{CancellationToken, Owner, Result, Run};
 
 use self::children::Children;
 use self::host_index::HostIndex;
@@ -76,6 +76,8 @@ pub(crate) struct Caller {
     pub via: Vec<String>,
     /// The ids of the zones with children that have refused it already.
     pub tried: Vec<String>,
+    /// The state that it works for, if it names one.
+    pub owner: Option<Owner>,
 }
 
 impl Caller {

@@ -47,7 +47,8 @@ impl Zone {
         let home = self.home(record).await?;
         let (is_busy, vm) = (self.store.is_busy(&record.id).await?, self.look_at(&home).await?);
         let resumable_from = home.resident.template.clone().filter(|_| home.resident.is_provisional);
-        Ok(VmView { project: record.project.clone(), vm: home.outward(vm), is_busy, resumable_from })
+        let resumable_by = resumable_from.as_ref().and(home.resident.maker()).map(|maker| maker.to_string());
+        Ok(VmView { project: record.project.clone(), vm: home.outward(vm), is_busy, resumable_from, resumable_by })
     }
 
     pub async fn metrics(&self, caller: &Caller, id: &str, span: Span) -> Reply<Chart> {
@@ -71,7 +72,8 @@ impl Zone {
         let renames = announced.iter().any(|change| change.subject.argument == Argument::Name);
         let record = self.live_record(caller, id).await?;
         let record = self.reserve_name(record, request.spec.name.as_deref().filter(|_| renames)).await?;
-        forward!(self, caller, record, |peer| peer.client.put_vm(id, &request), |_, job| job.below(&peer.name));
+        forward!(self, caller, record, |peer| peer.client.put_vm(id, &request, caller.owner), |_, job| job
+            .below(&peer.name));
         self.submit(task).await
     }
 

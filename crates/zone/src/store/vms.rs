@@ -56,6 +56,8 @@ pub(crate) struct Resident {
     pub anti_affinity: Option<String>,
     /// Whether its maker has yet to confirm that it knows the id.
     pub is_provisional: bool,
+    /// The state that began it, if that named itself.
+    pub owner: Option<String>,
     /// What `delete_protected` was last asked to be. The platform learns that only when the VM is finished.
     pub is_guarded: bool,
     /// A request to make it went unanswered, and may take effect until then.

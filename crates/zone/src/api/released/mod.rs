@@ -64,7 +64,7 @@ async fn the_release_reads_every_request_that_asks_for_nothing_newer() {
             zone.change_child("c", &read("ChildSettings", extent)).await.err(),
             zone.add_token(&read("Token", extent)).await.err(),
             zone.report(&read("Report", extent)).await.err(),
-            zone.put_vm("v", &read("VmRequest", extent)).await.err(),
+            zone.put_vm("v", &read("VmRequest", extent), None).await.err(),
             zone.act("v", read("Action", extent), &read("ActionRequest", extent)).await.err(),
             zone.plan("v", &read("PlanRequest", extent)).await.err(),
             zone.check_deletion("v", &read("DeletionCheck", extent)).await.err(),

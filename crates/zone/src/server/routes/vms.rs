@@ -57,7 +57,8 @@ async fn list_vms(
 
 /// Places and makes a VM, or changes it.
 ///
-/// If the id is new and the project has an unfinished VM of that name, the job takes that one up.
+/// If the id is new and the project has an unfinished VM of that name, the job takes that one up. One that was begun
+/// with a `glebe-owner` header is taken up only with the same.
 #[utoipa::path(
     put,
     path = "/vms/{id}",
