@@ -16,31 +16,56 @@ pub fn is_client_destroying() -> bool {
     *ANSWER
 }
 
+/// The value that the client which started this process has for an option that takes one, such as `state`.
+pub fn client_option(name: &str) -> Option<String> {
+    value_of(name, &client_arguments().unwrap_or_default(), |name| std::env::var(name).unwrap_or_default())
+}
+
 /// The command line of the client that started this process.
 #[cfg(target_os = "linux")]
-pub fn client_arguments() -> std::io::Result<Vec<String>> {
+fn client_arguments() -> std::io::Result<Vec<String>> {
     let line = std::fs::read(format!("/proc/{}/cmdline", std::os::unix::process::parent_id()))?;
     Ok(String::from_utf8_lossy(&line).split('\0').skip(1).map(str::to_owned).collect())
 }
 
 /// The command line of the client that started this process.
 #[cfg(not(target_os = "linux"))]
-pub fn client_arguments() -> std::io::Result<Vec<String>> {
+fn client_arguments() -> std::io::Result<Vec<String>> {
     let client = std::os::unix::process::parent_id().to_string();
     let line = std::process::Command::new("ps").args(["-o", "args=", "-p", &client]).output()?.stdout;
     Ok(String::from_utf8_lossy(&line).split_whitespace().skip(1).map(str::to_owned).collect())
 }
 
+fn command_in(arguments: &[String]) -> Option<&str> {
+    arguments.iter().map(String::as_str).find(|argument| !argument.starts_with('-'))
+}
+
+/// The arguments with those that the environment adds, in the client's order. Of two, the later one counts.
+fn merged(arguments: &[String], variable: impl Fn(&str) -> String) -> Vec<String> {
+    let Some(command) = command_in(arguments) else { return Vec::new() };
+    let implied = [variable(&format!("TF_CLI_ARGS_{command}")), variable("TF_CLI_ARGS")];
+    implied.iter().flat_map(|line| shlex::split(line).unwrap_or_default()).chain(arguments.iter().cloned()).collect()
+}
+
+/// An option's name, and the value that follows its `=`.
+fn option_in(argument: &str) -> Option<(&str, Option<&str>)> {
+    let option = argument.strip_prefix('-')?.trim_start_matches('-');
+    Some(option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value))))
+}
+
+fn value_of(wanted: &str, arguments: &[String], variable: impl Fn(&str) -> String) -> Option<String> {
+    let all = merged(arguments, variable);
+    all.iter().enumerate().rev().find_map(|(index, argument)| {
+        let (_, value) = option_in(argument).filter(|(name, _)| *name == wanted)?;
+        value.map(str::to_owned).or_else(|| all.get(index + 1).cloned())
+    })
+}
+
 fn asks_to_destroy(arguments: &[String], variable: impl Fn(&str) -> String) -> bool {
-    let Some(command) = arguments.iter().find(|argument| !argument.starts_with('-')) else { return false };
-    let implied = [variable("TF_CLI_ARGS"), variable(&format!("TF_CLI_ARGS_{command}"))];
-    let implied = implied.iter().flat_map(|line| shlex::split(line).unwrap_or_default());
-    let mut values = implied.chain(arguments.iter().cloned()).filter_map(|argument| {
-        let option = argument.strip_prefix('-')?.trim_start_matches('-');
-        let (name, value) = option.split_once('=').unwrap_or((option, "true"));
-        (name == "destroy").then_some(matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"))
-    });
-    command == "destroy" || values.next_back() == Some(true)
+    let all = merged(arguments, variable);
+    let last = all.iter().rev().filter_map(|argument| option_in(argument)).find(|(name, _)| *name == "destroy");
+    command_in(arguments) == Some("destroy")
+        || matches!(last, Some((_, None | Some("1" | "t" | "T" | "true" | "True" | "TRUE"))))
 }
 
 /// Turns a configuration into a plan that the client accepts: whatever the provider would fill in is unknown.
@@ -65,6 +90,30 @@ pub fn leave_open(schema: &BlockSchema, body: &mut Value<'_>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_last_value_of_an_option_counts() {
+        let cases = [
+            ("apply", "", "", None),
+            ("apply -state=a", "", "", Some("a")),
+            ("apply -state a -auto-approve", "", "", Some("a")),
+            ("apply --state=a -state-out=b", "", "", Some("a")),
+            ("apply -state=a --state b", "", "", Some("b")),
+            ("apply", "", "-state 'a b'", Some("a b")),
+            ("apply", "-state=a", "-state=b", Some("a")),
+            ("apply -state=c", "-state=a", "-state=b", Some("c")),
+            ("plan", "", "-state=b", None),
+        ];
+        for (line, for_all, for_applies, expected) in cases {
+            let arguments: Vec<_> = line.split_whitespace().map(str::to_owned).collect();
+            let variable = |name: &str| match name {
+                "TF_CLI_ARGS" => for_all.into(),
+                "TF_CLI_ARGS_apply" => for_applies.into(),
+                _ => String::new(),
+            };
+            assert_eq!(value_of("state", &arguments, variable).as_deref(), expected, "{line}");
+        }
+    }
 
     #[test]
     fn only_an_order_to_destroy_counts() {
