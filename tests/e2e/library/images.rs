@@ -176,3 +176,22 @@ fn an_iso_that_was_killed_on_its_way_is_never_taken_for_whole() {
         assert_holds(project, "glebe_image.tools", &file);
     }
 }
+
+#[test]
+fn an_upload_is_left_alone_by_another_state() {
+    for image in [os(""), iso(r#"alias = "tools""#)] {
+        let project = &Project::new(Client::Tofu);
+        write_qcow2(project, "os.qcow2", 1);
+        write_iso(project, "tools.iso");
+        project.configure(&image);
+        if image.contains("tools") {
+            // This leaves only the other state's flag.
+            let hold = Fault::new(Effect::Hold).method("POST").path("/disks");
+            interrupted(project, "apply -auto-approve -state=other", hold, Signal::KILL).unwrap();
+        }
+        let hold = Fault::new(Effect::Hold).method("PUT").path("/images/");
+        interrupted(project, "apply -auto-approve", hold, Signal::KILL).unwrap();
+        project.run("plan -state=other").fails().says("another state or a zone is making it");
+        project.apply(&image);
+    }
+}

@@ -1,13 +1,13 @@
 //! Uploads images: a disk, a transfer into it, the bytes, and the engine's own check of them.
 //!
-//! The disk's description is [`UPLOADING`] until that check has passed, and the file's hash afterwards. Both are
+//! The disk's description is [`Uploading`] until that check has passed, and the file's hash afterwards. Both are
 //! stored formats. An ISO's description cannot change, so it has the hash from the start; see [`super::iso`].
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use glebe_core::{ErrorKind, Poll, Result, Run, wait};
-use glebe_reconcile::Created;
+use glebe_reconcile::{Created, Mark, owner_in};
 use glebe_vm::library::Images;
 use glebe_vm::library::image::{Format, Image, Piece, Source, parse_sha256};
 use glebe_vm::{DiskEdit, DiskFormat, Named};
@@ -19,11 +19,29 @@ use crate::client::fault::is_bad_request;
 use crate::convert::{id_of, is_id, link, required, standalone_disk_id, word};
 use crate::steps::{Work, is_illegal};
 
-const UPLOADING: &str = "[glebe:uploading]";
-
 /// After so many idle seconds the engine cancels the transfer of a run that was killed, and removes its disk.
 const INACTIVITY_LIMIT: u64 = 300;
 const CANCEL_LIMIT: Duration = Duration::from_secs(30);
+
+/// The mark of an upload that has not ended.
+pub(super) struct Uploading;
+
+impl Mark for Uploading {
+    fn encode(&self) -> String {
+        "uploading".into()
+    }
+
+    fn decode(words: &[&str]) -> Option<Self> {
+        (words == ["uploading"]).then_some(Self)
+    }
+}
+
+impl Uploading {
+    /// A description that names the owner of `run`.
+    pub(super) fn by(run: &Run, text: &str) -> String {
+        Self::join_owned(Some(&Self), run.owner(), text)
+    }
+}
 
 /// Where a transfer is, as far as its client cares.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,15 +83,18 @@ impl Images for Ovirt {
             return Ok(None);
         }
         let Some(found) = self.plain_disk(run, id).await? else { return self.confirm_gone(run).await };
-        let (is_iso, is_damaged, is_flagged) =
-            (is_iso(&found), is_illegal(&found), self.is_flagged(run, &found).await?);
-        let disk = self.disk(run, found).await?;
+        let (is_iso, is_damaged, flag) = (is_iso(&found), is_illegal(&found), self.flag(run, &found).await?);
+        let mut disk = self.disk(run, found).await?;
+        if let Some(flag) = &flag {
+            disk.owner = flag.description.as_deref().and_then(owner_in);
+        }
         let format = match disk.format {
             _ if is_iso => Format::Iso,
             Some(DiskFormat::Cow) => Format::Qcow2,
             _ => Format::Raw,
         };
-        let (sha256, is_unfinished) = (parse_sha256(&disk.description), is_flagged || disk.description == UPLOADING);
+        let is_unfinished = flag.is_some() || matches!(Uploading::split(&disk.description), (Some(Uploading), ""));
+        let sha256 = parse_sha256(&disk.description);
         Ok(Some(Image { disk, format, sha256, is_unfinished, is_damaged }))
     }
 
@@ -92,7 +113,11 @@ impl Images for Ovirt {
         let is_iso = source.format == Format::Iso;
         let disk = wire::Disk {
             alias: Some(alias.into()),
-            description: Some(if is_iso { description(&source.hash_ahead(run).await?) } else { UPLOADING.into() }),
+            description: Some(if is_iso {
+                description(&source.hash_ahead(run).await?)
+            } else {
+                Uploading::by(run, "")
+            }),
             content_type: Some(if is_iso { "iso" } else { "data" }.into()),
             provisioned_size: Some(source.size.0),
             // A volume on block storage does not grow during an upload.

@@ -4,9 +4,11 @@
 //! second disk, its flag, is asked for before it and removed when it is whole. The flag's id is a stored format.
 
 use glebe_core::{Error, Result, Run};
+use glebe_reconcile::owner_in;
 use glebe_vm::Named;
 use uuid::Uuid;
 
+use super::images::Uploading;
 use crate::Ovirt;
 use crate::api::{operations as api, types as wire};
 use crate::convert::{is_standalone_disk_id, link};
@@ -34,10 +36,15 @@ impl Ovirt {
     /// It does not wait for the flag, so that the ISO is allocated in the same round of the engine.
     pub(super) async fn raise_flag(&self, run: &Run, iso_id: &str, storage: &Named) -> Result<()> {
         let id = flag_id(iso_id);
+        // One that has outlived another state's ISO would give this upload to that state.
+        let is_foreign = |flag: wire::Disk| flag.description.as_deref().and_then(owner_in) != run.owner();
+        if self.plain_disk(run, &id).await?.is_some_and(is_foreign) {
+            self.lower_flag(run, iso_id).await?;
+        }
         let request = api::add_disk(&wire::Disk {
             id: Some(id.clone()),
             alias: Some(FLAG_ALIAS.into()),
-            description: Some("Glebe removes this disk once it has uploaded an ISO.".into()),
+            description: Some(Uploading::by(run, "Glebe removes this disk once it has uploaded an ISO.")),
             provisioned_size: Some(FLAG_SIZE),
             format: Some("raw".into()),
             sparse: Some(!self.is_block_storage(run, &storage.id).await?),
@@ -60,9 +67,9 @@ impl Ovirt {
         self.delete_disk(run, None, &flag_id(iso_id)).await
     }
 
-    pub(super) async fn is_flagged(&self, run: &Run, disk: &wire::Disk) -> Result<bool> {
-        let Some(id) = flag_of(disk) else { return Ok(false) };
-        Ok(self.plain_disk(run, &id).await?.is_some())
+    pub(super) async fn flag(&self, run: &Run, disk: &wire::Disk) -> Result<Option<wire::Disk>> {
+        let Some(id) = flag_of(disk) else { return Ok(None) };
+        self.plain_disk(run, &id).await
     }
 
     /// The ISOs that can go into a drive.

@@ -78,7 +78,8 @@ impl Kind for Store<'_> {
     async fn find(&self, id_or_alias: &str) -> Outcome<Upload> {
         let found = self.observe(&self.disks.find(id_or_alias).await?.id, None).await?.ok_or_else(Failure::vanished)?;
         if found.image.is_unfinished {
-            let hint = "Apply without importing it, and it is uploaded again.";
+            let hint = "Apply without importing it, and it is uploaded again. If another state began it, and that run \
+                        has ended, delete the disk on the platform first.";
             return Err(Failure::at(Argument::DiskAlias, "its upload was not finished", hint));
         }
         Ok(found)
@@ -96,8 +97,7 @@ impl Kind for Store<'_> {
         let mut namesakes = self.disks.namesakes(&spec.disk).await?;
         for namesake in namesakes.iter_mut().filter(|namesake| namesake.relation != Relation::Unrelated) {
             namesake.relation = match self.images.get(self.run, &namesake.id).await? {
-                // It is never taken up but made anew, so two runs cannot both record it.
-                Some(image) if image.is_unfinished => Relation::Resumable(None),
+                Some(image) if image.is_unfinished => Relation::Resumable(image.disk.owner),
                 Some(_) => Relation::Conflicting,
                 None => Relation::Unrelated,
             };
