@@ -1,5 +1,6 @@
 //! Replacements that the client does not tell the provider about, or tells too late.
 
+use glebe_lab::Fault;
 use serde_json::json;
 
 use crate::support::{Project, vm};
@@ -12,6 +13,27 @@ fn created_first(name: &str) -> String {
 
 fn disk(alias: &str, protected: bool) -> String {
     format!(r#"resource "glebe_disk" "d" {{; alias = "{alias}"; size = "1GiB"; delete_protected = {protected}; }}; "#)
+}
+
+/// The same resource under the name `other`.
+fn other(resource: &str) -> String {
+    let (head, body) = resource.split_once('{').unwrap();
+    format!("{} other {{{body}", head.trim_end().rsplit_once(' ').unwrap().0)
+}
+
+fn named(name: &str) -> String {
+    vm(&format!("name = {name:?}; {UNPROTECTED}"))
+}
+
+fn tag(name: &str, body: &str) -> String {
+    format!(r#"resource "glebe_tag" "t" {{; name = "{name}"; {body}; }}; "#)
+}
+
+/// Leaves the tag `half` unfinished, and tainted.
+fn half_make_tag(project: &Project, body: &str) {
+    project.lab.faults().add(Fault::error(500, "Broken.").method("PUT").path("/tags/"));
+    project.configure(&tag("half", body)).try_apply().fails();
+    assert_eq!(project.instance("glebe_tag.t")["status"], "tainted");
 }
 
 /// Leaves the VM in the state as a deposed object only, and returns its id.
@@ -61,6 +83,69 @@ with_both_clients! {
         plan.output.says("Disks deleted with it: `boot`").says("so the apply will stop there");
         project.run("apply saved").fails().says("Cannot destroy disk `old`").says("delete-protected");
         assert_eq!(project.lab.disk_names(), ["boot@new", "data@new", "old"]);
+    }
+
+    fn a_half_made_object_that_its_successor_has_finished_is_not_deleted(project) {
+        let first = "lifecycle {; create_before_destroy = true; }";
+        half_make_tag(project, first);
+        project.lab.faults().add(Fault::error(409, "No.").path("/start"));
+        project.configure(&created_first("db")).run("apply -auto-approve -target=glebe_vm.db").fails();
+        let (both, ids) = (tag("half", first) + &created_first("db"), [project.lab.id("tags", "half"), project.lab.id("vms", "db")]);
+        project.configure(&both).try_apply().fails().says("is in the state twice").says("terraform import");
+        for (address, id) in ["glebe_tag.t", "glebe_vm.db"].iter().zip(ids) {
+            project.run(&format!("state rm {address}")).succeeds();
+            project.run(&format!("import {address} {id}")).succeeds();
+        }
+        project.apply(&both).says("0 added");
+        assert_eq!(project.lab.take_harm(), []);
+    }
+
+    fn a_failed_creation_is_destroyed_without_a_refresh(project) {
+        half_make_tag(project, "");
+        project.run("destroy -auto-approve -refresh=false").succeeds().says("1 destroyed");
+    }
+
+    fn taint_with_the_name_of_a_removed_object_is_announced(project) {
+        project.apply(&[named("a"), other(&named("b")), disk("a", false), other(&disk("b", false))].concat());
+        for address in ["glebe_vm.db", "glebe_disk.d"] {
+            project.run(&format!("taint {address}")).succeeds();
+        }
+        let plan = project.configure(&(named("b") + &disk("b", false))).run("plan").succeeds();
+        plan.says("VM `b` will be deleted").says("If VM `a`").says("If disk `a`");
+    }
+
+    fn a_new_object_may_take_the_name_that_a_tainted_one_gives_up(project) {
+        project.apply(&(named("a") + &tag("a", "")));
+        for address in ["glebe_vm.db", "glebe_tag.t"] {
+            project.run(&format!("taint {address}")).succeeds();
+        }
+        let heirs = other(&named("a")) + &other(&tag("a", ""));
+        project.configure(&(named("b") + &tag("b", "") + &heirs)).run("plan -out=saved").succeeds().says("Disks deleted with it");
+        // Nothing orders the deletions before the new namesakes, so those may need a second apply.
+        project.run("apply saved").omits("the plan did not say");
+        project.try_apply().succeeds();
+        assert_eq!(project.lab.vm_names(), ["a", "b"]);
+    }
+
+    fn an_object_that_is_forgotten_is_doubted_once_at_most(project) {
+        project.apply(&disk("old", false));
+        let removed = "removed {; from = glebe_disk.d; lifecycle {; destroy = false; }; }; ";
+        let new = r#"resource "glebe_disk" "new" {; count = 4; alias = "new${count.index}"; size = "1GiB"; }"#;
+        let plan = project.configure(&format!("{removed}{new}")).run("plan -json -parallelism=1").succeeds().text();
+        let doubts: Vec<_> = plan.lines().filter(|line| line.contains("is tainted")).collect();
+        assert!(doubts.len() <= 1 && doubts.iter().all(|line| line.contains("If a `removed` block forgets it")), "{plan}");
+    }
+
+    fn a_namesake_that_is_kept_is_neither_replaced_nor_finished(project) {
+        half_make_tag(project, "");
+        project.run("untaint glebe_tag.t").succeeds();
+        let after = |address: &str| format!("depends_on = [{address}]");
+        project.refuses(&(tag("half", "") + &other(&tag("half", &after("glebe_tag.t"))))).says("it already exists");
+        project.refuses(&(tag("half", &after("glebe_tag.other")) + &other(&tag("half", "")))).says("it already exists");
+
+        project.apply(&named("db"));
+        let second = other(&vm(&after("glebe_vm.db")));
+        project.refuses(&(named("db") + &second)).says("it already exists").omits("will be deleted");
     }
 
     fn taint_is_recognised_without_a_refresh(project) {

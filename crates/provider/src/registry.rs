@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use glebe_tfplugin::{Diagnostic, Path, Result};
+use glebe_tfplugin::{Diagnostic, Diagnostics, Path, Result};
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 
 use crate::report::owned_twice;
 
@@ -32,15 +33,28 @@ pub(crate) enum Disposition {
     Destroyed,
 }
 
+/// An object as its refresh left it.
+#[derive(Clone)]
+pub(crate) struct Refreshed {
+    pub terms: DeletionTerms,
+    pub title: String,
+    pub at: Instant,
+    type_name: &'static str,
+}
+
 #[derive(Default)]
 pub(crate) struct Registry(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
     stored: HashMap<String, DeletionTerms>,
-    /// By id, the type and the title of each object that was refreshed.
-    refreshed: HashMap<String, (&'static str, String)>,
+    refreshed: HashMap<String, Refreshed>,
+    /// The ids of those that have had a plan of their own, which a tainted one never has.
     planned: HashSet<String>,
+    /// The ids of those whose deletion the plan of a new object has told of.
+    announced: HashSet<String>,
+    /// By id, those that a new object of their name counts on replacing or finishing, with its error if they stay.
+    claimed: HashMap<String, Diagnostics>,
     /// The ids of those that are planned to stay, under their present name.
     staying: HashSet<String>,
     /// By id, what the first resource to be planned does with its object.
@@ -66,7 +80,8 @@ impl Registry {
     }
 
     pub fn note_refreshed(&self, terms: DeletionTerms, type_name: &'static str, title: String) {
-        self.entries().refreshed.insert(terms.id.clone(), (type_name, title));
+        let refreshed = Refreshed { terms: terms.clone(), title, at: Instant::now(), type_name };
+        self.entries().refreshed.insert(terms.id.clone(), refreshed);
         self.note_stored(terms);
     }
 
@@ -80,29 +95,50 @@ impl Registry {
         self.entries().refreshed.contains_key(id)
     }
 
-    /// Notes that some plan has dealt with this object.
+    pub fn refreshed_at(&self, id: &str) -> Option<Instant> {
+        self.entries().refreshed.get(id).map(|refreshed| refreshed.at)
+    }
+
+    /// Notes that the client has planned this object's update or its destruction.
     pub fn note_planned(&self, id: &str) {
         self.entries().planned.insert(id.to_owned());
     }
 
-    pub fn note_staying(&self, id: &str) {
-        self.entries().staying.insert(id.to_owned());
+    /// Notes that a plan tells of this object's deletion. Returns whether it is the first to do so.
+    pub fn announce(&self, id: &str) -> bool {
+        self.entries().announced.insert(id.to_owned())
     }
 
-    pub fn is_staying(&self, id: &str) -> bool {
-        self.entries().staying.contains(id)
+    pub fn is_announced(&self, id: &str) -> bool {
+        self.entries().announced.contains(id)
+    }
+
+    /// Notes that this object keeps its name. Whichever of it and a new one of that name is planned second fails.
+    pub fn note_staying(&self, id: &str) -> Result<()> {
+        let mut entries = self.entries();
+        entries.staying.insert(id.to_owned());
+        entries.claimed.get(id).cloned().map_or(Ok(()), Err)
+    }
+
+    /// Notes that a new object replaces or finishes this one of its name, and fails with `refusal` if that stays.
+    pub fn claim_namesake(&self, id: &str, refusal: Diagnostics) -> Result<()> {
+        let mut entries = self.entries();
+        if entries.staying.contains(id) {
+            return Err(refusal);
+        }
+        entries.claimed.insert(id.to_owned(), refusal);
+        Ok(())
     }
 
     pub fn is_planned(&self, id: &str) -> bool {
         self.entries().planned.contains(id)
     }
 
-    /// The objects of this type that were refreshed and have not been planned, with their titles.
-    pub fn unplanned(&self, type_name: &str) -> Vec<(DeletionTerms, String)> {
+    /// The objects of this type that were refreshed and have not been planned.
+    pub fn unplanned(&self, type_name: &str) -> Vec<Refreshed> {
         let entries = self.entries();
-        let waiting =
-            entries.refreshed.iter().filter(|(id, (of, _))| *of == type_name && !entries.planned.contains(*id));
-        waiting.filter_map(|(id, (_, title))| Some((entries.stored.get(id)?.clone(), title.clone()))).collect()
+        let is_waiting = |it: &&Refreshed| it.type_name == type_name && !entries.planned.contains(&it.terms.id);
+        entries.refreshed.values().filter(is_waiting).cloned().collect()
     }
 
     /// Keeps an object that was imported beside an older record of it from being deleted with that record.
@@ -110,9 +146,19 @@ impl Registry {
         if *self.entries().dispositions.entry(id.to_owned()).or_insert(disposition) == disposition {
             return Ok(());
         }
-        let summary = format!("The {title} is in the state twice, and would be both kept and deleted");
-        let detail = "Forget the record that is no longer configured:\n  terraform state rm <old resource address>";
-        Err(Diagnostic::error(summary, detail).into())
+        Err(stored_twice(title))
+    }
+
+    /// Notes that a creation has ended with this object, which may be the half-made one that it was to replace.
+    ///
+    /// It overrides a deletion, since on some platforms a new object gets the id of a deleted one.
+    pub fn note_created(&self, id: &str) {
+        self.entries().dispositions.insert(id.to_owned(), Disposition::Kept);
+    }
+
+    /// Refuses to delete an object that another record of this run keeps.
+    pub fn check_not_kept(&self, id: &str, title: &str) -> Result<()> {
+        if self.entries().dispositions.get(id) == Some(&Disposition::Kept) { Err(stored_twice(title)) } else { Ok(()) }
     }
 
     /// Keeps two resources of one name from each taking the other's half-made object for its own earlier try.
@@ -153,6 +199,14 @@ impl Registry {
             entries.check_disk(id)
         })
     }
+}
+
+fn stored_twice(title: &str) -> Diagnostics {
+    let summary = format!("The {title} is in the state twice, and would be both kept and deleted");
+    let detail = "Forget the record that is no longer configured:\n  terraform state rm <old resource address>\n\
+                  If that is a deposed object, as `create_before_destroy` leaves one, both have one address. Then:\n  \
+                  terraform state rm <resource address>\n  terraform import <resource address> <id>";
+    Diagnostic::error(summary, detail).into()
 }
 
 impl Entries {

@@ -13,7 +13,7 @@ use super::{Common, Model, Objects, Timeouts, text};
 use crate::changes::Changes;
 use crate::owner::owner;
 use crate::provider::{Glebe, Remarks, reading};
-use crate::registry::{DeletionTerms, Disposition};
+use crate::registry::{DeletionTerms, Disposition, Refreshed};
 use crate::report::{already_exists, cannot_replace, no_longer_exists};
 use crate::values::Reader;
 use crate::{moved, tainted};
@@ -94,11 +94,14 @@ async fn check_creation<M: Model>(cx: &Context<Glebe>, config: &M, replacing: Op
     config.claim(cx.provider(), &mut spec)?;
 
     let title_of = |id: &str| format!("{} ({id})", config.title());
+    let (registry, has_note) = (&cx.provider().registry, replacing.is_some());
     let (mut replaced, mut resumed) = (Vec::from_iter(replacing.map(|old| old.id)), Vec::new());
     for Namesake { id, relation } in namesakes {
+        if relation != Relation::Unrelated && !replaced.contains(&id) {
+            tainted::claim_namesake(cx, &id, &config.title(), &config.import_id(&id), config.naming_argument()).await?;
+        }
         // A tainted object is replaced without a note, and shows only as a namesake that is in the state.
-        let stays = relation == Relation::Conflicting && !replaced.contains(&id) && tainted::stays(cx, &id).await;
-        match (cx.provider().registry.stored(&id).filter(|_| !stays), relation) {
+        match (registry.stored(&id), relation) {
             _ if replaced.contains(&id) => {}
             (Some(old), _) if old.protected => return Err(cannot_replace(&title_of(&id), config.naming_argument())),
             (Some(_), _) => replaced.push(id),
@@ -114,7 +117,7 @@ async fn check_creation<M: Model>(cx: &Context<Glebe>, config: &M, replacing: Op
         }
     }
     for id in &replaced {
-        cx.provider().registry.note_planned(id);
+        registry.announce(id);
         objects.preview_deletion(id, None).await.map_err(failed_to("replace", config))?;
         M::replace(cx.provider(), id, title_of(id))?;
     }
@@ -123,7 +126,16 @@ async fn check_creation<M: Model>(cx: &Context<Glebe>, config: &M, replacing: Op
         cx.warn(Diagnostic::warning(summary, "An earlier run was interrupted while it made it."));
     }
     objects.preview_creation(&spec, &[replaced.as_slice(), &resumed].concat(), stage(config)).await.map_err(failed)?;
-    Ok(!replaced.is_empty() || !tainted::possibly_replaced(cx, M::TYPE).await.is_empty())
+    let mut replaces = !replaced.is_empty();
+    if !has_note {
+        for Refreshed { terms, title, .. } in tainted::possibly_replaced(cx, M::TYPE, replaced).await {
+            replaces |= !terms.protected;
+            if registry.announce(&terms.id) {
+                tainted::warn(cx, &title, (!terms.protected).then_some("All its data goes with it."));
+            }
+        }
+    }
+    Ok(replaces)
 }
 
 impl<M: Model> Resource<Glebe> for Managed<M> {
@@ -174,7 +186,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     async fn plan_update(&self, cx: &Context<Glebe>, prior: M, config: M) -> Result<M> {
         let (registry, id) = (&cx.provider().registry, deletion_terms(&prior).id);
         if config.label() == prior.label() {
-            registry.note_staying(&id);
+            registry.note_staying(&id)?;
         }
         registry.note_planned(&id);
         registry.note_disposition(&id, Disposition::Kept, &prior.title())?;
@@ -194,6 +206,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
         let (terms, run, failed) = (deletion_terms(&prior), reading(cx), failed_to("destroy", &prior));
         cx.provider().registry.note_planned(&terms.id);
         cx.provider().registry.note_disposition(&terms.id, Disposition::Destroyed, &prior.title())?;
+        tainted::note_destroy_plan(cx);
         check_guard(&terms).map_err(failed)?;
         if cx.provider().site_if_known()?.is_none() {
             return Ok(());
@@ -219,6 +232,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
             let note = lost.map(|id| format!("It exists, as {id}, and is not in the state. The next apply finds it."));
             failed(failure.with_aftermath(note.unwrap_or_default()))
         })?;
+        cx.provider().registry.note_created(objects.id_of(&made));
         let found = record(cx, &objects, &planned, &made)?;
         Ok(planned.fill_unknowns(&found))
     }
@@ -235,7 +249,8 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     async fn delete(&self, cx: &Context<Glebe>, prior: M) -> Result<()> {
         let (run, terms) = (working(cx, &prior, |limits| &limits.delete), deletion_terms(&prior));
         check_guard(&terms).map_err(failed_to("destroy", &prior))?;
-        tainted::check_announced(cx, &prior.title())?;
+        cx.provider().registry.check_not_kept(&terms.id, &prior.title())?;
+        tainted::check_announced(cx, &terms.id, &prior.title())?;
         open(cx, &run, &prior)?.delete(&terms.id, cx.memo().as_ref()).await.map_err(failed_to("destroy", &prior))
     }
 

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::model::VmModel;
 use super::state::{disk_names, observed};
-use super::warnings::{warn_of_deletion, warn_of_missing_address};
+use super::warnings::{loss, warn_of_deletion, warn_of_missing_address};
 use super::{Memo, VmResource, config, neighbours, planned, vlans};
 use crate::owner::owner;
 use crate::provider::{Glebe, Remarks, reading};
@@ -34,7 +34,7 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
 
     let remarks = Arc::<Remarks>::default();
     let run = reading(cx).watched_by(remarks.clone());
-    let mut replaces = replacing.is_some();
+    let mut replaced = Vec::new();
     if let Some(deletion_terms) = &replacing
         && let Some(old) = site
             .get(&run, &deletion_terms.id)
@@ -48,14 +48,16 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
     remarks.show(cx, &config.title());
     if let Some(namesake) = namesake.filter(|namesake| replacing.as_ref().is_none_or(|old| old.id != namesake.vm().id))
     {
+        let id = &namesake.vm().id;
+        tainted::claim_namesake(cx, id, &config.title(), id, "name").await?;
         // A tainted VM is replaced without a note, and shows only as a namesake that is in the state.
-        match (cx.provider().registry.stored(&namesake.vm().id), &namesake) {
+        match (cx.provider().registry.stored(id), &namesake) {
             (Some(deletion_terms), _) if deletion_terms.protected && !namesake.vm().is_disposable() => {
                 return Err(cannot_replace(&title_of(namesake.vm()), "name"));
             }
             (Some(deletion_terms), _) => {
                 check_replacement(cx, site, &config, namesake.vm(), &deletion_terms).await?;
-                replaces = true;
+                replaced.push(id.clone());
             }
             (None, Namesake::Other(vm)) => return Err(already_exists(&config.title(), &vm.id, "name")),
             (None, Namesake::Resumable(vm)) => {
@@ -70,21 +72,32 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
             }
         }
     }
-    if !replaces {
-        for deletion_terms in crate::tainted::possibly_replaced(cx, VmResource::NAME).await {
-            replaces = true;
-            if let Ok(Some(old)) = site.get(&run, &deletion_terms.id).await {
-                warn_of_deletion(
-                    cx,
-                    &old,
-                    &DiskOwnership { recorded: deletion_terms.owned_disks, declared: Vec::new() },
-                );
-            }
-        }
+    let mut replaces = replacing.is_some() || !replaced.is_empty();
+    if replacing.is_none() {
+        replaces |= announce_tainted(cx, site, replaced).await;
     }
     neighbours::check(cx, &config, &desired, None).await?;
     vlans::warn_of_missing_vlans(cx, &config, &desired.spec, None).await;
     Ok(planned::creation(config, &desired, replaces))
+}
+
+/// Warns of each VM that a creation without a replace note may be replacing. Returns whether any would be deleted.
+async fn announce_tainted(cx: &Context<Glebe>, site: &dyn Site, namesakes: Vec<String>) -> bool {
+    let mut deletes = false;
+    for Refreshed { terms, title, .. } in tainted::possibly_replaced(cx, VmResource::NAME, namesakes).await {
+        let is_first = cx.provider().registry.announce(&terms.id);
+        let needs_a_look = is_first || (terms.protected && !deletes);
+        let old = if needs_a_look { site.get(&reading(cx), &terms.id).await.ok().flatten() } else { None };
+        // The guard does not hold a VM that never ran.
+        let is_deleted = !terms.protected || old.as_ref().is_some_and(Vm::is_disposable);
+        deletes |= is_deleted;
+        if is_first {
+            let ownership = DiskOwnership { recorded: terms.owned_disks, declared: Vec::new() };
+            let loss = old.map_or_else(|| "Its own disks go with it.".into(), |old| loss(&old, &ownership));
+            tainted::warn(cx, &title, is_deleted.then_some(&loss));
+        }
+    }
+    deletes
 }
 
 /// A new VM without a cluster goes to the site's only one.
@@ -107,7 +120,7 @@ async fn check_replacement(
     old: &Vm,
     deletion_terms: &DeletionTerms,
 ) -> Result<()> {
-    cx.provider().registry.note_planned(&old.id);
+    cx.provider().registry.announce(&old.id);
     let ownership = DiskOwnership { recorded: deletion_terms.owned_disks.clone(), declared: Vec::new() };
     let deletion =
         Deletion { protected: deletion_terms.protected, ownership, shutdown_limit: Waits::default().shutdown };
@@ -159,6 +172,7 @@ pub(super) async fn apply(
             }
         }
     }
+    cx.provider().registry.note_created(&state.deletion_terms().id);
     Ok(state)
 }
 

@@ -88,6 +88,9 @@ impl Resource<Glebe> for VmResource {
     }
 
     async fn plan_update(&self, cx: &Context<Glebe>, prior: VmModel, config: VmModel) -> Result<VmModel> {
+        if config.name == prior.name {
+            cx.provider().registry.note_staying(&prior.deletion_terms().id)?;
+        }
         cx.provider().registry.note_planned(&prior.deletion_terms().id);
         let Memo { vm, imported, .. } = recall(cx, &prior).await?;
         let config = config.with_declarations_of(&prior);
@@ -173,13 +176,12 @@ impl Resource<Glebe> for VmResource {
 
     async fn delete(&self, cx: &Context<Glebe>, prior: VmModel) -> Result<()> {
         let site = cx.provider().site_of(&prior.site, &prior.title())?;
-        let (deletion, limit) = prior.deletion();
+        let ((deletion, limit), id) = (prior.deletion(), prior.deletion_terms().id);
+        cx.provider().registry.check_not_kept(&id, &prior.title())?;
         if !deletion.protected {
-            crate::tainted::check_announced(cx, &prior.title())?;
+            crate::tainted::check_announced(cx, &id, &prior.title())?;
         }
-        site.delete(&Run::new(cx.stop().clone(), limit), &prior.deletion_terms().id, &deletion)
-            .await
-            .map_err(prior.failed_to("destroy"))
+        site.delete(&Run::new(cx.stop().clone(), limit), &id, &deletion).await.map_err(prior.failed_to("destroy"))
     }
 
     async fn read(&self, cx: &Context<Glebe>, state: VmModel) -> Result<Option<VmModel>> {

@@ -38,6 +38,11 @@ pub(super) fn warn_of_late_edits(cx: &Context<Glebe>, prior: &VmModel, planned: 
 
 /// A destroy plan cannot carry `planned_changes`, so this says the same in words.
 pub(super) fn warn_of_deletion(cx: &Context<Glebe>, vm: &Vm, ownership: &DiskOwnership) {
+    cx.warn(Diagnostic::warning(format!("VM `{}` will be deleted", vm.name), loss(vm, ownership)));
+}
+
+/// What goes with a VM that is deleted, and what does not.
+pub(super) fn loss(vm: &Vm, ownership: &DiskOwnership) -> String {
     let owned = ownership.owned(vm);
     let (deleted, kept): (Vec<_>, Vec<_>) = vm.disks.iter().partition(|have| owned.contains(have));
     let list = |disks: Vec<&glebe_vm::AttachedDisk>| {
@@ -47,7 +52,7 @@ pub(super) fn warn_of_deletion(cx: &Context<Glebe>, vm: &Vm, ownership: &DiskOwn
     if vm.hardware.has_tpm() {
         detail += "\nIts TPM is deleted too. A disk whose key is sealed in it then needs its recovery key.";
     }
-    cx.warn(Diagnostic::warning(format!("VM `{}` will be deleted", vm.name), detail));
+    detail
 }
 
 pub(super) fn warn_of_missing_address(cx: &Context<Glebe>, converged: &Converged) {
