@@ -121,6 +121,38 @@ with_both_clients! {
         assert_eq!((project.lab.boots("db").len(), project.aliases("deleted_on_destroy").len()), (1, 2));
     }
 
+    fn a_half_made_vm_that_never_ran_is_announced_when_it_is_renamed(project) {
+        project.lab.faults().add(Fault::error(409, "No.").path("/start"));
+        project.configure(&vm("")).try_apply().fails();
+        let plan = project.plan(&vm(r#"name = "new""#));
+        assert_eq!(plan.change["after_unknown"]["planned_changes"]["destructive"], json!(true));
+        plan.output.says("It is then deleted").says("Disks deleted with it: `boot`, `data`").omits("will stop there");
+        project.run("apply saved").succeeds();
+        assert_eq!(project.lab.disk_names(), ["boot@new", "data@new"]);
+    }
+
+    fn another_state_takes_a_half_made_vm_over_with_an_import_and_an_apply(project) {
+        project.lab.faults().add(Fault::error(500, "Broken.").method("PUT").skip(1));
+        project.configure(&vm("")).try_apply().fails();
+        project.run("plan -state terraform.tfstate").succeeds().says("will be finished");
+        project.run("plan -state other").fails().says("with an import and then an apply");
+        project.run("import -state other glebe_vm.db db").succeeds();
+        project.run("apply -auto-approve -state other").succeeds().says("finish creating the VM");
+        assert!(!project.lab.vm("db")["comment"].to_string().contains("glebe"));
+        project.refuses(&vm("")).says("it already exists").omits("is making it");
+    }
+
+    fn a_vm_whose_creation_keeps_failing_can_be_destroyed(project) {
+        project.lab.faults().add(Fault::error(500, "Broken.").method("PUT").skip(1));
+        project.configure(&vm("")).try_apply().fails();
+        project.lab.faults().add(Fault::error(409, "No.").method("POST").path("/nics").always());
+        project.configure(&vm(r#"nic {; name = "second"; vnic_profile = "ovirtmgmt"; }"#)).try_apply().fails().says("finishes it. If the apply keeps failing");
+        project.run("import glebe_vm.db db").succeeds();
+        project.apply(&vm(UNPROTECTED));
+        project.destroy().succeeds();
+        assert_eq!((project.lab.vm_names(), project.lab.disk_names()), (vec![], vec![]));
+    }
+
     fn a_half_made_vm_that_an_operator_started_is_protected(project) {
         project.lab.set_behaviour("db", Behaviour::LaunchFails);
         project.configure(&vm("")).try_apply().fails().says("the VM did not come up: ");

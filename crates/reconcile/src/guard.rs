@@ -57,7 +57,8 @@ pub fn check_resumption<A: Argument>(key: A, id: &str, marked: Option<Owner>, wa
             "another state or a zone is making it",
             format!(
                 "Choose another `{}`. If it was this state, from another folder or backend, and that run has ended, take \
-                 it over:\n  terraform import <resource address> {id}",
+                 it over with an import and then an apply. Until that apply, the state that began it can still finish \
+                 or replace it.\n  terraform import <resource address> {id}",
                 key.name()
             ),
         ),

@@ -15,8 +15,13 @@ use super::warnings::{loss, warn_of_deletion, warn_of_missing_address};
 use super::{Memo, VmResource, config, neighbours, planned, vlans};
 use crate::owner::owner;
 use crate::provider::{Glebe, Remarks, reading};
-use crate::registry::DeletionTerms;
+use crate::registry::{DeletionTerms, Refreshed};
 use crate::report::{Located, already_exists, cannot_replace};
+use crate::tainted;
+
+/// How to be rid of an unfinished VM that no apply gets into the state.
+const WAY_OUT: &str = "If the apply keeps failing and you want it gone, import it, apply `delete_protected = false` without \
+                       the setting that fails, and then destroy.";
 
 pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option<DeletionTerms>) -> Result<VmModel> {
     let desired = read(&config)?;
@@ -63,8 +68,10 @@ pub(super) async fn plan(cx: &Context<Glebe>, config: VmModel, replacing: Option
             (None, Namesake::Resumable(vm)) => {
                 let wanted = Some(owner(&config.delete_protected));
                 check_resumption(Argument::Name, &vm.id, vm.owner, wanted).map_err(config.failed_to("create"))?;
-                let detail = "An earlier run began to create it and did not finish. No second VM is made. It is not in \
-                              the state yet, so to be rid of it, apply first, then destroy.";
+                let detail = format!(
+                    "An earlier run began to create it and did not finish. No second VM is made. It is not in the state \
+                     yet, so to be rid of it, apply first, then destroy. {WAY_OUT}"
+                );
                 cx.warn(
                     Diagnostic::warning(format!("{} exists, and will be finished", title_of(vm)), detail)
                         .at(Path::root("name")),
@@ -157,9 +164,10 @@ pub(super) async fn apply(
             let title = if state.id.is_known() { state.title() } else { config.title() };
             if vm.as_ref().is_some_and(|vm| vm.is_left_to_resume(&failure)) {
                 record.checkpoint.discard();
-                let note =
-                    "The VM was started, so it is kept. It is not in the state yet, and the next apply finishes it.";
-                return Err(config.report("create", &title, &failure.with_aftermath(note.into())));
+                let note = format!(
+                    "The VM was started, so it is kept. It is not in the state yet, and the next apply finishes it. {WAY_OUT}"
+                );
+                return Err(config.report("create", &title, &failure.with_aftermath(note)));
             }
             let errors = config.report("create", &title, &failure);
             if vm.is_none_or(|vm| vm.awaits_first_start()) {
