@@ -15,9 +15,12 @@ system=$tools/debian13
 if [[ ! -e $system/installed ]]; then
   need_packages debootstrap
   say "installing Debian 13 into $system"
-  packages=frr,frr-pythontools,redis-server,openssh-server,iptables,iproute2,iputils-ping,sudo,python3,procps
+  rm -rf "$system"
   # In a namespace of its own, so that an interrupted run leaves no mount behind.
-  unshare --mount debootstrap --variant=minbase --include="$packages" trixie "$system" >&2
+  unshare --mount debootstrap --variant=minbase trixie "$system" >&2
+  printf '#!/bin/sh\nexit 101\n' | install -m 755 /dev/stdin "$system/usr/sbin/policy-rc.d"
+  DEBIAN_FRONTEND=noninteractive chroot "$system" apt-get install -qq -y --no-install-recommends frr frr-pythontools \
+    redis-server openssh-server iptables iproute2 iputils-ping sudo python3 procps >&2
   touch "$system/installed"
 fi
 

@@ -1,8 +1,8 @@
 //! What a switch holds because its image put it there. A replacement has it too, so an inventory does not repeat it.
 
-use crate::configdb::{ConfigDb, address_of, head, text};
+use crate::configdb::{ConfigDb, address_of, head};
 use crate::image::Image;
-use crate::plan::is_sonics_own;
+use crate::plan::{is_sonics_own, placeholders};
 
 /// The fields of `NTP|global` as a first boot writes them.
 const NTP: [(&str, &str); 5] = [
@@ -22,22 +22,7 @@ pub fn operators_part(db: &ConfigDb, image: Image) -> ConfigDb {
         }
     }
     rest.remove_where("NTP", |_, row| row.is_empty());
-
-    // Each port ships with a /31 towards a made-up neighbour.
-    for (neighbor, row) in db.table("BGP_NEIGHBOR") {
-        let is_made_up = text(row, "name").is_some_and(|name| name.starts_with("ARISTA"));
-        let Some(local) = text(row, "local_addr").filter(|it| is_made_up && it.starts_with("10.0.")) else { continue };
-        let ending = format!("|{local}/31");
-        let Some((key, _)) = db.table("INTERFACE").find(|(key, _)| key.ends_with(&ending)) else { continue };
-        rest.remove("BGP_NEIGHBOR", neighbor);
-        rest.remove("INTERFACE", key);
-        if rest
-            .table("INTERFACE")
-            .all(|(other, row)| head(other) != head(key) || (other == head(key) && row.is_empty()))
-        {
-            rest.remove("INTERFACE", head(key));
-        }
-    }
+    placeholders(db).iter().for_each(|placeholder| placeholder.remove_from(&mut rest));
     rest
 }
 

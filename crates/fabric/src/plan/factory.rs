@@ -3,7 +3,7 @@
 use crate::configdb::{ConfigDb, text};
 
 /// One port's share of them.
-pub(super) struct Placeholder {
+pub(crate) struct Placeholder {
     pub port: String,
     /// The key of its row in `INTERFACE`.
     pub address: String,
@@ -12,7 +12,7 @@ pub(super) struct Placeholder {
 }
 
 /// They are known by the names that SONiC's preset gives the neighbours.
-pub(super) fn placeholders(db: &ConfigDb) -> Vec<Placeholder> {
+pub(crate) fn placeholders(db: &ConfigDb) -> Vec<Placeholder> {
     let stock =
         db.table("BGP_NEIGHBOR").filter(|(_, row)| text(row, "name").is_some_and(|it| it.starts_with("ARISTA")));
     let placeholder = |(neighbor, row): (&str, _)| {

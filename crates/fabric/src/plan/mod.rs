@@ -21,6 +21,7 @@ use glebe_core::Impact;
 use glebe_inventory::Diagnostic;
 use glebe_reconcile::Argument;
 
+pub(crate) use self::factory::placeholders;
 pub use self::impact::bridges_servers;
 pub use self::layers::Layer;
 pub use self::ownership::target;

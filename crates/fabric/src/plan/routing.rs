@@ -6,7 +6,7 @@ use glebe_inventory::Diagnostic;
 use super::frr_impact::{self, is_routing};
 use super::spelling::Spellings;
 use super::step::{Action, Change, Operation, Step};
-use crate::configdb::{ConfigDb, INTERFACE_TABLES};
+use crate::configdb::{ConfigDb, INTERFACE_TABLES, address_of};
 use crate::frr::{FrrConfig, neighbor_of, route_of, vrf_of};
 use crate::image::Image;
 use crate::intent::Intent;
@@ -181,7 +181,14 @@ fn target(intent: &Intent, running: &FrrConfig, db: &ConfigDb) -> FrrConfig {
     let mut wanted = running.filter(&is_kept);
     wanted.add(INTEGRATED);
     // SONiC sets this source address once, and does not follow a new loopback.
-    if let Some(id) = intent.router_id.as_deref().filter(|_| running.lines().any(|(line, _)| line == SET_SOURCE)) {
+    let is_stale = |path: &Vec<&str>| {
+        let [SET_SOURCE, line] = path[..] else { return false };
+        let mut addresses =
+            INTERFACE_TABLES.iter().flat_map(|table| db.table(table)).filter_map(|(key, _)| address_of(key));
+        line.strip_prefix("set src ")
+            .is_some_and(|source| !addresses.any(|address| address.addr().to_string() == source))
+    };
+    if let Some(id) = intent.router_id.as_deref().filter(|_| running.paths().iter().any(is_stale)) {
         wanted = wanted.filter(&|path| !matches!(path, [SET_SOURCE, line] if line.starts_with("set src ")));
         wanted.add(SET_SOURCE).add(format!("set src {id}"));
     }
