@@ -91,6 +91,11 @@ impl Image {
         self.date >= 202_505
     }
 
+    /// Whether caclmgrd stops accepting VXLAN and BFD at each change of an ACL, until it is restarted.
+    pub fn forgets_acl_exemptions(self) -> bool {
+        self.date < 202_311 && !self.has_extended_cacl()
+    }
+
     /// How it describes an anycast gateway, if it has one.
     pub fn sag_dialect(self) -> Option<SagDialect> {
         match self.release {

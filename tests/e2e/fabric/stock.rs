@@ -64,6 +64,7 @@ fn a_change_counts_once_the_daemons_have_it() {
     let fabric = built("202505");
     edits_that_are_ignored_in_place_take_effect(&fabric);
     a_stalled_daemon_fails_the_apply(&fabric);
+    a_rollback_takes_back_a_field_that_the_row_lacked(&fabric);
     a_breakout_that_was_cut_short_is_mended(&fabric);
     control_plane_rules_keep_their_meaning(&fabric);
     a_thousand_rows_come_and_go(&fabric);
@@ -101,6 +102,18 @@ fn a_stalled_daemon_fails_the_apply(fabric: &Fabric) {
     output.says("have not taken VLAN|Vlan8").says("VLAN_TABLE:Vlan8 in APPL_DB").says("rolled_back");
     fabric.on("Leaf01", "systemctl start swss").succeeds();
     assert_eq!(fabric.snapshot("Leaf01"), before);
+    settles(fabric, "apply -l Leaf01");
+}
+
+fn a_rollback_takes_back_a_field_that_the_row_lacked(fabric: &Fabric) {
+    let before = fabric.snapshot("Leaf01");
+    fabric.edit("Leaf01", |leaf| {
+        leaf["ports"] = json!([{"name": "Ethernet9", "fec": "rs"}]);
+        leaf["interfaces"] = json!([{"name": "Ethernet9", "ipaddr_list": ["169.254.7.1/24"]}]);
+    });
+    fabric.fault("Leaf01", "fail", "config save");
+    fabric.run("apply -l Leaf01").fails().says("cannot commit").says("rolled_back");
+    assert_eq!((fabric.snapshot("Leaf01"), applied(fabric, 0, "PORT_TABLE:Ethernet9", "fec")), (before, "none".into()));
     settles(fabric, "apply -l Leaf01");
 }
 

@@ -9,10 +9,10 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Options;
 use super::losses::{check_no_reset, check_nothing_lost};
-use super::peerings::{awaited_peers, have_spoken, longest_silence};
+use super::peerings::{awaited_peers, find, have_spoken, longest_silence};
 use crate::fabric::Switch;
 use crate::frr::FrrConfig;
-use crate::observed::{Observed, RunState};
+use crate::observed::{Observed, Peer, RunState};
 use crate::plan::{Action, Step, is_sonics_own, plan};
 use crate::remote::{self, Keeper};
 
@@ -128,6 +128,18 @@ fn difference(before: &Observed, now: &Observed, performed: &[Step]) -> Option<S
     let mut rows = performed.iter().flat_map(Step::rows);
     if let Some(row) = rows.find(|row| before.db.row(&row.table, &row.key) != now.db.row(&row.table, &row.key)) {
         return Some(format!("{}|{}", row.table, row.key));
+    }
+    // A row does not say which FEC or negotiation the port had by default, so the rollback may have guessed wrongly.
+    let is_retuned = |port: &str| {
+        let mut own = performed.iter().flat_map(Step::rows).filter(|row| row.table == "PORT" && row.key == port);
+        own.any(|row| row.fields().any(|(field, old, _)| old.is_none() && ["fec", "autoneg"].contains(&field)))
+    };
+    let mut retuned = before.peers().iter().filter(|peer| peer.is_up() && is_retuned(&peer.neighbor));
+    if let Some(peer) = retuned.find(|peer| !find(peer, now).is_some_and(Peer::is_up)) {
+        return Some(format!(
+            "the peering on {}, whose `fec` or `autoneg` may have had another default",
+            peer.neighbor
+        ));
     }
     let routing = |observed: &Observed| -> FrrConfig {
         observed.routing.as_ref().map(|routing| routing.config.filter(&|path| !is_sonics_own(path))).unwrap_or_default()

@@ -42,6 +42,7 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
     }
     names.services();
     device(intent, report);
+    bundles(intent, report);
     routing(intent, report);
 }
 
@@ -168,6 +169,17 @@ fn device(intent: &Intent, report: &mut Report) {
             report.error(&gateway.origin, "`device.gwaddr` needs `device.ipaddr`", "Add the address.")
         }
         _ => {}
+    }
+}
+
+fn bundles(intent: &Intent, report: &mut Report) {
+    for group in intent.portchannels.iter().flatten() {
+        let mtu = group.mtu.map_or(crate::configdb::DEFAULT_MTU, |mtu| mtu.0);
+        let members = intent.ports.iter().flatten().filter(|port| group.members.iter().any(|it| **it == *port.name));
+        for port in members.filter(|port| port.mtu.is_some_and(|own| own.0 != mtu)) {
+            let message = format!("{} runs with the MTU of {}, which is {mtu}", *port.name, *group.name);
+            report.warning(&port.name.origin, message, "Set `mtu` on the port channel.");
+        }
     }
 }
 

@@ -15,6 +15,9 @@ use serde_json::Value;
 pub use self::patch::{RowChange, patch};
 pub use self::references::Dangling;
 
+/// The MTU of a link that names none.
+pub const DEFAULT_MTU: u32 = 9100;
+
 /// The value of one field.
 #[derive(Clone, Debug, Eq, Serialize)]
 #[serde(untagged)]
@@ -95,6 +98,11 @@ pub fn interface_table(name: &str) -> &'static str {
 pub struct ConfigDb(BTreeMap<String, BTreeMap<String, Row>>);
 
 impl ConfigDb {
+    /// Whether a port is a member of a port channel.
+    pub fn is_bundled(&self, port: &str) -> bool {
+        self.table("PORTCHANNEL_MEMBER").any(|(member, _)| member.rsplit('|').next() == Some(port))
+    }
+
     /// Reads a dump or a saved file. Whatever is not a table of rows, such as `bgpraw`, is passed over.
     pub fn parse(json: &str) -> Result<Self> {
         let tables: serde_json::Map<String, Value> = serde_json::from_str(json)

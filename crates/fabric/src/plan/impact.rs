@@ -7,8 +7,9 @@ use std::collections::HashSet;
 use glebe_core::Impact;
 
 use super::factory::placeholders;
-use crate::configdb::{ConfigDb, Field, INTERFACE_TABLES, Row, RowChange, address_of, head, text};
+use crate::configdb::{ConfigDb, DEFAULT_MTU, Field, INTERFACE_TABLES, Row, RowChange, address_of, head, text};
 use crate::frr::takes_over_peering;
+use crate::image::Image;
 use crate::observed::Observed;
 
 /// Tables through which no traffic flows.
@@ -73,7 +74,7 @@ impl<'a> Usage<'a> {
         let is_live = match (&row.before, &row.after) {
             _ if table.starts_with("MGMT_") => false,
             _ if is_service(table) || !self.carries_traffic() => true,
-            _ if table.starts_with("ACL_") => self.is_control_plane(row),
+            _ if table.starts_with("ACL_") => self.is_control_plane(row) && !self.loses_exemptions(),
             (None, Some(added)) => self.is_live_addition(table, key, added),
             (_, None) => self.is_live_removal(table, key),
             _ if table == "PORT" && !self.uses_port(key) => true,
@@ -90,6 +91,13 @@ impl<'a> Usage<'a> {
         }
         // The rules of a new table are as harmful as the table.
         self.db.row("ACL_TABLE", head(&row.key)).is_none_or(is_it)
+    }
+
+    /// Whether a change to any ACL ends caclmgrd's acceptance of VXLAN or BFD, which it needs.
+    fn loses_exemptions(&self) -> bool {
+        let image = self.observed.branch.as_deref().and_then(Image::of_branch);
+        let needs_one = ["VXLAN_TUNNEL", "BFD_PEER_SINGLE_HOP"].iter().any(|it| self.db.table(it).next().is_some());
+        needs_one && image.is_some_and(Image::forgets_acl_exemptions)
     }
 
     fn is_live_addition(&self, table: &str, key: &str, row: &Row) -> bool {
@@ -126,7 +134,6 @@ impl<'a> Usage<'a> {
     }
 
     fn is_live_edit(&self, (table, key, field): (&str, &str, &str), old: Option<&Field>, new: Option<&Field>) -> bool {
-        const DEFAULT_MTU: u32 = 9100;
         let word = |value: Option<&'_ Field>| value.and_then(|value| value.items().first().cloned());
         let mtu = |value| word(value).map_or(Some(DEFAULT_MTU), |mtu| mtu.parse().ok());
         let becomes = |expected: &str| word(new).as_deref() == Some(expected);
@@ -137,6 +144,8 @@ impl<'a> Usage<'a> {
             ("DEVICE_METADATA", "hostname" | "type" | "bgp_asn" | "docker_routing_config_mode" | "timezone") => true,
             ("FEATURE", "state") => key == "dhcp_relay" && becomes("enabled"),
             ("PORT" | "PORTCHANNEL" | "VLAN", "admin_status") => becomes("up") || (new.is_none() && table == "VLAN"),
+            // A member runs with its port channel's.
+            ("PORT", "mtu") if self.db.is_bundled(key) => true,
             ("PORT" | "PORTCHANNEL" | "VLAN", "mtu") => mtu(new) >= mtu(old),
             ("VRF", "vni") => {
                 word(old).is_none_or(|vni| vni == "0") && word(new).is_none_or(|vni| !bridges_servers(self.db, &vni))

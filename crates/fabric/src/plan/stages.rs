@@ -71,7 +71,7 @@ pub(super) fn as_in_effect(
 ) -> ConfigDb {
     let mut db = current.clone();
     for (table, key, row) in in_effect.rows().filter(|(table, key, _)| declared.row(table, key).is_some()) {
-        for field in row.keys().filter(|_| current.row(table, key).is_some()) {
+        for field in row.keys().filter(|_| current.row(table, key).is_some_and(|it| !it.contains_key("vnet_name"))) {
             let (configured, running) = (current.get(table, key, field), text(row, field).unwrap_or_default());
             let is_unset = ["", "false"].contains(&running);
             if configured == wanted.get(table, key, field) && configured.map_or(!is_unset, |value| value != running) {

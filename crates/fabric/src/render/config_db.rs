@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::configdb::{ConfigDb, Field, interface_table};
+use crate::configdb::{ConfigDb, DEFAULT_MTU, Field, interface_table};
 use crate::image::{Image, SagDialect};
 use crate::intent::{Access, Address, AdminStatus, At, Intent, Sag, Status, Tagging, VrfName};
 
@@ -118,6 +118,9 @@ fn bridging(intent: &Intent, db: &mut ConfigDb) {
             .maybe("fallback", group.fallback);
         for member in &group.members {
             row(db, "PORTCHANNEL_MEMBER", format_args!("{}|{}", *group.name, **member)).exists();
+            // portmgrd exits if the kernel refuses a member's own MTU.
+            let mtu = group.mtu.map(|mtu| mtu.0).or(db.get("PORT", member, "mtu").map(|_| DEFAULT_MTU));
+            row(db, "PORT", &**member).maybe("mtu", mtu);
         }
     }
     for vlan in intent.vlans.iter().flatten() {

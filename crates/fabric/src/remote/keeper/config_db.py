@@ -9,7 +9,13 @@ import time
 from redis_client import Redis
 from system import HOME, ActionError, Json, Shell, write
 
-CONFIG_DB = 4
+APPL_DB, CONFIG_DB = 0, 4
+DB_NAMES = {APPL_DB: "APPL_DB", 2: "COUNTERS_DB", 6: "STATE_DB"}
+# The daemons keep the last value of these fields when they go. Each table has its name in APPL_DB, and its defaults.
+STICKY = {
+    "PORT": ("PORT_TABLE", {"admin_status": "down", "autoneg": "off", "fec": "none", "mtu": "9100"}),
+    "VLAN_INTERFACE": ("INTF_TABLE", {"static_anycast_gateway": "false"}),
+}
 # How long the daemons may go without taking any row. An ASIC needs many seconds for a new port.
 PATIENCE = 60.0
 # caclmgrd reads the news of a rule at once, unless it is busy with iptables.
@@ -199,32 +205,47 @@ class ConfigDb:
 
     def put(self, redis: Redis, rows: list[Json]) -> None:
         """In one transaction, so that no daemon sees half a row."""
-        commands = []
-        for row, now, new in self.pending(redis, rows):
+        commands, pending = [], self.pending(redis, rows)
+        self.reset_sticky_fields(redis, pending)
+        for row, now, new in pending:
             name, stale = name_of(row), [field for field in now if field not in new]
             commands.append(["HMSET", name, *(word for it in new.items() for word in it)] if new else ["DEL", name])
             commands += [["HDEL", name, *stale]] if new and stale else []
         redis.ask([["SELECT", str(CONFIG_DB)], ["MULTI"], *commands, ["EXEC"]])
+
+    def reset_sticky_fields(self, redis: Redis, pending: list[tuple[Json, dict[str, str], dict[str, str]]]) -> None:
+        resets = []
+        for row, now, new in pending:
+            applied, defaults = STICKY.get(row["table"], ("", {}))
+            fields = {name: it for name, it in defaults.items() if name not in new and now.get(name, it) != it}
+            if fields:
+                words = [word for field in fields.items() for word in field]
+                redis.ask([["SELECT", str(CONFIG_DB)], ["HMSET", name_of(row), *words]])
+                resets.append({**row, "evidence": [{"db": APPL_DB, "key": f"{applied}:{row['key']}", "fields": fields}]})
+        # The rows must be written even so, in a rollback above all.
+        with contextlib.suppress(ActionError):
+            self.await_daemons(redis, resets)
 
     def await_daemons(self, redis: Redis, rows: list[Json]) -> None:
         awaited = [(row, evidence) for row in rows for evidence in row["evidence"]]
         patience = min(PATIENCE, self.shell.timeout)
         progressed = time.monotonic()
         while awaited:
-            found = redis.hashes([(evidence["db"], evidence["key"]) for _, evidence in awaited])
+            found = redis.hashes([(it["db"], redis.first_key(it["db"], it["key"])) for _, it in awaited])
             left = [it for it, fields in zip(awaited, found) if not shows(fields, it[1]["fields"])]
             if len(left) < len(awaited):
                 progressed = time.monotonic()
             elif time.monotonic() - progressed > patience:
                 row, evidence = left[0]
-                db = "STATE_DB" if evidence["db"] else "APPL_DB"
                 raise ActionError(
                     f"SONiC's daemons have not taken {name_of(row)} after {patience:g} s: see {evidence['key']} in "
-                    f"{db}, and /var/log/syslog"
+                    f"{DB_NAMES[evidence['db']]}, and /var/log/syslog"
                 )
             awaited = left
             time.sleep(0.005 + (time.monotonic() - progressed) / 10 if awaited else 0)
 
 
 def shows(fields: dict[str, str], wanted: Json) -> bool:
-    return not fields if wanted is None else bool(fields) and wanted.items() <= fields.items()
+    if not wanted:
+        return bool(fields) == (wanted is not None)
+    return all(fields.get(name) == value for name, value in wanted.items())

@@ -39,6 +39,11 @@ class Redis:
             raise ActionError("Redis refuses: " + rest.decode(errors="replace"))
         return None
 
+    def first_key(self, db: int, pattern: str) -> str:
+        """A key that a pattern with `*` matches, and otherwise the pattern."""
+        keys = self.ask([["SELECT", str(db)], ["KEYS", pattern]])[1] if "*" in pattern else []
+        return str(keys[0]) if keys else pattern
+
     def hashes(self, places: list[tuple[int, str]]) -> list[dict[str, str]]:
         """The fields of each key in its database. A key that does not exist has none."""
         replies = self.ask([command for db, key in places for command in (["SELECT", str(db)], ["HGETALL", key])])

@@ -43,6 +43,15 @@ pub fn taken(old: Option<&Entry>, table: &str, mut new: Entry) -> Entry {
         new.0.remove(field);
         old.text(field).inspect(|text| new.put(field, text));
     }
+    // These keep their last value when the field goes.
+    let sticky: &[_] = match table {
+        "PORT" => &["admin_status", "autoneg", "fec", "mtu"],
+        "VLAN_INTERFACE" => &["static_anycast_gateway"],
+        _ => &[],
+    };
+    for field in sticky {
+        old.and_then(|old| old.text(field)).filter(|_| new.text(field).is_none()).inspect(|text| new.put(field, text));
+    }
     new
 }
 

@@ -33,12 +33,12 @@ pub fn of(accepted: &Config) -> Published {
             "PORTCHANNEL_MEMBER" => ("LAG_MEMBER", Entry::of(&[("status", "disabled")]), None),
             "VXLAN_TUNNEL" | "VXLAN_TUNNEL_MAP" | "VXLAN_EVPN_NVO" => (table, with(&[]), None),
             "INTERFACE" | "VLAN_INTERFACE" | "PORTCHANNEL_INTERFACE" | "LOOPBACK_INTERFACE" => {
-                let vrf = Entry::of(&[("vrf", entry.text("vrf_name").unwrap_or_default())]);
-                published
-                    .insert((STATE_DB, format!("INTERFACE_TABLE|{key}")), if key.contains('|') { ok } else { vrf });
                 if key.contains("|169.254.") {
                     continue;
                 }
+                let vrf = Entry::of(&[("vrf", entry.text("vrf_name").unwrap_or_default())]);
+                published
+                    .insert((STATE_DB, format!("INTERFACE_TABLE|{key}")), if key.contains('|') { ok } else { vrf });
                 ("INTF", with(&[]), None)
             }
             _ => continue,
