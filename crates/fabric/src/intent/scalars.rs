@@ -206,6 +206,27 @@ choice! {
     NtpVrf { Default = "default", Mgmt = "mgmt" }
 }
 
+/// One end of a cable.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Endpoint {
+    /// The switch, by its name in the inventory.
+    pub switch: String,
+    /// Its port.
+    pub port: PortName,
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.switch, self.port)
+    }
+}
+
+scalar!(Endpoint, Shape::Text("a switch and a port, as in `Leaf01:Ethernet0`"), |text: &str| {
+    let (switch, port) = text.rsplit_once(':').ok_or("Put a colon between the switch and its port.")?;
+    let port = PortName(interface(port.trim(), &["Ethernet"])?);
+    Ok(Endpoint { switch: word(switch.trim(), 253, ".-_")?, port })
+});
+
 /// The first and last port of a range. It prints as iptables does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ports(pub u32, pub u32);

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::scalars::{
-    Access, Action, Address, AdminStatus, Asn, BreakoutMode, Community, Family, Fec, InterfaceName, LinkName, Mac, Mtu,
+    Access, Action, Address, AdminStatus, Asn, BreakoutMode, Community, Endpoint, Family, Fec, InterfaceName, LinkName, Mac, Mtu,
     Name, NtpVrf, Number, Password, Pointer, PortChannelName, PortName, PortRange, Prefix, Protocol, Release, RemoteAs,
     RoutedName, Server, Speed, Status, Tagging, Text, Vid, Vni, VrfName, VtepName,
 };
@@ -44,6 +44,8 @@ section! {
         admin_status: Option<AdminStatus>,
         /// The hypervisor behind it, as its site names it. It is only for [the check across layers](datacenter.md).
         host: Option<At<Name>>,
+        /// The switch and the port at the other end of its cable. `status` sets LLDP against it.
+        peer: Option<At<Endpoint>>,
         /// A note for people.
         description: Option<Text>,
     }
