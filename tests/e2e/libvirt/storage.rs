@@ -67,6 +67,32 @@ fn an_image_arrives_whole_whenever_its_upload_is_killed() {
 
 #[test]
 #[ignore = "needs libvirt"]
+fn an_unfinished_upload_is_repeated_only_by_its_own_state() {
+    on_a_host(|project, kvm| {
+        let relay = relay_for(project, kvm);
+        write_qcow2(project, "os.qcow2", 7);
+        project.configure(&resource("image", "os", &format!(r#"alias = "os"; source = "os.qcow2"; {UNPROTECTED}"#)));
+        // This leaves only the marker, which binds nobody.
+        assert!(kill_at(project, &relay, 0));
+        project.run("apply -auto-approve -state=other").succeeds();
+        assert_eq!(kvm.volumes(), ["os"]);
+        project.run("destroy -auto-approve -state=other").succeeds();
+
+        assert!(kill_at(project, &relay, 1));
+        project.run("plan -state=other").fails().says("another state or a zone is making it");
+        project.try_apply().succeeds();
+        assert_eq!(kvm.volumes(), ["os"]);
+
+        // A marker without an owner is anybody's.
+        let pool = kvm.virsh(&format!("vol-pool {}", kvm.path("os")));
+        kvm.virsh(&format!("vol-create-as {} os.glebe-unfinished 0", pool.trim()));
+        project.run("apply -auto-approve -state=other").succeeds().says("will be finished");
+        assert_eq!(kvm.volumes(), ["os"]);
+    });
+}
+
+#[test]
+#[ignore = "needs libvirt"]
 fn a_half_made_vm_cannot_be_started_and_leaves_nothing_when_it_is_replaced() {
     on_a_host(|project, kvm| {
         let relay = relay_for(project, kvm);

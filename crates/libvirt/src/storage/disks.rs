@@ -6,7 +6,7 @@ use glebe_core::{Error, Result, Run, Size};
 use glebe_reconcile::Created;
 use glebe_vm::{Disk, DiskEdit, DiskFormat, DiskMark, Disks, NewDisk};
 
-use super::{ISO, Pool, QCOW2, RAW, UNFINISHED_SUFFIX, Volume, is_glebes_own, new_volume};
+use super::{ISO, Pool, QCOW2, RAW, Volume, is_glebes_own, new_volume};
 use crate::Libvirt;
 use crate::domain::Domain;
 use crate::domain::disks::{file_name, target};
@@ -77,6 +77,11 @@ pub(crate) fn as_recorded(domain: &Domain, disk: Disk) -> Disk {
 impl Libvirt {
     /// The path that a new volume of this name gets, once it is certain that none has it or is taken for unfinished.
     pub(super) async fn claim_name(&self, run: &Run, pool: &Pool, name: &str) -> Result<String> {
+        let path = self.free_path(run, pool, name).await?;
+        self.clear_markers(run, &path, None).await.map(|()| path)
+    }
+
+    pub(super) async fn free_path(&self, run: &Run, pool: &Pool, name: &str) -> Result<String> {
         if is_glebes_own(name) || name.starts_with(['.', '-']) {
             return Err(
                 Error::invalid(format!("a volume cannot be called `{name}`")).with_hint("Choose another alias.")
@@ -86,7 +91,6 @@ impl Libvirt {
         if self.volume(run, &path).await?.is_some() {
             return Err(Error::refused(format!("{path} already exists")).with_hint("Plan again."));
         }
-        self.delete_volume(run, &format!("{path}{UNFINISHED_SUFFIX}")).await?;
         Ok(path)
     }
 
