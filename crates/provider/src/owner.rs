@@ -94,13 +94,14 @@ impl Client<'_> {
             None if workspace == "default" => path("path", STATE_FILE),
             None => path("workspace_dir", "terraform.tfstate.d").join(workspace).join(STATE_FILE),
         };
-        // The file need not exist yet, so the file system cannot resolve it.
+        // The file need not exist yet, so links are resolved as far as the path does.
         let mut absolute = PathBuf::new();
         for part in self.folder.join(file).components() {
             if part == Component::ParentDir {
                 absolute.pop();
             } else {
                 absolute.push(part);
+                absolute = absolute.canonicalize().unwrap_or(absolute);
             }
         }
         absolute
@@ -171,6 +172,14 @@ mod tests {
         for (case, first, second, is_same) in cases {
             assert_eq!(first == second, is_same, "{case}");
         }
+    }
+
+    #[test]
+    fn a_link_to_its_folder_names_the_same_state() {
+        let folder = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink(".", folder.path().join("link")).unwrap();
+        let at = |file| of("", Value::Null, &format!("folder={};state={file}", folder.path().display()));
+        assert_eq!(at("new/db.tfstate"), at("link/new/db.tfstate"));
     }
 
     #[test]
