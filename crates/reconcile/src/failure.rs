@@ -31,7 +31,8 @@ impl<A: Argument> Problem<A> {
 
     /// The user's guard, which is this argument, forbids a deletion.
     pub fn delete_protected(guard: A) -> Self {
-        let hint = "If you mean it, apply `delete_protected = false` first, as a change of its own.";
+        let hint = "If you mean it, apply `delete_protected = false` first, as a change of its own. If it is \
+                    tainted, run `terraform untaint` before that.";
         Self::new(guard, "it is delete-protected", hint)
     }
 
