@@ -81,7 +81,7 @@ with_both_clients! {
         let plan = project.plan(&renamed);
         assert_eq!(plan.change["after_unknown"]["planned_changes"]["destructive"], json!(true));
         plan.output.says("Disks deleted with it: `boot`").says("so the apply will stop there");
-        project.run("apply saved").fails().says("Cannot destroy disk `old`").says("delete-protected");
+        project.run("apply saved").fails().says("Cannot destroy disk `old`").says("run `terraform untaint` before");
         assert_eq!(project.lab.disk_names(), ["boot@new", "data@new", "old"]);
     }
 
@@ -91,13 +91,22 @@ with_both_clients! {
         project.lab.faults().add(Fault::error(409, "No.").path("/start"));
         project.configure(&created_first("db")).run("apply -auto-approve -target=glebe_vm.db").fails();
         let (both, ids) = (tag("half", first) + &created_first("db"), [project.lab.id("tags", "half"), project.lab.id("vms", "db")]);
-        project.configure(&both).try_apply().fails().says("is in the state twice").says("terraform import");
-        for (address, id) in ["glebe_tag.t", "glebe_vm.db"].iter().zip(ids) {
-            project.run(&format!("state rm {address}")).succeeds();
-            project.run(&format!("import {address} {id}")).succeeds();
-        }
-        project.apply(&both).says("0 added");
+        project.apply(&both).says("is not deleted after all");
+        assert_eq!([&project.stored("glebe_tag.t")["id"], &project.db()["id"]], ids.each_ref());
+        assert!(!project.state_text().contains("deposed"));
         assert_eq!(project.lab.take_harm(), []);
+    }
+
+    fn a_plan_without_a_refresh_warns_of_a_tainted_object_and_of_no_other(project) {
+        let both = |name| created_first(name) + &disk(name, false).replace('}', "lifecycle {; create_before_destroy = true; }; }");
+        project.apply(&(both("old") + &other(&disk("gone", false))));
+        let added = other(&disk("added", false)).replace("other", "added");
+        project.configure(&(both("old") + &added)).run("apply -auto-approve -refresh=false").succeeds().omits("is tainted");
+        for address in ["glebe_vm.db", "glebe_disk.d"] {
+            project.run(&format!("taint {address}")).succeeds();
+        }
+        let plan = project.configure(&(both("new") + &added)).run("plan -refresh=false").succeeds();
+        plan.says("If VM `old`").says("If disk `old`").omits("If disk `added`");
     }
 
     fn a_failed_creation_is_destroyed_without_a_refresh(project) {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use glebe_tfplugin::{Diagnostic, Diagnostics, Path, Result};
+use glebe_tfplugin::{Diagnostic, Diagnostics, Path, Result, is_client_skipping_refresh};
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -33,12 +33,13 @@ pub(crate) enum Disposition {
     Destroyed,
 }
 
-/// An object as its refresh left it.
+/// An object as its refresh left it, or as it was loaded by a client that does not refresh.
 #[derive(Clone)]
 pub(crate) struct Refreshed {
     pub terms: DeletionTerms,
     pub title: String,
     pub at: Instant,
+    pub is_read: bool,
     type_name: &'static str,
 }
 
@@ -59,6 +60,7 @@ struct Entries {
     staying: HashSet<String>,
     /// By id, what the first resource to be planned does with its object.
     dispositions: HashMap<String, Disposition>,
+    created: HashSet<String>,
     new_names: HashSet<String>,
     /// The titles of `glebe_disk` resources, by disk id.
     standalone_disks: HashMap<String, String>,
@@ -75,14 +77,15 @@ impl Registry {
         self.0.lock()
     }
 
-    pub fn note_stored(&self, terms: DeletionTerms) {
-        self.entries().stored.insert(terms.id.clone(), terms);
-    }
-
-    pub fn note_refreshed(&self, terms: DeletionTerms, type_name: &'static str, title: String) {
-        let refreshed = Refreshed { terms: terms.clone(), title, at: Instant::now(), type_name };
-        self.entries().refreshed.insert(terms.id.clone(), refreshed);
-        self.note_stored(terms);
+    /// Notes an object of the state, when the client loads it and again once it `is_read` from its platform.
+    pub fn note_stored(&self, terms: DeletionTerms, type_name: &'static str, title: String, is_read: bool) {
+        let mut entries = self.entries();
+        entries.stored.insert(terms.id.clone(), terms.clone());
+        if is_read || is_client_skipping_refresh() {
+            entries
+                .refreshed
+                .insert(terms.id.clone(), Refreshed { terms, title, at: Instant::now(), is_read, type_name });
+        }
     }
 
     /// What the state says of an object, once the client has loaded it. Nothing else tells a tainted object from a
@@ -92,7 +95,7 @@ impl Registry {
     }
 
     pub fn is_refreshed(&self, id: &str) -> bool {
-        self.entries().refreshed.contains_key(id)
+        self.entries().refreshed.get(id).is_some_and(|refreshed| refreshed.is_read)
     }
 
     pub fn refreshed_at(&self, id: &str) -> Option<Instant> {
@@ -146,19 +149,20 @@ impl Registry {
         if *self.entries().dispositions.entry(id.to_owned()).or_insert(disposition) == disposition {
             return Ok(());
         }
-        Err(stored_twice(title))
+        let summary = format!("The {title} is in the state twice, and would be both kept and deleted");
+        let detail = "Forget the record that is no longer configured:\n  terraform state rm <old resource address>\n\
+                      If that is a deposed object, as `create_before_destroy` leaves one, both have one address. Then:\n  \
+                      terraform state rm <resource address>\n  terraform import <resource address> <id>";
+        Err(Diagnostic::error(summary, detail).into())
     }
 
     /// Notes that a creation has ended with this object, which may be the half-made one that it was to replace.
-    ///
-    /// It overrides a deletion, since on some platforms a new object gets the id of a deleted one.
     pub fn note_created(&self, id: &str) {
-        self.entries().dispositions.insert(id.to_owned(), Disposition::Kept);
+        self.entries().created.insert(id.to_owned());
     }
 
-    /// Refuses to delete an object that another record of this run keeps.
-    pub fn check_not_kept(&self, id: &str, title: &str) -> Result<()> {
-        if self.entries().dispositions.get(id) == Some(&Disposition::Kept) { Err(stored_twice(title)) } else { Ok(()) }
+    pub fn is_created(&self, id: &str) -> bool {
+        self.entries().created.contains(id)
     }
 
     /// Keeps two resources of one name from each taking the other's half-made object for its own earlier try.
@@ -199,14 +203,6 @@ impl Registry {
             entries.check_disk(id)
         })
     }
-}
-
-fn stored_twice(title: &str) -> Diagnostics {
-    let summary = format!("The {title} is in the state twice, and would be both kept and deleted");
-    let detail = "Forget the record that is no longer configured:\n  terraform state rm <old resource address>\n\
-                  If that is a deposed object, as `create_before_destroy` leaves one, both have one address. Then:\n  \
-                  terraform state rm <resource address>\n  terraform import <resource address> <id>";
-    Diagnostic::error(summary, detail).into()
 }
 
 impl Entries {

@@ -35,6 +35,12 @@ pub(crate) async fn possibly_replaced(cx: &Context<Glebe>, type_name: &str, name
         tokio::time::sleep(PAUSE).await;
         unplanned.retain(|it| !registry.is_planned(&it.terms.id));
     }
+    // The plan that is repeated during apply loads objects too, and must not differ. So these get only a warning.
+    for Refreshed { terms, title, .. } in unplanned.extract_if(.., |it| !it.is_read) {
+        if !terms.protected && registry.announce(&terms.id) {
+            warn(cx, &title, Some("Its data goes with it. Plan with refresh, or the apply may refuse to delete it."));
+        }
+    }
     if unplanned.is_empty() {
         cx.remember(&Announced { replaces_only: namesakes });
     }
@@ -73,6 +79,18 @@ pub(crate) fn note_destroy_plan(cx: &Context<Glebe>) {
     if cx.memo::<Announced>().is_some() {
         cx.remember(&());
     }
+}
+
+/// Whether a deletion must only drop the old record, because a creation of this run has finished that very object.
+pub(crate) fn is_superseded(cx: &Context<Glebe>, id: &str, title: &str) -> bool {
+    let registry = &cx.provider().registry;
+    registry.note_planned(id);
+    let is_created = registry.is_created(id);
+    if is_created {
+        let detail = "It was half made, and its successor has finished it. Only its old record leaves the state.";
+        cx.warn(Diagnostic::warning(format!("The {title} is not deleted after all"), detail));
+    }
+    is_created
 }
 
 /// Refuses a deletion that the plan did not tell of, as a plan without a refresh cannot.

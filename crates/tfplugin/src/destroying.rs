@@ -16,6 +16,14 @@ pub fn is_client_destroying() -> bool {
     *ANSWER
 }
 
+/// Whether the client that started this process was told not to refresh.
+pub fn is_client_skipping_refresh() -> bool {
+    static ANSWER: LazyLock<bool> = LazyLock::new(|| {
+        matches!(client_option("refresh").as_deref(), Some("0" | "f" | "F" | "false" | "False" | "FALSE"))
+    });
+    *ANSWER
+}
+
 /// The value that the client which started this process has for an option that takes one, such as `state`.
 pub fn client_option(name: &str) -> Option<String> {
     value_of(name, &client_arguments().unwrap_or_default(), |name| std::env::var(name).unwrap_or_default())

@@ -35,7 +35,7 @@ pub use action::{Action, Progress};
 pub use attr::Attr;
 pub use codec::{Block, Codec};
 pub use context::{Checkpoint, Context};
-pub use destroying::client_option;
+pub use destroying::{client_option, is_client_skipping_refresh};
 pub use diagnostic::{Diagnostic, Diagnostics, Path, Result, Severity};
 pub use list::{Found, List};
 pub use migration::Migration;

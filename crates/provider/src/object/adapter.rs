@@ -162,7 +162,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     }
 
     fn reopen(&self, provider: &Glebe, state: M) -> M {
-        provider.registry.note_stored(deletion_terms(&state));
+        provider.registry.note_stored(deletion_terms(&state), M::TYPE, state.title(), false);
         let common = Common { planned_changes: Changes::none(), ..state.common() };
         state.with_common(common)
     }
@@ -205,6 +205,9 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
     async fn plan_destroy(&self, cx: &Context<Glebe>, prior: M) -> Result<()> {
         let (terms, run, failed) = (deletion_terms(&prior), reading(cx), failed_to("destroy", &prior));
         cx.provider().registry.note_planned(&terms.id);
+        if cx.provider().registry.is_created(&terms.id) {
+            return Ok(());
+        }
         cx.provider().registry.note_disposition(&terms.id, Disposition::Destroyed, &prior.title())?;
         tainted::note_destroy_plan(cx);
         check_guard(&terms).map_err(failed)?;
@@ -248,8 +251,10 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
 
     async fn delete(&self, cx: &Context<Glebe>, prior: M) -> Result<()> {
         let (run, terms) = (working(cx, &prior, |limits| &limits.delete), deletion_terms(&prior));
+        if tainted::is_superseded(cx, &terms.id, &prior.title()) {
+            return Ok(());
+        }
         check_guard(&terms).map_err(failed_to("destroy", &prior))?;
-        cx.provider().registry.check_not_kept(&terms.id, &prior.title())?;
         tainted::check_announced(cx, &terms.id, &prior.title())?;
         open(cx, &run, &prior)?.delete(&terms.id, cx.memo().as_ref()).await.map_err(failed_to("destroy", &prior))
     }
@@ -264,7 +269,7 @@ impl<M: Model> Resource<Glebe> for Managed<M> {
             }
             return cx.provider().confirm_gone(&run, &site, &state.title(), terms.protected).await.map(|()| None);
         };
-        cx.provider().registry.note_refreshed(terms, M::TYPE, state.title());
+        cx.provider().registry.note_stored(terms, M::TYPE, state.title(), true);
         record(cx, &objects, &state, &state.refreshed(cx, have).await).map(Some)
     }
 

@@ -74,7 +74,7 @@ impl Resource<Glebe> for VmResource {
     }
 
     fn reopen(&self, provider: &Glebe, state: VmModel) -> VmModel {
-        provider.registry.note_stored(state.deletion_terms());
+        provider.registry.note_stored(state.deletion_terms(), Self::NAME, state.title(), false);
         VmModel { planned_changes: Changes::none(), ..state }
     }
 
@@ -123,6 +123,9 @@ impl Resource<Glebe> for VmResource {
 
     async fn plan_destroy(&self, cx: &Context<Glebe>, prior: VmModel) -> Result<()> {
         cx.provider().registry.note_planned(&prior.deletion_terms().id);
+        if cx.provider().registry.is_created(&prior.deletion_terms().id) {
+            return Ok(());
+        }
         let site = cx.provider().site_of(&prior.site, &prior.title())?;
         let Memo { vm, contested, .. } = recall(cx, &prior).await?;
         cx.provider().registry.note_disposition(&vm.id, Disposition::Destroyed, &prior.title())?;
@@ -177,7 +180,9 @@ impl Resource<Glebe> for VmResource {
     async fn delete(&self, cx: &Context<Glebe>, prior: VmModel) -> Result<()> {
         let site = cx.provider().site_of(&prior.site, &prior.title())?;
         let ((deletion, limit), id) = (prior.deletion(), prior.deletion_terms().id);
-        cx.provider().registry.check_not_kept(&id, &prior.title())?;
+        if crate::tainted::is_superseded(cx, &id, &prior.title()) {
+            return Ok(());
+        }
         if !deletion.protected {
             crate::tainted::check_announced(cx, &id, &prior.title())?;
         }
@@ -203,7 +208,7 @@ impl Resource<Glebe> for VmResource {
         }
         let state = state::observed(&state, &vm, cx.provider().site()?);
         let registry = &cx.provider().registry;
-        registry.note_refreshed(state.deletion_terms(), Self::NAME, state.title());
+        registry.note_stored(state.deletion_terms(), Self::NAME, state.title(), true);
         let mut contested = state.ownership().recorded;
         contested.retain(|id| registry.stored(id).is_some_and(|disk| disk.protected));
         cx.remember(&Memo { vm, imported: is_imported(cx), contested });
