@@ -8,6 +8,7 @@ use glebe_core::text::suggest;
 use glebe_inventory::{Diagnostic, Host, Inventory, Origin, Scalar};
 use rayon::prelude::*;
 
+use crate::design::Designs;
 use crate::image::Image;
 use crate::intent::{At, Intent, Name};
 use crate::platform::{BUILT_IN, PortLayout, built_in};
@@ -46,6 +47,8 @@ pub struct Fabric<'a> {
     pub others: Vec<Switch<'a>>,
     /// Errors and warnings that concern `switches`, each once.
     pub problems: Vec<Diagnostic>,
+    /// What the variable `fabric` says.
+    pub designs: Designs,
 }
 
 /// Which hosts of an inventory are meant.
@@ -131,13 +134,18 @@ impl<'a> Fabric<'a> {
     fn read_group(inventory: &'a Inventory, group: &str, selected: &[Host<'_>], equipment: Equipment) -> Self {
         let selected: HashSet<_> = selected.iter().map(Host::name).collect();
         let hosts = inventory.group(group).unwrap_or_default();
-        let read = hosts.par_iter().map(|host| {
+        let mut problems = inventory.warnings().to_vec();
+        let designs = Designs::read(&hosts, &mut problems);
+        // Without what its design would give it, a switch's own variables would seem full of mistakes.
+        let read = hosts.par_iter().filter(|host| !designs.is_broken_for(**host)).map(|host| {
             let mut problems = Vec::new();
-            let intent = Intent::read(*host, &mut problems);
-            problems.extend(check::within(&intent));
+            let mut intent = Intent::read_over(*host, designs.variables_of(*host).as_ref(), &mut problems);
+            intent.secrets.extend(designs.secrets());
             (Switch { host: *host, intent, platform: None }, problems)
         });
-        let read: Vec<_> = read.collect();
+        let mut read: Vec<_> = read.collect();
+        check::trust_one_another(&mut read.iter_mut().map(|(switch, _)| &mut switch.intent).collect::<Vec<_>>());
+        read.par_iter_mut().for_each(|(switch, problems)| problems.extend(check::within(&switch.intent)));
         let is_selected = |switch: &Switch<'_>| selected.contains(switch.host.name());
 
         let named: Vec<_> = read.iter().map(|(switch, _)| (switch.host.name(), &switch.intent)).collect();
@@ -146,7 +154,6 @@ impl<'a> Fabric<'a> {
 
         let (read, others): (Vec<_>, Vec<_>) = read.into_iter().partition(|(switch, _)| is_selected(switch));
         let (mut switches, own): (Vec<_>, Vec<_>) = read.into_iter().unzip();
-        let mut problems = inventory.warnings().to_vec();
         problems.extend(own.into_iter().flatten());
         problems.extend(find_platforms(&mut switches, inventory.folders(), equipment));
         if equipment == Equipment::Declared {
@@ -157,7 +164,7 @@ impl<'a> Fabric<'a> {
         // A mistake in a group's variables is found once for each of its hosts.
         let mut seen = HashSet::new();
         problems.retain(|problem| seen.insert(problem.clone()));
-        Self { switches, others: others.into_iter().map(|(switch, _)| switch).collect(), problems }
+        Self { switches, others: others.into_iter().map(|(switch, _)| switch).collect(), problems, designs }
     }
 
     /// Whether nothing worse than a warning was found.

@@ -2,7 +2,7 @@
 //!
 //! Blocks are told by indentation. Two configurations are compared as sets of lines, each with the blocks around it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 /// FRR nests four deep at most; deeper lines are kept, in the deepest block.
@@ -68,6 +68,13 @@ impl FrrConfig {
         &mut self.lines[index].1
     }
 
+    /// Adds lines that open no block.
+    pub fn extend(&mut self, lines: impl IntoIterator<Item = impl AsRef<str> + Into<String>>) {
+        for line in lines {
+            self.add(line);
+        }
+    }
+
     /// Adds the lines of `other`, block by block.
     pub fn merge(&mut self, other: &Self) {
         for (line, block) in &other.lines {
@@ -123,6 +130,36 @@ impl FrrConfig {
         for (line, _) in &mut self.lines {
             if let Some((spelling, _)) = running.lines().find(|(other, _)| identity(other) == identity(line)) {
                 spelling.clone_into(line);
+            }
+        }
+    }
+
+    /// Numbers the entries of lists as FRR would in a new list. It would put a later addition last, wherever it is written.
+    pub fn number_entries(&mut self) {
+        let mut last = HashMap::<String, u64>::new();
+        for (line, _) in
+            self.lines.iter_mut().filter(|(line, _)| policy_of(line).is_some() && !line.starts_with("route-map "))
+        {
+            let words: Vec<_> = line.split(' ').collect();
+            let Some(at) = words.iter().skip(2).position(|word| ["seq", "permit", "deny"].contains(word)) else {
+                continue;
+            };
+            let (list, entry) = words.split_at(at + 2);
+            let (list, entry) = (list.join(" "), entry.join(" "));
+            let highest = last.entry(list.clone()).or_default();
+            match entry.strip_prefix("seq ") {
+                Some(rest) => {
+                    *highest = rest
+                        .split(' ')
+                        .next()
+                        .and_then(|seq| seq.parse::<u32>().ok())
+                        .map_or(0, u64::from)
+                        .max(*highest)
+                }
+                None => {
+                    *highest = *highest / 5 * 5 + 5;
+                    *line = format!("{list} seq {highest} {entry}");
+                }
             }
         }
     }
@@ -184,6 +221,23 @@ pub fn route_of(line: &str) -> Option<&str> {
 /// The peer or peer group that a line is about.
 pub fn neighbor_of(line: &str) -> Option<&str> {
     line.strip_prefix("no ").unwrap_or(line).strip_prefix("neighbor ")?.split(' ').next()
+}
+
+/// The name of the route map or the list that a line at the top level defines.
+pub fn policy_of(line: &str) -> Option<&str> {
+    const KINDS: [&str; 9] = [
+        "route-map ",
+        "ip prefix-list ",
+        "ipv6 prefix-list ",
+        "access-list ",
+        "ipv6 access-list ",
+        "bgp as-path access-list ",
+        "bgp community-list ",
+        "bgp large-community-list ",
+        "bgp extcommunity-list ",
+    ];
+    let rest = KINDS.iter().find_map(|kind| line.strip_prefix(kind))?;
+    rest.split(' ').find(|word| !["standard", "expanded"].contains(word))
 }
 
 /// Whether FRR, given this address on the link of an unnumbered peer, dials its other end instead.

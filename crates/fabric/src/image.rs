@@ -81,6 +81,16 @@ impl Image {
         if self.date >= 202_505 { "chrony" } else { "ntp-config" }
     }
 
+    /// Whether hostcfgd follows `DNS_NAMESERVER`.
+    pub fn follows_name_servers(self) -> bool {
+        self.date >= 202_311
+    }
+
+    /// Whether it is one of Edgecore's, which come with iccpd and take an LACP system id for MC-LAG.
+    pub fn is_edgecore(self) -> bool {
+        matches!(self.release, Release::Ec202111 | Release::Ec202211)
+    }
+
     /// Whether hostcfgd follows the host name by itself.
     pub fn follows_hostname(self) -> bool {
         self.date > 202_111
@@ -107,7 +117,7 @@ impl Image {
 
     /// Whether its caclmgrd reads `iptables.json`.
     pub fn has_extended_cacl(self) -> bool {
-        matches!(self.release, Release::Ec202111 | Release::Ec202211)
+        self.is_edgecore()
     }
 }
 

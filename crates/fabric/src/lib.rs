@@ -1,11 +1,12 @@
 //! SONiC switches from an Ansible inventory.
 //!
-//! [`intent`], [`check`], [`render`] and [`plan`] are pure. Only [`remote`], and [`survey`] and [`apply`] through it,
+//! [`design`], [`intent`], [`check`], [`render`] and [`plan`] are pure. Only [`remote`], and [`survey`] and [`apply`] through it,
 //! touch a switch.
 
 pub mod apply;
 pub mod check;
 pub mod configdb;
+pub mod design;
 mod fabric;
 pub mod frr;
 pub mod image;
@@ -17,6 +18,7 @@ pub mod platform;
 pub mod remote;
 pub mod render;
 pub mod secrets;
+mod sections;
 pub mod status;
 pub mod survey;
 

@@ -27,8 +27,7 @@ impl Secrets {
     pub fn of(intent: &Intent, observed: &Observed) -> Self {
         let mut found = intent.secrets.clone();
         found.extend(intent.snmp.iter().flat_map(|snmp| &snmp.communities).map(|community| community.name.to_string()));
-        let peers = intent.bgp.iter().flat_map(|bgp| &bgp.neighbors);
-        found.extend(peers.filter_map(|peer| peer.password.as_ref()).map(ToString::to_string));
+        found.extend(intent.sections().flat_map(|(_, section)| section.secrets()));
         let extra = intent.config_db_extra.iter();
         found.extend(
             extra.clone().flat_map(|it| &it.absent).filter(|row| row.0 == "SNMP_COMMUNITY").map(|row| row.1.clone()),
@@ -38,7 +37,7 @@ impl Secrets {
         );
         let file = observed.frr_file.as_deref().map(FrrConfig::parse);
         let running = observed.routing.iter().map(|routing| &routing.config);
-        found.extend(running.chain(&file).chain(&intent.frr_extra).flat_map(in_frr));
+        found.extend(running.chain(&file).chain(intent.frr_extra.as_deref()).flat_map(in_frr));
         Self::new(found)
     }
 
@@ -106,16 +105,37 @@ fn in_config_db(db: &ConfigDb) -> Vec<String> {
 }
 
 fn in_frr(config: &FrrConfig) -> Vec<String> {
-    let secret = |line: &str| {
-        let is_secret = !line.contains("description ") && line.split(' ').any(|word| SECRET_WORDS.contains(&word));
-        line.rsplit(' ').next().filter(|_| is_secret).map(str::to_owned)
+    let secrets = |line: &str| {
+        let words: Vec<_> = line.split(' ').collect();
+        // FRR takes the start of a command's word for the whole.
+        let command = match words[..] {
+            ["neighbor", ..] => 2,
+            ["enable", ..] => 1,
+            _ => 0,
+        };
+        let is_short = |word: &str| word.len() > 3 && SECRET_WORDS.iter().any(|whole| whole.starts_with(word));
+        let found = words
+            .iter()
+            .enumerate()
+            .position(|(at, word)| SECRET_WORDS.contains(word) || (at == command && is_short(word)));
+        let rest = found.filter(|_| !line.contains("description ")).map_or(&[][..], |at| &words[at + 1..]);
+        // A key's number and its kind of hash may come first.
+        let is_secret = |(at, word): &(usize, &&str)| at + 1 == rest.len() || (word.len() > 1 && **word != "md5");
+        rest.iter().enumerate().filter(is_secret).map(|(_, word)| (*word).to_owned()).collect::<Vec<_>>()
     };
-    config.paths().iter().filter_map(|path| secret(path.last()?)).collect()
+    config.paths().iter().filter_map(|path| path.last()).flat_map(|line| secrets(line)).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn frr_secrets_are_found_however_they_are_typed() {
+        let lines = "neighbor A pass one\nneighbor A password two three\nip ospf message-digest-key 1 md5 four\n\
+                     neighbor A passive\nip prefix-list pass seq 5 permit any\nkey chain K";
+        assert_eq!(in_frr(&FrrConfig::parse(lines)), ["one", "two", "three", "four"]);
+    }
 
     #[test]
     fn secrets_are_masked_in_every_spelling_but_not_inside_words() {

@@ -18,6 +18,11 @@ impl<'a> Host<'a> {
         self.inventory.contents.roster.host_name(self.index)
     }
 
+    /// The inventory that it is in.
+    pub fn inventory(&self) -> &'a Inventory {
+        self.inventory
+    }
+
     /// Where the inventory first mentions it.
     pub fn origin(&self) -> &'a Origin {
         &self.inventory.contents.roster.hosts[self.index].origin

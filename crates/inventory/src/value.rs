@@ -76,6 +76,11 @@ impl Value {
         Self { kind: Kind::Scalar(scalar), origin }
     }
 
+    /// A text that was worked out from what stands at `origin`.
+    pub fn text(text: impl Into<Arc<str>>, origin: &Origin) -> Self {
+        Self::scalar(text, Form::Text, origin.clone())
+    }
+
     /// `stronger`, over what this has beside it. Only mappings merge, at any depth.
     pub(crate) fn merged(self, stronger: Self) -> Self {
         let (Kind::Map(old), Kind::Map(new)) = (&self.kind, &stronger.kind) else { return stronger };

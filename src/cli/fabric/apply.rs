@@ -30,6 +30,9 @@ pub struct Args {
     /// Do not wait for the peering with this address or interface, or `all`, as when both of its ends must change
     #[arg(long, value_name = "NEIGHBOR", value_delimiter = ',', requires = "allow_disruptive")]
     allow_peer_down: Vec<String>,
+    /// Disrupt this switch even if it is the last working path of a leaf or a server
+    #[arg(long, value_name = "HOST", value_delimiter = ',', requires = "allow_disruptive")]
+    allow_last_path: Vec<String>,
     /// How many leaves change at a time, after the first
     #[arg(long, default_value = Options::BATCH, value_name = "N")]
     batch: NonZeroUsize,
@@ -59,6 +62,7 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
             verify_timeout: args.verify_timeout,
             command_timeout: args.command_timeout,
             peers_that_may_drop: args.allow_peer_down.clone(),
+            last_paths: args.allow_last_path.clone(),
             holder: holder(),
             cancel: cancel_on_interrupt()?,
         };
@@ -68,7 +72,7 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
             std::future::pending().await
         };
         tokio::select! {
-            reports = apply(&surveys, &options, &log) => reports,
+            reports = apply(&surveys, &fabric.others, &options, &log) => reports,
             reports = tell_of_interrupt => reports,
         }
     } else {

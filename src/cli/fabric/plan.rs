@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use glebe_fabric::apply::{Outcome, Report};
+use glebe_fabric::apply::{Outcome, Report, last_paths};
 use glebe_fabric::survey::{Survey, survey};
 use glebe_fabric::{Equipment, Fabric};
+use glebe_inventory::Diagnostic;
 
 use super::log::Log;
 use super::recap::{self, Entry};
@@ -44,7 +45,13 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
     let fabric = args.source.fabric(&inventory, Equipment::Asked)?;
     let log = Log::start(&args.log, "plan");
     let surveys = show(&fabric, &args, profile, &log).await?;
-    let entries: Vec<_> = surveys.iter().map(foresee).collect();
+    let mut entries: Vec<_> = surveys.iter().map(foresee).collect();
+    let switches: Vec<_> = fabric.switches.iter().chain(&fabric.others).collect();
+    for (name, refusal) in last_paths(&surveys.iter().collect::<Vec<_>>(), &switches).await {
+        let warning = refusal.hint().into_iter().fold(Diagnostic::warning(refusal.message()), Diagnostic::with_hint);
+        let own = entries.iter_mut().filter(|entry| entry.survey.switch.host.name() == name);
+        own.for_each(|entry| entry.report.problems.push(warning.clone()));
+    }
     recap::print(&entries, &log, args.json)?;
     Ok(args.exit_code(entries.iter().any(Entry::has_failed), &entries))
 }

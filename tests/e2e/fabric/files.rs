@@ -54,7 +54,7 @@ bgp:
   fabric_af: [l2vpn_evpn]
   networks: ['2001:db8::N/128']
   neighbors:
-    - {address: 10.N.0.1, remote_as: 64999, vrf: Vrf_blue, password: peer-s3cret, description: firewall}
+    - {address: 10.N.0.1, remote_as: 64999, vrf: Vrf_blue, password: peer-s3cret, description: firewall, unfiltered: true}
 static_routes:
   - {prefix: 0.0.0.0/0, next_hop: 10.N.0.1, vrf: Vrf_blue, distance: 200}
   - {prefix: 203.0.113.0/24, blackhole: true}

@@ -1,6 +1,8 @@
 //! `glebe fabric`: offline, as a pure plan, and on the lab's switches.
 
 mod apply;
+mod design;
+mod designed;
 mod emulation;
 mod files;
 mod import;

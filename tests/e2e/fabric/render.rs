@@ -45,6 +45,24 @@ fn sonics_models_take_every_section_with_samples() {
 }
 
 #[test]
+#[ignore = "needs the sample data"]
+fn sonics_models_take_a_whole_design_with_samples() {
+    let files = super::design::example();
+    let rest = "device: {release: 202505, hwsku: Accton-AS7326-56X}\ndns: {servers: [192.0.2.53]}\n\
+                subinterfaces: [{parent: Ethernet48, vid: 10}, {parent: Ethernet52, vid: 1000}]";
+    // This branch has no anycast gateway.
+    let design = files.read("group_vars/network.yml");
+    let bridged = design.lines().filter(|line| !line.contains("gwmac")).map(|line| match line.split_once(", gateways") {
+        Some((network, _)) => format!("{network}}},\n"),
+        None => format!("{line}\n"),
+    });
+    files.write("group_vars/network.yml", bridged.collect::<String>() + "  radius: {passkey: k3y, servers: [192.0.2.18]}\n");
+    files.write("host_vars/Leaf01.yml", rest);
+    files.run("render --out out").succeeds();
+    yang_check("202505", &files.path("out/Leaf01/config_db.json")).succeeds();
+}
+
+#[test]
 #[ignore = "needs the lab's switches"]
 fn frr_reads_every_section() {
     let extra = "frr_extra: |\n  route-map IN permit 10\n   set local-preference 50\n  router bgp 65001\n   \

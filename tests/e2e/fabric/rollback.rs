@@ -170,7 +170,7 @@ fn a_breakout_that_cannot_be_reversed_is_not_papered_over() {
 fn harm_that_was_not_announced_is_not_done_and_a_failed_rollback_is_told() {
     let fabric = Fabric::up("ec202111", None);
     // The second read is the one that follows the arming.
-    fabric.fault("Leaf01", "hold --skip 1", "sonic-cfggen");
+    fabric.fault("Leaf01", "hold --skip 1", "show daemons");
     let apply = fabric.spawn(APPLY);
     fabric.fault("Leaf01", "wait 120", "");
     fabric.run("apply -l Leaf01").fails().says("holds this switch");

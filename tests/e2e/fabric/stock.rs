@@ -9,12 +9,9 @@ use super::lab::{Fabric, exits};
 const PING: &str = "ping -c1 -W1 172.16.1.3";
 const FORCE: &str = "apply -l Leaf01 --allow-disruptive --yes";
 
-/// The lab's fabric, built without the anycast gateway that only `master` has.
+/// The lab's fabric, with all its peerings up.
 pub fn built(image: &str) -> Fabric {
     let fabric = Fabric::up(image, None);
-    for leaf in ["Leaf01", "Leaf02", "Leaf03"] {
-        fabric.edit(leaf, |leaf| drop(leaf.as_object_mut().unwrap().remove("sag")));
-    }
     fabric.run("apply").succeeds().omits("disruptive");
     fabric.until("server1", PING);
     ["Leaf01", "Leaf02", "Leaf03"].into_iter().for_each(|leaf| fabric.until_peers(leaf, 2));
@@ -191,6 +188,15 @@ fn frr_is_judged_by_what_it_runs_and_prints() {
 
     declare("router bgp 65001\n neighbor 192.0.2.9 passive");
     fabric.run(FORCE).fails().says("FRR refuses a line").says("192.0.2.9").says("rolled_back");
+    declare("route-map M permit 10\n set local-preference 5\n match ip address prefix-list A\n match ip address prefix-list B\nip prefix-list A permit any\nip prefix-list B permit any");
+    fabric.run(FORCE).fails().says("FRR has dropped `route-map M permit 10 > match ip address prefix-list A`");
+    // An entry takes its place in the list, and lines that look like SONiC's own are rolled back too.
+    declare("ip prefix-list A deny 10.5.0.0/16\nip prefix-list A permit 10.0.0.0/8");
+    settles(&fabric, FORCE);
+    running().says("A seq 5 deny 10.5.0.0/16\nip prefix-list A seq 10 permit 10.0.0.0/8\n");
+    declare("log commands\npassword my-s3cret\nrouter bgp 65001\n neighbor FABRIC pass other-s3cret");
+    fabric.run(&format!("{FORCE} --verify-timeout 2s")).fails().says("rolled_back").omits("s3cret");
+    running().omits("log commands").omits("s3cret");
     let bfd = "bfd\n profile fast\n  detect-multiplier 5\n";
     declare(bfd);
     fabric.run(FORCE).fails().says("needs bfdd");

@@ -3,6 +3,7 @@
 mod losses;
 mod options;
 mod order;
+mod paths;
 mod peerings;
 mod switch;
 mod verify;
@@ -13,6 +14,9 @@ use glebe_inventory::Diagnostic;
 use serde::Serialize;
 
 pub use self::options::{Options, holder, time_limit};
+use self::order::Pending;
+pub use self::paths::last_paths;
+use crate::fabric::Switch;
 use crate::observed::RunState;
 use crate::survey::{Survey, Trouble};
 
@@ -84,7 +88,13 @@ impl Report {
 ///
 /// A switch whose plan was refused stops everything. One that is unreachable stops only disruptive plans, since it may
 /// be the very switch that their traffic would move to.
-pub async fn apply(surveys: &[Survey<'_>], options: &Options, watcher: &dyn Watcher) -> Vec<Report> {
+/// `others` are the switches that a limit leaves out.
+pub async fn apply(
+    surveys: &[Survey<'_>],
+    others: &[Switch<'_>],
+    options: &Options,
+    watcher: &dyn Watcher,
+) -> Vec<Report> {
     let mut reports: Vec<_> = surveys.iter().map(Report::untouched).collect();
     if reports.iter().any(|report| report.outcome == Outcome::Failed) {
         return reports;
@@ -97,14 +107,28 @@ pub async fn apply(surveys: &[Survey<'_>], options: &Options, watcher: &dyn Watc
             let warning = Diagnostic::warning("disruptive changes wait while another switch is unreachable");
             reports[index].problems.push(warning.with_hint("To go ahead, leave that switch out with `-l '!NAME'`."));
         } else {
-            let intent = &survey.switch.intent;
-            let is_spine = intent.bgp.is_some() && !intent.is_vtep();
-            pending.push((index, is_spine || plan.changes_management()));
+            pending.push(Pending::of(index, &survey.switch.intent, plan.changes_management()));
         }
     }
+    let fabric: Vec<_> = surveys.iter().map(|survey| survey.switch).chain(others).collect();
+    let is_refused = async |indices: &[usize], reports: &mut [Report]| {
+        let name = |index: &usize| surveys[*index].switch.host.name();
+        let guarded = indices.iter().filter(|index| !options.last_paths.iter().any(|allowed| allowed == name(index)));
+        let refusals = last_paths(&guarded.map(|index| &surveys[*index]).collect::<Vec<_>>(), &fabric).await;
+        for (switch, refusal) in &refusals {
+            for index in indices.iter().filter(|index| name(index) == *switch) {
+                reports[*index] = Report::new(Outcome::Failed, [refusal.clone()]);
+            }
+        }
+        !refusals.is_empty()
+    };
+    if is_refused(&pending.iter().map(|switch| switch.index).collect::<Vec<_>>(), &mut reports).await {
+        return reports;
+    }
     let mut is_calm = true;
-    for wave in order::waves(&pending, options.batch) {
-        if options.cancel.is_cancelled() {
+    for (number, wave) in order::waves(&pending, options.batch).into_iter().enumerate() {
+        // A path may have gone meanwhile, perhaps through this very run.
+        if options.cancel.is_cancelled() || (number > 0 && is_refused(&wave, &mut reports).await) {
             break;
         }
         is_calm &=

@@ -18,6 +18,8 @@ pub struct Options {
     pub command_timeout: Duration,
     /// The BGP neighbours that need not come back, by address or interface, or `all`.
     pub peers_that_may_drop: Vec<String>,
+    /// The switches that may be disrupted even if they are the last working path of a leaf or a server.
+    pub last_paths: Vec<String>,
     /// Names us to whoever finds a switch taken.
     pub holder: String,
     /// Rolls back the switches under way, and starts no more.

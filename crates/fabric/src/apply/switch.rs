@@ -263,6 +263,10 @@ impl Change<'_> {
             && let Some(routing) = self.observe().await?.routing
         {
             spellings.learn(extra, typed, &routing.config);
+            if let Some(line) = spellings.dropped(extra, &routing.config) {
+                let hint = "Another line sets the same thing, or no running daemon reads it.";
+                return Err(Error::failed(format!("FRR has dropped `{line}` of `frr_extra`")).with_hint(hint));
+            }
         }
         if spellings.to_json() == before.spellings_file {
             return Ok(());

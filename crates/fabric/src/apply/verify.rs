@@ -12,12 +12,15 @@ use super::losses::{check_no_reset, check_nothing_lost};
 use super::peerings::{awaited_peers, find, have_spoken, longest_silence};
 use crate::fabric::Switch;
 use crate::frr::FrrConfig;
+use crate::intent::AAA_TABLES;
 use crate::observed::{Observed, Peer, RunState};
 use crate::plan::{Action, Step, is_sonics_own, plan};
 use crate::remote::{self, Keeper};
 
 /// caclmgrd follows the ACL tables half a second late, and says nothing when it has.
 const ACL_DELAY: Duration = Duration::from_secs(2);
+/// Nor does hostcfgd, when it has rewritten PAM's rules.
+const AAA_DELAY: Duration = Duration::from_secs(5);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(300);
 
 /// One switch's change, to be read back.
@@ -41,10 +44,15 @@ impl Verification<'_> {
         if performed.iter().any(|step| step.touches("ACL_")) {
             sleep(ACL_DELAY).await;
         }
+        let changes_logins = performed.iter().flat_map(Step::rows).any(|row| AAA_TABLES.contains(&row.table.as_str()));
+        if changes_logins {
+            sleep(AAA_DELAY).await;
+        }
         let mut deadline = Instant::now() + options.verify_timeout;
         let mut obstacle = Error::failed("a new SSH connection gets no answer");
         // The connection that finds the rules in force may have been made just before they were.
-        let mut needs_second_look = performed.iter().any(|step| matches!(step.action, Action::Acl(_)));
+        let mut needs_second_look =
+            changes_logins || performed.iter().any(|step| matches!(step.action, Action::Acl(_)));
         let may_cut_links = performed.iter().any(|step| step.impact() >= Impact::Disruptive);
         let mut first_look: Option<Observed> = None;
         while let Some(Ok(seen)) = options.cancel.run_until_cancelled(timeout_at(deadline, look(keeper))).await {
@@ -141,8 +149,11 @@ fn difference(before: &Observed, now: &Observed, performed: &[Step]) -> Option<S
             peer.neighbor
         ));
     }
+    // SONiC may have added lines of its own meanwhile, but not those that we typed.
+    let changed: Vec<_> = performed.iter().flat_map(|step| &step.changes).map(|change| &change.subject).collect();
+    let is_ours = |path: &[&str]| !is_sonics_own(path) || (path.len() == 1 && changed.contains(&&path.join(" > ")));
     let routing = |observed: &Observed| -> FrrConfig {
-        observed.routing.as_ref().map(|routing| routing.config.filter(&|path| !is_sonics_own(path))).unwrap_or_default()
+        observed.routing.as_ref().map(|routing| routing.config.filter(&is_ours)).unwrap_or_default()
     };
     let (old, new) = (routing(before), routing(now));
     let line = old.missing_from(&new).into_iter().chain(new.missing_from(&old)).next();

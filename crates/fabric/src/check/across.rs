@@ -38,6 +38,7 @@ pub fn across(switches: &[(&str, &Intent)]) -> Vec<Conflict> {
     comparison.addresses();
     comparison.vnis();
     comparison.gateways();
+    comparison.conflicts.extend(super::underlay::check(switches));
     comparison.conflicts
 }
 
@@ -71,20 +72,34 @@ impl<'a> Comparison<'a> {
             },
         );
         self.compare(
-            |intent| intent.bgp.iter().filter(|_| intent.is_vtep()).map(|bgp| (&bgp.asn.origin, &**bgp)),
-            |bgp| *bgp.asn,
+            |intent| intent.bgp.iter().filter(|_| intent.is_vtep()).map(move |bgp| (&bgp.asn.origin, (&**bgp, intent))),
+            |(bgp, _)| *bgp.asn,
             |first, second| {
+                let [ours, theirs] = [second, first].map(|claim| claim.value.1.vtep_address().map(|address| **address));
+                let is_pair = ours == theirs && second.value.1.mclag.is_some();
                 let is_deaf = |bgp: &crate::intent::Bgp| bgp.allowas_in.is_none() && !bgp.fabric_ports.is_empty();
-                let message = format!("leaves {} and {} share AS {}", first.name, second.name, *second.value.asn);
+                let message = format!("leaves {} and {} share AS {}", first.name, second.name, *second.value.0.asn);
                 let hint = "Each drops the other's routes. Give each its own AS, or set `bgp.allowas_in`.";
-                (is_deaf(first.value) || is_deaf(second.value)).then(|| Diagnostic::warning(message).with_hint(hint))
+                (!is_pair && (is_deaf(first.value.0) || is_deaf(second.value.0)))
+                    .then(|| Diagnostic::warning(message).with_hint(hint))
             },
         );
     }
 
     fn addresses(&mut self) {
         self.compare(
-            |intent| held(intent).into_iter().map(|held| (held.origin, held)),
+            |intent| {
+                // A pair shares the one, and no other switch hears of the other.
+                let of_pair = intent
+                    .mclag
+                    .iter()
+                    .flat_map(move |mclag| intent.vtep_address().into_iter().chain([&mclag.source_ip]));
+                let of_pair: Vec<_> = of_pair.map(|address| std::net::IpAddr::from(**address)).collect();
+                held(intent)
+                    .into_iter()
+                    .filter(move |held| !of_pair.contains(&held.net.addr()))
+                    .map(|held| (held.origin, held))
+            },
             |held: &Held<'a>| (held.vrf, held.net.addr()),
             |first, second| {
                 let (ours, theirs) = (&second.value, &first.value);

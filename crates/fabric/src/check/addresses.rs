@@ -39,6 +39,14 @@ pub(super) fn held(intent: &Intent) -> Vec<Held<'_>> {
         let vrf = interface.vrf.as_ref().map(|vrf| vrf.as_str());
         all.extend(interface.ipaddr_list.iter().map(|address| on(address, format!("Vlan{}", *interface.vid), vrf)));
     }
+    for interface in intent.subinterfaces.iter().flatten() {
+        let vrf = interface.vrf.as_ref().map(|vrf| vrf.as_str());
+        all.extend(interface.ipaddr_list.iter().map(|address| on(address, interface.name(), vrf)));
+    }
+    if let Some(address) = intent.vtep_address().filter(|it| !all.iter().any(|held| held.net.addr() == ***it)) {
+        let (net, interface) = (IpAddr::from(**address).into(), "Loopback255".into());
+        all.push(Held { net, origin: &address.origin, interface, vrf: "default", gateway_of: None });
+    }
     for (vid, address) in intent.sag.iter().flat_map(|sag| sag.addresses()) {
         let vrf = intent.vrf_of(vid).map(|vrf| vrf.as_str());
         all.push(Held { gateway_of: Some(vid), ..on(address, format!("Vlan{vid}"), vrf) });

@@ -6,7 +6,7 @@ use glebe_inventory::Diagnostic;
 use super::Report;
 use crate::configdb::ConfigDb;
 use crate::image::Image;
-use crate::intent::{Fec, Intent, Release};
+use crate::intent::{Action, Fec, Intent, Protocol, Release};
 use crate::platform::PortLayout;
 use crate::render::control_plane::service_of;
 
@@ -22,6 +22,14 @@ pub fn against_image(intent: &Intent, image: Image) -> Vec<Diagnostic> {
         let message = format!("a `{release}` image cannot filter {} port {}", rule.protocol, *rule.port);
         report.error(&rule.port.origin, message, "It takes up to 100 TCP ports in a rule, and UDP ports 123 and 161.");
     }
+    for rule in
+        intent.cacl.iter().flatten().filter(|rule| !image.has_extended_cacl() && rule.action == Some(Action::Drop))
+    {
+        if rule.protocol == Protocol::Tcp && (rule.port.0..=rule.port.1).contains(&179) {
+            report.error(&rule.port.origin, format!("a `{release}` image always accepts BGP"), "Leave port 179 out.");
+        }
+    }
+    intent.sections().for_each(|(_, section)| section.check_image(image, &mut report));
     for fec in intent.ports.iter().flatten().filter_map(|port| port.fec.as_ref()) {
         if **fec == Fec::Auto && !image.has_automatic_fec() {
             report.error(&fec.origin, format!("a `{release}` image has no `fec: auto`"), "Use `rs`, `fc` or `none`.");

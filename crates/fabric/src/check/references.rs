@@ -4,7 +4,7 @@ use glebe_core::text::suggest;
 use glebe_inventory::Origin;
 
 use super::Report;
-use crate::intent::{At, Intent, InterfaceName, NtpVrf, Vid, VrfName};
+use crate::intent::{At, Intent, InterfaceName, Name, Policy, ServiceVrf, Vid, VrfName};
 
 const ROLES: [&str; 8] = [
     "ToRRouter",
@@ -22,6 +22,20 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
     for interface in intent.vlan_interfaces.iter().flatten() {
         names.vlan(&interface.vid);
         names.vrf(interface.vrf.as_ref());
+        if let Some(settings) = &interface.router_advertisements
+            && intent.ipv6_networks(interface).next().is_none()
+            && !intent.damaged.contains(&"sag")
+        {
+            let message = format!("VLAN {} has no IPv6 network to advertise", *interface.vid);
+            names.report.warning(&settings.origin, message, "Give it an IPv6 address or gateway.");
+        }
+    }
+    for vlan in intent.vlans.iter().flatten().filter(|vlan| !vlan.dhcp_servers.is_empty()) {
+        let routed = intent.vlan_interfaces.as_ref().filter(|_| !intent.damaged.contains(&"vlan_interfaces"));
+        if routed.is_some_and(|all| !all.iter().any(|interface| *interface.vid == *vlan.vid)) {
+            let message = format!("VLAN {} has no interface from which DHCP could be relayed", *vlan.vid);
+            names.report.error(&vlan.vid.origin, message, "Add it to `vlan_interfaces`, or remove `dhcp_servers`.");
+        }
     }
     intent.tunnel_maps().for_each(|map| names.vlan(&map.vid));
     intent.interfaces.iter().flatten().for_each(|interface| names.vrf(interface.vrf.as_ref()));
@@ -29,12 +43,8 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
         names.portchannel(link.name, link.origin);
     }
     for gateway in intent.sag.iter().flat_map(|sag| sag.declared()) {
-        let declared = intent.vlan_interfaces.as_ref().map(|all| all.iter().map(|interface| interface.vid.to_string()));
-        names.require("vlan_interfaces", declared, "VLAN", &gateway.vid.to_string(), &gateway.vid.origin);
-    }
-    for peer in intent.bgp.iter().flat_map(|bgp| &bgp.neighbors) {
-        names.vrf(peer.vrf.as_ref());
-        names.interface(peer.update_source.as_ref());
+        let declared = intent.vlan_interfaces.as_ref().map(|all| all.iter().map(|interface| *interface.vid));
+        names.require("vlan_interfaces", declared, "VLAN", &*gateway.vid, &gateway.vid.origin);
     }
     for route in intent.static_routes.iter().flatten() {
         names.vrf(route.vrf.as_ref());
@@ -42,23 +52,23 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
     }
     names.services();
     device(intent, report);
-    bundles(intent, report);
     routing(intent, report);
 }
 
-struct Names<'a> {
-    intent: &'a Intent,
-    report: &'a mut Report,
+/// Reports the names that an intent uses and does not declare.
+pub(crate) struct Names<'a> {
+    pub intent: &'a Intent,
+    pub report: &'a mut Report,
 }
 
 impl Names<'_> {
     /// Reports `name` unless `section` declares it.
-    fn require(
+    fn require<T: PartialEq + std::fmt::Display>(
         &mut self,
         section: &str,
-        declared: Option<impl Iterator<Item = String>>,
+        declared: Option<impl Iterator<Item = T> + Clone>,
         what: &str,
-        name: &str,
+        name: &T,
         origin: &Origin,
     ) {
         if self.intent.damaged.contains(&section) {
@@ -68,45 +78,57 @@ impl Names<'_> {
             let message = format!("{what} {name} must already be on the switch, since `{section}` is not declared");
             return self.report.warning(origin, message, format!("Declare it under `{section}` to have it made."));
         };
-        let declared: Vec<_> = declared.collect();
-        if !declared.iter().any(|other| other == name) {
-            let choices = suggest(name, declared.iter().map(String::as_str));
+        if !declared.clone().any(|other| other == *name) {
+            let declared: Vec<_> = declared.map(|other| other.to_string()).collect();
+            let choices = suggest(&name.to_string(), declared.iter().map(String::as_str));
             let hint = format!("Add it there, or name another. {choices}");
             self.report.error(origin, format!("{what} {name} is not in `{section}`"), hint);
         }
     }
 
     fn vlan(&mut self, vid: &At<Vid>) {
-        let declared = self.intent.vlans.as_ref().map(|all| all.iter().map(|vlan| vlan.vid.to_string()));
-        self.require("vlans", declared, "VLAN", &vid.to_string(), &vid.origin);
+        let declared = self.intent.vlans.as_ref().map(|all| all.iter().map(|vlan| *vlan.vid));
+        self.require("vlans", declared, "VLAN", &**vid, &vid.origin);
     }
 
-    fn vrf(&mut self, name: Option<&At<VrfName>>) {
+    pub fn vrf(&mut self, name: Option<&At<VrfName>>) {
         if let Some(name) = name {
             self.vrf_named(name, &name.origin);
         }
     }
 
     fn vrf_named(&mut self, name: &str, origin: &Origin) {
-        let declared = self.intent.vrfs.as_ref().map(|all| all.iter().map(|vrf| vrf.name.to_string()));
-        self.require("vrfs", declared, "VRF", name, origin);
+        let declared = self.intent.vrfs.as_ref().map(|all| all.iter().map(|vrf| vrf.name.as_str()));
+        self.require("vrfs", declared, "VRF", &name, origin);
     }
 
-    fn portchannel(&mut self, name: &str, origin: &Origin) {
-        let declared = self.intent.portchannels.as_ref().map(|all| all.iter().map(|group| group.name.to_string()));
-        self.require("portchannels", declared, "port channel", name, origin);
+    pub fn portchannel(&mut self, name: &str, origin: &Origin) {
+        let declared = self.intent.portchannels.as_ref().map(|all| all.iter().map(|group| group.name.as_str()));
+        self.require("portchannels", declared, "port channel", &name, origin);
     }
 
-    fn interface(&mut self, name: Option<&At<InterfaceName>>) {
+    pub fn interface(&mut self, name: Option<&At<InterfaceName>>) {
         let (Some(name), intent) = (name, self.intent) else { return };
         if let Some(vid) = name.strip_prefix("Vlan") {
             let declared = intent.vlan_interfaces.as_ref().map(|all| all.iter().map(|other| other.vid.to_string()));
-            self.require("vlan_interfaces", declared, "VLAN", vid, &name.origin);
+            self.require("vlan_interfaces", declared, "VLAN", &vid.to_owned(), &name.origin);
         } else if name.starts_with("PortChannel") {
             self.portchannel(name, &name.origin);
         } else if name.starts_with("Loopback") && !(***name == "Loopback0" && intent.router_id.is_some()) {
-            let declared = intent.interfaces.as_ref().map(|all| all.iter().map(|other| other.name.to_string()));
-            self.require("interfaces", declared, "interface", name, &name.origin);
+            let declared = intent.interfaces.as_ref().map(|all| all.iter().map(|other| other.name.as_str()));
+            self.require("interfaces", declared, "interface", &name.as_str(), &name.origin);
+        }
+    }
+
+    /// FRR takes a name that it does not know, and then denies every route.
+    pub fn policy(&mut self, kind: Policy, name: Option<&At<Name>>) {
+        name.inspect(|name| self.policy_named(kind, name, &name.origin));
+    }
+
+    pub fn policy_named(&mut self, kind: Policy, name: &str, origin: &Origin) {
+        let (section, word) = kind.words();
+        if !self.intent.damaged.contains(&"frr_extra") {
+            self.require(section, Some(kind.names(self.intent).into_iter()), &word.replace('-', " "), &name, origin);
         }
     }
 
@@ -135,7 +157,7 @@ impl Names<'_> {
                 }
                 name => self.interface(name.as_ref()),
             }
-            if let Some(vrf) = ntp.vrf.as_ref().filter(|vrf| vrf.value == NtpVrf::Mgmt) {
+            if let Some(vrf) = ntp.vrf.as_ref().filter(|vrf| vrf.value == ServiceVrf::Mgmt) {
                 self.management_vrf(&vrf.origin);
             }
         }
@@ -169,17 +191,6 @@ fn device(intent: &Intent, report: &mut Report) {
             report.error(&gateway.origin, "`device.gwaddr` needs `device.ipaddr`", "Add the address.")
         }
         _ => {}
-    }
-}
-
-fn bundles(intent: &Intent, report: &mut Report) {
-    for group in intent.portchannels.iter().flatten() {
-        let mtu = group.mtu.map_or(crate::configdb::DEFAULT_MTU, |mtu| mtu.0);
-        let members = intent.ports.iter().flatten().filter(|port| group.members.iter().any(|it| **it == *port.name));
-        for port in members.filter(|port| port.mtu.is_some_and(|own| own.0 != mtu)) {
-            let message = format!("{} runs with the MTU of {}, which is {mtu}", *port.name, *group.name);
-            report.warning(&port.name.origin, message, "Set `mtu` on the port channel.");
-        }
     }
 }
 

@@ -20,7 +20,6 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
     once(report, "L3 VNI", intent.vrfs.iter().flatten().filter_map(|vrf| vrf.vni.as_ref()));
     once(report, "a map for VLAN", intent.tunnel_maps().map(|map| &map.vid));
     once(report, "a map for VNI", intent.tunnel_maps().map(|map| &map.vni));
-    once(report, "fabric port", intent.bgp.iter().flat_map(|bgp| &bgp.fabric_ports));
     once(report, "NTP server", intent.ntp.iter().flat_map(|ntp| &ntp.servers));
     once(
         report,
@@ -37,11 +36,6 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
     for (first, second) in repeats(untagged, |member| &*member.port) {
         let message = format!("{} is untagged in two VLANs", *second.port);
         report.clash(&first.port.origin, &second.port.origin, message, "Tag it in all but one.");
-    }
-    let neighbors = intent.bgp.iter().flat_map(|bgp| &bgp.neighbors);
-    for (first, second) in repeats(neighbors, |peer| (peer.vrf.as_deref(), *peer.address)) {
-        let message = format!("neighbor {} is declared twice", *second.address);
-        report.clash(&first.address.origin, &second.address.origin, message, "Keep one of them.");
     }
     let routes = intent.static_routes.iter().flatten();
     let route_key = |route: &'_ crate::intent::StaticRoute| {
@@ -64,7 +58,7 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
 }
 
 /// Each item whose key an earlier one has, after that earlier one.
-pub(super) fn repeats<T: Copy, K: Hash + Eq>(items: impl Iterator<Item = T>, key: impl Fn(T) -> K) -> Vec<(T, T)> {
+pub(crate) fn repeats<T: Copy, K: Hash + Eq>(items: impl Iterator<Item = T>, key: impl Fn(T) -> K) -> Vec<(T, T)> {
     let mut seen = HashMap::new();
     let repeat = |item: T| match seen.entry(key(item)) {
         Entry::Occupied(first) => Some((*first.get(), item)),
@@ -76,7 +70,11 @@ pub(super) fn repeats<T: Copy, K: Hash + Eq>(items: impl Iterator<Item = T>, key
     items.filter_map(repeat).collect()
 }
 
-fn once<'a, T: Hash + Eq + Display + 'a>(report: &mut Report, what: &str, items: impl Iterator<Item = &'a At<T>>) {
+pub(crate) fn once<'a, T: Hash + Eq + Display + 'a>(
+    report: &mut Report,
+    what: &str,
+    items: impl Iterator<Item = &'a At<T>>,
+) {
     for (first, second) in repeats(items, |item| &item.value) {
         report.clash(
             &first.origin,

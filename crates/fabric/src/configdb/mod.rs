@@ -81,11 +81,13 @@ pub fn address_of(key: &str) -> Option<ipnet::IpNet> {
 }
 
 /// The tables whose rows make an interface routed.
-pub const INTERFACE_TABLES: [&str; 4] = ["INTERFACE", "PORTCHANNEL_INTERFACE", "VLAN_INTERFACE", "LOOPBACK_INTERFACE"];
+pub const INTERFACE_TABLES: [&str; 5] =
+    ["INTERFACE", "PORTCHANNEL_INTERFACE", "VLAN_INTERFACE", "VLAN_SUB_INTERFACE", "LOOPBACK_INTERFACE"];
 
 /// The table whose rows make the interface `name` routed.
 pub fn interface_table(name: &str) -> &'static str {
     match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
+        _ if name.contains('.') => "VLAN_SUB_INTERFACE",
         "PortChannel" => "PORTCHANNEL_INTERFACE",
         "Vlan" => "VLAN_INTERFACE",
         "Loopback" => "LOOPBACK_INTERFACE",

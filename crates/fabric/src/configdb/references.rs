@@ -48,6 +48,7 @@ impl ConfigDb {
 
 /// The row that makes the interface `name` exist.
 fn link(name: &str) -> Option<(&'static str, &str)> {
+    let name = name.split_once('.').map_or(name, |(parent, _)| parent);
     let table = match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
         "Ethernet" => "PORT",
         "PortChannel" => "PORTCHANNEL",
@@ -71,6 +72,8 @@ fn needs<'a>(table: &str, key: &'a str, row: &'a Row) -> Vec<(&'static str, &'a 
         ("VXLAN_TUNNEL_MAP", _) => [Some(("VXLAN_TUNNEL", head(key))), field("vlan", "VLAN")],
         ("SAG", _) if tail.is_some() => [Some(("VLAN_INTERFACE", head(key))), None],
         ("SUPPRESS_VLAN_NEIGH", _) => [link(key), None],
+        ("MCLAG_DOMAIN", _) => [text(row, "peer_link").and_then(link), None],
+        ("MCLAG_INTERFACE", _) => [Some(("MCLAG_DOMAIN", head(key))), tail.and_then(link)],
         ("ACL_RULE", _) => [Some(("ACL_TABLE", head(key))), None],
         ("SYSLOG_SERVER", _) => [vrf("vrf"), None],
         ("NTP", _) => {

@@ -100,7 +100,8 @@ impl Variable for FrrConfig {
         let parts = if let Kind::List(items) = &value.kind { items } else { std::slice::from_ref(value) };
         let lines: Vec<String> =
             parts.iter().filter_map(|part| reader.scalar(part, &Self::shape(), |text| Ok(text.into()))).collect();
-        let config = Self::parse(&lines.join("\n"));
+        let mut config = Self::parse(&lines.join("\n"));
+        config.number_entries();
         if let Some(word) = config.stray_word() {
             let message = format!("`frr_extra` has a `{word}` line outside any block");
             reader.error(&value.origin, message, "Indent it under its block, as `show running-config` does.");

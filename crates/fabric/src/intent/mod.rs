@@ -3,21 +3,24 @@
 //! Each value is checked by itself here. How values fit together is the job of [`crate::check`].
 
 mod extra;
+mod ranges;
 mod scalars;
 pub mod schema;
 mod sections;
 mod variable;
 
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 
-use glebe_inventory::{Diagnostic, Host, Key, Kind};
+use glebe_inventory::{Diagnostic, Host, Key, Kind, Value};
 
 pub use self::extra::ConfigDbExtra;
 pub use self::scalars::*;
 pub use self::sections::*;
-pub use self::variable::{At, Entry, Shape};
-use self::variable::{Reader, Variable};
+pub use self::variable::{At, Entry, Named, Shape};
+pub(crate) use self::variable::{Reader, Variable, section};
 use crate::frr::FrrConfig;
+use crate::sections::Section;
+pub use crate::sections::{aaa::*, bfd::*, bgp::*, dns::*, mclag::*, policy::*, subinterfaces::*};
 
 macro_rules! intent {
     ($($(#[doc = $doc:literal])+ $name:ident: $type:ty,)+) => {
@@ -36,8 +39,13 @@ macro_rules! intent {
 
             /// Reads what can be read, and adds the rest to `problems`.
             pub fn read(host: Host<'_>, problems: &mut Vec<Diagnostic>) -> Self {
+                Self::read_over(host, None, problems)
+            }
+
+            /// The same, with the host's own variables on top of those that a design gives it.
+            pub(crate) fn read_over(host: Host<'_>, derived: Option<&Value>, problems: &mut Vec<Diagnostic>) -> Self {
                 let (mut reader, mut damaged) = (Reader::default(), Vec::new());
-                $(let $name = read_section(host, stringify!($name), &mut reader, &mut damaged);)+
+                $(let $name = read_section(host, derived, stringify!($name), &mut reader, &mut damaged);)+
                 problems.append(&mut reader.problems);
                 problems.extend(near_misses(&host.variable_names()));
                 Self { $($name,)+ damaged, secrets: reader.secrets }
@@ -78,6 +86,10 @@ intent! {
     vlan_interfaces: Vec<VlanInterface>,
     /// Routed ports, port channels and loopbacks. Owns `INTERFACE` and `PORTCHANNEL_INTERFACE`.
     interfaces: Vec<Interface>,
+    /// Routed 802.1Q subinterfaces of ports and port channels. Owns `VLAN_SUB_INTERFACE`.
+    subinterfaces: Vec<Subinterface>,
+    /// This switch's half of an MC-LAG pair. Owns `MCLAG_DOMAIN`, `MCLAG_INTERFACE` and `MCLAG_UNIQUE_IP`.
+    mclag: At<Mclag>,
     /// VRFs. Owns `VRF`.
     vrfs: Vec<Vrf>,
     /// The VXLAN endpoint. Owns `VXLAN_TUNNEL`, `VXLAN_EVPN_NVO` and `VXLAN_TUNNEL_MAP`.
@@ -87,12 +99,24 @@ intent! {
     /// BGP. Owns FRR's configuration, but for SONiC's own lines; the rows of unnumbered interfaces; and `BGP_NEIGHBOR`
     /// and `BGP_PEER_RANGE`, which it empties.
     bgp: At<Bgp>,
+    /// Lists of networks for route maps to match, in FRR.
+    prefix_lists: Vec<PrefixList>,
+    /// Lists of BGP communities for route maps to match, in FRR.
+    community_lists: Vec<CommunityList>,
+    /// Route policy, in FRR.
+    route_maps: Vec<RouteMap>,
+    /// The timers of BFD, for the BGP peers that use it.
+    bfd: Bfd,
     /// Static routes, in FRR.
     static_routes: Vec<StaticRoute>,
     /// The SNMP agent. Owns `SNMP` and `SNMP_COMMUNITY`.
     snmp: Snmp,
     /// The time service. Owns `NTP_SERVER`, and the source and the VRF in `NTP`.
     ntp: Ntp,
+    /// Name servers. Owns `DNS_NAMESERVER`.
+    dns: At<Dns>,
+    /// Who checks logins. Owns `AAA`, `TACPLUS`, `TACPLUS_SERVER`, `RADIUS` and `RADIUS_SERVER`.
+    aaa: At<Aaa>,
     /// Remote logging. Owns `SYSLOG_SERVER`.
     syslog: Syslog,
     /// Rules for traffic to the switch itself; the first that matches wins. Owns `iptables.json` on
@@ -105,7 +129,7 @@ intent! {
     config_db_extra: ConfigDbExtra,
     /// Lines merged into FRR's configuration, block by block. One that sets what Glebe also does, such as `neighbor FABRIC
     /// timers 1 3`, takes its place. Indent them as `show running-config` does.
-    frr_extra: FrrConfig,
+    frr_extra: At<FrrConfig>,
 }
 
 impl Intent {
@@ -126,7 +150,43 @@ impl Intent {
 
     /// Whether anything in FRR is managed.
     pub fn manages_frr(&self) -> bool {
-        self.bgp.is_some() || self.static_routes.is_some() || self.frr_extra.is_some()
+        let has_policy = self.prefix_lists.is_some() || self.community_lists.is_some() || self.route_maps.is_some();
+        let advertises = self.vlan_interfaces.iter().flatten().any(|it| it.router_advertisements.is_some());
+        self.bgp.is_some() || self.static_routes.is_some() || self.frr_extra.is_some() || has_policy || advertises
+    }
+
+    /// The address at which the switch ends VXLAN tunnels, if it does.
+    pub fn vtep_address(&self) -> Option<&At<Ipv4Addr>> {
+        self.vxlan.as_ref().filter(|_| self.is_vtep())?.address.as_ref().or(self.router_id.as_ref())
+    }
+
+    /// The declared sections that render and check themselves, each after its name.
+    pub(crate) fn sections(&self) -> impl Iterator<Item = (&'static str, &dyn Section)> {
+        fn declared<'a>(name: &'static str, it: Option<&'a impl Section>) -> Option<(&'static str, &'a dyn Section)> {
+            Some((name, it?))
+        }
+        let sections = [
+            declared("subinterfaces", self.subinterfaces.as_ref()),
+            declared("mclag", self.mclag.as_ref()),
+            declared("prefix_lists", self.prefix_lists.as_ref()),
+            declared("community_lists", self.community_lists.as_ref()),
+            declared("route_maps", self.route_maps.as_ref()),
+            declared("bfd", self.bfd.as_ref()),
+            declared("bgp", self.bgp.as_ref()),
+            declared("dns", self.dns.as_ref()),
+            declared("aaa", self.aaa.as_ref()),
+        ];
+        sections.into_iter().flatten()
+    }
+
+    /// Whether a line at FRR's top level defines a list or a route map that a section declares.
+    pub fn owns_policy(&self, line: &str) -> bool {
+        let Some(name) = crate::frr::policy_of(line) else { return false };
+        let lists = self.prefix_lists.iter().flatten().filter(|_| line.contains(" prefix-list ")).map(|it| &it.name);
+        let tags =
+            self.community_lists.iter().flatten().filter(|_| line.contains(" community-list ")).map(|it| &it.name);
+        let maps = self.route_maps.iter().flatten().filter(|_| line.starts_with("route-map ")).map(|it| &it.name);
+        lists.chain(tags).chain(maps).any(|declared| declared.as_str() == name)
     }
 
     /// Which VNI carries which VLAN.
@@ -139,6 +199,15 @@ impl Intent {
         self.vlan_interfaces.iter().flatten().find(|interface| *interface.vid == vid)?.vrf.as_deref()
     }
 
+    /// The IPv6 networks of a VLAN's own addresses and gateways.
+    pub fn ipv6_networks<'a>(&'a self, interface: &'a VlanInterface) -> impl Iterator<Item = ipnet::IpNet> + 'a {
+        let gateways = self.sag.iter().flat_map(|sag| sag.addresses()).filter(|(vid, _)| *vid == *interface.vid);
+        let addresses = interface.ipaddr_list.iter().chain(gateways.map(|(_, address)| address));
+        addresses
+            .filter(|address| matches!(address.addr(), IpAddr::V6(it) if !it.is_unicast_link_local()))
+            .map(|it| it.trunc())
+    }
+
     /// Every port and port channel that a section gives a job to.
     pub fn links(&self) -> impl Iterator<Item = Link<'_>> {
         fn link<'a, T: std::ops::Deref<Target = String>>(name: &'a At<T>, job: Job) -> Link<'a> {
@@ -148,9 +217,12 @@ impl Intent {
         let bridged = self.vlans.iter().flatten().flat_map(|vlan| &vlan.members);
         let routed = self.interfaces.iter().flatten().filter(|interface| !interface.name.starts_with("Loopback"));
         let unnumbered = self.bgp.iter().flat_map(|bgp| &bgp.fabric_ports);
+        let grouped = self.bgp.iter().flat_map(|bgp| &bgp.peer_groups).flat_map(|group| &group.interfaces);
         (bundled.map(|port| link(port, Job::Bundled)))
             .chain(bridged.map(|member| link(&member.port, Job::Bridged)))
             .chain(routed.map(|interface| link(&interface.name, Job::Routed)))
+            .chain(self.subinterfaces.iter().flatten().map(|interface| link(&interface.parent, Job::Routed)))
+            .chain(grouped.filter(|name| !name.starts_with("Vlan")).map(|name| link(name, Job::Routed)))
             .chain(unnumbered.map(|port| link(port, Job::Unnumbered)))
     }
 }
@@ -180,12 +252,20 @@ pub enum Job {
 
 fn read_section<T: Variable>(
     host: Host<'_>,
+    derived: Option<&Value>,
     name: &'static str,
     reader: &mut Reader,
     damaged: &mut Vec<&'static str>,
 ) -> Option<T> {
     let earlier = reader.problems.len();
-    let section = match host.get(name) {
+    let own = host.get(name).map(|own| own.map(|own| ranges::expand(name, own, reader)));
+    let merged = own.map(|own| match (derived.and_then(|all| all.get(name)), own) {
+        (Some(derived), Some(own)) => {
+            Some(crate::design::merge(derived, own, (name, &T::shape()), &mut reader.problems))
+        }
+        (derived, own) => own.or(derived.cloned()),
+    });
+    let section = match merged {
         Ok(None) => return None,
         Ok(Some(value)) if matches!(value.kind, Kind::Null) => {
             let hint = match T::shape() {

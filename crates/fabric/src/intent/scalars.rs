@@ -4,7 +4,7 @@
 //! inventory text from becoming a shell word, an FRR line or an iptables flag.
 
 use std::fmt;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use glebe_core::text::suggest;
 use glebe_inventory::Value;
@@ -130,6 +130,10 @@ scalar!(Ipv4Addr, Shape::Text("an IPv4 address"), |text| match address(text)? {
     IpAddr::V4(address) => Ok(address),
     IpAddr::V6(_) => Err("IPv6 cannot be used here.".to_owned()),
 });
+scalar!(Ipv6Addr, Shape::Text("an IPv6 address"), |text| match address(text)? {
+    IpAddr::V6(address) => Ok(address),
+    IpAddr::V4(_) => Err("IPv4 cannot be used here.".to_owned()),
+});
 
 checked! {
     /// A host's name.
@@ -137,6 +141,8 @@ checked! {
     /// The name of a server, or its address.
     Server(String), "a host name or an IP address",
         |text| address(text).map(|address| address.to_string()).or_else(|_| word(text, 253, ".-"));
+    /// A host as an inventory or a site names it.
+    HostName(String), "a host's name", |text| word(text, 253, ".-_");
     /// A name that SONiC uses as a key.
     Name(String), "a name", |text| word(text, 64, ".-_");
     /// The name of a VTEP, which must leave room for a VLAN id in a kernel device's name.
@@ -169,6 +175,12 @@ checked! {
     Text(String), "one line of text", line;
     /// A word that must not be shown.
     Password(String), "a password", |text| secret(text, 1, 80, "?");
+    /// The secret that a switch shares with its TACACS+ or RADIUS servers.
+    Passkey(String), "a shared secret", |text| secret(text, 1, 65, "#,");
+    /// A BGP community.
+    BgpCommunity(Tag), "a community such as `65000:100` or `no-export`", community;
+    /// VLAN ids.
+    VlanRanges(Vids), "VLAN ids such as `100,200-210`", vids;
     /// An SNMP community.
     Community(String), "an SNMP community", |text| secret(text, 4, 32, "'@,\\|");
     /// The AS of a BGP neighbour, in FRR's words.
@@ -202,8 +214,75 @@ choice! {
     Protocol { Tcp = "tcp", Udp = "udp" }
     /// What a rule does with a packet.
     Action { Accept = "accept", Drop = "drop" }
-    /// The VRFs in which NTP can run.
-    NtpVrf { Default = "default", Mgmt = "mgmt" }
+    /// The VRFs in which a service can run.
+    ServiceVrf { Default = "default", Mgmt = "mgmt" }
+    /// What a list or a route map does with a route.
+    Verdict { Permit = "permit", Deny = "deny" }
+    /// Where routes that BGP passes on come from.
+    RouteSource { Connected = "connected", Static = "static", Kernel = "kernel" }
+    /// Who is asked about a user.
+    AaaMethod { Local = "local", Tacacs = "tacacs+", Radius = "radius" }
+    /// How a password travels to an AAA server.
+    AuthType { Pap = "pap", Chap = "chap", MsChap = "mschap", MsChapV2 = "mschapv2", Login = "login" }
+}
+
+/// The 32 bits of a BGP community, which sort as FRR prints them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Tag(u32);
+
+const WELL_KNOWN: [(&str, u32); 5] = [
+    ("graceful-shutdown", 0xffff_0000),
+    ("blackhole", 0xffff_029a),
+    ("no-export", 0xffff_ff01),
+    ("no-advertise", 0xffff_ff02),
+    ("local-AS", 0xffff_ff03),
+];
+
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match WELL_KNOWN.iter().find(|(_, bits)| *bits == self.0) {
+            Some((name, _)) => f.write_str(name),
+            None => write!(f, "{}:{}", self.0 >> 16, self.0 & 0xffff),
+        }
+    }
+}
+
+fn community(text: &str) -> Parsed<Tag> {
+    let halves = text
+        .split_once(':')
+        .and_then(|(asn, value)| number(asn, 0, 65534).and(number(value, 0, 65535)).ok().zip(asn.parse::<u32>().ok()));
+    let named = WELL_KNOWN.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, bits)| *bits);
+    let bits = halves.map(|(value, asn)| asn << 16 | value).or(named);
+    bits.map(Tag).ok_or_else(|| format!("Each half has 16 bits. {}", suggest(text, WELL_KNOWN.map(|(name, _)| name))))
+}
+
+/// Ranges of VLAN ids, each from its first to its last.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Vids(Vec<(u32, u32)>);
+
+impl Vids {
+    /// Each id, in the order of the text.
+    pub fn each(&self) -> impl Iterator<Item = Vid> {
+        self.0.iter().flat_map(|(first, last)| *first..=*last).map(Number)
+    }
+}
+
+impl fmt::Display for Vids {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let range =
+            |(first, last): &(u32, u32)| if first == last { first.to_string() } else { format!("{first}-{last}") };
+        f.write_str(&self.0.iter().map(range).collect::<Vec<_>>().join(","))
+    }
+}
+
+fn vids(text: &str) -> Parsed<Vids> {
+    let range = |part: &str| {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        number(first.trim(), 2, 4094).ok().zip(number(last.trim(), 2, 4094).ok()).filter(|(first, last)| first <= last)
+    };
+    let ranges = text.split(',').map(range).collect::<Option<_>>().map(Vids);
+    let ranges = ranges.ok_or("Ids go from 2 to 4094, and a range from its lower end.")?;
+    if ranges.each().nth(4093).is_some() { Err("It names some VLAN twice.".into()) } else { Ok(ranges) }
 }
 
 /// One end of a cable.

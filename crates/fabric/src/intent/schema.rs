@@ -12,7 +12,7 @@ pub fn json_schema() -> Value {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Variables of a SONiC switch for Glebe",
         "type": "object",
-        "properties": properties(&Intent::entries()),
+        "properties": properties(&variables()),
         "$defs": {
             "deferred": {
                 "description": "A Jinja template or a vault, whose value is known only when it is used.",
@@ -21,6 +21,10 @@ pub fn json_schema() -> Value {
             },
         },
     })
+}
+
+fn variables() -> Vec<Entry> {
+    [crate::design::entry()].into_iter().chain(Intent::entries()).collect()
 }
 
 fn properties(entries: &[Entry]) -> Value {
@@ -51,6 +55,10 @@ fn forms(shape: &Shape) -> Vec<Value> {
             vec![json!({"enum": choices}), any_case(words)]
         }
         Shape::List(item) => vec![json!({"type": "array", "items": {"anyOf": forms(item)}})],
+        Shape::OneOrList(item) => {
+            [forms(item), vec![json!({"type": "array", "items": {"anyOf": forms(item)}})]].concat()
+        }
+        Shape::Named(item) => vec![json!({"type": "object", "additionalProperties": {"anyOf": forms(item)}})],
         Shape::Section { entries, shorthand } => {
             let required: Vec<_> = entries.iter().filter(|entry| entry.required).map(|entry| entry.name).collect();
             let mapping = json!({
@@ -77,7 +85,7 @@ fn any_case(words: &[&str]) -> Value {
 /// A Markdown section for each variable.
 pub fn reference() -> String {
     let mut page = String::new();
-    for variable in Intent::entries() {
+    for variable in variables() {
         let _ = write!(page, "\n## `{}`\n\n{}\n\n", variable.name, variable.doc);
         let mut rows = String::new();
         list_keys(&variable.shape, "", &mut rows);
@@ -94,6 +102,7 @@ fn list_keys(shape: &Shape, path: &str, rows: &mut String) {
     match shape {
         Shape::List(item) if path.is_empty() => list_keys(item, path, rows),
         Shape::List(item) => list_keys(item, &format!("{path}[]"), rows),
+        Shape::Named(item) => list_keys(item, &format!("{path}.NAME"), rows),
         Shape::Section { entries, shorthand } => {
             for (index, entry) in entries.iter().enumerate() {
                 let path = if path.is_empty() { entry.name.to_owned() } else { format!("{path}.{}", entry.name) };

@@ -1,13 +1,13 @@
 //! The sections of an intent, as users write them. The comments on fields are the reference page.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::scalars::{
-    Access, Action, Address, AdminStatus, Asn, BreakoutMode, Community, Endpoint, Family, Fec, InterfaceName, LinkName, Mac, Mtu,
-    Name, NtpVrf, Number, Password, Pointer, PortChannelName, PortName, PortRange, Prefix, Protocol, Release, RemoteAs,
-    RoutedName, Server, Speed, Status, Tagging, Text, Vid, Vni, VrfName, VtepName,
+    Access, Action, Address, AdminStatus, BreakoutMode, Community, Endpoint, Fec, InterfaceName, LinkName, Mac, Mtu,
+    Name, Number, Pointer, PortChannelName, PortName, PortRange, Prefix, Protocol, Release, RoutedName, Server,
+    ServiceVrf, Speed, Status, Tagging, Text, Vid, Vni, VrfName, VtepName,
 };
-use super::variable::{At, Entry, Reader, Shape, Variable, section};
+use super::variable::{At, section};
 
 section! {
     /// The switch itself.
@@ -70,7 +70,7 @@ section! {
 
     /// A VLAN.
     Vlan {
-        /// The VLAN's id.
+        /// The VLAN's id. Ids and ranges such as `100,200-210` declare several VLANs alike.
         vid: At<Vid>,
         /// Its ports and port channels.
         members: Vec<Member>,
@@ -98,6 +98,20 @@ section! {
         vrf: Option<At<VrfName>>,
         /// This switch's own addresses. Gateways that leaves share go in `sag`.
         ipaddr_list: Vec<At<Address>>,
+        /// Advertises its IPv6 networks and gateways to the servers, through FRR. `{}` takes the defaults.
+        router_advertisements: Option<At<RouterAdvertisements>>,
+    }
+
+    /// IPv6 router advertisements.
+    RouterAdvertisements {
+        /// The most seconds between two; 600 if left out.
+        interval: Option<Number<4, 1800>>,
+        /// Whether servers get their addresses by DHCPv6.
+        managed: Option<bool>,
+        /// Whether they get other settings by DHCPv6.
+        other_config: Option<bool>,
+        /// Their name servers.
+        dns_servers: Vec<Ipv6Addr>,
     }
 
     /// A routed port, port channel or loopback.
@@ -120,8 +134,10 @@ section! {
 
     /// The VXLAN tunnel endpoint.
     Vxlan {
-        /// The endpoint's name. Its address is `router_id`.
+        /// The endpoint's name.
         vtep: Option<At<VtepName>>,
+        /// Its address; `router_id` if left out. An MC-LAG pair shares one. It goes on `Loopback255`, unless another has it.
+        address: Option<At<Ipv4Addr>>,
         /// The name of the EVPN overlay. It goes with `vtep`.
         nvo: Option<At<Name>>,
         /// Which VNI carries which VLAN.
@@ -130,9 +146,9 @@ section! {
 
     /// A VLAN and its VNI.
     TunnelMap {
-        /// The VLAN.
+        /// The VLAN, or ids and ranges as in `vlans`.
         vid: At<Vid>,
-        /// Its VNI.
+        /// Its VNI. For a range it is that of the lowest VLAN, and the others count up with their ids.
         vni: At<Vni>,
         /// Says that other leaves give this VNI another VLAN id on purpose.
         local_vid: Option<bool>,
@@ -164,40 +180,6 @@ section! {
         vid: At<Vid>,
         /// The gateways' addresses.
         ipaddr_list: Vec<At<Address>>,
-    }
-
-    /// The BGP speaker.
-    Bgp {
-        /// The switch's AS.
-        asn: At<Asn>,
-        /// The links with an unnumbered eBGP peer.
-        fabric_ports: Vec<At<LinkName>>,
-        /// What those peers exchange. IPv4 always is, since it carries the VTEPs' addresses.
-        fabric_af: Vec<Family>,
-        /// How often the switch's own AS may be in a path from those peers. Leaves that share an AS need it.
-        allowas_in: Option<Number<1, 10>>,
-        /// What to announce beside `router_id`.
-        networks: Vec<Prefix>,
-        /// Peers with an address.
-        neighbors: Vec<Neighbor>,
-    }
-
-    /// A numbered BGP peer.
-    Neighbor {
-        /// The peer's address.
-        address: At<IpAddr>,
-        /// The peer's AS.
-        remote_as: RemoteAs,
-        /// The peer's VRF; the default one if left out.
-        vrf: Option<At<VrfName>>,
-        /// What is exchanged; the family of `address` if left out.
-        address_families: Vec<Family>,
-        /// The interface whose address the switch uses.
-        update_source: Option<At<InterfaceName>>,
-        /// The TCP MD5 password.
-        password: Option<Password>,
-        /// A note for people.
-        description: Option<At<Text>>,
     }
 
     /// A static route.
@@ -247,7 +229,7 @@ section! {
         /// The interface whose address the switch uses. It cannot be a VLAN.
         source_interface: Option<At<InterfaceName>>,
         /// `mgmt` needs `device.mgmt_vrf_enabled`, and is then the default.
-        vrf: Option<At<NtpVrf>>,
+        vrf: Option<At<ServiceVrf>>,
     }
 
     /// Remote logging.

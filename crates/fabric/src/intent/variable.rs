@@ -8,6 +8,8 @@ use std::ops::Deref;
 use glebe_core::text::suggest;
 use glebe_inventory::{Diagnostic, Key, Kind, Origin, Value};
 
+use super::HostName;
+
 /// What a variable may hold.
 #[derive(Clone, Debug)]
 pub enum Shape {
@@ -21,6 +23,10 @@ pub enum Shape {
     Choice(&'static [&'static str]),
     /// A list of one shape.
     List(Box<Shape>),
+    /// One value of a shape, or a list of them.
+    OneOrList(Box<Shape>),
+    /// A mapping from names that the user chooses to one shape.
+    Named(Box<Shape>),
     /// A mapping with known keys.
     Section {
         /// The keys.
@@ -125,26 +131,51 @@ impl<T: Variable> Variable for Vec<T> {
     }
 }
 
+/// A mapping whose keys are names that the user chooses.
+#[derive(Clone, Debug)]
+pub struct Named<T>(pub Vec<(At<HostName>, T)>);
+
+impl<T: Variable> Variable for Named<T> {
+    fn read(value: &Value, reader: &mut Reader) -> Option<Self> {
+        let Kind::Map(entries) = &value.kind else {
+            reader.wrong_kind(value, "a mapping by name", "Write each as `NAME: VALUE`.");
+            return Self::absent();
+        };
+        let mut read_entry = |(key, item): &(Key, Value)| {
+            At::read(&Value::text(key.name.clone(), &key.origin), reader).zip(T::read(item, reader))
+        };
+        Some(Self(entries.iter().filter_map(&mut read_entry).collect()))
+    }
+
+    fn shape() -> Shape {
+        Shape::Named(Box::new(T::shape()))
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self(Vec::new()))
+    }
+}
+
 /// Collects what reading finds beside the values.
 #[derive(Default)]
 pub struct Reader {
     path: Vec<&'static str>,
     /// Whether the value at hand is in the list that `path` names.
     is_item: bool,
-    pub(super) problems: Vec<Diagnostic>,
+    pub(crate) problems: Vec<Diagnostic>,
     /// Text that came from a vault.
-    pub(super) secrets: Vec<String>,
+    pub(crate) secrets: Vec<String>,
 }
 
 impl Reader {
     /// Variables whose source lines may hold a secret.
     const HIDDEN: [&[&str]; 3] = [&["snmp", "communities"], &["config_db_extra"], &["frr_extra"]];
 
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         self.path.join(".")
     }
 
-    pub(super) fn within<T>(&mut self, key: &'static str, read: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn within<T>(&mut self, key: &'static str, read: impl FnOnce(&mut Self) -> T) -> T {
         self.path.push(key);
         self.is_item = false;
         let value = read(self);
@@ -153,15 +184,16 @@ impl Reader {
     }
 
     fn hides_source(&self) -> bool {
-        self.path.last() == Some(&"password") || Self::HIDDEN.iter().any(|hidden| self.path.starts_with(hidden))
+        matches!(self.path.last(), Some(&("password" | "passkey")))
+            || Self::HIDDEN.iter().any(|hidden| self.path.starts_with(hidden))
     }
 
-    pub(super) fn error(&mut self, origin: &Origin, message: String, hint: impl Into<String>) {
+    pub(crate) fn error(&mut self, origin: &Origin, message: String, hint: impl Into<String>) {
         let problem = Diagnostic::error(message).at(origin).with_hint(hint);
         self.problems.push(if self.hides_source() { problem.without_excerpt() } else { problem });
     }
 
-    pub(super) fn wrong_kind(&mut self, value: &Value, wanted: &str, hint: impl Into<String>) {
+    pub(crate) fn wrong_kind(&mut self, value: &Value, wanted: &str, hint: impl Into<String>) {
         let item = if self.is_item { "each item of " } else { "" };
         let found = match value.kind {
             Kind::Null => "blank",
@@ -173,7 +205,7 @@ impl Reader {
     }
 
     /// Reads a single value with `parse`, which answers a mistake with a hint.
-    pub(super) fn scalar<T>(
+    pub(crate) fn scalar<T>(
         &mut self,
         value: &Value,
         wanted: &dyn std::fmt::Display,
@@ -207,7 +239,7 @@ impl Reader {
     }
 
     /// Checks that `value` is a mapping of `known` keys, or a lone value if `shorthand` allows one.
-    pub(super) fn section<'a>(
+    pub(crate) fn section<'a>(
         &mut self,
         value: &'a Value,
         known: &[&'static str],
@@ -232,7 +264,7 @@ impl Reader {
 }
 
 /// The keys that a user gave to one section.
-pub(super) struct Keys<'a> {
+pub(crate) struct Keys<'a> {
     whole: &'a Value,
     entries: &'a [(Key, Value)],
     /// The key for which the whole value stands.
@@ -240,7 +272,7 @@ pub(super) struct Keys<'a> {
 }
 
 impl Keys<'_> {
-    pub(super) fn read<T: Variable>(&self, name: &'static str, reader: &mut Reader) -> Option<T> {
+    pub(crate) fn read<T: Variable>(&self, name: &'static str, reader: &mut Reader) -> Option<T> {
         let given = self.entries.iter().find(|(key, _)| &*key.name == name);
         let value = if self.lone == Some(name) { Some(self.whole) } else { given.map(|(_, value)| value) };
         match value {
@@ -265,6 +297,8 @@ impl std::fmt::Display for Shape {
             Self::List(item) if matches!(**item, Self::Section { .. }) => f.write_str("a list"),
             Self::List(item) => write!(f, "a list, each {item}"),
             Self::Section { .. } => f.write_str("a mapping"),
+            Self::OneOrList(item) => write!(f, "{item}, or a list of such"),
+            Self::Named(_) => f.write_str("a mapping by name"),
             Self::Tables => f.write_str("a mapping of tables"),
             Self::Lines => f.write_str("a text of several lines, or a list of lines"),
         }
@@ -289,24 +323,24 @@ macro_rules! section {
             $($(#[doc = $field_doc])+ pub $field: $type,)+
         }
 
-        impl Variable for $section {
-            fn read(value: &glebe_inventory::Value, reader: &mut Reader) -> Option<Self> {
+        impl $crate::intent::Variable for $section {
+            fn read(value: &glebe_inventory::Value, reader: &mut $crate::intent::Reader) -> Option<Self> {
                 let known = [$(section!(@name $field $($name)?)),+];
                 let keys = reader.section(value, &known, section!(@shorthand $($shorthand)?))?;
                 $(let $field = keys.read(section!(@name $field $($name)?), reader);)+
                 Some(Self { $($field: $field?),+ })
             }
 
-            fn shape() -> Shape {
-                let entries = vec![$(Entry {
+            fn shape() -> $crate::intent::Shape {
+                let entries = vec![$($crate::intent::Entry {
                     name: section!(@name $field $($name)?),
                     doc: concat!($($field_doc),+).trim(),
-                    required: <$type>::absent().is_none(),
-                    shape: <$type>::shape(),
+                    required: <$type as $crate::intent::Variable>::absent().is_none(),
+                    shape: <$type as $crate::intent::Variable>::shape(),
                 }),+];
-                Shape::Section { entries, shorthand: section!(@shorthand $($shorthand)?) }
+                $crate::intent::Shape::Section { entries, shorthand: section!(@shorthand $($shorthand)?) }
             }
         }
     )+};
 }
-pub(super) use section;
+pub(crate) use section;

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 
 use super::impact::bridges_servers;
 use super::step::Operation;
-use crate::frr::{neighbor_of, route_of, vrf_of};
+use crate::frr::{neighbor_of, policy_of, route_of, vrf_of};
 use crate::observed::{Observed, Peer, Routing};
 
 /// Starts of the lines at the top level that do not touch routing.
@@ -40,6 +40,14 @@ fn is_live(observed: &Observed, routing: &Routing, is_addition: bool, path: &[&s
     }
     match (line.strip_prefix("vni "), policy_of(block)) {
         (Some(vni), _) if is_addition => !bridges_servers(&observed.db, vni.split(' ').next().unwrap_or(vni)),
+        // No peer follows a profile that none names.
+        _ if *block == "bfd" => {
+            !routing.config.paths().iter().flatten().any(|line| line.contains(" bfd profile "))
+                && !path.iter().any(|it| it.starts_with("peer "))
+        }
+        _ if is_addition && block.starts_with("interface Vlan") && line.contains("ipv6 nd ") => {
+            *line != "ipv6 nd suppress-ra"
+        }
         (_, Some(name)) => !is_routing(routing) || !is_named_elsewhere(routing, name),
         _ => !is_routing(routing) && *line != "shutdown",
     }
@@ -75,23 +83,6 @@ fn is_live_in_bgp(routing: &Routing, is_addition: bool, block: &str, line: &str)
         && (!routing.config.lines().any(|(running, _)| running == block)
             || starts_with_any(&["network ", "bgp listen range ", "advertise-all-vni"])
             || (is_quiet && of_quiet_tenant.contains(&line)))
-}
-
-/// The name of the route map or the list that a line at the top level defines.
-fn policy_of(line: &str) -> Option<&str> {
-    const KINDS: [&str; 9] = [
-        "route-map ",
-        "ip prefix-list ",
-        "ipv6 prefix-list ",
-        "access-list ",
-        "ipv6 access-list ",
-        "bgp as-path access-list ",
-        "bgp community-list ",
-        "bgp large-community-list ",
-        "bgp extcommunity-list ",
-    ];
-    let rest = KINDS.iter().find_map(|kind| line.strip_prefix(kind))?;
-    rest.split(' ').find(|word| !["standard", "expanded"].contains(word))
 }
 
 fn is_named_elsewhere(routing: &Routing, name: &str) -> bool {

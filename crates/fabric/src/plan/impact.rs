@@ -3,8 +3,10 @@
 //! Invariant: a change is live only if it is listed here as harmless, or concerns something that is not in use.
 
 use std::collections::HashSet;
+use std::net::IpAddr;
 
 use glebe_core::Impact;
+use ipnet::IpNet;
 
 use super::factory::placeholders;
 use crate::configdb::{ConfigDb, DEFAULT_MTU, Field, INTERFACE_TABLES, Row, RowChange, address_of, head, text};
@@ -106,15 +108,41 @@ impl<'a> Usage<'a> {
             // The VLAN's device goes down to enter a VRF.
             ("VLAN_INTERFACE", None) => text(row, "vrf_name").is_none() || !has_members(self.db, key),
             (_, Some(address)) if INTERFACE_TABLES.contains(&table) => {
-                let vteps = self.observed.routing.iter().flat_map(|routing| routing.remote_vteps());
-                let mut vteps = vteps.filter_map(|vtep| vtep.parse::<std::net::IpAddr>().ok());
                 let takes_peering = takes_over_peering(&address) && self.has_peering(|peer| peer == head(key));
-                !takes_peering && !vteps.any(|vtep| address.contains(&vtep))
+                !takes_peering && self.is_free(address, table == "VLAN_INTERFACE")
             }
             ("PORT" | "VLAN" | "VLAN_MEMBER" | "PORTCHANNEL" | "PORTCHANNEL_MEMBER" | "DHCP_RELAY", _) => true,
             ("VXLAN_TUNNEL" | "VXLAN_EVPN_NVO" | "VXLAN_TUNNEL_MAP" | "SAG" | "SAG_GLOBAL", _) => true,
+            // The port channel then has another LACP system id.
+            ("MCLAG_INTERFACE", _) => key.rsplit('|').next().is_some_and(|name| !self.links.contains(name)),
             _ => INTERFACE_TABLES.contains(&table),
         }
+    }
+
+    /// Whether a new address takes no traffic from elsewhere. A VLAN may bring its network here from other leaves.
+    fn is_free(&self, address: IpNet, is_of_vlan: bool) -> bool {
+        let vteps = self.observed.routing.iter().flat_map(|routing| routing.remote_vteps());
+        let peers = self.observed.peers().iter().filter(|peer| peer.is_up()).map(|peer| peer.neighbor.clone());
+        let mut in_use = vteps
+            .chain(peers)
+            .filter_map(|it| it.parse::<IpAddr>().ok())
+            .chain(self.observed.client.map(|it| it.address));
+        let covers = |route: &IpNet| {
+            route.prefix_len() > 0 && route.contains(&address) && !(is_of_vlan && *route == address.trunc())
+        };
+        // In a network that the switch already has, the address may be a neighbour's.
+        let keys =
+            INTERFACE_TABLES.iter().flat_map(|table| self.db.table(table)).filter(|(key, _)| !self.idle.contains(*key));
+        let is_link_local = matches!(address.addr(), IpAddr::V6(address) if address.is_unicast_link_local());
+        let mut own = keys.filter_map(|(key, _)| address_of(key));
+        is_link_local
+            || !(in_use.any(|other| address.contains(&other))
+                || own.any(|network| network.contains(&address.addr()))
+                || self.observed.routes.iter().flatten().any(|route| covers(route) && !self.is_idle_route(route)))
+    }
+
+    fn is_idle_route(&self, route: &IpNet) -> bool {
+        self.idle.iter().filter_map(|key| address_of(key)).any(|address| address.trunc() == *route)
     }
 
     fn is_live_removal(&self, table: &str, key: &str) -> bool {
@@ -142,7 +170,8 @@ impl<'a> Usage<'a> {
             ("BREAKOUT_CFG", "brkout_mode") => true,
             // A new routing mode acts only at the restart, which is a step of its own.
             ("DEVICE_METADATA", "hostname" | "type" | "bgp_asn" | "docker_routing_config_mode" | "timezone") => true,
-            ("FEATURE", "state") => key == "dhcp_relay" && becomes("enabled"),
+            ("DEVICE_METADATA", "frr_mgmt_framework_config") => becomes("true"),
+            ("FEATURE", "state") => ["dhcp_relay", "iccpd"].contains(&key) && becomes("enabled"),
             ("PORT" | "PORTCHANNEL" | "VLAN", "admin_status") => becomes("up") || (new.is_none() && table == "VLAN"),
             // A member runs with its port channel's.
             ("PORT", "mtu") if self.db.is_bundled(key) => true,

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::configdb::{ConfigDb, INTERFACE_TABLES, Row, RowChange, head, text};
+use crate::intent::AAA_TABLES;
 
 const APPL_DB: u8 = 0;
 const COUNTERS_DB: u8 = 2;
@@ -38,6 +39,7 @@ pub struct Evidence {
 enum Rank {
     Device,
     Bundle,
+    Pair,
     Attachment,
     Address,
     Service,
@@ -77,7 +79,11 @@ fn rank(row: &RowChange, db: &ConfigDb) -> Rank {
         _ if INTERFACE_TABLES.contains(&table) && !has_parts => Rank::Attachment,
         _ if INTERFACE_TABLES.contains(&table) || table == "VXLAN_TUNNEL_MAP" => Rank::Address,
         "NTP" | "NTP_SERVER" | "SNMP" | "SNMP_COMMUNITY" | "SYSLOG_SERVER" | "DHCP_RELAY" => Rank::Service,
-        "BGP_NEIGHBOR" | "BGP_PEER_RANGE" => Rank::Service,
+        "BGP_NEIGHBOR" | "BGP_PEER_RANGE" | "DNS_NAMESERVER" => Rank::Service,
+        // iccpd takes a VLAN's unique address only before the VLAN has one.
+        "MCLAG_DOMAIN" => Rank::Bundle,
+        "MCLAG_INTERFACE" | "MCLAG_UNIQUE_IP" => Rank::Pair,
+        _ if AAA_TABLES.contains(&table) => Rank::Access,
         "MGMT_PORT" | "MGMT_INTERFACE" | "MGMT_VRF_CONFIG" => Rank::Access,
         "ACL_TABLE" | "ACL_RULE" if db.get("ACL_TABLE", head(&row.key), "type") == Some("CTRLPLANE") => {
             if table == "ACL_TABLE" && row.after.is_none() { Rank::EmptiedAcl } else { Rank::Access }

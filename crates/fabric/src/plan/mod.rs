@@ -81,6 +81,14 @@ pub fn plan(intent: &Intent, known: Option<&PortLayout>, observed: &Observed) ->
     let image = identify(intent, observed, &mut problems).ok_or_else(|| problems.clone())?;
     problems.extend(check::against_image(intent, image));
 
+    if let Some(mclag) =
+        intent.mclag.as_ref().filter(|_| !image.is_edgecore() && observed.db.row("FEATURE", "iccpd").is_none())
+    {
+        let hint = "Community images are built without it. Build one with INCLUDE_ICCPD=y, or run Edgecore's.";
+        problems
+            .push(Diagnostic::error("this image has no iccpd, which MC-LAG needs").at(&mclag.origin).with_hint(hint));
+    }
+
     let built_in = observed.hwsku().filter(|_| observed.platform.is_none() && known.is_none()).and_then(built_in);
     let platform = observed.platform.as_ref().or(known).or(built_in.as_ref());
     let (breakouts, base) = breakout::plan(intent, platform, observed, &mut problems);

@@ -10,9 +10,7 @@ use crate::render;
 
 /// What `current` becomes: what the intent owns is replaced, and the rest stays.
 pub fn target(intent: &Intent, image: Image, current: &ConfigDb) -> ConfigDb {
-    let sections: [(bool, &[&str]); 12] = [
-        // SONiC would put these peers into FRR at each restart. A factory configuration has one on every port.
-        (intent.bgp.is_some(), &["BGP_NEIGHBOR", "BGP_PEER_RANGE"]),
+    let sections: [(bool, &[&str]); 11] = [
         (intent.router_id.is_some(), &["LOOPBACK_INTERFACE"]),
         (intent.portchannels.is_some(), &["PORTCHANNEL", "PORTCHANNEL_MEMBER"]),
         (intent.vlans.is_some(), &["VLAN", "VLAN_MEMBER"]),
@@ -26,7 +24,8 @@ pub fn target(intent: &Intent, image: Image, current: &ConfigDb) -> ConfigDb {
         (intent.syslog.is_some(), &["SYSLOG_SERVER"]),
     ];
     let mut db = current.clone();
-    for table in sections.into_iter().filter(|(is_declared, _)| *is_declared).flat_map(|(_, tables)| tables) {
+    let owned = sections.into_iter().filter(|(is_declared, _)| *is_declared).flat_map(|(_, tables)| tables);
+    for table in owned.chain(intent.sections().flat_map(|(_, section)| section.tables())) {
         db.remove_where(table, |_, _| true);
     }
     for placeholder in super::factory::placeholders(current) {

@@ -134,8 +134,10 @@ pub(super) fn plan<'a>(
         return refuse("SONiC's frrcfgd configures BGP from Config DB here, and would fight with `bgp`", hint);
     }
 
-    let mut extras = intent.frr_extra.iter().flat_map(FrrConfig::paths).filter_map(|path| optional_daemon(&path));
-    let absent = extras.find(|daemon| routing.lacks_daemon(daemon));
+    let extras = intent.frr_extra.iter().flat_map(|extra| extra.paths()).filter_map(|path| optional_daemon(&path));
+    let absent = extras
+        .chain(intent.bgp.iter().filter(|bgp| bgp.uses_bfd()).map(|_| "bfdd"))
+        .find(|daemon| routing.lacks_daemon(daemon));
     if let Some(daemon) = absent.filter(|daemon| !is_drawn_from_db || !["bfdd", "ospfd", "pimd"].contains(daemon)) {
         let hint = "SONiC starts bfdd, ospfd and pimd if `frr_mgmt_framework_config` of DEVICE_METADATA is `true`.";
         return refuse(&format!("`frr_extra` needs {daemon}, which does not run, so FRR would drop those lines"), hint);
@@ -148,7 +150,7 @@ pub(super) fn plan<'a>(
     } else if running.lines().any(|(line, _)| line.strip_prefix("no ") == Some(INTEGRATED)) {
         Some("FRR was started in a routing mode that ignores frr.conf")
     } else if absent.is_some() {
-        Some("a daemon that `frr_extra` needs starts only with the container")
+        Some("bfdd, ospfd and pimd start only with the container")
     } else {
         running
             .asn()
@@ -175,6 +177,7 @@ fn target(intent: &Intent, running: &FrrConfig, db: &ConfigDb) -> FrrConfig {
             _ if is_sonics_own(path) => vrf_of(block).is_none_or(|vrf| db.row("VRF", vrf).is_some()),
             Some(prefix) if intent.static_routes.is_some() => is_from_db(prefix),
             Some(prefix) if is_from_db(prefix) => true,
+            _ if intent.owns_policy(block) => false,
             _ => intent.bgp.is_none() || is_unmanaged_vrf,
         }
     };

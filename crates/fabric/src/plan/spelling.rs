@@ -37,7 +37,7 @@ impl Spellings {
         let version = lines.find(|(line, _)| line.starts_with("frr version ")).map_or("", |(line, _)| line).to_owned();
         let stored = observed.spellings_file.as_deref().and_then(|json| serde_json::from_str::<Self>(json).ok());
         let mut lines = stored.filter(|stored| stored.version == version).unwrap_or_default().lines;
-        let declared = intent.frr_extra.as_ref().map(FrrConfig::paths).unwrap_or_default();
+        let declared = intent.frr_extra.as_deref().map(FrrConfig::paths).unwrap_or_default();
         lines.retain(|line| declared.iter().any(|path| *path == line.typed));
         Self { version, lines }
     }
@@ -65,6 +65,23 @@ impl Spellings {
     /// Whether FRR is known not to print this line, though it has taken it.
     pub(super) fn is_hidden(&self, path: &[&str]) -> bool {
         self.lines.iter().any(|line| line.typed == path && !line.printed.contains(&line.typed))
+    }
+
+    /// A declared line that FRR has taken and thrown away: a whole block, or one that another line has overwritten.
+    pub fn dropped(&self, extra: &FrrConfig, running: &FrrConfig) -> Option<String> {
+        let (declared, kept) = (extra.paths(), running.paths());
+        let is_dropped = |line: &&Spelling| {
+            let typed: Vec<_> = line.typed.iter().map(String::as_str).collect();
+            let length = |path: &[&str]| path.last().map(|line| line.split(' ').count());
+            let overwrites = |other: &Vec<&str>| {
+                is_same_setting(other, &typed) && length(other) == length(&typed) && kept.contains(other)
+            };
+            let is_block = typed.len() == 1
+                && !is_sonics_own(&typed)
+                && declared.iter().any(|it| it.len() > 1 && it[0] == typed[0]);
+            line.printed.is_empty() && (is_block || declared.iter().any(overwrites))
+        };
+        self.lines.iter().find(is_dropped).map(|line| line.typed.join(" > "))
     }
 
     /// Notes what FRR, which now runs `running`, has made of the lines of `extra` in `typed`.

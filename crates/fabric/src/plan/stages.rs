@@ -6,6 +6,7 @@ use super::impact::{self, Usage};
 use super::layers::layers;
 use super::step::{Action, Change, Step};
 use crate::configdb::{ConfigDb, INTERFACE_TABLES, RowChange, patch, text};
+use crate::intent::AAA_TABLES;
 
 /// The patches from `current` to `wanted`: removals, additions, and then the VNIs of VRFs.
 pub(super) fn plan(current: &ConfigDb, wanted: &ConfigDb, usage: &Usage<'_>) -> Vec<Step> {
@@ -90,7 +91,8 @@ fn is_mapped(db: &ConfigDb, vni: &str) -> bool {
 fn reduce(current: &ConfigDb, wanted: &ConfigDb) -> ConfigDb {
     let mut reduced = current.clone();
     // Between two patches, half of a change to these tables would lock us out.
-    let keeps_access = |table: &str| table.starts_with("MGMT_") || table.starts_with("ACL_");
+    let keeps_access =
+        |table: &str| table.starts_with("MGMT_") || table.starts_with("ACL_") || AAA_TABLES.contains(&table);
     for row in current.changes_to(wanted).iter().filter(|row| row.before.is_some() && !keeps_access(&row.table)) {
         if row.after.is_none() || row.fields().any(|(field, _, new)| is_fixed(&row.table, field, new.is_some())) {
             reduced.remove(&row.table, &row.key);
@@ -121,6 +123,7 @@ fn is_fixed(table: &str, field: &str, is_kept: bool) -> bool {
     match (table, field) {
         ("VXLAN_TUNNEL_MAP", "vni" | "vlan") | ("VXLAN_EVPN_NVO", "source_vtep") | ("VXLAN_TUNNEL", "src_ip") => true,
         ("VLAN_MEMBER", "tagging_mode") | ("PORTCHANNEL", "min_links" | "fallback" | "fast_rate" | "lacp_key") => true,
+        ("VLAN_SUB_INTERFACE", "vlan") => true,
         (_, "ipv6_use_link_local_only") => !is_kept,
         (_, "vrf_name") => INTERFACE_TABLES.contains(&table),
         _ => false,

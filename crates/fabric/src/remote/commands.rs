@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::configdb::{ConfigDb, RowChange, address_of, head};
 use crate::frr::FrrConfig;
 use crate::observed::Observed;
-use crate::plan::{Action, Layer, SONICS_OWN, Spellings};
+use crate::plan::{Action, Layer, SONICS_OWN, Spellings, is_sonics_own};
 use crate::render;
 use crate::secrets::Secrets;
 
@@ -39,8 +39,8 @@ impl Commands {
         let repeated = |actions: Vec<Value>| Self { afterwards: actions.clone(), actions, undo: Vec::new() };
         match action {
             Action::WithdrawFrr(config) | Action::ReloadFrr(config) => undone(
-                vec![write_frr(FRR_FILE, config), converge(config, true)],
-                vec![converge(&running, true), old_file],
+                vec![write_frr(FRR_FILE, config), converge(config, Some(&running))],
+                vec![converge(&running, Some(config)), old_file],
             ),
             Action::WriteFrr(config) => undone(vec![write_frr(FRR_FILE, config)], vec![old_file]),
             Action::RestartFrr(config) => Self {
@@ -133,12 +133,20 @@ fn restart(service: &str) -> Vec<Value> {
     vec![reset, run(&["systemctl", "restart", &unit], 1)]
 }
 
-/// Types what FRR lacks of `config`, after taking away what it has beyond that if it `may_remove`.
-fn converge(config: &FrrConfig, may_remove: bool) -> Value {
+/// Types what FRR lacks of `config`. Given what it ran `earlier`, this first takes away what it has beyond `config`.
+fn converge(config: &FrrConfig, earlier: Option<&FrrConfig>) -> Value {
+    // SONiC adds lines by itself at any time, so such a line goes only by name. FRR is never without a host name.
+    let gone = earlier.into_iter().flat_map(|earlier| earlier.missing_from(config));
+    let unwanted: Vec<_> = gone
+        .filter(|path| {
+            path.len() == 1 && is_sonics_own(path) && !path[0].contains("hostname ") && !path[0].contains("service ")
+        })
+        .collect();
     json!({
         "do": "converge_frr",
         "text": config.to_text(),
-        "may_remove": may_remove,
+        "may_remove": earlier.is_some(),
+        "unwanted": unwanted,
         "sonics_own": SONICS_OWN,
         "draft": FRR_DRAFT,
         "type_draft": in_bgp(&["vtysh", "-f", FRR_DRAFT_INSIDE]),
@@ -148,7 +156,7 @@ fn converge(config: &FrrConfig, may_remove: bool) -> Value {
 /// A start hides the lines that FRR refuses, and in some routing modes ignores the file. So what it lacks is typed.
 fn restart_frr(config: &FrrConfig) -> Vec<Value> {
     let until_bgpd_answers = run(&["vtysh", "-d", "bgpd", "-c", "show version"], 70);
-    [vec![write_frr(FRR_FILE, config)], restart("bgp"), vec![until_bgpd_answers, converge(config, false)]].concat()
+    [vec![write_frr(FRR_FILE, config)], restart("bgp"), vec![until_bgpd_answers, converge(config, None)]].concat()
 }
 
 /// The kernel would go on answering for the neighbours of an address that a VLAN has lost.

@@ -31,7 +31,7 @@ pub async fn observe(session: &Session) -> Result<Observed> {
     parse(&Parts::split(&stdout, &marker)).map_err(|error| {
         match String::from_utf8_lossy(&output.stderr)
             .lines()
-            .rfind(|line| line.contains("sonic-cfggen") || line.contains("ermission"))
+            .rfind(|line| line.to_lowercase().contains("redis") || line.contains("ermission"))
         {
             Some(reason) => error.caused_by(Error::failed(reason)),
             None => error,
@@ -70,11 +70,9 @@ impl<'a> Parts<'a> {
 }
 
 fn parse(parts: &Parts<'_>) -> Result<Observed> {
-    let not_sonic = || {
-        Error::failed("`sonic-cfggen` did not print Config DB")
-            .with_hint("Is this host a SONiC switch that has finished booting?")
-    };
-    let db = ConfigDb::parse(parts.get("running").ok_or_else(not_sonic)?)?;
+    let not_sonic =
+        || Error::failed("cannot read Config DB").with_hint("Is this host a SONiC switch that has finished booting?");
+    let db = parts.get("running").and_then(|json| ConfigDb::parse(json).ok()).ok_or_else(not_sonic)?;
     // While SONiC loads its configuration, the database is there and empty.
     db.row("DEVICE_METADATA", "localhost").ok_or_else(not_sonic)?;
 
@@ -93,6 +91,7 @@ fn parse(parts: &Parts<'_>) -> Result<Observed> {
         frr_file: parts.file("frr-file", "/etc/sonic/frr/frr.conf")?.map(str::to_owned),
         spellings_file: parts.get("spellings-file").map(str::to_owned),
         in_effect: parts.get("in-effect").and_then(|json| ConfigDb::parse(json).ok()).unwrap_or_default(),
+        bundles_down: lines("bundles-down").unwrap_or_default(),
         routes: routes(parts),
         acl_file: parts.file("acl-file", "/etc/sonic/iptables.json")?.map(str::to_owned),
         snmp_file: parts.file("snmp-file", "/etc/sonic/snmp.yml")?.map(str::to_owned),

@@ -33,6 +33,40 @@ routes() {
   ip "$1" -oneline route show table all type unicast | head -n 5000 | cut -c -80
 }
 
+# sonic-cfggen prints the same, but takes a second to start.
+config_db() {
+  redis-cli --raw -n 4 eval '
+    local tables = {}
+    for _, name in ipairs(redis.call("KEYS", "*|*")) do
+      local config_table, key = name:match("^(.-)|(.*)$")
+      local fields, row = redis.pcall("HGETALL", name), {}
+      for index = 1, #fields, 2 do
+        local field, value = fields[index], fields[index + 1]
+        if field:sub(-1) == "@" then
+          local items = {}
+          for item in (value .. ","):gmatch("(.-),") do items[#items + 1] = item end
+          row[field:sub(1, -2)] = items
+        elseif field ~= "NULL" then
+          row[field] = value
+        end
+      end
+      tables[config_table] = tables[config_table] or {}
+      tables[config_table][key] = #fields > 0 and row or nil
+    end
+    return cjson.encode(tables)' 0
+}
+
+# The port channels that orchagent reports as down.
+bundles_down() {
+  redis-cli --raw -n 4 eval '
+    local names, down = redis.call("KEYS", "PORTCHANNEL|*"), {}
+    redis.call("SELECT", 0)
+    for _, name in ipairs(names) do
+      if redis.call("HGET", "LAG_TABLE:" .. name:sub(13), "oper_status") == "down" then down[#down + 1] = name:sub(13) end
+    end
+    return down' 0
+}
+
 # Goes by the keys of Config DB, since APPL_DB also holds every route.
 in_effect() {
   redis-cli --raw -n 4 eval '
@@ -54,7 +88,7 @@ in_effect() {
     look("VXLAN_TUNNEL_MAP", 0, "VXLAN_TUNNEL_MAP_TABLE:", {vni = "vni", vlan = "vlan"})
     look("VXLAN_EVPN_NVO", 0, "VXLAN_EVPN_NVO_TABLE:", {source_vtep = "source_vtep"})
     look("PORTCHANNEL", 6, "LAG_TABLE|", {fallback = "runner.fallback", fast_rate = "runner.fast_rate"})
-    for _, kind in ipairs({"", "VLAN_", "PORTCHANNEL_", "LOOPBACK_"}) do
+    for _, kind in ipairs({"", "VLAN_", "VLAN_SUB_", "PORTCHANNEL_", "LOOPBACK_"}) do
       look(kind .. "INTERFACE", 6, "INTERFACE_TABLE|", {vrf_name = "vrf"})
     end
     return cjson.encode(found)' 0
@@ -65,13 +99,14 @@ part version file /etc/sonic/sonic_version.yml
 part platform platform
 part locked is_locked
 part last-run file /run/glebe/last-run.json
-part running sonic-cfggen -d --print-data
-part saved file /etc/sonic/config_db.json
 part routing vtysh -c 'show daemons' -c 'show running-config' -c 'show bgp vrf all summary json' \
   -c 'show evpn vni detail json' -c 'show bgp vrf all neighbors json'
+part running config_db
+part saved file /etc/sonic/config_db.json
 part frr-file file /etc/sonic/frr/frr.conf
 part spellings-file file /etc/sonic/glebe-frr-spellings.json
 part in-effect in_effect
+part bundles-down bundles_down
 part ipv4-routes routes -4
 part ipv6-routes routes -6
 part snmp-file file /etc/sonic/snmp.yml

@@ -19,6 +19,7 @@ pub fn write(intent: &Intent, image: Image, db: &mut ConfigDb) {
         _ => {}
     }
     services(intent, image, db);
+    intent.sections().for_each(|(_, section)| section.write_rows(image, db));
     if let Some(extra) = &intent.config_db_extra {
         db.merge(&extra.present);
         for (table, key, field) in &extra.absent {
@@ -34,28 +35,28 @@ pub fn write(intent: &Intent, image: Image, db: &mut ConfigDb) {
 }
 
 /// Sets the fields of one row. The row is made only by a field or by [`Fields::exists`].
-struct Fields<'a> {
+pub(crate) struct Fields<'a> {
     db: &'a mut ConfigDb,
     table: &'a str,
     key: String,
 }
 
-fn row<'a>(db: &'a mut ConfigDb, table: &'a str, key: impl Display) -> Fields<'a> {
+pub(crate) fn row<'a>(db: &'a mut ConfigDb, table: &'a str, key: impl Display) -> Fields<'a> {
     Fields { db, table, key: key.to_string() }
 }
 
 impl Fields<'_> {
-    fn exists(&mut self) -> &mut Self {
+    pub fn exists(&mut self) -> &mut Self {
         self.db.row_mut(self.table, &self.key);
         self
     }
 
-    fn set(&mut self, field: &str, value: impl Display) -> &mut Self {
+    pub fn set(&mut self, field: &str, value: impl Display) -> &mut Self {
         self.db.set(self.table, &self.key, field, value);
         self
     }
 
-    fn maybe(&mut self, field: &str, value: Option<impl Display>) -> &mut Self {
+    pub fn maybe(&mut self, field: &str, value: Option<impl Display>) -> &mut Self {
         if let Some(value) = value { self.set(field, value) } else { self }
     }
 
@@ -76,7 +77,6 @@ fn device(intent: &Intent, image: Image, db: &mut ConfigDb) {
     row(db, "DEVICE_METADATA", "localhost")
         .maybe("hostname", intent.hostname.as_deref())
         .maybe("type", intent.device.as_ref().and_then(|device| device.role.as_deref()))
-        .maybe("bgp_asn", intent.bgp.as_ref().map(|bgp| *bgp.asn))
         .maybe(MODE, image.routing_modes().first().filter(|_| intent.manages_frr() && !keeps_frr));
     let Some(device) = &intent.device else { return };
     // A missing row already means off, and writing one would restart the management port.
@@ -142,7 +142,7 @@ fn bridging(intent: &Intent, db: &mut ConfigDb) {
     }
 }
 
-fn routed(db: &mut ConfigDb, name: &str, vrf: Option<&VrfName>, addresses: &[At<Address>]) {
+pub(crate) fn routed(db: &mut ConfigDb, name: &str, vrf: Option<&VrfName>, addresses: &[At<Address>]) {
     let table = interface_table(name);
     row(db, table, name).exists().maybe("vrf_name", vrf);
     for address in addresses {
@@ -164,16 +164,20 @@ fn routing(intent: &Intent, db: &mut ConfigDb) {
     for interface in intent.vlan_interfaces.iter().flatten() {
         routed(db, &format!("Vlan{}", *interface.vid), interface.vrf.as_deref(), &interface.ipaddr_list);
     }
-    for port in intent.bgp.iter().flat_map(|bgp| &bgp.fabric_ports) {
-        row(db, interface_table(port), &**port).set("ipv6_use_link_local_only", "enable");
-    }
 }
 
 fn overlay(intent: &Intent, db: &mut ConfigDb) {
     let Some((vxlan, vtep)) = intent.vxlan.as_ref().and_then(|vxlan| Some((vxlan, vxlan.vtep.as_deref()?))) else {
         return;
     };
-    row(db, "VXLAN_TUNNEL", vtep).maybe("src_ip", intent.router_id.as_deref());
+    row(db, "VXLAN_TUNNEL", vtep).maybe("src_ip", intent.vtep_address().map(|address| **address));
+    if let Some(address) = vxlan.address.as_deref() {
+        let ending = format!("|{address}/32");
+        if !db.table("LOOPBACK_INTERFACE").any(|(key, _)| key.ends_with(&ending)) {
+            row(db, "LOOPBACK_INTERFACE", "Loopback255").exists();
+            row(db, "LOOPBACK_INTERFACE", format_args!("Loopback255{ending}")).exists();
+        }
+    }
     if let Some(nvo) = vxlan.nvo.as_deref() {
         row(db, "VXLAN_EVPN_NVO", nvo).set("source_vtep", vtep);
     }

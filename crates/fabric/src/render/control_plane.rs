@@ -82,5 +82,6 @@ fn guarded_addresses(db: &ConfigDb) -> Vec<IpNet> {
         let skipped = usize::from(network.addr().is_ipv6() && network.prefix_len() < 127);
         Some(IpNet::from(if table == "VLAN_INTERFACE" { network.hosts().nth(skipped)? } else { network.network() }))
     };
-    INTERFACE_TABLES.iter().flat_map(|table| db.table(table).filter_map(|(key, _)| guarded(table, key))).collect()
+    let tables = INTERFACE_TABLES.iter().filter(|table| **table != "VLAN_SUB_INTERFACE");
+    tables.flat_map(|table| db.table(table).filter_map(|(key, _)| guarded(table, key))).collect()
 }

@@ -14,6 +14,7 @@ use serde::Serialize;
 
 pub use self::links::Link;
 use self::links::{Identity, identify};
+pub(crate) use self::svg::escape;
 pub use self::svg::svg;
 use crate::Switch;
 use crate::configdb::text;

@@ -172,7 +172,7 @@ fn shorten(name: &str) -> String {
     letters[..kept].iter().chain(&['…']).chain(&letters[letters.len() - kept..]).collect()
 }
 
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     // XML cannot hold these at all.
     let text = text.replace(|c: char| c.is_control() || "\u{fffe}\u{ffff}".contains(c), "\u{fffd}");
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")

@@ -10,7 +10,7 @@ use glebe_core::{Error, Impact};
 use glebe_fabric::apply::{Options, Outcome, Report, Watcher, apply};
 use glebe_fabric::plan::Change;
 use glebe_fabric::survey::{Survey, survey};
-use glebe_fabric::{Equipment, Fabric, Selection};
+use glebe_fabric::{Equipment, Fabric, Selection, Switch};
 use glebe_inventory::{Diagnostic as Problem, Inventory};
 use glebe_tfplugin::{Context, Diagnostic, Diagnostics, Path, Result};
 use serde::{Deserialize, Serialize};
@@ -105,7 +105,7 @@ impl Source {
     async fn with_surveys<T: Send + 'static>(
         self,
         cx: &Context<Glebe>,
-        work: impl AsyncFnOnce(&[Survey<'_>], &mut Diagnostics) -> T + Send + 'static,
+        work: impl AsyncFnOnce(&[Survey<'_>], &[Switch<'_>], &mut Diagnostics) -> T + Send + 'static,
     ) -> Result<T> {
         let ((ask, question), stop) = (oneshot::channel(), cx.stop().clone());
         let answering = answer(cx, self.inventory.clone(), question);
@@ -130,7 +130,7 @@ impl Source {
             if stop.is_cancelled() {
                 return Err(interrupted().into());
             }
-            let outcome = work(&surveys, &mut said).await;
+            let outcome = work(&surveys, &fabric.others, &mut said).await;
             if said.has_errors() { Err(said) } else { Ok((outcome, said)) }
         };
         let broken = |cause: String| Diagnostics::from(Diagnostic::error("Cannot work on the fabric", cause));
@@ -147,7 +147,7 @@ impl Source {
     /// Reads and plans, and writes nothing.
     pub(super) async fn compare(self, cx: &Context<Glebe>) -> Result<Difference> {
         let source = self.clone();
-        let describe = async move |surveys: &[Survey<'_>], _: &mut Diagnostics| {
+        let describe = async move |surveys: &[Survey<'_>], _: &[Switch<'_>], _: &mut Diagnostics| {
             let sentences = |is_live: bool| {
                 let chosen = changes(surveys).filter(|(_, change)| (change.impact < Impact::Disruptive) == is_live);
                 chosen.map(|(switch, change)| sentence(switch, change)).collect()
@@ -165,7 +165,7 @@ impl Source {
         live: Vec<String>,
         disruptive: Vec<String>,
     ) -> Result<Vec<String>> {
-        let applying = self.with_surveys(cx, async move |surveys, said| {
+        let applying = self.with_surveys(cx, async move |surveys, others, said| {
             let is_announced = |(switch, change): &(&str, &Change)| {
                 let text = sentence(switch, change);
                 // The same run may have moved or deleted VMs that the plan names.
@@ -181,7 +181,7 @@ impl Source {
                         format!("The plan lacks this:\n  {}\nPlan again.", sentence(switch, change)),
                     ));
                 }
-                None => said.extend(recap(surveys, apply(surveys, &options, &Unwatched).await, &options)),
+                None => said.extend(recap(surveys, apply(surveys, others, &options, &Unwatched).await, &options)),
             }
             names(surveys)
         });

@@ -27,6 +27,8 @@ block! {
         optional allow_disruptive: bool,
         /// The BGP neighbours that need not come back, by address or interface, or `all`. It needs `allow_disruptive`.
         optional allow_peer_down: Vec<Attr<String>>,
+        /// The switches that may be disrupted even if they are the last working path of a leaf or a server.
+        optional allow_last_path: Vec<Attr<String>>,
         /// How many leaves change at a time, after the first. Defaults to 8.
         optional batch: i64,
         /// How long a switch waits for word from Glebe before it rolls back. Defaults to `"60s"`.
@@ -78,6 +80,7 @@ impl FabricModel {
         if !peers_that_may_drop.is_empty() && self.forbids_disruption() {
             reader.fault("allow_peer_down", "it needs `allow_disruptive = true`");
         }
+        let last_paths = reader.each("allow_last_path", &self.allow_last_path, |name| Ok(name.to_owned()));
         let (batch, holder, cancel) = (batch.or(Options::BATCH.parse().ok()).unwrap_or(1), holder(), cancel.clone());
         reader.finish().map(|_| Options {
             batch,
@@ -85,6 +88,7 @@ impl FabricModel {
             verify_timeout,
             command_timeout,
             peers_that_may_drop,
+            last_paths,
             holder,
             cancel,
         })

@@ -106,6 +106,7 @@ fn neighbors(instance: &FrrConfig, vrf: Option<&str>) -> Vec<Node> {
             .needs("remote_as", Node::number(remote_as).unwrap_or(Node::text(remote_as)))
             .needs("vrf", vrf.map(Node::text))
             .with("address_families", texts(families).filter(|_| !is_implied))
+            .with("unfiltered", (remote_as != "internal").then(|| Node::flag(true)))
             .with("update_source", setting("update-source").map(Node::text))
             .with("password", setting("password").map(Node::text))
             .with("description", setting("description").map(Node::text))

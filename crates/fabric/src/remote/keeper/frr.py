@@ -61,7 +61,10 @@ def shortened(line: str) -> str:
 class Frr:
     """Types through a file, since arguments would show a password to every user."""
 
-    def __init__(self, shell: Shell, sonics_own: list[str], draft: str, type_draft: list[str]) -> None:
+    def __init__(
+        self, shell: Shell, sonics_own: list[str], unwanted: list[list[str]], draft: str, type_draft: list[str]
+    ) -> None:
+        self.unwanted = {tuple(path) for path in unwanted}
         self.shell, self.sonics_own, self.draft, self.type_draft = shell, tuple(sonics_own), draft, type_draft
         self.running = self.read()
 
@@ -80,7 +83,7 @@ class Frr:
 
     def is_sonics_own(self, path: Path) -> bool:
         line = path[-1] if path[0].startswith("vrf ") else path[0]
-        return (line[3:] if line.startswith("no ") else line).startswith(self.sonics_own)
+        return path not in self.unwanted and (line[3:] if line.startswith("no ") else line).startswith(self.sonics_own)
 
     def remove_beyond(self, wanted: list[Path]) -> None:
         """One removal can take other lines along, or be possible only once another has been passed on."""

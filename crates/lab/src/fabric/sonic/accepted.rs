@@ -9,7 +9,9 @@ pub fn refusal(accepted: &Config, table: &str, key: &str, new: &Entry) -> Option
     let mut others = accepted.table(table).filter(|(other, _)| *other != key).map(|(_, entry)| entry);
     let shares = |other: &Entry, field| other.text(field) == new.text(field);
     match table {
-        "INTERFACE" | "VLAN_INTERFACE" | "PORTCHANNEL_INTERFACE" | "LOOPBACK_INTERFACE" if edits("vrf_name") => {
+        "INTERFACE" | "VLAN_INTERFACE" | "VLAN_SUB_INTERFACE" | "PORTCHANNEL_INTERFACE" | "LOOPBACK_INTERFACE"
+            if edits("vrf_name") =>
+        {
             Some(format!("{key} can not change to {} directly, skipping", new.text("vrf_name").unwrap_or("default")))
         }
         "PORTCHANNEL_MEMBER"

@@ -8,6 +8,7 @@ pub mod config;
 pub mod follower;
 mod kernel;
 mod links;
+mod logins;
 mod management;
 pub mod models;
 pub mod patch;

@@ -32,7 +32,7 @@ pub fn of(accepted: &Config) -> Published {
             }
             "PORTCHANNEL_MEMBER" => ("LAG_MEMBER", Entry::of(&[("status", "disabled")]), None),
             "VXLAN_TUNNEL" | "VXLAN_TUNNEL_MAP" | "VXLAN_EVPN_NVO" => (table, with(&[]), None),
-            "INTERFACE" | "VLAN_INTERFACE" | "PORTCHANNEL_INTERFACE" | "LOOPBACK_INTERFACE" => {
+            "INTERFACE" | "VLAN_INTERFACE" | "VLAN_SUB_INTERFACE" | "PORTCHANNEL_INTERFACE" | "LOOPBACK_INTERFACE" => {
                 if key.contains("|169.254.") {
                     continue;
                 }
