@@ -19,8 +19,10 @@ pub fn example() -> Files {
 /// Each switch's Config DB and FRR.
 fn rendered(files: &Files) -> BTreeMap<String, String> {
     files.run("render --out out").succeeds();
-    let folders = fs::read_dir(files.path("out")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let both = |name: &str| ["config_db.json", "frr.conf"].map(|file| files.read(&format!("out/{name}/{file}"))).concat();
+    let folders =
+        fs::read_dir(files.path("out")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let both =
+        |name: &str| ["config_db.json", "frr.conf"].map(|file| files.read(&format!("out/{name}/{file}"))).concat();
     folders.filter(|name| !name.contains('.')).map(|name| (name.clone(), both(&name))).collect()
 }
 
@@ -40,11 +42,28 @@ fn the_example_is_short_clean_and_takes_no_escape_hatch() {
 
     let switches = rendered(&files);
     for (switch, has, lacks) in [
-        ("Leaf02", ["router bgp 65101", "\"src_ip\": \"192.0.2.201\"", "\"1|PortChannel1\"", "Vlan300|PortChannel9999"], "Vlan200"),
-        ("Leaf08", ["router bgp 65107 vrf Vrf_web", "Ethernet48.10|198.51.100.2/31", "frr_mgmt_framework_config", "tacacs+,local"], "Vlan100"),
+        (
+            "Leaf02",
+            ["router bgp 65101", "\"src_ip\": \"192.0.2.201\"", "\"1|PortChannel1\"", "Vlan300|PortChannel9999"],
+            "Vlan200",
+        ),
+        (
+            "Leaf08",
+            [
+                "router bgp 65107 vrf Vrf_web",
+                "Ethernet48.10|198.51.100.2/31",
+                "frr_mgmt_framework_config",
+                "tacacs+,local",
+            ],
+            "Vlan100",
+        ),
         ("Spine02", ["router bgp 65000", "bgp router-id 192.0.2.102", "neighbor FABRIC bfd", "l2vpn evpn"], "VXLAN"),
     ] {
-        assert!(has.iter().all(|part| switches[switch].contains(part)) && !switches[switch].contains(lacks), "{}", switches[switch]);
+        assert!(
+            has.iter().all(|part| switches[switch].contains(part)) && !switches[switch].contains(lacks),
+            "{}",
+            switches[switch]
+        );
     }
     let cabling = files.read("out/cabling.csv");
     assert_eq!(cabling.lines().count(), 1 + 16 + 8 + 6, "{cabling}");
@@ -104,7 +123,7 @@ fn a_mistake_is_shown_at_the_designs_own_line() {
     for (old, new, message, line) in cases {
         let files = example();
         files.write(DESIGN, edited(&files.read(DESIGN), old, new));
-        files.run("validate").says(message).says(&format!("{DESIGN}:{line}:")).omits("0 warnings");
+        files.run("validate").says(message).says(&format!("{DESIGN}:{line}:")).omits(" 0 warnings");
     }
 }
 
@@ -114,15 +133,26 @@ fn a_switchs_own_variables_go_on_top() {
     let own = "hostname: rack1\nports: [{name: Ethernet0, speed: 10G}]\nvlans: [{vid: 100, members: [Ethernet9]}, {vid: 7}]\n";
     files.write("host_vars/Leaf01.yml", format!("{own}bgp: {{asn: 65101, networks: [10.9.0.0/16]}}"));
     let text = &rendered(&files)["Leaf01"];
-    let expected = ["hostname rack1", "\"speed\": \"10000\"", "Vlan100|Ethernet9", "Vlan100|PortChannel1", "\"Vlan7\"", "network 10.9.0.0/16"];
+    let expected = [
+        "hostname rack1",
+        "\"speed\": \"10000\"",
+        "Vlan100|Ethernet9",
+        "Vlan100|PortChannel1",
+        "\"Vlan7\"",
+        "network 10.9.0.0/16",
+    ];
     assert!(expected.iter().all(|part| text.contains(part)), "{text}");
 
     files.write("host_vars/Leaf01.yml", "vxlan:\n  tun_maps: [{vid: 100, vni: 9}]");
-    let output = files.run("validate").fails().says("`vxlan.tun_maps.vni` contradicts the design, which makes it `10100`");
+    let output =
+        files.run("validate").fails().says("`vxlan.tun_maps.vni` contradicts the design, which makes it `10100`");
     output.says("host_vars/Leaf01.yml:2:").says(&format!("{DESIGN}:25:"));
 
     // Somebody's own variable of that name is no design.
-    Files::of(&[&format!("fabric: {{name: west, asn: 7, leaves: [a]}}\n{}", leaf(1))]).run("validate").succeeds().says("0 warnings");
+    Files::of(&[&format!("fabric: {{name: west, asn: 7, leaves: [a]}}\n{}", leaf(1))])
+        .run("validate")
+        .succeeds()
+        .says("0 warnings");
 }
 
 #[test]
@@ -143,7 +173,11 @@ fn validate_knows_what_cannot_work_on_one_switch() {
     let list = |entries: &str| format!("prefix_lists: [{{name: L, entries: [{entries}]}}]\nsnmp:");
     let cases = [
         ("min_links: 1", "min_links: 3".into(), "needs 3 members to be up, and has 2"),
-        ("ports:\n", "ports:\n  - {name: Ethernet2, speed: 10G}\n  - {name: Ethernet3, speed: 25G}\n".into(), "have two speeds"),
+        (
+            "ports:\n",
+            "ports:\n  - {name: Ethernet2, speed: 10G}\n  - {name: Ethernet3, speed: 25G}\n".into(),
+            "have two speeds",
+        ),
         ("ports:\n", "ports:\n  - {name: Ethernet2, mtu: 1500}\n".into(), "runs with the MTU of PortChannel01"),
         ("ports:\n", "ports:\n  - {name: Ethernet64, mtu: 1500}\n".into(), "has MTU 1500, and VXLAN needs 1550"),
         ("  - vid: 99\n", "  - vid: 99\n  - {vid: 7, dhcp_servers: [192.0.2.9]}\n".into(), "VLAN 7 has no interface"),
@@ -153,11 +187,23 @@ fn validate_knows_what_cannot_work_on_one_switch() {
         ("remote_as: 64999, ", String::new(), "`bgp.neighbors.remote_as` is missing"),
         ("  neighbors:\n", group("listen: [10.9.0.0/24]"), "group G needs `remote_as`"),
         ("  neighbors:\n", group("remote_as: 1, listen: [10.9.0.0/24, 10.9.0.0/16]"), "ranges to listen on overlap"),
-        ("  neighbors:\n", group("remote_as: 1") + "    - {address: 10.9.0.1, peer_group: G, remote_as: 2}\n", "another `remote_as`"),
+        (
+            "  neighbors:\n",
+            group("remote_as: 1") + "    - {address: 10.9.0.1, peer_group: G, remote_as: 2}\n",
+            "another `remote_as`",
+        ),
         ("snmp:", "frr_extra: [router bgp 65009]\nsnmp:".into(), "the switch's AS is 65001"),
-        ("snmp:", "frr_extra: [router bgp 65001, ' neighbor FABRIC route-map X in']\nsnmp:".into(), "route map X is not in"),
+        (
+            "snmp:",
+            "frr_extra: [router bgp 65001, ' neighbor FABRIC route-map X in']\nsnmp:".into(),
+            "route map X is not in",
+        ),
         ("snmp:", "route_maps: [{name: M, entries: [{prefix_list: L}]}]\nsnmp:".into(), "prefix list L is not in"),
-        ("snmp:", "route_maps: [{name: M, entries: [{seq: 20}, {seq: 10}]}]\nsnmp:".into(), "number 10 cannot follow 20"),
+        (
+            "snmp:",
+            "route_maps: [{name: M, entries: [{seq: 20}, {seq: 10}]}]\nsnmp:".into(),
+            "number 10 cannot follow 20",
+        ),
         ("snmp:", list("{prefix: 10.0.0.0/16, le: 8}"), "no network inside 10.0.0.0/16"),
         ("snmp:", list("10.0.0.0/16, '2001:db8::/32'"), "a prefix list has one family"),
         ("snmp:", "community_lists: [{name: C, communities: ['1:70000']}]\nsnmp:".into(), "must be a community"),
@@ -174,7 +220,9 @@ fn validate_knows_what_cannot_work_on_one_switch() {
 
 #[test]
 fn validate_knows_what_cannot_work_between_switches() {
-    let spine = |asn: u32, rest: &str| format!("router_id: 198.51.100.9\nbgp: {{asn: {asn}, fabric_ports: [Ethernet0]{rest}}}\n");
+    let spine = |asn: u32, rest: &str| {
+        format!("router_id: 198.51.100.9\nbgp: {{asn: {asn}, fabric_ports: [Ethernet0]{rest}}}\n")
+    };
     let sound = spine(65000, ", fabric_af: [l2vpn_evpn]");
     let cable = |ours: &str| format!("{sound}ports: [{{name: Ethernet0, peer: 'leaf1:Ethernet49', {ours}}}]");
     let cases = [
@@ -182,9 +230,17 @@ fn validate_knows_what_cannot_work_between_switches() {
         (leaf(2), spine(65000, ""), "spine leaf3 does not pass EVPN"),
         (leaf(2), cable("fec: none"), "have different FEC"),
         (leaf(2), cable("speed: 10G"), "have different speeds"),
-        (edited(&leaf(2), "    - {vid: 10, vni: 1010}\n", ""), sound.clone(), "VLAN 10 has a VNI on leaf1, but none on leaf2"),
+        (
+            edited(&leaf(2), "    - {vid: 10, vni: 1010}\n", ""),
+            sound.clone(),
+            "VLAN 10 has a VNI on leaf1, but none on leaf2",
+        ),
         (edited(&leaf(2), "  - vid: 10\n", "  - vid: 10\n    mtu: 9216\n"), sound.clone(), "VXLAN needs 9266"),
-        (edited(&leaf(2), "  nvo: nvo\n", "  nvo: nvo\n  address: 198.51.100.1\n"), sound.clone(), "both have address 198.51.100.1"),
+        (
+            edited(&leaf(2), "  nvo: nvo\n", "  nvo: nvo\n  address: 198.51.100.1\n"),
+            sound.clone(),
+            "both have address 198.51.100.1",
+        ),
         (leaf(2), sound, "3 switches valid, 0 warnings"),
     ];
     for (second, third, message) in cases {
@@ -195,7 +251,10 @@ fn validate_knows_what_cannot_work_between_switches() {
     for (own, message) in [
         ("portchannels: [{name: PortChannel1, fallback: true}]", "cannot have `fallback` in an MC-LAG"),
         ("vlans: [{vid: 7, members: [PortChannel1]}]", "VLAN 7 must cross the peer link"),
-        ("vlans: [{vid: 7}]\nvxlan: {tun_maps: [{vid: 7, vni: 7}]}", "the pair Leaf01 and Leaf02 has different `vxlan.tun_maps`"),
+        (
+            "vlans: [{vid: 7}]\nvxlan: {tun_maps: [{vid: 7, vni: 7}]}",
+            "the pair Leaf01 and Leaf02 has different `vxlan.tun_maps`",
+        ),
         ("mclag: {domain: 2}", "has different `domain`"),
     ] {
         files.write("host_vars/Leaf01.yml", own);
@@ -205,7 +264,9 @@ fn validate_knows_what_cannot_work_between_switches() {
 
 #[test]
 fn only_an_outsider_needs_a_policy() {
-    let peer = |address: &str| edited(&leaf(1), "  neighbors:\n", &format!("  neighbors:\n    - {{address: {address}, remote_as: 65002}}\n"));
+    let peer = |address: &str| {
+        edited(&leaf(1), "  neighbors:\n", &format!("  neighbors:\n    - {{address: {address}, remote_as: 65002}}\n"))
+    };
     let frr = |variables: &str| Files::of(&[variables, &leaf(2)]).rendered()[1].clone();
     assert!(!frr(&peer("198.51.100.2")).contains("DENY"));
     let outsider = peer("198.51.100.77");

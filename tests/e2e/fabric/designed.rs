@@ -24,7 +24,9 @@ fn settles(fabric: &Fabric, apply: &str) {
 
 fn designed(image: &str) -> Fabric {
     let fabric = Fabric::up(image, None);
-    let link = |leaf: u32, spine: u32| [format!("Leaf0{leaf}:Ethernet{}", 60 + 4 * spine), format!("Spine0{spine}:Ethernet{}", 4 * (leaf - 1))];
+    let link = |leaf: u32, spine: u32| {
+        [format!("Leaf0{leaf}:Ethernet{}", 60 + 4 * spine), format!("Spine0{spine}:Ethernet{}", 4 * (leaf - 1))]
+    };
     let mode = if fabric.summary["vlan_tags"] == true { "tagged" } else { "untagged" };
     let design = json!({
         "loopbacks": "10.1.10.0/24", "asn": {"spines": 65000, "leaves": 65100}, "gwmac": "02:00:00:00:00:01", "bfd": true,
@@ -58,12 +60,18 @@ fn a_new_network_is_live(fabric: &Fabric) {
     redesign(fabric, |design| {
         let network = json!({"vid": 101, "vni": 1001, "gateways": ["172.16.2.1/24", "2001:db8:2::1/64"], "router_advertisements": true});
         design["tenants"][0]["networks"].as_array_mut().unwrap().push(network);
-        design["servers"].as_array_mut().unwrap().push(json!({"name": "new", "ports": ["Leaf01:Ethernet1", "Leaf01:Ethernet2"], "tagged": 101}));
+        design["servers"]
+            .as_array_mut()
+            .unwrap()
+            .push(json!({"name": "new", "ports": ["Leaf01:Ethernet1", "Leaf01:Ethernet2"], "tagged": 101}));
     });
     fabric.edit("Leaf01", |leaf| {
-        let tagged = |parent, vid, address| json!({"parent": parent, "vid": vid, "vrf": "Vrf_A", "ipaddr_list": [address]});
+        let tagged =
+            |parent, vid, address| json!({"parent": parent, "vid": vid, "vrf": "Vrf_A", "ipaddr_list": [address]});
         leaf["portchannels"] = json!([{"name": "PortChannel100", "members": ["Ethernet8"]}]);
-        leaf["subinterfaces"] = json!([tagged("Ethernet9", 5, "10.5.0.0/31"), tagged("PortChannel100", 1000, "10.6.0.0/31")]);
+        leaf["subinterfaces"] =
+            json!([tagged("Ethernet9", 5, "10.5.0.0/31"), tagged("PortChannel100", 1000, "10.6.0.0/31")]);
+        leaf["device"] = json!({"release": "master"});
         leaf["dns"] = json!({"servers": ["192.0.2.53"]});
     });
     settles(fabric, "apply");
@@ -94,7 +102,8 @@ fn policy_filters_a_real_peer(fabric: &Fabric) {
     fabric.run("validate").succeeds().says("external peer NODES has no policy");
     settles(fabric, FORCE);
     fabric.until_peers("Leaf01", 3);
-    fabric.until("Spine01", "vtysh -c 'show bgp ipv4 unicast neighbors 10.9.0.1 advertised-routes' | grep -q 10.79.0.0");
+    fabric
+        .until("Spine01", "vtysh -c 'show bgp ipv4 unicast neighbors 10.9.0.1 advertised-routes' | grep -q 10.79.0.0");
     fabric.on("Leaf01", heard).omits("10.7");
 
     fabric.edit("Leaf01", |leaf| {
@@ -112,7 +121,9 @@ fn policy_filters_a_real_peer(fabric: &Fabric) {
 fn bfd_sees_a_cut_link_and_the_other_spine_is_spared(fabric: &Fabric) {
     fabric.until("Leaf03", "[ $(vtysh -c 'show bfd peers' | grep -c 'Status: up') = 2 ]");
     // The carrier stays, as behind a media converter.
-    fabric.on("Spine01", "ip6tables -I INPUT -i Ethernet8 -j DROP; ip6tables -I OUTPUT -o Ethernet8 -j DROP").succeeds();
+    fabric
+        .on("Spine01", "ip6tables -I INPUT -i Ethernet8 -j DROP; ip6tables -I OUTPUT -o Ethernet8 -j DROP")
+        .succeeds();
     fabric.until("Leaf03", "vtysh -c 'show bgp neighbors Ethernet64' | grep -q 'Last reset.*BFD'");
 
     fabric.edit("Spine02", |spine| spine["bgp"] = json!({"allowas_in": 1}));
@@ -134,7 +145,10 @@ fn a_pair_changes_half_by_half_and_a_lockout_is_undone_as_root() {
     let fabric = designed("ec202211");
     redesign(&fabric, |design| {
         design["pairs"] = json!([{"leaves": ["Leaf02", "Leaf03"], "peer_link": ["Ethernet72"], "vtep": "10.1.10.202"}]);
-        design["servers"].as_array_mut().unwrap().push(json!({"name": "db", "ports": ["Leaf02:Ethernet5", "Leaf03:Ethernet5"], "tagged": 100}));
+        design["servers"]
+            .as_array_mut()
+            .unwrap()
+            .push(json!({"name": "db", "ports": ["Leaf02:Ethernet5", "Leaf03:Ethernet5"], "tagged": 100}));
     });
     settles(&fabric, FORCE);
     fabric.until("server1", PING);
@@ -157,5 +171,8 @@ fn a_pair_changes_half_by_half_and_a_lockout_is_undone_as_root() {
     fabric.run("apply -l Leaf01 --verify-timeout 3s --rollback-after 5s").fails().says("rolled_back").omits("s3cret");
     fabric.edit("Leaf01", |leaf| leaf["aaa"]["failthrough"] = json!(true));
     fabric.run("apply -l Leaf01").succeeds().omits("s3cret");
-    assert_eq!(fabric.config("Leaf01")["TACPLUS_SERVER"]["192.0.2.49"], json!({"priority": "8", "tcp_port": "49", "vrf": "mgmt"}));
+    assert_eq!(
+        fabric.config("Leaf01")["TACPLUS_SERVER"]["192.0.2.49"],
+        json!({"priority": "8", "tcp_port": "49", "vrf": "mgmt"})
+    );
 }

@@ -52,11 +52,15 @@ fn sonics_models_take_a_whole_design_with_samples() {
                 subinterfaces: [{parent: Ethernet48, vid: 10}, {parent: Ethernet52, vid: 1000}]";
     // This branch has no anycast gateway.
     let design = files.read("group_vars/network.yml");
-    let bridged = design.lines().filter(|line| !line.contains("gwmac")).map(|line| match line.split_once(", gateways") {
-        Some((network, _)) => format!("{network}}},\n"),
-        None => format!("{line}\n"),
-    });
-    files.write("group_vars/network.yml", bridged.collect::<String>() + "  radius: {passkey: k3y, servers: [192.0.2.18]}\n");
+    let bridged =
+        design.lines().filter(|line| !line.contains("gwmac")).map(|line| match line.split_once(", gateways") {
+            Some((network, _)) => format!("{network}}},\n"),
+            None => format!("{line}\n"),
+        });
+    files.write(
+        "group_vars/network.yml",
+        bridged.collect::<String>() + "  radius: {passkey: k3y, servers: [192.0.2.18]}\n",
+    );
     files.write("host_vars/Leaf01.yml", rest);
     files.run("render --out out").succeeds();
     yang_check("202505", &files.path("out/Leaf01/config_db.json")).succeeds();

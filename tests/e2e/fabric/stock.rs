@@ -188,12 +188,14 @@ fn frr_is_judged_by_what_it_runs_and_prints() {
 
     declare("router bgp 65001\n neighbor 192.0.2.9 passive");
     fabric.run(FORCE).fails().says("FRR refuses a line").says("192.0.2.9").says("rolled_back");
-    declare("route-map M permit 10\n set local-preference 5\n match ip address prefix-list A\n match ip address prefix-list B\nip prefix-list A permit any\nip prefix-list B permit any");
+    declare(
+        "route-map M permit 10\n set local-preference 5\n match ip address prefix-list A\n match ip address prefix-list B\nip prefix-list A permit any\nip prefix-list B permit any",
+    );
     fabric.run(FORCE).fails().says("FRR has dropped `route-map M permit 10 > match ip address prefix-list A`");
     // An entry takes its place in the list, and lines that look like SONiC's own are rolled back too.
     declare("ip prefix-list A deny 10.5.0.0/16\nip prefix-list A permit 10.0.0.0/8");
     settles(&fabric, FORCE);
-    running().says("A seq 5 deny 10.5.0.0/16\nip prefix-list A seq 10 permit 10.0.0.0/8\n");
+    running().says("A seq 5 deny 10.5.0.0/16").says("A seq 10 permit 10.0.0.0/8").omits("A seq 15");
     declare("log commands\npassword my-s3cret\nrouter bgp 65001\n neighbor FABRIC pass other-s3cret");
     fabric.run(&format!("{FORCE} --verify-timeout 2s")).fails().says("rolled_back").omits("s3cret");
     running().omits("log commands").omits("s3cret");

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use glebe_core::Impact;
 use glebe_inventory::Diagnostic;
 
+use crate::configdb::interface_table;
 use crate::fabric::Switch;
 use crate::intent::Intent;
 use crate::observed::{Observed, Peer};
@@ -122,8 +123,12 @@ fn cuts_own_uplinks(ours: &Seen<'_>, plan: &Plan) -> Option<String> {
     let peers = ours.observed?.peers().iter().filter(|peer| peer.group.as_deref() == Some(crate::intent::FABRIC_GROUP));
     let (up, down): (Vec<_>, Vec<_>) = peers.partition(|peer| peer.is_up());
     let is_cut = |peer: &&Peer| {
-        let names_it = |subject: &str| subject.split(['|', ' ']).any(|word| word == peer.neighbor);
-        plan.changes().any(|change| change.impact >= Impact::Disruptive && names_it(&change.subject))
+        let (port, db) = (peer.neighbor.as_str(), &plan.config_db);
+        let is_shut = ["PORT", "PORTCHANNEL"].iter().any(|table| db.get(table, port, "admin_status") == Some("down"));
+        let mut edits = plan.changes().filter(|change| change.subject.strip_prefix("PORT|") == Some(port));
+        is_shut
+            || db.row(interface_table(port), port).is_none()
+            || (up.len() == 1 && edits.any(|it| it.impact >= Impact::Disruptive))
     };
     let is_last = has_servers(ours.intent) && !up.is_empty() && up.len() + down.len() > 1 && up.iter().all(is_cut);
     is_last.then(|| format!("{} itself, through {}", ours.name, up[0].neighbor))

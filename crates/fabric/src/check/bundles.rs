@@ -29,11 +29,10 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
         if let Some(first) = speeds.next()
             && let Some(second) = speeds.find(|speed| ***speed != **first)
         {
-            report.clash(
-                &first.origin,
+            report.warning(
                 &second.origin,
                 format!("the members of {name} have two speeds"),
-                "Give them one.",
+                "Most ASICs bundle only ports of one speed.",
             );
         }
     }

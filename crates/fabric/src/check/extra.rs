@@ -1,6 +1,6 @@
 //! Lines of `frr_extra` that cannot work beside the sections.
 
-use super::{Names, Report};
+use super::Report;
 use crate::intent::{Intent, Policy};
 
 pub(super) fn check(intent: &Intent, report: &mut Report) {
@@ -9,7 +9,13 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
     let mut found = Report::default();
     for path in extra.paths() {
         let words: Vec<_> = path.last().into_iter().flat_map(|line| line.split(' ')).collect();
-        let mut names = Names { intent, report: &mut found };
+        let mut needs = |kind: Policy, name: &str| {
+            let (section, word) = kind.words();
+            if !intent.damaged.contains(&section) && !kind.names(intent).contains(&name) {
+                let message = format!("{} {name} is not in `{section}` or `frr_extra`", word.replace('-', " "));
+                found.warning(&extra.origin, message, "FRR lets no route pass one that it does not know.");
+            }
+        };
         match words[..] {
             ["router", "bgp", asn] if asn != bgp.asn.to_string() => {
                 let message = format!("`frr_extra` has `router bgp {asn}`, but the switch's AS is {}", *bgp.asn);
@@ -18,10 +24,10 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
             ["neighbor", _, "description", ..] | ["description", ..] => {}
             ["neighbor", _, "route-map", name, _]
             | ["redistribute" | "network" | "advertise", .., "route-map", name] => {
-                names.policy_named(Policy::RouteMap, name, &extra.origin);
+                needs(Policy::RouteMap, name);
             }
             ["neighbor", _, "prefix-list", name, _] | ["match", .., "prefix-list", name] => {
-                names.policy_named(Policy::PrefixList, name, &extra.origin);
+                needs(Policy::PrefixList, name);
             }
             _ => {}
         }

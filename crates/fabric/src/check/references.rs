@@ -34,7 +34,7 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
         let routed = intent.vlan_interfaces.as_ref().filter(|_| !intent.damaged.contains(&"vlan_interfaces"));
         if routed.is_some_and(|all| !all.iter().any(|interface| *interface.vid == *vlan.vid)) {
             let message = format!("VLAN {} has no interface from which DHCP could be relayed", *vlan.vid);
-            names.report.error(&vlan.vid.origin, message, "Add it to `vlan_interfaces`, or remove `dhcp_servers`.");
+            names.report.warning(&vlan.vid.origin, message, "Add it to `vlan_interfaces`, or remove `dhcp_servers`.");
         }
     }
     intent.tunnel_maps().for_each(|map| names.vlan(&map.vid));
@@ -122,13 +122,10 @@ impl Names<'_> {
 
     /// FRR takes a name that it does not know, and then denies every route.
     pub fn policy(&mut self, kind: Policy, name: Option<&At<Name>>) {
-        name.inspect(|name| self.policy_named(kind, name, &name.origin));
-    }
-
-    pub fn policy_named(&mut self, kind: Policy, name: &str, origin: &Origin) {
         let (section, word) = kind.words();
-        if !self.intent.damaged.contains(&"frr_extra") {
-            self.require(section, Some(kind.names(self.intent).into_iter()), &word.replace('-', " "), &name, origin);
+        if let Some(name) = name.filter(|_| !self.intent.damaged.contains(&"frr_extra")) {
+            let declared = Some(kind.names(self.intent).into_iter());
+            self.require(section, declared, &word.replace('-', " "), &name.as_str(), &name.origin);
         }
     }
 

@@ -201,7 +201,7 @@ fn largest_tunnelled_packet(intent: &Intent) -> Option<(u32, &Origin)> {
         let members = vlan.members.iter().filter_map(|member| mtus.get(member.port.as_str()).copied());
         members.chain(vlan.mtu.map(|mtu| mtu.0)).max().unwrap_or(LEAST_PAYLOAD)
     };
-    let vlans = intent.vlans.iter().flatten().filter(|vlan| mapped.contains(&*vlan.vid));
+    let vlans = intent.vlans.iter().flatten().filter(|vlan| mapped.contains(&*vlan.vid) && !vlan.members.is_empty());
     vlans.map(|vlan| (size(vlan), &vlan.vid.origin)).max_by_key(|(size, _)| *size)
 }
 

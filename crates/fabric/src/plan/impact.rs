@@ -13,6 +13,7 @@ use crate::configdb::{ConfigDb, DEFAULT_MTU, Field, INTERFACE_TABLES, Row, RowCh
 use crate::frr::takes_over_peering;
 use crate::image::Image;
 use crate::observed::Observed;
+use crate::render::config_db::VTEP_LOOPBACK;
 
 /// Tables through which no traffic flows.
 pub(super) fn is_service(table: &str) -> bool {
@@ -105,11 +106,13 @@ impl<'a> Usage<'a> {
     fn is_live_addition(&self, table: &str, key: &str, row: &Row) -> bool {
         match (table, address_of(key)) {
             ("VRF", _) => text(row, "vni").is_none_or(|vni| !bridges_servers(self.db, vni)),
+            // It draws the traffic that the other half of a pair has carried alone.
+            ("LOOPBACK_INTERFACE", Some(_)) if head(key) == VTEP_LOOPBACK => false,
             // The VLAN's device goes down to enter a VRF.
             ("VLAN_INTERFACE", None) => text(row, "vrf_name").is_none() || !has_members(self.db, key),
             (_, Some(address)) if INTERFACE_TABLES.contains(&table) => {
                 let takes_peering = takes_over_peering(&address) && self.has_peering(|peer| peer == head(key));
-                !takes_peering && self.is_free(address, table == "VLAN_INTERFACE")
+                !takes_peering && self.is_free(address, table == "VLAN_INTERFACE" || takes_over_peering(&address))
             }
             ("PORT" | "VLAN" | "VLAN_MEMBER" | "PORTCHANNEL" | "PORTCHANNEL_MEMBER" | "DHCP_RELAY", _) => true,
             ("VXLAN_TUNNEL" | "VXLAN_EVPN_NVO" | "VXLAN_TUNNEL_MAP" | "SAG" | "SAG_GLOBAL", _) => true,
@@ -119,8 +122,8 @@ impl<'a> Usage<'a> {
         }
     }
 
-    /// Whether a new address takes no traffic from elsewhere. A VLAN may bring its network here from other leaves.
-    fn is_free(&self, address: IpNet, is_of_vlan: bool) -> bool {
+    /// Whether a new address takes no traffic from elsewhere. Others may announce a network that `is_shared`.
+    fn is_free(&self, address: IpNet, is_shared: bool) -> bool {
         let vteps = self.observed.routing.iter().flat_map(|routing| routing.remote_vteps());
         let peers = self.observed.peers().iter().filter(|peer| peer.is_up()).map(|peer| peer.neighbor.clone());
         let mut in_use = vteps
@@ -128,7 +131,7 @@ impl<'a> Usage<'a> {
             .filter_map(|it| it.parse::<IpAddr>().ok())
             .chain(self.observed.client.map(|it| it.address));
         let covers = |route: &IpNet| {
-            route.prefix_len() > 0 && route.contains(&address) && !(is_of_vlan && *route == address.trunc())
+            route.prefix_len() > 0 && route.contains(&address) && !(is_shared && *route == address.trunc())
         };
         // In a network that the switch already has, the address may be a neighbour's.
         let keys =

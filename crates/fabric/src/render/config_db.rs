@@ -6,6 +6,9 @@ use crate::configdb::{ConfigDb, DEFAULT_MTU, Field, interface_table};
 use crate::image::{Image, SagDialect};
 use crate::intent::{Access, Address, AdminStatus, At, Intent, Sag, Status, Tagging, VrfName};
 
+/// Holds `vxlan.address`.
+pub const VTEP_LOOPBACK: &str = "Loopback255";
+
 /// Writes them into `db`, and leaves whatever else it holds.
 pub fn write(intent: &Intent, image: Image, db: &mut ConfigDb) {
     device(intent, image, db);
@@ -174,8 +177,8 @@ fn overlay(intent: &Intent, db: &mut ConfigDb) {
     if let Some(address) = vxlan.address.as_deref() {
         let ending = format!("|{address}/32");
         if !db.table("LOOPBACK_INTERFACE").any(|(key, _)| key.ends_with(&ending)) {
-            row(db, "LOOPBACK_INTERFACE", "Loopback255").exists();
-            row(db, "LOOPBACK_INTERFACE", format_args!("Loopback255{ending}")).exists();
+            row(db, "LOOPBACK_INTERFACE", VTEP_LOOPBACK).exists();
+            row(db, "LOOPBACK_INTERFACE", format_args!("{VTEP_LOOPBACK}{ending}")).exists();
         }
     }
     if let Some(nvo) = vxlan.nvo.as_deref() {

@@ -30,7 +30,8 @@ fn usage(whose: UsageWho) -> Result<(f64, f64)> {
 pub fn meter(command: &mut Command) -> Result<()> {
     let mut times = Times::default();
     times.record(|| output(command.stdout(Stdio::null())))?;
-    println!("{} {}", times.median(), children_usage()?.1);
+    let (cpu_seconds, megabytes) = children_usage()?;
+    println!("{} {cpu_seconds} {megabytes}", times.median());
     Ok(())
 }
 

@@ -122,7 +122,12 @@ impl Suite {
             Self::Libvirt { domains, runs } => libvirt::run(domains, runs),
             Self::Fabric { switches, runs } => {
                 let ansible = install("venv.sh", &[])?.join("bin");
-                Ok(apply::run(&ansible, runs)?.into_iter().chain(offline::run(&ansible, switches, runs)?).collect())
+                let parts = [
+                    apply::run(&ansible, runs)?,
+                    offline::run(&ansible, switches, runs)?,
+                    offline::run_design(switches, runs)?,
+                ];
+                Ok(parts.into_iter().flatten().collect())
             }
             Self::Claims { hosts, seconds } => {
                 claims::run(&install("venv.sh", &["placement"])?.join("bin"), hosts, seconds)

@@ -6,15 +6,16 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::Forward;
+use crate::fabric::Image;
 use crate::fabric::layout::{self, Layout};
 use crate::fabric::process::write_file;
 use crate::fabric::topology::{
     CONTROLLER_ADDRESS, DOWNLINKS, PASSWORD, Role, SERVER_GATEWAY, SERVER_PORT, SERVER_VLAN, Switch, UPLINKS, USER,
 };
 
-pub fn write(layout: &Layout, forwards: &[Forward], rootless: bool) -> Result<()> {
+pub fn write(layout: &Layout, image: Image, forwards: &[Forward], rootless: bool) -> Result<()> {
     for (switch, _) in forwards {
-        write_file(layout.inventory.join(format!("host_vars/{}.yml", switch.name)), host_vars(switch))?;
+        write_file(layout.inventory.join(format!("host_vars/{}.yml", switch.name)), host_vars(switch, image))?;
     }
     write_file(layout.hosts_file(), hosts(layout, forwards, rootless)?)
 }
@@ -51,10 +52,10 @@ fn known_hosts_option(path: &str) -> String {
     format!("-o 'UserKnownHostsFile=\"{}\"'", for_ssh.replace('\'', r"'\''"))
 }
 
-fn host_vars(switch: &Switch) -> String {
+fn host_vars(switch: &Switch, image: Image) -> String {
     let Switch { name, number, .. } = switch;
     let (kind, asn, ports, overlay) = match switch.role {
-        Role::Leaf => ("ToRRouter", 65000 + u32::from(*number), &UPLINKS[..], leaf_overlay()),
+        Role::Leaf => ("ToRRouter", 65000 + u32::from(*number), &UPLINKS[..], leaf_overlay(image)),
         Role::Spine => ("LeafRouter", 65100, &DOWNLINKS[..], String::new()),
     };
     let ports: String = ports.iter().map(|port| format!("    - {port}\n")).collect();
@@ -77,7 +78,20 @@ bgp:
     )
 }
 
-fn leaf_overlay() -> String {
+fn leaf_overlay(image: Image) -> String {
+    let sag = format!(
+        "\
+sag:
+  gwmac: e0:11:22:33:44:55
+  ipv4:
+    status: enable
+  vlans:
+    - vid: {SERVER_VLAN}
+      ipaddr_list:
+        - {SERVER_GATEWAY}/24
+"
+    );
+    let sag = if image.gateway_dialect().is_some() { &sag } else { "" };
     format!(
         "\
 vlans:
@@ -99,15 +113,7 @@ vxlan:
   tun_maps:
     - {{vid: {SERVER_VLAN}, vni: 1000}}
     - {{vid: 250, vni: 2500}}
-sag:
-  gwmac: e0:11:22:33:44:55
-  ipv4:
-    status: enable
-  vlans:
-    - vid: {SERVER_VLAN}
-      ipaddr_list:
-        - {SERVER_GATEWAY}/24
-snmp:
+{sag}snmp:
   communities:
     - name: public
       type: RO

@@ -65,7 +65,7 @@ impl Fabric {
             servers.spawn(forward::serve(listener, switch, short_path.join(layout::MANAGEMENT_SOCKET), faults.clone()));
         }
         keys::make(&layout, &forwards)?;
-        inventory::write(&layout, &forwards, rootless)?;
+        inventory::write(&layout, image, &forwards, rootless)?;
 
         let mut hub = start_hub(&layout, image, rootless).await?;
         let facts = layout::read_json(layout.private.join(layout::SHARED).join(layout::FACTS))?;
