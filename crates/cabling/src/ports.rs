@@ -122,7 +122,7 @@ impl Cabling {
             Error::invalid(format!("cannot read the `fabric_inventory` {}: {first}", path.display()))
                 .with_hint("`glebe fabric validate` shows all its problems.")
         };
-        let inventory = Inventory::load(path, &Options::of_environment()).map_err(|problems| refusal(&problems))?;
+        let inventory = Inventory::load(path, &Options::default()).map_err(|problems| refusal(&problems))?;
         let fabric = Fabric::read(&inventory, None, Equipment::Asked).map_err(|problem| refusal(&[problem]))?;
         if fabric.switches.iter().any(|switch| !is_whole(switch)) {
             return Err(refusal(&fabric.problems));

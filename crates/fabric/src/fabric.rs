@@ -146,7 +146,7 @@ impl<'a> Fabric<'a> {
 
         let (read, others): (Vec<_>, Vec<_>) = read.into_iter().partition(|(switch, _)| is_selected(switch));
         let (mut switches, own): (Vec<_>, Vec<_>) = read.into_iter().unzip();
-        let mut problems = inventory.warnings().to_vec();
+        let mut problems = [inventory.warnings(), &inventory.template_warnings()].concat();
         problems.extend(own.into_iter().flatten());
         problems.extend(find_platforms(&mut switches, inventory.folders(), equipment));
         if equipment == Equipment::Declared {

@@ -20,7 +20,7 @@ const TIMEOUT: &[&str] = &["ansible_timeout", "ansible_ssh_timeout"];
 // These add up instead.
 const SSH_ARGS: [&str; 3] = ["ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"];
 
-/// What the inventory says about reaching a host. Defaults are left to whoever connects.
+/// What the inventory and Ansible's settings say about reaching a host. Defaults are left to whoever connects.
 #[derive(Clone, Debug)]
 pub struct Connection {
     /// `ansible_host`, or else the host's name.
@@ -47,15 +47,18 @@ pub struct Connection {
 
 pub(crate) fn read(host: Host<'_>) -> Result<Connection, Vec<Diagnostic>> {
     let mut reader = Reader { host, errors: Vec::new() };
+    let login = &host.inventory.contents.settings.login;
     let secret = |scalar: &Scalar| Some(SecretString::from(scalar.text()));
     let connection = Connection {
         address: reader
             .read(ADDRESS, "a host name or an address without a prefix length", address)
             .unwrap_or_else(|| host.name().into()),
-        port: reader.read(PORT, "a port from 1 to 65535", positive),
-        user: reader.read(USER, "a user name", |scalar| word(scalar.text())),
+        port: reader.read(PORT, "a port from 1 to 65535", positive).or(login.port),
+        user: reader.read(USER, "a user name", |scalar| word(scalar.text())).or_else(|| login.user.clone()),
         password: reader.read(PASSWORD, "text", secret),
-        private_key_file: reader.read(PRIVATE_KEY_FILE, "a path", |scalar| Some(expand_home(scalar.text()))),
+        private_key_file: reader
+            .read(PRIVATE_KEY_FILE, "a path", |scalar| Some(expand_home(scalar.text())))
+            .or_else(|| login.private_key_file.clone()),
         escalate: reader.read(BECOME, "`true` or `false`", switch),
         become_password: reader.read(BECOME_PASSWORD, "text", secret),
         host_key_checking: reader.read(HOST_KEY_CHECKING, "`true` or `false`", switch),
@@ -104,7 +107,7 @@ impl Reader<'_> {
 }
 
 /// Text that no program could take for an option or for two arguments.
-fn word(text: &str) -> Option<String> {
+pub(crate) fn word(text: &str) -> Option<String> {
     let text = text.trim();
     let is_word =
         !text.is_empty() && !text.starts_with('-') && !text.contains(|c: char| c.is_whitespace() || c.is_control());

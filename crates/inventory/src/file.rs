@@ -1,7 +1,7 @@
 //! Reads files and folders: bounded, decoded as editors save text, and decrypted if need be.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -83,11 +83,24 @@ pub(crate) fn is_executable(path: &Path) -> bool {
 }
 
 pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+    read_all(path, File::open(path).map_err(|error| unreadable(path, &error))?)
+}
+
+/// Reads standard input to its end.
+pub(crate) fn read_input() -> Result<Arc<Source>, Diagnostic> {
+    let (path, input) = (Path::new("<stdin>"), io::stdin());
+    let bytes = if input.is_terminal() { Vec::new() } else { read_all(path, input)? };
+    if bytes.trim_ascii().is_empty() {
+        return Err(Diagnostic::error("the inventory is `-`, but nothing came on standard input")
+            .with_hint("Pipe `ansible-inventory --list` into it, and see whether that has failed."));
+    }
+    decode(path, &bytes, false)
+}
+
+fn read_all(path: &Path, reader: impl Read) -> Result<Vec<u8>, Diagnostic> {
     // Enough for most files, so that one read takes them whole.
     let mut bytes = Vec::with_capacity(4096);
-    File::open(path)
-        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(path, &error))?;
+    reader.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
     if bytes.len() as u64 > limits::FILE_BYTES {
         let message = format!("`{}` is larger than {} MiB", path.display(), limits::FILE_BYTES >> 20);
         return Err(Diagnostic::error(message));
@@ -102,12 +115,16 @@ pub(crate) fn read_plain(path: &Path) -> Result<Arc<Source>, Diagnostic> {
 
 /// Reads a file, and decrypts it if it is a vault.
 pub(crate) fn read(path: &Path, vault: &Vault) -> Result<Arc<Source>, Diagnostic> {
-    let source = read_plain(path)?;
+    decrypt(read_plain(path)?, vault)
+}
+
+/// What `source` holds, if it is a vault, and else `source` itself.
+pub(crate) fn decrypt(source: Arc<Source>, vault: &Vault) -> Result<Arc<Source>, Diagnostic> {
     if !source.text.starts_with(vault::HEADER) {
         return Ok(source);
     }
     let plain = vault.decrypt(&source.text).map_err(|failure| failure.explain("this file", &source.origin(0..0)))?;
-    decode(path, &plain, true)
+    decode(&source.path, &plain, true)
 }
 
 fn decode(path: &Path, bytes: &[u8], secret: bool) -> Result<Arc<Source>, Diagnostic> {

@@ -1,17 +1,21 @@
 //! Finds the files of an inventory, has each read in its format, and answers questions about the whole.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use parking_lot::Mutex;
 
 use crate::file::{self, Entry};
+use crate::passwords::{Passwords, Prompt};
 use crate::roster::{self, Roster};
 use crate::source::Source;
 use crate::vault::Vault;
-use crate::{Diagnostic, Host, Key, Settings, ini_inventory, pattern, vars_folder, yaml, yaml_inventory};
+use crate::{Diagnostic, Host, Key, Settings, ini_inventory, listing, pattern, vars_folder, yaml, yaml_inventory};
 
+const STANDARD_INPUT: &str = "-";
 const IGNORED_NAMES: [&str; 3] = ["group_vars", "host_vars", "vars_plugins"];
 const IGNORED_ENDINGS: [&str; 11] =
     [".bak", ".cfg", ".md", ".orig", ".pyc", ".pyo", ".retry", ".rpm", ".rst", ".swp", ".txt"];
@@ -19,19 +23,12 @@ const IGNORED_ENDINGS: [&str; 11] =
 /// How to read an inventory.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// A file that holds the vault password or, if it is executable, prints it.
-    pub vault_password_file: Option<PathBuf>,
-}
-
-impl Options {
-    /// Those that Ansible's own variables give.
-    pub fn of_environment() -> Self {
-        Self {
-            vault_password_file: std::env::var_os("ANSIBLE_VAULT_PASSWORD_FILE")
-                .filter(|path| !path.is_empty())
-                .map(Into::into),
-        }
-    }
+    /// Vault passwords as `[LABEL@]SOURCE`, where the source is a password file or `prompt`.
+    pub vault_ids: Vec<String>,
+    /// Files that hold a vault password or, if they are executable, print it.
+    pub vault_password_files: Vec<PathBuf>,
+    /// How to ask for a password whose source is `prompt`.
+    pub prompt: Option<Prompt>,
 }
 
 /// Hosts, groups and their variables.
@@ -44,26 +41,39 @@ pub struct Inventory {
 pub(crate) struct Contents {
     pub roster: Roster,
     pub vault: Vault,
+    pub settings: Settings,
+    /// Where a template that has been evaluated may give Ansible another result.
+    pub doubts: Mutex<HashSet<Diagnostic>>,
 }
 
 impl Inventory {
     /// Reads one inventory, under the [`Settings`] of this process's surroundings.
     pub fn load(path: &Path, options: &Options) -> Result<Inventory, Vec<Diagnostic>> {
-        Self::load_all(&[path.into()], options, &Settings::of_environment().map_err(|error| vec![error])?)
+        let path = if path == STANDARD_INPUT { Path::new(".").join(path) } else { path.into() };
+        Self::load_all(&[path], options, &Settings::of_environment().map_err(|error| vec![error])?)
     }
 
     /// Reads inventory files, or folders of them, with the `group_vars` and `host_vars` beside each. Later ones win.
+    /// `-` is standard input, which has nothing beside it.
     ///
     /// Templates and `!vault` scalars are left until they are used. On failure, the result holds every error and no
     /// warnings.
     pub fn load_all(paths: &[PathBuf], options: &Options, settings: &Settings) -> Result<Inventory, Vec<Diagnostic>> {
-        let vault = Vault::new(options.vault_password_file.as_deref()).map_err(|error| vec![error])?;
+        // Before a password program can take any of it.
+        let input = paths.iter().any(|path| path == STANDARD_INPUT).then(file::read_input);
+        let input = input.transpose().map_err(|error| vec![error])?;
+        let vault = Vault::new(Passwords::gather(options, settings).map_err(|error| vec![error])?);
         let (mut roster, mut problems) = (Roster::new(), settings.warnings.clone());
         roster.merges_mappings = settings.merges_mappings;
         let mut folders: Vec<&Path> = Vec::new();
         for path in paths {
+            if let Some(input) = input.clone().filter(|_| path == STANDARD_INPUT) {
+                let outcome = file::decrypt(input, &vault).and_then(|it| read_source(&it, &mut roster, &mut problems));
+                problems.extend(outcome.err());
+                continue;
+            }
             let (folder, files) = if path.is_dir() {
-                (&**path, inventory_files(path, options).map_err(|error| vec![error])?)
+                (&**path, inventory_files(path, &vault.passwords).map_err(|error| vec![error])?)
             } else {
                 (path.parent().unwrap_or(path), vec![path.clone()])
             };
@@ -78,7 +88,12 @@ impl Inventory {
         for folder in folders {
             vars_folder::read(folder, &vault, &mut roster, &mut problems);
         }
-        problems.extend(settings.working_folder.iter().flat_map(|folder| vars_folder::unread_in(folder, &roster)));
+        match &settings.working_folder {
+            // `ansible-inventory` has read the variables that are there.
+            Some(folder) if input.is_some() => roster.folders.push(folder.clone()),
+            Some(folder) => problems.extend(vars_folder::unread_in(folder, &roster)),
+            None => {}
+        }
         if roster.hosts.is_empty() {
             problems
                 .extend(paths.iter().map(|path| Diagnostic::warning(format!("`{}` names no hosts", path.display()))));
@@ -90,7 +105,7 @@ impl Inventory {
         if !errors.is_empty() {
             return Err(errors);
         }
-        Ok(Self { contents: Arc::new(Contents { roster, vault }), warnings })
+        Ok(Self::new(roster, vault, settings.clone(), warnings))
     }
 
     /// An inventory of one host, whose variables are `text` as if it were the file at `path`. Nothing is read from disk.
@@ -100,7 +115,11 @@ impl Inventory {
         let variables = vars_folder::parse(&source, &mut warnings)?;
         roster.add_hosts(roster::ALL, &Key { name: name.into(), origin: source.origin(0..0) }, Some(&variables))?;
         roster.finish()?;
-        Ok(Self { contents: Arc::new(Contents { roster, vault: Vault::new(None)? }), warnings })
+        Ok(Self::new(roster, Vault::default(), Settings::default(), warnings))
+    }
+
+    fn new(roster: Roster, vault: Vault, settings: Settings, warnings: Vec<Diagnostic>) -> Self {
+        Self { contents: Arc::new(Contents { roster, vault, settings, doubts: Mutex::default() }), warnings }
     }
 
     /// What looked like a mistake but did not stop the reading.
@@ -108,7 +127,15 @@ impl Inventory {
         &self.warnings
     }
 
-    /// The folders that `host_vars` is looked for in, from the weakest to the strongest.
+    /// Where the templates that have been evaluated so far may give Ansible another result.
+    pub fn template_warnings(&self) -> Vec<Diagnostic> {
+        let mut warnings: Vec<_> = self.contents.doubts.lock().iter().cloned().collect();
+        warnings
+            .sort_by_cached_key(|it| (it.origin().map(|at| (at.path().to_owned(), at.span().start)), it.to_string()));
+        warnings
+    }
+
+    /// The folders of the inventories, with the working folder for standard input, from the weakest to the strongest.
     pub fn folders(&self) -> &[PathBuf] {
         &self.contents.roster.folders
     }
@@ -153,7 +180,7 @@ impl fmt::Debug for Inventory {
     }
 }
 
-fn inventory_files(folder: &Path, options: &Options) -> Result<Vec<PathBuf>, Diagnostic> {
+fn inventory_files(folder: &Path, passwords: &Passwords) -> Result<Vec<PathBuf>, Diagnostic> {
     let is_inventory = |entry: &Entry| {
         !IGNORED_NAMES.contains(&&*entry.name)
             && !IGNORED_ENDINGS.iter().any(|ending| entry.name.ends_with(ending))
@@ -162,7 +189,7 @@ fn inventory_files(folder: &Path, options: &Options) -> Result<Vec<PathBuf>, Dia
     };
     let mut files = file::walk(folder, is_inventory)?;
     // Read as INI, the password would become the name of a host, and be printed.
-    if let Some(password_file) = options.vault_password_file.as_ref().and_then(|path| path.canonicalize().ok()) {
+    for password_file in passwords.files().filter_map(|path| path.canonicalize().ok()) {
         files.retain(|path| path.canonicalize().ok().as_ref() != Some(&password_file));
     }
     if files.is_empty() {
@@ -174,7 +201,7 @@ fn inventory_files(folder: &Path, options: &Options) -> Result<Vec<PathBuf>, Dia
 fn read_source(source: &Arc<Source>, roster: &mut Roster, problems: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
     let unsupported = |what: &str| {
         Diagnostic::error(format!("`{}` is {what}, and only YAML, JSON and INI are read", source.path.display()))
-            .with_hint("Convert it with `ansible-inventory --list --yaml --export`.")
+            .with_hint(listing::HINT)
     };
     let is_yaml = match source.path.extension().and_then(|extension| extension.to_str()) {
         Some("yml" | "yaml" | "json") => true,
@@ -187,6 +214,9 @@ fn read_source(source: &Arc<Source>, roster: &mut Roster, problems: &mut Vec<Dia
     };
     if is_yaml {
         let document = yaml::parse(source, problems)?;
+        if listing::is_listing(&document) {
+            return listing::read(&document, roster);
+        }
         yaml_inventory::read(&document, roster, problems);
     } else {
         ini_inventory::read(source, roster, problems);

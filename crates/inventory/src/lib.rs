@@ -3,6 +3,7 @@
 //! Invariant: a scalar keeps the text that was typed. Whoever asks for a variable knows its type and reads the text
 //! accordingly, so YAML 1.1 never gets to turn a MAC address into a number. Nothing here knows what the variables mean.
 
+mod config_file;
 mod connection;
 mod diagnostic;
 mod excerpt;
@@ -13,6 +14,8 @@ mod ini_inventory;
 mod inventory;
 mod jinja;
 mod limits;
+mod listing;
+mod passwords;
 mod pattern;
 mod python_literal;
 mod roster;
@@ -28,6 +31,7 @@ pub use connection::Connection;
 pub use diagnostic::Diagnostic;
 pub use host::Host;
 pub use inventory::{Inventory, Options};
+pub use passwords::Prompt;
 pub use settings::Settings;
 pub use source::Origin;
 pub use value::{Key, Kind, Scalar, Value};

@@ -22,3 +22,5 @@ pub(crate) const TEMPLATE_TAG_BYTES: usize = 2 << 10;
 pub(crate) const TEMPLATE_CHAIN: usize = 32;
 /// Steps for one variable and all that it uses. A step is an instruction, a value, or 64 bytes of text.
 pub(crate) const TEMPLATE_STEPS: u64 = 1_000_000;
+/// Brackets, dots and other operators in one query of `json_query`.
+pub(crate) const QUERY_OPERATORS: usize = 128;

@@ -113,12 +113,33 @@ impl Roster {
 
     /// Adds the hosts that `pattern` names, such as `leaf[01:04]:2222`.
     pub fn add_hosts(&mut self, group: usize, pattern: &Key, variables: Option<&Layer>) -> Result<(), Diagnostic> {
-        let refuse = |message: String| Diagnostic::error(message).at(&pattern.origin);
         // Checked before expanding, so that a file full of large ranges is refused in bounded time.
         if self.memberships > limits::MEMBERSHIPS {
             return Ok(());
         }
-        let (names, port) = host_range::expand(&pattern.name).map_err(refuse)?;
+        let (names, port) =
+            host_range::expand(&pattern.name).map_err(|message| Diagnostic::error(message).at(&pattern.origin))?;
+        self.enlist(group, pattern, names, port, variables)
+    }
+
+    /// Adds the host of exactly this name.
+    pub fn add_named_host(&mut self, group: usize, name: &Key) -> Result<(), Diagnostic> {
+        if !(1..=limits::HOST_NAME_BYTES).contains(&name.name.len()) || name.name.contains(char::is_control) {
+            let message = format!("a host's name has from 1 to {} bytes of printable text", limits::HOST_NAME_BYTES);
+            return Err(Diagnostic::error(message).at(&name.origin));
+        }
+        self.enlist(group, name, vec![name.name.to_string()], None, None)
+    }
+
+    fn enlist(
+        &mut self,
+        group: usize,
+        pattern: &Key,
+        names: Vec<String>,
+        port: Option<u16>,
+        variables: Option<&Layer>,
+    ) -> Result<(), Diagnostic> {
+        let refuse = |message: String| Diagnostic::error(message).at(&pattern.origin);
         self.memberships += names.len();
         if self.memberships > limits::MEMBERSHIPS {
             return Err(refuse(format!("the groups list more than {} hosts between them", limits::MEMBERSHIPS)));

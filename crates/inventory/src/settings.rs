@@ -1,24 +1,56 @@
-//! What Ansible takes from its surroundings, as far as that changes a variable's value: `ansible.cfg`, the environment
-//! and the working folder.
+//! What Ansible takes from its surroundings, as far as that bears on an inventory: `ansible.cfg`, the environment and
+//! the working folder.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use regex_lite::{Captures, Regex};
 
 use crate::source::Source;
-use crate::{Diagnostic, Origin, file};
+use crate::{Diagnostic, Origin, config_file, file};
 
-const FILE_NAME: &str = "ansible.cfg";
-const SYSTEM_FILE: &str = "/etc/ansible/ansible.cfg";
-/// Settings that give Ansible other values, and that are not followed here.
-const UNFOLLOWED: [&str; 2] = ["precedence", "playbook_dir"];
+/// Settings that give Ansible other hosts or values, and that are not followed here: the section, the key, the variable
+/// after `ANSIBLE_`, and the values that change nothing.
+const UNFOLLOWED: [(&str, &str, &str, &[&str]); 9] = [
+    ("defaults", "precedence", "PRECEDENCE", &[]),
+    ("defaults", "playbook_dir", "PLAYBOOK_DIR", &[]),
+    ("defaults", "force_valid_group_names", "TRANSFORM_INVALID_GROUP_CHARS", &["never", "ignore"]),
+    ("defaults", "vars_plugins_enabled", "VARS_ENABLED", &["host_group_vars", "ansible.builtin.host_group_vars"]),
+    ("defaults", "yaml_valid_extensions", "YAML_FILENAME_EXT", &[]),
+    ("defaults", "inventory_ignore_extensions", "INVENTORY_IGNORE", &[]),
+    ("defaults", "inventory_ignore_patterns", "INVENTORY_IGNORE_REGEX", &[]),
+    ("inventory", "ignore_extensions", "INVENTORY_IGNORE", &[]),
+    ("inventory", "ignore_patterns", "INVENTORY_IGNORE_REGEX", &[]),
+];
 
 /// Ansible's settings. The default is that of an Ansible with no configuration.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
+    /// The inventories to read when none is named.
+    pub inventories: Vec<PathBuf>,
     pub(crate) merges_mappings: bool,
+    pub(crate) vault: VaultSettings,
+    pub(crate) login: Login,
     pub(crate) working_folder: Option<PathBuf>,
     pub(crate) warnings: Vec<Diagnostic>,
+    home: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct VaultSettings {
+    pub ids: Vec<String>,
+    pub password_file: Option<PathBuf>,
+    pub default_label: Option<String>,
+    pub labels_must_match: bool,
+}
+
+/// For the hosts whose variables do not say.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Login {
+    pub user: Option<String>,
+    pub port: Option<u16>,
+    pub private_key_file: Option<PathBuf>,
 }
 
 impl Settings {
@@ -29,32 +61,111 @@ impl Settings {
 
     /// Those of an Ansible started in `working_folder` with this environment.
     pub fn find(working_folder: &Path, environment: impl Fn(&str) -> Option<OsString>) -> Result<Self, Diagnostic> {
-        let environment = |name: &str| environment(name).filter(|value| !value.is_empty());
+        let variable = |name: &str| Some(environment(name).filter(|it| !it.is_empty())?.to_string_lossy().into_owned());
+        let home = variable("HOME").map(PathBuf::from);
+        let mut places = Places { variable: &variable, working_folder, home: home.as_deref(), file: None };
         let mut warnings = Vec::new();
-        let source = locate(working_folder, &environment, &mut warnings).map(|path| file::read_plain(&path));
-        let source = source.transpose()?;
-        let setting = |key: &str| {
-            let variable = format!("ANSIBLE_{}", key.to_uppercase());
-            if let Some(value) = environment(&variable) {
-                return Some(Setting { name: variable, value: value.to_string_lossy().into(), origin: None });
-            }
-            let source = source.as_ref()?;
-            let value = ["defaults", "DEFAULT"].into_iter().find_map(|section| value_in(source, section, key))?;
-            Some(Setting { name: key.into(), value: unquoted(value).into(), origin: Some(source.origin_of(value)) })
-        };
+        let named = variable("ANSIBLE_CONFIG").map(|path| places.expand(&path, working_folder));
+        let file = config_file::locate(named, working_folder, places.home, &mut warnings);
+        places.file = file.map(|path| file::read_plain(&path)).transpose()?;
 
-        for unfollowed in UNFOLLOWED.into_iter().filter_map(setting) {
-            let message = format!("Ansible's setting `{}` is not followed, so variables may differ", unfollowed.name);
-            warnings.push(unfollowed.place(Diagnostic::warning(message)));
-        }
-        let merges_mappings = match setting("hash_behaviour") {
-            Some(it) if !["merge", "replace"].contains(&&*it.value) => {
-                let message = format!("`{}` is `{}`, but must be `merge` or `replace`", it.name, it.value);
-                return Err(it.place(Diagnostic::error(message)));
+        for (section, key, variable, harmless) in UNFOLLOWED {
+            if let Some(it) = places.find(section, key, variable).filter(|it| !harmless.contains(&&*it.value)) {
+                let message = format!("Ansible's setting `{}` is not followed, so variables may differ", it.name);
+                warnings.push(it.place(Diagnostic::warning(message)));
             }
-            behaviour => behaviour.is_some_and(|it| it.value == "merge"),
+        }
+        let behaviour = |text: &str| ["merge", "replace"].contains(&text).then_some(text == "merge");
+        Ok(Self {
+            inventories: places
+                .get("inventory")
+                .map_or_else(Vec::new, |it| it.items().map(|path| places.expand(path, places.base_of(&it))).collect()),
+            merges_mappings: places.parse("hash_behaviour", "`merge` or `replace`", behaviour)?.unwrap_or_default(),
+            vault: places.vault(),
+            login: Login {
+                user: places.parse("remote_user", "a user name", crate::connection::word)?,
+                port: places.parse("remote_port", "a port", |text| text.parse().ok().filter(|port| *port > 0))?,
+                private_key_file: places.path("private_key_file"),
+            },
+            working_folder: Some(working_folder.into()),
+            warnings,
+            home,
+        })
+    }
+
+    /// A path that may start with `~`, from the working folder.
+    pub(crate) fn path(&self, text: &str) -> PathBuf {
+        from_folder(text, self.working_folder.as_deref().unwrap_or(Path::new("")), self.home.as_deref())
+    }
+}
+
+fn from_folder(text: &str, folder: &Path, home: Option<&Path>) -> PathBuf {
+    let path = match (Path::new(text).strip_prefix("~"), home) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => folder.join(text),
+    };
+    path.strip_prefix(".").ok().filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(&path).into()
+}
+
+/// Where settings are looked up. The environment wins over the file.
+struct Places<'a> {
+    variable: &'a dyn Fn(&str) -> Option<String>,
+    working_folder: &'a Path,
+    home: Option<&'a Path>,
+    file: Option<Arc<Source>>,
+}
+
+impl Places<'_> {
+    fn find(&self, section: &str, key: &str, variable: &str) -> Option<Setting> {
+        let name = format!("ANSIBLE_{variable}");
+        if let Some(value) = (self.variable)(&name) {
+            return Some(Setting { name, value, origin: None });
+        }
+        let file = self.file.as_ref()?;
+        let (value, origin) = [section, "DEFAULT"].into_iter().find_map(|it| config_file::value_in(file, it, key))?;
+        (!value.is_empty()).then(|| Setting { name: key.into(), value, origin: Some(origin) })
+    }
+
+    fn get(&self, key: &str) -> Option<Setting> {
+        self.find("defaults", key, &key.to_uppercase())
+    }
+
+    fn parse<T>(&self, key: &str, wanted: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>, Diagnostic> {
+        let Some(it) = self.get(key) else { return Ok(None) };
+        let wrong = || it.place(Diagnostic::error(format!("`{}` is `{}`, but must be {wanted}", it.name, it.value)));
+        parse(&it.value).map(Some).ok_or_else(wrong)
+    }
+
+    fn path(&self, key: &str) -> Option<PathBuf> {
+        self.get(key).map(|it| self.expand(&it.value, self.base_of(&it)))
+    }
+
+    fn base_of<'a>(&'a self, setting: &'a Setting) -> &'a Path {
+        setting.origin.as_ref().and_then(|origin| origin.path().parent()).unwrap_or(self.working_folder)
+    }
+
+    fn expand(&self, path: &str, base: &Path) -> PathBuf {
+        from_folder(&self.with_variables(path), base, self.home)
+    }
+
+    /// Fills in `$NAME` and `${NAME}`, where they are set.
+    fn with_variables(&self, text: &str) -> String {
+        let Some(Ok(mention)) = text.contains('$').then(|| Regex::new(r"\$(?:\w+|\{\w+\})")) else {
+            return text.into();
         };
-        Ok(Self { merges_mappings, working_folder: Some(working_folder.into()), warnings })
+        let value = |it: &Captures<'_>| (self.variable)(it[0].trim_matches(['$', '{', '}'])).unwrap_or(it[0].into());
+        mention.replace_all(text, value).into_owned()
+    }
+
+    fn vault(&self) -> VaultSettings {
+        let is_off = |it: &Setting| ["false", "no", "off", "0"].contains(&&*it.value.to_lowercase());
+        let ids = self.get("vault_identity_list");
+        VaultSettings {
+            ids: ids.iter().flat_map(Setting::items).map(|id| self.with_variables(id)).collect(),
+            password_file: self.path("vault_password_file"),
+            default_label: self.get("vault_identity").map(|it| it.value),
+            labels_must_match: self.get("vault_id_match").is_some_and(|it| !is_off(&it)),
+        }
     }
 }
 
@@ -66,74 +177,11 @@ struct Setting {
 }
 
 impl Setting {
+    fn items(&self) -> impl Iterator<Item = &str> {
+        self.value.split(',').map(|item| config_file::unquoted(item.trim())).filter(|item| !item.is_empty())
+    }
+
     fn place(&self, problem: Diagnostic) -> Diagnostic {
         self.origin.iter().fold(problem, Diagnostic::at)
     }
-}
-
-/// Only the first file that can be read counts.
-fn locate(
-    working_folder: &Path,
-    environment: &impl Fn(&str) -> Option<OsString>,
-    warnings: &mut Vec<Diagnostic>,
-) -> Option<PathBuf> {
-    let is_readable = |path: &PathBuf| path.is_file() && File::open(path).is_ok();
-    let home = environment("HOME").map(PathBuf::from);
-    let named = environment("ANSIBLE_CONFIG").map(PathBuf::from).map(|path| {
-        let path = match (path.strip_prefix("~"), &home) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => working_folder.join(path),
-        };
-        if path.is_dir() { path.join(FILE_NAME) } else { path }
-    });
-    let local = || {
-        let path = Some(working_folder.join(FILE_NAME)).filter(is_readable)?;
-        if !is_open_to_all(working_folder) {
-            return Some(path);
-        }
-        let warning = Diagnostic::warning(format!("`{}` is not read: anyone can write to its folder", path.display()));
-        warnings.push(warning.with_hint("Ansible passes over it too. Name it in ANSIBLE_CONFIG if you trust it."));
-        None
-    };
-    let general = || home.iter().map(|home| home.join(".ansible.cfg")).chain([SYSTEM_FILE.into()]).find(is_readable);
-    named.filter(is_readable).or_else(local).or_else(general)
-}
-
-fn is_open_to_all(folder: &Path) -> bool {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::PermissionsExt;
-        fs::metadata(folder).is_ok_and(|metadata| metadata.permissions().mode() & 0o002 != 0)
-    }
-    #[cfg(not(unix))]
-    {
-        false
-    }
-}
-
-/// Reads as Python's `configparser` does, where only `;` starts a comment after a value.
-fn value_in<'a>(source: &'a Source, section: &str, key: &str) -> Option<&'a str> {
-    let (mut is_inside, mut key_indent) = (false, None);
-    for line in source.text.lines() {
-        let comment = line.match_indices(';').find(|(at, _)| line[..*at].ends_with(char::is_whitespace));
-        let text = comment.map_or(line, |(at, _)| &line[..at]).trim();
-        let indent = line.len() - line.trim_start().len();
-        let continues_a_value = key_indent.is_some_and(|outer| indent > outer);
-        if text.is_empty() || text.starts_with(['#', ';']) || continues_a_value {
-            continue;
-        }
-        if let Some((name, _)) = text.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
-            (is_inside, key_indent) = (name == section, None);
-        } else if let Some((name, value)) = text.split_once(['=', ':']) {
-            if is_inside && name.trim_end().eq_ignore_ascii_case(key) {
-                return Some(value.trim_start());
-            }
-            key_indent = Some(indent);
-        }
-    }
-    None
-}
-
-fn unquoted(text: &str) -> &str {
-    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
 }

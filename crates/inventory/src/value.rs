@@ -59,6 +59,8 @@ pub(crate) enum Form {
     Template,
     /// A vault envelope that has not been opened.
     Encrypted,
+    /// What `omit` gives. It is left out of the list or the mapping that holds it.
+    Omitted,
 }
 
 impl Form {
@@ -88,6 +90,10 @@ impl Value {
             entries.insert(&key.name, (key.clone(), value));
         }
         Self { kind: Kind::Map(entries.into_values().collect()), origin: stronger.origin.clone() }
+    }
+
+    pub(crate) fn is_omitted(&self) -> bool {
+        self.as_scalar().is_some_and(|scalar| scalar.form == Form::Omitted)
     }
 
     /// The scalar, if this is one.

@@ -1,37 +1,43 @@
-//! Opens Ansible Vault envelopes of formats 1.1 and 1.2, and obtains their password.
+//! Opens Ansible Vault envelopes of formats 1.1 and 1.2.
 //!
 //! The key derivation is slow by design, so a scalar that many hosts inherit is opened once.
 
 use std::collections::HashMap;
-use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock};
 
 use ctr::cipher::{KeyIvInit, StreamCipher};
 use hmac::{Hmac, KeyInit, Mac};
 use parking_lot::Mutex;
-use secrecy::{ExposeSecret, SecretSlice};
 use sha2::Sha256;
 
-use crate::{Diagnostic, Origin, file};
+use crate::passwords::Passwords;
+use crate::{Diagnostic, Origin};
 
 pub(crate) const HEADER: &str = "$ANSIBLE_VAULT;";
 const KEY_DERIVATION_ROUNDS: u32 = 10_000;
 const BLOCK_BYTES: usize = 16;
 
+/// The salt, the signature and the ciphertext.
+type Parts = [Vec<u8>; 3];
 type Opened = Result<Arc<str>, Failure>;
 
-/// The password, and the scalars that it has opened.
+/// The passwords, and the scalars that they have opened.
+#[derive(Default)]
 pub(crate) struct Vault {
-    password: Option<SecretSlice<u8>>,
+    pub passwords: Passwords,
     opened: Mutex<HashMap<Arc<str>, Arc<OnceLock<Opened>>>>,
 }
 
 /// Why an envelope stayed shut.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) enum Failure {
     NoPassword,
-    WrongPassword,
+    /// Labels must match, and no password has this one.
+    NoSuchLabel(Option<String>),
+    /// No password fits the vault, which may have a label.
+    WrongPassword(Option<String>),
+    /// The same, but one could not be fetched.
+    Unavailable(Diagnostic),
     UnknownFormat,
     Damaged,
     NotText,
@@ -39,10 +45,16 @@ pub(crate) enum Failure {
 
 impl Failure {
     pub fn explain(self, what: &str, origin: &Origin) -> Diagnostic {
-        let (cause, hint) = match self {
-            Self::NoPassword => ("no vault password was given", "Pass `--vault-password-file`."),
-            Self::WrongPassword => {
-                ("the vault password is wrong, or the text was altered", "Check the file of `--vault-password-file`.")
+        let pass = |label: &Option<String>| match label {
+            Some(label) => format!("Pass its password with `--vault-id {label}@FILE`."),
+            None => "Pass its password with `--vault-password-file` or `--vault-id`.".into(),
+        };
+        let (cause, hint): (_, &str) = match &self {
+            Self::NoPassword => ("no vault password was given", &pass(&None)),
+            Self::NoSuchLabel(label) => ("no vault password has its label, and `vault_id_match` is on", &pass(label)),
+            Self::WrongPassword(label) => ("the vault password is wrong, or the text was altered", &pass(label)),
+            Self::Unavailable(cause) => {
+                (cause.message(), cause.hint().unwrap_or("Ansible's settings name this as a source of the password."))
             }
             Self::UnknownFormat => {
                 ("it is not a vault of format 1.1 or 1.2 with AES256", "Encrypt it again with `ansible-vault`.")
@@ -55,8 +67,8 @@ impl Failure {
 }
 
 impl Vault {
-    pub fn new(password_file: Option<&Path>) -> Result<Self, Diagnostic> {
-        Ok(Self { password: password_file.map(read_password).transpose()?, opened: Mutex::default() })
+    pub fn new(passwords: Passwords) -> Self {
+        Self { passwords, opened: Mutex::default() }
     }
 
     /// The text of a `!vault` scalar.
@@ -69,13 +81,31 @@ impl Vault {
     }
 
     pub fn decrypt(&self, envelope: &str) -> Result<Vec<u8>, Failure> {
-        let [salt, signature, mut data] = unpack(envelope)?;
-        let password = self.password.as_ref().ok_or(Failure::NoPassword)?.expose_secret();
-        let keys = pbkdf2::pbkdf2_hmac_array::<Sha256, 80>(password, &salt, KEY_DERIVATION_ROUNDS);
+        let (label, parts) = unpack(envelope)?;
+        let candidates = self.passwords.candidates(label);
+        let mut failure = match label.map(String::from) {
+            _ if self.passwords.is_empty() => Failure::NoPassword,
+            label if candidates.is_empty() => Failure::NoSuchLabel(label),
+            label => Failure::WrongPassword(label),
+        };
+        for candidate in candidates {
+            match candidate.bytes().map(|password| Self::decrypt_with(password, &parts)) {
+                Ok(Err(Failure::WrongPassword(_))) => {}
+                Ok(outcome) => return outcome,
+                Err(_) if matches!(failure, Failure::Unavailable(_)) => {}
+                Err(cause) => failure = Failure::Unavailable(cause),
+            }
+        }
+        Err(failure)
+    }
+
+    fn decrypt_with(password: &[u8], [salt, signature, data]: &Parts) -> Result<Vec<u8>, Failure> {
+        let keys = pbkdf2::pbkdf2_hmac_array::<Sha256, 80>(password, salt, KEY_DERIVATION_ROUNDS);
         let (cipher_key, signing_key, counter) = (&keys[..32], &keys[32..64], &keys[64..]);
 
         let signer = Hmac::<Sha256>::new_from_slice(signing_key).map_err(|_| Failure::Damaged)?;
-        signer.chain_update(&data).verify_slice(&signature).map_err(|_| Failure::WrongPassword)?;
+        signer.chain_update(data).verify_slice(signature).map_err(|_| Failure::WrongPassword(None))?;
+        let mut data = data.clone();
         let mut cipher =
             ctr::Ctr128BE::<aes::Aes256>::new_from_slices(cipher_key, counter).map_err(|_| Failure::Damaged)?;
         cipher.apply_keystream(&mut data);
@@ -86,8 +116,8 @@ impl Vault {
     }
 }
 
-/// The salt, the signature and the ciphertext.
-fn unpack(envelope: &str) -> Result<[Vec<u8>; 3], Failure> {
+/// The label, and the parts.
+fn unpack(envelope: &str) -> Result<(Option<&str>, Parts), Failure> {
     let (header, body) = envelope.trim_start().split_once('\n').unwrap_or((envelope, ""));
     let fields: Vec<_> = header.strip_prefix(HEADER).unwrap_or_default().split(';').map(str::trim).collect();
     if !matches!(fields[..], ["1.1" | "1.2", "AES256", ..]) {
@@ -95,37 +125,9 @@ fn unpack(envelope: &str) -> Result<[Vec<u8>; 3], Failure> {
     }
     let body = hex::decode(body.split_whitespace().collect::<String>()).map_err(|_| Failure::Damaged)?;
     let parts: Result<Vec<_>, _> = body.split(|byte| *byte == b'\n').map(hex::decode).collect();
-    let parts: [Vec<u8>; 3] = parts.ok().and_then(|parts| parts.try_into().ok()).ok_or(Failure::Damaged)?;
-    if parts[2].is_empty() || !parts[2].len().is_multiple_of(BLOCK_BYTES) { Err(Failure::Damaged) } else { Ok(parts) }
-}
-
-fn read_password(path: &Path) -> Result<SecretSlice<u8>, Diagnostic> {
-    let password = if file::is_executable(path) {
-        let output = run_password_program(path)?;
-        let is_text = |byte: &u8| !matches!(byte, b'\r' | b'\n');
-        let (first, last) = (output.iter().position(is_text), output.iter().rposition(is_text));
-        first.zip(last).map(|(first, last)| output[first..=last].to_vec()).unwrap_or_default()
-    } else {
-        file::read_bytes(path)?.trim_ascii().to_vec()
-    };
-    if password.is_empty() {
-        return Err(Diagnostic::error(format!("the vault password from `{}` is empty", path.display())));
+    let parts: Parts = parts.ok().and_then(|parts| parts.try_into().ok()).ok_or(Failure::Damaged)?;
+    if parts[2].is_empty() || !parts[2].len().is_multiple_of(BLOCK_BYTES) {
+        return Err(Failure::Damaged);
     }
-    Ok(password.into())
-}
-
-fn run_password_program(path: &Path) -> Result<Vec<u8>, Diagnostic> {
-    let failed = |cause: String| {
-        Diagnostic::error(format!("the vault password program `{}` failed: {cause}", path.display()))
-            .with_hint("An executable password file is run. If it holds the password itself, use `chmod -x` on it.")
-    };
-    // A bare name would be looked up in PATH.
-    let mut command = Command::new(Path::new(".").join(path));
-    if path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("-client")) {
-        command.args(["--vault-id", "default"]);
-    }
-    // The program may have to ask the person at the terminal.
-    let output =
-        command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output().map_err(|error| failed(error.to_string()))?;
-    if output.status.success() { Ok(output.stdout) } else { Err(failed(output.status.to_string())) }
+    Ok((fields.get(2).copied().filter(|label| !label.is_empty()), parts))
 }

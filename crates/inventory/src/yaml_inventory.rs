@@ -3,7 +3,7 @@
 use glebe_core::text::suggest;
 
 use crate::roster::{self, Roster};
-use crate::{Diagnostic, Key, Kind, Value};
+use crate::{Diagnostic, Key, Kind, Value, listing};
 
 const SECTIONS: [&str; 3] = ["hosts", "children", "vars"];
 
@@ -12,7 +12,7 @@ pub(crate) fn read(document: &Value, roster: &mut Roster, problems: &mut Vec<Dia
         problems.push(
             Diagnostic::error("this file configures an inventory plugin, and plugins are not run")
                 .at(&plugin.origin)
-                .with_hint("Save its result with `ansible-inventory --list --yaml --export`, and use that file."),
+                .with_hint(listing::HINT),
         );
         return;
     }

@@ -16,7 +16,7 @@ use glebe_fabric::survey;
 use glebe_inventory::{Diagnostic, Host};
 
 use super::offline::is_folder_name;
-use super::{Source, count, refuse};
+use super::{Source, VaultArgs, count, refuse};
 use crate::cli::terminal;
 
 #[derive(clap::Args)]
@@ -41,10 +41,6 @@ pub struct Args {
     /// Only the switches that match this Ansible pattern
     #[arg(short, long, value_name = "PATTERN", conflicts_with = "config_db", help_heading = "From running switches")]
     limit: Option<String>,
-    /// A file that holds the vault's password, or a program that prints it
-    #[arg(long, visible_alias = "vault-pass-file", env = "ANSIBLE_VAULT_PASSWORD_FILE", value_name = "FILE")]
-    #[arg(help_heading = "From running switches")]
-    vault_password_file: Option<PathBuf>,
     /// A switch's config_db.json
     #[arg(long, value_name = "FILE", help_heading = "From files")]
     config_db: Option<PathBuf>,
@@ -75,6 +71,8 @@ pub struct Args {
         help_heading = "From files"
     )]
     name: Option<String>,
+    #[command(flatten, next_help_heading = "From running switches")]
+    vault: VaultArgs,
 }
 
 fn release(name: String) -> Result<Release, &'static str> {
@@ -96,19 +94,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 async fn from_switches(args: &Args) -> Result<ExitCode> {
-    let mut inventory = args.inventory.clone();
-    if inventory.is_empty() {
-        inventory.extend(std::env::var_os("ANSIBLE_INVENTORY").map(PathBuf::from));
-    }
-    if inventory.is_empty() {
-        bail!(Error::invalid("there is nothing to import from").with_hint("Pass -i INVENTORY, or --config-db FILE."));
-    }
     let source = Source {
-        inventory,
+        inventory: args.inventory.clone(),
         group: args.group.clone(),
         limit: args.limit.clone(),
-        vault_password_file: args.vault_password_file.clone(),
+        vault: args.vault.clone(),
     };
+    if source.paths().is_empty() {
+        bail!(Error::invalid("there is nothing to import from").with_hint("Pass -i INVENTORY, or --config-db FILE."));
+    }
     let inventory = source.load()?;
     let (group, hosts) = source.selection().hosts(&inventory).map_err(|problem| refuse(&[problem]))?;
     let folder = Folder::claim(args, hosts.iter().map(Host::name), &source.paths())?;

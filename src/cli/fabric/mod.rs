@@ -54,8 +54,9 @@ pub enum Command {
 /// Which switches of which inventory.
 #[derive(clap::Args)]
 pub struct Source {
-    /// The inventory: a YAML or INI file, or a folder. Of several, the later wins
-    #[arg(short, long, env = "ANSIBLE_INVENTORY", value_name = "PATH", required = true)]
+    /// The inventory: a YAML or INI file, a folder, or `-` for the output of `ansible-inventory --list`. Of several,
+    /// the later wins. If left out, `inventory` of ansible.cfg
+    #[arg(short, long, env = "ANSIBLE_INVENTORY", value_name = "PATH")]
     inventory: Vec<PathBuf>,
     /// The group of the switches; if left out, the inventory's `fabric_group`, or `network`
     #[arg(long, value_name = "NAME")]
@@ -63,9 +64,19 @@ pub struct Source {
     /// Only the switches that match this Ansible pattern
     #[arg(short, long, value_name = "PATTERN")]
     limit: Option<String>,
-    /// A file that holds the vault's password, or a program that prints it
-    #[arg(long, visible_alias = "vault-pass-file", env = "ANSIBLE_VAULT_PASSWORD_FILE", value_name = "FILE")]
-    vault_password_file: Option<PathBuf>,
+    #[command(flatten)]
+    vault: VaultArgs,
+}
+
+/// The vault's passwords, beside those that Ansible's settings name.
+#[derive(Clone, clap::Args)]
+struct VaultArgs {
+    /// A file that holds a vault password, or a program that prints it. May be repeated
+    #[arg(long, visible_alias = "vault-pass-file", value_name = "FILE")]
+    vault_password_file: Vec<PathBuf>,
+    /// The same with the label of its vaults, or `prompt` for FILE to type it. May be repeated
+    #[arg(long, value_name = "[LABEL@]FILE")]
+    vault_id: Vec<String>,
 }
 
 pub async fn run(command: Command, profile: Option<String>) -> Result<ExitCode> {
@@ -85,6 +96,9 @@ pub async fn run(command: Command, profile: Option<String>) -> Result<ExitCode> 
 impl Source {
     /// Commas part several inventories, unless they belong to the name of one.
     fn paths(&self) -> Vec<PathBuf> {
+        if self.inventory.is_empty() {
+            return Settings::of_environment().map(|settings| settings.inventories).unwrap_or_default();
+        }
         let parts = |path: &PathBuf| match path.to_str().filter(|text| text.contains(',') && !path.exists()) {
             Some(list) => list.split(',').map(str::trim).filter(|part| !part.is_empty()).map(Into::into).collect(),
             None => vec![path.clone()],
@@ -97,8 +111,17 @@ impl Source {
     }
 
     fn try_load(&self) -> Result<Inventory, Vec<Diagnostic>> {
-        let options = Options { vault_password_file: self.vault_password_file.clone() };
-        Inventory::load_all(&self.paths(), &options, &Settings::of_environment().map_err(|problem| vec![problem])?)
+        let (settings, paths) = (Settings::of_environment().map_err(|problem| vec![problem])?, self.paths());
+        if paths.is_empty() {
+            let hint = "Pass -i PATH, set ANSIBLE_INVENTORY, or set `inventory` under `[defaults]` in ansible.cfg.";
+            return Err(vec![Diagnostic::error("no inventory was named").with_hint(hint)]);
+        }
+        let options = Options {
+            vault_ids: self.vault.vault_id.clone(),
+            vault_password_files: self.vault.vault_password_file.clone(),
+            prompt: Some(|label| terminal::ask_secret(&format!("Vault password ({label})")).ok().flatten()),
+        };
+        Inventory::load_all(&paths, &options, &settings)
     }
 
     /// Reads the inventory's files, or prints why it cannot.

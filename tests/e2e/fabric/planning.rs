@@ -414,7 +414,7 @@ fn text_from_a_vault_is_masked_wherever_a_template_puts_it() {
         .args("encrypt_string --vault-password-file password -n hidden vault-text".split(' '));
     files.write("group_vars/all.yml", crate::support::Output::of(&mut vault).succeeds().stdout);
 
-    let options = Options { vault_password_file: Some(files.path("password")) };
+    let options = Options { vault_password_files: vec![files.path("password")], ..Options::default() };
     let inventory = Inventory::load(&files.path("hosts.yml"), &options).unwrap();
     let fabric = Fabric::read(&inventory, None, Equipment::Asked).unwrap();
     let plan = plan(&fabric.switches[0].intent, None, &Switch::in_service().0).unwrap();

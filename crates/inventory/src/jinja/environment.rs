@@ -3,11 +3,13 @@
 use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Kwargs, StringInput, ValueKind, from_args};
+use minijinja::value::{StringInput, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
 
-use super::scope::RosterView;
-use super::{dialect, filters, network, regex};
+use super::{
+    dialect, filters, json_query, lists, lookups, methods, mutable, network, parsing, predicates, printing, regex,
+    vlans,
+};
 use crate::limits;
 
 /// A template up to this length fits the stack of any thread.
@@ -27,15 +29,21 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment
         .set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build().unwrap_or_default());
     environment.set_formatter(print);
-    environment.set_unknown_method_callback(python_method);
+    environment.set_unknown_method_callback(methods::call);
     environment.set_recursion_limit(limits::NESTING);
-    // The first prints every variable. The second can build a value that contains itself, which overflows the stack.
+    // It prints every variable.
     environment.remove_global("debug");
-    environment.remove_global("namespace");
-    environment.add_function("lookup", lookup);
     filters::register(&mut environment);
+    json_query::register(&mut environment);
+    lists::register(&mut environment);
+    lookups::register(&mut environment);
+    mutable::register(&mut environment);
     network::register(&mut environment);
+    parsing::register(&mut environment);
+    predicates::register(&mut environment);
+    printing::register(&mut environment);
     regex::register(&mut environment);
+    vlans::register(&mut environment);
     environment
 });
 
@@ -44,7 +52,7 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
 struct Printed {
     count: usize,
     last: Value,
-    last_length: usize,
+    last_text: String,
 }
 
 /// The result of a template, and the steps that it took. One that prints a single value gives that value, not its text.
@@ -62,7 +70,8 @@ pub(super) fn render(template: &str, scope: &Value) -> (Result<Value, Error>, u6
 }
 
 fn run_as_ansible(template: &str, scope: &Value) -> (Result<Value, Error>, u64) {
-    let template = &*dialect::with_literal_backslashes(template);
+    let template = dialect::with_literal_backslashes(template);
+    let template = &*dialect::with_changeable_values(&template);
     let outcome = run(template, scope);
     let is_undefined = outcome.0.as_ref().is_err_and(|error| error.kind() == ErrorKind::UndefinedError);
     is_undefined
@@ -79,14 +88,15 @@ fn run(template: &str, scope: &Value) -> (Result<Value, Error>, u64) {
         }
     };
     let (output, state) = (captured.output(), captured.state());
+    // What was printed may have grown since.
+    let printed = state.get_extension::<Printed>().filter(|_| template.contains(mutable::THAW));
+    if let Some(Err(error)) = printed.map(|printed| check(state, &printed.last, 0)) {
+        return (Err(error), FAILURE_STEPS);
+    }
     let result = match state.get_extension::<Printed>() {
-        // A list in a block scalar is followed by the block's newline.
-        Some(Printed { count: 1, last, last_length }) if is_collection(last) && output.trim().len() == *last_length => {
-            last.clone()
-        }
-        Some(Printed { count: 1, last, last_length }) if last.as_str().is_none() && output.len() == *last_length => {
-            last.clone()
-        }
+        // A list in a block scalar is followed by the block's newline, and may follow what a `set` block has printed.
+        Some(Printed { last, last_text, .. }) if is_collection(last) && output.trim() == last_text => last.clone(),
+        Some(Printed { count: 1, last, last_text }) if last.as_str().is_none() && output == last_text => last.clone(),
         _ => output.into(),
     };
     (Ok(result), state.fuel_levels().map_or(0, |(spent, _)| spent))
@@ -157,34 +167,10 @@ fn print(output: &mut Output, state: &mut State, value: &Value) -> Result<(), Er
     }
     let text = if value.is_none() { String::new() } else { value.to_string() };
     let printed = state.get_or_insert_extension_with(Printed::default);
-    *printed = Printed { count: printed.count + 1, last: value.clone(), last_length: text.len() };
+    // `{{ list.append(1) }}` prints nothing, and does not stand in the way of the one value that is printed.
+    if !value.is_none() || printed.count == 0 {
+        let count = if printed.last.is_none() { 1 } else { printed.count + 1 };
+        *printed = Printed { count, last: value.clone(), last_text: text.clone() };
+    }
     Ok(output.write_str(&text)?)
-}
-
-fn python_method(state: &mut State, value: &Value, method: &str, arguments: &[Value]) -> Result<Value, Error> {
-    if let Some(argument) = arguments.iter().find(|argument| argument.is_undefined() && method != "get") {
-        return Err(undefined(state, argument));
-    }
-    if method == "index" && value.kind() == ValueKind::Seq {
-        let (wanted,): (&Value,) = from_args(arguments)?;
-        let position = match value.downcast_object_ref::<RosterView>() {
-            Some(group) => group.position(wanted),
-            None => {
-                state.consume_fuel(value.len().unwrap_or_default() as u64)?;
-                value.try_iter()?.position(|item| item == *wanted)
-            }
-        };
-        return position.map(Value::from).ok_or_else(|| invalid("`index` did not find the item in the list"));
-    }
-    minijinja_contrib::pycompat::unknown_method_callback(state, value, method, arguments)
-}
-
-fn lookup(state: &State, plugin: &str, name: &str, options: Kwargs) -> Result<Value, Error> {
-    let default = options.has("default").then(|| options.get::<Value>("default")).transpose()?;
-    options.assert_all_used()?;
-    match plugin.strip_prefix("ansible.builtin.").unwrap_or(plugin) {
-        "env" => Ok(std::env::var(name).ok().map(Value::from).or(default).unwrap_or_else(|| "".into())),
-        "vars" => Ok(state.lookup(name).or(default).unwrap_or_default()),
-        _ => Err(invalid(format!("the lookup `{plugin}` is not available, only `env` and `vars` are"))),
-    }
 }

@@ -4,6 +4,7 @@
 //! [`Frame`] of the template that is running.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use glebe_core::text::suggest;
@@ -11,11 +12,12 @@ use minijinja::value::ValueKind;
 use minijinja::{ErrorKind, Value as Jinja};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::environment;
-use super::scope::{Container, HostScope};
+use super::doubt::Doubt;
+use super::scope::{Container, HostScope, Omit};
+use super::{environment, typing};
 use crate::inventory::Contents;
 use crate::value::Form;
-use crate::{Diagnostic, Key, Kind, Origin, Scalar, Value, excerpt, limits};
+use crate::{Diagnostic, Key, Kind, Origin, Scalar, Value, excerpt, file, limits, vault};
 
 #[derive(Clone)]
 pub(super) struct Failure {
@@ -37,6 +39,7 @@ type TemplateId = (usize, usize);
 struct Frame {
     id: TemplateId,
     origin: Origin,
+    text: Arc<str>,
     /// The secret texts that it has seen, its own among them.
     secrets: Vec<Arc<str>>,
     /// What went wrong in a variable that it used.
@@ -81,10 +84,8 @@ impl Evaluation {
         }
         let inner = |value| self.resolve(host, value, depth + 1);
         let kind = match &kind {
-            Kind::List(items) => Kind::List(items.iter().map(inner).collect::<Result<_, _>>()?),
-            Kind::Map(entries) => Kind::Map(
-                entries.iter().map(|(key, value)| Ok((key.clone(), inner(value)?))).collect::<Result<_, Failure>>()?,
-            ),
+            Kind::List(items) => list(items.iter().map(inner))?,
+            Kind::Map(entries) => map(entries.iter().map(|(key, value)| Ok((key.clone(), inner(value)?))))?,
             _ => kind,
         };
         Ok(Value { kind, origin })
@@ -128,6 +129,7 @@ impl Evaluation {
             progress.frames.push(Frame {
                 id,
                 origin: origin.clone(),
+                text: Arc::clone(&template.text),
                 secrets: template.secret_parts().to_vec(),
                 failure: None,
             });
@@ -224,9 +226,11 @@ impl Evaluation {
         let Some(frame) = progress.frames.last_mut() else { return Jinja::UNDEFINED };
         match resolved {
             Ok(Value { kind: Kind::Null, .. }) => Jinja::from(()),
-            Ok(Value { kind: Kind::Scalar(scalar), .. }) => {
+            Ok(value) if value.is_omitted() => Omit::value(),
+            Ok(Value { kind: Kind::Scalar(scalar), origin }) => {
                 frame.secrets.extend_from_slice(scalar.secret_parts());
-                typed(&scalar)
+                drop(progress);
+                self.typed(&scalar, Some(&origin))
             }
             Ok(value) => Jinja::from_object(Container { evaluation: Arc::clone(self), host, value }),
             Err(failure) => {
@@ -239,6 +243,47 @@ impl Evaluation {
                     frame.failure = Some(failure);
                 }
                 stand_in
+            }
+        }
+    }
+
+    /// A scalar as the running template sees it.
+    pub fn typed(&self, scalar: &Scalar, origin: Option<&Origin>) -> Jinja {
+        let typed = typing::scalar(scalar);
+        if scalar.form == Form::Bare && typed.as_str().is_some_and(typing::is_number_in_ansible) {
+            self.doubt(Doubt::NumberAsText(origin));
+        }
+        typed
+    }
+
+    /// Warns about the running template.
+    pub fn doubt(&self, doubt: Doubt<'_>) {
+        let warning = self.progress().frames.last().and_then(|frame| doubt.warning(&frame.text, &frame.origin));
+        self.contents.doubts.lock().extend(warning);
+    }
+
+    /// Reads a file for the running template. If it is a vault, its text is a secret that the template has seen.
+    pub fn read_file(&self, path: &Path) -> Result<Arc<str>, minijinja::Error> {
+        let read = || {
+            let source = file::read_plain(path)?;
+            let text = Arc::from(source.text.as_str());
+            if !source.text.starts_with(vault::HEADER) {
+                return Ok((text, false));
+            }
+            let opened = self.contents.vault.open(&text);
+            opened.map(|text| (text, true)).map_err(|fault| fault.explain("this file", &source.origin(0..0)))
+        };
+        let outcome: Result<_, Diagnostic> = read();
+        let mut progress = self.progress();
+        let frame = progress.frames.last_mut().ok_or(ErrorKind::InvalidOperation)?;
+        match outcome {
+            Ok((text, is_secret)) => {
+                frame.secrets.extend(is_secret.then(|| Arc::clone(&text)));
+                Ok(text)
+            }
+            Err(problem) => {
+                frame.failure = Some(problem.with_related("this template reads it", &frame.origin).into());
+                Err(ErrorKind::InvalidOperation.into())
             }
         }
     }
@@ -263,20 +308,28 @@ impl Evaluation {
             ValueKind::None | ValueKind::Undefined => Kind::Null,
             ValueKind::Bool => scalar(result.is_true().to_string(), Form::Bare),
             ValueKind::Number => scalar(result.to_string(), Form::Bare),
-            ValueKind::Seq | ValueKind::Iterable => {
-                Kind::List(items().map(|item| self.import(&item, secrets, origin)).collect::<Result<_, _>>()?)
-            }
+            ValueKind::Seq | ValueKind::Iterable => list(items().map(|item| self.import(&item, secrets, origin)))?,
             ValueKind::Map => {
                 let entry = |name: Jinja| {
                     let value = self.import(&result.get_item(&name).unwrap_or_default(), secrets, origin)?;
                     Ok((Key { name: name.to_string().into(), origin: origin.clone() }, value))
                 };
-                Kind::Map(items().map(entry).collect::<Result<_, Failure>>()?)
+                map(items().map(entry))?
             }
+            _ if result.downcast_object_ref::<Omit>().is_some() => scalar(String::new(), Form::Omitted),
             _ => scalar(result.to_string(), Form::Text),
         };
         Ok(Value { kind, origin: origin.clone() })
     }
+}
+
+fn list(items: impl Iterator<Item = Result<Value, Failure>>) -> Result<Kind, Failure> {
+    items.filter(|item| !item.as_ref().is_ok_and(Value::is_omitted)).collect::<Result<_, _>>().map(Kind::List)
+}
+
+fn map(entries: impl Iterator<Item = Result<(Key, Value), Failure>>) -> Result<Kind, Failure> {
+    let kept = entries.filter(|entry| !entry.as_ref().is_ok_and(|(_, value)| value.is_omitted()));
+    kept.collect::<Result<_, _>>().map(Kind::Map)
 }
 
 /// The variable, if the error is about a whole variable rather than a key in one.
@@ -304,15 +357,4 @@ fn refuse_if_oversized(template: &str, origin: &Origin) -> Result<(), Diagnostic
 
 fn runaway(origin: &Origin) -> Diagnostic {
     Diagnostic::error(format!("this template takes more than {} steps", limits::TEMPLATE_STEPS)).at(origin)
-}
-
-/// A bare scalar is a number only if printing that number gives the same text, so `010` and `1.10` stay strings.
-fn typed(scalar: &Scalar) -> Jinja {
-    let text = scalar.text();
-    let number = || {
-        let float = || text.parse::<f64>().ok().filter(|float| float.is_finite()).map(Jinja::from);
-        text.parse::<i64>().ok().map(Jinja::from).or_else(float).filter(|number| number.to_string() == text)
-    };
-    let bare = (scalar.form == Form::Bare).then(|| scalar.as_bool().map(Jinja::from).or_else(number));
-    bare.flatten().unwrap_or_else(|| Jinja::from(&scalar.text))
 }

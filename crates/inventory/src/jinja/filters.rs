@@ -1,7 +1,5 @@
 //! The general filters that Ansible adds to Jinja, as far as inventories use them.
 
-use std::collections::HashSet;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
@@ -9,7 +7,13 @@ use minijinja::filters as builtin;
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, State, Value};
 
-use super::environment::{check, invalid, is_collection, undefined};
+use super::environment::{check, invalid, is_collection};
+use super::toolkit::{BUILTIN, add_filters, entries, is_list};
+
+/// Ansible also knows Jinja's own filters by its collection's name.
+const JINJA_FILTERS: &str = "abs batch capitalize count d default dictsort first float format groupby int items last \
+                             length lower map max min reject rejectattr replace reverse round select selectattr slice \
+                             string sum title trim unique upper";
 
 pub(super) fn register(environment: &mut Environment<'static>) {
     let filters = [
@@ -19,20 +23,15 @@ pub(super) fn register(environment: &mut Environment<'static>) {
         ("bool", Value::from_function(to_bool)),
         ("combine", Value::from_function(combine)),
         ("dict2items", Value::from_function(dict2items)),
-        ("difference", Value::from_function(|a: Value, b: Value| keep(&a, &b, false))),
-        (
-            "dirname",
-            Value::from_function(|path: &str| path.rsplit_once('/').map_or("", |(folder, _)| folder).to_string()),
-        ),
+        ("dirname", Value::from_function(dirname)),
         ("extract", Value::from_function(extract)),
         ("flatten", Value::from_function(flatten)),
-        ("intersect", Value::from_function(|a: Value, b: Value| keep(&a, &b, true))),
         ("items2dict", Value::from_function(items2dict)),
         ("mandatory", Value::from_function(mandatory)),
+        ("path_join", Value::from_function(path_join)),
         ("ternary", Value::from_function(ternary)),
-        ("union", Value::from_function(union)),
     ];
-    add_filters(environment, "ansible.builtin", filters);
+    add_filters(environment, BUILTIN, filters);
 
     // The engine has these too, but lets an undefined value through them or fails without naming it.
     let made_strict = [
@@ -47,7 +46,7 @@ pub(super) fn register(environment: &mut Environment<'static>) {
         ("split", Value::from_function(builtin::split)),
         ("zip", Value::from_function(builtin::zip)),
     ];
-    add_filters(environment, "ansible.builtin", made_strict);
+    add_filters(environment, BUILTIN, made_strict);
 
     // These take the name of a filter or a test at this position, and the engine does not repeat an unknown one.
     let indirect = [
@@ -71,10 +70,17 @@ pub(super) fn register(environment: &mut Environment<'static>) {
         });
     }
     environment.add_function("dict", dict);
+
+    for name in JINJA_FILTERS.split(' ') {
+        environment
+            .add_filter(format!("ansible.builtin.{name}"), move |state: &mut State, arguments: Rest<ValueOrKwargs>| {
+                state.apply_filter(name, &arguments.into_values())
+            });
+    }
 }
 
 /// Python's `dict`, which also takes a list of pairs.
-fn dict(state: &State, items: Option<Value>, more: Kwargs) -> Result<Value, Error> {
+pub(super) fn dict(state: &State, items: Option<Value>, more: Kwargs) -> Result<Value, Error> {
     let misuse = || invalid("`dict` needs a mapping, or a list of pairs");
     let pair = |item: Value| match item.try_iter().map(|parts| parts.take(3).collect::<Vec<_>>()).as_deref() {
         Ok([key, value]) => Ok((key.clone(), value.clone())),
@@ -91,27 +97,6 @@ fn dict(state: &State, items: Option<Value>, more: Kwargs) -> Result<Value, Erro
     minijinja::functions::dict(mapping, more)
 }
 
-/// Adds each filter under its short name and under its name in `collection`.
-pub(super) fn add_filters<const N: usize>(
-    environment: &mut Environment<'static>,
-    collection: &str,
-    filters: [(&'static str, Value); N],
-) {
-    for (name, function) in filters {
-        let filter = move |state: &mut State, arguments: Rest<ValueOrKwargs>| {
-            let arguments = arguments.into_values();
-            // The engine would pass an undefined value on as if it were empty.
-            let may_be_undefined = matches!(name, "mandatory" | "ternary");
-            if let Some(argument) = arguments.iter().find(|argument| argument.is_undefined() && !may_be_undefined) {
-                return Err(undefined(state, argument));
-            }
-            function.call(state, &arguments)
-        };
-        environment.add_filter(format!("{collection}.{name}"), filter.clone());
-        environment.add_filter(name, filter);
-    }
-}
-
 fn join(state: &mut State, arguments: Rest<ValueOrKwargs>) -> Result<Value, Error> {
     let arguments = arguments.into_values();
     arguments.first().map_or(Ok(()), |items| check(state, items, 0))?;
@@ -123,8 +108,17 @@ fn b64decode(text: &str) -> Result<String, Error> {
     decoded.ok_or_else(|| invalid("`b64decode` needs text in base64"))
 }
 
+fn dirname(path: &str) -> String {
+    let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
+    Some(folder.trim_end_matches('/')).filter(|it| !it.is_empty()).unwrap_or(folder).into()
+}
+
+fn path_join(parts: Vec<String>) -> String {
+    parts.iter().collect::<std::path::PathBuf>().to_string_lossy().into()
+}
+
 fn to_bool(value: &Value) -> bool {
-    matches!(value.to_string().to_lowercase().as_str(), "true" | "yes" | "on" | "1")
+    matches!(value.to_string().to_lowercase().as_str(), "true" | "yes" | "on" | "1") || *value == Value::from(1)
 }
 
 fn mandatory(value: Value, message: Option<String>) -> Result<Value, Error> {
@@ -151,17 +145,6 @@ fn extract(key: &Value, container: &Value, more: Option<Value>) -> Result<Value,
     path.iter().try_fold(container.get_item(key)?, |value, key| value.get_item(key))
 }
 
-fn is_list(value: &Value) -> bool {
-    is_collection(value) && value.kind() != ValueKind::Map
-}
-
-fn entries(filter: &str, map: &Value) -> Result<Vec<(Value, Value)>, Error> {
-    if map.kind() != ValueKind::Map {
-        return Err(invalid(format!("`{filter}` needs a mapping, but got a {}", map.kind())));
-    }
-    map.try_iter()?.map(|key| Ok((key.clone(), map.get_item(&key)?))).collect()
-}
-
 fn field_names(options: &Kwargs) -> Result<(&str, &str), Error> {
     let names = (options.get::<Option<&str>>("key_name")?, options.get::<Option<&str>>("value_name")?);
     options.assert_all_used()?;
@@ -181,62 +164,70 @@ fn items2dict(items: &Value, options: Kwargs) -> Result<Value, Error> {
 }
 
 fn flatten(state: &State, list: &Value, levels: Option<usize>, options: Kwargs) -> Result<Value, Error> {
-    fn append(list: &Value, levels: usize, flat: &mut Vec<Value>) -> Result<(), Error> {
-        for item in list.try_iter()?.filter(|item| !item.is_none()) {
+    fn append(list: &Value, levels: usize, skips_nulls: bool, flat: &mut Vec<Value>) -> Result<(), Error> {
+        let is_null = |item: &Value| item.is_none() || matches!(item.as_str(), Some("None" | "null"));
+        for item in list.try_iter()?.filter(|item| !(skips_nulls && is_null(item))) {
             match levels.checked_sub(1).filter(|_| is_list(&item)) {
-                Some(levels) => append(&item, levels, flat)?,
+                Some(levels) => append(&item, levels, skips_nulls, flat)?,
                 None => flat.push(item),
             }
         }
         Ok(())
     }
     let levels = levels.or(options.get("levels")?).unwrap_or(usize::MAX);
+    let skips_nulls = options.get::<Option<bool>>("skip_nulls")?.unwrap_or(true);
     options.assert_all_used()?;
     check(state, list, 0)?;
     let mut flat = Vec::new();
-    append(list, levels, &mut flat)?;
+    append(list, levels, skips_nulls, &mut flat)?;
     Ok(flat.into())
-}
-
-/// The distinct items of `list` that are, or are not, in `other`.
-fn keep(list: &Value, other: &Value, shared: bool) -> Result<Value, Error> {
-    let (other, mut seen): (HashSet<_>, _) = (other.try_iter()?.collect(), HashSet::new());
-    Ok(list.try_iter()?.filter(|item| other.contains(item) == shared && seen.insert(item.clone())).collect())
-}
-
-fn union(first: &Value, second: &Value) -> Result<Value, Error> {
-    keep(&first.try_iter()?.chain(second.try_iter()?).collect(), &Value::from(Vec::<Value>::new()), false)
 }
 
 fn combine(state: &State, arguments: Rest<ValueOrKwargs>) -> Result<Value, Error> {
     let arguments = arguments.into_values();
     let (maps, options): (&[Value], Kwargs) = minijinja::value::from_args(&arguments)?;
-    let recursive = options.get::<Option<bool>>("recursive")?.unwrap_or_default();
-    let list_merge = options.get::<Option<&str>>("list_merge")?.unwrap_or("replace");
-    options.assert_all_used()?;
+    let merge = Merge::of(&options)?;
     let mut combined = Value::from_pairs::<_, Value, Value>([]);
     for argument in maps {
         check(state, argument, 0)?;
         for map in if is_list(argument) { argument.try_iter()?.collect() } else { vec![argument.clone()] } {
-            combined = merge(&combined, &map, recursive, list_merge)?;
+            combined = merge.mappings(state, &combined, &map)?;
         }
     }
     Ok(combined)
 }
 
-fn merge(old: &Value, new: &Value, recursive: bool, list_merge: &str) -> Result<Value, Error> {
-    let mut merged: IndexMap<_, _> = entries("combine", old)?.into_iter().collect();
-    for (key, new) in entries("combine", new)? {
-        let value = match merged.get(&key) {
-            Some(old) if recursive && old.kind() == ValueKind::Map && new.kind() == ValueKind::Map => {
-                merge(old, &new, recursive, list_merge)?
-            }
-            Some(old) if is_list(old) && is_list(&new) => merge_lists(old, &new, list_merge)?,
-            _ => new,
-        };
-        merged.insert(key, value);
+/// How two mappings become one.
+pub(super) struct Merge<'a> {
+    recursive: bool,
+    lists: &'a str,
+}
+
+impl<'a> Merge<'a> {
+    pub fn of(options: &'a Kwargs) -> Result<Self, Error> {
+        let recursive = options.get::<Option<bool>>("recursive")?.unwrap_or_default();
+        let lists = options.get::<Option<&str>>("list_merge")?.unwrap_or("replace");
+        options.assert_all_used()?;
+        Ok(Self { recursive, lists })
     }
-    Ok(Value::from_pairs(merged))
+
+    pub fn mappings(&self, state: &State, old: &Value, new: &Value) -> Result<Value, Error> {
+        let mut merged: IndexMap<_, _> = entries("combine", old)?.into_iter().collect();
+        state.consume_fuel(merged.len() as u64 / 16)?;
+        let is_same = self.lists != "replace" && old == new;
+        for (key, new) in entries("combine", new)? {
+            let value = match merged.get(&key) {
+                Some(old) if self.recursive && old.kind() == ValueKind::Map && new.kind() == ValueKind::Map => {
+                    self.mappings(state, old, &new)?
+                }
+                // Ansible passes over a mapping that equals the other, so its lists are not doubled.
+                Some(inner) if is_list(inner) && is_list(&new) && !is_same => merge_lists(inner, &new, self.lists)?,
+                _ => new,
+            };
+            merged.insert(key, value);
+        }
+        Ok(Value::from_pairs(merged))
+    }
 }
 
 fn merge_lists(old: &Value, new: &Value, how: &str) -> Result<Value, Error> {

@@ -3,13 +3,27 @@
 //! Invariant: only what a template touches is evaluated or decrypted, and what it computes is never read as a template
 //! again.
 
+mod address;
 mod dialect;
+mod doubt;
 mod environment;
 mod evaluation;
 mod filters;
+mod ipaddr;
+mod json_query;
+mod lists;
+mod lookups;
+mod methods;
+mod mutable;
 mod network;
+mod parsing;
+mod predicates;
+mod printing;
 mod regex;
 mod scope;
+mod toolkit;
+mod typing;
+mod vlans;
 
 use std::sync::Arc;
 
@@ -22,7 +36,8 @@ pub(crate) fn resolve(contents: &Arc<Contents>, host: usize, value: &Value) -> R
     if is_final(value) {
         return Ok(value.clone());
     }
-    evaluation::Evaluation::new(contents).resolve(host, value, 0).map_err(|failure| failure.diagnostic)
+    let value = evaluation::Evaluation::new(contents).resolve(host, value, 0).map_err(|failure| failure.diagnostic)?;
+    Ok(if value.is_omitted() { Value { kind: Kind::Null, ..value } } else { value })
 }
 
 fn is_final(value: &Value) -> bool {

@@ -2,20 +2,57 @@
 //!
 //! Each of them is a view that looks one item up at a time, so that mentioning `hostvars` costs nothing.
 
+use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use minijinja::Value as Jinja;
 use minijinja::value::{Enumerator, Object, ObjectRepr};
+use minijinja::{Error, ErrorKind, State, Value as Jinja};
 
+use super::doubt::Doubt;
 use super::evaluation::Evaluation;
+use super::typing;
 use crate::roster::{ALL, Roster};
 use crate::{Kind, Value};
+
+/// The name under which filters find the scope. No template can mention it as a variable.
+const ITSELF: &str = "the scope";
+
+/// Whether this is a part of the inventory, rather than something that a template has made.
+pub(super) fn is_view(value: &Jinja) -> bool {
+    value.downcast_object_ref::<Container>().is_some()
+        || value.downcast_object_ref::<HostScope>().is_some()
+        || value.downcast_object_ref::<RosterView>().is_some()
+}
+
+/// The value of `omit`.
+#[derive(Debug)]
+pub(super) struct Omit;
+
+impl Omit {
+    /// Always the same, so that it equals itself.
+    pub fn value() -> Jinja {
+        static OMIT: LazyLock<Jinja> = LazyLock::new(|| Jinja::from_object(Omit));
+        OMIT.clone()
+    }
+}
+
+impl Object for Omit {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
+    fn render(self: &Arc<Self>, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Ok(())
+    }
+}
 
 /// The variables of one host.
 pub(super) struct HostScope {
     evaluation: Arc<Evaluation>,
     host: usize,
+    /// It is the host that the template runs for, rather than one seen through `hostvars`.
+    is_current: bool,
 }
 
 impl HostScope {
@@ -34,8 +71,18 @@ impl HostScope {
         Self::PROVIDED.contains(&name)
     }
 
+    /// That of the running template.
+    pub fn of(state: &State) -> Result<Jinja, Error> {
+        state.lookup(ITSELF).ok_or_else(|| ErrorKind::InvalidOperation.into())
+    }
+
+    pub fn evaluation(state: &State) -> Result<Arc<Evaluation>, Error> {
+        let scope = Self::of(state)?.downcast_object::<Self>().ok_or(ErrorKind::InvalidOperation)?;
+        Ok(Arc::clone(&scope.evaluation))
+    }
+
     pub fn value(evaluation: &Arc<Evaluation>, host: usize) -> Jinja {
-        Jinja::from_object(Self { evaluation: Arc::clone(evaluation), host })
+        Jinja::from_object(Self { evaluation: Arc::clone(evaluation), host, is_current: true })
     }
 }
 
@@ -59,10 +106,11 @@ impl Object for HostScope {
             }
             "groups" => view(Part::Groups),
             "hostvars" => view(Part::Hosts),
-            "omit" => ().into(),
+            "omit" => Omit::value(),
+            ITSELF => Jinja::from_dyn_object(Arc::clone(self)),
             variable => match roster.variable(self.host, variable) {
                 Some(value) => self.evaluation.export(self.host, value),
-                None if variable == "ansible_host" => name.into(),
+                None if variable == "ansible_host" && self.is_current => name.into(),
                 None => return None,
             },
         })
@@ -111,7 +159,10 @@ impl Object for RosterView {
     fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
         let roster = self.roster();
         Some(match self.of {
-            Part::Hosts => HostScope::value(&self.evaluation, roster.hosts.get_index_of(key.as_str()?)?),
+            Part::Hosts => {
+                let host = roster.hosts.get_index_of(key.as_str()?)?;
+                Jinja::from_object(HostScope { evaluation: Arc::clone(&self.evaluation), host, is_current: false })
+            }
             Part::Groups => {
                 let of = Part::MembersOf(roster.groups.get_index_of(key.as_str()?)?);
                 Jinja::from_object(Self { evaluation: Arc::clone(&self.evaluation), of })
@@ -144,13 +195,20 @@ impl Object for Container {
     }
 
     fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
-        let item = match (&self.value.kind, key.as_str()) {
-            (Kind::List(items), _) => items.get(key.as_usize()?),
-            (_, Some(name)) => self.value.get(name),
-            // Keys are kept as text, so `vlans[100]` has to find the key `100`.
-            (_, None) => self.value.get(&key.as_i64()?.to_string()),
+        let item = match &self.value.kind {
+            Kind::List(items) => items.get(key.as_usize()?)?,
+            Kind::Map(entries) => {
+                // Keys are kept as text, so `vlans[100]` has to find the key `100`.
+                let name = key.as_str().map(Cow::from).or_else(|| Some(key.as_i64()?.to_string().into()))?;
+                let (found, item) = entries.iter().find(|(candidate, _)| *candidate.name == *name)?;
+                if typing::is_written(found) && typing::key(found).kind() != key.kind() {
+                    self.evaluation.doubt(Doubt::KeyType);
+                }
+                item
+            }
+            _ => return None,
         };
-        Some(self.evaluation.export(self.host, item?))
+        Some(self.evaluation.export(self.host, item))
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
@@ -158,15 +216,11 @@ impl Object for Container {
             Kind::List(items) => Enumerator::Seq(items.len()),
             Kind::Map(entries) => {
                 let entries = Arc::clone(entries);
-                Enumerator::Iter(Box::new((0..entries.len()).map(move |index| key_of(&entries[index].0.name))))
+                Enumerator::Iter(Box::new((0..entries.len()).map(move |index| typing::key(&entries[index].0))))
             }
             _ => Enumerator::Empty,
         }
     }
-}
-
-fn key_of(name: &Arc<str>) -> Jinja {
-    name.parse::<i64>().ok().filter(|number| number.to_string() == **name).map_or_else(|| name.into(), Jinja::from)
 }
 
 // The engine demands `Debug`. None of these shows a value, which might be secret.

@@ -3,12 +3,13 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use serde_json::{Value as Json, json};
 
 use crate::samples::{self, as_text};
 use crate::support::{Project, VARS, plain, variables};
+use crate::{passwords, vault};
 
 struct Ansible {
     venv: PathBuf,
@@ -24,7 +25,22 @@ impl Ansible {
     }
 
     fn run_with(&self, project: &Project, program: &str, arguments: &[&str], environment: &[(&str, &str)]) -> String {
-        let output = Command::new(self.venv.join("bin").join(program))
+        let output = self.output(project, program, arguments, environment);
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(output.status.success(), "{program} {arguments:?}:\n{stdout}\n{stderr}");
+        stdout
+    }
+
+    /// The variables `t0`, `t1` and so on of the host `h`.
+    fn evaluate(&self, project: &Project, count: usize) -> Json {
+        let all: Vec<_> = (0..count).map(|index| format!("t{index}")).collect();
+        let message = json!({"msg": format!("{{{{ [{}] }}}}", all.join(", "))}).to_string();
+        let output = self.run(project, "ansible", &["h", "--connection", "local", "-m", "debug", "-a", &message]);
+        serde_json::from_str::<Json>(output.split_once("=>").unwrap().1).unwrap()["msg"].take()
+    }
+
+    fn output(&self, project: &Project, program: &str, arguments: &[&str], environment: &[(&str, &str)]) -> Output {
+        Command::new(self.venv.join("bin").join(program))
             .args(arguments)
             .current_dir(project.root())
             .env_clear()
@@ -34,10 +50,7 @@ impl Ansible {
             .envs(environment.iter().copied())
             .stdin(Stdio::null())
             .output()
-            .unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert!(output.status.success(), "{program} {arguments:?}:\n{stdout}\n{stderr}");
-        stdout
+            .unwrap()
     }
 }
 
@@ -116,12 +129,9 @@ fn templates_give_what_ansible_gives() {
     let ansible = Ansible::find();
     let project = Project::new(samples::TEMPLATE_SETTING);
     project.write(VARS, samples::template_variables());
-    let all: Vec<_> = (0..samples::TEMPLATES.len()).map(|index| format!("t{index}")).collect();
-    let message = json!({"msg": format!("{{{{ [{}] }}}}", all.join(", "))}).to_string();
-    let output = ansible.run(&project, "ansible", &["h", "--connection", "local", "-m", "debug", "-a", &message]);
-    let results: Json = serde_json::from_str(output.split_once("=>").unwrap().1).unwrap();
-    for (index, (template, expected)) in samples::TEMPLATES.iter().enumerate() {
-        assert_eq!(results["msg"][index], serde_json::from_str::<Json>(expected).unwrap(), "{template}");
+    let results = ansible.evaluate(&project, samples::templates().len());
+    for (index, (template, expected)) in samples::templates().iter().enumerate() {
+        assert_eq!(results[index], serde_json::from_str::<Json>(expected).unwrap(), "{template}");
     }
 }
 
@@ -141,5 +151,63 @@ fn what_ansible_vault_encrypts_is_decrypted() {
         let value = project.get(name).unwrap();
         assert_eq!(plain(&value), text);
         assert!(value.as_scalar().unwrap().is_secret(), "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs the Python tools"]
+fn ipaddr_answers_as_ansible_does() {
+    const ADDRESSES: &str = "10.1.0.9/24 10.1.0.0/24 10.1.0.255/24 10.1.0.9/32 10.1.0.0/31 10.1.0.1/30 8.8.8.8/8 \
+        224.0.0.5/32 127.0.0.1/8 169.254.0.1/16 10.1.0.9/255.255.255.0 10.1.0.9/0.0.0.255 2001:DB8::/64 2001:db8::1/64 \
+        2001:db8::/127 2a00::1/128 fe80::1/64 ::ffff:1.2.3.4/128 x";
+    const QUERIES: &str = "address address/prefix bool broadcast cidr first_usable host hostmask int ip/prefix \
+        ip_netmask ipv4 ipv6 last_usable link-local loopback multicast net netmask network network_netmask \
+        network_wildcard next_usable prefix previous_usable private public range_usable revdns size_usable subnet \
+        type unicast version wrap 10.0.0.0/8 1 -1";
+    let queries: Vec<_> = QUERIES.split(' ').collect();
+    let variable =
+        |(index, query)| format!("t{index}: \"{{{{ all.split() | map('ansible.utils.ipaddr', '{query}') }}}}\"\n");
+    let project = Project::of_host(&queries.iter().enumerate().map(variable).collect::<String>());
+    project.write("group_vars/all.yml", format!("all: {ADDRESSES}"));
+    let theirs = Ansible::find().evaluate(&project, queries.len());
+    for (index, query) in queries.iter().enumerate() {
+        assert_eq!(plain(&project.get(&format!("t{index}")).unwrap()), as_text(&theirs[index]), "{query}");
+    }
+}
+
+#[test]
+#[ignore = "needs the Python tools"]
+fn ansible_tries_the_same_vault_passwords() {
+    let (ansible, project) = (Ansible::find(), passwords::project());
+    for (ids, environment, error) in passwords::CASES {
+        let ids = ids.iter().flat_map(|id| ["--vault-id", id]);
+        let arguments: Vec<_> =
+            ["h", "--connection", "local", "-m", "debug", "-a", "msg={{scalar}}"].into_iter().chain(ids).collect();
+        let output = ansible.output(&project, "ansible", &arguments, environment);
+        let is_opened = String::from_utf8_lossy(&output.stdout).contains("hunter2");
+        assert_eq!(is_opened, error.is_empty(), "{arguments:?} {environment:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the Python tools"]
+fn what_ansible_inventory_lists_is_read_like_its_source() {
+    let ansible = Ansible::find();
+    let scripted = samples::SCRIPTED.replace("sw[1]:a", "sw1");
+    let project = Project::new(&[("scripted.txt", &scripted), (VARS, vault::SCALAR), ("password", "sesame")]);
+    project.link_program("script", "print-inventory.sh");
+    for format in [&[][..], &["--export"], &["--yaml"]] {
+        if format == ["--yaml"] {
+            // In YAML, Ansible does not mark the text whose braces are no template.
+            project.write("scripted.txt", scripted.replace("{{ é }}", "é"));
+        }
+        let original = project.load();
+        let listing = ansible.run(&project, "ansible-inventory", &[&["-i", "script", "--list"], format].concat());
+        let saved = Project::new(&[("saved", &listing), ("password", "sesame")]).load();
+        assert_eq!(saved.group("network").unwrap().len(), 2, "{format:?}");
+        for host in original.hosts() {
+            assert_eq!(variables(saved.host(host.name()).unwrap()), variables(host), "{format:?}");
+        }
+        assert!(saved.host("h").unwrap().get("scalar").unwrap().unwrap().as_scalar().unwrap().is_secret());
     }
 }

@@ -42,6 +42,10 @@ fn a_folder_that_contains_itself_is_refused() {
 #[test]
 fn runaway_templates_are_stopped() {
     let it = |template: &str| format!("it: \"{template}\"");
+    let in_a_loop =
+        |body: &str| it(&["{% set n = namespace(a=[]) %}{% for i in range(9999) %}", body, "{% endfor %}"].concat());
+    let grown = ["{% set o = [] %}{{ o }}{% set a = [] %}", &"{% set a = [a, a] %}".repeat(40), "{% do o.append(a) %}"]
+        .concat();
     let cases = [
         ("loops", it("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}"), "steps"),
         ("repetition", it("{{ 'x' * 99999999 }}"), "steps"),
@@ -54,6 +58,21 @@ fn runaway_templates_are_stopped() {
         ("many signs", it(&format!("{{{{ {}x }}}}", "-".repeat(2000))), "cannot evaluate"),
         ("many branches", it(&("{% if 0 %}".to_string() + &"{% elif 0 %}".repeat(5000))), "syntax error"),
         ("deep result", it(&("{% set a = [a | d] %}".repeat(2000) + "{{ a }}")), "more than 64 levels"),
+        ("list in itself", it("{% set o = [] %}{{ o.append([o]) }}{{ o }}"), "contains itself"),
+        ("namespace in itself", it("{% set n = namespace() %}{% set n.a = {'b': n} %}{{ n }}"), "contains itself"),
+        ("growing upwards", in_a_loop("{% set n.a = [n.a] %}"), "more than 64 levels"),
+        ("growing downwards", in_a_loop("{% do n.a.append([]) %}{% set n.a = n.a[0] %}"), "more than 64 levels"),
+        ("doubling in place", in_a_loop("{% do n.a.extend(n.a + [1]) %}"), "steps"),
+        ("doubling by name", in_a_loop("{% set n.a = n.a + n.a + [1] %}"), "steps"),
+        ("growing after it is printed", it(&grown), "steps"),
+        ("product", it("{{ range(999) | product(repeat=9) | length }}"), "steps"),
+        ("ranges of VLANs", it("{{ '1-4000000000' | vlan_expander | length }}"), "steps"),
+        ("sequence", it("{{ q('sequence', count=9999999999999) | length }}"), "steps"),
+        ("padding", it("{{ 'a'.zfill(99999999999) }}"), "steps"),
+        ("doubling query", it(&format!("{{{{ 1 | json_query('{}to_string(@)') }}}}", "[@,@]|".repeat(40))), "steps"),
+        ("deep query", it(&format!("{{{{ 1 | json_query('{}') }}}}", "[".repeat(999))), "128 operators"),
+        ("deep JSON", it("{{ ('[' * 9999) | from_json }}"), "recursion limit"),
+        ("deep YAML", it("{{ ('[' * 9999) | from_yaml }}"), "more than 64 levels"),
         ("recursion", it("{% for a in [1] recursive %}{{ loop([a]) }}{% endfor %}"), "recursion limit"),
     ];
     for (case, variables, expected) in cases {
@@ -102,4 +121,13 @@ fn damaged_files_give_a_result_or_an_error_that_can_be_shown() {
         }
     }
     assert!(loaded > 100 && refused > 100, "{loaded} loaded, {refused} refused");
+}
+
+#[test]
+fn a_loop_can_build_a_long_list() {
+    for (body, count) in [("{% do n.all.append({'vid': i, 'vni': i + 10000}) %}", 4094), ("{% set n.all = n.all + [{'vid': i}] %}", 1000)] {
+        let template = ["{% set n = namespace(all=[]) %}{% for i in range(count) %}", body, "{% endfor %}{{ n.all }}"];
+        let value = Project::of_host(&format!("count: {count}\nit: \"{}\"", template.concat())).get("it").unwrap();
+        assert_eq!(crate::support::plain(&value)[count - 1]["vid"], (count - 1).to_string(), "{body}");
+    }
 }

@@ -4,6 +4,8 @@ mod ansible;
 mod connection;
 mod diagnostics;
 mod limits;
+mod listing;
+mod passwords;
 mod patterns;
 mod samples;
 mod settings;

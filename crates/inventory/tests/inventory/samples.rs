@@ -96,6 +96,14 @@ pub const FOLDER: Files<'_> = &[
     ("site/group_vars/edge.yml", "z: 3"),
 ];
 
+/// A script that prints an inventory, as a plugin such as NetBox's would make it.
+pub const SCRIPTED: &str = r#"{
+  "_meta": {"hostvars": {"sw[1]:a": {"asn": 65001, "id": "{{ asn + 1 }}", "note": {"__ansible_unsafe": "{{ é }}"}}}},
+  "network": {"children": ["leaf"], "vars": {"asn": 1, "mtu": 9000, "sign": "\u00e9\ud83d\ude00\/"}},
+  "leaf": {"hosts": ["sw[1]:a", "h"], "vars": {"mtu": 9216}},
+  "spine": ["s"]
+}"#;
+
 const MERGE: &str = "[defaults]\nhash_behaviour = merge\n";
 const REPLACE: &str = "[defaults]\nhash_behaviour = replace\n";
 
@@ -164,7 +172,7 @@ pub const PATTERNS: &[(&str, &str)] = &[
     ("none,l1", "l1"),
 ];
 
-/// The hosts and variables among which [`TEMPLATES`] are evaluated, for the host `h`.
+/// The hosts and variables among which [`templates`] are evaluated, for the host `h`.
 pub const TEMPLATE_SETTING: Files<'_> = &[
     ("hosts.yml", "leaf: {hosts: {g: {n: 7}, h: }}\nnetwork: {children: {leaf: }}"),
     (
@@ -180,57 +188,22 @@ double: '{{ n * 2 }}'
 broken: '{{ nowhere }}'
 partly: {good: 1, bad: '{{ nowhere }}'}
 braces: !unsafe '{{ n }}'
+by_text: {'100': red}
+optional: {kept: 1, gone: '{{ nowhere | default(omit) }}', all: [1, '{{ omit }}']}
+tenants:
+  - {name: red, vni: 20, vlans: [{id: 10}, {id: 11}], tags: [a, b]}
+  - {name: blue, vni: 10, vlans: [{id: 20}], tags: []}
 ",
     ),
+    ("files/key.txt", " key one \n"),
+    ("data.yml", "vlans: [10, 20]\n"),
 ];
 
-/// Each template with its result as JSON.
-pub const TEMPLATES: &[(&str, &str)] = &[
-    ("{{ n + 1 }}", "6"),
-    ("10.0.{{ n }}.1/{{ 32 - 8 }}", r#""10.0.5.1/24""#),
-    ("{{ list }}", "[3, 1, 5]"),
-    ("{{ list + [map.b] }}", r#"[3, 1, 5, {"c": [1]}]"#),
-    ("{{ map.own }}", "1"),
-    ("{{ partly['good'] }}", "1"),
-    ("{{ by_number[100] }}", r#""red""#),
-    ("{{ not flag }}", "false"),
-    ("is {{ flag }}{{ none }}", r#""is True""#),
-    ("{{ none }}", "null"),
-    ("{% if n > 1 %}{{ list }}{% else %}no{% endif %}", "[3, 1, 5]"),
-    ("{% for i in list %}{{ i }},{% endfor %}", r#""3,1,5,""#),
-    ("{{ inventory_hostname }} {{ group_names | join('+') }}", r#""h leaf+network""#),
-    ("{{ groups['network'] }}", r#"["g", "h"]"#),
-    ("{{ groups.leaf.index(inventory_hostname) + 1 }}", "2"),
-    ("{{ hostvars['g'].double }} {{ double }}", r#""14 10""#),
-    ("{{ groups.leaf | map('extract', hostvars, 'n') | list }}", "[7, 5]"),
-    ("{{ 'g' in groups.leaf and 'x' not in hostvars }}", "true"),
-    ("{{ nowhere | default(1) }}{{ broken | default(2) }}{{ map.z | d(3) }}{{ no.such.key | d(4) }}", r#""1234""#),
-    ("{% if no[list[0]].key is not defined %}{{ 'a.b | d' }} {{ map.b.c[0] | d }}{% endif %}", r#""a.b | d 1""#),
-    ("{{ groups.leaf | map('upper') | first }}{{ hostvars['g'].no.key | default('.') }}", r#""G.""#),
-    (r"{% set end = '\n' %}{{ 'a\n' }}{{ end }}.", r#""a\\n\n.""#),
-    ("{{ list | sort(reverse=true) | join('-') }} {{ list | zip('ab') | map('join') | join }}", r#""5-3-1 3a1b""#),
-    ("{{ broken is defined }}", "false"),
-    ("<{{ braces }}>", r#""<{{ n }}>""#),
-    ("{{ name[-2:] | int }} {{ name.split('f')[0].upper() }} {{ '%03d' | format(n) }}", r#""7 LEA 005""#),
-    (r"{{ name | regex_replace('^(\D+)0*(?P<n>\d+)$', '\g<n>-\1') }}", r#""7-Leaf""#),
-    ("{{ name | regex_search('[0-9]+') }}", r#""07""#),
-    ("{{ 'a1b22' | regex_findall('[0-9]+') }}", r#"["1", "22"]"#),
-    ("{{ [name is match('eaf'), name is search('EAF', ignorecase=true)] }}", "[false, true]"),
-    ("{{ ['no' | bool, 'On' | bool, flag | ternary('a', 'b')] }}", r#"[false, true, "a"]"#),
-    ("{{ map | combine({'b': {'d': 2}}) }}", r#"{"a": 1, "b": {"d": 2}, "own": 1}"#),
-    ("{{ (map | combine({'b': {'c': [2]}}, recursive=true, list_merge='append')).b }}", r#"{"c": [1, 2]}"#),
-    ("{{ map.b | dict2items }}", r#"[{"key": "c", "value": [1]}]"#),
-    ("{{ [{'k': 'a', 'value': 1}] | items2dict(key_name='k') }}", r#"{"a": 1}"#),
-    ("{{ dict(['a', 'b'] | zip(list), c=0) }}", r#"{"a": 3, "b": 1, "c": 0}"#),
-    ("{{ [dict(map.b.items()), dict(map.b, d=2), dict([])] }}", r#"[{"c": [1]}, {"c": [1], "d": 2}, {}]"#),
-    ("{{ [map] | selectattr('a', 'eq', 1) | map(attribute='z', default=2) | reject('odd') | list }}", "[2]"),
-    ("{{ [1, [2, [3, none]]] | flatten }}", "[1, 2, 3]"),
-    ("{{ list | union([1, 9]) | difference([3]) | intersect([1, 3, 9]) | sort }}", "[1, 9]"),
-    ("{{ name | b64encode | ansible.builtin.b64decode | mandatory }}", r#""Leaf07""#),
-    ("{{ '/a/b/c' | dirname | basename }}", r#""b""#),
-    ("{{ lookup('env', 'GLEBE_NEVER_SET') | default('unset', true) }}", r#""unset""#),
-    ("{{ lookup('vars', 'n') }}", "5"),
-];
+/// Each template with its result as JSON. In the file, that is on the next line.
+pub fn templates() -> Vec<(&'static str, &'static str)> {
+    let lines: Vec<_> = include_str!("templates.txt").lines().collect();
+    lines.chunks(2).map(|pair| (pair[0], pair[1])).collect()
+}
 
 /// Turns numbers and booleans into their text, which is how Glebe keeps them.
 pub fn as_text(json: &serde_json::Value) -> serde_json::Value {
@@ -243,7 +216,7 @@ pub fn as_text(json: &serde_json::Value) -> serde_json::Value {
     }
 }
 
-/// Variables `t0`, `t1` and so on, one for each of [`TEMPLATES`].
+/// Variables `t0`, `t1` and so on, one for each of [`templates`].
 pub fn template_variables() -> String {
-    TEMPLATES.iter().enumerate().map(|(index, (template, _))| format!("t{index}: |-\n  {template}\n")).collect()
+    templates().iter().enumerate().map(|(index, (template, _))| format!("t{index}: |-\n  {template}\n")).collect()
 }

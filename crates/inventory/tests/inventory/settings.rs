@@ -43,6 +43,8 @@ fn settings_that_are_wrong_or_not_followed_are_named() {
     assert_contains("file", &said(&[]), &["error", "is `merge # always`", "ansible.cfg:2:18"]);
     project.write("ansible.cfg", "[defaults]\nprecedence = all_inventory\n");
     assert_contains("precedence", &said(&[]), &["warning", "`precedence` is not followed"]);
+    project.write("ansible.cfg", "[defaults]\nforce_valid_group_names = never\n[inventory]\nignore_patterns = old\n");
+    assert!(said(&[]).contains("`ignore_patterns` is not followed") && !said(&[]).contains("force_valid"));
     fs::set_permissions(project.root(), fs::Permissions::from_mode(0o777)).unwrap();
     assert_contains("open folder", &said(&[]), &["`ansible.cfg` is not read: anyone can write"]);
 }
@@ -65,4 +67,27 @@ fn of_several_inventories_the_later_wins() {
     let all = variables(inventory.host("h").unwrap());
     assert!(all.as_object().unwrap().len() == 5 && !all.to_string().contains("lost"), "{all}");
     assert_eq!((inventory.hosts().len(), inventory.warnings()), (2, &[][..]));
+}
+
+#[test]
+fn the_configuration_names_inventories_from_its_own_folder() {
+    let text = "[defaults]\ninventory = site, ~/more.yml,\n# no\n  ${STAGE}/hosts ; ours\nforks = 1\n  x";
+    let project = Project::new(&[("etc/ansible.cfg", text)]);
+    let named = |more: (&str, &str)| project.settings(&[("ANSIBLE_CONFIG", "etc"), more]).unwrap().inventories;
+    let paths = |paths: &[&str]| paths.iter().map(|path| project.root().join(path)).collect::<Vec<_>>();
+    assert_eq!(named(("STAGE", "prod")), paths(&["etc/site", "home/more.yml", "etc/prod/hosts"]));
+    assert_eq!(named(("ANSIBLE_INVENTORY", "a,b")), paths(&["a", "b"]));
+}
+
+#[test]
+fn the_configuration_gives_a_login_to_hosts_that_have_none() {
+    let text = "[defaults]\nremote_user = ops\nremote_port = 2222\nprivate_key_file = keys/ops";
+    let project = Project::new(&[("hosts", "h\ng:22 ansible_user=admin"), ("ansible.cfg", text)]);
+    let inventory = project.load_with(&["hosts"], &[]).unwrap();
+    let [h, g] = ["h", "g"].map(|name| inventory.host(name).unwrap().connection().unwrap());
+    assert_eq!(
+        [(h.user, h.port), (g.user, g.port)],
+        [(Some("ops".into()), Some(2222)), (Some("admin".into()), Some(22))]
+    );
+    assert_eq!(h.private_key_file, Some(project.root().join("keys/ops")));
 }

@@ -48,19 +48,32 @@ impl Project {
     }
 
     pub fn try_load(&self) -> Result<Inventory, Vec<Diagnostic>> {
-        let vault_password_file = Some(self.root().join("password")).filter(|path| path.exists());
-        Inventory::load_all(std::slice::from_ref(&self.source), &Options { vault_password_file }, &Settings::default())
+        let vault_password_files = Vec::from_iter(Some(self.root().join("password")).filter(|path| path.exists()));
+        Inventory::load_all(
+            std::slice::from_ref(&self.source),
+            &Options { vault_password_files, ..Options::default() },
+            &Settings::default(),
+        )
     }
 
     /// Reads these sources as if started in the project's folder, with `home` in it and with only these variables.
     pub fn load_with(&self, sources: &[&str], environment: &[(&str, &str)]) -> Result<Inventory, Vec<Diagnostic>> {
-        let variable = |name: &str| match name {
-            "HOME" => Some(self.root().join("home").into()),
-            _ => environment.iter().find(|(known, _)| *known == name).map(|(_, value)| value.into()),
-        };
-        let settings = Settings::find(self.root(), variable).map_err(|error| vec![error])?;
+        let settings = self.settings(environment).map_err(|error| vec![error])?;
         let paths: Vec<_> = sources.iter().map(|source| self.root().join(source)).collect();
         Inventory::load_all(&paths, &Options::default(), &settings)
+    }
+
+    pub fn settings(&self, environment: &[(&str, &str)]) -> Result<Settings, Diagnostic> {
+        Settings::find(self.root(), |name| match name {
+            "HOME" => Some(self.root().join("home").into()),
+            _ => environment.iter().find(|(known, _)| *known == name).map(|(_, value)| value.into()),
+        })
+    }
+
+    /// Links a script of the tests in, because a file cannot be run while a forking thread holds it open for writing.
+    pub fn link_program(&self, name: &str, script: &str) {
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inventory").join(script);
+        std::os::unix::fs::symlink(script, self.root().join(name)).unwrap();
     }
 
     pub fn load(&self) -> Inventory {

@@ -3,7 +3,7 @@
 use crate::support::{Project, VARS, assert_contains, plain};
 
 /// Holds `whole: hunter2` and `bad: "{{ hunter2 }}"`.
-const FILE: &str = "\
+pub const FILE: &str = "\
 $ANSIBLE_VAULT;1.1;AES256
 64633632616639303639323739396231653866656630306462303563636238613263313563346636
 3439376435323236666632643930376632303364323636660a356139383661343465316131376234
@@ -14,7 +14,7 @@ $ANSIBLE_VAULT;1.1;AES256
 ";
 
 /// Holds `hunter2`.
-const SCALAR: &str = "\
+pub const SCALAR: &str = "\
 scalar: !vault |
           $ANSIBLE_VAULT;1.1;AES256
           38356130383239616431333262656138323030646630336635353464333634386461396331663262
@@ -39,6 +39,11 @@ fn a_secret_stays_secret_through_templates() {
         ("<{{ scalar | upper }}>", "<HUNTER2>", true),
         ("{{ [hostvars.h.indirect] | first }}", "hunter2!", true),
         ("{{ mixed | dict2items | map(attribute='value') | join }}", "hunter2a", true),
+        ("{% set o = [] %}{% do o.append(mixed.shut) %}{{ o[0] }}", "hunter2", true),
+        ("{% set n = namespace(it=mixed) %}{{ n.it | json_query('shut') }}", "hunter2", true),
+        ("{{ (mixed | to_json | from_json).shut }}", "hunter2", true),
+        ("{{ q('vars', 'scalar') | first }}", "hunter2", true),
+        ("{{ (lookup('file', inventory_dir ~ '/group_vars/all/vault.yml') | from_yaml).whole }}", "hunter2", true),
         ("{{ mixed['open'] }}", "a", false),
     ];
     for (template, text, secret) in cases {
@@ -53,7 +58,12 @@ fn a_secret_stays_secret_through_templates() {
 fn errors_do_not_quote_secrets() {
     let project =
         project("a: '{{ lookup(scalar, scalar) }}'\nb: '{{ {}[scalar] }}'\nc: '{{ [1] | map(whole) | list }}'");
-    for name in ["bad", "a", "b", "c"] {
+    project.write(
+        "group_vars/leaf.yml",
+        "d: '{{ \"::1\" | ipaddr(scalar) }}'\ne: \"{{ lookup('file', scalar) }}\"\n\
+         f: \"{{ 1 | json_query(lookup('file', inventory_dir ~ '/group_vars/all/vault.yml')[7:14] ~ '(@)') }}\"",
+    );
+    for name in ["bad", "a", "b", "c", "d", "e", "f"] {
         let shown = project.show(&[project.get(name).unwrap_err()]);
         assert!(shown.contains(".yml:") && !shown.contains("hunter2"), "{shown}");
     }
@@ -85,13 +95,11 @@ fn what_cannot_be_decrypted_says_why() {
 #[test]
 fn an_executable_password_file_is_run() {
     let project = project("");
-    // Linked rather than written, because a file cannot be run while a forking test thread holds it open for writing.
     let use_program = |program: &str| {
-        let password = project.root().join("password");
-        std::fs::remove_file(&password).unwrap();
-        std::os::unix::fs::symlink(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(program), password).unwrap();
+        std::fs::remove_file(project.root().join("password")).unwrap();
+        project.link_program("password", program);
     };
-    use_program("tests/inventory/print-password.sh");
+    use_program("print-password.sh");
     assert_eq!(plain(&project.get("scalar").unwrap()), "hunter2");
     use_program("/bin/false");
     assert_contains("failing", &project.errors(), &["password program `password` failed", "chmod -x"]);

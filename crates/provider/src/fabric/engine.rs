@@ -25,6 +25,8 @@ pub(super) struct Source {
     pub group: Option<String>,
     pub limit: Option<String>,
     pub vault_password_file: Option<PathBuf>,
+    #[serde(default)]
+    pub vault_ids: Vec<String>,
 }
 
 /// What it takes to make them match.
@@ -95,9 +97,12 @@ async fn answer(cx: &Context<Glebe>, inventory: PathBuf, question: oneshot::Rece
 
 impl Source {
     fn load(&self) -> Result<Inventory> {
-        let vault_password_file =
-            self.vault_password_file.clone().or(glebe_inventory::Options::of_environment().vault_password_file);
-        Inventory::load(&self.inventory, &glebe_inventory::Options { vault_password_file })
+        let options = glebe_inventory::Options {
+            vault_ids: self.vault_ids.clone(),
+            vault_password_files: self.vault_password_file.iter().cloned().collect(),
+            prompt: None,
+        };
+        Inventory::load(&self.inventory, &options)
             .map_err(|problems| problems.iter().map(|problem| diagnose(None, problem)).collect())
     }
 

@@ -14,15 +14,17 @@ block! {
     ///
     /// A plan shows both edits of the inventory and drift on the switches. Destroying it only forgets them.
     pub struct FabricModel {
-        /// The inventory: a YAML or INI file, or a folder.
+        /// The inventory: a YAML or INI file, a folder, or the saved output of `ansible-inventory --list`.
         required inventory: String,
         /// The group of the switches. Defaults to the inventory's `fabric_group`, or else to `network`.
         optional group: String,
         /// Only the switches that match this Ansible pattern.
         optional limit: String,
-        /// A file that holds the vault's password, or a program that prints it. Defaults to
-        /// `ANSIBLE_VAULT_PASSWORD_FILE`.
+        /// A file that holds a vault password, or a program that prints it. Those that `ansible.cfg` and Ansible's
+        /// environment variables name are tried too.
         optional vault_password_file: String,
+        /// More vault passwords, each as `LABEL@FILE` or `FILE`.
+        optional vault_ids: Vec<Attr<String>>,
         /// Allows steps that interrupt traffic or touch the management port. Without it they are a plan error.
         optional allow_disruptive: bool,
         /// The BGP neighbours that need not come back, by address or interface, or `all`. It needs `allow_disruptive`.
@@ -49,6 +51,7 @@ impl FabricModel {
     /// Which switches are meant, if that is known.
     pub(super) fn source(&self) -> Option<Source> {
         let is_known = !self.group.is_unknown() && !self.limit.is_unknown() && !self.vault_password_file.is_unknown();
+        let is_known = is_known && !self.vault_ids.is_unknown() && !self.vault_ids.items().iter().any(Attr::is_unknown);
         let (limit, vault_password_file) =
             (self.limit.known().cloned(), self.vault_password_file.known().map(Into::into));
         self.inventory.known().filter(|_| is_known).map(|path| Source {
@@ -56,6 +59,7 @@ impl FabricModel {
             group: self.group.known().cloned(),
             limit,
             vault_password_file,
+            vault_ids: self.vault_ids.items().iter().filter_map(Attr::known).cloned().collect(),
         })
     }
 

@@ -1,0 +1,3 @@
+#!/bin/sh
+# A vault client that knows the password of one label.
+[ "$*" = "--vault-id prod" ] && echo sesame
