@@ -121,14 +121,20 @@ impl Files {
 
     /// Runs `glebe fabric` with these arguments.
     pub fn run(&self, arguments: &str) -> Output {
+        Output::of(&mut self.command(arguments))
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
         let mut glebe = Command::new(env!("CARGO_BIN_EXE_glebe"));
         glebe
             .current_dir(self.0.path())
             .env("ANSIBLE_INVENTORY", "hosts.yml")
             .env("ANSIBLE_CONFIG", "ansible.cfg")
             .env_remove("ANSIBLE_HASH_BEHAVIOUR")
+            .env_remove("ANSIBLE_VAULT_IDENTITY_LIST")
             .env_remove("ANSIBLE_VAULT_PASSWORD_FILE");
-        Output::of(glebe.arg("fabric").args(arguments.split(' ')))
+        glebe.arg("fabric").args(arguments.split(' '));
+        glebe
     }
 
     /// The three files of `leaf1`.

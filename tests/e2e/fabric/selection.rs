@@ -6,10 +6,21 @@ use std::net::TcpListener;
 use serde_json::json;
 
 use super::files::{Files, leaf};
-use crate::support::{Client, Project};
+use super::lab::{finish, piped};
+use crate::support::{Client, Output, Project};
 
 /// As in OpenStack, `network` holds servers.
 const HOSTS: &str = "network: {hosts: {node1: }}\nswitches: {hosts: {leaf1: , leaf2: }}\n";
+
+/// `ansible-vault` wrote it, with the password `sesame`. It holds `a: 1`.
+const VAULT: &str = "\
+$ANSIBLE_VAULT;1.2;AES256;prod
+38396464623764666664626532336339343231323734363236366132633132323133393336653637
+3965353838666432336630343130613464616636653133320a373830336238396531333533316631
+61313666363635323563616430323736373833393966383433303164636538636632626136336661
+3936633335626239370a613737303238333263333866303464636232626437646437376265366538
+3264
+";
 
 fn cloud() -> Files {
     let files = Files::of(&[&leaf(1), &leaf(2)]);
@@ -71,6 +82,42 @@ fn inventories_are_listed_with_commas_or_by_repeating_the_flag() {
 }
 
 #[test]
+fn without_a_flag_or_a_variable_the_configuration_names_the_inventory() {
+    let files = Files::of(&[&leaf(1)]);
+    let run = |arguments| Output::of(files.command(arguments).env_remove("ANSIBLE_INVENTORY"));
+    files.write("ansible.cfg", "[defaults]\n");
+    run("validate").fails().says("no inventory was named").says("ansible.cfg");
+    run("import --out out").fails().says("nothing to import from");
+    files.write("ansible.cfg", "[defaults]\ninventory = hosts.yml\n");
+    run("validate").succeeds().says("1 switch valid, 0 warnings");
+    run("validate -i gone").fails().says("cannot read `gone`");
+}
+
+#[test]
+fn a_listing_is_read_from_standard_input() {
+    let files = Files::of(&["not: [read"]);
+    let variables = json!({"ntp": {"servers": "{{ ['192.0.2.2'] | union(['192.0.2.1']) }}"}});
+    let listing = json!({"_meta": {"hostvars": {"leaf1": variables}}, "network": {"hosts": ["leaf1"]}}).to_string();
+    let validate = |input: &str| finish(piped(&mut files.command("validate -i -")), input);
+    validate(&listing).succeeds().says("1 switch valid, 1 warning").says("no fixed order").says("<stdin>:1:");
+    validate("").fails().says("nothing came on standard input");
+}
+
+#[test]
+fn vault_passwords_come_from_repeated_flags_and_from_the_configuration() {
+    let files = Files::of(&[&leaf(1)]);
+    for (name, text) in [("group_vars/all.yml", VAULT), ("right", "sesame"), ("wrong", "barley")] {
+        files.write(name, text);
+    }
+    files.run("validate --vault-id dev@wrong").fails().says("--vault-id prod@FILE");
+    files.run("validate --vault-id prod@prompt").fails().says("no terminal");
+    files.run("validate --vault-id dev@wrong --vault-id prod@right").succeeds();
+    files.run("validate --vault-password-file right --vault-password-file wrong").succeeds();
+    files.write("ansible.cfg", "[defaults]\nvault_identity_list = prod@right\n");
+    files.run("validate --vault-password-file wrong").succeeds();
+}
+
+#[test]
 fn a_groups_servers_reach_the_render_if_ansible_merges_mappings() {
     let files = Files::of(&["ntp: {source_interface: eth0}\n"]);
     files.write("group_vars/network.yml", "ntp: {servers: [192.0.2.123]}\n");
@@ -90,4 +137,17 @@ fn the_resource_takes_a_group_and_leaves_undeclared_hosts_alone() {
     let resource = format!("resource \"glebe_fabric\" \"it\" {{\ninventory = \"{inventory}\"\ngroup = \"spare\"\n}}\n");
     project.apply(&resource).says("`leaf1` is in group `spare` but declares nothing");
     assert_eq!(project.stored("glebe_fabric.it")["switches"], json!([]));
+}
+
+#[test]
+#[ignore = "needs Terraform"]
+fn the_resource_takes_vault_ids() {
+    let (project, files) = (Project::new(Client::Tofu), Files::of(&[""]));
+    files.write("group_vars/all.yml", VAULT);
+    files.write("right", "sesame");
+    let [inventory, password] = ["hosts.yml", "right"].map(|name| files.path(name).display().to_string());
+    let resource =
+        |more: &str| format!("resource \"glebe_fabric\" \"it\" {{\ninventory = \"{inventory}\"\n{more}\n}}\n");
+    project.refuses(&resource("")).says("no vault password");
+    project.apply(&resource(&format!("vault_ids = [\"prod@{password}\"]")));
 }

@@ -125,7 +125,10 @@ fn damaged_files_give_a_result_or_an_error_that_can_be_shown() {
 
 #[test]
 fn a_loop_can_build_a_long_list() {
-    for (body, count) in [("{% do n.all.append({'vid': i, 'vni': i + 10000}) %}", 4094), ("{% set n.all = n.all + [{'vid': i}] %}", 1000)] {
+    for (body, count) in [
+        ("{% do n.all.append({'vid': i, 'vni': i + 10000}) %}", 4094),
+        ("{% set n.all = n.all + [{'vid': i}] %}", 1000),
+    ] {
         let template = ["{% set n = namespace(all=[]) %}{% for i in range(count) %}", body, "{% endfor %}{{ n.all }}"];
         let value = Project::of_host(&format!("count: {count}\nit: \"{}\"", template.concat())).get("it").unwrap();
         assert_eq!(crate::support::plain(&value)[count - 1]["vid"], (count - 1).to_string(), "{body}");
