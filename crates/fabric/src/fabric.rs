@@ -154,6 +154,7 @@ impl<'a> Fabric<'a> {
 
         let (read, others): (Vec<_>, Vec<_>) = read.into_iter().partition(|(switch, _)| is_selected(switch));
         let (mut switches, own): (Vec<_>, Vec<_>) = read.into_iter().unzip();
+        problems.extend(inventory.template_warnings());
         problems.extend(own.into_iter().flatten());
         problems.extend(find_platforms(&mut switches, inventory.folders(), equipment));
         if equipment == Equipment::Declared {
