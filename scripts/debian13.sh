@@ -11,17 +11,17 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 (($# > 0)) || die "usage: $0 COMMAND [ARGUMENT...]"
 ((EUID == 0)) || die "this needs root"
 system=$tools/debian13
+packages=(frr frr-pythontools redis-server openssh-server iptables iproute2 iputils-ping lldpd sudo python3 procps)
 
-if [[ ! -e $system/installed ]]; then
+if [[ ! -e $system/installed || $(<"$system/installed") != "${packages[*]}" ]]; then
   need_packages debootstrap
   say "installing Debian 13 into $system"
   rm -rf "$system"
   # In a namespace of its own, so that an interrupted run leaves no mount behind.
   unshare --mount debootstrap --variant=minbase trixie "$system" >&2
   printf '#!/bin/sh\nexit 101\n' | install -m 755 /dev/stdin "$system/usr/sbin/policy-rc.d"
-  DEBIAN_FRONTEND=noninteractive chroot "$system" apt-get install -qq -y --no-install-recommends frr frr-pythontools \
-    redis-server openssh-server iptables iproute2 iputils-ping sudo python3 procps >&2
-  touch "$system/installed"
+  DEBIAN_FRONTEND=noninteractive chroot "$system" apt-get install -qq -y --no-install-recommends "${packages[@]}" >&2
+  echo "${packages[*]}" >"$system/installed"
 fi
 
 # The lab makes namespaces, which a chroot may not.

@@ -218,6 +218,13 @@ pub enum Action {
     NoFrrReload,
     /// Close every connection to the switch's loopback port until `fault clear`: at once, or from --command on
     Outage,
+    /// Swap the cables in two of its ports; only a second swap undoes that
+    SwapCables {
+        /// One port
+        one: String,
+        /// The other
+        other: String,
+    },
 }
 
 fn parse_round(text: &str) -> anyhow::Result<Duration> {

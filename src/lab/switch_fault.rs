@@ -1,10 +1,10 @@
-//! `glebe lab fault switch`: disturbs the commands of one switch, or the way to it.
+//! `glebe lab fault switch`: disturbs the commands of one switch, its cables, or the way to it.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use glebe_lab::daemon::{Control, Folder};
-use glebe_lab::fabric::{Quirk, SwitchEffect, SwitchFault};
+use glebe_lab::fabric::{Quirk, SwitchEffect, SwitchFault, command_on};
 
 use crate::args::{Action, SwitchArgs};
 
@@ -17,6 +17,12 @@ pub async fn run(folder: &Folder, control: &Control, arguments: SwitchArgs) -> R
     let effect = match action {
         Action::Wait { seconds } => return wait(control, &switch, seconds).await,
         Action::Release => return Ok(control.release(&switch).await?),
+        Action::SwapCables { one, other } => {
+            let words = ["swap-cables".into(), one.into(), other.into()];
+            let has_swapped = command_on(folder.path(), &switch, &words)?.status()?.success();
+            ensure!(has_swapped, "cannot swap the cables of {switch}");
+            return Ok(());
+        }
         Action::Hold { after: false } => SwitchEffect::Hold,
         Action::Hold { after: true } => SwitchEffect::HoldAfter,
         Action::Slow { ms } => SwitchEffect::Slow(Duration::from_millis(ms.into())),

@@ -1,6 +1,6 @@
 //! A SONiC fabric of five switches and three servers, in namespaces of their own.
 //!
-//! sshd, Redis, FRR, iptables and the links are real; SONiC's own commands and daemons are stand-ins.
+//! sshd, Redis, FRR, lldpd, iptables and the links are real; SONiC's own commands and daemons are stand-ins.
 //!
 //! | Module | Runs | Job |
 //! |---|---|---|

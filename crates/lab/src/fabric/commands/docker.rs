@@ -1,4 +1,4 @@
-//! `docker exec bgp`, and `vtysh`, which is short for it.
+//! `docker exec` for `bgp` and `lldp`, and `vtysh`, which is short for the first.
 
 use std::fs;
 use std::process::Stdio;
@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 
 use super::Invocation;
 use crate::fabric::process::{Run, exit_code, say};
-use crate::fabric::sonic::bgp;
 use crate::fabric::sonic::store::Store;
+use crate::fabric::sonic::{bgp, lldp};
 use crate::fabric::{Image, Quirk};
 
 /// Exists once the package that holds frr-reload.py has been installed on a community image.
@@ -26,6 +26,10 @@ pub enum Command {
 }
 
 pub fn run(invocation: &mut Invocation, Command::Exec { interactive, container, words }: &Command) -> Result<u8> {
+    if let ("lldp", [program, arguments @ ..]) = (container.as_str(), &words[..]) {
+        invocation.wrote = program != "lldpctl";
+        return Ok(exit_code(lldp::enter(invocation.device, program)?.args(arguments).stdin(Stdio::null()).status()?));
+    }
     ensure!(container == "bgp", "Error: No such container: {container}");
     let image = invocation.device.facts.image;
     if words.iter().filter(|word| *word != "-y").eq(["apt-get", "install", "frr-pythontools"]) {

@@ -7,6 +7,7 @@ mod breakout;
 mod config;
 mod docker;
 mod read;
+mod swap_cables;
 mod systemctl;
 
 use std::io::{BufRead, BufReader, Write};
@@ -23,8 +24,8 @@ use super::protocol::{Begin, End};
 use super::sonic::{Device, services};
 use super::{Quirk, layout};
 
-pub const NAMES: [&str; 8] =
-    ["config", "docker", "reboot", "show", "sonic-cfggen", "systemctl", "validate-config", "vtysh"];
+pub const NAMES: [&str; 9] =
+    ["config", "docker", "reboot", "show", "sonic-cfggen", "swap-cables", "systemctl", "validate-config", "vtysh"];
 
 /// The lab emulates only the commands and options that are listed here.
 #[derive(Parser)]
@@ -39,6 +40,10 @@ enum Program {
     SonicCfggen(read::Cfggen),
     Systemctl(systemctl::Args),
     Reboot,
+    SwapCables {
+        one: String,
+        other: String,
+    },
     /// Stands behind the Python package `generic_config_updater`.
     ValidateConfig,
 }
@@ -96,6 +101,7 @@ fn dispatch(invocation: &mut Invocation, words: &[&str]) -> Result<u8> {
             invocation.wrote = true;
             services::request_restart(services::REBOOT).map(|()| 0)
         }
+        Ok(Program::SwapCables { one, other }) => swap_cables::run(invocation, &one, &other),
         Ok(Program::ValidateConfig) => read::validate_config(invocation.device),
         Err(message) => {
             message.print()?;

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use crate::fabric::process::SYSTEM_PATH;
 
 /// Debian's packages, each with a program that shows it to be installed.
-const PACKAGES: [(&str, &str); 10] = [
+const PACKAGES: [(&str, &str); 11] = [
     ("frr", "/usr/lib/frr/bgpd"),
     ("frr-pythontools", "/usr/lib/frr/frr-reload.py"),
     ("redis-server", "redis-server"),
@@ -16,6 +16,7 @@ const PACKAGES: [(&str, &str); 10] = [
     ("iptables", "iptables-restore"),
     ("iproute2", "ip"),
     ("iputils-ping", "ping"),
+    ("lldpd", "/usr/sbin/lldpd"),
     ("sudo", "sudo"),
     ("util-linux", "nsenter"),
 ];

@@ -22,13 +22,16 @@ fn ids(rootless: bool) -> [(u32, u32); 2] {
 
 pub fn create(rootless: bool) -> Result<()> {
     let [(user, group), (frr_user, frr_group)] = ids(rootless);
-    let (home, sshd) = (format!("/home/{USER}"), FIRST_ID + 2);
+    let (home, sshd, lldpd) = (format!("/home/{USER}"), FIRST_ID + 2, FIRST_ID + 3);
     let users = format!(
         "root:x:0:0::/root:/bin/bash\n{USER}:x:{user}:{group}::{home}:/bin/bash\n\
-         frr:x:{frr_user}:{frr_group}::/:/bin/false\nsshd:x:{sshd}:{sshd}::/run/sshd:/bin/false\n"
+         frr:x:{frr_user}:{frr_group}::/:/bin/false\nsshd:x:{sshd}:{sshd}::/run/sshd:/bin/false\n\
+         _lldpd:x:{lldpd}:{lldpd}::/run/lldpd:/bin/false\n"
     );
     write_file("/etc/passwd", users)?;
-    write_file("/etc/group", format!("root:x:0:\n{USER}:x:{group}:\nfrr:x:{frr_group}:\nfrrvty:x:{frr_group}:frr\n"))?;
+    let groups =
+        format!("root:x:0:\n{USER}:x:{group}:\nfrr:x:{frr_group}:\nfrrvty:x:{frr_group}:frr\n_lldpd:x:{lldpd}:\n");
+    write_file("/etc/group", groups)?;
     write_file("/etc/shadow", format!("root:*:19000::::::\n{USER}:{PASSWORD_HASH}:19000::::::\n"))?;
     set_mode("/etc/shadow", 0o600)?;
     fs::create_dir(&home)?;

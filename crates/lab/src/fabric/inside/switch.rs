@@ -1,4 +1,4 @@
-//! Boots a switch: its files, Redis, the `bgp` container, the firewall and sshd.
+//! Boots a switch: its files, Redis, the `bgp` and `lldp` containers, the firewall and sshd.
 
 use std::fs;
 
@@ -9,7 +9,7 @@ use crate::fabric::layout::{self, Facts, SHARED_ON_NODE};
 use crate::fabric::process::{NODE_PATH, Run, command, ip, say, set_network_option, wait_until, write_file};
 use crate::fabric::sonic::follower::Follower;
 use crate::fabric::sonic::store::{self, Store};
-use crate::fabric::sonic::{Device, bgp, cacl, seed, services};
+use crate::fabric::sonic::{Device, bgp, cacl, lldp, seed, services};
 use crate::fabric::topology::{Switch, USER};
 
 /// Boots, says so, and then is the daemons that follow Config DB.
@@ -33,6 +33,7 @@ pub fn run(switch: &'static Switch, facts: Facts) -> Result<u8> {
     }
     bgp::create_container()?;
     services::start(device)?;
+    lldp::start(device, &config)?;
     start_sshd(device)?;
     say("ready");
     follower.run()

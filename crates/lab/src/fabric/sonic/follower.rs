@@ -1,4 +1,4 @@
-//! The daemons that follow Config DB by themselves: the link managers, caclmgrd and hostcfgd.
+//! The daemons that follow Config DB by themselves: the link managers, caclmgrd, lldpmgrd and hostcfgd.
 //!
 //! As on a real switch they lag behind, so a command that has written returns before its change takes effect.
 
@@ -13,7 +13,7 @@ use super::config::Config;
 use super::links::{self, Links};
 use super::published::{self, Published};
 use super::store::{Event, Store};
-use super::{Device, accepted, cacl, kernel, management, syslog};
+use super::{Device, accepted, cacl, kernel, lldp, management, syslog};
 
 /// How long the daemons take to notice a change.
 const LAG: Duration = Duration::from_millis(25);
@@ -71,6 +71,9 @@ impl Follower {
             self.published = published;
             if touches(&cacl::TABLES) {
                 acl_changes.send(())?;
+            }
+            if touches(&lldp::TABLES) {
+                log_failure("lldpmgrd", lldp::follow(self.device, &self.accepted));
             }
             if touches(&management::TABLES) && !self.device.facts.image.is_202111() {
                 log_failure("hostcfgd", management::restart(&self.accepted));
