@@ -127,6 +127,19 @@ impl FrrConfig {
         }
     }
 
+    /// Puts the lines that make peer groups and peers before the others of their instance, which FRR needs to read them.
+    pub fn make_peers_first(&mut self) {
+        for (_, instance) in self.lines.iter_mut().filter(|(line, _)| line.starts_with("router bgp ")) {
+            instance.lines.sort_by_key(|(line, _)| match line.split(' ').collect::<Vec<_>>()[..] {
+                ["bgp", "listen", ..] => 3,
+                ["neighbor", _, "peer-group"] => 1,
+                ["neighbor", _, "remote-as" | "interface" | "peer-group", ..] => 2,
+                ["neighbor", ..] | ["no", "neighbor", ..] => 3,
+                _ => 0,
+            });
+        }
+    }
+
     /// The AS of the default BGP instance.
     pub fn asn(&self) -> Option<&str> {
         self.lines().find_map(|(line, _)| line.strip_prefix("router bgp ").filter(|rest| !rest.contains(' ')))

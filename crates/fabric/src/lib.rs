@@ -1,24 +1,27 @@
 //! SONiC switches from an Ansible inventory.
 //!
-//! [`intent`], [`check`], [`render`] and [`plan`] are pure. Only [`remote`], and [`survey`] and [`apply`] through it,
-//! touch a switch.
+//! [`intent`], [`check`], [`render`] and [`plan`] are pure. Only [`remote`] touches a switch, for [`survey`], [`apply`],
+//! [`history`] and [`traffic`].
 
 pub mod apply;
 pub mod check;
 pub mod configdb;
 mod fabric;
 pub mod frr;
+pub mod history;
 pub mod image;
 pub mod import;
 pub mod intent;
 pub mod observed;
 pub mod plan;
 pub mod platform;
+pub mod record;
 pub mod remote;
 pub mod render;
 pub mod secrets;
 pub mod status;
 pub mod survey;
+pub mod traffic;
 
 use glebe_inventory::Diagnostic;
 

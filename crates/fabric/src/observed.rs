@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::configdb::ConfigDb;
 use crate::frr::FrrConfig;
 use crate::platform::PortLayout;
+use crate::record::Records;
 use crate::render::acl::Rules;
 
 /// The state of one switch.
@@ -44,6 +45,10 @@ pub struct Observed {
     pub client: Option<Client>,
     /// The last apply since the switch booted.
     pub last_run: Option<LastRun>,
+    /// What Glebe keeps on it.
+    pub records: Records,
+    /// What `lldpctl -f json0` prints, if it was asked and has answered.
+    pub lldp: Option<String>,
 }
 
 /// Where an SSH connection comes from, and where it arrives.
@@ -120,6 +125,9 @@ pub struct Peer {
     pub hostname: Option<String>,
     /// The peer's router id. FRR may forget it once the peering is down.
     pub router_id: Option<String>,
+    /// The router id by which the peer knows this switch.
+    #[serde(skip)]
+    pub local_router_id: Option<String>,
     /// The peer's AS.
     pub remote_as: Option<u64>,
     /// Received in all families.
@@ -193,6 +201,7 @@ impl Routing {
                 let Some(resets) = details["connectionsDropped"].as_u64() else { continue };
                 peer.resets = resets;
                 peer.router_id = details["remoteRouterId"].as_str().filter(|id| *id != "0.0.0.0").map(str::to_owned);
+                peer.local_router_id = details["localRouterId"].as_str().map(str::to_owned);
                 peer.group = details["peerGroup"].as_str().map(str::to_owned);
                 let keepalive = details["bgpTimerKeepAliveIntervalMsecs"].as_u64();
                 peer.keepalive = keepalive.map_or(peer.keepalive, |msecs| Duration::from_millis(msecs.min(600_000)));

@@ -25,7 +25,7 @@ pub struct Secrets(Vec<String>);
 impl Secrets {
     /// Those that an intent declares and those that the switch holds.
     pub fn of(intent: &Intent, observed: &Observed) -> Self {
-        let mut found = intent.secrets.clone();
+        let mut found = [&intent.secrets[..], &observed.records.memory.secrets].concat();
         found.extend(intent.snmp.iter().flat_map(|snmp| &snmp.communities).map(|community| community.name.to_string()));
         let peers = intent.bgp.iter().flat_map(|bgp| &bgp.neighbors);
         found.extend(peers.filter_map(|peer| peer.password.as_ref()).map(ToString::to_string));
@@ -42,7 +42,7 @@ impl Secrets {
         Self::new(found)
     }
 
-    fn new(found: Vec<String>) -> Self {
+    pub(crate) fn new(found: Vec<String>) -> Self {
         // A patch shows a secret escaped, in a pointer and in JSON.
         let spellings = |secret: String| {
             let pointer = secret.replace('~', "~0").replace('/', "~1");
@@ -59,6 +59,16 @@ impl Secrets {
         self.0.extend_from_slice(&other.0);
         self.0.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
         self.0.dedup();
+    }
+
+    /// Those that occur in `value`.
+    pub(crate) fn within(&self, value: &impl serde::Serialize) -> Vec<String> {
+        let json = serde_json::to_string(value).unwrap_or_default();
+        let occurs = |secret: &&String| {
+            let quoted = Value::from(secret.as_str()).to_string();
+            json.contains(&quoted[1..quoted.len() - 1])
+        };
+        self.0.iter().filter(occurs).cloned().collect()
     }
 
     /// Masks each secret that is not merely a part of a longer word.

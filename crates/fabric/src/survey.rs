@@ -9,7 +9,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::fabric::Switch;
 use crate::observed::Observed;
-use crate::plan::{Plan, plan};
+use crate::plan::{Goal, Plan};
 use crate::{diagnose, remote};
 
 /// Logins under way at one time.
@@ -25,6 +25,14 @@ pub enum Trouble {
 }
 
 impl Trouble {
+    pub(crate) fn of(error: &glebe_core::Error) -> Self {
+        if error.kind().is_transport() {
+            Self::Unreachable(diagnose(error))
+        } else {
+            Self::Failed(vec![diagnose(error)])
+        }
+    }
+
     /// What to tell the user.
     pub fn problems(&self) -> &[Diagnostic] {
         match self {
@@ -46,15 +54,25 @@ pub struct Survey<'a> {
     pub(crate) session: Option<Arc<Session>>,
 }
 
+pub(crate) async fn connect(host: Host<'_>) -> Result<Session, Trouble> {
+    let target = remote::target(host).map_err(Trouble::Failed)?;
+    Session::connect(&target).await.map_err(|error| Trouble::Unreachable(diagnose(&error)))
+}
+
 /// Logs in to a host and reads it.
 pub async fn read(host: Host<'_>) -> Result<(Session, Observed), Trouble> {
-    let target = remote::target(host).map_err(Trouble::Failed)?;
-    let session = Session::connect(&target).await.map_err(|error| Trouble::Unreachable(diagnose(&error)))?;
-    match remote::observe(&session).await {
-        Ok(observed) => Ok((session, observed)),
-        Err(error) if error.kind().is_transport() => Err(Trouble::Unreachable(diagnose(&error))),
-        Err(error) => Err(Trouble::Failed(vec![diagnose(&error)])),
+    let session = connect(host).await?;
+    let observed = remote::observe(&session).await.map_err(|error| Trouble::of(&error))?;
+    Ok((session, observed))
+}
+
+/// Reads a switch, and its LLDP neighbours too if a cable is declared.
+pub async fn read_with_cables(switch: &Switch<'_>) -> Result<Observed, Trouble> {
+    let (session, mut observed) = read(switch.host).await?;
+    if switch.intent.ports.iter().flatten().any(|port| port.peer.is_some()) {
+        observed.lldp = remote::lldp(&session).await.ok();
     }
+    Ok(observed)
 }
 
 /// Runs `work` for each item, many at a time, and keeps their order.
@@ -67,13 +85,18 @@ pub async fn each<T, R>(items: impl IntoIterator<Item = T>, work: impl AsyncFn(T
 
 /// Reads and plans every switch. Nothing is written.
 pub async fn survey<'a>(switches: &'a [Switch<'a>]) -> Vec<Survey<'a>> {
+    survey_towards(switches.iter().map(|switch| (switch, Goal::Inventory))).await
+}
+
+/// As [`survey`], with a goal for each switch.
+pub async fn survey_towards<'a>(switches: impl IntoIterator<Item = (&'a Switch<'a>, Goal)>) -> Vec<Survey<'a>> {
     // Each switch with something to do keeps its connection, and the usual limit is 1,024 descriptors.
     let limit = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 
-    each(switches, async |switch: &'a Switch<'a>| match read(switch.host).await {
+    each(switches, async |(switch, goal): (&'a Switch<'a>, Goal)| match read(switch.host).await {
         Ok((session, observed)) => {
-            let plan = plan(&switch.intent, switch.platform.as_deref(), &observed).map_err(Trouble::Failed);
+            let plan = goal.plan(switch, &observed).map_err(Trouble::Failed);
             let session = plan.as_ref().is_ok_and(|plan| !plan.steps.is_empty()).then(|| Arc::new(session));
             Survey { switch, observed: Some(observed), plan, session }
         }

@@ -2,12 +2,15 @@
 
 mod apply;
 mod diff;
+mod drain;
 mod guests;
+mod history;
 mod import;
 mod log;
 mod offline;
 mod plan;
 mod recap;
+mod rollback;
 mod status;
 
 use std::path::PathBuf;
@@ -43,8 +46,16 @@ pub enum Command {
     Plan(plan::Args),
     /// Make the switches match the inventory
     Apply(apply::Args),
-    /// Show each switch's BGP peerings, VTEPs and drift
+    /// Show each switch's BGP peerings, VTEPs, cabling and drift
     Status(status::Args),
+    /// Move traffic off a switch, and confirm that it has left
+    Drain(drain::Args),
+    /// Let traffic back onto a drained switch
+    Undrain(drain::Args),
+    /// Show who changed what on each switch, and when
+    History(history::Args),
+    /// Undo the last apply, or all since a checkpoint
+    Rollback(rollback::Args),
     /// Write an inventory from running switches, or from a saved Config DB
     Import(import::Args),
     /// Print a JSON Schema of the variables, for editors
@@ -75,6 +86,10 @@ pub async fn run(command: Command, profile: Option<String>) -> Result<ExitCode> 
         Command::Plan(args) => plan::run(args, profile).await,
         Command::Apply(args) => apply::run(args, profile).await,
         Command::Status(args) => status::run(args).await,
+        Command::Drain(args) => drain::run(args, true).await,
+        Command::Undrain(args) => drain::run(args, false).await,
+        Command::History(args) => history::run(args).await,
+        Command::Rollback(args) => rollback::run(args, profile).await,
         Command::Import(args) => import::run(args).await,
         Command::Schema => {
             terminal::print_json(&glebe_fabric::intent::schema::json_schema()).map(|()| ExitCode::SUCCESS)

@@ -43,9 +43,14 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
     let inventory = args.source.load()?;
     let fabric = args.source.fabric(&inventory, Equipment::Asked)?;
     let log = Log::start(&args.log, "plan");
-    let surveys = show(&fabric, &args, profile, &log).await?;
+    let surveys = show(&fabric, survey(&fabric.switches).await, &args, profile, &log).await?;
+    conclude(&args, &surveys, &log)
+}
+
+/// Prints the recap of plans that are not carried out.
+pub fn conclude(args: &Args, surveys: &[Survey<'_>], log: &Log) -> Result<ExitCode> {
     let entries: Vec<_> = surveys.iter().map(foresee).collect();
-    recap::print(&entries, &log, args.json)?;
+    recap::print(&entries, log, args.json)?;
     Ok(args.exit_code(entries.iter().any(Entry::has_failed), &entries))
 }
 
@@ -58,17 +63,22 @@ fn foresee<'a>(survey: &'a Survey<'a>) -> Entry<'a> {
     Entry { survey, report, status }
 }
 
-/// Plans the switches, and prints their diffs and problems.
+/// Marks the VMs that the plans would cut off, and prints them.
 pub async fn show<'a>(
     fabric: &'a Fabric<'a>,
+    mut surveys: Vec<Survey<'a>>,
     args: &Args,
     profile: Option<String>,
     log: &Log,
 ) -> Result<Vec<Survey<'a>>> {
-    let json = args.json;
-    let mut surveys = survey(&fabric.switches).await;
     guests::mark(fabric, &mut surveys, &args.source, profile, log).await;
-    for survey in &surveys {
+    print(&surveys, log, args.json)?;
+    Ok(surveys)
+}
+
+/// Prints the diffs and the problems.
+pub fn print(surveys: &[Survey<'_>], log: &Log, json: bool) -> Result<()> {
+    for survey in surveys {
         let name = survey.switch.host.name();
         match &survey.plan {
             Ok(plan) => {
@@ -80,5 +90,5 @@ pub async fn show<'a>(
             Err(trouble) => trouble.problems().iter().for_each(|problem| log.problem(name, problem)),
         }
     }
-    Ok(surveys)
+    Ok(())
 }

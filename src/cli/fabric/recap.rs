@@ -10,6 +10,9 @@ use super::diff;
 use super::log::Log;
 use crate::cli::terminal::{self, one_line};
 
+/// The status of a switch that is drained, and may still carry traffic.
+pub const IN_USE: &str = "in_use";
+
 /// One line of the recap.
 pub struct Entry<'a> {
     pub survey: &'a Survey<'a>,
@@ -31,20 +34,26 @@ pub fn status(outcome: Outcome) -> &'static str {
     }
 }
 
+/// Pairs each survey with its report.
+pub fn entries<'a>(surveys: &'a [Survey<'a>], reports: Vec<Report>) -> Vec<Entry<'a>> {
+    let entry = |(survey, report): (_, Report)| Entry { survey, status: status(report.outcome), report };
+    surveys.iter().zip(reports).map(entry).collect()
+}
+
 impl Entry<'_> {
     pub fn has_failed(&self) -> bool {
-        !self.report.outcome.is_success() && self.report.outcome != Outcome::Skipped
+        self.status == IN_USE || (!self.report.outcome.is_success() && self.report.outcome != Outcome::Skipped)
     }
 
     fn line(&self, width: usize) -> String {
         let (outcome, name) = (self.report.outcome, one_line(self.survey.switch.host.name()));
-        let (ok, failed) = (u8::from(outcome.is_success()), u8::from(self.has_failed()));
+        let (ok, failed) = (u8::from(outcome.is_success() && !self.has_failed()), u8::from(self.has_failed()));
         let line =
             style(format!("{name:width$} : ok={ok} changed={} failed={failed}  {}", self.report.changed, self.status));
         match outcome {
+            _ if self.has_failed() => line.red(),
             Outcome::Ok => line.green(),
-            Outcome::Changed | Outcome::Skipped => line.yellow(),
-            _ => line.red(),
+            _ => line.yellow(),
         }
         .to_string()
     }

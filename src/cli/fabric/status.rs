@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use glebe_fabric::status::{Health, Status, SwitchStatus, svg};
-use glebe_fabric::{Equipment, Fabric, Switch, survey};
+use glebe_fabric::status::{CableState, Health, Status, SwitchStatus, svg};
+use glebe_fabric::{Equipment, Fabric, survey};
 
+use super::history::moment;
 use super::{Source, count, refuse};
 use crate::cli::terminal;
 
@@ -25,7 +26,7 @@ pub struct Args {
     /// Also draw the topology into this file
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
-    /// Exit with 2 if a switch has drifted, a peering is down or an apply is unfinished
+    /// Exit with 2 if a switch has drifted, a peering is down, a link is miscabled or an apply is unfinished
     #[arg(long)]
     detailed_exitcode: bool,
 }
@@ -36,9 +37,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let fabric = fabric.map_err(|problem| refuse(&[problem]))?;
     // A slip in the inventory must not hide the peerings from someone who is looking for an outage.
     fabric.problems.iter().for_each(|problem| terminal::say_problem(None, problem));
-    let read = async |switch: &Switch<'_>| survey::read(switch.host).await.map(|(_, observed)| observed);
-    let readings = survey::each(&fabric.switches, read).await;
-    let status = Status::of(&fabric.switches, &readings, fabric.is_valid());
+    let readings = survey::each(&fabric.switches, survey::read_with_cables).await;
+    let status = Status::of(&fabric, &readings);
 
     for switch in &status.switches {
         switch.problems.iter().for_each(|problem| terminal::say_problem(Some(&switch.name), problem));
@@ -65,7 +65,16 @@ fn tables(status: &Status) -> String {
     if !peerings.is_empty() {
         parts.push(terminal::table(&["SWITCH", "VRF", "NEIGHBOR", "STATE", "PEER", "AS", "PREFIXES"], peerings));
     }
+    let cables: Vec<_> = status.switches.iter().flat_map(doubtful_cables).collect();
+    if !cables.is_empty() {
+        parts.push(terminal::table(&["SWITCH", "PORT", "CABLE", "EXPECTED", "ACTUAL"], cables));
+    }
     for switch in &status.switches {
+        if switch.drained {
+            let how = switch.drained_by.as_ref().map(|author| format!("{} at {}", author.by, moment(author)));
+            let how = how.unwrap_or_else(|| "a line in FRR that is not from `drain`".into());
+            parts.push(terminal::one_line(&format!("{}: drained by {how}.", switch.name)));
+        }
         if let Some(apply) = &switch.unfinished_apply {
             let note = format!("{}: an apply by {} is {}. {}", switch.name, apply.holder, apply.word(), apply.output);
             parts.push(note.trim_end().into());
@@ -106,6 +115,24 @@ fn peerings(switch: &SwitchStatus) -> impl Iterator<Item = Vec<String>> {
             cell(peer.remote_as),
             peer.prefixes.to_string(),
         ]
+    })
+}
+
+fn doubtful_cables(switch: &SwitchStatus) -> impl Iterator<Item = Vec<String>> {
+    switch.cables.iter().filter_map(|cable| {
+        let state = match cable.state {
+            CableState::Ok => return None,
+            CableState::Unknown => "unknown",
+            CableState::Silent => "silent",
+            CableState::Miscabled => "miscabled",
+        };
+        Some(vec![
+            switch.name.clone(),
+            cable.port.clone(),
+            state.into(),
+            cable.expected.clone(),
+            cell(cable.actual.as_ref()),
+        ])
     })
 }
 

@@ -9,6 +9,12 @@ use super::stock::built;
 const RESETS: &str =
     "vtysh -c 'show bgp neighbors Ethernet64' -c 'show bgp neighbors Ethernet68' | grep 'Connections est'";
 
+/// Pings server3 until stdin closes, and prints whether any answer came and how many did not. It counts only the
+/// requests that have had a second for their answer.
+pub const WATCH: &str = "ping -i 0.02 -O 172.16.1.3 >/tmp/ping & read -r _ || true; sleep 1; kill $!; \
+    awk -F 'icmp_seq=' '/bytes from/ { seen[$2 + 0]; last = $2 + 0 } NF > 1 { sent = $2 + 0 } \
+    END { for (n = 1; n < last || n < sent - 45; n++) if (!(n in seen)) lost++; print (last > 0), lost + 0 }' /tmp/ping";
+
 fn push(list: &mut Value, item: Value) {
     *list = list.as_array().into_iter().flatten().cloned().chain([item]).collect();
 }
@@ -95,11 +101,7 @@ fn no_live_plan_loses_a_packet_or_a_session() {
             fabric.edit("Leaf01", |leaf| *leaf = old);
             continue;
         }
-        // It counts only the requests that have had a second for their answer.
-        let watch = "ping -i 0.02 -O 172.16.1.3 >/tmp/ping & read -r _ || true; sleep 1; kill $!; \
-            awk -F 'icmp_seq=' '/bytes from/ { seen[$2 + 0]; last = $2 + 0 } NF > 1 { sent = $2 + 0 } \
-            END { for (n = 1; n < last || n < sent - 45; n++) if (!(n in seen)) lost++; print (last > 0), lost + 0 }' /tmp/ping";
-        let pings = fabric.start("server1", watch);
+        let pings = fabric.start("server1", WATCH);
         let output = fabric.run("apply -l Leaf01 --verify-timeout 5m").succeeds();
         assert_eq!(finish(pings, "").succeeds().stdout, "1 0\n", "{output}");
         assert_eq!(fabric.on("Leaf01", RESETS).stdout, sessions, "{output}");

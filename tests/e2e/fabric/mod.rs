@@ -1,6 +1,7 @@
 //! `glebe fabric`: offline, as a pure plan, and on the lab's switches.
 
 mod apply;
+mod day_two;
 mod emulation;
 mod files;
 mod import;

@@ -105,7 +105,7 @@ impl Switch {
                 }
                 Action::Acl(rules) => (self.0.acl_file, self.0.firewall) = (Some(rules.to_json()), Some(rules)),
                 Action::Save => self.0.saved = Some(before),
-                Action::RestartSnmp { .. } | Action::Restart(_) | Action::RestartManagement => {}
+                Action::RestartSnmp { .. } | Action::Restart(_) | Action::RestartManagement | Action::Note { .. } => {}
             }
             assert_eq!(self.0.db.dangling(), []);
         }

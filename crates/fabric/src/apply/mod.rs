@@ -1,5 +1,7 @@
 //! Carries out plans: one switch first, then batches, until the first failure.
 
+mod author;
+mod checkpoint;
 mod losses;
 mod options;
 mod order;
@@ -12,7 +14,8 @@ use glebe_core::Impact;
 use glebe_inventory::Diagnostic;
 use serde::Serialize;
 
-pub use self::options::{Options, holder, time_limit};
+pub use self::author::author;
+pub use self::options::{Options, time_limit};
 use crate::observed::RunState;
 use crate::survey::{Survey, Trouble};
 

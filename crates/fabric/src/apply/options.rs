@@ -5,6 +5,8 @@ use std::time::Duration;
 use glebe_core::text::parse_duration;
 use glebe_core::{CancellationToken, Error};
 
+use crate::record::Author;
+
 /// How an apply behaves.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -18,8 +20,8 @@ pub struct Options {
     pub command_timeout: Duration,
     /// The BGP neighbours that need not come back, by address or interface, or `all`.
     pub peers_that_may_drop: Vec<String>,
-    /// Names us to whoever finds a switch taken.
-    pub holder: String,
+    /// Names us to whoever finds a switch taken, and in its history.
+    pub author: Author,
     /// Rolls back the switches under way, and starts no more.
     pub cancel: CancellationToken,
 }
@@ -39,11 +41,4 @@ pub fn time_limit(text: &str) -> glebe_core::Result<Duration> {
     Some(parse_duration(text)?)
         .filter(|limit| range.contains(limit))
         .ok_or_else(|| Error::invalid("it must be from 1s to 24h"))
-}
-
-/// Who we are, for whoever finds a switch taken.
-pub fn holder() -> String {
-    let user = std::env::var("USER").or_else(|_| std::env::var("LOGNAME")).map(|user| user + "@").unwrap_or_default();
-    let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    format!("{user}{machine} (process {})", std::process::id())
 }

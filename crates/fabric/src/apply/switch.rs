@@ -9,13 +9,14 @@ use glebe_core::text::format_duration;
 use glebe_core::{Error, ErrorKind, Result};
 use glebe_inventory::Diagnostic;
 
+use super::checkpoint::Finished;
 use super::verify::{self, Verification};
 use super::{Options, Outcome, Report, Watcher};
 use crate::diagnose;
 use crate::fabric::Switch;
 use crate::intent::Intent;
 use crate::observed::Observed;
-use crate::plan::{Action, Plan, Spellings, Step, plan};
+use crate::plan::{Action, Goal, Plan, Spellings, Step};
 use crate::remote::{self, Commands, Keeper, Reply, State};
 use crate::secrets::Secrets;
 use crate::survey::Survey;
@@ -35,9 +36,9 @@ pub(super) async fn apply(survey: &Survey<'_>, is_calm: bool, options: &Options,
     };
     let switch = survey.switch;
     let patience = options.lease + options.verify_timeout;
-    let new_address = new_address(switch, observed);
+    let new_address = new_address(switch, observed).filter(|_| matches!(announced.goal, Goal::Inventory));
     let keeper = Keeper::new(Arc::clone(session), options.lease, patience, new_address.clone());
-    match keeper.arm(&options.holder, options.command_timeout, validation(&switch.intent)).await {
+    match keeper.arm(&options.author.by, options.command_timeout, validation(&switch.intent)).await {
         Ok(Reply { state: State::Armed, .. }) => {}
         Ok(Reply { output, .. }) => return Report::new(Outcome::Failed, [taken_by(&output)]),
         Err(error) => {
@@ -151,16 +152,30 @@ impl Change<'_> {
         self.learn_spellings(&plan, &observed).await?;
 
         self.report("verifying over a new connection");
+        let (switch, goal) = (self.switch, &self.announced.goal);
         let verification =
-            Verification { switch: self.switch, before: &before, performed: &self.performed, is_calm: self.is_calm };
-        let is_unsaved = verification.until_settled(self.keeper, self.options).await?;
+            Verification { switch, goal, before: &before, performed: &self.performed, is_calm: self.is_calm };
+        let (after, is_unsaved) = verification.until_settled(self.keeper, self.options).await?;
         self.check_cancelled()?;
-        if !is_unsaved && !self.performed.iter().any(Step::writes_rows) {
-            return Ok(Commands::default());
+        let mut last = Commands::default();
+        if is_unsaved || self.performed.iter().any(Step::writes_rows) {
+            self.report(&Action::Save.to_string());
+            self.performed.push(Step { action: Action::Save, changes: Vec::new() });
+            last = Commands::of(&Action::Save, &observed, &self.secrets);
         }
-        self.report(&Action::Save.to_string());
-        self.performed.push(Step { action: Action::Save, changes: Vec::new() });
-        Ok(Commands::of(&Action::Save, &observed, &self.secrets))
+        if self.performed.is_empty() {
+            return Ok(last);
+        }
+        let finished = Finished {
+            intent: &switch.intent,
+            goal,
+            performed: &self.performed,
+            secrets: &self.secrets,
+            before: &before,
+            broken_out: &observed,
+            after: &after,
+        };
+        Ok(last.on_record(&finished.checkpoint(&self.options.author), &finished.memory(), &before.records))
     }
 
     fn check_cancelled(&self) -> Result<()> {
@@ -181,7 +196,7 @@ impl Change<'_> {
     /// Plans from the state of now, and stops if that would do more than was announced.
     async fn plan_again(&mut self) -> Result<(Observed, Plan)> {
         let observed = self.observe().await?;
-        let plan = plan(&self.switch.intent, self.switch.platform.as_deref(), &observed).map_err(|problems| {
+        let plan = self.announced.goal.plan(self.switch, &observed).map_err(|problems| {
             self.problems.extend(problems.into_iter().filter(Diagnostic::is_error));
             Error::failed("the switch cannot be planned in the state that it is in now")
         })?;
@@ -257,7 +272,7 @@ impl Change<'_> {
             Action::ReloadFrr(config) | Action::RestartFrr(config) => Some(config),
             _ => None,
         });
-        let Some(typed) = typed else { return Ok(()) };
+        let Some(typed) = typed.filter(|_| matches!(plan.goal, Goal::Inventory)) else { return Ok(()) };
         let mut spellings = Spellings::of(&self.switch.intent, before);
         if let Some(extra) = &self.switch.intent.frr_extra
             && let Some(routing) = self.observe().await?.routing

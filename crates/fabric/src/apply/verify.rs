@@ -13,7 +13,7 @@ use super::peerings::{awaited_peers, find, have_spoken, longest_silence};
 use crate::fabric::Switch;
 use crate::frr::FrrConfig;
 use crate::observed::{Observed, Peer, RunState};
-use crate::plan::{Action, Step, is_sonics_own, plan};
+use crate::plan::{Action, Goal, Step, is_sonics_own};
 use crate::remote::{self, Keeper};
 
 /// caclmgrd follows the ACL tables half a second late, and says nothing when it has.
@@ -23,6 +23,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(300);
 /// One switch's change, to be read back.
 pub(super) struct Verification<'a> {
     pub switch: &'a Switch<'a>,
+    pub goal: &'a Goal,
     pub before: &'a Observed,
     pub performed: &'a [Step],
     pub is_calm: bool,
@@ -35,9 +36,11 @@ async fn look(keeper: &Keeper) -> Result<Observed> {
 }
 
 impl Verification<'_> {
-    /// Waits until nothing is left to change and all that should work does. Returns whether Config DB must be saved.
-    pub async fn until_settled(&self, keeper: &Keeper, options: &Options) -> Result<bool> {
-        let Self { switch, before, performed, is_calm } = *self;
+    /// Waits until nothing is left to change and all that should work does.
+    ///
+    /// Returns the switch as it is then, and whether Config DB must be saved.
+    pub async fn until_settled(&self, keeper: &Keeper, options: &Options) -> Result<(Observed, bool)> {
+        let Self { switch, goal, before, performed, is_calm } = *self;
         if performed.iter().any(|step| step.touches("ACL_")) {
             sleep(ACL_DELAY).await;
         }
@@ -60,9 +63,9 @@ impl Verification<'_> {
                 check_no_reset(before, seen, &options.peers_that_may_drop)?;
             }
             let verdict = seen.and_then(|seen| {
-                let settled = judge(switch, &seen)?;
+                let is_unsaved = judge(switch, goal, &seen)?;
                 if !may_cut_links {
-                    check_nothing_lost(before, &seen, is_calm, &options.peers_that_may_drop)?;
+                    check_nothing_lost(before, &seen, is_calm && !goal.moves_traffic(), &options.peers_that_may_drop)?;
                 }
                 let awaited = awaited_peers(before, &seen, &options.peers_that_may_drop)?;
                 if may_cut_links && !awaited.is_empty() {
@@ -72,7 +75,7 @@ impl Verification<'_> {
                     });
                     have_spoken(&awaited, first)?;
                 }
-                Ok(settled)
+                Ok((seen, is_unsaved))
             });
             match verdict {
                 Ok(_) if needs_second_look => needs_second_look = false,
@@ -97,8 +100,8 @@ impl Verification<'_> {
 }
 
 /// Whether a save is left to do. Anything more is an error.
-fn judge(switch: &Switch<'_>, now: &Observed) -> Result<bool> {
-    let plan = plan(&switch.intent, switch.platform.as_deref(), now).map_err(|problems| {
+fn judge(switch: &Switch<'_>, goal: &Goal, now: &Observed) -> Result<bool> {
+    let plan = goal.plan(switch, now).map_err(|problems| {
         Error::failed(problems.iter().find(|problem| problem.is_error()).map_or("", Diagnostic::message))
     })?;
     match plan.steps.iter().filter(|step| !matches!(step.action, Action::Save)).flat_map(|step| &step.changes).next() {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use glebe_core::{Error, Result};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::patch::{RowChange, patch};
@@ -19,7 +19,7 @@ pub use self::references::Dangling;
 pub const DEFAULT_MTU: u32 = 9100;
 
 /// The value of one field.
-#[derive(Clone, Debug, Eq, Serialize)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Field {
     /// Numbers and flags are text too.

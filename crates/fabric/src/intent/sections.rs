@@ -3,9 +3,9 @@
 use std::net::IpAddr;
 
 use super::scalars::{
-    Access, Action, Address, AdminStatus, Asn, BreakoutMode, Community, Endpoint, Family, Fec, InterfaceName, LinkName, Mac, Mtu,
-    Name, NtpVrf, Number, Password, Pointer, PortChannelName, PortName, PortRange, Prefix, Protocol, Release, RemoteAs,
-    RoutedName, Server, Speed, Status, Tagging, Text, Vid, Vni, VrfName, VtepName,
+    Access, Action, Address, AdminStatus, Asn, BreakoutMode, Community, Endpoint, Family, Fec, InterfaceName, LinkName,
+    Mac, Mtu, Name, NtpVrf, Number, Password, Pointer, PortChannelName, PortName, PortRange, Prefix, Protocol, Release,
+    RemoteAs, RoutedName, Server, Speed, Status, Tagging, Text, Vid, Vni, VrfName, VtepName,
 };
 use super::variable::{At, Entry, Reader, Shape, Variable, section};
 

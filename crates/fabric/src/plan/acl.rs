@@ -53,7 +53,11 @@ pub(super) fn plan(intent: &Intent, image: Image, observed: &Observed, is_patche
     if !image.has_extended_cacl() {
         return control_plane(declared, observed.firewall.as_ref().filter(|_| !is_patched)?);
     }
-    let wanted = Rules::of(declared);
+    towards(observed, Rules::of(declared))
+}
+
+/// The step that gives Extended CACL these rules.
+pub(super) fn towards(observed: &Observed, wanted: Rules) -> Option<Step> {
     let file = on_file(observed);
     let changes = if file.as_ref() != Some(&wanted) {
         let file = file.unwrap_or_default();

@@ -4,12 +4,16 @@
 
 mod acl;
 mod breakout;
+mod drain;
 mod factory;
 mod frr_impact;
+mod goal;
 mod impact;
 mod layers;
 mod lockout;
 mod ownership;
+mod release;
+mod rollback;
 mod routing;
 mod services;
 mod snmp;
@@ -21,10 +25,13 @@ use glebe_core::Impact;
 use glebe_inventory::Diagnostic;
 use glebe_reconcile::Argument;
 
+pub use self::drain::is_drain_line;
 pub(crate) use self::factory::placeholders;
+pub use self::goal::Goal;
 pub use self::impact::bridges_servers;
 pub use self::layers::Layer;
 pub use self::ownership::target;
+pub use self::rollback::WayBack;
 pub use self::routing::{SONICS_OWN, is_sonics_own};
 pub use self::spelling::Spellings;
 pub use self::step::{Action, Change, Operation, Step};
@@ -47,9 +54,24 @@ pub struct Plan {
     pub config_db: ConfigDb,
     /// What must not be shown.
     pub secrets: Secrets,
+    /// What it is for.
+    pub goal: Goal,
 }
 
 impl Plan {
+    /// Masks the steps, and warns of an apply that is unfinished.
+    fn finish(
+        mut steps: Vec<Step>,
+        mut warnings: Vec<Diagnostic>,
+        config_db: ConfigDb,
+        secrets: Secrets,
+        observed: &Observed,
+    ) -> Self {
+        steps.iter_mut().flat_map(|step| &mut step.changes).for_each(|change| change.mask(&secrets));
+        warnings.extend(unfinished_run(observed, &secrets));
+        Self { steps, warnings, config_db, secrets, goal: Goal::Inventory }
+    }
+
     /// The most harm that a step does.
     pub fn impact(&self) -> Option<Impact> {
         self.steps.iter().map(Step::impact).max()
@@ -88,11 +110,13 @@ pub fn plan(intent: &Intent, known: Option<&PortLayout>, observed: &Observed) ->
     problems.extend(check::against_ports(intent, &base));
     refuse_errors(&problems)?;
 
-    let wanted = target(intent, image, &base);
+    let owned = target(intent, image, &base);
+    let wanted = release::rows(intent, image, observed, &owned);
     problems.extend(broken_references(&base, &wanted));
     let in_effect =
         stages::as_in_effect(&base, &wanted, &target(intent, image, &ConfigDb::default()), &observed.in_effect);
     let mut patches = stages::plan(&in_effect, &wanted, &impact::Usage::of(&base, observed));
+    release::explain(&mut patches, &owned, &wanted);
     if let Some(last) = patches.iter_mut().rfind(|step| step.touches("ACL_")) {
         last.changes.extend(acl::final_drop(&base, &wanted));
     }
@@ -116,10 +140,7 @@ pub fn plan(intent: &Intent, known: Option<&PortLayout>, observed: &Observed) ->
         steps.push(Step::new(Action::Save, vec![Change::write("/etc/sonic/config_db.json")]));
     }
 
-    let secrets = Secrets::of(intent, observed);
-    steps.iter_mut().flat_map(|step| &mut step.changes).for_each(|change| change.mask(&secrets));
-    problems.extend(unfinished_run(observed, &secrets));
-    Ok(Plan { steps, warnings: problems, config_db: wanted, secrets })
+    Ok(Plan::finish(steps, problems, wanted, Secrets::of(intent, observed), observed))
 }
 
 fn refuse_errors(problems: &[Diagnostic]) -> Result<(), Vec<Diagnostic>> {

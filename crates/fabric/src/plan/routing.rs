@@ -106,7 +106,7 @@ pub(super) fn plan<'a>(
         None => return Steps::default(),
     };
     let (running, withdrawn) = (&routing.config, withdraw(&routing.config, db_steps));
-    if !intent.manages_frr() {
+    if !intent.manages_frr() && !super::release::has_lines(observed) {
         return match running.missing_from(&withdrawn).iter().find_map(|path| neighbor_of(path.last()?)) {
             Some(port) => refuse(
                 &format!("{port} would lose its interface, but has a BGP peer"),
@@ -142,7 +142,8 @@ pub(super) fn plan<'a>(
     }
 
     let comparison = Comparison { observed, routing, spellings: Spellings::of(intent, observed) };
-    let wanted = comparison.spellings.apply(&target(intent, running, wanted_db));
+    let wanted = target(intent, &super::release::lines(observed, running), wanted_db);
+    let wanted = super::drain::keep(observed, comparison.spellings.apply(&wanted));
     let restart_reason = if mode != wanted_mode {
         Some("a new routing mode acts only at a restart")
     } else if running.lines().any(|(line, _)| line.strip_prefix("no ") == Some(INTEGRATED)) {
@@ -160,6 +161,23 @@ pub(super) fn plan<'a>(
         Some(reason) => Steps { withdraw: None, apply: Some(comparison.restart(wanted, reason)) },
         None => comparison.reload(withdrawn, wanted),
     }
+}
+
+/// The steps that bring FRR to `wanted`, which is spelt as FRR prints it.
+pub(super) fn towards<'a>(
+    observed: &Observed,
+    routing: &Routing,
+    wanted: FrrConfig,
+    db_steps: impl Iterator<Item = &'a Step>,
+) -> Steps {
+    let comparison = Comparison { observed, routing, spellings: Spellings::default() };
+    if routing.config.asn().zip(wanted.asn()).is_some_and(|(old, new)| old != new) {
+        return Steps {
+            withdraw: None,
+            apply: Some(comparison.restart(wanted, "FRR cannot change its AS while it runs")),
+        };
+    }
+    comparison.reload(withdraw(&routing.config, db_steps), wanted)
 }
 
 /// What FRR should run. With `bgp` declared, little of the rest is left.

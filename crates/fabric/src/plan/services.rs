@@ -15,7 +15,8 @@ pub(super) fn plan(image: Image, current: &ConfigDb, wanted: &ConfigDb) -> Vec<S
             || wanted.row("VLAN", vlan).is_some_and(|it| it.contains_key("dhcp_servers"))
     };
     // hostcfgd starts a container that has just been enabled, and one that is disabled cannot start.
-    let has_relay = current.get("FEATURE", "dhcp_relay", "state").is_some_and(|state| state.ends_with("enabled"));
+    let is_on = |db: &ConfigDb| db.get("FEATURE", "dhcp_relay", "state").is_some_and(|it| it.ends_with("enabled"));
+    let has_relay = is_on(current) && is_on(wanted);
     let service_of = |row: &RowChange| match row.table.as_str() {
         "SYSLOG_SERVER" => Some("rsyslog-config"),
         "NTP_SERVER" => Some(image.ntp_service()),

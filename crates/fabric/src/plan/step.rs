@@ -58,6 +58,15 @@ pub enum Action {
     Restart(&'static str),
     /// Sets up the management port anew.
     RestartManagement,
+    /// Writes one of Glebe's own records.
+    Note {
+        /// Its file.
+        path: &'static str,
+        /// The text that it has, if it exists.
+        old: Option<String>,
+        /// The text that it gets, if it stays.
+        new: Option<String>,
+    },
     /// Saves Config DB for the next boot. It comes last, after verification.
     Save,
 }
@@ -76,6 +85,7 @@ impl Action {
             Self::RestartSnmp { .. } => "snmp_restart",
             Self::Restart(_) => "service_restart",
             Self::RestartManagement => "management_restart",
+            Self::Note { .. } => "note",
             Self::Save => "save",
         }
     }
@@ -94,6 +104,7 @@ impl std::fmt::Display for Action {
             Self::RestartSnmp { .. } => f.write_str("restart SNMP"),
             Self::Restart(service) => write!(f, "restart {service}"),
             Self::RestartManagement => f.write_str("restart the management port"),
+            Self::Note { .. } => f.write_str("note it on the switch"),
             Self::Save => f.write_str("save Config DB"),
         }
     }

@@ -9,6 +9,7 @@ use crate::configdb::{ConfigDb, RowChange, address_of, head};
 use crate::frr::FrrConfig;
 use crate::observed::Observed;
 use crate::plan::{Action, Layer, SONICS_OWN, Spellings};
+use crate::record::{self, Checkpoint, HISTORY_FOLDER, KEPT, MEMORY_FILE, Memory, Records};
 use crate::render;
 use crate::secrets::Secrets;
 
@@ -16,14 +17,14 @@ use crate::secrets::Secrets;
 const FRR_FILE: &str = "/etc/sonic/frr/frr.conf";
 const FRR_DRAFT: &str = "/etc/sonic/frr/glebe-draft.conf";
 const FRR_DRAFT_INSIDE: &str = "/etc/frr/glebe-draft.conf";
-const SPELLINGS_FILE: &str = "/etc/sonic/glebe-frr-spellings.json";
+pub const SPELLINGS_FILE: &str = "/etc/sonic/glebe-frr-spellings.json";
 const SNMP_FILE: &str = "/etc/sonic/snmp.yml";
 const ACL_FILE: &str = "/etc/sonic/iptables.json";
 
 /// What the keeper needs for one step.
 #[derive(Debug, Default, Serialize)]
 pub struct Commands {
-    pub actions: Vec<Value>,
+    actions: Vec<Value>,
     /// Run at a rollback, before those of earlier steps.
     undo: Vec<Value>,
     /// Run at the end of a rollback, by services that must find Config DB restored.
@@ -75,6 +76,9 @@ impl Commands {
                 afterwards: restart("snmp"),
             },
             Action::RestartManagement => repeated(restart("interfaces-config")),
+            Action::Note { path, old, new } => {
+                undone(vec![write(path, new.as_deref(), 0o600)], vec![write(path, old.as_deref(), 0o600)])
+            }
             Action::Save => undone(vec![json!({"do": "save", "path": "/etc/sonic/config_db.json"})], Vec::new()),
         }
     }
@@ -94,6 +98,22 @@ impl Commands {
         Self {
             actions: vec![write(SPELLINGS_FILE, spellings.to_json().as_deref(), 0o600), write_frr(FRR_FILE, config)],
             undo: vec![write(SPELLINGS_FILE, before.spellings_file.as_deref(), 0o600)],
+            afterwards: Vec::new(),
+        }
+    }
+
+    /// Puts a run on record before these commands, and drops the oldest checkpoints after them.
+    pub fn on_record(self, checkpoint: &Checkpoint, memory: &Memory, before: &Records) -> Self {
+        let number = checkpoint.entry.number;
+        let file = |number: u32, text: Option<&str>| write(&format!("{HISTORY_FOLDER}/{number}.json"), text, 0o600);
+        let remember = |memory: &Memory| {
+            write(MEMORY_FILE, (*memory != Memory::default()).then(|| record::encode(memory)).as_deref(), 0o600)
+        };
+        let expired = before.checkpoints.iter().filter(|old| number - **old >= KEPT).map(|old| file(*old, None));
+        let first = [file(number, Some(&record::encode(checkpoint))), remember(memory)];
+        Self {
+            actions: first.into_iter().chain(self.actions).chain(expired).collect(),
+            undo: vec![remember(&before.memory), file(number, None)],
             afterwards: Vec::new(),
         }
     }

@@ -122,7 +122,9 @@ impl Keeper {
 
     /// Runs `last` and lets the switch go. If that fails, the keeper rolls back.
     pub async fn commit(&self, last: &Commands) -> Result<Reply> {
-        self.ask(json!({"ask": "commit", "actions": last.actions})).await
+        let mut request = json!(last);
+        request["ask"] = "commit".into();
+        self.ask(request).await
     }
 
     pub async fn roll_back(&self) -> Result<Reply> {

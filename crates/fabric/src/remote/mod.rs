@@ -2,13 +2,15 @@
 
 mod commands;
 mod keeper;
+mod queries;
 mod read;
 
 use glebe_inventory::{Diagnostic, Host};
 use glebe_ssh::{Escalation, HostKeyCheck, Target};
 
-pub(crate) use self::commands::Commands;
+pub(crate) use self::commands::{Commands, SPELLINGS_FILE};
 pub(crate) use self::keeper::{Keeper, Reply, State};
+pub(crate) use self::queries::{bgp_paths, checkpoints, lldp};
 pub use self::read::observe;
 
 /// How to log in to a host, from its connection variables.

@@ -11,6 +11,7 @@ use ipnet::IpNet;
 use crate::configdb::ConfigDb;
 use crate::observed::{Client, LastRun, Observed, Routing, RunState};
 use crate::platform::PortLayout;
+use crate::record::{self, DRAIN_FILE, HISTORY_FOLDER, MEMORY_FILE, Records};
 use crate::render::acl::Rules;
 
 const SCRIPT: &str = include_str!("read.sh");
@@ -99,6 +100,18 @@ fn parse(parts: &Parts<'_>) -> Result<Observed> {
         firewall: lines("ipv4-rules").zip(lines("ipv6-rules")).map(|(ipv4, ipv6)| Rules { ipv4, ipv6 }),
         client: parts.get("connection").and_then(client),
         last_run,
+        records: records(parts)?,
+        lldp: None,
+    })
+}
+
+fn records(parts: &Parts<'_>) -> Result<Records> {
+    let names = parts.file("checkpoints", HISTORY_FOLDER)?.unwrap_or_default().lines();
+    let memory = parts.file("memory", MEMORY_FILE)?.map(|json| record::decode(json, MEMORY_FILE));
+    Ok(Records {
+        memory: memory.transpose()?.unwrap_or_default(),
+        drain: parts.file("drain", DRAIN_FILE)?.map(|json| record::decode(json, DRAIN_FILE)).transpose()?,
+        checkpoints: names.filter_map(|name| name.strip_suffix(".json")?.parse().ok()).collect(),
     })
 }
 

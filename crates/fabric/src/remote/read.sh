@@ -29,6 +29,10 @@ platform() {
   file "/usr/share/sonic/device/${model:-unknown}/platform.json"
 }
 
+checkpoints() {
+  [ ! -d /etc/sonic/glebe/history ] || ls /etc/sonic/glebe/history
+}
+
 routes() {
   ip "$1" -oneline route show table all type unicast | head -n 5000 | cut -c -80
 }
@@ -71,6 +75,9 @@ part routing vtysh -c 'show daemons' -c 'show running-config' -c 'show bgp vrf a
   -c 'show evpn vni detail json' -c 'show bgp vrf all neighbors json'
 part frr-file file /etc/sonic/frr/frr.conf
 part spellings-file file /etc/sonic/glebe-frr-spellings.json
+part memory file /etc/sonic/glebe/settings.json
+part drain file /etc/sonic/glebe/drain.json
+part checkpoints checkpoints
 part in-effect in_effect
 part ipv4-routes routes -4
 part ipv6-routes routes -6

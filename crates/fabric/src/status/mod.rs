@@ -2,6 +2,7 @@
 //!
 //! Everything here is pure. Reading the switches is the job of [`crate::survey`].
 
+mod cabling;
 mod links;
 mod svg;
 
@@ -12,16 +13,19 @@ use glebe_inventory::Diagnostic;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use self::cabling::Directory;
+pub use self::cabling::{Cable, CableState};
 pub use self::links::Link;
 use self::links::{Identity, identify};
 pub use self::svg::svg;
-use crate::Switch;
 use crate::configdb::text;
 use crate::intent::Intent;
 use crate::observed::{Observed, Peer, RunState};
-use crate::plan::plan;
+use crate::plan::{is_drain_line, plan};
+use crate::record::Author;
 use crate::secrets::Secrets;
 use crate::survey::Trouble;
+use crate::{Fabric, Switch};
 
 /// The state of some switches, and the links between them.
 #[derive(Clone, Debug, Serialize)]
@@ -51,6 +55,12 @@ pub struct SwitchStatus {
     pub drift: Option<usize>,
     /// An apply that is under way, or that ended badly.
     pub unfinished_apply: Option<UnfinishedApply>,
+    /// Whether its BGP tells the peers to avoid it.
+    pub drained: bool,
+    /// Who ran `drain`, if that is why.
+    pub drained_by: Option<Author>,
+    /// Its ports that declare a `peer`.
+    pub cables: Vec<Cable>,
     /// Why it could not be read or planned.
     pub problems: Vec<Diagnostic>,
 }
@@ -71,9 +81,11 @@ pub enum Role {
 pub enum Health {
     /// It matches the inventory, and every peering is up.
     Ok,
+    /// The same, but it is drained.
+    Drained,
     /// A plan would change it.
     Drifted,
-    /// A peering is down, or an apply is unfinished.
+    /// A peering is down, a cable leads elsewhere, or an apply is unfinished.
     Degraded,
     /// It could not be read or planned.
     Failed,
@@ -117,6 +129,7 @@ impl std::fmt::Display for Health {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Ok => "ok",
+            Self::Drained => "drained",
             Self::Drifted => "drifted",
             Self::Degraded => "degraded",
             Self::Failed => "failed",
@@ -137,11 +150,13 @@ impl UnfinishedApply {
 }
 
 impl Status {
-    /// Judges `switches` by what was read from each. An inventory that is not valid gives no plans, but the rest.
-    pub fn of(switches: &[Switch<'_>], readings: &[Result<Observed, Trouble>], is_valid: bool) -> Self {
-        let both: Vec<_> = switches.iter().zip(readings).collect();
+    /// Judges the switches by what was read from each. An inventory that is not valid gives no plans, but the rest.
+    pub fn of(fabric: &Fabric<'_>, readings: &[Result<Observed, Trouble>]) -> Self {
+        let (both, is_valid): (Vec<_>, _) = (fabric.switches.iter().zip(readings).collect(), fabric.is_valid());
+        let read = both.iter().map(|(switch, reading)| (*switch, reading.as_ref().ok()));
+        let directory = Directory::of(read.chain(fabric.others.iter().map(|switch| (switch, None))));
         let mut all: Vec<_> =
-            both.par_iter().map(|(switch, reading)| SwitchStatus::of(switch, reading, is_valid)).collect();
+            both.par_iter().map(|(switch, reading)| SwitchStatus::of(switch, reading, &directory, is_valid)).collect();
         let identities: Vec<_> =
             both.iter().map(|(it, reading)| Identity::of(&it.intent, reading.as_ref().ok())).collect();
         let links = identify(&mut all, &identities);
@@ -150,7 +165,7 @@ impl Status {
 }
 
 impl SwitchStatus {
-    fn of(switch: &Switch<'_>, reading: &Result<Observed, Trouble>, is_valid: bool) -> Self {
+    fn of(switch: &Switch<'_>, reading: &Result<Observed, Trouble>, directory: &Directory<'_>, is_valid: bool) -> Self {
         let (intent, observed) = (&switch.intent, reading.as_ref().ok());
         let planned = match reading {
             Ok(observed) if is_valid => plan(intent, switch.platform.as_deref(), observed),
@@ -166,10 +181,14 @@ impl SwitchStatus {
         let vtep = observed.and_then(|it| it.db.table("VXLAN_TUNNEL").find_map(|(_, row)| text(row, "src_ip")));
         let unfinished_apply = observed.and_then(|observed| unfinished(intent, observed));
         let drift = planned.as_ref().ok().map(|plan| plan.changes().count());
+        let cables = observed.map(|it| directory.cables(switch, it.lldp.as_deref())).unwrap_or_default();
+        let drained = routing.is_some_and(|routing| routing.config.paths().iter().any(|path| is_drain_line(path)));
         let health = match drift {
             None if matches!(reading, Err(Trouble::Unreachable(_))) => Health::Unreachable,
             None => Health::Failed,
             _ if unfinished_apply.is_some() || bgp.as_ref().is_some_and(|bgp| bgp.up < bgp.total) => Health::Degraded,
+            _ if cables.iter().any(|cable| cable.state == CableState::Miscabled) => Health::Degraded,
+            Some(0) if drained => Health::Drained,
             Some(0) => Health::Ok,
             Some(_) => Health::Drifted,
         };
@@ -182,6 +201,9 @@ impl SwitchStatus {
             remote_vteps: routing.map(|routing| by_address(&routing.remote_vteps())).unwrap_or_default(),
             drift,
             unfinished_apply,
+            drained,
+            drained_by: observed.and_then(|it| it.records.drain.clone()).filter(|_| drained),
+            cables,
             problems: planned.err().unwrap_or_default(),
         }
     }

@@ -165,6 +165,7 @@ impl Source {
         live: Vec<String>,
         disruptive: Vec<String>,
     ) -> Result<Vec<String>> {
+        let options = Options { author: glebe_fabric::apply::author(Some(&self.inventory)), ..options };
         let applying = self.with_surveys(cx, async move |surveys, said| {
             let is_announced = |(switch, change): &(&str, &Change)| {
                 let text = sentence(switch, change);

@@ -1,7 +1,7 @@
 //! The schema of `glebe_fabric`, and what its configuration asks for. Its doc comments are the reference page.
 
 use glebe_core::CancellationToken;
-use glebe_fabric::apply::{Options, holder, time_limit};
+use glebe_fabric::apply::{Options, author, time_limit};
 use glebe_tfplugin::{Attr, Result, block};
 
 use super::engine::Source;
@@ -78,14 +78,15 @@ impl FabricModel {
         if !peers_that_may_drop.is_empty() && self.forbids_disruption() {
             reader.fault("allow_peer_down", "it needs `allow_disruptive = true`");
         }
-        let (batch, holder, cancel) = (batch.or(Options::BATCH.parse().ok()).unwrap_or(1), holder(), cancel.clone());
+        let (batch, author, cancel) =
+            (batch.or(Options::BATCH.parse().ok()).unwrap_or(1), author(None), cancel.clone());
         reader.finish().map(|_| Options {
             batch,
             lease,
             verify_timeout,
             command_timeout,
             peers_that_may_drop,
-            holder,
+            author,
             cancel,
         })
     }

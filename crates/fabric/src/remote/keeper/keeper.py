@@ -73,6 +73,7 @@ class Keeper:
                 self.replies[request["number"]] = self.attempt(request["actions"])
             return self.replies[request["number"]]
         if request["ask"] == "commit":
+            self.undo = request["undo"] + self.undo
             reply = self.attempt(request["actions"])
             if reply["state"] == "done":
                 self.end("committed", "")

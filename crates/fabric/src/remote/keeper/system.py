@@ -32,6 +32,11 @@ def replace(source: str, path: str) -> None:
     with open(source, "rb") as written:
         os.fsync(written.fileno())
     os.replace(source, path)
+    folder = os.open(os.path.dirname(path), os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
 
 
 def write(path: str, text: str | None, mode: int = 0o600) -> None:
@@ -39,6 +44,7 @@ def write(path: str, text: str | None, mode: int = 0o600) -> None:
         with contextlib.suppress(FileNotFoundError):
             os.remove(path)
         return
+    os.makedirs(os.path.dirname(path), mode=0o755, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(prefix=".glebe-", dir=os.path.dirname(path))
     try:
         with open(descriptor, "w", encoding="utf-8") as file:
