@@ -216,7 +216,7 @@ fn only_groups(line: &str) -> bool {
 }
 
 /// What makes two lines the same.
-fn identity(line: &str) -> &str {
+pub(crate) fn identity(line: &str) -> &str {
     if line.starts_with("interface ") { line.split_once(" vrf ").map_or(line, |(head, _)| head) } else { line }
 }
 

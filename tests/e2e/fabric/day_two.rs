@@ -46,7 +46,9 @@ fn running(fabric: &Fabric, switch: &str) -> Output {
 
 fn a_drained_spine_restarts_without_loss(fabric: &Fabric) {
     let route = || fabric.on("Leaf01", "ip route show 10.1.10.3").succeeds();
-    let until_both_spines = || fabric.until("Leaf01", "[ $(ip route show 10.1.10.3 | grep -c nexthop) = 2 ]");
+    // Zebra is asked, since that of FRR 8.4 does not mend a group of next hops in the kernel after a link has flapped.
+    let both = "[ $(vtysh -c 'show ip route 10.1.10.3' | grep -c 'via Ethernet') = 2 ]";
+    let until_both_spines = || fabric.until("Leaf01", both);
     until_both_spines();
     // A drain applies nothing else.
     fabric.edit("Spine01", |spine| spine["syslog"] = json!({"servers": ["192.0.2.6"]}));
@@ -85,10 +87,9 @@ fn a_drain_says_where_traffic_cannot_leave(fabric: &Fabric) {
     fabric.run("drain Leaf02").fails().says("Spine01 has no other path for 10.1.10.2/32").says("servers in its VLANs");
     fabric.run("undrain Leaf02").succeeds();
 
-    fabric
-        .on("Leaf01", "vtysh -c conf -c 'router bgp' -c 'address-family ipv4' -c 'neighbor Ethernet64 weight 9'")
-        .succeeds();
-    let output = fabric.run("drain Spine01 --verify-timeout 8s").fails();
+    let weight = "vtysh -c conf -c 'router bgp 65001' -c 'address-family ipv4' -c 'neighbor Ethernet64 weight 9'";
+    fabric.on("Leaf01", weight).succeeds();
+    let output = fabric.run("drain Spine01 --verify-timeout 10s").fails();
     output.says("Leaf01 still uses it for 10.1.10.").says("though it has another path");
 }
 

@@ -15,7 +15,7 @@ const VARIABLES: &str = "\
 
 # Fabric variables
 
-Every section is optional, and one that is left out [is not managed](fabric.md#what-glebe-owns). An unknown key inside a
+Every section is optional, and one that is left out [owns nothing](fabric.md#what-glebe-owns). An unknown key inside a
 section is an error, and other variables are ignored. Numbers may be quoted, flags may be `yes` or `on`, and keywords, MAC
 addresses and interface names may be in any case.
 ";

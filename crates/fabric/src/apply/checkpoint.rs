@@ -4,7 +4,7 @@ use glebe_core::Impact;
 
 use crate::intent::Intent;
 use crate::observed::Observed;
-use crate::plan::{Action, Goal, Spellings, Step};
+use crate::plan::{Action, Goal, Spellings, Step, is_drain_line};
 use crate::record::{Author, Checkpoint, Delta, Entry, Memory, Undo};
 use crate::secrets::Secrets;
 
@@ -64,6 +64,8 @@ impl Finished<'_> {
         let Some((typed, (old, new))) = typed.zip(from.routing.as_ref().zip(self.after.routing.as_ref())) else {
             return rows;
         };
+        let is_drained = self.goal.moves_traffic() || from.records.drain.is_some();
         rows.with_lines(&Spellings::of(self.intent, self.after).apply(typed), &old.config, &new.config)
+            .without_lines(|path| is_drained && is_drain_line(path))
     }
 }

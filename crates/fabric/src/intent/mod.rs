@@ -192,7 +192,7 @@ fn read_section<T: Variable>(
                 Shape::List(_) => "To remove everything in it from the switch, write `[]`.",
                 _ => "Give it a value, or leave it out.",
             };
-            let blank = Diagnostic::warning(format!("`{name}` is blank, so it is not managed"));
+            let blank = Diagnostic::warning(format!("`{name}` is blank, so it counts as left out"));
             reader.problems.push(blank.at(&value.origin).with_hint(hint));
             return None;
         }

@@ -23,7 +23,7 @@ pub fn is_drain_line(path: &[&str]) -> bool {
     path.last() == Some(&LINE)
 }
 
-pub(super) fn without(config: &FrrConfig) -> FrrConfig {
+fn without(config: &FrrConfig) -> FrrConfig {
     config.filter(&|path| !is_drain_line(path))
 }
 
@@ -54,7 +54,8 @@ pub(super) fn plan(intent: &Intent, observed: &Observed, author: Option<&Author>
     let mut problems = Vec::new();
     let image = identify(intent, observed, &mut problems).ok_or_else(|| problems.clone())?;
     refuse_errors(&problems)?;
-    let running = observed.routing.as_ref().map(|routing| &routing.config).filter(|it| it.asn().is_some());
+    let running =
+        observed.routing.as_ref().map(|routing| &routing.config).filter(|it| author.is_none() || it.asn().is_some());
     let running =
         running.ok_or_else(|| refusal("the switch runs no BGP", "Look at `systemctl status bgp` on the switch."))?;
     let keeps_file = |db: &ConfigDb| {
@@ -67,7 +68,7 @@ pub(super) fn plan(intent: &Intent, observed: &Observed, author: Option<&Author>
         return Err(refusal(message, "Declare `bgp` or `frr_extra`, and apply that first."));
     }
     if author.is_none() && intent.frr_extra.iter().flat_map(FrrConfig::paths).any(|path| is_drain_line(&path)) {
-        return Err(refusal("`frr_extra` drains this switch", &format!("Take `{LINE}` out of it, and apply.")));
+        return Err(refusal("`frr_extra` drains this switch", &format!("Take `{LINE}` out of it, and run again.")));
     }
 
     let wanted = if author.is_some() { with(running.clone()) } else { without(running) };

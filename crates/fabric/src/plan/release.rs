@@ -51,6 +51,6 @@ pub(super) fn lines(observed: &Observed, running: &FrrConfig) -> FrrConfig {
 
 /// Whether FRR runs a line of Glebe's that could go.
 pub(super) fn has_lines(observed: &Observed) -> bool {
-    let Some(running) = observed.routing.as_ref().map(|routing| &routing.config) else { return false };
-    !drain::without(running).missing_from(&lines(observed, running)).is_empty()
+    let can_lose = |running| !drain::set_aside(observed, running).missing_from(&lines(observed, running)).is_empty();
+    !observed.records.memory.has_no_lines() && observed.routing.as_ref().is_some_and(|it| can_lose(&it.config))
 }

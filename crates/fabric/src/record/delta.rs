@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::configdb::{ConfigDb, Field, Row, RowChange};
-use crate::frr::{FrrConfig, neighbor_of};
-use crate::plan::{is_drain_line, is_sonics_own};
+use crate::frr::{FrrConfig, identity, neighbor_of};
+use crate::plan::is_sonics_own;
 
 /// A line of FRR, after the lines that open the blocks around it.
 pub(super) type Line = Vec<String>;
@@ -110,7 +110,7 @@ impl Delta {
         let typed: HashSet<_> = typed.paths().into_iter().collect();
         let differing = |a, b, is_typed| {
             let mut paths = FrrConfig::missing_from(a, b);
-            paths.retain(|path| typed.contains(path) == is_typed && !is_drain_line(path));
+            paths.retain(|path| typed.contains(path) == is_typed);
             paths
         };
         let (added, removed) = (differing(to, from, true), differing(from, to, false));
@@ -120,6 +120,14 @@ impl Delta {
             kept.map(|path| path.iter().map(ToString::to_string).collect()).collect()
         };
         (self.added, self.removed) = (reversible(&added, &removed), reversible(&removed, &added));
+        self
+    }
+
+    /// Leaves out the lines that `is_foreign` picks.
+    pub(crate) fn without_lines(mut self, is_foreign: impl Fn(&[&str]) -> bool) -> Self {
+        [&mut self.added, &mut self.removed]
+            .into_iter()
+            .for_each(|lines| lines.retain(|it| !is_foreign(&borrowed(it))));
         self
     }
 
@@ -206,7 +214,14 @@ impl Delta {
                 && !self.removed.iter().any(|line| is_rival(&borrowed(line), path))
         };
         let said: HashSet<_> = others.iter().map(Vec::as_slice).collect();
-        let mut undone = running.filter(&|path| said.contains(path) || (added.contains(path) && is_needed(path)));
+        let mut undone = running.filter(&|path| match path {
+            // Even an empty one tells how this FRR spells it.
+            [block] if block.starts_with("interface ") => true,
+            _ => {
+                let path: Vec<_> = path.iter().map(|line| identity(line)).collect();
+                said.contains(&path[..]) || (added.contains(&path) && is_needed(&path))
+            }
+        });
         for line in self.removed.iter().filter(|line| comes_back(&borrowed(line))) {
             line.iter().fold(&mut undone, |block, line| block.add(line));
         }

@@ -15,7 +15,8 @@ pub use self::delta::Delta;
 pub use self::memory::Memory;
 
 pub(crate) const MEMORY_FILE: &str = "/etc/sonic/glebe/settings.json";
-pub(crate) const DRAIN_FILE: &str = "/etc/sonic/glebe/drain.json";
+/// SONiC carries this folder over to a new image, and a switch is drained for just that. It holds no secret.
+pub(crate) const DRAIN_FILE: &str = "/etc/sonic/frr/glebe-drain.json";
 pub(crate) const HISTORY_FOLDER: &str = "/etc/sonic/glebe/history";
 /// How many checkpoints a switch keeps.
 pub const KEPT: u32 = 20;

@@ -76,7 +76,7 @@ part routing vtysh -c 'show daemons' -c 'show running-config' -c 'show bgp vrf a
 part frr-file file /etc/sonic/frr/frr.conf
 part spellings-file file /etc/sonic/glebe-frr-spellings.json
 part memory file /etc/sonic/glebe/settings.json
-part drain file /etc/sonic/glebe/drain.json
+part drain file /etc/sonic/frr/glebe-drain.json
 part checkpoints checkpoints
 part in-effect in_effect
 part ipv4-routes routes -4

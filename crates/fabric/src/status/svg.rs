@@ -24,7 +24,7 @@ const LONGEST_NAME: usize = 15;
 const STYLE: &str = "text{font:12px 'DejaVu Sans',Verdana,sans-serif;fill:#1f2933}\
     .title{font-size:17px;font-weight:bold}.name{font-size:13px;font-weight:bold}.note{fill:#52606d}\
     .switch text,.count{text-anchor:middle}.switch rect{fill:#f5f7fa;stroke:#616e7c;stroke-width:1.2}\
-    .drifted rect,.degraded rect{fill:#fff6dd;stroke:#a86400;stroke-width:2.5}\
+    .drained rect,.drifted rect,.degraded rect{fill:#fff6dd;stroke:#a86400;stroke-width:2.5}\
     .failed rect,.unreachable rect{fill:#fdecea;stroke:#b3261e;stroke-width:2.5}\
     .unreachable rect,.down{stroke-dasharray:7 5}.verdict{font-weight:bold}.ok .verdict{font-weight:normal}\
     path{fill:none}.up{stroke:#8795a3;stroke-width:1.3}.down,.cross{stroke:#b3261e;stroke-width:2.2}\

@@ -28,7 +28,7 @@ pub fn start(device: Device, config: &Config) -> Result<()> {
     symlink(&client, format!("{PROGRAMS}/lldpctl"))?;
     write_file(SETTINGS, settings(device, config))?;
     let ports = device.switch.cabled_ports().collect::<Vec<_>>().join(",");
-    let mut lldpd = command(&format!("/usr/sbin/lldpd -d -I {ports} -C eth0 -L {client}"));
+    let mut lldpd = command(&format!("/usr/sbin/lldpd -d -I eth0,{ports} -C eth0 -L {client}"));
     let log = fs::File::create("/var/log/lldpd.log")?;
     let mut daemon = lldpd.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn()?;
     std::thread::spawn(move || daemon.wait());
