@@ -46,7 +46,7 @@ test-routing: ## Route between VLANs, and make live changes under traffic, in us
 
 test-frr10: ## Run the switches' tests on FRR 10, in Debian 13; needs root
 	export GLEBE_TEST_PACKAGES=1 && tests=$(E2E) && scripts/debian13.sh "$${tests:?the tests do not build}" --ignored \
-		$(addprefix fabric::,apply live reports rollback stock) --skip servers_reach_their_gateway --skip _with_samples
+		$(addprefix fabric::,apply day_two live reports rollback stock) --skip servers_reach_their_gateway --skip _with_samples
 
 acceptance: ## Run the scenario sets on the real site of GLEBE_ACCEPTANCE_PROFILE; see docs/testing.md
 	@: "$${GLEBE_ACCEPTANCE_PROFILE:?name the profile of a site that can spare a VM}" "$${PLATFORM:?set it to ovirt or ucloud}"

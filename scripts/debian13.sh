@@ -11,7 +11,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 (($# > 0)) || die "usage: $0 COMMAND [ARGUMENT...]"
 ((EUID == 0)) || die "this needs root"
 system=$tools/debian13
-packages=(frr frr-pythontools redis-server openssh-server iptables iproute2 iputils-ping lldpd sudo python3 procps)
+packages=(frr frr-pythontools redis-server openssh-server iptables iproute2 iputils-ping lldpd sudo python3 procps git)
 
 if [[ ! -e $system/installed || $(<"$system/installed") != "${packages[*]}" ]]; then
   need_packages debootstrap

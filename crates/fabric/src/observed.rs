@@ -165,6 +165,17 @@ impl Observed {
         self.db.get("DEVICE_METADATA", "localhost", "hwsku")
     }
 
+    /// The switch as an import must see it: nothing on it is Glebe's yet, and a drain is no part of its configuration.
+    #[must_use]
+    pub fn without_records(mut self) -> Self {
+        if std::mem::take(&mut self.records).drain.is_some() {
+            let undrained = |config: &FrrConfig| config.filter(&|path| !crate::plan::is_drain_line(path));
+            self.routing.iter_mut().for_each(|routing| routing.config = undrained(&routing.config));
+            self.frr_file = self.frr_file.map(|text| undrained(&FrrConfig::parse(&text)).to_text());
+        }
+        self
+    }
+
     /// Its BGP peers.
     pub fn peers(&self) -> &[Peer] {
         self.routing.as_ref().map_or(&[], |routing| &routing.peers)

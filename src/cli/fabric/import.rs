@@ -117,7 +117,9 @@ async fn from_switches(args: &Args) -> Result<ExitCode> {
     let (mut readings, mut failed) = (Vec::new(), Vec::new());
     for (host, result) in hosts.iter().zip(results) {
         match result {
-            Ok(observed) => readings.push(Reading { name: host.name(), host: Some(*host), observed }),
+            Ok(observed) => {
+                readings.push(Reading { name: host.name(), host: Some(*host), observed: observed.without_records() })
+            }
             Err(trouble) => {
                 report(host.name(), trouble.problems());
                 failed.push(host.name());

@@ -49,7 +49,7 @@ fn the_first_apply_builds_it(fabric: &Fabric) {
     assert!(log.contains("Leaf01: save Config DB") && log.contains("+ SNMP_COMMUNITY|********"), "{log}");
     assert!(!log.contains("s3cret") && !output.text().contains("s3cret"));
     fabric
-        .on("Leaf01", "test \"$(ls -A /run/glebe)\" = last-run.json && ! ls -A /etc/sonic /etc/sonic/frr | grep glebe")
+        .on("Leaf01", "test \"$(ls -A /run/glebe)\" = last-run.json && ! ls -AR /etc/sonic | grep '[.]glebe\\|glebe-'")
         .succeeds();
 }
 

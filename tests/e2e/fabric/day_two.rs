@@ -28,7 +28,8 @@ fn what_was_applied_can_be_taken_back() {
     lines_of_frr_go_without_bgp(&fabric);
     a_rollback_undoes_the_last_run(&fabric);
     a_rollback_is_guarded_and_undone_on_failure(&fabric);
-    the_history_is_bounded(&fabric);
+    the_history_is_bounded_and_outlives_a_kill(&fabric);
+    every_section_can_leave(&fabric);
 }
 
 fn without(variables: &mut Value, names: &[&str]) {
@@ -67,6 +68,10 @@ fn a_drained_spine_restarts_without_loss(fabric: &Fabric) {
     assert_eq!(fabric.writes(), [""; 0]);
     route().omits("Ethernet64");
     fabric.run("status -l Spine01 --detailed-exitcode").succeeds().says("Spine01 drained 3/3").says("drained by");
+
+    fabric.run("import -l Spine01 --out imported").succeeds();
+    let imported = std::fs::read_to_string(fabric.home.path().join("imported/host_vars/Spine01.yml")).unwrap();
+    assert!(imported.contains("fabric_ports") && !imported.contains("graceful"), "{imported}");
 
     fabric.run("undrain Spine01").succeeds().omits("disruptive");
     until_both_spines();
@@ -183,6 +188,16 @@ fn lines_of_frr_go_without_bgp(fabric: &Fabric) {
     fabric.run("plan -l Spine02 --detailed-exitcode").succeeds();
 }
 
+fn every_section_can_leave(fabric: &Fabric) {
+    fabric.edit("Leaf01", |leaf| *leaf = json!({"hostname": "Leaf01"}));
+    fabric.run("apply -l Leaf01").fails().says("--allow-disruptive");
+    fabric.run(&format!("apply -l Leaf01 {FORCE}")).succeeds();
+    fabric.run("plan -l Leaf01 --detailed-exitcode").succeeds();
+    running(fabric, "Leaf01").omits("router bgp");
+    let db = fabric.config("Leaf01");
+    assert!(["VLAN", "VRF", "VXLAN_TUNNEL", "SAG"].iter().all(|table| db[table].is_null()), "{db}");
+}
+
 fn a_rollback_undoes_the_last_run(fabric: &Fabric) {
     let state = |leaf| {
         (fabric.config(leaf), running(fabric, leaf).stdout, fabric.on(leaf, "iptables -S | grep -c 9000").stdout)
@@ -245,11 +260,16 @@ fn a_rollback_is_guarded_and_undone_on_failure(fabric: &Fabric) {
     fabric.until_peers("Leaf02", 2);
 }
 
-fn the_history_is_bounded(fabric: &Fabric) {
+fn the_history_is_bounded_and_outlives_a_kill(fabric: &Fabric) {
     let copy = r#"for n in $(seq 2 20); do sed "s/\"number\":1,/\"number\":$n,/" 1.json >$n.json; done"#;
     fabric.on("Spine01", &format!("cd /etc/sonic/glebe/history; {copy}")).succeeds();
     fabric.edit("Spine01", |spine| spine["hostname"] = json!("spine-a"));
-    fabric.run("apply -l Spine01").succeeds();
+    fabric.fault("Spine01", "hold", "config save");
+    let mut apply = fabric.spawn("apply -l Spine01");
+    fabric.fault("Spine01", "wait 120", "");
+    apply.kill().and_then(|()| apply.wait()).unwrap();
+    fabric.fault("Spine01", "release", "");
+    fabric.until("Spine01", "grep -q committed /run/glebe/last-run.json");
     let numbers: Vec<_> = history(fabric, "Spine01").iter().map(|entry| entry["number"].as_u64().unwrap()).collect();
     assert_eq!(numbers, (2..=21).rev().collect::<Vec<_>>());
     fabric.run("rollback -l Spine01 --to 0").fails().says("reaches from 1 to 21");

@@ -120,7 +120,9 @@ fn a_rollback_takes_back_a_field_that_the_row_lacked(fabric: &Fabric) {
 fn a_breakout_that_was_cut_short_is_mended(fabric: &Fabric) {
     fabric.fault("Leaf01", "half-breakout", "");
     fabric.on("Leaf01", "echo y | config interface breakout Ethernet48 4x25G -f -y").fails();
-    fabric.edit("Leaf01", |leaf| leaf["ports"] = json!([{"name": "Ethernet48", "breakout": "4x25G"}]));
+    fabric.edit("Leaf01", |leaf| {
+        leaf["ports"].as_array_mut().unwrap().push(json!({"name": "Ethernet48", "breakout": "4x25G"}))
+    });
     exits(2, fabric.run("plan -l Leaf01 --detailed-exitcode")).says("ports of an unfinished breakout");
     settles(fabric, "apply -l Leaf01");
     assert_eq!(applied(fabric, 0, "PORT_TABLE:Ethernet51", "lanes"), "80");

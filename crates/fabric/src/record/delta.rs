@@ -239,6 +239,7 @@ fn peer_of<'a>(path: &[&'a str]) -> Option<(&'a str, &'a str)> {
 pub(super) fn is_rival(a: &[&str], b: &[&str]) -> bool {
     let Some(((a, a_blocks), (b, b_blocks))) = a.split_last().zip(b.split_last()) else { return false };
     let words = match a.split(' ').next() {
+        Some("router" | "route-map") => return false,
         Some("neighbor" | "ip" | "ipv6") => 3,
         _ => (a.split(' ').count() - 1).clamp(1, 2),
     };

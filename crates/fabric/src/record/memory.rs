@@ -11,6 +11,7 @@ use super::delta::{Delta, borrowed, is_rival, set_row};
 use crate::configdb::ConfigDb;
 use crate::frr::FrrConfig;
 use crate::observed::Observed;
+use crate::plan::is_sonics_own;
 use crate::secrets::Secrets;
 
 /// The settings that are Glebe's.
@@ -27,6 +28,8 @@ impl Memory {
     pub(crate) fn after(&self, change: &Delta, now: &Observed, secrets: &Secrets) -> Self {
         let mut set = self.set.clone();
         set.extend(change);
+        // This follows the loopback, whose old address does not come back.
+        let mut set = set.without_lines(|path| is_sonics_own(path) && path.iter().any(|it| it.starts_with("set src ")));
         set.spare_vitals();
         set.rows.remove("BREAKOUT_CFG");
         for (table, rows) in &mut set.rows {

@@ -104,7 +104,9 @@ async fn ask(
             _ => CONVERGENCE.min(limit),
         };
         if began.elapsed() >= patience {
-            return found.ok_or_else(|| Trouble::Failed(vec![Diagnostic::error("its FRR shows no such peering")]));
+            return found.ok_or_else(|| {
+                Trouble::Failed(vec![Diagnostic::error("its FRR does not show that peering and its paths")])
+            });
         }
         sleep(BETWEEN_LOOKS).await;
     }

@@ -17,7 +17,8 @@ fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
-/// Reads the answers of [`crate::remote::bgp_paths`]. Nothing if they show no peering with the drained switch.
+/// Reads the answers of [`crate::remote::bgp_paths`]. Nothing if they show no peering with the drained switch, or none of
+/// the paths that it is said to have sent.
 ///
 /// That switch has the `router_ids`, and its `own` prefixes can be reached nowhere else.
 pub(super) fn reliance(output: &str, router_ids: &BTreeSet<String>, own: &BTreeSet<String>) -> Option<Reliance> {
@@ -29,7 +30,7 @@ pub(super) fn reliance(output: &str, router_ids: &BTreeSet<String>, own: &BTreeS
         .partition(|(.., peer)| peer["remoteRouterId"].as_str().is_some_and(|id| router_ids.contains(id)));
     drained.first()?;
 
-    let mut found = Reliance::default();
+    let (mut found, mut has_path) = (Reliance::default(), false);
     for (vrf, table) in members(ipv4).chain(members(ipv6)) {
         // A path names an unnumbered peer by its link-local address.
         let is_drained = |path: &Value| {
@@ -39,6 +40,7 @@ pub(super) fn reliance(output: &str, router_ids: &BTreeSet<String>, own: &BTreeS
             };
             drained.iter().any(|(its_vrf, name, peer)| *its_vrf == vrf && is_it(name, peer))
         };
+        has_path |= members(&table["routes"]).filter_map(|(_, paths)| paths.as_array()).flatten().any(is_drained);
         for (prefix, paths) in members(&table["routes"]).filter(|(prefix, _)| !own.contains(*prefix)) {
             let valid = || paths.as_array().into_iter().flatten().filter(|path| path["valid"] == true);
             if valid().any(|path| is_drained(path) && (path["bestpath"] == true || path["multipath"] == true)) {
@@ -48,13 +50,13 @@ pub(super) fn reliance(output: &str, router_ids: &BTreeSet<String>, own: &BTreeS
             }
         }
     }
-    let gives_evpn = |(.., peer): &(_, _, &Value)| {
-        peer["addressFamilyInfo"]["l2VpnEvpn"]["acceptedPrefixCounter"].as_u64().is_some_and(|count| count > 0)
+    let gives = |peers: &[(_, _, &Value)], family: &str| {
+        peers.iter().any(|(.., peer)| peer["addressFamilyInfo"][family]["acceptedPrefixCounter"].as_u64() > Some(0))
     };
-    if drained.iter().any(gives_evpn) && !others.iter().any(gives_evpn) {
+    if gives(&drained, "l2VpnEvpn") && !gives(&others, "l2VpnEvpn") {
         found.stuck.push("the EVPN routes".into());
     }
-    Some(found)
+    (has_path || !(gives(&drained, "ipv4Unicast") || gives(&drained, "ipv6Unicast"))).then_some(found)
 }
 
 #[cfg(test)]

@@ -175,7 +175,8 @@ class ConfigDb:
 
     def restore(self, layers: list[Json], cage: Json) -> None:
         """Goes by what Config DB holds, since a step that fails may have done any part of its work."""
-        redis, failures = Redis(), []
+        redis = Redis()
+        failures: list[ActionError] = []
         for name, port in zip(cage, redis.hashes([(CONFIG_DB, "PORT|" + name) for name in cage])):
             # The old rows would claim a breakout that the hardware does not have.
             if port and port.get("lanes") != (cage[name] or {}).get("lanes"):
@@ -221,7 +222,9 @@ class ConfigDb:
             if fields:
                 words = [word for field in fields.items() for word in field]
                 redis.ask([["SELECT", str(CONFIG_DB)], ["HMSET", name_of(row), *words]])
-                resets.append({**row, "evidence": [{"db": APPL_DB, "key": f"{applied}:{row['key']}", "fields": fields}]})
+                resets.append(
+                    {**row, "evidence": [{"db": APPL_DB, "key": f"{applied}:{row['key']}", "fields": fields}]}
+                )
         # The rows must be written even so, in a rollback above all.
         with contextlib.suppress(ActionError):
             self.await_daemons(redis, resets)
