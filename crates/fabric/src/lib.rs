@@ -1,7 +1,7 @@
 //! SONiC switches from an Ansible inventory.
 //!
-//! [`design`], [`intent`], [`check`], [`render`] and [`plan`] are pure. Only [`remote`], and [`survey`] and [`apply`] through it,
-//! touch a switch.
+//! [`design`], [`intent`], [`check`], [`render`] and [`plan`] are pure. Only [`remote`] touches a switch, for [`survey`], [`apply`],
+//! [`history`] and [`traffic`].
 
 pub mod apply;
 pub mod check;
@@ -9,18 +9,21 @@ pub mod configdb;
 pub mod design;
 mod fabric;
 pub mod frr;
+pub mod history;
 pub mod image;
 pub mod import;
 pub mod intent;
 pub mod observed;
 pub mod plan;
 pub mod platform;
+pub mod record;
 pub mod remote;
 pub mod render;
 pub mod secrets;
 mod sections;
 pub mod status;
 pub mod survey;
+pub mod traffic;
 
 use glebe_inventory::Diagnostic;
 

@@ -44,7 +44,12 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
     let inventory = args.source.load()?;
     let fabric = args.source.fabric(&inventory, Equipment::Asked)?;
     let log = Log::start(&args.log, "plan");
-    let surveys = show(&fabric, &args, profile, &log).await?;
+    let surveys = show(&fabric, survey(&fabric.switches).await, &args, profile, &log).await?;
+    conclude(&args, &fabric, &surveys, &log).await
+}
+
+/// Prints the recap of plans that are not carried out.
+pub async fn conclude(args: &Args, fabric: &Fabric<'_>, surveys: &[Survey<'_>], log: &Log) -> Result<ExitCode> {
     let mut entries: Vec<_> = surveys.iter().map(foresee).collect();
     let switches: Vec<_> = fabric.switches.iter().chain(&fabric.others).collect();
     for (name, refusal) in last_paths(&surveys.iter().collect::<Vec<_>>(), &switches).await {
@@ -52,7 +57,7 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<ExitCode> {
         let own = entries.iter_mut().filter(|entry| entry.survey.switch.host.name() == name);
         own.for_each(|entry| entry.report.problems.push(warning.clone()));
     }
-    recap::print(&entries, &log, args.json)?;
+    recap::print(&entries, log, args.json)?;
     Ok(args.exit_code(entries.iter().any(Entry::has_failed), &entries))
 }
 
@@ -65,17 +70,22 @@ fn foresee<'a>(survey: &'a Survey<'a>) -> Entry<'a> {
     Entry { survey, report, status }
 }
 
-/// Plans the switches, and prints their diffs and problems.
+/// Marks the VMs that the plans would cut off, and prints them.
 pub async fn show<'a>(
     fabric: &'a Fabric<'a>,
+    mut surveys: Vec<Survey<'a>>,
     args: &Args,
     profile: Option<String>,
     log: &Log,
 ) -> Result<Vec<Survey<'a>>> {
-    let json = args.json;
-    let mut surveys = survey(&fabric.switches).await;
     guests::mark(fabric, &mut surveys, &args.source, profile, log).await;
-    for survey in &surveys {
+    print(&surveys, log, args.json)?;
+    Ok(surveys)
+}
+
+/// Prints the diffs and the problems.
+pub fn print(surveys: &[Survey<'_>], log: &Log, json: bool) -> Result<()> {
+    for survey in surveys {
         let name = survey.switch.host.name();
         match &survey.plan {
             Ok(plan) => {
@@ -87,5 +97,5 @@ pub async fn show<'a>(
             Err(trouble) => trouble.problems().iter().for_each(|problem| log.problem(name, problem)),
         }
     }
-    Ok(surveys)
+    Ok(())
 }

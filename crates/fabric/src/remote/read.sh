@@ -29,6 +29,10 @@ platform() {
   file "/usr/share/sonic/device/${model:-unknown}/platform.json"
 }
 
+checkpoints() {
+  [ ! -d /etc/sonic/glebe/history ] || ls /etc/sonic/glebe/history
+}
+
 routes() {
   ip "$1" -oneline route show table all type unicast | head -n 5000 | cut -c -80
 }
@@ -105,6 +109,9 @@ part running config_db
 part saved file /etc/sonic/config_db.json
 part frr-file file /etc/sonic/frr/frr.conf
 part spellings-file file /etc/sonic/glebe-frr-spellings.json
+part memory file /etc/sonic/glebe/settings.json
+part drain file /etc/sonic/frr/glebe-drain.json
+part checkpoints checkpoints
 part in-effect in_effect
 part bundles-down bundles_down
 part ipv4-routes routes -4

@@ -1,7 +1,7 @@
 //! The schema of `glebe_fabric`, and what its configuration asks for. Its doc comments are the reference page.
 
 use glebe_core::CancellationToken;
-use glebe_fabric::apply::{Options, holder, time_limit};
+use glebe_fabric::apply::{Options, author, time_limit};
 use glebe_tfplugin::{Attr, Result, block};
 
 use super::engine::Source;
@@ -85,7 +85,8 @@ impl FabricModel {
             reader.fault("allow_peer_down", "it needs `allow_disruptive = true`");
         }
         let last_paths = reader.each("allow_last_path", &self.allow_last_path, |name| Ok(name.to_owned()));
-        let (batch, holder, cancel) = (batch.or(Options::BATCH.parse().ok()).unwrap_or(1), holder(), cancel.clone());
+        let (batch, author, cancel) =
+            (batch.or(Options::BATCH.parse().ok()).unwrap_or(1), author(None), cancel.clone());
         reader.finish().map(|_| Options {
             batch,
             lease,
@@ -93,7 +94,7 @@ impl FabricModel {
             command_timeout,
             peers_that_may_drop,
             last_paths,
-            holder,
+            author,
             cancel,
         })
     }
