@@ -128,7 +128,7 @@ fn a_mistake_is_shown_at_the_designs_own_line() {
 }
 
 #[test]
-fn a_switchs_own_variables_go_on_top() {
+fn the_variables_of_a_switch_go_on_top() {
     let files = example();
     let own = "hostname: rack1\nports: [{name: Ethernet0, speed: 10G}]\nvlans: [{vid: 100, members: [Ethernet9]}, {vid: 7}]\n";
     files.write("host_vars/Leaf01.yml", format!("{own}bgp: {{asn: 65101, networks: [10.9.0.0/16]}}"));

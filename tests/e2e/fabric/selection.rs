@@ -38,7 +38,7 @@ fn a_flag_or_a_variable_names_the_group() {
     files.run("validate -l node1").fails().says("Only the hosts of group `switches`");
 
     let cases = [
-        ("group_vars/all.yml", "fabric_group: swiches", ["all.yml:1:15", "Did you mean `switches`?"]),
+        ("group_vars/all.yml", "fabric_group: switchez", ["all.yml:1:15", "Did you mean `switches`?"]),
         ("group_vars/all.yml", "fabric_group: [switches]", ["all.yml:1:15", "one group, but is a list"]),
         ("host_vars/node1.yml", "fabric_group: network", ["node1.yml:1:15", "is `switches` for `leaf1`"]),
     ];
