@@ -34,6 +34,9 @@ pub struct Args {
     /// The switches' image, where they do not say; guessed if left out
     #[arg(long, value_parser = PossibleValuesParser::new(Release::ALL.iter().map(|(name, _)| *name)).try_map(release))]
     release: Option<Release>,
+    /// Leave BGP that is in Config DB's BGP_GLOBALS there, as raw rows, so that the plan is empty
+    #[arg(long)]
+    leave_bgp: bool,
     // Not clap's `env`, with which a variable that is always set would rule out --config-db.
     /// The inventory that says how to reach the switches [env: ANSIBLE_INVENTORY]
     #[arg(short, long, value_name = "PATH", conflicts_with = "config_db", help_heading = "From running switches")]
@@ -162,8 +165,9 @@ fn convert<'a>(
     readings: &[Reading<'a>],
     mut failed: Vec<&'a str>,
 ) -> Result<ExitCode> {
+    let (release, leaves_bgp) = (args.release, args.leave_bgp);
     let snapshots: Vec<_> =
-        readings.iter().map(|it| Snapshot { name: it.name, observed: &it.observed, release: args.release }).collect();
+        readings.iter().map(|it| Snapshot { name: it.name, observed: &it.observed, release, leaves_bgp }).collect();
     let mut written = Vec::new();
     for (reading, result) in readings.iter().zip(import(&snapshots)) {
         match result {

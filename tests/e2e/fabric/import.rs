@@ -47,7 +47,8 @@ fn assert_nothing_to_do(inventory: &Path, states: &[Observed], case: &str) {
 fn imported(switches: &[[String; 3]]) -> (Vec<Value>, String) {
     let observe = |[db, frr, acl]: &[String; 3]| observed_in_files(db, Some(frr), Some(acl)).unwrap();
     let states: Vec<_> = switches.iter().map(observe).collect();
-    let snapshots: Vec<_> = states.iter().map(|observed| Snapshot { name: "leaf", observed, release: None }).collect();
+    let snapshots: Vec<_> =
+        states.iter().map(|observed| Snapshot { name: "leaf", observed, release: None, leaves_bgp: true }).collect();
     let results: Vec<_> = import(&snapshots).into_iter().map(Result::unwrap).collect();
     let texts: Vec<_> = results.iter().map(|result| result.text.as_str()).collect();
     assert_nothing_to_do(&Files::of(&texts).path("hosts.yml"), &states, &texts.concat());

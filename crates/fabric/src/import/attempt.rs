@@ -5,12 +5,12 @@ use std::path::Path;
 use glebe_inventory::{Diagnostic, Inventory};
 
 use super::draft::Draft;
-use super::leftovers;
 use super::snapshot::Snapshot;
 use super::yaml::Document;
+use super::{leftovers, surplus};
 use crate::check;
 use crate::image::Image;
-use crate::intent::Intent;
+use crate::intent::{Implied, Intent};
 use crate::plan::{Action, Plan, plan};
 
 /// A draft that fits its switch.
@@ -26,20 +26,24 @@ pub struct Fit {
 pub enum Misfit {
     /// Errors, most of which point at a line of the draft, or changes that a plan would make.
     Problems(Vec<Diagnostic>),
-    /// A section renders this line, which FRR does not run. No escape hatch takes a line away.
-    Renders { section: &'static str, line: String },
+    /// `bgp` writes this unasked, and FRR does not run it.
+    Implies(Implied),
 }
 
 pub fn attempt(switch: &Snapshot<'_>, draft: &Draft) -> Result<Fit, Misfit> {
     let (observed, mut warnings) = (switch.observed, Vec::new());
     let typed = read(switch, &draft.variables.document())?;
     let running = observed.routing.as_ref().map(|routing| &routing.config).filter(|_| draft.manages_frr);
-    let frr_extra = running.map(|running| leftovers::frr(&typed, running, &observed.db)).transpose()?.flatten();
+    let frr_extra = running.and_then(|running| leftovers::frr(&typed, running, &observed.db));
     let config_db_extra = leftovers::config_db(&typed, switch.image(), &observed.db, &mut warnings);
 
     let whole = draft.variables.clone().with("config_db_extra", config_db_extra).with("frr_extra", frr_extra);
     let document = whole.document();
     let intent = read(switch, &document)?;
+    let (image, db) = (Image::of(intent.release()), &observed.db);
+    refuse([check::within(&intent), check::against_image(&intent, image), check::against_ports(&intent, db)].concat())?;
+    refuse(surplus::fields(&intent, switch.image(), db))?;
+    running.map_or(Ok(()), |running| surplus::lines(&intent, running, db))?;
     let plan = plan(&intent, None, observed).map_err(errors)?;
     let steps = plan.steps.iter().filter(|step| !matches!(step.action, Action::Save | Action::WriteFrr(_)));
     let changes = steps.flat_map(|step| &step.changes);
@@ -47,18 +51,17 @@ pub fn attempt(switch: &Snapshot<'_>, draft: &Draft) -> Result<Fit, Misfit> {
     if changes.is_empty() { Ok(Fit { document, intent, plan, warnings }) } else { Err(Misfit::Problems(changes)) }
 }
 
-/// Reads a document as `validate` will.
+/// Reads a document as `validate` will. How its values fit together shows only once it has its escape hatches.
 fn read(switch: &Snapshot<'_>, document: &Document) -> Result<Intent, Misfit> {
     let inventory = Inventory::of_host("switch", Path::new(switch.name), &document.text);
     let inventory = inventory.map_err(|problem| errors(vec![problem]))?;
     let mut problems = Vec::new();
     let intent = inventory.host("switch").map(|host| Intent::read(host, &mut problems));
-    if let Some(intent) = &intent {
-        problems.extend(check::within(intent));
-        problems.extend(check::against_image(intent, Image::of(intent.release())));
-        problems.extend(check::against_ports(intent, &switch.observed.db));
-    }
     intent.filter(|_| !problems.iter().any(Diagnostic::is_error)).ok_or_else(|| errors(problems))
+}
+
+fn refuse(problems: Vec<Diagnostic>) -> Result<(), Misfit> {
+    if problems.iter().any(Diagnostic::is_error) { Err(errors(problems)) } else { Ok(()) }
 }
 
 fn errors(problems: Vec<Diagnostic>) -> Misfit {

@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use glebe_core::text::quoted_list;
 use glebe_inventory::Diagnostic;
 
-use super::attempt::Misfit;
 use super::draft::{Usual, is_from_config_db};
 use super::stock::{is_stock_line, operators_part};
 use super::yaml::{Map, Node};
@@ -123,13 +122,9 @@ fn row(correction: Correction<'_>) -> Option<Node> {
 }
 
 /// `frr_extra`: the operator's lines that `typed` does not render.
-pub fn frr(typed: &Intent, running: &FrrConfig, db: &ConfigDb) -> Result<Option<Node>, Misfit> {
+pub fn frr(typed: &Intent, running: &FrrConfig, db: &ConfigDb) -> Option<Node> {
     let mut rendered = running.filter(&|path| is_stock_line(path, db));
     render::frr::write(typed, &mut rendered);
-    if let Some(line) = rendered.missing_from(running).iter().find_map(|path| path.last()) {
-        let is_route = line.starts_with("ip route ") || line.starts_with("ipv6 route ");
-        return Err(Misfit::Renders { section: if is_route { "static_routes" } else { "bgp" }, line: (*line).into() });
-    }
     let missing: HashSet<_> = running.missing_from(&rendered).into_iter().collect();
     let extra = running.filter(&|path| {
         let mut plain = path.to_vec();
@@ -141,5 +136,5 @@ pub fn frr(typed: &Intent, running: &FrrConfig, db: &ConfigDb) -> Result<Option<
     });
     let text = extra.to_text();
     let lines: Vec<_> = text.lines().filter(|line| line.trim() != "!").collect();
-    Ok((!lines.is_empty()).then(|| Node::Lines(lines.join("\n") + "\n")))
+    (!lines.is_empty()).then(|| Node::Lines(lines.join("\n") + "\n"))
 }

@@ -8,12 +8,13 @@ use super::Imported;
 use super::attempt::{Fit, Misfit, attempt};
 use super::draft::Draft;
 use super::snapshot::Snapshot;
-use super::yaml::Place;
+use super::yaml::{Node, Place};
 use crate::intent::Intent;
 use crate::plan::Action;
 
 /// Stands for all of FRR among the names of sections.
 const FRR: &str = "FRR";
+const IN_FRR: [&str; 6] = ["bgp", "bfd", "prefix_lists", "community_lists", "route_maps", "static_routes"];
 /// Sections whose settings no escape hatch takes over.
 const WITHOUT_HATCH: [&str; 3] = ["hostname", "ports", "cacl"];
 
@@ -59,7 +60,7 @@ impl<'a> Settled<'a> {
         }
     }
 
-    pub fn finish(self) -> Imported {
+    pub fn finish(self, last_word: Option<Diagnostic>) -> Imported {
         let Fit { document, plan, warnings, .. } = self.fit;
         let unsaved = plan.steps.iter().map(|step| {
             let (what, command) = match step.action {
@@ -73,7 +74,7 @@ impl<'a> Settled<'a> {
             let masked = Diagnostic::warning(plan.secrets.mask(warning.message()));
             warning.hint().into_iter().fold(masked, Diagnostic::with_hint)
         };
-        let warnings = self.draft.warnings.into_iter().chain(warnings).map(mask).chain(unsaved);
+        let warnings = self.draft.warnings.into_iter().chain(warnings).map(mask).chain(unsaved).chain(last_word);
         Imported { text: format!("---\n{}", document.text), warnings: warnings.chain(plan.warnings.clone()).collect() }
     }
 }
@@ -83,11 +84,7 @@ fn trim(switch: &Snapshot<'_>, draft: &mut Draft) -> Result<Fit, Vec<Diagnostic>
     loop {
         match attempt(switch, draft) {
             Ok(fit) => return Ok(fit),
-            Err(Misfit::Renders { section, line }) => {
-                draft.variables.remove(section);
-                let message = format!("`{section}` would add `{line}`, so its lines are in `frr_extra` instead");
-                draft.warnings.push(Diagnostic::warning(message));
-            }
+            Err(Misfit::Implies(line)) => draft.variables.append("bgp", "omit", Node::text(line.to_string())),
             Err(Misfit::Problems(problems)) if remove_refused(draft, &problems) => {}
             Err(Misfit::Problems(problems)) => return Err(problems),
         }
@@ -119,8 +116,8 @@ fn without(draft: &Draft, part: &str) -> Draft {
     rest.variables.remove(part);
     if part == FRR {
         rest.manages_frr = false;
-        rest.variables.remove("bgp");
-        rest.variables.remove("static_routes");
+        IN_FRR.iter().for_each(|section| rest.variables.remove(section));
+        rest.variables.remove_everywhere("router_advertisements");
     }
     rest
 }

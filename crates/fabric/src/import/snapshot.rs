@@ -19,6 +19,8 @@ pub struct Snapshot<'a> {
     pub observed: &'a Observed,
     /// Its image, in case the state does not say. Without either it is guessed.
     pub release: Option<Release>,
+    /// Whether BGP that is in Config DB stays there, so that the plan is empty.
+    pub leaves_bgp: bool,
 }
 
 impl Snapshot<'_> {

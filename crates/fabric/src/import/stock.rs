@@ -1,5 +1,6 @@
 //! What a switch holds because its image put it there. A replacement has it too, so an inventory does not repeat it.
 
+use super::takeover::runs_frrcfgd;
 use crate::configdb::{ConfigDb, address_of, head};
 use crate::image::Image;
 use crate::plan::{is_sonics_own, placeholders};
@@ -32,7 +33,7 @@ pub fn is_stock_line(path: &[&str], db: &ConfigDb) -> bool {
         return is_sonics_own(path);
     }
     // bgpcfgd writes one such map for each family of Loopback0, in every routing mode. frrcfgd runs in its place.
-    let runs_bgpcfgd = db.get("DEVICE_METADATA", "localhost", "frr_mgmt_framework_config") != Some("true");
+    let runs_bgpcfgd = !runs_frrcfgd(db);
     let loopback = db.table("LOOPBACK_INTERFACE").filter(|(key, _)| runs_bgpcfgd && head(key) == "Loopback0");
     loopback.filter_map(|(key, _)| Some(address_of(key)?.addr())).any(|address| {
         let (family, map) = if address.is_ipv4() { ("ip", "RM_SET_SRC") } else { ("ipv6", "RM_SET_SRC6") };

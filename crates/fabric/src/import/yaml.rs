@@ -86,6 +86,14 @@ impl Node {
         }
     }
 
+    fn remove_everywhere(&mut self, key: &str) {
+        match self {
+            Self::Map(map) => map.remove_everywhere(key),
+            Self::List(items) => items.iter_mut().for_each(|item| item.remove_everywhere(key)),
+            _ => {}
+        }
+    }
+
     /// The text of a node that fits on its key's line.
     fn on_one_line(&self) -> Option<String> {
         match self {
@@ -131,6 +139,25 @@ impl Map {
 
     pub fn remove(&mut self, key: &str) {
         self.0.retain(|entry| entry.key != key);
+    }
+
+    /// Removes a key at any depth.
+    pub fn remove_everywhere(&mut self, key: &str) {
+        self.remove(key);
+        self.0.iter_mut().for_each(|entry| entry.value.remove_everywhere(key));
+    }
+
+    /// Adds an item to the list at `key` of the mapping at `section`.
+    pub fn append(&mut self, section: &str, key: &str, item: Node) {
+        let Some(Node::Map(section)) = self.get_mut(section) else { return };
+        match section.get_mut(key) {
+            Some(Node::List(items)) => items.push(item),
+            _ => section.0.push(Entry { key: key.into(), value: Node::List(vec![item]), is_essential: false }),
+        }
+    }
+
+    fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        self.0.iter_mut().find(|entry| entry.key == key).map(|entry| &mut entry.value)
     }
 
     /// Removes a node, and whatever that leaves empty: an empty section would claim its tables.

@@ -96,8 +96,8 @@ intent! {
     vxlan: At<Vxlan>,
     /// The static anycast gateway. Owns `SAG` and `SAG_GLOBAL`.
     sag: At<Sag>,
-    /// BGP. Owns FRR's configuration, but for SONiC's own lines; the rows of unnumbered interfaces; and `BGP_NEIGHBOR`
-    /// and `BGP_PEER_RANGE`, which it empties.
+    /// BGP. Owns FRR's configuration, but for SONiC's own lines; the rows of unnumbered interfaces; and the tables
+    /// from which SONiC configures BGP and its policy, such as `BGP_NEIGHBOR`, `BGP_GLOBALS` and `ROUTE_MAP`, which it empties.
     bgp: At<Bgp>,
     /// Lists of networks for route maps to match, in FRR.
     prefix_lists: Vec<PrefixList>,

@@ -220,6 +220,13 @@ choice! {
     Verdict { Permit = "permit", Deny = "deny" }
     /// Where routes that BGP passes on come from.
     RouteSource { Connected = "connected", Static = "static", Kernel = "kernel" }
+    /// What `bgp` writes unasked.
+    Implied {
+        RedistributeConnected = "redistribute_connected", AdvertiseUnicast = "advertise_unicast",
+        AdvertiseAllVni = "advertise_all_vni", LoopbackNetworks = "loopback_networks",
+        LogNeighborChanges = "log_neighbor_changes", MultipathRelax = "multipath_relax",
+        NoDefaultIpv4 = "no_default_ipv4_unicast", NoRequiredPolicy = "no_ebgp_requires_policy", RouterId = "router_id"
+    }
     /// Who is asked about a user.
     AaaMethod { Local = "local", Tacacs = "tacacs+", Radius = "radius" }
     /// How a password travels to an AAA server.

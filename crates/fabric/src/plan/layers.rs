@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::configdb::{ConfigDb, INTERFACE_TABLES, Row, RowChange, head, text};
-use crate::intent::AAA_TABLES;
+use crate::intent::{AAA_TABLES, BGP_TABLES};
 
 const APPL_DB: u8 = 0;
 const COUNTERS_DB: u8 = 2;
@@ -80,6 +80,8 @@ fn rank(row: &RowChange, db: &ConfigDb) -> Rank {
         _ if INTERFACE_TABLES.contains(&table) || table == "VXLAN_TUNNEL_MAP" => Rank::Address,
         "NTP" | "NTP_SERVER" | "SNMP" | "SNMP_COMMUNITY" | "SYSLOG_SERVER" | "DHCP_RELAY" => Rank::Service,
         "BGP_NEIGHBOR" | "BGP_PEER_RANGE" | "DNS_NAMESERVER" => Rank::Service,
+        // They refer to each other, so they go together.
+        _ if row.after.is_none() && BGP_TABLES.contains(&table) => Rank::Service,
         // iccpd takes a VLAN's unique address only before the VLAN has one.
         "MCLAG_DOMAIN" => Rank::Bundle,
         "MCLAG_INTERFACE" | "MCLAG_UNIQUE_IP" => Rank::Pair,

@@ -9,7 +9,7 @@ use super::step::{Action, Change, Operation, Step};
 use crate::configdb::{ConfigDb, INTERFACE_TABLES, address_of};
 use crate::frr::{FrrConfig, neighbor_of, route_of, vrf_of};
 use crate::image::Image;
-use crate::intent::Intent;
+use crate::intent::{BGP_TABLES, Intent};
 use crate::observed::{Observed, Routing};
 use crate::render;
 
@@ -130,7 +130,7 @@ pub(super) fn plan<'a>(
     }
     let is_drawn_from_db = wanted_db.get("DEVICE_METADATA", "localhost", "frr_mgmt_framework_config") == Some("true");
     if intent.bgp.is_some() && is_drawn_from_db && wanted_db.table("BGP_GLOBALS").next().is_some() {
-        let hint = "Set `frr_mgmt_framework_config` of DEVICE_METADATA to `false`, or leave out `bgp`.";
+        let hint = "Take BGP_GLOBALS out of `config_db_extra`, or leave out `bgp`.";
         return refuse("SONiC's frrcfgd configures BGP from Config DB here, and would fight with `bgp`", hint);
     }
 
@@ -145,19 +145,26 @@ pub(super) fn plan<'a>(
 
     let comparison = Comparison { observed, routing, spellings: Spellings::of(intent, observed) };
     let wanted = comparison.spellings.apply(&target(intent, running, wanted_db));
-    let restart_reason = if mode != wanted_mode {
-        Some("a new routing mode acts only at a restart")
-    } else if running.lines().any(|(line, _)| line.strip_prefix("no ") == Some(INTEGRATED)) {
-        Some("FRR was started in a routing mode that ignores frr.conf")
-    } else if absent.is_some() {
-        Some("bfdd, ospfd and pimd start only with the container")
-    } else {
-        running
-            .asn()
-            .zip(wanted.asn())
-            .filter(|(old, new)| old != new)
-            .map(|_| "FRR cannot change its AS while it runs")
-    };
+    let runs_frrcfgd = observed.db.get("DEVICE_METADATA", "localhost", "frr_mgmt_framework_config") == Some("true");
+    let loses_rows = |table: &&str| observed.db.table(table).any(|(key, _)| wanted_db.row(table, key).is_none());
+    // Without BGP_GLOBALS it does nothing about peers.
+    let is_followed = |table: &&&str| !table.starts_with("BGP_") || **table == "BGP_GLOBALS";
+    let restart_reason =
+        if intent.bgp.is_some() && runs_frrcfgd && BGP_TABLES.iter().filter(is_followed).any(loses_rows) {
+            Some("frrcfgd takes down what it configured from Config DB, which frr.conf then brings back")
+        } else if mode != wanted_mode {
+            Some("a new routing mode acts only at a restart")
+        } else if running.lines().any(|(line, _)| line.strip_prefix("no ") == Some(INTEGRATED)) {
+            Some("FRR was started in a routing mode that ignores frr.conf")
+        } else if absent.is_some() {
+            Some("bfdd, ospfd and pimd start only with the container")
+        } else {
+            running
+                .asn()
+                .zip(wanted.asn())
+                .filter(|(old, new)| old != new)
+                .map(|_| "FRR cannot change its AS while it runs")
+        };
     match restart_reason {
         Some(reason) => Steps { withdraw: None, apply: Some(comparison.restart(wanted, reason)) },
         None => comparison.reload(withdrawn, wanted),

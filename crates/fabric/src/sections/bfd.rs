@@ -5,7 +5,7 @@ use crate::frr::FrrConfig;
 use crate::intent::{Intent, Number, section};
 
 /// The profile in FRR that holds them.
-pub(super) const PROFILE: &str = "GLEBE";
+pub(crate) const PROFILE: &str = "GLEBE";
 
 section! {
     /// Bidirectional forwarding detection.

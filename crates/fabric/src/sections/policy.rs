@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Section;
 use crate::check::{Names, Report, once, repeats};
 use crate::frr::FrrConfig;
-use crate::intent::{Asn, At, BgpCommunity, Intent, Name, Number, Prefix, Verdict, section};
+use crate::intent::{Asn, At, BgpCommunity, Intent, InterfaceName, Name, Number, Prefix, Verdict, section};
 
 type Sequence = Number<1, 65535>;
 
@@ -48,7 +48,7 @@ section! {
         entries: Vec<At<RouteMapEntry>>,
     }
 
-    /// An entry of a route map. Without a list it matches every route.
+    /// An entry of a route map. Without a list or an interface it matches every route.
     RouteMapEntry {
         /// `permit` if left out.
         action: Option<Verdict>,
@@ -58,6 +58,8 @@ section! {
         prefix_list: Option<At<Name>>,
         /// The community list that a route must match.
         community_list: Option<At<Name>>,
+        /// The interface that a route must lead to.
+        interface: Option<InterfaceName>,
         /// What it changes in a route that it permits.
         set: Option<RouteChanges>,
     }
@@ -156,7 +158,8 @@ impl Section for Vec<PrefixList> {
 impl Section for Vec<CommunityList> {
     fn write_lines(&self, _: &Intent, config: &mut FrrConfig) {
         for list in self {
-            for (seq, community) in numbered(&list.communities, |_| None) {
+            // FRR's own numbering.
+            for (seq, community) in (5_u32..).step_by(5).zip(&list.communities) {
                 config.add(format!("bgp community-list standard {} seq {seq} permit {}", *list.name, **community));
             }
         }
@@ -187,6 +190,7 @@ impl Section for Vec<RouteMap> {
             if let Some(name) = entry.community_list.as_deref() {
                 block.add(format!("match community {name}"));
             }
+            block.extend(entry.interface.as_ref().map(|name| format!("match interface {name}")));
             let Some(set) = &entry.set else { continue };
             let additive = if set.additive == Some(true) { " additive" } else { "" };
             let communities: BTreeSet<_> = set.communities.iter().collect();

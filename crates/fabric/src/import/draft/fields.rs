@@ -62,6 +62,11 @@ pub fn addresses<'a>(db: &'a ConfigDb, table: &str, name: &str) -> Vec<&'a str> 
     below(db, table, name).into_iter().map(|(address, _)| address).filter(|it| is_canonical::<IpNet>(it)).collect()
 }
 
+/// A flag that is left out unless it is set.
+pub fn switch(is_on: bool) -> Option<Node> {
+    is_on.then(|| Node::flag(true))
+}
+
 pub fn texts<'a>(items: impl IntoIterator<Item = &'a str>) -> Option<Node> {
     Node::list(items.into_iter().map(Node::text))
 }

@@ -1,6 +1,7 @@
 //! Drafts `vrfs`, `vxlan` and `sag`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
 
 use ipnet::IpNet;
 
@@ -51,8 +52,19 @@ pub fn vrfs(db: &ConfigDb) -> Option<Node> {
     Node::list(named(db, "VRF").into_iter().filter_map(vrf))
 }
 
-pub fn vxlan(db: &ConfigDb, fabric: &FabricVlans) -> Option<Node> {
-    let (nvo, vtep) = db.table("VXLAN_EVPN_NVO").find_map(|(nvo, row)| Some((nvo, text(row, "source_vtep")?)))?;
+/// The names of the overlay and of its endpoint.
+fn endpoint(db: &ConfigDb) -> Option<(&str, &str)> {
+    db.table("VXLAN_EVPN_NVO").find_map(|(nvo, row)| Some((nvo, text(row, "source_vtep")?)))
+}
+
+/// The endpoint's address, if a loopback has it.
+pub fn vtep_address(db: &ConfigDb) -> Option<&str> {
+    let address = db.get("VXLAN_TUNNEL", endpoint(db)?.1, "src_ip").filter(|it| is_canonical::<Ipv4Addr>(it))?;
+    db.table("LOOPBACK_INTERFACE").any(|(key, _)| key.ends_with(&format!("|{address}/32"))).then_some(address)
+}
+
+pub fn vxlan(db: &ConfigDb, fabric: &FabricVlans, address: Option<&str>) -> Option<Node> {
+    let (nvo, vtep) = endpoint(db)?;
     db.row("VXLAN_TUNNEL", vtep)?;
     let mut maps: Vec<_> = (below(db, "VXLAN_TUNNEL_MAP", vtep).into_iter())
         .filter_map(|(key, row)| mapping(row).filter(|(vlan, vni)| key == format!("map_{vni}_{vlan}")))
@@ -66,6 +78,7 @@ pub fn vxlan(db: &ConfigDb, fabric: &FabricVlans) -> Option<Node> {
     Map::default()
         .needs("nvo", Node::text(nvo))
         .needs("vtep", Node::text(vtep))
+        .with("address", address.map(Node::text))
         .with("tun_maps", Node::list(maps.into_iter().filter_map(map)))
         .node()
 }

@@ -1,4 +1,4 @@
-//! Drafts `hostname`, `device`, `snmp`, `ntp` and `syslog`.
+//! Drafts `hostname`, `device`, `snmp`, `ntp`, `dns` and `syslog`.
 
 use std::net::IpAddr;
 
@@ -56,6 +56,11 @@ pub fn ntp(db: &ConfigDb, own: &ConfigDb) -> Option<Node> {
     let implied =
         if db.get("MGMT_VRF_CONFIG", "vrf_global", "mgmtVrfEnabled") == Some("true") { "mgmt" } else { "default" };
     section.with("vrf", setting(db, "vrf").filter(|vrf| *vrf != Node::text(implied))).node()
+}
+
+pub fn dns(db: &ConfigDb) -> Option<Node> {
+    let servers = db.table("DNS_NAMESERVER").map(|(server, _)| server).filter(|it| is_canonical::<IpAddr>(it));
+    Map::default().with("servers", texts(servers)).node()
 }
 
 pub fn syslog(db: &ConfigDb) -> Option<Node> {

@@ -2,7 +2,7 @@
 
 use super::{Bgp, DENY_ALL, FABRIC_GROUP, Neighbor, PeerGroup, Settings, unicast};
 use crate::frr::FrrConfig;
-use crate::intent::{At, Family, Intent, RouteSource, Vrf, VrfName};
+use crate::intent::{At, Family, Implied, Intent, RouteSource, Vrf, VrfName};
 use crate::sections::bfd::PROFILE;
 
 /// The `frr defaults` line of `config` says which lines go without saying.
@@ -35,20 +35,43 @@ struct Speaker<'a> {
 }
 
 impl Speaker<'_> {
+    fn implies(&self, line: Implied) -> bool {
+        !self.bgp.omit.contains(&line)
+    }
+
+    /// Whether FRR itself exchanges nothing with an external peer that has no policy.
+    fn requires_policy(&self) -> bool {
+        let mut extra = self.intent.frr_extra.iter().flat_map(|extra| extra.paths());
+        !self.is_datacenter
+            && !self.implies(Implied::NoRequiredPolicy)
+            && !extra.any(|path| path.last() == Some(&"no bgp ebgp-requires-policy"))
+    }
+
+    /// Unless told not to, FRR gives IPv4 to each group and each peer outside one, and prints only the exceptions.
+    fn activate(&self, name: &str, exchanged: Family, is_member: bool, block: &mut FrrConfig) {
+        if exchanged != Family::Ipv4 || is_member || self.implies(Implied::NoDefaultIpv4) {
+            block.add(format!("neighbor {name} activate"));
+        }
+    }
+
     fn instance<'c>(&self, vrf: Option<&At<VrfName>>, config: &'c mut FrrConfig) -> &'c mut FrrConfig {
         let suffix = vrf.map(|vrf| format!(" vrf {}", **vrf)).unwrap_or_default();
         let instance = config.add(format!("router bgp {}{suffix}", *self.bgp.asn));
-        instance.extend(self.intent.router_id.as_deref().map(|id| format!("bgp router-id {id}")));
+        let id = self.intent.router_id.as_deref().filter(|_| self.implies(Implied::RouterId));
+        instance.extend(id.map(|id| format!("bgp router-id {id}")));
         instance
     }
 
     /// An instance that has peers.
     fn peering<'c>(&self, vrf: Option<&At<VrfName>>, config: &'c mut FrrConfig) -> &'c mut FrrConfig {
         let instance = self.instance(vrf, config);
-        if !self.is_datacenter {
-            instance.extend(["bgp log-neighbor-changes", "no bgp ebgp-requires-policy"]);
-        }
-        instance.extend(["no bgp default ipv4-unicast", "bgp bestpath as-path multipath-relax"]);
+        let lines = [
+            (Implied::LogNeighborChanges, "bgp log-neighbor-changes", self.is_datacenter),
+            (Implied::NoRequiredPolicy, "no bgp ebgp-requires-policy", self.is_datacenter),
+            (Implied::NoDefaultIpv4, "no bgp default ipv4-unicast", false),
+            (Implied::MultipathRelax, "bgp bestpath as-path multipath-relax", false),
+        ];
+        instance.extend(lines.iter().filter(|(kind, _, is_default)| !is_default && self.implies(*kind)).map(|it| it.1));
         instance
     }
 
@@ -59,7 +82,8 @@ impl Speaker<'_> {
 
     fn fabric(&self, config: &mut FrrConfig) {
         let (bgp, instance) = (self.bgp, self.peering(None, config));
-        for address in self.intent.router_id.iter().chain(self.intent.vtep_address()) {
+        let loopbacks = self.intent.router_id.iter().chain(self.intent.vtep_address());
+        for address in loopbacks.filter(|_| self.implies(Implied::LoopbackNetworks)) {
             family(instance, Family::Ipv4).add(format!("network {}/32", **address));
         }
         for network in bgp.networks.iter().filter(|network| network.vrf.is_none()) {
@@ -77,14 +101,14 @@ impl Speaker<'_> {
             );
             for exchanged in [Family::Ipv4].iter().chain(&bgp.fabric_af) {
                 let block = family(instance, *exchanged);
-                block.add(format!("neighbor {FABRIC_GROUP} activate"));
+                self.activate(FABRIC_GROUP, *exchanged, false, block);
                 if let Some(count) = bgp.allowas_in {
                     let count = if count.0 == 3 { String::new() } else { format!(" {count}") };
                     block.add(format!("neighbor {FABRIC_GROUP} allowas-in{count}"));
                 }
             }
         }
-        if self.intent.is_vtep() {
+        if self.intent.is_vtep() && self.implies(Implied::AdvertiseAllVni) {
             family(instance, Family::Evpn).add("advertise-all-vni");
         }
     }
@@ -101,16 +125,19 @@ impl Speaker<'_> {
         let has_ipv6 = own.any(|address| address.addr().is_ipv6())
             || gateways.any(|(vid, address)| address.addr().is_ipv6() && is_ours(intent.vrf_of(vid)));
 
-        let instance = self.instance(Some(&vrf.name), config);
         let exchanged = [(Family::Ipv4, "ipv4"), (Family::Ipv6, "ipv6")];
         let exchanged = || exchanged.into_iter().filter(|(exchanged, _)| has_ipv6 || *exchanged == Family::Ipv4);
         let declared =
             self.bgp.redistribute.iter().filter(|it| it.source == RouteSource::Connected && is_ours(it.vrf.as_deref()));
         let declared: Vec<_> = declared.flat_map(|it| it.families()).collect();
         for (exchanged, _) in exchanged().filter(|(exchanged, _)| !declared.contains(exchanged)) {
-            family(instance, exchanged).add("redistribute connected");
+            if self.implies(Implied::RedistributeConnected) {
+                family(self.instance(Some(&vrf.name), config), exchanged).add("redistribute connected");
+            }
         }
-        family(instance, Family::Evpn).extend(exchanged().map(|(_, word)| format!("advertise {word} unicast")));
+        for (_, word) in exchanged().filter(|_| self.implies(Implied::AdvertiseUnicast)) {
+            family(self.instance(Some(&vrf.name), config), Family::Evpn).add(format!("advertise {word} unicast"));
+        }
     }
 
     fn announcements(&self, config: &mut FrrConfig) {
@@ -179,11 +206,15 @@ impl Speaker<'_> {
         unguarded: &[&str],
         config: &mut FrrConfig,
     ) {
+        let (unguarded, is_member) = (if self.requires_policy() { &[] } else { unguarded }, activated != exchanged);
         config.extend(unguarded.first().map(|_| format!("route-map {DENY_ALL} deny 10")));
         let (instance, line) = (self.peering(settings.vrf, config), |end: &str| format!("neighbor {name} {end}"));
         instance.extend(settings.general.iter().map(|end| line(end)));
         if settings.has_bfd {
             self.watch(name, instance);
+        }
+        if !is_member && !activated.contains(&Family::Ipv4) && !self.implies(Implied::NoDefaultIpv4) {
+            family(instance, Family::Ipv4).add(format!("no {}", line("activate")));
         }
         for exchanged in exchanged {
             let block = family(instance, *exchanged);
@@ -192,7 +223,9 @@ impl Speaker<'_> {
                 let map = map.map(|map| map.as_str()).or(unguarded.contains(&direction).then_some(DENY_ALL));
                 block.extend(map.map(|map| line(&format!("route-map {map} {direction}"))));
             }
-            block.extend(activated.contains(exchanged).then(|| line("activate")));
+            if activated.contains(exchanged) {
+                self.activate(name, *exchanged, is_member, block);
+            }
             block.extend(settings.unicast.iter().filter(|_| *exchanged != Family::Evpn).map(|end| line(end)));
         }
     }

@@ -11,8 +11,8 @@ use crate::configdb::{ConfigDb, interface_table};
 use crate::frr::FrrConfig;
 use crate::image::Image;
 use crate::intent::{
-    Asn, At, Family, Intent, InterfaceName, LinkName, Name, Number, Password, Prefix, RemoteAs, RouteSource, Text,
-    VrfName, section,
+    Asn, At, Family, Implied, Intent, InterfaceName, LinkName, Name, Number, Password, Prefix, RemoteAs, RouteSource,
+    Text, VrfName, section,
 };
 use crate::render::config_db::row;
 
@@ -20,6 +20,30 @@ use crate::render::config_db::row;
 pub const FABRIC_GROUP: &str = "FABRIC";
 /// The route map of an external peer that has no policy.
 pub const DENY_ALL: &str = "GLEBE_DENY_ALL";
+/// The tables from which SONiC's daemons configure BGP: bgpcfgd reads the first two, and frrcfgd all but the first.
+pub const BGP_TABLES: &[&str] = &[
+    "BGP_PEER_RANGE",
+    "BGP_NEIGHBOR",
+    "BGP_NEIGHBOR_AF",
+    "BGP_PEER_GROUP",
+    "BGP_PEER_GROUP_AF",
+    "BGP_GLOBALS",
+    "BGP_GLOBALS_AF",
+    "BGP_GLOBALS_AF_AGGREGATE_ADDR",
+    "BGP_GLOBALS_AF_NETWORK",
+    "BGP_GLOBALS_EVPN_RT",
+    "BGP_GLOBALS_EVPN_VNI",
+    "BGP_GLOBALS_EVPN_VNI_RT",
+    "BGP_GLOBALS_LISTEN_PREFIX",
+    "ROUTE_REDISTRIBUTE",
+    "ROUTE_MAP",
+    "ROUTE_MAP_SET",
+    "PREFIX",
+    "PREFIX_SET",
+    "COMMUNITY_SET",
+    "EXTENDED_COMMUNITY_SET",
+    "AS_PATH_SET",
+];
 
 section! {
     /// The BGP speaker.
@@ -42,6 +66,8 @@ section! {
         peer_groups: Vec<PeerGroup>,
         /// Peers with an address.
         neighbors: Vec<Neighbor>,
+        /// [Lines that Glebe would write unasked](fabric-import.md#bgp), and that this switch goes without.
+        omit: Vec<Implied>,
     }
 
     /// A network that BGP announces.
@@ -240,7 +266,7 @@ impl Bgp {
 impl Section for At<Bgp> {
     /// SONiC would put these peers into FRR at each restart. A factory configuration has one on every port.
     fn tables(&self) -> &'static [&'static str] {
-        &["BGP_NEIGHBOR", "BGP_PEER_RANGE"]
+        BGP_TABLES
     }
 
     fn write_rows(&self, _: Image, db: &mut ConfigDb) {
