@@ -1,5 +1,8 @@
 //! `import`: whatever a switch holds, the result validates and its plan is empty.
 
+mod bgp;
+mod sections;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -87,11 +90,13 @@ fn what_glebe_rendered_comes_back_typed_and_renders_the_same() {
 #[test]
 fn random_intents_come_back_without_an_escape_hatch() {
     for seed in 0..40 {
-        let mut intent = random::intent(&mut fastrand::Rng::with_seed(seed));
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let mut intent = random::intent(rng);
+        bgp::add_random(rng, &mut intent);
+        sections::add_random(rng, &mut intent);
         intent["device"]["hwsku"] = json!("Accton-AS7326-56X");
         let (variables, _) = imported(&[rendered(&intent.to_string())]);
-        let has_hatch = |variables: &Value| ["config_db_extra", "frr_extra"].map(|name| variables.get(name).is_some());
-        assert_eq!(has_hatch(&variables[0]), has_hatch(&intent), "seed {seed}: {intent}\n{}", variables[0]);
+        assert!(!variables[0].to_string().contains("_extra"), "seed {seed}: {intent}\n{}", variables[0]);
     }
 }
 
@@ -271,13 +276,8 @@ fn what_has_no_variable_goes_to_the_escape_hatches() {
 }
 
 #[test]
-fn frr_that_bgp_would_change_is_kept_as_lines_or_left_alone() {
+fn frr_that_bgp_would_change_is_left_alone() {
     let [db, frr, acl] = rendered(&leaf(1));
-    let stricter = edited(&frr, " no bgp ebgp-requires-policy\n", "");
-    let (variables, warnings) = imported(&[[db.clone(), stricter, acl.clone()]]);
-    assert!(variables[0].get("bgp").is_none() && variables[0]["frr_extra"].as_str().unwrap().contains("FABRIC"));
-    assert!(warnings.contains("`bgp` would add `no bgp ebgp-requires-policy`"), "{warnings}");
-
     let cases = [
         ([edited(&db, "\"split\"", "\"unified\""), frr.clone(), acl.clone()], "routing mode `unified`"),
         ([db, frr + "neighbor 192.0.2.9 remote-as 9\n", acl], "`neighbor` line outside any block"),
@@ -382,7 +382,7 @@ fn running_switches_import_with_an_empty_plan() {
     assert_eq!(variables["ports"], json!([{"name": "Ethernet5", "mtu": 1500}]));
     assert_eq!(
         variables["bgp"]["neighbors"],
-        json!([{"address": "192.0.2.9", "remote_as": 64999, "password": "hunter2"}])
+        json!([{"address": "192.0.2.9", "remote_as": 64999, "password": "hunter2", "route_map_out": "MINE", "unfiltered": true}])
     );
     assert_eq!(variables["static_routes"], json!([{"prefix": "10.7.0.0/16", "blackhole": true}]));
     assert_eq!(variables["config_db_extra"], json!({"VLAN": {"Vlan7": {"alias": "seven"}}}));

@@ -3,11 +3,11 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-fn some<T: Copy>(rng: &mut Rng, items: &[T]) -> Vec<T> {
+pub fn some<T: Copy>(rng: &mut Rng, items: &[T]) -> Vec<T> {
     items.iter().copied().filter(|_| rng.u8(..3) > 0).collect()
 }
 
-fn one<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
+pub fn one<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
     items[rng.usize(..items.len())]
 }
 

@@ -109,6 +109,10 @@ impl Fields<'_> {
 
 /// The error names what is not known.
 pub fn lines(db: &ConfigDb) -> Result<FrrConfig, String> {
+    let others = ["BFD_PEER", "OSPFV2_", "PIM_", "IGMP_", "SRV6_"];
+    if let Some((table, ..)) = db.rows().find(|(table, ..)| others.iter().any(|start| table.starts_with(start))) {
+        return Err(table.into());
+    }
     let mut config = FrrConfig::default();
     for (name, vni) in db.table("VRF").filter_map(|(name, row)| Some((name, text(row, "vni").filter(|it| *it != "0")?)))
     {

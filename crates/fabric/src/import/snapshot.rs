@@ -78,7 +78,9 @@ pub fn observed_in_files(config_db: &str, frr: Option<&str>, iptables: Option<&s
         return Err(Error::invalid("it has no DEVICE_METADATA, so it is not one switch's whole Config DB")
             .with_hint("Use /etc/sonic/config_db.json, or what `sonic-cfggen -d --print-data` prints."));
     }
-    let routing = frr.map(|text| Routing { config: FrrConfig::parse(text), ..Routing::default() });
+    let mut routing = frr.map(|text| Routing { config: FrrConfig::parse(text), ..Routing::default() });
+    routing.iter_mut().for_each(|routing| routing.config.number_entries());
+    let frr_file = routing.as_ref().map(|routing| routing.config.to_text());
     // Whatever got through here would end up in `frr_extra`, and from there on the switch.
     let first_words = routing.iter().flat_map(|it| it.config.lines()).filter_map(|(line, _)| line.split(' ').next());
     let is_keyword = |word: &str| word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
@@ -93,7 +95,7 @@ pub fn observed_in_files(config_db: &str, frr: Option<&str>, iptables: Option<&s
         saved: Some(db.clone()),
         db,
         routing,
-        frr_file: frr.map(str::to_owned),
+        frr_file,
         acl_file: iptables.map(str::to_owned),
         ..Observed::default()
     })

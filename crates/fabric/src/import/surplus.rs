@@ -38,7 +38,8 @@ pub fn lines(intent: &Intent, running: &FrrConfig, db: &ConfigDb) -> Result<(), 
         |path: &[&str], origin| Diagnostic::error(format!("it would add `{}`", path.last().unwrap_or(&""))).at(origin);
     let mut problems: Vec<_> = surplus.iter().filter_map(|path| Some(refusal(path, author(intent, path)?))).collect();
     if problems.is_empty() {
-        problems.extend(surplus.first().zip(intent.bgp.as_ref()).map(|(path, bgp)| refusal(path, &bgp.asn.origin)));
+        let first = surplus.iter().find(|path| path[0].starts_with("router bgp "));
+        problems.extend(first.zip(intent.bgp.as_ref()).map(|(path, bgp)| refusal(path, &bgp.asn.origin)));
     }
     if problems.is_empty() { Ok(()) } else { Err(Misfit::Problems(problems)) }
 }

@@ -27,8 +27,15 @@ pub fn bgp(running: &FrrConfig, db: &ConfigDb, router_id: &str, vtep_address: Op
     let is_open = |instance: &Instance<'_>| has(instance.block, "no bgp ebgp-requires-policy");
     let requires_policy = !has(running, "frr defaults datacenter") && !instances.iter().any(is_open);
     let mut peers = Peers::new(running, db, asn, requires_policy);
-    let bgp = peers.fabric(Map::default().needs("asn", Node::number(asn)?), *instances.first()?);
-    instances.iter().for_each(|instance| peers.add(*instance));
+    let mut bgp = Map::default().needs("asn", Node::number(asn)?);
+    // Such a default holds only for the peers that follow it, and `frr_extra` comes last.
+    let defaults = ["bgp default ipv6-unicast", "bgp default l2vpn-evpn"];
+    for instance in instances.iter().filter(|instance| !defaults.iter().any(|line| has(instance.block, line))) {
+        if instance.vrf.is_none() {
+            bgp = peers.fabric(bgp, *instance);
+        }
+        peers.add(*instance);
+    }
 
     let loopbacks: Vec<_> = [router_id].into_iter().chain(vtep_address).map(|it| format!("{it}/32")).collect();
     bgp.with("networks", Node::list(instances.iter().flat_map(|instance| networks(*instance, &loopbacks))))

@@ -14,7 +14,7 @@ use crate::configdb::{ConfigDb, interface_table};
 use crate::frr::FrrConfig;
 use crate::import::takeover::runs_frrcfgd;
 use crate::import::yaml::{Map, Node};
-use crate::intent::FABRIC_GROUP;
+use crate::intent::{DENY_ALL, FABRIC_GROUP};
 use crate::sections::bfd::PROFILE;
 
 /// Glebe's own profile, where a variable may ask for BFD: that switches frrcfgd on.
@@ -184,6 +184,7 @@ impl<'a> Peers<'a> {
         let everywhere = peer.settings_in_all(families.iter().copied());
         let unicast = peer.settings_in_all(families.iter().copied().filter(|family| *family != EVPN));
         let map = |way| everywhere.iter().find_map(|it| it.strip_prefix("route-map ")?.strip_suffix(way));
+        let map = |way| map(way).filter(|name| *name != DENY_ALL);
         let limit = unicast.iter().find_map(|setting| Node::number(setting.strip_prefix("maximum-prefix ")?));
         let keepalive = peer.value("timers").and_then(|timers| timers.split_once(' ')).filter(|(keepalive, hold)| {
             keepalive.parse::<u16>().is_ok_and(|seconds| hold.parse() == Ok(3 * u32::from(seconds)))

@@ -8,6 +8,7 @@ use super::fields::{is_canonical, switch, texts};
 use super::lines::{after, value};
 use crate::frr::{FrrConfig, policy_of};
 use crate::import::yaml::{Map, Node};
+use crate::intent::DENY_ALL;
 
 /// The words of a line after its policy's name, and its block.
 type Entry<'a> = (Vec<&'a str>, &'a FrrConfig);
@@ -37,7 +38,7 @@ fn policies<'a>(
         lines.sort_by_key(|(number, _)| *number);
         Map::default().needs("name", Node::text(name)).needs(key, Node::list(entries(&lines)?)).node()
     };
-    Node::list(all.into_iter().filter_map(policy))
+    Node::list(all.into_iter().filter(|(name, _)| *name != DENY_ALL).filter_map(policy))
 }
 
 /// Drafts each entry. `draft` gets the keys for its verdict and its number, which are left out where they go without saying.
