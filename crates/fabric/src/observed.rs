@@ -33,8 +33,8 @@ pub struct Observed {
     pub spellings_file: Option<String>,
     /// The fields that the daemons take only once, as APPL_DB and STATE_DB show them, under Config DB's names.
     pub in_effect: ConfigDb,
-    /// The port channels that have too few working members.
-    pub bundles_down: Vec<String>,
+    /// The port channels that have enough working members.
+    pub bundles_up: Vec<String>,
     /// The destinations that the kernel forwards to in any VRF, unless there are too many to read.
     pub routes: Option<Vec<IpNet>>,
     /// The text of `iptables.json`.

@@ -21,7 +21,7 @@ fabric:
     [Leaf08:Ethernet64, Spine01:Ethernet28], [Leaf08:Ethernet68, Spine02:Ethernet28],
     ]
   tenants:
-    - {name: Vrf_web, vni: 5001, vid: 3001, networks: [
+    - {name: Vrf_web, vni: 5001, vid: 3001, peer_vid: 4001, networks: [
         {vid: 100, vni: 10100, gateways: [10.1.0.1/24, "2001:db8:1::1/64"], router_advertisements: true},
       ]}
     - {name: Vrf_db, vni: 5002, vid: 3002, networks: [

@@ -65,6 +65,9 @@ fn the_example_is_short_clean_and_takes_no_escape_hatch() {
             switches[switch]
         );
     }
+    let of_pair = ["Vlan3001|PortChannel9999", "Vlan4001|10.255.255.255/31"];
+    assert!(of_pair.iter().all(|part| switches["Leaf08"].contains(part)) && !switches["Leaf02"].contains("Vlan4001"));
+    assert_eq!(switches["Leaf08"].matches("neighbor 10.255.255.254 activate").count(), 4);
     let cabling = files.read("out/cabling.csv");
     assert_eq!(cabling.lines().count(), 1 + 16 + 8 + 6, "{cabling}");
     assert!(cabling.contains("Spine02,Ethernet4,Leaf02,Ethernet68\n") && cabling.contains("Leaf06,Ethernet0,db1,\n"));
@@ -192,6 +195,8 @@ fn validate_knows_what_cannot_work_on_one_switch() {
             group("remote_as: 1") + "    - {address: 10.9.0.1, peer_group: G, remote_as: 2}\n",
             "another `remote_as`",
         ),
+        ("  neighbors:\n", group("remote_as: internal, ebgp_multihop: 2"), "has a peer in the switch's own AS"),
+        ("unfiltered: true", "bfd: true".into(), "drops BFD that is sent to 10.1.0.0"),
         ("snmp:", "frr_extra: [router bgp 65009]\nsnmp:".into(), "the switch's AS is 65001"),
         (
             "snmp:",
@@ -248,6 +253,8 @@ fn validate_knows_what_cannot_work_between_switches() {
     }
 
     let files = example();
+    files.write("host_vars/Leaf05.yml", "static_routes: [{prefix: 0.0.0.0/0, next_hop: 10.2.0.9, vrf: Vrf_db}]");
+    files.run("validate").succeeds().says("the other half of the pair drops what only this one reaches in Vrf_db");
     for (own, message) in [
         ("portchannels: [{name: PortChannel1, fallback: true}]", "cannot have `fallback` in an MC-LAG"),
         ("vlans: [{vid: 7, members: [PortChannel1]}]", "VLAN 7 must cross the peer link"),

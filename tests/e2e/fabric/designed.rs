@@ -140,7 +140,7 @@ fn bfd_sees_a_cut_link_and_the_other_spine_is_spared(fabric: &Fabric) {
 }
 
 #[test]
-#[ignore = "needs the lab's switches, and sudo in them"]
+#[ignore = "needs the lab's switches, and passwords in them"]
 fn a_pair_changes_half_by_half_and_a_lockout_is_undone_as_root() {
     let fabric = designed("ec202211");
     redesign(&fabric, |design| {
@@ -151,8 +151,11 @@ fn a_pair_changes_half_by_half_and_a_lockout_is_undone_as_root() {
             .push(json!({"name": "db", "ports": ["Leaf02:Ethernet5", "Leaf03:Ethernet5"], "tagged": 100}));
     });
     settles(&fabric, FORCE);
-    fabric.until("server1", PING);
-    fabric.on("Leaf01", "vtysh -c 'show evpn vni 1000'").says("10.1.10.202");
+    fabric.until(
+        "Leaf01",
+        "vtysh -c 'show evpn vni 1000' | grep -q 10.1.10.202 && ping -c1 -W1 -I 10.1.10.1 10.1.10.202",
+    );
+    ["Leaf02", "Leaf03"].into_iter().for_each(|leaf| fabric.until_peers(leaf, 2));
 
     for leaf in ["Leaf01", "Leaf02", "Leaf03"] {
         fabric.edit(leaf, |leaf| leaf["snmp"] = json!({"contact": "ops"}));
@@ -161,13 +164,15 @@ fn a_pair_changes_half_by_half_and_a_lockout_is_undone_as_root() {
     assert!(progress.rfind("Leaf02: ").unwrap() < progress.find("Leaf03: ").unwrap(), "{progress}");
 
     fabric.edit("Leaf03", |leaf| leaf["bgp"] = json!({"allowas_in": 1}));
-    fabric.on("Leaf02", "redis-cli -n 0 hset LAG_TABLE:PortChannel6 oper_status down").succeeds();
+    fabric.on("Leaf03", "redis-cli -n 0 hset LAG_TABLE:PortChannel6 oper_status up").succeeds();
     fabric.run(&format!("{FORCE} -l Leaf03")).fails().says("the server on PortChannel6, which is down on Leaf02");
-    fabric.on("Leaf02", "vtysh -c configure -c 'router bgp 65102' -c 'neighbor FABRIC shutdown'").succeeds();
+    fabric.on("Leaf02", "kill $(cat /run/frr/bgpd.pid); sleep 1").succeeds();
     fabric.run(&format!("{FORCE} -l Leaf03")).fails().says("since Leaf02 has no working uplink");
 
     let aaa = json!({"login": ["tacacs+", "local"], "tacacs": {"passkey": "my-s3cret", "servers": ["192.0.2.49"]}});
-    fabric.edit("Leaf01", |leaf| leaf["aaa"] = aaa);
+    fabric.edit("Leaf01", |leaf| {
+        *leaf = json!({"aaa": aaa, "ansible_password": "example", "ansible_ssh_private_key_file": null})
+    });
     fabric.run("apply -l Leaf01 --verify-timeout 3s --rollback-after 5s").fails().says("rolled_back").omits("s3cret");
     fabric.edit("Leaf01", |leaf| leaf["aaa"]["failthrough"] = json!(true));
     fabric.run("apply -l Leaf01").succeeds().omits("s3cret");

@@ -339,6 +339,11 @@ fn what_the_switch_cannot_do_is_refused() {
             "needs bfdd, which does not run",
         ),
         ("202405", "sag: {gwmac: '02:00:00:00:00:01'}", "has no static anycast gateway"),
+        (
+            "202405",
+            "router_id: 198.51.100.1\nbgp: {asn: 1, fabric_bfd: true}\ncacl: [{protocol: tcp, port: 22}]",
+            "drops all that none accepts, and so BFD",
+        ),
         ("HEAD", "{}", "not one that Glebe knows"),
         ("master", "device: {hwsku: Accton-AS7726-32X}", "the switch is a `Accton-AS7326-56X`"),
         ("master", "vlans: [{vid: 2, members: [Ethernet49]}]", "no port Ethernet49"),

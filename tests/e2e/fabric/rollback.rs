@@ -127,7 +127,7 @@ fn a_change_that_cuts_off_ssh_or_a_peering_is_undone() {
     fabric.run("apply -l Leaf01,Spine01").succeeds();
     fabric.until_peers("Leaf01", 1);
     let before = fabric.snapshot("Leaf01");
-    fabric.edit("Leaf01", |leaf| leaf["bgp"]["asn"] = json!(65100));
+    fabric.edit("Leaf01", |leaf| leaf["frr_extra"] = json!("router bgp 65001\n neighbor FABRIC password one-sided"));
     fabric
         .run(&format!("{APPLY} --verify-timeout 5s"))
         .fails()
@@ -138,7 +138,7 @@ fn a_change_that_cuts_off_ssh_or_a_peering_is_undone() {
 
     // This link is dead at once, but its peering looks established until the hold time is over.
     fabric.edit("Leaf01", |leaf| {
-        leaf["bgp"]["asn"] = json!(65001);
+        leaf["frr_extra"] = json!("");
         leaf["ports"] = json!([{"name": "Ethernet64", "mtu": 1000}]);
     });
     fabric

@@ -211,6 +211,7 @@ fn frr_is_judged_by_what_it_runs_and_prints() {
     fabric.edit("Leaf01", |leaf| leaf["frr_extra"] = json!(null));
     settles(&fabric, FORCE);
     assert_eq!(lines(), stock);
+    fabric.until_peers("Leaf01", 2);
 
     declare(bfd);
     let framework = json!({"DEVICE_METADATA": {"localhost": {"frr_mgmt_framework_config": "true"}}});

@@ -91,7 +91,8 @@ impl Seen<'_> {
     }
 
     fn is_cut_off(&self) -> bool {
-        self.observed.is_none() || (self.uplinks().next().is_some() && !self.uplinks().any(Peer::is_up))
+        let has_uplinks = self.intent.bgp.as_ref().is_some_and(|bgp| !bgp.fabric_ports.is_empty());
+        self.observed.is_none() || (has_uplinks && !self.uplinks().any(Peer::is_up))
     }
 }
 
@@ -102,11 +103,10 @@ fn depends_on(other: &Seen<'_>, ours: &Seen<'_>) -> Option<String> {
             let state = if other.observed.is_none() { "does not answer" } else { "has no working uplink" };
             return Some(format!("the pair's servers, since {} {state}", other.name));
         }
-        let is_down = |half: &Seen<'_>, name: &str| {
-            half.observed.is_some_and(|it| it.bundles_down.iter().any(|down| down == name))
-        };
+        let is_up =
+            |half: &Seen<'_>, name: &str| half.observed.is_some_and(|it| it.bundles_up.iter().any(|up| up == name));
         let mut members = ours.intent.mclag.iter().flat_map(|mclag| &mclag.members);
-        let lone = members.find(|name| is_down(other, name) && !is_down(ours, name))?;
+        let lone = members.find(|name| is_up(ours, name) && !is_up(other, name))?;
         return Some(format!("the server on {}, which is down on {}", **lone, other.name));
     }
     let id = ours.intent.router_id.as_ref()?.to_string();

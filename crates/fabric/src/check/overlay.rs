@@ -59,6 +59,7 @@ pub(super) fn check(intent: &Intent, report: &mut Report) {
 }
 
 fn l3_vnis(intent: &Intent, report: &mut Report) {
+    let is_peer_link = |name: &str| intent.mclag.as_ref().is_some_and(|mclag| mclag.peer_link.as_str() == name);
     for vrf in intent.vrfs.iter().flatten() {
         let Some(vni) = &vrf.vni else { continue };
         match intent.tunnel_maps().find(|map| *map.vni == **vni) {
@@ -76,7 +77,11 @@ fn l3_vnis(intent: &Intent, report: &mut Report) {
                 report.error(&map.vid.origin, message, hint);
             }
             Some(map)
-                if intent.vlans.iter().flatten().any(|vlan| *vlan.vid == *map.vid && !vlan.members.is_empty()) =>
+                if intent
+                    .vlans
+                    .iter()
+                    .flatten()
+                    .any(|vlan| *vlan.vid == *map.vid && vlan.members.iter().any(|it| !is_peer_link(&it.port))) =>
             {
                 let message = format!("VLAN {} has members, which the L3 VNI of {} cuts off", *map.vid, *vrf.name);
                 report.warning(&vni.origin, message, "Give the VRF a VNI of its own, on a VLAN without members.");

@@ -90,7 +90,11 @@ impl<'a> Underlay<'a> {
         }
         let has_evpn = |bgp: &Bgp| bgp.fabric_af.contains(&Family::Evpn);
         let mut in_overlay = leaves.iter().filter(|(_, bgp)| {
-            has_evpn(bgp) && bgp.neighbors.iter().all(|it| !it.address_families.contains(&Family::Evpn))
+            has_evpn(bgp)
+                && !bgp
+                    .neighbors
+                    .iter()
+                    .any(|it| it.address_families.contains(&Family::Evpn) && bgp.is_external(it.remote_as.as_ref()))
         });
         let Some((leaf, theirs)) = in_overlay.nth(1) else { return };
         for (spine, bgp) in spines.iter().filter(|(_, bgp)| !has_evpn(bgp)) {

@@ -53,10 +53,12 @@ pub(super) fn variables(layout: &Layout, host: Host<'_>) -> Option<Value> {
         parts.ports.push(map(entries, &ours.origin));
     }
     place.servers.iter().for_each(|server| parts.attach(layout, place, server));
-    let mclag = pair.zip(layout.mate(place)).map(|(pair, mate)| parts.pair_with(layout, pair, place, mate));
+    let halves = [Some(host), place.pair.as_ref().and_then(|(_, mate)| host.inventory().host(mate))];
+    let named_vrfs = halves.into_iter().flatten().flat_map(named_vrfs).collect();
+    let mclag =
+        pair.zip(layout.mate(place)).map(|(pair, mate)| parts.pair_with(layout, pair, [place, mate], &named_vrfs));
     if place.is_leaf {
-        let halves = [Some(host), place.pair.as_ref().and_then(|(_, mate)| host.inventory().host(mate))];
-        parts.overlay(layout, &halves.into_iter().flatten().flat_map(named_vrfs).collect(), pair.is_some());
+        parts.overlay(layout, &named_vrfs, pair.is_some());
     }
 
     // These have a usual value, which the switch's own replaces.
@@ -76,7 +78,7 @@ pub(super) fn variables(layout: &Layout, host: Host<'_>) -> Option<Value> {
         ("fabric_ports", Some(list(place.links.iter().map(|[ours, _]| text(&ours.port, &ours.origin)), origin))),
         ("fabric_af", Some(list([text("l2vpn_evpn", origin)], origin))),
         ("fabric_bfd", design.bfd.as_ref().map(copy)),
-        ("neighbors", parts.mate_as_peer.map(|peer| list([peer], origin))),
+        ("neighbors", pair.map(|_| list(parts.peers, origin))),
     ];
     let vxlan = [
         ("vtep", usual("vxlan", Some("vtep"), "vtep")),
@@ -138,7 +140,7 @@ struct Parts {
     vrfs: Vec<Value>,
     maps: Vec<Value>,
     gateways: Vec<Value>,
-    mate_as_peer: Option<Value>,
+    peers: Vec<Value>,
 }
 
 impl Parts {
@@ -168,7 +170,13 @@ impl Parts {
     }
 
     /// Returns `mclag`.
-    fn pair_with(&mut self, layout: &Layout, pair: &Pair, place: &Place, mate: &Place) -> Value {
+    fn pair_with(
+        &mut self,
+        layout: &Layout,
+        pair: &Pair,
+        [place, mate]: [&Place; 2],
+        named_vrfs: &BTreeSet<String>,
+    ) -> Value {
         let (origin, link) = (&pair.leaves.origin, Some(text(PEER_LINK, &pair.peer_link.origin)));
         for port in pair.peer_link.iter() {
             let peer = text(format_args!("{}:{}", *mate.name, **port), &port.origin);
@@ -191,20 +199,32 @@ impl Parts {
         let [ours, theirs] = [0, 1].map(|index| addresses.get(index).map(|address| text(address, origin)));
         let own = addresses.first().map(|address| text(format_args!("{address}/{}", network.prefix_len()), origin));
         let vid = Some(pair.keepalive_vid.as_ref().map_or_else(|| text(KEEPALIVE_VID, origin), copy));
-        self.vlans.push(map([("vid", vid.clone()), ("members", Some(list(link.clone(), origin)))], origin));
-        self.interfaces.push(map([("vid", vid.clone()), ("ipaddr_list", Some(list(own, origin)))], origin));
-        // A half that loses its uplinks reaches the fabric through the other.
-        let peer = [
-            ("address", theirs.clone()),
-            ("remote_as", Some(text("internal", origin))),
-            ("next_hop_self", Some(text(true, origin))),
-        ];
-        self.mate_as_peer = Some(map(peer, origin));
+        // A half that loses its uplinks reaches the fabric through the other. FRR ignores EVPN's routes to its own VTEP, so
+        // what only one half reaches in a VRF needs a peering in that VRF.
+        let borders = layout.design.tenants.iter().filter(|tenant| named_vrfs.contains(tenant.name.as_str()));
+        let borders: Vec<_> =
+            borders.filter_map(|tenant| Some((copy(tenant.peer_vid.as_ref()?), copy(&tenant.name)))).collect();
+        let peerings = borders.iter().map(|(vid, vrf)| (Some(vid.clone()), Some(vrf.clone())));
+        for (vid, vrf) in [(vid.clone(), None)].into_iter().chain(peerings) {
+            let families = ["ipv4_unicast", if vrf.is_some() { "ipv6_unicast" } else { "l2vpn_evpn" }];
+            let peer = [
+                ("address", theirs.clone()),
+                ("remote_as", Some(text("internal", origin))),
+                ("vrf", vrf.clone()),
+                ("address_families", Some(list(families.map(|family| text(family, origin)), origin))),
+                ("next_hop_self", Some(text(true, origin))),
+            ];
+            self.peers.push(map(peer, origin));
+            self.vlans.push(map([("vid", vid.clone()), ("members", Some(list(link.clone(), origin)))], origin));
+            self.interfaces
+                .push(map([("vid", vid), ("vrf", vrf), ("ipaddr_list", Some(list(own.clone(), origin)))], origin));
+        }
 
         let [a, b, c, d] = pair.vtep.octets();
         let mclag = [
             ("peer_link", link),
             ("keepalive_vid", vid),
+            ("unique_vids", Some(list(borders.into_iter().map(|(vid, _)| vid), origin))),
             ("source_ip", ours),
             ("peer_ip", theirs),
             ("system_mac", Some(text(format_args!("02:1a:{a:02x}:{b:02x}:{c:02x}:{d:02x}"), &pair.vtep.origin))),
@@ -244,7 +264,9 @@ impl Parts {
             let ([vid, vni, name], origin) =
                 ([copy(&tenant.vid), copy(&tenant.vni), copy(&tenant.name)].map(Some), &tenant.name.origin);
             self.vrfs.push(map([("name", name.clone()), ("vni", vni.clone())], origin));
-            self.vlans.push(map([("vid", vid.clone())], origin));
+            // Only then does iccpd give both halves one router MAC.
+            let members = is_paired.then(|| list([text(PEER_LINK, origin)], origin));
+            self.vlans.push(map([("vid", vid.clone()), ("members", members)], origin));
             self.interfaces.push(map([("vid", vid.clone()), ("vrf", name)], origin));
             self.maps.push(map([("vid", vid), ("vni", vni)], origin));
         }

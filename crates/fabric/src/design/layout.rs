@@ -206,6 +206,7 @@ impl Layout {
         let design = &self.design;
         once(report, "tenant", design.tenants.iter().map(|tenant| &tenant.name));
         let mut vids: Vec<_> = design.tenants.iter().map(|tenant| (tenant.vid.0, &tenant.vid.origin)).collect();
+        vids.extend(design.tenants.iter().flat_map(|tenant| &tenant.peer_vid).map(|vid| (vid.0, &vid.origin)));
         let mut vnis: Vec<_> = design.tenants.iter().map(|tenant| (tenant.vni.0, &tenant.vni.origin)).collect();
         let lists = design.tenants.iter().enumerate().map(|(index, tenant)| (Some(index), &tenant.networks));
         for (tenant, networks) in lists.chain([(None, &design.networks)]) {

@@ -74,6 +74,8 @@ section! {
         vni: At<Vni>,
         /// The VLAN that carries the L3 VNI.
         vid: At<Vid>,
+        /// The VLAN in which the halves of a pair peer in this VRF. A pair that is its border needs it.
+        peer_vid: Option<At<Vid>>,
         /// Its networks.
         networks: Vec<Network>,
     }

@@ -116,6 +116,7 @@ impl<'a> Usage<'a> {
             }
             ("PORT" | "VLAN" | "VLAN_MEMBER" | "PORTCHANNEL" | "PORTCHANNEL_MEMBER" | "DHCP_RELAY", _) => true,
             ("VXLAN_TUNNEL" | "VXLAN_EVPN_NVO" | "VXLAN_TUNNEL_MAP" | "SAG" | "SAG_GLOBAL", _) => true,
+            ("MCLAG_UNIQUE_IP", _) => self.db.row("VLAN_INTERFACE", key).is_none(),
             // The port channel then has another LACP system id.
             ("MCLAG_INTERFACE", _) => key.rsplit('|').next().is_some_and(|name| !self.links.contains(name)),
             _ => INTERFACE_TABLES.contains(&table),
@@ -197,8 +198,10 @@ impl<'a> Usage<'a> {
     }
 }
 
+/// A pair's peer link is no server's.
 fn has_members(db: &ConfigDb, vlan: &str) -> bool {
-    db.table("VLAN_MEMBER").any(|(key, _)| head(key) == vlan)
+    let peer_link = db.table("MCLAG_DOMAIN").find_map(|(_, domain)| text(domain, "peer_link"));
+    db.table("VLAN_MEMBER").any(|(key, _)| head(key) == vlan && key.rsplit('|').next() != peer_link)
 }
 
 /// Whether this VNI carries a VLAN that has members. A VRF that takes it ends that.

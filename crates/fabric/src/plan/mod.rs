@@ -121,6 +121,7 @@ pub fn plan(intent: &Intent, known: Option<&PortLayout>, observed: &Observed) ->
     let owned = target(intent, image, &base);
     let wanted = release::rows(intent, image, observed, &owned);
     problems.extend(broken_references(&base, &wanted));
+    problems.extend(acl::dropped_protocols(intent, &wanted));
     let in_effect =
         stages::as_in_effect(&base, &wanted, &target(intent, image, &ConfigDb::default()), &observed.in_effect);
     let mut patches = stages::plan(&in_effect, &wanted, &impact::Usage::of(&base, observed));

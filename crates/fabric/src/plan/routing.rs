@@ -144,7 +144,16 @@ pub(super) fn plan<'a>(
     }
 
     let comparison = Comparison { observed, routing, spellings: Spellings::of(intent, observed) };
-    let wanted = target(intent, &super::release::lines(observed, running), wanted_db);
+    let mut wanted = target(intent, &super::release::lines(observed, running), wanted_db);
+    let had_bgpcfgd = observed.db.get("DEVICE_METADATA", "localhost", "frr_mgmt_framework_config") != Some("true");
+    // bgpcfgd would have pinned the switch's own traffic to its loopback, and frrcfgd takes its place.
+    if let Some(id) =
+        intent.router_id.as_deref().filter(|_| had_bgpcfgd && intent.bgp.as_ref().is_some_and(|bgp| bgp.uses_bfd()))
+        && !wanted.lines().any(|(line, _)| line == SET_SOURCE)
+    {
+        wanted.add(SET_SOURCE).add(format!("set src {id}"));
+        wanted.add("ip protocol bgp route-map RM_SET_SRC");
+    }
     let wanted = super::drain::keep(observed, comparison.spellings.apply(&wanted));
     let runs_frrcfgd = observed.db.get("DEVICE_METADATA", "localhost", "frr_mgmt_framework_config") == Some("true");
     let loses_rows = |table: &&str| observed.db.table(table).any(|(key, _)| wanted_db.row(table, key).is_none());

@@ -92,7 +92,7 @@ fn parse(parts: &Parts<'_>) -> Result<Observed> {
         frr_file: parts.file("frr-file", "/etc/sonic/frr/frr.conf")?.map(str::to_owned),
         spellings_file: parts.get("spellings-file").map(str::to_owned),
         in_effect: parts.get("in-effect").and_then(|json| ConfigDb::parse(json).ok()).unwrap_or_default(),
-        bundles_down: lines("bundles-down").unwrap_or_default(),
+        bundles_up: lines("bundles-up").unwrap_or_default(),
         routes: routes(parts),
         acl_file: parts.file("acl-file", "/etc/sonic/iptables.json")?.map(str::to_owned),
         snmp_file: parts.file("snmp-file", "/etc/sonic/snmp.yml")?.map(str::to_owned),

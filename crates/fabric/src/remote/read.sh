@@ -60,15 +60,15 @@ config_db() {
     return cjson.encode(tables)' 0
 }
 
-# The port channels that orchagent reports as down.
-bundles_down() {
+# The port channels that orchagent reports as up.
+bundles_up() {
   redis-cli --raw -n 4 eval '
-    local names, down = redis.call("KEYS", "PORTCHANNEL|*"), {}
+    local names, up = redis.call("KEYS", "PORTCHANNEL|*"), {}
     redis.call("SELECT", 0)
     for _, name in ipairs(names) do
-      if redis.call("HGET", "LAG_TABLE:" .. name:sub(13), "oper_status") == "down" then down[#down + 1] = name:sub(13) end
+      if redis.call("HGET", "LAG_TABLE:" .. name:sub(13), "oper_status") == "up" then up[#up + 1] = name:sub(13) end
     end
-    return down' 0
+    return up' 0
 }
 
 # Goes by the keys of Config DB, since APPL_DB also holds every route.
@@ -113,7 +113,7 @@ part memory file /etc/sonic/glebe/settings.json
 part drain file /etc/sonic/frr/glebe-drain.json
 part checkpoints checkpoints
 part in-effect in_effect
-part bundles-down bundles_down
+part bundles-up bundles_up
 part ipv4-routes routes -4
 part ipv6-routes routes -6
 part snmp-file file /etc/sonic/snmp.yml

@@ -17,6 +17,8 @@ section! {
         peer_link: At<PortChannelName>,
         /// The VLAN on that link in which they talk.
         keepalive_vid: At<Vid>,
+        /// Further VLANs in which each half has its own address, such as those for a peering in a VRF.
+        unique_vids: Vec<At<Vid>>,
         /// This half's address in that VLAN.
         source_ip: At<Ipv4Addr>,
         /// The other half's address in that VLAN.
@@ -46,7 +48,9 @@ impl Section for At<Mclag> {
             row(db, "MCLAG_INTERFACE", format_args!("{domain}|{}", **member)).set("if_type", "PortChannel");
         }
         // Otherwise the standby half takes the other's MAC address in this VLAN too.
-        row(db, "MCLAG_UNIQUE_IP", format_args!("Vlan{}", *self.keepalive_vid)).set("unique_ip", "enable");
+        for vid in self.unique_vids.iter().chain([&self.keepalive_vid]) {
+            row(db, "MCLAG_UNIQUE_IP", format_args!("Vlan{}", **vid)).set("unique_ip", "enable");
+        }
         if db.get("FEATURE", "iccpd", "state") == Some("disabled") {
             row(db, "FEATURE", "iccpd").set("state", "enabled");
         }
@@ -69,7 +73,13 @@ impl Section for At<Mclag> {
         for vlan in intent.vlans.iter().flatten() {
             let has = |is_it: &dyn Fn(&str) -> bool| vlan.members.iter().any(|member| is_it(&member.port));
             let is_shared = *vlan.vid == *self.keepalive_vid || has(&|port| members.contains(port));
-            if is_shared && !has(&|port| port == self.peer_link.as_str()) {
+            let crosses = has(&|port| port == self.peer_link.as_str());
+            let routes = |vni| intent.vrfs.iter().flatten().any(|vrf| vrf.vni.as_deref() == Some(vni));
+            if !crosses && intent.tunnel_maps().any(|map| *map.vid == *vlan.vid && routes(&*map.vni)) {
+                let message = format!("the halves will announce two router MACs for the L3 VNI of VLAN {}", *vlan.vid);
+                report.warning(&vlan.vid.origin, message, format!("Add {} to its members.", *self.peer_link));
+            }
+            if is_shared && !crosses {
                 let message = format!("VLAN {} must cross the peer link", *vlan.vid);
                 report.error(&vlan.vid.origin, message, format!("Add {} to its members.", *self.peer_link));
             }
@@ -84,10 +94,32 @@ impl Section for At<Mclag> {
             let hint = "Give that VLAN `source_ip` in `vlan_interfaces`, in the default VRF and in one network with `peer_ip`.";
             report.error(&self.source_ip.origin, message, hint);
         }
+        one_sided_routes(intent, report);
         if intent.vxlan.as_ref().is_some_and(|vxlan| vxlan.vtep.is_some() && vxlan.address.is_none()) {
             let hint =
                 "Other leaves would see each server move between two VTEPs. Give both halves one `vxlan.address`.";
             report.error(&self.peer_link.origin, "the halves of a pair must share their VTEP's address", hint);
+        }
+    }
+}
+
+/// Other leaves send to either half, and a half ignores the EVPN routes of the other.
+fn one_sided_routes(intent: &Intent, report: &mut Report) {
+    let Some(bgp) = intent.bgp.as_ref().filter(|_| !intent.damaged.contains(&"bgp")) else { return };
+    let links = intent
+        .interfaces
+        .iter()
+        .flatten()
+        .map(|it| &it.vrf)
+        .chain(intent.subinterfaces.iter().flatten().map(|it| &it.vrf));
+    let used: Vec<_> = links.chain(intent.static_routes.iter().flatten().map(|route| &route.vrf)).flatten().collect();
+    for vrf in intent.vrfs.iter().flatten().filter(|vrf| vrf.vni.is_some()) {
+        let mut peers = bgp.neighbors.iter().filter(|peer| peer.vrf.as_deref() == Some(&vrf.name));
+        let peers_with_mate = peers.any(|peer| peer.remote_as.as_ref().is_some_and(|asn| !bgp.is_external(Some(asn))));
+        if let Some(name) = used.iter().find(|name| name.value == *vrf.name).filter(|_| !peers_with_mate) {
+            let message = format!("the other half of the pair drops what only this one reaches in {}", name.value);
+            let hint = "Give the tenant a `peer_vid`. Without a design, let the halves peer in this VRF, in one of `mclag.unique_vids`.";
+            report.warning(&name.origin, message, hint);
         }
     }
 }

@@ -64,6 +64,12 @@ fn group(bgp: &Bgp, group: &PeerGroup, intent: &Intent, report: &mut Report) {
     if group.remote_as.is_none() && !(group.listen.is_empty() && group.interfaces.is_empty()) {
         report.error(origin, format!("group {name} needs `remote_as`"), "Give its peers' AS, or `external`.");
     }
+    let numbers = bgp.members(group).filter_map(|peer| peer.remote_as.as_ref()).chain(&group.remote_as);
+    let kinds: Vec<_> = numbers.map(|asn| bgp.is_external(Some(asn))).collect();
+    if kinds.contains(&false) && (kinds.contains(&true) || group.ebgp_multihop.is_some()) {
+        let hint = "FRR takes neither external members nor `ebgp_multihop` there. Make two groups.";
+        report.error(origin, format!("group {name} has a peer in the switch's own AS"), hint);
+    }
     let mut unguarded = bgp.unguarded_of_group(intent, group);
     // Each member may have a policy of its own.
     let has_only_members = group.listen.is_empty() && group.interfaces.is_empty();
@@ -88,6 +94,24 @@ fn neighbor(bgp: &Bgp, peer: &Neighbor, intent: &Intent, report: &mut Report) {
     }
     if peer.ebgp_multihop.is_some() && !bgp.is_external(remote_as) {
         report.error(origin, "`ebgp_multihop` is for a peer in another AS", "Remove it.");
+    }
+    if peer.bfd.or(group.and_then(|group| group.bfd)) == Some(true) {
+        let ports =
+            intent.interfaces.iter().flatten().flat_map(|it| &it.ipaddr_list).filter(|it| it.addr() == it.network());
+        let vlans = intent
+            .vlan_interfaces
+            .iter()
+            .flatten()
+            .flat_map(|it| &it.ipaddr_list)
+            .filter(|it| it.hosts().next() == Some(it.addr()));
+        if let Some(own) = ports.chain(vlans).find(|own| own.contains(&*peer.address)) {
+            let message = format!("SONiC's firewall drops BFD that is sent to {}", own.addr());
+            report.warning(
+                &own.origin,
+                message,
+                "It guards the first address of a network. Use another, or a subinterface.",
+            );
+        }
     }
     if let Some(group) = group {
         let contradictions = [

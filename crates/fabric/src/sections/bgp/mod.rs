@@ -217,7 +217,7 @@ impl Bgp {
         self.neighbors.iter().filter(|peer| peer.peer_group.as_deref() == Some(&*group.name))
     }
 
-    fn is_external(&self, remote_as: Option<&RemoteAs>) -> bool {
+    pub(crate) fn is_external(&self, remote_as: Option<&RemoteAs>) -> bool {
         remote_as.is_some_and(|asn| **asn != "internal" && **asn != self.asn.to_string())
     }
 
