@@ -142,12 +142,12 @@ fn a_change_that_cuts_off_ssh_or_a_peering_is_undone() {
         leaf["ports"] = json!([{"name": "Ethernet64", "mtu": 1000}]);
     });
     fabric
-        .run(&format!("{APPLY} --verify-timeout 5s"))
+        .run(&format!("{APPLY} --verify-timeout 5s --allow-last-path Leaf01"))
         .fails()
         .says("--allow-peer-down Ethernet64")
         .says("rolled_back");
     is_as_before(&fabric, &before);
-    fabric.run(&format!("{APPLY} --allow-peer-down Ethernet64")).succeeds();
+    fabric.run(&format!("{APPLY} --allow-peer-down Ethernet64 --allow-last-path Leaf01")).succeeds();
 }
 
 #[test]

@@ -201,6 +201,14 @@ fn frr_is_judged_by_what_it_runs_and_prints() {
     declare("log commands\npassword my-s3cret\nrouter bgp 65001\n neighbor FABRIC pass other-s3cret");
     fabric.run(&format!("{FORCE} --verify-timeout 2s")).fails().says("rolled_back").omits("s3cret");
     running().omits("log commands").omits("s3cret");
+    for undo in ["rollback -l Leaf01 --allow-disruptive --yes", FORCE] {
+        declare("log commands\npassword my-s3cret\nno ipv6 forwarding");
+        fabric.run(&format!("{FORCE} --allow-peer-down all")).succeeds();
+        declare("");
+        fabric.run(undo).succeeds().omits("s3cret");
+        running().omits("log commands").omits("s3cret").omits("no ipv6 forwarding");
+    }
+    fabric.until_peers("Leaf01", 2);
     let bfd = "bfd\n profile fast\n  detect-multiplier 5\n";
     declare(bfd);
     fabric.run(FORCE).fails().says("needs bfdd");

@@ -54,11 +54,12 @@ pub(super) fn variables(layout: &Layout, host: Host<'_>) -> Option<Value> {
     }
     place.servers.iter().for_each(|server| parts.attach(layout, place, server));
     let halves = [Some(host), place.pair.as_ref().and_then(|(_, mate)| host.inventory().host(mate))];
-    let named_vrfs = halves.into_iter().flatten().flat_map(named_vrfs).collect();
-    let mclag =
-        pair.zip(layout.mate(place)).map(|(pair, mate)| parts.pair_with(layout, pair, [place, mate], &named_vrfs));
+    let named_in =
+        |sections| halves.iter().flatten().flat_map(|half| named_vrfs(*half, sections)).collect::<BTreeSet<_>>();
+    let borders = named_in(&["interfaces", "subinterfaces", "bgp", "static_routes"][..]);
+    let mclag = pair.zip(layout.mate(place)).map(|(pair, mate)| parts.pair_with(layout, pair, [place, mate], &borders));
     if place.is_leaf {
-        parts.overlay(layout, &named_vrfs, pair.is_some());
+        parts.overlay(layout, &(&borders | &named_in(&["vlan_interfaces"])), pair.is_some());
     }
 
     // These have a usual value, which the switch's own replaces.
@@ -110,7 +111,7 @@ pub(super) fn variables(layout: &Layout, host: Host<'_>) -> Option<Value> {
 }
 
 /// The VRFs that a switch's own variables use, as a border's do.
-fn named_vrfs(host: Host<'_>) -> BTreeSet<String> {
+fn named_vrfs(host: Host<'_>, sections: &[&str]) -> BTreeSet<String> {
     fn collect(value: &Value, found: &mut BTreeSet<String>) {
         found.extend(value.get("vrf").and_then(Value::as_scalar).map(|name| name.text().trim().to_owned()));
         match &value.kind {
@@ -120,7 +121,7 @@ fn named_vrfs(host: Host<'_>) -> BTreeSet<String> {
         }
     }
     let mut found = BTreeSet::new();
-    for section in ["interfaces", "subinterfaces", "vlan_interfaces", "bgp", "static_routes"] {
+    for section in sections {
         host.get(section).ok().flatten().inspect(|value| collect(value, &mut found));
     }
     found

@@ -32,7 +32,7 @@ pub use self::impact::bridges_servers;
 pub use self::layers::Layer;
 pub use self::ownership::target;
 pub use self::rollback::WayBack;
-pub use self::routing::{SONICS_OWN, is_sonics_own};
+pub use self::routing::{SONICS_OWN, is_optional, is_sonics_own};
 pub use self::spelling::Spellings;
 pub use self::step::{Action, Change, Operation, Step};
 use crate::check;

@@ -51,6 +51,12 @@ pub fn is_sonics_own(path: &[&str]) -> bool {
     SONICS_OWN.iter().any(|start| line.strip_prefix("no ").unwrap_or(line).starts_with(start))
 }
 
+/// Whether a line that looks like SONiC's own can be taken away, once it is known to be the user's.
+pub fn is_optional(path: &[&str]) -> bool {
+    let is_vital = |line: &str| ["frr ", "hostname ", "service ", "RM_SET_SRC"].iter().any(|part| line.contains(part));
+    matches!(path, [line] if is_sonics_own(path) && !is_vital(line))
+}
+
 /// The daemon that reads a line, if SONiC does not always run it. Without it, vtysh drops the line and says nothing.
 fn optional_daemon(path: &[&str]) -> Option<&'static str> {
     const DAEMONS: [(&str, &[&str]); 13] = [

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::configdb::{ConfigDb, Field, Row, RowChange};
 use crate::frr::{FrrConfig, identity, neighbor_of};
-use crate::plan::is_sonics_own;
+use crate::plan::{is_optional, is_sonics_own};
 
 /// A line of FRR, after the lines that open the blocks around it.
 pub(super) type Line = Vec<String>;
@@ -114,9 +114,11 @@ impl Delta {
             paths
         };
         let (added, removed) = (differing(to, from, true), differing(from, to, false));
-        // SONiC's own lines are never removed, so one can go back only by being typed over.
+        // Some of SONiC's own lines are never removed, so one can go back only by being typed over.
         let reversible = |paths: &[Vec<&str>], others: &[Vec<&str>]| -> Vec<Line> {
-            let kept = paths.iter().filter(|path| !is_sonics_own(path) || others.iter().any(|it| is_rival(it, path)));
+            let kept = paths
+                .iter()
+                .filter(|path| !is_sonics_own(path) || is_optional(path) || others.iter().any(|it| is_rival(it, path)));
             kept.map(|path| path.iter().map(ToString::to_string).collect()).collect()
         };
         (self.added, self.removed) = (reversible(&added, &removed), reversible(&removed, &added));

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::configdb::{ConfigDb, RowChange, address_of, head};
 use crate::frr::FrrConfig;
 use crate::observed::Observed;
-use crate::plan::{Action, Layer, SONICS_OWN, Spellings, is_sonics_own};
+use crate::plan::{Action, Layer, SONICS_OWN, Spellings, is_optional};
 use crate::record::{self, Checkpoint, HISTORY_FOLDER, KEPT, MEMORY_FILE, Memory, Records};
 use crate::render;
 use crate::secrets::Secrets;
@@ -155,13 +155,9 @@ fn restart(service: &str) -> Vec<Value> {
 
 /// Types what FRR lacks of `config`. Given what it ran `earlier`, this first takes away what it has beyond `config`.
 fn converge(config: &FrrConfig, earlier: Option<&FrrConfig>) -> Value {
-    // SONiC adds lines by itself at any time, so such a line goes only by name. FRR is never without a host name.
+    // SONiC adds lines by itself at any time, so such a line goes only by name.
     let gone = earlier.into_iter().flat_map(|earlier| earlier.missing_from(config));
-    let unwanted: Vec<_> = gone
-        .filter(|path| {
-            path.len() == 1 && is_sonics_own(path) && !path[0].contains("hostname ") && !path[0].contains("service ")
-        })
-        .collect();
+    let unwanted: Vec<_> = gone.filter(|path| is_optional(path)).collect();
     json!({
         "do": "converge_frr",
         "text": config.to_text(),
