@@ -26,7 +26,6 @@ impl Secrets {
     /// Those that an intent declares and those that the switch holds.
     pub fn of(intent: &Intent, observed: &Observed) -> Self {
         let mut found = [&intent.secrets[..], &observed.records.memory.secrets].concat();
-        found.extend(intent.snmp.iter().flat_map(|snmp| &snmp.communities).map(|community| community.name.to_string()));
         found.extend(intent.sections().flat_map(|(_, section)| section.secrets()));
         let extra = intent.config_db_extra.iter();
         found.extend(

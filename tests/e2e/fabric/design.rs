@@ -113,6 +113,13 @@ fn a_mistake_is_shown_at_the_designs_own_line() {
         ("Spine01:Ethernet4]", "Spine01]", "must be a switch and a port", 15),
         ("vni: 10200", "vni: 5001", "VNI 5001 is declared twice", 28),
         ("vid: 200,", "vid: 100-200,", "several VLANs cannot share a gateway", 28),
+        (
+            "vni: 10200, gateways: [10.2.0.1/24]}",
+            "vni: 10200, gateways: [10.2.0.1/24]}, {vid: 9, vni: 9, gateways: [10.2.0.2/25]}",
+            "overlaps 10.2.0.1/24",
+            28,
+        ),
+        ("vid: 200, vni: 10200, gateways: [10.2.0.1/24]", "vid: 200-203, vni: 16777214", "would pass 16777215", 28),
         ("vid: 3002", "vid: 4094", "this pair talks in VLAN 4094", 9),
         ("  gwmac: 02:00:00:00:00:01\n", "\n", "gateways need `fabric.gwmac`", 25),
         ("tagged: [200]", "tagged: [201]", "no network has VLAN 201", 38),
@@ -133,13 +140,14 @@ fn a_mistake_is_shown_at_the_designs_own_line() {
 #[test]
 fn the_variables_of_a_switch_go_on_top() {
     let files = example();
-    let own = "hostname: rack1\nports: [{name: Ethernet0, speed: 10G}]\nvlans: [{vid: 100, members: [Ethernet9]}, {vid: 7}]\n";
+    let own = "hostname: rack1\nports: [{name: Ethernet0, speed: 10G}]\nvlans: [{vid: 100, members: [Ethernet9]}, {vid: 7}, {vid: 200}]\n";
     files.write("host_vars/Leaf01.yml", format!("{own}bgp: {{asn: 65101, networks: [10.9.0.0/16]}}"));
     let text = &rendered(&files)["Leaf01"];
     let expected = [
         "hostname rack1",
         "\"speed\": \"10000\"",
         "Vlan100|Ethernet9",
+        "map_10200_Vlan200",
         "Vlan100|PortChannel1",
         "\"Vlan7\"",
         "network 10.9.0.0/16",
@@ -196,6 +204,7 @@ fn validate_knows_what_cannot_work_on_one_switch() {
             "another `remote_as`",
         ),
         ("  neighbors:\n", group("remote_as: internal, ebgp_multihop: 2"), "has a peer in the switch's own AS"),
+        ("password: peer-s3cret", "passwort: two s3cret words".into(), "Did you mean `password`?"),
         ("unfiltered: true", "bfd: true".into(), "drops BFD that is sent to 10.1.0.0"),
         ("snmp:", "frr_extra: [router bgp 65009]\nsnmp:".into(), "the switch's AS is 65001"),
         (

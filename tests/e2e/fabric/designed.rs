@@ -108,6 +108,8 @@ fn policy_filters_a_real_peer(fabric: &Fabric) {
 
     fabric.edit("Leaf01", |leaf| {
         leaf["bgp"]["peer_groups"][0]["route_map_in"] = json!("IN");
+        leaf["bgp"]["neighbors"][0]["route_map_in"] = json!("IN");
+        leaf["bfd"] = json!({"multiplier": 4});
         leaf["prefix_lists"] = json!([{"name": "WANTED", "entries": [{"prefix": "10.77.0.0/16", "ge": 20, "le": 24}]}]);
         leaf["community_lists"] = json!([{"name": "MARKED", "communities": ["65000:9", "graceful-shutdown"]}]);
         let entries = json!([{"prefix_list": "WANTED", "set": {"local_preference": 50, "metric": 7}}, {"community_list": "MARKED"}]);
@@ -116,6 +118,20 @@ fn policy_filters_a_real_peer(fabric: &Fabric) {
     settles(fabric, FORCE);
     fabric.until("Leaf01", &format!("{heard} | grep -q 10.79.0.0"));
     fabric.on("Leaf01", heard).says("10.77.0.0/24").omits("10.78.0.0");
+
+    // A group's password goes with the group.
+    let mut bgp = Value::Null;
+    fabric.edit("Leaf01", |leaf| {
+        bgp = leaf["bgp"].clone();
+        leaf["bgp"]["peer_groups"][0]["password"] = json!("my-s3cret");
+    });
+    for next in [json!({}), bgp] {
+        fabric.run(&format!("{FORCE} -l Leaf01 --allow-peer-down 10.9.0.2")).succeeds();
+        fabric.edit("Leaf01", |leaf| leaf["bgp"] = next);
+    }
+    settles(fabric, FORCE);
+    fabric.on("Spine01", "vtysh -c 'clear bgp 10.9.0.1'").succeeds();
+    fabric.until_peers("Leaf01", 3);
 }
 
 fn bfd_sees_a_cut_link_and_the_other_spine_is_spared(fabric: &Fabric) {

@@ -214,8 +214,10 @@ fn frr_is_judged_by_what_it_runs_and_prints() {
     fabric.run(FORCE).fails().says("needs bfdd");
 
     // A peer that is shut through its group is not awaited.
+    fabric.until_peers("Leaf01", 2);
     declare("router bgp 65001\n neighbor FABRIC shutdown");
-    settles(&fabric, &format!("{FORCE} --verify-timeout 10s"));
+    fabric.run(FORCE).fails().says("the last working path of Leaf01 itself");
+    settles(&fabric, &format!("{FORCE} --verify-timeout 10s --allow-last-path Leaf01"));
     fabric.edit("Leaf01", |leaf| leaf["frr_extra"] = json!(null));
     settles(&fabric, FORCE);
     assert_eq!(lines(), stock);

@@ -7,9 +7,10 @@ use glebe_inventory::Diagnostic;
 
 use crate::configdb::interface_table;
 use crate::fabric::Switch;
-use crate::intent::Intent;
+use crate::frr::vrf_of;
+use crate::intent::{FABRIC_GROUP, Intent};
 use crate::observed::{Observed, Peer};
-use crate::plan::Plan;
+use crate::plan::{Change, Operation, Plan};
 use crate::survey::{self, Survey};
 
 /// A switch of the inventory, with its state if it could be read.
@@ -120,11 +121,21 @@ fn depends_on(other: &Seen<'_>, ours: &Seen<'_>) -> Option<String> {
 
 /// A leaf's plan may itself shut the only uplink that works.
 fn cuts_own_uplinks(ours: &Seen<'_>, plan: &Plan) -> Option<String> {
-    let peers = ours.observed?.peers().iter().filter(|peer| peer.group.as_deref() == Some(crate::intent::FABRIC_GROUP));
+    let peers = ours.observed?.peers().iter().filter(|peer| peer.group.as_deref() == Some(FABRIC_GROUP));
     let (up, down): (Vec<_>, Vec<_>) = peers.partition(|peer| peer.is_up());
     let is_cut = |peer: &&Peer| {
         let (port, db) = (peer.neighbor.as_str(), &plan.config_db);
         let is_shut = ["PORT", "PORTCHANNEL"].iter().any(|table| db.get(table, port, "admin_status") == Some("down"));
+        let ends_session = |change: &Change| {
+            let (instance, line) = change.subject.split_once(" > ").unwrap_or_default();
+            let is_shutdown = match line.split(' ').collect::<Vec<_>>()[..] {
+                ["neighbor", name, "shutdown", ..] => name == port || name == FABRIC_GROUP,
+                ["bgp", "shutdown", ..] => vrf_of(instance).is_none(),
+                _ => false,
+            };
+            is_shutdown && change.operation == Operation::Add
+        };
+        let is_shut = is_shut || plan.changes().any(ends_session);
         let mut edits = plan.changes().filter(|change| change.subject.strip_prefix("PORT|") == Some(port));
         is_shut
             || db.row(interface_table(port), port).is_none()

@@ -6,7 +6,7 @@ use glebe_inventory::Origin;
 use ipnet::IpNet;
 
 use super::Report;
-use crate::intent::{Address, At, Intent, Vid};
+use crate::intent::{Address, At, Intent, VTEP_LOOPBACK, Vid};
 
 /// An address that a switch answers on.
 pub(super) struct Held<'a> {
@@ -44,7 +44,7 @@ pub(super) fn held(intent: &Intent) -> Vec<Held<'_>> {
         all.extend(interface.ipaddr_list.iter().map(|address| on(address, interface.name(), vrf)));
     }
     if let Some(address) = intent.vtep_address().filter(|it| !all.iter().any(|held| held.net.addr() == ***it)) {
-        let (net, interface) = (IpAddr::from(**address).into(), crate::render::config_db::VTEP_LOOPBACK.into());
+        let (net, interface) = (IpAddr::from(**address).into(), VTEP_LOOPBACK.into());
         all.push(Held { net, origin: &address.origin, interface, vrf: "default", gateway_of: None });
     }
     for (vid, address) in intent.sag.iter().flat_map(|sag| sag.addresses()) {

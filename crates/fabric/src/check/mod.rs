@@ -4,7 +4,6 @@
 
 mod across;
 mod addresses;
-mod bundles;
 mod equipment;
 mod extra;
 mod overlay;
@@ -44,7 +43,6 @@ pub fn within(intent: &Intent) -> Vec<Diagnostic> {
     references::check(intent, &mut report);
     overlay::check(intent, &mut report);
     addresses::check(intent, &mut report);
-    bundles::check(intent, &mut report);
     extra::check(intent, &mut report);
     for (_, section) in intent.sections().filter(|(name, _)| !intent.damaged.contains(name)) {
         section.check(intent, &mut report);

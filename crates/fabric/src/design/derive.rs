@@ -10,7 +10,7 @@ use ipnet::IpNet;
 
 use super::layout::{Attachment, KEEPALIVE_VID, Layout, Place};
 use super::variables::Pair;
-use crate::intent::{At, Vid};
+use crate::intent::{At, Reader, Variable, Vid, VlanRanges};
 
 const PEER_LINK: &str = "PortChannel9999";
 /// Keeps the port channels that only the second half of a pair has apart from those that both have.
@@ -59,6 +59,11 @@ pub(super) fn variables(layout: &Layout, host: Host<'_>) -> Option<Value> {
     let borders = named_in(&["interfaces", "subinterfaces", "bgp", "static_routes"][..]);
     let mclag = pair.zip(layout.mate(place)).map(|(pair, mate)| parts.pair_with(layout, pair, [place, mate], &borders));
     if place.is_leaf {
+        for vid in
+            halves.iter().flatten().flat_map(|half| own_vlans(*half)).filter(|vid| layout.networks.contains_key(vid))
+        {
+            parts.members.entry(vid).or_default();
+        }
         parts.overlay(layout, &(&borders | &named_in(&["vlan_interfaces"])), pair.is_some());
     }
 
@@ -108,6 +113,13 @@ pub(super) fn variables(layout: &Layout, host: Host<'_>) -> Option<Value> {
         ("bgp", Some(map(bgp, origin))),
     ];
     Some(map(variables, origin))
+}
+
+/// The VLANs that a switch's own variables declare. A mistake in them is for the reader to report.
+fn own_vlans(host: Host<'_>) -> Vec<Vid> {
+    let Ok(Some(Value { kind: Kind::List(items), .. })) = host.get("vlans") else { return Vec::new() };
+    let ranges = items.iter().filter_map(|item| VlanRanges::read(item.get("vid")?, &mut Reader::default()));
+    ranges.flat_map(|ranges| ranges.each().collect::<Vec<_>>()).collect()
 }
 
 /// The VRFs that a switch's own variables use, as a border's do.

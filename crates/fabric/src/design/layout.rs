@@ -11,6 +11,7 @@ use crate::check::{Report, once, repeats};
 use crate::intent::{At, Endpoint, HostName, Number, Vid};
 
 pub(super) const KEEPALIVE_VID: Vid = Number(4094);
+const MOST_VNI: u32 = 16_777_215;
 
 pub(super) struct Layout {
     pub design: Design,
@@ -213,6 +214,9 @@ impl Layout {
             for (index, network) in networks.iter().enumerate() {
                 check_network(network, tenant.is_some(), design.gwmac.is_some(), report);
                 let first = network.vid.each().min().map_or(0, |vid| vid.0);
+                if network.vid.each().any(|vid| network.vni.0 + vid.0 - first > MOST_VNI) {
+                    report.error(&network.vni.origin, format!("these VNIs would pass {MOST_VNI}"), "Start lower.");
+                }
                 for vid in network.vid.each() {
                     let vni = network.vni.0 + vid.0 - first;
                     vids.push((vid.0, &network.vid.origin));
@@ -223,6 +227,7 @@ impl Layout {
                 }
             }
         }
+        design.tenants.iter().for_each(|tenant| check_subnets(&tenant.networks, report));
         let taken: HashMap<_, _> = vids.iter().copied().collect();
         for pair in &design.pairs {
             let (vid, origin) =
@@ -329,5 +334,23 @@ fn check_network(network: &Network, has_tenant: bool, has_mac: bool, report: &mu
         report.error(&gateway.origin, "several VLANs cannot share a gateway", "Give each a line of its own.");
     } else if !has_mac {
         report.error(&gateway.origin, "gateways need `fabric.gwmac`", "Add one, such as `gwmac: 02:00:00:00:00:01`.");
+    }
+}
+
+/// No leaf need have both networks, so the checks of a switch could miss this.
+fn check_subnets(networks: &[Network], report: &mut Report) {
+    let all =
+        networks.iter().enumerate().flat_map(|(index, network)| network.gateways.iter().map(move |it| (index, it)));
+    let mut all: Vec<_> =
+        all.filter(|(_, it)| !matches!(it.addr(), IpAddr::V6(it) if it.is_unicast_link_local())).collect();
+    all.sort_by_key(|(_, gateway)| gateway.trunc());
+    for pair in all.windows(2) {
+        if let [(one, first), (other, second)] = pair
+            && one != other
+            && first.contains(&second.addr())
+        {
+            let message = format!("{} overlaps {} in the same tenant", second.value, first.value);
+            report.clash(&first.origin, &second.origin, message, "Give each network its own addresses.");
+        }
     }
 }

@@ -80,7 +80,7 @@ section! {
         networks: Vec<Network>,
     }
 
-    /// A VLAN. It is on the leaves where a server has it.
+    /// A VLAN. It is on the leaves where a server has it, or whose own `vlans` name it.
     Network {
         /// Its id, or ids and ranges such as `100,200-210` for several networks without gateways.
         vid: At<VlanRanges>,

@@ -15,7 +15,7 @@ use crate::sections::Section;
 pub fn fields(intent: &Intent, image: Image, db: &ConfigDb) -> Vec<Diagnostic> {
     let refusal = |section: &dyn Section, origin: &Origin| {
         let mut written = db.clone();
-        section.write_rows(image, &mut written);
+        section.write_rows(intent, image, &mut written);
         let change = db.changes_to(&written).into_iter().next()?;
         let field = change.fields().next().map(|(name, ..)| format!("`{name}` of ")).unwrap_or_default();
         Some(Diagnostic::error(format!("it would write {field}{}|{}", change.table, change.key)).at(origin))

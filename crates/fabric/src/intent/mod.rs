@@ -6,7 +6,6 @@ mod extra;
 mod ranges;
 mod scalars;
 pub mod schema;
-mod sections;
 mod variable;
 
 use std::net::{IpAddr, Ipv4Addr};
@@ -15,12 +14,15 @@ use glebe_inventory::{Diagnostic, Host, Key, Kind, Value};
 
 pub use self::extra::ConfigDbExtra;
 pub use self::scalars::*;
-pub use self::sections::*;
 pub use self::variable::{At, Entry, Named, Shape};
 pub(crate) use self::variable::{Reader, Variable, section};
 use crate::frr::FrrConfig;
 use crate::sections::Section;
-pub use crate::sections::{aaa::*, bfd::*, bgp::*, dns::*, mclag::*, policy::*, subinterfaces::*};
+pub use crate::sections::{
+    aaa::*, apply_patch::*, bfd::*, bgp::*, cacl::*, device::*, dns::*, interfaces::*, mclag::*, ntp::*, policy::*,
+    portchannels::*, ports::*, sag::*, snmp::*, static_routes::*, subinterfaces::*, syslog::*, vlan_interfaces::*,
+    vlans::*, vrfs::*, vxlan::*,
+};
 
 macro_rules! intent {
     ($($(#[doc = $doc:literal])+ $name:ident: $type:ty,)+) => {
@@ -160,12 +162,27 @@ impl Intent {
         self.vxlan.as_ref().filter(|_| self.is_vtep())?.address.as_ref().or(self.router_id.as_ref())
     }
 
-    /// The declared sections that render and check themselves, each after its name.
+    /// The declared sections, each after its name. A later one may build on the rows of an earlier.
     pub(crate) fn sections(&self) -> impl Iterator<Item = (&'static str, &dyn Section)> {
         fn declared<'a>(name: &'static str, it: Option<&'a impl Section>) -> Option<(&'static str, &'a dyn Section)> {
             Some((name, it?))
         }
         let sections = [
+            declared("hostname", self.hostname.as_ref()),
+            declared("device", self.device.as_ref()),
+            declared("ports", self.ports.as_ref()),
+            declared("portchannels", self.portchannels.as_ref()),
+            declared("vlans", self.vlans.as_ref()),
+            declared("router_id", self.router_id.as_ref()),
+            declared("vrfs", self.vrfs.as_ref()),
+            declared("interfaces", self.interfaces.as_ref()),
+            declared("vlan_interfaces", self.vlan_interfaces.as_ref()),
+            declared("vxlan", self.vxlan.as_ref()),
+            declared("sag", self.sag.as_ref()),
+            declared("static_routes", self.static_routes.as_ref()),
+            declared("snmp", self.snmp.as_ref()),
+            declared("ntp", self.ntp.as_ref()),
+            declared("syslog", self.syslog.as_ref()),
             declared("subinterfaces", self.subinterfaces.as_ref()),
             declared("mclag", self.mclag.as_ref()),
             declared("prefix_lists", self.prefix_lists.as_ref()),

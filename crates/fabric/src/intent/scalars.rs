@@ -255,12 +255,13 @@ impl fmt::Display for Tag {
 }
 
 fn community(text: &str) -> Parsed<Tag> {
-    let halves = text
-        .split_once(':')
-        .and_then(|(asn, value)| number(asn, 0, 65534).and(number(value, 0, 65535)).ok().zip(asn.parse::<u32>().ok()));
-    let named = WELL_KNOWN.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, bits)| *bits);
-    let bits = halves.map(|(value, asn)| asn << 16 | value).or(named);
-    bits.map(Tag).ok_or_else(|| format!("Each half has 16 bits. {}", suggest(text, WELL_KNOWN.map(|(name, _)| name))))
+    let half = |text| number(text, 0, 65535).ok();
+    let bits = text.split_once(':').and_then(|(asn, value)| Some(half(asn)? << 16 | half(value)?));
+    let known = WELL_KNOWN.iter().find(|(name, its)| name.eq_ignore_ascii_case(text) || Some(*its) == bits);
+    // FRR prints others of AS 65535 by names that differ between its versions.
+    let tag = known.map(|(_, bits)| *bits).or(bits.filter(|bits| bits >> 16 < 65535)).map(Tag);
+    let names = WELL_KNOWN.map(|(name, _)| name);
+    tag.ok_or_else(|| format!("Each half has 16 bits, and AS 65535 is reserved. {}", suggest(text, names)))
 }
 
 /// Ranges of VLAN ids, each from its first to its last.

@@ -251,6 +251,11 @@ impl Reader {
                     let name = if self.hides_source() { "of this name".into() } else { format!("`{}`", key.name) };
                     let message = format!("`{}` has no key {name}", self.name());
                     self.error(&key.origin, message, suggest(&key.name, known.iter().copied()));
+                    // It may be a secret's key, misspelt.
+                    if known.iter().any(|name| ["password", "passkey"].contains(name)) {
+                        let shown = self.problems.pop();
+                        self.problems.extend(shown.map(Diagnostic::without_excerpt));
+                    }
                 }
                 Some(Keys { whole: value, entries, lone: None })
             }

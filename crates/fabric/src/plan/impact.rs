@@ -12,8 +12,8 @@ use super::factory::placeholders;
 use crate::configdb::{ConfigDb, DEFAULT_MTU, Field, INTERFACE_TABLES, Row, RowChange, address_of, head, text};
 use crate::frr::takes_over_peering;
 use crate::image::Image;
+use crate::intent::VTEP_LOOPBACK;
 use crate::observed::Observed;
-use crate::render::config_db::VTEP_LOOPBACK;
 
 /// Tables through which no traffic flows.
 pub(super) fn is_service(table: &str) -> bool {

@@ -10,22 +10,8 @@ use crate::render;
 
 /// What `current` becomes: what the intent owns is replaced, and the rest stays.
 pub fn target(intent: &Intent, image: Image, current: &ConfigDb) -> ConfigDb {
-    let sections: [(bool, &[&str]); 11] = [
-        (intent.router_id.is_some(), &["LOOPBACK_INTERFACE"]),
-        (intent.portchannels.is_some(), &["PORTCHANNEL", "PORTCHANNEL_MEMBER"]),
-        (intent.vlans.is_some(), &["VLAN", "VLAN_MEMBER"]),
-        (intent.vlan_interfaces.is_some(), &["VLAN_INTERFACE"]),
-        (intent.interfaces.is_some(), &["INTERFACE", "PORTCHANNEL_INTERFACE"]),
-        (intent.vrfs.is_some(), &["VRF"]),
-        (intent.vxlan.is_some(), &["VXLAN_TUNNEL", "VXLAN_EVPN_NVO", "VXLAN_TUNNEL_MAP"]),
-        (intent.sag.is_some(), &["SAG", "SAG_GLOBAL"]),
-        (intent.snmp.is_some(), &["SNMP", "SNMP_COMMUNITY"]),
-        (intent.ntp.is_some(), &["NTP_SERVER"]),
-        (intent.syslog.is_some(), &["SYSLOG_SERVER"]),
-    ];
     let mut db = current.clone();
-    let owned = sections.into_iter().filter(|(is_declared, _)| *is_declared).flat_map(|(_, tables)| tables);
-    for table in owned.chain(intent.sections().flat_map(|(_, section)| section.tables())) {
+    for table in intent.sections().flat_map(|(_, section)| section.tables()) {
         db.remove_where(table, |_, _| true);
     }
     for placeholder in super::factory::placeholders(current) {

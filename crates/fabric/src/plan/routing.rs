@@ -53,7 +53,7 @@ pub fn is_sonics_own(path: &[&str]) -> bool {
 
 /// Whether a line that looks like SONiC's own can be taken away, once it is known to be the user's.
 pub fn is_optional(path: &[&str]) -> bool {
-    let is_vital = |line: &str| ["frr ", "hostname ", "service ", "RM_SET_SRC"].iter().any(|part| line.contains(part));
+    let is_vital = |line: &str| ["frr ", "hostname ", INTEGRATED, "RM_SET_SRC"].iter().any(|part| line.contains(part));
     matches!(path, [line] if is_sonics_own(path) && !is_vital(line))
 }
 

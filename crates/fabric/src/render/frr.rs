@@ -5,7 +5,7 @@
 
 use super::BANNER;
 use crate::frr::FrrConfig;
-use crate::intent::{Intent, StaticRoute};
+use crate::intent::Intent;
 
 /// The text of `frr.conf`.
 pub fn file(config: &FrrConfig) -> String {
@@ -14,18 +14,6 @@ pub fn file(config: &FrrConfig) -> String {
 
 /// Writes the lines into `config`, whose `frr defaults` line says which of them go without saying.
 pub fn write(intent: &Intent, config: &mut FrrConfig) {
-    for vrf in intent.vrfs.iter().flatten().filter(|_| intent.bgp.is_some()) {
-        if let Some(vni) = vrf.vni.as_deref() {
-            config.add(format!("vrf {}", *vrf.name)).add(format!("vni {vni}"));
-        }
-    }
-    for route in intent.static_routes.iter().flatten() {
-        match route.vrf.as_deref() {
-            Some(vrf) => config.add(format!("vrf {vrf}")).add(static_route(route)),
-            None => config.add(static_route(route)),
-        };
-    }
-    router_advertisements(intent, config);
     intent.sections().for_each(|(_, section)| section.write_lines(intent, config));
     if let Some(extra) = &intent.frr_extra {
         let theirs = extra.paths();
@@ -57,36 +45,4 @@ fn setting(line: &str) -> Vec<&str> {
         _ => words.len(),
     };
     words.into_iter().take(length).collect()
-}
-
-fn static_route(route: &StaticRoute) -> String {
-    let family = if route.prefix.addr().is_ipv4() { "ip" } else { "ipv6" };
-    let words = [
-        Some(format!("{family} route {}", *route.prefix)),
-        route.next_hop.as_ref().map(|hop| hop.to_string()),
-        route.interface.as_ref().map(|interface| interface.to_string()),
-        (route.blackhole == Some(true)).then(|| "blackhole".to_owned()),
-        route.distance.filter(|distance| distance.0 != 1).map(|distance| distance.to_string()),
-    ];
-    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
-}
-
-/// SONiC's own radvd has no settings, and tells servers not to make their own addresses.
-fn router_advertisements(intent: &Intent, config: &mut FrrConfig) {
-    for interface in intent.vlan_interfaces.iter().flatten() {
-        let Some(settings) = interface.router_advertisements.as_deref() else { continue };
-        let block = config.add(format!("interface Vlan{}", *interface.vid));
-        let lines = [
-            settings
-                .interval
-                .filter(|seconds| seconds.0 != 600)
-                .map(|seconds| format!("ipv6 nd ra-interval {seconds}")),
-            (settings.managed == Some(true)).then(|| "ipv6 nd managed-config-flag".to_owned()),
-            (settings.other_config == Some(true)).then(|| "ipv6 nd other-config-flag".to_owned()),
-        ];
-        block.extend(lines.into_iter().flatten());
-        block.extend(intent.ipv6_networks(interface).map(|network| format!("ipv6 nd prefix {network}")));
-        block.extend(settings.dns_servers.iter().map(|server| format!("ipv6 nd rdnss {server}")));
-        block.add("no ipv6 nd suppress-ra");
-    }
 }

@@ -72,7 +72,7 @@ impl Section for At<Aaa> {
         AAA_TABLES
     }
 
-    fn write_rows(&self, _: Image, db: &mut ConfigDb) {
+    fn write_rows(&self, _: &Intent, _: Image, db: &mut ConfigDb) {
         // hostcfgd keeps the last value of a field that goes, so the defaults are written too.
         for (duty, methods) in self.duties() {
             let methods: Vec<_> = methods.iter().map(|method| method.to_string()).collect();

@@ -21,7 +21,7 @@ impl Section for At<Dns> {
         &["DNS_NAMESERVER"]
     }
 
-    fn write_rows(&self, _: Image, db: &mut ConfigDb) {
+    fn write_rows(&self, _: &Intent, _: Image, db: &mut ConfigDb) {
         for server in &self.servers {
             db.row_mut("DNS_NAMESERVER", &server.to_string());
         }

@@ -37,7 +37,7 @@ impl Section for At<Mclag> {
         &["MCLAG_DOMAIN", "MCLAG_INTERFACE", "MCLAG_UNIQUE_IP"]
     }
 
-    fn write_rows(&self, image: Image, db: &mut ConfigDb) {
+    fn write_rows(&self, _: &Intent, image: Image, db: &mut ConfigDb) {
         let domain = self.domain.unwrap_or(Number(1));
         row(db, "MCLAG_DOMAIN", domain)
             .set("source_ip", *self.source_ip)

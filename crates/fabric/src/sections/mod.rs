@@ -1,12 +1,30 @@
-//! Sections of an intent that keep their variables, tables, rendering and checks in one file each.
+//! The sections of an intent, each in one file with its variables, the tables that it owns and what it writes.
+//!
+//! The comments on fields are the reference page. Impacts go by table, in `plan`, since a row may also come from an escape
+//! hatch or a rollback.
 
 pub mod aaa;
+pub mod apply_patch;
 pub mod bfd;
 pub mod bgp;
+pub mod cacl;
+pub mod device;
 pub mod dns;
+pub mod interfaces;
 pub mod mclag;
+pub mod ntp;
 pub mod policy;
+pub mod portchannels;
+pub mod ports;
+pub mod sag;
+pub mod snmp;
+pub mod static_routes;
 pub mod subinterfaces;
+pub mod syslog;
+pub mod vlan_interfaces;
+pub mod vlans;
+pub mod vrfs;
+pub mod vxlan;
 
 use crate::check::Report;
 use crate::configdb::ConfigDb;
@@ -21,7 +39,7 @@ pub(crate) trait Section {
         &[]
     }
 
-    fn write_rows(&self, _image: Image, _db: &mut ConfigDb) {}
+    fn write_rows(&self, _intent: &Intent, _image: Image, _db: &mut ConfigDb) {}
 
     /// Each line is written as `show running-config` prints it, and none restates a default.
     fn write_lines(&self, _intent: &Intent, _config: &mut FrrConfig) {}

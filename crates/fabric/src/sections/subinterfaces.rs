@@ -37,7 +37,7 @@ impl Section for Vec<Subinterface> {
         &["VLAN_SUB_INTERFACE"]
     }
 
-    fn write_rows(&self, _: Image, db: &mut ConfigDb) {
+    fn write_rows(&self, _: &Intent, _: Image, db: &mut ConfigDb) {
         for interface in self {
             let name = interface.name();
             routed(db, &name, interface.vrf.as_deref(), &interface.ipaddr_list);

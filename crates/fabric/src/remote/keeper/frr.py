@@ -17,6 +17,8 @@ GROUPS = ("vrf ", "interface ", "address-family ")
 FACTS = ("frr ", "service integrated", "no service integrated")
 # What a `no` needs of these lines. FRR would refuse the rest, or it is a secret.
 WITHOUT_VALUE = re.compile(r"^((neighbor \S+ )?description|neighbor \S+ password) .*")
+# Before version 9 these have no `no`, and go by getting their default.
+BFD_DEFAULTS = {"detect-multiplier": "3", "receive-interval": "300", "transmit-interval": "300"}
 COMPLAINT = re.compile(r"^(line \d+:|%)", re.MULTILINE)
 PASSES = 6
 
@@ -49,6 +51,9 @@ def script(lines: list[Path]) -> str:
 
 
 def negation(line: str) -> str:
+    setting = line.partition(" ")[0]
+    if setting in BFD_DEFAULTS:
+        return f"{setting} {BFD_DEFAULTS[setting]}"
     return line[3:] if line.startswith("no ") else "no " + WITHOUT_VALUE.sub(r"\1", line)
 
 
@@ -93,7 +98,8 @@ class Frr:
         for attempt in range(PASSES + 1):
             # FRR prints what a line needs before it. But a VRF's BGP cannot go before its VNI.
             extra = [path for path in reversed(self.running) if path not in kept and not self.is_sonics_own(path)]
-            extra.sort(key=lambda path: not path[0].startswith("vrf "))
+            # And a password stays on the socket of a range to listen on, unless it goes before that.
+            extra.sort(key=lambda path: (not path[0].startswith("vrf "), " password " not in path[-1]))
             if not extra:
                 return
             if attempt == PASSES:

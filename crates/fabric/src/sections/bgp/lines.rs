@@ -185,6 +185,9 @@ impl Speaker<'_> {
             let shared = group.settings();
             settings.general.retain(|line| !shared.general.contains(line));
             settings.unicast.retain(|line| !shared.unicast.contains(line));
+            for ((_, own), (_, theirs)) in settings.route_maps.iter_mut().zip(shared.route_maps) {
+                own.take_if(|own| theirs.is_some_and(|theirs| theirs.value == own.value));
+            }
             settings.has_bfd &= !shared.has_bfd;
             settings.vrf = shared.vrf;
             // FRR takes a member only once it or its group has an AS.

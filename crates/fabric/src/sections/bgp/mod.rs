@@ -269,7 +269,7 @@ impl Section for At<Bgp> {
         BGP_TABLES
     }
 
-    fn write_rows(&self, _: Image, db: &mut ConfigDb) {
+    fn write_rows(&self, _: &Intent, _: Image, db: &mut ConfigDb) {
         row(db, "DEVICE_METADATA", "localhost")
             .set("bgp_asn", *self.asn)
             // Only with this does the container start bfdd.
