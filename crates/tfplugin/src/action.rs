@@ -2,6 +2,7 @@
 
 use futures_util::future::BoxFuture;
 use tokio::sync::mpsc::UnboundedSender;
+use tokio_util::sync::CancellationToken;
 
 use crate::lifecycle::{decode_nullable, validate_with};
 use crate::proto::{DynamicValue, InvokeEvent};
@@ -34,13 +35,19 @@ pub trait Action<P>: Send + Sync + 'static {
 
 /// Shows the user what a running action is doing.
 #[derive(Clone)]
-pub struct Progress(pub(crate) UnboundedSender<InvokeEvent>);
+pub struct Progress {
+    pub(crate) events: UnboundedSender<InvokeEvent>,
+    pub(crate) interrupted: CancellationToken,
+}
 
 impl Progress {
     /// Prints one line.
     pub fn report(&self, message: impl Into<String>) {
-        // The work goes on even if nobody listens any more.
-        let _ = self.0.send(InvokeEvent::progress(&message.into()));
+        // Terraform stops reading at the first line after Ctrl-C, and then crashes on the action's result.
+        if !self.interrupted.is_cancelled() {
+            // The work goes on even if nobody listens any more.
+            let _ = self.events.send(InvokeEvent::progress(&message.into()));
+        }
     }
 }
 

@@ -31,7 +31,7 @@ type Response = http::Response<tonic::body::Body>;
 /// The clients' own limit is 256 MiB; tonic's default of 4 MiB is less than some real values.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
-/// Time for the reply to `Shutdown` to permission. Calls that are still running are not waited for.
+/// Time for the reply to `Shutdown` to go out. Calls that are still running are not waited for.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(200);
 
 /// Serves until the client asks for a shutdown or goes away.

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
 use crate::schema::Schemas;
 use crate::service::Service;
@@ -84,7 +85,7 @@ impl<P: Provider> Server<P> {
     pub async fn serve(self) -> Result<(), ServeError> {
         check_client()?;
         let failed_to = |step| move |source| ServeError::Io { step, source };
-        ignore_interrupts().map_err(failed_to("handle signals"))?;
+        note_interrupts(&self.service.interrupted).map_err(failed_to("handle signals"))?;
 
         let client_pem = env::var_os("PLUGIN_CLIENT_CERT").filter(|pem| !pem.is_empty());
         let tls = client_pem.map(|pem| Tls::pinned_to(pem.as_encoded_bytes())).transpose().map_err(ServeError::Tls)?;
@@ -111,8 +112,12 @@ fn check_client() -> Result<(), ServeError> {
 
 /// Ctrl-C reaches the whole process group. Dying of it would lose what is being created, so we wait for the client's
 /// `StopProvider` instead. Tokio's handlers stay installed after their streams are dropped.
-fn ignore_interrupts() -> io::Result<()> {
-    [SignalKind::interrupt(), SignalKind::terminate()].into_iter().try_for_each(|kind| signal(kind).map(drop))
+fn note_interrupts(interrupted: &CancellationToken) -> io::Result<()> {
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signals, interrupted) = (signal(kind)?, interrupted.clone());
+        tokio::spawn(async move { signals.recv().await.map(|()| interrupted.cancel()) });
+    }
+    Ok(())
 }
 
 fn announce(listener: &Listener) -> io::Result<()> {

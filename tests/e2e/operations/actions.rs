@@ -1,5 +1,6 @@
 //! Actions that reboot, start and shut down a VM.
 
+use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
@@ -127,9 +128,12 @@ fn a_guest_that_will_not_stop_keeps_its_power_at_the_time_limit_and_at_ctrl_c() 
         let hold = lab.faults().add(Fault::new(Effect::Hold).method("POST").path("/shutdown"));
         project.configure(&action("shutdown", "vm = \"vm0002\""));
         let mut command = project.command("apply -auto-approve -invoke=action.glebe_vm_shutdown.it");
-        let child = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         lab.block_on(hold.held());
         kill_process_group(Pid::from_child(&child), Signal::INT).unwrap();
+        // The provider's next line of progress then comes at the moment when it would crash the client.
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+        assert!(lines.any(|line| line.contains("Stopping operation")));
         hold.release();
         Output::from(child.wait_with_output().unwrap()).fails().says("while shutting it down: interrupted");
         assert!(!lab.take_harm().contains(&HarmKind::PowerCut));

@@ -36,10 +36,13 @@ pub struct Service<P> {
     /// The resource types that have an identity.
     pub identified: BTreeSet<&'static str>,
     stop: CancellationToken,
+    /// Ends with `stop`, and already at the signal that will lead the client to ask for it.
+    pub interrupted: CancellationToken,
 }
 
 impl<P: Provider> Service<P> {
     pub fn new(provider: P) -> Self {
+        let stop = CancellationToken::new();
         Self {
             provider: Arc::new(provider),
             resources: BTreeMap::new(),
@@ -47,7 +50,8 @@ impl<P: Provider> Service<P> {
             actions: BTreeMap::new(),
             lists: BTreeMap::new(),
             identified: BTreeSet::new(),
-            stop: CancellationToken::new(),
+            interrupted: stop.child_token(),
+            stop,
         }
     }
 

@@ -31,7 +31,8 @@ impl<P: Provider> Service<P> {
     pub fn invoke_action(self: Arc<Self>, request: ConfigRequest) -> impl Stream<Item = InvokeEvent> {
         let (sender, mut events) = mpsc::unbounded_channel();
         tokio::spawn(async move {
-            let (cx, progress) = (self.context(&[]), Progress(sender.clone()));
+            let cx = self.context(&[]);
+            let progress = Progress { events: sender.clone(), interrupted: self.interrupted.clone() };
             let call = async { self.action(&request.type_name)?.invoke(&cx, &request.config, progress).await };
             let _ = sender.send(InvokeEvent::completed(settle(&cx, call).await.1));
         });
