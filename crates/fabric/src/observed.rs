@@ -32,9 +32,8 @@ pub struct Observed {
     /// The text of Glebe's record of how FRR prints `frr_extra`.
     pub spellings_file: Option<String>,
     /// The fields that the daemons take only once, as APPL_DB and STATE_DB show them, under Config DB's names.
+    /// `LAG_TABLE` has each port channel's `oper_status`.
     pub in_effect: ConfigDb,
-    /// The port channels that have enough working members.
-    pub bundles_up: Vec<String>,
     /// The destinations that the kernel forwards to in any VRF, unless there are too many to read.
     pub routes: Option<Vec<IpNet>>,
     /// The text of `iptables.json`.

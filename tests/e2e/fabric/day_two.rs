@@ -244,7 +244,7 @@ fn a_rollback_is_guarded_and_undone_on_failure(fabric: &Fabric) {
     fabric.run("rollback --to 1").fails().says("must name one switch");
     fabric.run("rollback -l Leaf02 --to 9").fails().says("reaches from 0 to 5");
     fabric.run("rollback -l Leaf02 --to 1").fails().says("(disruptive)").says("--allow-disruptive");
-    fabric.fault("Leaf02", "fail", "config save");
+    fabric.fault("Leaf02", "fail", "sonic-cfggen");
     fabric.run(&format!("rollback -l Leaf02 --to 1 {FORCE}")).fails().says("rolled_back");
     assert_eq!(fabric.snapshot("Leaf02"), before);
 
@@ -264,7 +264,7 @@ fn the_history_is_bounded_and_outlives_a_kill(fabric: &Fabric) {
     let copy = r#"for n in $(seq 2 20); do sed "s/\"number\":1,/\"number\":$n,/" 1.json >$n.json; done"#;
     fabric.on("Spine01", &format!("cd /etc/sonic/glebe/history; {copy}")).succeeds();
     fabric.edit("Spine01", |spine| spine["hostname"] = json!("spine-a"));
-    fabric.fault("Spine01", "hold", "config save");
+    fabric.fault("Spine01", "hold", "sonic-cfggen");
     let mut apply = fabric.spawn("apply -l Spine01");
     fabric.fault("Spine01", "wait 120", "");
     apply.kill().and_then(|()| apply.wait()).unwrap();

@@ -58,7 +58,6 @@ fn a_failure_at_any_step_is_undone() {
         ("fail --skip 1 --times 3", "vtysh -f", "cannot reload FRR"),
         ("fail", "restart caclmgrd", "cannot apply control-plane ACLs"),
         ("fail", "restart snmp", "cannot restart SNMP"),
-        ("fail", "config save", "cannot commit"),
     ];
     for (fault, command, message) in failures {
         fabric.fault("Leaf01", fault, command);

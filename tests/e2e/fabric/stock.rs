@@ -108,7 +108,7 @@ fn a_rollback_takes_back_a_field_that_the_row_lacked(fabric: &Fabric) {
         leaf["ports"] = json!([{"name": "Ethernet9", "fec": "rs"}]);
         leaf["interfaces"] = json!([{"name": "Ethernet9", "ipaddr_list": ["169.254.7.1/24"]}]);
     });
-    fabric.fault("Leaf01", "fail", "config save");
+    fabric.fault("Leaf01", "fail", "sonic-cfggen");
     fabric.run("apply -l Leaf01").fails().says("cannot commit").says("rolled_back");
     assert_eq!((fabric.snapshot("Leaf01"), applied(fabric, 0, "PORT_TABLE:Ethernet9", "fec")), (before, "none".into()));
     settles(fabric, "apply -l Leaf01");

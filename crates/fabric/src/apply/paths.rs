@@ -104,8 +104,9 @@ fn depends_on(other: &Seen<'_>, ours: &Seen<'_>) -> Option<String> {
             let state = if other.observed.is_none() { "does not answer" } else { "has no working uplink" };
             return Some(format!("the pair's servers, since {} {state}", other.name));
         }
-        let is_up =
-            |half: &Seen<'_>, name: &str| half.observed.is_some_and(|it| it.bundles_up.iter().any(|up| up == name));
+        let is_up = |half: &Seen<'_>, name: &str| {
+            half.observed.is_some_and(|it| it.in_effect.get("LAG_TABLE", name, "oper_status") == Some("up"))
+        };
         let mut members = ours.intent.mclag.iter().flat_map(|mclag| &mclag.members);
         let lone = members.find(|name| is_up(ours, name) && !is_up(other, name))?;
         return Some(format!("the server on {}, which is down on {}", **lone, other.name));

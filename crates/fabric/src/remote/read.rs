@@ -17,8 +17,8 @@ use crate::render::acl::Rules;
 const SCRIPT: &str = include_str!("read.sh");
 /// The status with which the script says that a file is missing.
 const MISSING: u32 = 44;
-/// The script prints no more of one family.
-const MOST_ROUTES: usize = 5000;
+/// The script prints no more.
+const MOST_ROUTES: usize = 10_000;
 /// Reading takes seconds, even on a busy switch.
 const LIMIT: Duration = Duration::from_secs(120);
 
@@ -92,7 +92,6 @@ fn parse(parts: &Parts<'_>) -> Result<Observed> {
         frr_file: parts.file("frr-file", "/etc/sonic/frr/frr.conf")?.map(str::to_owned),
         spellings_file: parts.get("spellings-file").map(str::to_owned),
         in_effect: parts.get("in-effect").and_then(|json| ConfigDb::parse(json).ok()).unwrap_or_default(),
-        bundles_up: lines("bundles-up").unwrap_or_default(),
         routes: routes(parts),
         acl_file: parts.file("acl-file", "/etc/sonic/iptables.json")?.map(str::to_owned),
         snmp_file: parts.file("snmp-file", "/etc/sonic/snmp.yml")?.map(str::to_owned),
@@ -116,16 +115,14 @@ fn records(parts: &Parts<'_>) -> Result<Records> {
 
 /// The kernel's routes that carry traffic, without the management port's default.
 fn routes(parts: &Parts<'_>) -> Option<Vec<IpNet>> {
-    let mut found = Vec::new();
-    for (part, default) in [("ipv4-routes", "0.0.0.0/0"), ("ipv6-routes", "::/0")] {
-        let text = parts.get(part).filter(|text| text.lines().count() < MOST_ROUTES)?;
-        found.extend(text.lines().filter_map(|line| match line.split(' ').next()? {
-            "default" if line.contains(" dev eth0 ") => None,
-            "default" => default.parse().ok(),
-            word => word.parse().ok().or_else(|| word.parse::<IpAddr>().ok().map(IpNet::from)),
-        }));
-    }
-    Some(found)
+    let text = parts.get("routes").filter(|text| text.lines().count() < MOST_ROUTES)?;
+    let destination = |line: &str| match line.split(' ').next()? {
+        "default" if line.contains(" dev eth0 ") => None,
+        // Only IPv6 routes have a preference.
+        "default" => if line.contains(" pref ") { "::/0" } else { "0.0.0.0/0" }.parse().ok(),
+        word => word.parse().ok().or_else(|| word.parse::<IpAddr>().ok().map(IpNet::from)),
+    };
+    Some(text.lines().filter_map(destination).collect())
 }
 
 fn branch(version: &str) -> Option<String> {

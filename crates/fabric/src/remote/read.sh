@@ -34,7 +34,7 @@ checkpoints() {
 }
 
 routes() {
-  ip "$1" -oneline route show table all type unicast | head -n 5000 | cut -c -80
+  ip -oneline route show table all type unicast | head -n 10000
 }
 
 # sonic-cfggen prints the same, but takes a second to start.
@@ -60,17 +60,6 @@ config_db() {
     return cjson.encode(tables)' 0
 }
 
-# The port channels that orchagent reports as up.
-bundles_up() {
-  redis-cli --raw -n 4 eval '
-    local names, up = redis.call("KEYS", "PORTCHANNEL|*"), {}
-    redis.call("SELECT", 0)
-    for _, name in ipairs(names) do
-      if redis.call("HGET", "LAG_TABLE:" .. name:sub(13), "oper_status") == "up" then up[#up + 1] = name:sub(13) end
-    end
-    return up' 0
-}
-
 # Goes by the keys of Config DB, since APPL_DB also holds every route.
 in_effect() {
   redis-cli --raw -n 4 eval '
@@ -88,6 +77,8 @@ in_effect() {
         if next(row) then found[config_table][key] = row end
       end
     end
+    look("PORTCHANNEL", 0, "LAG_TABLE:", {oper_status = "oper_status"})
+    found.LAG_TABLE = found.PORTCHANNEL
     look("VLAN_MEMBER", 0, "VLAN_MEMBER_TABLE:", {tagging_mode = "tagging_mode"})
     look("VXLAN_TUNNEL_MAP", 0, "VXLAN_TUNNEL_MAP_TABLE:", {vni = "vni", vlan = "vlan"})
     look("VXLAN_EVPN_NVO", 0, "VXLAN_EVPN_NVO_TABLE:", {source_vtep = "source_vtep"})
@@ -113,9 +104,7 @@ part memory file /etc/sonic/glebe/settings.json
 part drain file /etc/sonic/frr/glebe-drain.json
 part checkpoints checkpoints
 part in-effect in_effect
-part bundles-up bundles_up
-part ipv4-routes routes -4
-part ipv6-routes routes -6
+part routes routes
 part snmp-file file /etc/sonic/snmp.yml
 part acl-file file /etc/sonic/iptables.json
 part ipv4-rules iptables -w -S

@@ -6,7 +6,7 @@ import json
 
 from config_db import ConfigDb
 from frr import Frr
-from system import ActionError, Json, Shell, replace, write
+from system import ActionError, Json, Shell, write
 
 
 class Switch:
@@ -59,12 +59,5 @@ class Switch:
             raise ActionError(f"`config interface breakout` {outcome}:\n{output}")
 
     def save(self, path: str) -> None:
-        """SONiC's own save can leave half a file."""
-        draft = path + ".glebe"
-        try:
-            self.shell.run(["config", "save", "-y", draft])
-            with open(draft, encoding="utf-8") as saved:
-                json.load(saved)
-            replace(draft, path)
-        finally:
-            write(draft, None)
+        """`config save` writes the same dump, but starts slowly and can leave half a file."""
+        write(path, json.dumps(self.db.dump(), indent=4) + "\n", 0o644)
