@@ -175,11 +175,7 @@ pub(super) fn plan<'a>(
         } else if absent.is_some() {
             Some("bfdd, ospfd and pimd start only with the container")
         } else {
-            running
-                .asn()
-                .zip(wanted.asn())
-                .filter(|(old, new)| old != new)
-                .map(|_| "FRR cannot change its AS while it runs")
+            needs_restart(running, &wanted)
         };
     match restart_reason {
         Some(reason) => Steps { withdraw: None, apply: Some(comparison.restart(wanted, reason)) },
@@ -195,13 +191,29 @@ pub(super) fn towards<'a>(
     db_steps: impl Iterator<Item = &'a Step>,
 ) -> Steps {
     let comparison = Comparison { observed, routing, spellings: Spellings::default() };
-    if routing.config.asn().zip(wanted.asn()).is_some_and(|(old, new)| old != new) {
-        return Steps {
-            withdraw: None,
-            apply: Some(comparison.restart(wanted, "FRR cannot change its AS while it runs")),
-        };
+    if let Some(reason) = needs_restart(&routing.config, &wanted) {
+        return Steps { withdraw: None, apply: Some(comparison.restart(wanted, reason)) };
     }
     comparison.reload(withdraw(&routing.config, db_steps), wanted)
+}
+
+/// Why typing the difference would not give `wanted`, if so.
+fn needs_restart(running: &FrrConfig, wanted: &FrrConfig) -> Option<&'static str> {
+    if running.asn().zip(wanted.asn()).is_some_and(|(old, new)| old != new) {
+        return Some("FRR cannot change its AS while it runs");
+    }
+    let listens = |group: &str| {
+        let ending = format!(" peer-group {group}");
+        running
+            .paths()
+            .iter()
+            .flat_map(|path| path.last())
+            .any(|it| it.starts_with("bgp listen range ") && it.ends_with(&ending))
+    };
+    let is_such_a_password =
+        |line: &&str| line.split(' ').nth(2) == Some("password") && neighbor_of(line).is_some_and(listens);
+    let loses_one = running.missing_from(wanted).iter().flat_map(|path| path.last()).any(is_such_a_password);
+    loses_one.then_some("FRR would go on asking the group's past dynamic peers for the old password")
 }
 
 /// What FRR should run. With `bgp` declared, little of the rest is left.

@@ -98,8 +98,7 @@ class Frr:
         for attempt in range(PASSES + 1):
             # FRR prints what a line needs before it. But a VRF's BGP cannot go before its VNI.
             extra = [path for path in reversed(self.running) if path not in kept and not self.is_sonics_own(path)]
-            # And a password stays on the socket of a range to listen on, unless it goes before that.
-            extra.sort(key=lambda path: (not path[0].startswith("vrf "), " password " not in path[-1]))
+            extra.sort(key=lambda path: not path[0].startswith("vrf "))
             if not extra:
                 return
             if attempt == PASSES:
