@@ -77,7 +77,7 @@ fuzz: ## Fuzz each parser for SECONDS_EACH, by default 120; TARGETS picks some
 demo: ## Take a tour against the lab: VMs, zones, then the fabric
 	scripts/demo.sh
 
-demo-kvm: ## Boot a real guest under a libvirt of its own
+demo-kvm: ## Boot real guests on two libvirt hosts of its own, and drain one
 	scripts/demo-kvm.sh
 
 bench: ## Measure a release build beside ovirt/ovirt, Ansible, virsh, Placement and rrdtool, and set each figure against its goal

@@ -176,7 +176,7 @@ types:
   DiskAttachment:
     doc: The connection of a disk to a VM or a template. Its id is the disk's.
     list: disk_attachment
-    fields: { id: string, active: boolean, bootable: boolean, interface: string, disk: Disk }
+    fields: { id: string, active: boolean, bootable: boolean, interface: string, disk: Disk, pass_discard: boolean, read_only: boolean }
 
   Statistic:
     doc: A measurement of a VM, a disk or a NIC.
@@ -258,7 +258,15 @@ types:
 
   Action:
     doc: The arguments of an action, or the reply to one. `complete` means accepted, not done.
-    fields: { status: string, job: Link, fault: Fault, host: Link, storage_domain: Link, pause: boolean }
+    fields: { status: string, job: Link, fault: Fault, host: Link, storage_domain: Link, pause: boolean, restore_memory: boolean }
+  GraphicsConsole:
+    doc: A guest's screen, by one protocol.
+    list: graphics_console
+    fields: { id: string }
+  ViewerFile:
+    doc: The reply to the opening of a console, with its password.
+    secret: true
+    fields: { remote_viewer_connection_file: string }
   Fault:
     doc: Why a request was refused.
     fields: { reason: string, detail: string }
@@ -278,6 +286,9 @@ operations:
   list_clusters: { request: GET /clusters, reply: Clusters, repeat: safe }
   list_hosts: { request: GET /hosts, reply: Hosts, repeat: safe }
   list_hosts_following: { request: GET /hosts, query: { follow: string }, reply: Hosts, repeat: safe }
+  get_host: { request: "GET /hosts/{host}", reply: Host, repeat: safe }
+  deactivate_host: { request: "POST /hosts/{host}/deactivate", body: Action, reply: Action, repeat: recoverable }
+  activate_host: { request: "POST /hosts/{host}/activate", body: Action, reply: Action, repeat: recoverable }
   list_storage_domains: { request: GET /storagedomains, reply: StorageDomains, repeat: safe }
   list_operating_systems: { request: GET /operatingsystems, reply: OperatingSystemInfos, repeat: safe }
   list_network_providers: { request: GET /openstacknetworkproviders, reply: NetworkProviders, repeat: safe }
@@ -334,6 +345,14 @@ operations:
     query: { current: boolean }
     body: Cdrom
     reply: Cdrom
+    repeat: safe
+
+  list_consoles: { request: "GET /vms/{vm}/graphicsconsoles", query: { current: boolean }, reply: GraphicsConsoles, repeat: safe }
+  open_console:
+    doc: Each call sets a new password, which holds for two minutes.
+    request: POST /vms/{vm}/graphicsconsoles/{console}/remoteviewerconnectionfile
+    body: Action
+    reply: ViewerFile
     repeat: safe
 
   list_attachments: { request: "GET /vms/{vm}/diskattachments", reply: DiskAttachments, repeat: safe }

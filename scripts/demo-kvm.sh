@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Boots a real guest from examples/kvm, emulated, under a libvirt of its own. All that it makes is in a temporary folder.
+# Boots the guests of examples/cluster, emulated, on two libvirt hosts of its own, and drains one. All that it makes is in a
+# temporary folder.
 set -euo pipefail
 # shellcheck source=scripts/tour.sh
 source "$(dirname "${BASH_SOURCE[0]}")/tour.sh"
@@ -20,55 +21,53 @@ clean_up() {
 }
 trap clean_up EXIT
 
+# in_guest NAME COMMAND: runs it on the guest's serial port, and shows what comes back.
+in_guest() {
+  printf '\n%s# %s\n' "$1" "$2"
+  echo "$2" | glebe vm console "$1" 2>/dev/null
+}
+
+# What is typed before the shell runs is lost.
 await_shell() {
-  local line
-  for _ in {1..300}; do
-    echo 'echo U""P' >&"$serial"
-    while read -r -t 1 -u "$serial" line; do [[ $line != UP* ]] || return 0; done
+  for _ in {1..100}; do
+    [[ $(in_guest "$1" 'echo U""P') != *UP* ]] || return 0
   done
   echo "The guest does not answer on its serial port." >&2
   exit 1
 }
 
-# in_guest COMMAND: runs it on the guest's serial port, and shows what comes back.
-in_guest() {
-  local line
-  printf '\nguest# %s\n' "$1"
-  echo "echo BEG''IN; $1; echo E''ND" >&"$serial"
-  while read -r -t 60 -u "$serial" line && [[ $line != BEGIN* ]]; do :; done
-  while IFS= read -r -t 60 -u "$serial" line; do
-    [[ $line != END* ]] || return 0
-    echo "${line%$'\r'}"
-  done
-  echo "The guest fell silent." >&2
-  exit 1
-}
-
-heading "Start a real libvirt daemon whose guests have no route out, and install the provider"
-coproc daemon { exec scripts/libvirt-sandbox.sh "$work"; }
-read -r -u "${daemon[0]}" url
-enter "$work" examples/kvm/main.tf
-export GLEBE_CONFIG=$work/config.toml GLEBE_PROFILE=local
-run glebe profile add local --url "$url" --accelerator tcg
+heading "Start two real libvirt daemons whose guests have no route out, and install the provider"
+coproc daemon { exec scripts/libvirt-sandbox.sh "$work" kvm1 kvm2; }
+read -r -u "${daemon[0]}" first
+read -r -u "${daemon[0]}" second
+enter "$work" examples/cluster/main.tf
+export GLEBE_CONFIG=$work/config.toml GLEBE_PROFILE=rack
+tee "$GLEBE_CONFIG" <<PROFILE
+[profiles.rack]
+platform = "libvirt"
+accelerator = "tcg"
+cluster = "rack1"
+hosts = { kvm1 = "$first", kvm2 = "$second" }
+PROFILE
 install_provider
-printf 'image = "%s"\nnetwork = "user"\nmemory = "512MiB"\n' "$image" >terraform.tfvars
+printf 'image = "%s"\nmemory = "256MiB"\n' "$image" >terraform.tfvars
 
-heading "From an image file to a running guest: examples/kvm/main.tf"
-run tofu apply -auto-approve
-exec {serial}<>"/proc/$daemon_PID/root$(virsh --connect "$url" ttyconsole db01)"
-run glebe vm show db01
+heading "From an image file to a network and three guests: examples/cluster/main.tf"
+run tofu apply -auto-approve | only_outcome
+run glebe vm list
 
-heading "The guest's serial port; without KVM it takes a moment to boot"
-await_shell
-in_guest hello
+heading "A guest's serial port; without KVM it takes a moment to boot"
+for name in db1 db2 db3; do await_shell "$name"; done
+in_guest db1 hello
 
-heading "More memory and a larger disk, while the guest runs"
-changes=(-var memory=1GiB -var tables_size=50GiB)
-run tofu apply -auto-approve "${changes[@]}"
-in_guest 'sleep 2; hello; uptime'
+heading "Empty a host while its guests run; their disks are local, so they go along"
+for name in db1 db2 db3; do in_guest "$name" 'cat /proc/sys/kernel/random/boot_id'; done
+run glebe host drain kvm1 --yes
+run glebe host list
+for name in db1 db2 db3; do in_guest "$name" 'cat /proc/sys/kernel/random/boot_id'; done
+run tofu plan -detailed-exitcode
 
 heading "Clean up: lift the guard in an apply of its own, then destroy"
-changes+=(-var protected=false)
-run tofu apply -auto-approve "${changes[@]}" | only_outcome
-run tofu destroy -auto-approve "${changes[@]}" | only_outcome
-printf '\nDone. docs/libvirt.md shows how to use the libvirt of your own machine.\n'
+run tofu apply -auto-approve -var protected=false | only_outcome
+run tofu destroy -auto-approve -var protected=false | only_outcome
+printf '\nDone. docs/libvirt.md and docs/cluster.md show how to use your own hosts.\n'

@@ -1,8 +1,6 @@
 # A real guest on this machine, from a cloud image:
 #
 #   tofu apply -var image=debian-13-genericcloud-amd64.qcow2 -var "ssh_key=$(cat ~/.ssh/id_ed25519.pub)"
-#
-# `make demo-kvm` applies it with a tiny image, to a libvirt of its own.
 
 terraform {
   required_providers {

@@ -54,6 +54,7 @@ types:
     fields:
       id: string
       description: string
+      date: integer
       snapshot_type: string
       snapshot_status: string
       persist_memorystate: boolean
@@ -97,6 +98,12 @@ operations:
     reply: Snapshot
     repeat: recoverable
   remove_snapshot: { request: "DELETE /vms/{vm}/snapshots/{snapshot}", reply: Action, repeat: recoverable }
+  restore_snapshot:
+    doc: Deletes every later snapshot.
+    request: POST /vms/{vm}/snapshots/{snapshot}/restore
+    body: Action
+    reply: Action
+    repeat: recoverable
   list_snapshot_disks: { request: "GET /vms/{vm}/snapshots/{snapshot}/disks", reply: Disks, repeat: safe }
   list_disks: { request: GET /disks, query: { search: string }, reply: Disks, repeat: safe }
   search_disks_following: { request: GET /disks, query: { search: string, follow: string }, reply: Disks, repeat: safe }

@@ -84,7 +84,8 @@ fn variables(vm: &Vm) -> Value {
 fn address(vm: &Vm) -> Option<IpAddr> {
     let fixed = vm.fixed_addresses().next().map(|(_, address)| address);
     let leased = vm.nics.iter().filter(|nic| nic.plugged).find_map(|nic| nic.port.as_ref()?.address);
-    vm.ip_addresses.iter().find_map(|text| text.parse().ok()).or(fixed).or(leased)
+    let first = |texts: &[String]| texts.iter().find_map(|text| text.parse().ok());
+    first(&vm.ip_addresses).or(fixed).or(leased).or(first(&vm.static_addresses))
 }
 
 /// Wraps text that Jinja could act on in the JSON form of Ansible's `!unsafe`.

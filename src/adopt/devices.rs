@@ -53,6 +53,12 @@ impl Draft<'_> {
         if have.bootable && self.surroundings.rules_of(self.vm).has(Argument::DiskBootable) {
             block.set("bootable", Expression::Flag(true));
         }
+        block.set_any("cache", have.options.cache.filter(|&cache| cache != glebe_vm::DiskCache::Writeback));
+        for (name, flag) in [("read_only", have.options.read_only), ("shareable", have.options.shareable)] {
+            if flag == Some(true) {
+                block.set(name, Expression::Flag(true));
+            }
+        }
         self.body.block("disk_attachment", &[], block);
         Some(key)
     }
@@ -79,6 +85,9 @@ impl Draft<'_> {
             return false;
         }
         let mut block = Body::with("name", &nic.name);
+        if let Some((_, tag)) = nic.profile.as_ref().and_then(|profile| profile.id.split_once(" vlan ")) {
+            block.comment(&format!("It has the VLAN tag {tag} of its own, which another profile would take off."));
+        }
         if let Some(profile) = &nic.profile {
             self.surroundings.set_profile(&mut block, self.vm, profile);
         }

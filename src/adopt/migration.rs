@@ -1,4 +1,4 @@
-//! Takes over from the provider `ovirt/ovirt`, v2 or v0.
+//! Takes over from the provider `ovirt/ovirt`, v2 or v0, or from `dmacvicar/libvirt`, 0.8 or 0.9.
 //!
 //! Invariant: every block of that provider gets a `removed` block, whatever becomes of its objects, since that provider
 //! would stop, unplug or delete whatever merely left the configuration. Of its state only ids are trusted.
@@ -13,8 +13,8 @@ use super::hcl::{Body, Expression};
 use super::state::Instance;
 use super::{Adoption, Surroundings, names};
 
-pub const VM_TYPES: [&str; 1] = ["ovirt_vm"];
-pub const DISK_TYPES: [&str; 2] = ["ovirt_disk", "ovirt_disk_from_image"];
+pub const VM_TYPES: [&str; 2] = ["ovirt_vm", "libvirt_domain"];
+pub const DISK_TYPES: [&str; 3] = ["ovirt_disk", "ovirt_disk_from_image", "libvirt_volume"];
 
 /// The types whose work the block of a VM or disk takes over, each with the attribute that has that object's id.
 const PARTS: [(&str, &str); 7] = [
@@ -47,8 +47,12 @@ impl OldState {
     pub fn new(mut instances: Vec<Instance>) -> Result<Self> {
         let ours = instances.iter().filter(|instance| instance.kind.starts_with("glebe_"));
         let adopted = ours.filter_map(|instance| instance.text("id").map(str::to_owned)).collect();
-        instances.retain(|instance| instance.kind.starts_with("ovirt_"));
-        ensure!(!instances.is_empty(), "it has no resource of the provider `ovirt/ovirt`");
+        instances.retain(|instance| ["ovirt_", "libvirt_"].iter().any(|provider| instance.kind.starts_with(provider)));
+        ensure!(!instances.is_empty(), "it has no resource of the provider `ovirt/ovirt` or `dmacvicar/libvirt`");
+        for domain in instances.iter_mut().filter(|it| it.kind == "libvirt_domain" && it.text("uuid").is_some()) {
+            // From 0.9 on, `id` is the number of the running guest.
+            domain.attributes["id"] = domain.attributes["uuid"].clone();
+        }
         for instance in &instances {
             let mut words = instance.path.iter().map(|step| &step.name).chain([&instance.kind]);
             let is_valid = words.all(|word| hcl_edit::Ident::try_new(word.as_str()).is_ok());

@@ -25,7 +25,7 @@ impl Adoption {
         label: &str,
         disk_labels: &BTreeMap<String, String>,
     ) {
-        if let Some(reason) = obstacle(surroundings, vm) {
+        if let Some(reason) = obstacle(vm) {
             return self.skip(format!("VM `{}` ({}) is left out: {reason}", vm.name, vm.id));
         }
         let mut draft = Draft { surroundings, vm, body: Body::default(), warnings: &mut self.warnings };
@@ -39,11 +39,11 @@ impl Adoption {
 }
 
 /// Why every plan for the VM would have a change or an error.
-fn obstacle(surroundings: &Surroundings, vm: &Vm) -> Option<String> {
+fn obstacle(vm: &Vm) -> Option<String> {
     match vm.mark {
         Some(VmMark::Unfinished { .. }) => Some("it is half made; apply the configuration that began it".into()),
         Some(VmMark::Restarting) => Some("its restart was interrupted; end that with `glebe vm start`".into()),
-        None => surroundings.rules_of(vm).vm_name.objection(&vm.name).map(|objection| format!("its name {objection}")),
+        None => None,
     }
 }
 
@@ -102,8 +102,10 @@ impl Draft<'_> {
         }
         let guaranteed_memory =
             self.surroundings.rules_of(self.vm).has(Argument::GuaranteedMemory).then_some(next.guaranteed_memory);
-        let maximum_memory =
-            self.surroundings.rules_of(self.vm).has(Argument::MaximumMemory).then_some(next.maximum_memory);
+        // One that is no more than the memory was hardly chosen, and would make the first increase an error.
+        let has_room =
+            self.surroundings.rules_of(self.vm).has(Argument::MaximumMemory) && next.maximum_memory != next.memory;
+        let maximum_memory = has_room.then_some(next.maximum_memory);
         let memory =
             HardwareSpec { memory: Some(next.memory), maximum_memory, guaranteed_memory, ..HardwareSpec::default() };
         if self.admits("its memory", &spec(memory)) {
@@ -111,6 +113,11 @@ impl Draft<'_> {
             self.body.set_any("maximum_memory", maximum_memory);
             self.body.set_any("guaranteed_memory", guaranteed_memory);
         }
+        self.body.set_any("cpu_model", next.cpu_model.as_ref());
+        self.body.set_any(
+            "hugepages",
+            next.hugepages.filter(|size| [glebe_core::Size::mib(2), glebe_core::Size::gib(1)].contains(size)),
+        );
         self.body.set_any("firmware", next.firmware);
         if next.has_tpm() {
             self.body.set("tpm", Expression::Flag(true));

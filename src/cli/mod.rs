@@ -4,6 +4,7 @@
 
 mod check;
 mod fabric;
+mod host;
 mod lab;
 #[cfg(test)]
 mod manual;
@@ -48,6 +49,9 @@ enum Command {
     /// List, inspect, start, stop, move and import VMs
     #[command(subcommand)]
     Vm(vm::Command),
+    /// List hosts, and empty one for maintenance
+    #[command(subcommand)]
+    Host(host::Command),
     /// Configure SONiC switches from an Ansible inventory
     #[command(subcommand)]
     Fabric(fabric::Command),
@@ -88,6 +92,7 @@ pub async fn run() -> anyhow::Result<ExitCode> {
     };
     match cli.command {
         Command::Vm(command) => vm::run(command, cli.profile).await?,
+        Command::Host(command) => host::run(command, cli.profile).await?,
         Command::Fabric(command) => return fabric::run(command, cli.profile).await,
         Command::Check(args) => return check::run(args, cli.profile).await,
         Command::Zone(command) => zone::run(command, cli.profile).await?,

@@ -195,6 +195,13 @@ impl Progress for Line {
         self.bar.set_message(one_line(activity));
     }
 
+    fn report_share(&self, activity: &str, percent: u64) {
+        self.report(activity);
+        self.bar.set_style(style("{spinner} {prefix}: {msg} {bar:20} {percent}% {elapsed}"));
+        self.bar.set_length(100);
+        self.bar.set_position(percent);
+    }
+
     fn warn(&self, warning: &str) {
         // The bar is locked while it is suspended, so it is asked first.
         let line = format!("warning: {}: {warning}", self.bar.prefix());

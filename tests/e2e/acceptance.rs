@@ -64,7 +64,7 @@ with_both_clients! {
         let files = ["resources", "data-sources"].into_iter().flat_map(|kind| std::fs::read_dir(reference.join(kind)).unwrap());
         let paths = files.map(|file| file.unwrap().path()).filter(|path| path.extension().unwrap() == "tf");
         // These need another kind of site.
-        let paths = paths.filter(|path| !["glebe_fabric", "glebe_ucloud", "glebe_zone"].iter().any(|start| path.file_name().unwrap().to_str().unwrap().starts_with(start)));
+        let paths = paths.filter(|path| !["glebe_fabric", "glebe_storage_pool", "glebe_ucloud", "glebe_zone"].iter().any(|start| path.file_name().unwrap().to_str().unwrap().starts_with(start)));
         let examples: String = paths.map(|path| std::fs::read_to_string(path).unwrap()).collect();
         let named = serde_json::json!({ "name": "vm0001", "cluster": { "name": "Default" }, "template": { "name": "Blank" } });
         project.lab.act("POST", "/vms", named);

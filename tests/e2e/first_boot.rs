@@ -30,7 +30,13 @@ const WINDOWS: &str =
 
 /// One of the NoCloud files that Glebe wrote.
 pub fn seed_file(boot: &Boot, name: &str) -> Value {
-    serde_json::from_str(boot.media[0].files[name].trim_start_matches("#cloud-config")).unwrap()
+    let parse = |text: &str| {
+        serde_json::from_str::<Value>(text.split_once('\n').filter(|_| text.starts_with('#')).map_or(text, |it| it.1))
+            .unwrap()
+    };
+    let file = parse(&boot.media[0].files[name]);
+    // An archive has Glebe's settings first.
+    file[0]["content"].as_str().map_or(file.clone(), parse)
 }
 
 /// Whether this boot gave the guest that password, and only as a hash.
@@ -152,7 +158,8 @@ fn user_data_of_any_kind_and_length_makes_the_same_guest() {
         ("#!/bin/sh\necho hi".into(), json!({ "/scripts": ["#!/bin/sh\necho hi"], "/config/user/name": "ops" })),
         ("timezone: Asia/Tokyo".into(), json!({ "/config/timezone": "Asia/Tokyo", "/config/user/name": "ops" })),
         ("runcmd: [é🙂]".into(), json!({ "/config/runcmd": ["é🙂"] })),
-        ("user: dba".into(), json!({ "/config/user/name": "dba" })),
+        ("#cloud-config\nuser: dba".into(), json!({ "/config/user/name": "dba" })),
+        ("user: dba".into(), json!({ "/config/user": "dba" })),
         (parts.into(), json!({ "/config/runcmd": ["a"], "/scripts": ["#!/bin/sh"], "/config/timezone": "Etc/UTC" })),
         (long.clone(), json!({ "/scripts": [long], "/config/user/name": "ops" })),
         (format!("#cloud-config\n---\nruncmd: [{huge}]"), json!({ "/config/runcmd": [huge], "/config/user": "ops" })),

@@ -19,6 +19,7 @@ mod fabric;
 mod faults;
 mod first_boot;
 mod history;
+mod hosts;
 mod ignore_changes;
 mod import;
 mod interrupts;

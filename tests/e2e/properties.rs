@@ -33,7 +33,7 @@ fn random_hardware(rng: &mut Rng) -> HardwareSpec {
         guaranteed_memory: maybe(rng, 4, &[256, 512, 1024]).map(Size::mib),
         firmware: maybe(rng, 8, Firmware::ALL),
         boot_order: maybe(rng, 8, &[vec![BootDevice::Disk], vec![BootDevice::Network, BootDevice::Disk]]),
-        tpm: None,
+        ..HardwareSpec::default()
     }
 }
 

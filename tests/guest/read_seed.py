@@ -28,7 +28,7 @@ def consume(text, scripts):
             kind = headers["Content-Type"]
             if kind == "text/x-shellscript":
                 scripts.append(payload)
-            else:
+            elif kind != "text/x-not-multipart":  # cloud-init only logs such a part
                 assert kind == "text/cloud-config", kind
                 validate_cloudconfig_schema(util.load_yaml(payload, default=None), get_schema(), strict=True)
                 handler.handle_part(None, kind, name, payload, None, headers)

@@ -17,6 +17,11 @@ pub trait Progress: Send + Sync {
     /// The run is now doing this.
     fn report(&self, activity: &str);
 
+    /// It is this far, in percent, with that.
+    fn report_share(&self, activity: &str, _percent: u64) {
+        self.report(activity);
+    }
+
     /// The person must see this, whatever is reported after it.
     fn warn(&self, warning: &str) {
         self.report(&format!("warning: {warning}"));
@@ -78,6 +83,13 @@ impl Run {
     pub fn report(&self, activity: &str) {
         if let Some(progress) = &self.progress {
             progress.report(activity);
+        }
+    }
+
+    /// The same, with how much of it is done, once that is known.
+    pub fn report_share(&self, activity: &str, done: u64, total: u64) {
+        if let Some((progress, percent)) = self.progress.as_ref().zip(done.saturating_mul(100).checked_div(total)) {
+            progress.report_share(activity, percent.min(100));
         }
     }
 

@@ -1,6 +1,6 @@
 //! The HTTP client that every API is reached with, and what its failures say about a call's effect.
 //!
-//! Invariant: no redirect is followed, since it would carry a password or a token elsewhere.
+//! Invariant: no redirect of an API is followed, since it would carry a password or a token elsewhere.
 
 pub mod scalar;
 
@@ -11,9 +11,10 @@ use std::time::Duration;
 use glebe_core::profile::Profile;
 use glebe_core::{Error, ErrorKind, Result};
 use reqwest::header::TRANSFER_ENCODING;
-use reqwest::{Certificate, Client, Response, Url, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, Response, Url, redirect};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+const SILENCE_LIMIT: Duration = Duration::from_secs(60);
 
 const PEM_HINT: &str = "It must be PEM, with a line `-----BEGIN CERTIFICATE-----`.";
 
@@ -57,16 +58,23 @@ pub fn is_loopback(host: Option<&str>) -> bool {
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
+fn builder(url: &Url) -> ClientBuilder {
+    let agent = concat!("glebe/", env!("CARGO_PKG_VERSION"));
+    let builder = Client::builder().user_agent(agent).http1_only().connect_timeout(CONNECT_LIMIT);
+    if is_loopback(url.host_str()) { builder.no_proxy() } else { builder }
+}
+
+/// A client for the file at `url`. It follows redirects, which lead to mirrors.
+pub fn download_client(url: &Url) -> Result<Client> {
+    builder(url)
+        .read_timeout(SILENCE_LIMIT)
+        .build()
+        .map_err(|error| Error::invalid("cannot set up TLS").caused_by(error))
+}
+
 /// A client for the server at `url`.
 pub fn client(url: &Url, trust: Trust) -> Result<Client> {
-    let mut builder = Client::builder()
-        .user_agent(concat!("glebe/", env!("CARGO_PKG_VERSION")))
-        .http1_only()
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_LIMIT);
-    if is_loopback(url.host_str()) {
-        builder = builder.no_proxy();
-    }
+    let builder = builder(url).redirect(redirect::Policy::none());
     let builder = match trust {
         Trust::System => builder,
         Trust::Only(authorities) => builder.tls_certs_only(authorities),

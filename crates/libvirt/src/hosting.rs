@@ -1,54 +1,74 @@
-//! The host as the site of a zone.
+//! A host or a cluster as the site of a zone.
 
 use std::collections::{BTreeMap, HashSet};
 
 use async_trait::async_trait;
-use glebe_core::{Result, Run};
+use glebe_core::{Error, Result, Run};
 use glebe_vm::catalog::Template;
 use glebe_vm::{Catalog, Hosting, Round, Usage, Vm};
 
 use crate::Libvirt;
 use crate::catalog::where_offered;
+use crate::host::Host;
+use crate::shared::Age;
 use crate::usage::readings;
 use crate::xml::Element;
 
 #[async_trait]
 impl Hosting for Libvirt {
     fn hypervisor(&self) -> &'static str {
-        if self.emulates { "qemu" } else { "kvm" }
+        self.domain_type()
     }
 
     async fn link_speeds(&self, run: &Run) -> Result<BTreeMap<String, u64>> {
-        let mut fastest = None;
-        for interface in where_offered(self.client.interfaces(run).await)? {
-            let xml = where_offered(self.client.interface_xml(run, &interface).await)?;
-            fastest = fastest.max(Element::parse(&xml).ok().and_then(|xml| xml.find("link")?.number("speed")));
-        }
-        Ok(fastest.map(|speed| (self.host.id.clone(), speed)).into_iter().collect())
+        let speeds = self.ask(run, |host| host.link_speed(run)).await?.given;
+        Ok(speeds.into_iter().filter_map(|(host, speed)| Some((host.named.id.clone(), speed?))).collect())
     }
 
     /// Any volume can be copied here, but a VM's disk holds its owner's data.
     async fn shared_templates(&self, run: &Run) -> Result<Vec<Template>> {
-        let (mut templates, domains) = (self.templates(run).await?, self.domains(run).await?);
-        templates.retain(|template| !domains.iter().any(|domain| domain.disk(&template.named.id).is_some()));
+        let mut templates = self.templates(run).await?;
+        for (_, domains) in self.ask(run, |host| host.domains(run, Age::Fresh)).await?.all()? {
+            let disks = domains
+                .iter()
+                .flat_map(|it| it.disks().into_iter().flat_map(|disk| [it.own_layers(&disk), vec![disk.id]]));
+            let private: HashSet<_> = disks.flatten().collect();
+            templates.retain(|template| !private.contains(&template.named.id));
+        }
         Ok(templates)
     }
 
-    /// A VM never leaves this host, so the zone's own choice is enough.
+    /// A VM never leaves a single host, so there the zone's own choice is enough.
     async fn keep_apart(&self, _: &Run, _: &Vm, _: &str) -> Result<()> {
-        Ok(())
+        if self.daemons.len() == 1 {
+            return Ok(());
+        }
+        Err(Error::refused("a cluster of libvirt chooses its hosts itself, and keeps no VMs apart")
+            .with_hint("Give the zone each host as a site of its own."))
     }
 
     /// Naming the domains would fail the call over one that has just gone.
     async fn usage(&self, run: &Run, ids: &[&str]) -> Result<Round> {
         let (wanted, mut found): (HashSet<_>, _) = (ids.iter().copied().collect(), BTreeMap::new());
-        for stats in self.client.domain_stats(run).await? {
+        let answers = self.ask(run, |host| host.daemon.client.domain_stats(run)).await?;
+        for stats in answers.given.into_iter().flat_map(|(_, stats)| stats) {
             let id = stats.domain.uuid.to_string();
             if wanted.contains(id.as_str()) {
                 let fields = stats.fields.iter().filter_map(|field| Some((field.name.as_str(), field.value.0?)));
                 found.insert(id, Usage::now(readings(&fields.collect())));
             }
         }
-        Ok(Round { running: found, trouble: None })
+        Ok(Round { running: found, trouble: answers.silent.into_iter().next().map(|(_, error)| error) })
+    }
+}
+
+impl Host<'_> {
+    async fn link_speed(self, run: &Run) -> Result<Option<u64>> {
+        let mut fastest = None;
+        for interface in where_offered(self.client.interfaces(run).await)? {
+            let xml = where_offered(self.client.interface_xml(run, &interface).await)?;
+            fastest = fastest.max(Element::parse(&xml).ok().and_then(|xml| xml.find("link")?.number("speed")));
+        }
+        Ok(fastest)
     }
 }

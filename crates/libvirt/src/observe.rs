@@ -2,22 +2,25 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use futures_util::try_join;
 use glebe_core::{Error, ErrorKind, Result, Run, Size};
-use glebe_vm::{AttachedDisk, Filter, Hardware, Named, Status, Summary, Vm, VmMark};
+use glebe_vm::{AttachedDisk, Hardware, Named, Status, Summary, Vm, VmMark};
 use uuid::Uuid;
 
 use crate::catalog::BLANK;
 use crate::domain::disks::{self, Attached, file_name};
-use crate::domain::{Domain, Record, devices, drives, hardware, nics};
+use crate::domain::{Domain, Record, devices, drives, hardware, nics, tuning};
+use crate::host::Host;
+use crate::named;
 use crate::rpc::{DomainRef, State, flag, if_found};
+use crate::shared::Age;
 use crate::storage::disks::as_recorded;
 use crate::storage::{Presence, bare_disk, disk_format};
 use crate::xml::Element;
-use crate::{Libvirt, cluster, named};
 
 /// Where libvirt can look for a guest's addresses.
 const LEASES: u32 = 0;
@@ -27,6 +30,7 @@ const ARP: u32 = 2;
 const AGENT_LIMIT: Duration = Duration::from_secs(1);
 
 pub(crate) const ASLEEP: i32 = 7;
+const MIGRATED_AWAY: (i32, i32) = (5, 4);
 
 fn status(State { state, reason }: &State) -> Status {
     match (state, reason) {
@@ -49,46 +53,64 @@ impl Domain {
     fn hardware(&self) -> Result<(Hardware, Option<Hardware>)> {
         let stored = hardware::read(&self.stored)?;
         // Where libvirt chooses the firmware, only the running definition says whether that is a secure one.
-        let now = Hardware { firmware: stored.firmware, ..hardware::read(self.current())? };
+        let mut now = Hardware { firmware: stored.firmware, ..hardware::read(self.current())? };
+        // A running one shows the model that libvirt has chosen for a mode.
+        let is_a_mode = |it: &Hardware| it.cpu_model.as_deref().is_some_and(|it| tuning::CPU_MODES.contains(&it));
+        if stored.cpu_model.as_deref() == Some("host-model") && !is_a_mode(&now) {
+            now.cpu_model.clone_from(&stored.cpu_model);
+        }
         let staged = (stored != now).then_some(stored);
         Ok((now, staged))
     }
 }
 
-impl Libvirt {
+impl Host<'_> {
     /// The domain with this id. `None` means that it certainly does not exist.
-    pub(crate) async fn domain(&self, run: &Run, id: &str, flags: u32) -> Result<Option<Domain>> {
+    pub(crate) async fn domain(self, run: &Run, id: &str, flags: u32) -> Result<Option<Domain>> {
         let Some(uuid) = Uuid::try_parse(id).ok().filter(|uuid| uuid.to_string() == id) else { return Ok(None) };
         let handle = DomainRef::of(uuid);
         let asked = try_join!(self.client.domain_state(run, &handle), self.client.is_saved(run, &handle));
         let Some((state, is_saved)) = if_found(asked)? else { return Ok(None) };
-        self.definitions(run, handle, status(&state), is_saved, flags).await
+        let domain = self.definitions(run, handle, status(&state), is_saved, flags).await?;
+        Ok(domain.map(|domain| Domain { has_left: (state.state, state.reason) == MIGRATED_AWAY, ..domain }))
     }
 
-    pub(crate) async fn existing_domain(&self, run: &Run, id: &str, flags: u32) -> Result<Domain> {
+    pub(crate) async fn existing_domain(self, run: &Run, id: &str, flags: u32) -> Result<Domain> {
         self.domain(run, id, flags).await?.ok_or_else(|| Error::new(ErrorKind::NotFound, "the VM no longer exists"))
     }
 
-    pub(crate) async fn domains(&self, run: &Run) -> Result<Vec<Domain>> {
-        self.domains_named(run, None).await
+    /// Every domain. One that has a guest counts as running.
+    pub(crate) async fn domains(self, run: &Run, age: Age) -> Result<Arc<Vec<Domain>>> {
+        self.readings.domains.get(age, Box::pin(self.read_domains(run, false))).await
     }
 
-    async fn domains_named(&self, run: &Run, name: Option<&String>) -> Result<Vec<Domain>> {
+    /// Every domain, or that of one name, as it is now.
+    pub(crate) async fn domains_with_status(self, run: &Run, name: Option<&str>) -> Result<Vec<Domain>> {
+        let Some(name) = name else { return self.read_domains(run, true).await };
+        // The daemon would look for what comes before it.
+        let handle = if name.contains('\0') { None } else { if_found(self.client.domain_by_name(run, name).await)? };
+        let Some(handle) = handle else { return Ok(Vec::new()) };
+        Ok(Vec::from_iter(self.domain(run, &handle.uuid.to_string(), 0).await?))
+    }
+
+    async fn read_domains(self, run: &Run, with_status: bool) -> Result<Vec<Domain>> {
         let list = |flags| self.client.list_domains(run, true, flags);
-        let (mut all, saved) = try_join!(list(0), list(flag::ONLY_SAVED_DOMAINS))?;
-        all.retain(|handle| name.is_none_or(|name| *name == handle.name));
-        all.sort_by(|a, b| a.name.cmp(&b.name));
-        let saved = &saved;
-        let reads = all.into_iter().map(|handle| async move {
-            let state = if handle.is_active() { if_found(self.client.domain_state(run, &handle).await)? } else { None };
-            let is_saved = saved.iter().any(|other| other.uuid == handle.uuid);
-            self.definitions(run, handle, state.as_ref().map_or(Status::Stopped, status), is_saved, 0).await
+        let (all, saved) = &try_join!(list(0), list(flag::ONLY_SAVED_DOMAINS))?;
+        let reads = all.iter().map(|handle| async move {
+            let status = match (handle.is_active(), with_status) {
+                (true, true) => {
+                    if_found(self.client.domain_state(run, handle).await)?.as_ref().map_or(Status::Stopped, status)
+                }
+                (true, false) => Status::Running,
+                (false, _) => Status::Stopped,
+            };
+            self.definitions(run, handle.clone(), status, saved.iter().any(|other| other.uuid == handle.uuid), 0).await
         });
         Ok(try_join_all(reads).await?.into_iter().flatten().collect())
     }
 
     async fn definitions(
-        &self,
+        self,
         run: &Run,
         handle: DomainRef,
         status: Status,
@@ -121,31 +143,26 @@ impl Libvirt {
                 found => paths.extend(found?.map(|volume| ((pool, name), volume.path))),
             }
         }
-        Ok(Some(Domain { handle, status, record: Record::read(&stored)?, stored, running, paths }))
+        Ok(Some(Domain { handle, status, has_left: false, record: Record::read(&stored)?, stored, running, paths }))
     }
 
-    pub(crate) async fn list_vms(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>> {
-        let mut domains = self.domains_named(run, filter.name.as_ref()).await?;
-        domains.retain(|domain| filter.tag.as_ref().is_none_or(|tag| domain.record.tags.contains(tag)));
-        let summary = |domain: &Domain| {
-            let (hardware, staged) = domain.hardware()?;
-            Ok(Summary {
-                id: domain.handle.uuid.to_string(),
-                name: domain.name().into(),
-                status: domain.status,
-                cluster: cluster(),
-                host: domain.is_active().then(|| self.host.clone()),
-                hardware,
-                reboot_required: staged.is_some() || !domain.staged_devices().is_empty(),
-                is_restarting: domain.record.mark == Some(VmMark::Restarting),
-                location: None,
-            })
-        };
-        domains.iter().map(summary).collect()
+    pub(crate) fn summary(self, domain: &Domain) -> Result<Summary> {
+        let (hardware, staged) = domain.hardware()?;
+        Ok(Summary {
+            id: domain.id(),
+            name: domain.name().into(),
+            status: domain.status,
+            cluster: self.site.cluster.clone(),
+            host: domain.is_active().then(|| self.named.clone()),
+            hardware,
+            reboot_required: staged.is_some() || !domain.staged_devices().is_empty(),
+            is_restarting: domain.record.mark == Some(VmMark::Restarting),
+            location: None,
+        })
     }
 
-    pub(crate) async fn observe_vm(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
-        let Some(domain) = self.domain(run, id, 0).await? else { return Ok(None) };
+    pub(crate) async fn observe_vm(self, run: &Run, domain: Domain) -> Result<Option<Vm>> {
+        let is_migrating = domain.status == Status::Migrating || self.is_migrating(run, &domain).await?;
         let attached = domain.disks();
         let disks = try_join_all(attached.iter().map(|disk| self.attached_disk(run, &domain, disk)));
         let autostarts = async { if_found(self.client.autostarts(run, &domain.handle).await) };
@@ -153,16 +170,16 @@ impl Libvirt {
         let Some(high_availability) = autostarts else { return Ok(None) };
         let ((hardware, staged), record) = (domain.hardware()?, &domain.record);
         Ok(Some(Vm {
-            id: id.into(),
+            id: domain.id(),
             name: domain.name().into(),
             description: domain.stored.text_at("description").unwrap_or_default().into(),
             comment: record.comment.clone(),
             mark: record.mark.clone(),
             owner: record.owner,
-            status: domain.status,
+            status: if is_migrating { Status::Migrating } else { domain.status },
             may_have_run: !domain.is_latched(),
-            cluster: cluster(),
-            host: domain.is_active().then(|| self.host.clone()),
+            cluster: self.site.cluster.clone(),
+            host: domain.is_active().then(|| self.named.clone()),
             template: record
                 .template
                 .as_deref()
@@ -182,6 +199,9 @@ impl Libvirt {
             lost_by_staging: Vec::new(),
             video_needs_uefi: false,
             keeps_secrets: false,
+            has_leftovers: record.has_leftovers() && !is_migrating,
+            keeps_firmware_data: Some(record.has_kept_a_disk),
+            static_addresses: record.static_addresses.clone(),
             missing_buses: disks::missing_buses(&domain.stored),
             disks,
             nics: domain.nics().iter().map(|nic| nic.to_nic(domain.running.is_some())).collect(),
@@ -192,14 +212,14 @@ impl Libvirt {
         }))
     }
 
-    async fn attached_disk(&self, run: &Run, domain: &Domain, attached: &Attached<'_>) -> Result<AttachedDisk> {
-        let Attached { id, element, .. } = attached;
-        let (mut disk, is_absent) = match self.look_for(run, id).await? {
-            Presence::Found(volume) => (volume.to_disk(), false),
+    async fn attached_disk(self, run: &Run, domain: &Domain, attached: &Attached<'_>) -> Result<AttachedDisk> {
+        let Attached { id, path, element, .. } = attached;
+        let (mut disk, is_absent) = match self.look_for(run, path).await? {
+            Presence::Found(volume) => (volume.to_disk_with_id(id), false),
             other => (bare_disk(id), matches!(other, Presence::Absent)),
         };
         // The definition says how the guest reads it. The pool only guesses, from bytes that the guest may have written.
-        let format = element.get("driver", "type").and_then(disk_format);
+        let format = disk_format(disks::format(attached.running.unwrap_or(element)));
         if !is_absent && (disk.size.is_none() || disk.format != format) {
             disk.size = match self.client.block_info(run, &domain.handle, disks::target(element)).await {
                 Ok(info) => Some(Size(info.capacity)),
@@ -207,25 +227,24 @@ impl Libvirt {
                 Err(_) => None,
             };
         }
-        (disk.id, disk.format, disk.shareable) = (id.clone(), format, element.find("shareable").is_some());
+        (disk.format, disk.shareable) = (format, element.find("shareable").is_some());
         let definition = if attached.stored.is_some() { &domain.stored } else { domain.current() };
         Ok(AttachedDisk {
             disk: as_recorded(domain, disk),
             bus: disks::bus(definition, element),
             bootable: disks::boot_disk(&domain.stored) == Some(element),
             plugged: domain.running.is_none() || attached.running.is_some(),
+            options: disks::options(element),
         })
     }
 
     /// Those on the VM's own NICs, by the first of its agent, the network's leases and the host's ARP table that has any.
-    async fn addresses(&self, run: &Run, domain: &Domain) -> Result<Vec<String>> {
+    async fn addresses(self, run: &Run, domain: &Domain) -> Result<Vec<String>> {
         let Some(running) = domain.running.as_ref().filter(|_| domain.status == Status::Running) else {
             return Ok(Vec::new());
         };
         let macs: Vec<_> = devices(running, "interface").map(nics::mac).collect();
-        let has_agent = devices(running, "channel")
-            .filter_map(|channel| channel.find("target"))
-            .any(|target| target.is("name", "org.qemu.guest_agent.0") && target.is("state", "connected"));
+        let has_agent = domain.has_agent();
         for source in
             [AGENT, LEASES, ARP].into_iter().filter(|&source| !macs.is_empty() && (has_agent || source != AGENT))
         {

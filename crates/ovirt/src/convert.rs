@@ -108,6 +108,7 @@ pub(crate) fn hardware(vm: &Vm) -> Result<Hardware> {
         // The engine gives a TPM only to UEFI.
         tpm: vm.tpm_enabled.or((firmware == Some(Firmware::Bios)).then_some(false)),
         boot_order: devices.filter_map(|device| BootDevice::parse(device).ok()).collect(),
+        ..Hardware::default()
     })
 }
 

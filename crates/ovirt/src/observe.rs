@@ -131,6 +131,9 @@ impl Ovirt {
             lost_by_staging: settings.lost_by_staging,
             video_needs_uefi: settings.video_needs_uefi,
             keeps_secrets: crate::first_boot::keeps_secrets(&vm),
+            has_leftovers: false,
+            keeps_firmware_data: None,
+            static_addresses: Vec::new(),
             missing_buses: settings.missing_buses,
             ip_addresses: if status.has_guest() { ip_addresses } else { Vec::new() },
             disks: self.attached_disks(run, attachments.disk_attachment).await?,
@@ -253,6 +256,11 @@ impl Ovirt {
                 bus: keyword(&attachment.interface),
                 bootable: attachment.bootable == Some(true),
                 plugged: required(attachment.active, "an attachment's `active`")?,
+                options: glebe_vm::DiskOptions {
+                    discard: attachment.pass_discard,
+                    read_only: attachment.read_only,
+                    ..Default::default()
+                },
             });
         }
         // The engine's order varies from one reply to the next.

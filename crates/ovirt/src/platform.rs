@@ -4,7 +4,8 @@ use async_trait::async_trait;
 use glebe_core::{Result, Run};
 use glebe_vm::library::Library;
 use glebe_vm::{
-    Action, Argument, CloudInit, Copying, Disk, DiskEdit, Disks, Filter, NewDisk, NewVm, Platform, Rules, Summary, Vm,
+    Action, Argument, CloudInit, Console, Copying, Disk, DiskEdit, Disks, Drain, Filter, NewDisk, NewVm, Platform,
+    Rules, Summary, Vm,
 };
 
 use crate::{Ovirt, RULES};
@@ -75,6 +76,19 @@ impl Platform for Ovirt {
         self.list_vms(run, filter).await
     }
 
+    async fn set_drain(&self, run: &Run, host_id: &str, drain: Drain) -> Result<()> {
+        match drain {
+            // Maintenance would send the VMs to hosts of the engine's choice, so it comes when they have left.
+            Drain::Begun => Ok(()),
+            Drain::Complete => self.begin_maintenance(run, host_id).await,
+            Drain::Undone => self.end_maintenance(run, host_id).await,
+        }
+    }
+
+    async fn console(&self, run: &Run, vm: &Vm) -> Result<Console> {
+        self.viewer_file(run, vm).await.map(Console::ViewerFile)
+    }
+
     async fn create(&self, run: &Run, vm: &NewVm<'_>, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) -> Result<String> {
         self.create_vm(run, vm, accepted).await
     }
@@ -123,7 +137,9 @@ impl Platform for Ovirt {
             Action::SetPort { nic, profile_id, edit } => self.set_port(run, vm, nic, profile_id, edit).await,
             Action::AttachDisk { id, attachment } => self.attach(run, vm, id, *attachment).await,
             Action::EditDisk { id, edit } => self.edit_disk(run, Some(&vm.id), id, edit).await,
-            Action::Reconnect { id, bus, bootable } => self.reconnect(run, vm, id, *bus, *bootable).await,
+            Action::Reconnect { id, bus, bootable, options } => {
+                self.reconnect(run, vm, id, *bus, *bootable, *options).await
+            }
             Action::PlugDisk(id) => self.plug_disk(run, vm, id, true).await,
             Action::DetachDisk(id) => self.detach(run, vm, id).await,
             Action::DeleteDisk(id) => self.delete_attached(run, vm, id).await,
@@ -132,7 +148,9 @@ impl Platform for Ovirt {
             Action::PlugNic { id, plugged } => self.plug_nic(run, vm, id, *plugged).await,
             Action::RemoveNic(id) => self.remove_nic(run, vm, id).await,
             // The executor and the rules never ask for these.
-            Action::CreateDisk(..) | Action::SetFirewall(_) => Err(glebe_core::Error::refused("oVirt cannot do that")),
+            Action::CreateDisk(..) | Action::SetFirewall(_) | Action::ClearLeftovers => {
+                Err(glebe_core::Error::refused("oVirt cannot do that"))
+            }
             Action::Start if vm.keeps_secrets => {
                 self.start(run, vm).await?;
                 // An account that may start a VM need not be allowed to change it.

@@ -39,6 +39,8 @@ pub static RULES: Rules = Rules {
         // The engine would settle for an unplug, but pulling a mounted disk is worse than a clean restart.
         (Argument::DiskBus, Stop),
         (Argument::DiskBootable, Stop),
+        (Argument::DiskDiscard, Stop),
+        (Argument::DiskReadOnly, Stop),
         (Argument::Nic, Nothing),
         (Argument::NicProfile, Nothing),
         (Argument::NicLinked, Nothing),
@@ -67,6 +69,7 @@ pub static RULES: Rules = Rules {
     most_threads: 8,
     hot_buses: &[DiskBus::Virtio, DiskBus::VirtioScsi],
     nics_need_profiles: false,
+    configures_nics_by_mac: false,
     reboots: true,
     boots_at_creation: false,
     sdn_rewiring: Unplug,

@@ -152,5 +152,6 @@ pub(crate) fn live_limits(vm: &wire::Vm, has: &Hardware) -> LiveLimits {
     LiveLimits {
         sockets: has.sockets..=if has_own_cpus { has.sockets } else { spare.max(has.sockets) },
         takes_memory: !properties.any(|property| property["name"] == "hugepages" && property["value"] != "0"),
+        free_slots: None,
     }
 }

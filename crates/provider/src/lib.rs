@@ -9,6 +9,7 @@ mod fabric;
 mod library;
 mod missing_vlans;
 mod moved;
+mod network;
 mod object;
 mod occupancy;
 mod operations;
@@ -17,6 +18,7 @@ mod owner;
 mod provider;
 mod registry;
 mod report;
+mod storage_pool;
 mod tainted;
 mod ucloud;
 mod values;
@@ -37,6 +39,9 @@ pub const SOURCE: &str = "terraform.local/glebe/glebe";
 fn server(provider: Glebe) -> Server<Glebe> {
     let server =
         Server::new(provider).resource(vm::VmResource).resource(zone::ZoneResource).resource(fabric::FabricResource);
+    let server = server
+        .resource(object::Managed::<network::NetworkModel>::default())
+        .resource(object::Managed::<storage_pool::PoolModel>::default());
     operations::register(library::register(ovirt::register(ucloud::register(data::register(server)))))
 }
 

@@ -55,9 +55,7 @@ pub(crate) fn hardware(cpus: u64, memory: Size) -> Hardware {
         // The most that a host can be resized to, so that it never has to follow the memory.
         maximum_memory: Size::gib(1920).max(memory),
         guaranteed_memory: Size(0),
-        firmware: None,
-        boot_order: Vec::new(),
-        tpm: None,
+        ..Hardware::default()
     }
 }
 
@@ -90,7 +88,7 @@ pub(crate) fn disk(id: &str, name: &str, gigabytes: u64, storage: Named) -> Disk
 }
 
 pub(crate) fn attached(disk: Disk, bootable: bool) -> AttachedDisk {
-    AttachedDisk { disk, bus: Some(DiskBus::Virtio), bootable, plugged: true }
+    AttachedDisk { disk, bus: Some(DiskBus::Virtio), bootable, plugged: true, options: Default::default() }
 }
 
 fn is_true(flag: Option<&String>) -> bool {

@@ -42,6 +42,7 @@ pub static RULES: Rules = Rules {
     most_threads: 1,
     hot_buses: &[DiskBus::Virtio],
     nics_need_profiles: false,
+    configures_nics_by_mac: false,
     // A host is `Running` before and after its own reboot, so a lost reply could not be told from a lost request.
     reboots: false,
     boots_at_creation: true,

@@ -9,8 +9,8 @@ use serde_with::skip_serializing_none;
 
 use crate::catalog::{Blueprint, VnicProfile};
 use crate::{
-    Backup, DiskBus, DiskFormat, DiskMark, DiskWork, Hardware, HardwareSpec, Labels, Named, NicEdit, PortSpec,
-    Reference, VmMark, VmSpec,
+    Backup, DiskBus, DiskFormat, DiskMark, DiskOptions, DiskWork, Hardware, HardwareSpec, Labels, Named, NicEdit,
+    PortSpec, Reference, VmMark, VmSpec,
 };
 
 /// One operation on an existing VM.
@@ -39,7 +39,13 @@ pub enum Action {
     /// Changes an attached disk.
     EditDisk { id: String, edit: DiskEdit },
     /// Changes how an attached disk is connected.
-    Reconnect { id: String, bus: Option<DiskBus>, bootable: Option<bool> },
+    Reconnect {
+        id: String,
+        bus: Option<DiskBus>,
+        bootable: Option<bool>,
+        #[serde(default)]
+        options: DiskOptions,
+    },
     /// Shows an attached disk to the guest.
     PlugDisk(String),
     /// Detaches a disk and keeps it.
@@ -68,6 +74,8 @@ pub enum Action {
     Reboot,
     /// Moves the running guest to the host with this id, or to one of the platform's choice.
     Migrate(Option<String>),
+    /// Deletes the copies that an interrupted move has left.
+    ClearLeftovers,
     /// Deletes the stopped VM and every disk still attached to it.
     Delete,
 }
@@ -101,6 +109,7 @@ impl Action {
             Self::PowerOff => "powering it off",
             Self::Reboot => "rebooting it",
             Self::Migrate(_) => "migrating it",
+            Self::ClearLeftovers => "clearing up after an interrupted move",
             Self::Delete => "deleting it",
         }
     }
@@ -113,6 +122,9 @@ pub struct Attachment {
     pub bus: DiskBus,
     /// Whether the guest boots from it.
     pub bootable: bool,
+    /// How the VM uses it.
+    #[serde(default)]
+    pub options: DiskOptions,
 }
 
 /// A change to a disk itself.

@@ -26,6 +26,10 @@ pub trait Catalog: Send + Sync {
     async fn storage_domains(&self, run: &Run) -> Result<Vec<StorageDomain>>;
     /// What NICs can connect to: everything, or only within the cluster with this id.
     async fn vnic_profiles(&self, run: &Run, cluster_id: Option<&str>) -> Result<Vec<VnicProfile>>;
+    /// The profile that a listing lacked because a part of the platform cannot tell, or the error that says so.
+    async fn unlisted_profile(&self, _run: &Run, _reference: &Reference) -> Result<Option<VnicProfile>> {
+        Ok(None)
+    }
     /// What a drive can hold.
     async fn media(&self, run: &Run) -> Result<Vec<Medium>>;
     /// The names that a VM's `os_type` can have.
@@ -105,6 +109,18 @@ pub struct Host {
     pub memory: Option<Size>,
     /// The memory that more VMs could have.
     pub free_memory: Option<Size>,
+}
+
+impl Host {
+    /// Whether it takes VMs.
+    pub fn is_up(&self) -> bool {
+        self.status.as_deref() == Some("up")
+    }
+
+    /// Whether an operator has taken it out of service.
+    pub fn is_drained(&self) -> bool {
+        matches!(self.status.as_deref(), Some("drained" | "maintenance" | "preparing_for_maintenance"))
+    }
 }
 
 /// One version of a template.

@@ -26,6 +26,11 @@ pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Option<Value> {
         .map(Value::from)
 }
 
+/// The text itself. An editor's byte order mark is no part of it, and would hide its first line.
+pub fn verbatim(user_data: &str) -> &str {
+    user_data.trim_start_matches('\u{feff}')
+}
+
 /// cloud-init tells a document's kind by its first line, and ignores one that has none. Here that is cloud-config.
 pub fn headed(user_data: &str) -> String {
     const HEADS: [&str; 9] = [
@@ -39,8 +44,7 @@ pub fn headed(user_data: &str) -> String {
         "mime-version:",
         "from ",
     ];
-    // An editor's byte order mark would hide the first line.
-    let user_data = user_data.trim_start_matches('\u{feff}');
+    let user_data = verbatim(user_data);
     let first_line = user_data.trim_start().lines().next().unwrap_or_default().to_ascii_lowercase();
     let head = if HEADS.iter().any(|head| first_line.starts_with(head)) { "" } else { "#cloud-config\n" };
     format!("{head}{user_data}")

@@ -71,6 +71,8 @@ keywords! {
     DiskBus { Virtio = "virtio", VirtioScsi = "virtio_scsi", Sata = "sata", Ide = "ide" }
     /// How a disk's data is stored.
     DiskFormat { Cow = "cow", Raw = "raw" }
+    /// How the host caches a disk's data. With `none` it does not.
+    DiskCache { None = "none", Writeback = "writeback", Writethrough = "writethrough", Directsync = "directsync", Unsafe = "unsafe" }
     /// Whether a disk tracks changed blocks for backups.
     Backup { None = "none", Incremental = "incremental" }
     /// How something in a public cloud is paid for. `dynamic` and `postpay` are by the hour.

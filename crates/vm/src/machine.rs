@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use crate::{Backup, CloudInstance, DiskBus, DiskFormat, DiskMark, Hardware, LiveLimits, Named, Nic, Status, VmMark};
+use crate::{
+    Backup, CloudInstance, DiskBus, DiskFormat, DiskMark, DiskOptions, Hardware, LiveLimits, Named, Nic, Status, VmMark,
+};
 
 /// One VM with its devices.
 #[skip_serializing_none]
@@ -72,6 +74,15 @@ pub struct Vm {
     /// Whether the platform still keeps secrets that Glebe stored for the first boot.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_secrets: bool,
+    /// Whether a move of it or of a disk was cut short, and has left a copy that nothing uses.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_leftovers: bool,
+    /// Whether its TPM's state and UEFI variables outlast it even if none of its present disks does. Without a value
+    /// they never do, and otherwise they do whenever a disk is kept.
+    pub keeps_firmware_data: Option<bool>,
+    /// The addresses that its first boot was told to take, where the platform remembers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub static_addresses: Vec<String>,
     /// Buses that its chipset does not have.
     pub missing_buses: Vec<DiskBus>,
     /// Every attached disk.
@@ -128,6 +139,9 @@ impl Vm {
             lost_by_staging: Vec::new(),
             video_needs_uefi: false,
             keeps_secrets: false,
+            has_leftovers: false,
+            keeps_firmware_data: None,
+            static_addresses: Vec::new(),
             missing_buses: Vec::new(),
             disks: Vec::new(),
             nics: Vec::new(),
@@ -231,6 +245,9 @@ pub struct AttachedDisk {
     pub bootable: bool,
     /// Whether the guest sees it.
     pub plugged: bool,
+    /// How the VM uses it.
+    #[serde(default, skip_serializing_if = "DiskOptions::is_empty")]
+    pub options: DiskOptions,
 }
 
 /// What a listing knows of a VM.

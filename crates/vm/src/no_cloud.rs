@@ -3,7 +3,7 @@
 use glebe_core::ExposeSecret;
 use serde_json::{Map, Value, json};
 
-use crate::cloud_config::{headed, list, object, settings, yaml};
+use crate::cloud_config::{headed, list, object, settings, verbatim, yaml};
 use crate::{CloudInit, GuestNetwork, Nic, Vm};
 
 /// The label by which cloud-init knows the disc.
@@ -18,9 +18,15 @@ pub fn files(vm: &Vm, told: &CloudInit) -> Vec<(&'static str, String)> {
         None => files.push(("user-data", settings(told, None))),
         // Whatever its format, the user's own overrules the vendor's.
         Some(own) => {
-            let own = headed(own.expose_secret());
-            let told = CloudInit { user: account_named_in(&own).or(told.user.clone()), ..told.clone() };
-            files.extend([("user-data", own), ("vendor-data", settings(&told, None))]);
+            let (own, as_read) = (verbatim(own.expose_secret()), headed(own.expose_secret()));
+            let told = CloudInit { user: account_named_in(&as_read).or(told.user.clone()), ..told.clone() };
+            let mut vendor_data = settings(&told, None);
+            if own != as_read {
+                // cloud-init passes over user data without a first line of its own, and others pass over the vendor's.
+                let parts = [vendor_data, as_read].map(|part| json!({ "type": "text/cloud-config", "content": part }));
+                vendor_data = format!("#cloud-config-archive\n{}", yaml(&json!(parts)));
+            }
+            files.extend([("user-data", own.to_owned()), ("vendor-data", vendor_data)]);
         }
     }
     files
@@ -43,10 +49,7 @@ fn network_config(nics: &[Nic], told: &CloudInit) -> Option<Value> {
         let routes = fixed()
             .filter_map(|it| it.gateway)
             .map(|via| json!({ "to": if via.is_ipv4() { "0.0.0.0/0" } else { "::/0" }, "via": via.to_string() }));
-        // The guest's own name for a NIC depends on its slot, which no user can foresee.
-        let name = &network.interface;
-        let numbered = || nics.get(name.strip_prefix("eth")?.parse::<usize>().ok()?);
-        let mac = nics.iter().find(|nic| nic.name == *name).or_else(numbered).and_then(|nic| nic.mac.as_ref());
+        let (name, mac) = (&network.interface, network.nic(nics).and_then(|nic| nic.mac.as_ref()));
         let settings = object([
             ("match", mac.map(|mac| json!({ "macaddress": mac }))),
             ("set-name", mac.map(|_| name.as_str().into())),

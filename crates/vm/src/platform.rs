@@ -80,6 +80,21 @@ pub trait Platform: Catalog + Hosting + Any {
     /// The VMs that pass the filter.
     async fn list(&self, run: &Run, filter: &Filter) -> Result<Vec<Summary>>;
 
+    /// The same as far as its hosts answer, and those that do not.
+    async fn list_partly(&self, run: &Run, filter: &Filter) -> Result<(Vec<Summary>, Vec<crate::OutOfReach>)> {
+        Ok((self.list(run, filter).await?, Vec::new()))
+    }
+
+    /// Takes the host with this id out of service, or back.
+    async fn set_drain(&self, _run: &Run, _host_id: &str, _drain: crate::Drain) -> Result<()> {
+        Err(Error::refused(format!("the platform `{}` has no hosts to drain", self.rules().platform)))
+    }
+
+    /// The way to a running guest's console.
+    async fn console(&self, _run: &Run, _vm: &Vm) -> Result<crate::Console> {
+        Err(Error::refused(format!("Glebe opens no console on the platform `{}`", self.rules().platform)))
+    }
+
     /// Makes a VM and returns its id, which `accepted` is told as early as possible.
     async fn create(&self, run: &Run, vm: &NewVm<'_>, accepted: &(dyn for<'a> Fn(&'a str) + Sync)) -> Result<String>;
 
@@ -128,6 +143,12 @@ pub trait Disks: Send + Sync {
 
     /// The disks with this alias.
     async fn find(&self, run: &Run, alias: &str) -> Result<Vec<Disk>>;
+
+    /// The one of them that the VM with this id has made.
+    async fn find_made_for(&self, run: &Run, vm_id: &str, alias: &str) -> Result<Option<Disk>> {
+        let mark = Some(crate::DiskMark::MadeFor(vm_id.into()));
+        Ok(self.find(run, alias).await?.into_iter().find(|disk| disk.mark == mark))
+    }
 
     /// The disks with this alias that belong to no VM and no template.
     async fn find_unattached(&self, run: &Run, alias: &str) -> Result<Vec<Disk>>;

@@ -62,6 +62,8 @@ pub struct Rules {
     pub hot_buses: &'static [DiskBus],
     /// Whether a NIC must be connected to something.
     pub nics_need_profiles: bool,
+    /// Whether a guest's first boot ties its network settings to MAC addresses.
+    pub configures_nics_by_mac: bool,
     /// Whether the platform can reboot a guest and tell when that is done. If not, a reboot is a shutdown and a start.
     pub reboots: bool,
     /// Whether a new VM boots at once, whatever its `power`.

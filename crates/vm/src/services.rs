@@ -37,7 +37,7 @@ impl ServiceCheck {
 }
 
 /// Reads one listing of each kind, since each may have a daemon or a permission of its own.
-pub(crate) async fn try_listings(platform: &(impl Platform + ?Sized), run: &Run) -> Vec<ServiceCheck> {
+pub async fn try_listings(platform: &(impl Platform + ?Sized), run: &Run) -> Vec<ServiceCheck> {
     let storage = async {
         platform.storage_domains(run).await?;
         let Some(disks) = platform.disks() else { return Ok(()) };

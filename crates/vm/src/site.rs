@@ -12,7 +12,10 @@ use utoipa::ToSchema;
 use crate::encoding::seconds;
 use crate::library::Library;
 use crate::plan::{Change, Plan};
-use crate::{Catalog, DiskOwnership, Disks, Filter, Outcome, Rates, Reference, Rules, Summary, Vm, VmSpec};
+use crate::{
+    Catalog, Departure, DiskOwnership, Disks, Drain, Filter, HostSummary, Outcome, Rates, Reference, Rules, Summary,
+    Vm, VmSpec,
+};
 
 /// One place that runs VMs. The provider and the CLI know nothing else.
 #[async_trait]
@@ -93,6 +96,24 @@ pub trait Site: Send + Sync {
     /// Deletes a VM and the disks that it owns. A VM that is gone already is no error.
     async fn delete(&self, run: &Run, id: &str, deletion: &Deletion) -> Outcome<()>;
 
+    /// Its hosts, by name.
+    async fn hosts(&self, run: &Run) -> Result<Vec<HostSummary>>;
+
+    /// Where each VM of the host with this name would go. It writes nothing.
+    async fn preview_drain(&self, run: &Run, host: &str) -> Outcome<Vec<Departure>>;
+
+    /// Takes the host with this name out of service, or back. It moves no VM.
+    async fn set_drain(&self, run: &Run, host: &str, drain: Drain) -> Outcome<()>;
+
+    /// What putting the VM back to the snapshot of this description or id would lose. It writes nothing.
+    async fn preview_reversion(&self, run: &Run, vm_id: &str, snapshot: &str) -> Outcome<Reversion>;
+
+    /// Does that, unless it would now lose anything else.
+    async fn revert(&self, run: &Run, vm_id: &str, announced: &Reversion) -> Outcome<()>;
+
+    /// The way to a running guest's console.
+    async fn console(&self, run: &Run, vm: &Vm) -> Result<Console>;
+
     /// What a VM uses now.
     async fn rates(&self, run: &Run, id: &str) -> Result<Rates>;
 
@@ -103,7 +124,25 @@ pub trait Site: Send + Sync {
     async fn close(&self);
 }
 
-/// A VM in a part of a site that does not answer.
+/// The putting back of a VM to a snapshot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reversion {
+    /// Which snapshot.
+    pub snapshot_id: String,
+    /// What is lost, a sentence for each.
+    pub losses: Vec<String>,
+}
+
+/// A guest's console.
+pub enum Console {
+    /// Its serial port.
+    Serial(tokio::io::DuplexStream),
+    /// A file for `remote-viewer`, with a password that holds for a short time.
+    ViewerFile(glebe_core::SecretString),
+}
+
+/// A VM in a part of a site that does not answer. Without a name it stands for whatever VMs a host has.
 #[derive(Clone, Debug)]
 pub struct OutOfReach {
     /// Its id.
@@ -120,6 +159,11 @@ impl OutOfReach {
     /// The error for work that cannot do without `vms`, if there are any.
     pub fn refuse(vms: &[Self]) -> Result<()> {
         let Some(first) = vms.first() else { return Ok(()) };
+        if first.name.is_empty() {
+            let message = format!("the VMs of host `{}` are unknown: {}", first.zone, first.reason);
+            return Err(Error::failed(message)
+                .with_hint("Bring it back. Until then, name a VM of another host, or choose one with --on."));
+        }
         let names = quoted_list(vms.iter().filter(|vm| vm.zone == first.zone).map(|vm| &vm.name));
         let message = format!("zone `{}`, which has {names}, cannot be asked: {}", first.zone, first.reason);
         Err(Error::failed(message).with_hint("`glebe zone tree` shows which zones answer."))

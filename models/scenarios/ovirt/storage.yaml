@@ -23,6 +23,8 @@ steps:
   - { call: add_snapshot, with: { vm: $Vm }, body: { description: $Prefix, persist_memorystate: false }, extract: { Snapshot: id } }
   - { call: list_snapshots, with: { vm: $Vm }, find: [snapshot, id, $Snapshot], until: [[snapshot_status, eq, ok]] }
   - { call: list_snapshot_disks, with: { vm: $Vm, snapshot: $Snapshot }, check: [[disk.0.id, eq, $Disk]] }
+  - { call: restore_snapshot, with: { vm: $Vm, snapshot: $Snapshot } }
+  - { call: list_snapshots, with: { vm: $Vm }, find: [snapshot, id, $Snapshot], until: [[snapshot_status, eq, ok]] }
   - { call: remove_snapshot, with: { vm: $Vm, snapshot: $Snapshot } }
   - { call: list_snapshots, with: { vm: $Vm }, find: [snapshot, id, $Snapshot], until_gone: true }
   - { call: add_template, body: { name: $Prefix, vm: { id: $Vm } }, extract: { Made: id } }

@@ -21,6 +21,8 @@ steps:
 
   - { call: start_vm, with: { vm: $Vm } }
   - { call: get_vm, with: { vm: $Vm }, until: [[status, eq, up]], extract: { Host: host.id } }
+  - { call: list_consoles, with: { vm: $Vm, current: true }, extract: { Console: graphics_console.0.id } }
+  - { call: open_console, with: { vm: $Vm, console: $Console }, check: [[remote_viewer_connection_file, startswith, "[virt-viewer]"]] }
   - { call: remove_vm, with: { vm: $Vm }, refused: VM is running }
   - { call: update_nic, with: { vm: $Vm, nic: $Nic }, body: { linked: false }, check: [[linked, eq, false]] }
   - { call: deactivate_nic, with: { vm: $Vm, nic: $Nic } }

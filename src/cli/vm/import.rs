@@ -66,7 +66,7 @@ pub async fn migrate_state(site: &dyn Site, args: &MigrateState, profile: Option
     // On the wrong site everything looks gone, and the file would make the client forget it all.
     if vms.is_empty() && disks.is_empty() && wanted(&VM_TYPES).chain(wanted(&DISK_TYPES)).next().is_some() {
         let error = Error::invalid(format!("no VM or disk of the state is on {}", site.identity()));
-        return Err(error.with_hint("Choose the old provider's engine with --profile.").into());
+        return Err(error.with_hint("Choose the old provider's site with --profile.").into());
     }
     let migration = old.migrate(&surroundings(site, &vms).await?, &vms, &disks);
     warn(&migration.adoption);

@@ -1,11 +1,13 @@
 //! `glebe vm`: ad hoc work on VMs.
 
+mod console;
 mod destination;
 mod import;
 mod inventory;
 mod metrics;
 mod power;
 mod read;
+mod revert;
 mod select;
 mod show;
 mod state_file;
@@ -33,7 +35,7 @@ pub enum Command {
     Stop(Rollout),
     /// Restart guests gracefully, which applies their staged changes
     Reboot(Rollout),
-    /// Move running VMs to other hosts
+    /// Move running VMs to other hosts, live
     Migrate {
         #[command(flatten)]
         rollout: Rollout,
@@ -41,9 +43,13 @@ pub enum Command {
         #[arg(long, visible_alias = "to")]
         host: Option<String>,
     },
+    /// Connect to a guest's serial console, which Ctrl-] leaves; on oVirt, write a file for remote-viewer
+    Console(console::Args),
+    /// Put a VM back to a snapshot; all that it has written since is lost
+    Revert(revert::Args),
     /// Write Terraform configuration that imports VMs, all of them unless some are selected
     Import(import::Import),
-    /// Write Terraform configuration that takes over from a state of the provider ovirt/ovirt
+    /// Write Terraform configuration that takes over from a state of the provider ovirt/ovirt or dmacvicar/libvirt
     MigrateState(import::MigrateState),
     /// Print an Ansible inventory of VMs, all of them unless some are selected
     Inventory(inventory::Args),
@@ -64,6 +70,8 @@ pub async fn run(command: Command, profile: Option<String>) -> Result<()> {
             Command::List(listing) => return show::list(site, run, &listing).await,
             Command::Show(listing) => return show::show(site, run, &listing).await,
             Command::Metrics(args) => return metrics::show(site, run, &args).await,
+            Command::Console(args) => return console::open(site, run, &args).await,
+            Command::Revert(args) => return revert::revert(site, run, &args).await,
             Command::Import(args) => return import::import(site, run, &args, profile.as_deref()).await,
             Command::MigrateState(args) => return import::migrate_state(site, &args, profile.as_deref()).await,
             Command::Inventory(args) => return inventory::print(site, run, &args).await,

@@ -23,6 +23,9 @@ pub struct Selectors {
     /// Only VMs in this cluster
     #[arg(long)]
     cluster: Option<String>,
+    /// Only VMs that run on this host
+    #[arg(long, value_name = "HOST")]
+    on: Option<String>,
     /// Only VMs with staged changes that wait for a reboot, or whose restart was cut short
     #[arg(long)]
     pending: bool,
@@ -43,16 +46,34 @@ fn is_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?'])
 }
 
+fn is_on(vm: &Summary, host: &str) -> bool {
+    vm.host.as_ref().is_some_and(|own| own.name == host)
+}
+
+/// A misspelt host must not read as an empty one.
+async fn check_host(site: &dyn Site, run: &Run, name: &str, vms: &[Summary]) -> Result<()> {
+    if vms.iter().any(|vm| is_on(vm, name)) {
+        return Ok(());
+    }
+    let hosts = site.hosts(run).await?;
+    if hosts.iter().any(|host| host.name == name) {
+        return Ok(());
+    }
+    let hint = suggest(name, hosts.iter().map(|host| host.name.as_str()));
+    Err(Error::invalid(format!("there is no host `{name}`")).with_hint(hint).into())
+}
+
 impl Selectors {
     /// Refuses to take "nothing said" for "every VM".
     pub fn require_any(&self) -> Result<()> {
         if self.patterns.is_empty()
             && self.tag.is_none()
             && self.cluster.is_none()
+            && self.on.is_none()
             && !self.pending
             && self.state.is_none()
         {
-            let hint = "Give names or globs, --tag, --cluster, --pending or --state. '*' selects every VM.";
+            let hint = "Give names or globs, --tag, --cluster, --on, --pending or --state. '*' selects every VM.";
             return Err(Error::invalid("no VMs are selected").with_hint(hint).into());
         }
         Ok(())
@@ -107,8 +128,20 @@ impl Selectors {
         mut vms: Vec<Summary>,
         mut in_doubt: Vec<OutOfReach>,
     ) -> Result<Found> {
+        // Any VM may be on a host that does not answer.
+        let mut silent_hosts: Vec<_> = in_doubt.extract_if(.., |it| it.name.is_empty()).collect();
+        if let Some(name) = &self.on {
+            silent_hosts.retain(|host| host.zone == *name);
+            check_host(site, run, name, &vms).await?;
+        }
         let keys = vms.iter().map(|vm| (&vm.name, &vm.id)).chain(in_doubt.iter().map(|vm| (&vm.name, &vm.id)));
-        self.check_names(&keys.collect::<Vec<_>>())?;
+        let keys: Vec<_> = keys.collect();
+        match self.check_names(&keys) {
+            Ok(()) if !self.patterns.is_empty() && !self.patterns.iter().any(|it| is_glob(it)) => silent_hosts.clear(),
+            Err(unknown) if silent_hosts.is_empty() => return Err(unknown),
+            _ => {}
+        }
+
         if let Some(path) = &self.state {
             let instances = state_file::read(path)?;
             let recorded = instances.iter().filter(|instance| instance.kind == "glebe_vm");
@@ -148,6 +181,8 @@ impl Selectors {
         vms.retain(|vm| is_named(&vm.name, &vm.id));
         in_doubt.retain(|vm| is_named(&vm.name, &vm.id));
         in_doubt.sort_by(|a, b| (&a.zone, &a.name).cmp(&(&b.zone, &b.name)));
+        in_doubt.extend(silent_hosts);
+        vms.retain(|vm| self.on.as_ref().is_none_or(|name| is_on(vm, name)));
         vms.retain(|vm| vm.reboot_required || vm.is_restarting || !self.pending);
         vms.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
         Ok(Found { selected: vms, in_doubt })

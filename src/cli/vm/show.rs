@@ -12,7 +12,10 @@ use crate::cli::count;
 use crate::cli::terminal::{print, print_json, say, table};
 
 pub async fn list(site: &dyn Site, run: &Run, listing: &Listing) -> Result<()> {
-    let Found { selected, in_doubt } = listing.selectors.find(site, run).await?;
+    let Found { selected, mut in_doubt } = listing.selectors.find(site, run).await?;
+    for host in in_doubt.extract_if(.., |it| it.name.is_empty()) {
+        say(&format!("warning: the VMs of host `{}` are missing: {}", host.zone, host.reason));
+    }
     for part in in_doubt.chunk_by(|a, b| a.zone == b.zone) {
         say(&format!(
             "warning: zone `{}` is missing, with {}: {}",
@@ -95,10 +98,11 @@ fn summary_json(vm: &Summary) -> Value {
 }
 
 fn vm_json(summary: &Summary, vm: &Vm) -> Value {
-    let disk = |AttachedDisk { disk, bus, bootable, plugged }: &AttachedDisk| {
+    let disk = |AttachedDisk { disk, bus, bootable, plugged, options }: &AttachedDisk| {
         json!({
             "id": disk.id, "alias": disk.alias, "size": disk.size, "storage_domain": name_of(disk.storage.first()),
             "interface": bus, "backup": disk.backup, "bootable": bootable, "plugged": plugged,
+            "cache": options.cache, "discard": options.discard, "read_only": options.read_only, "shareable": disk.shareable,
         })
     };
     let nic = |nic: &Nic| {
@@ -114,6 +118,9 @@ fn vm_json(summary: &Summary, vm: &Vm) -> Value {
         ("os_type", json!(vm.os_type)),
         ("firmware", json!(vm.hardware.firmware)),
         ("tpm", json!(vm.hardware.tpm)),
+        ("cpu_model", json!(vm.hardware.cpu_model)),
+        ("hugepages", json!(vm.hardware.hugepages)),
+        ("host_devices", json!(vm.hardware.host_devices)),
         ("boot_order", json!(vm.hardware.boot_order)),
         ("maximum_memory", json!(vm.hardware.maximum_memory)),
         ("guaranteed_memory", json!(vm.hardware.guaranteed_memory)),
@@ -172,14 +179,19 @@ fn describe_ports(vm: &Vm) -> String {
 fn describe(vm: &Vm) -> String {
     let hardware = &vm.hardware;
     let flag = |name: &'static str, is_set: bool| is_set.then_some(name);
-    let flags = |flags: [Option<&str>; 2]| flags.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let flags = |flags: &[Option<&str>]| flags.iter().flatten().copied().collect::<Vec<_>>().join(", ");
     let disks = vm.disks.iter().map(|have| {
         let place = or_dash(name_of(have.disk.storage.first()));
-        let remarks = flags([flag("bootable", have.bootable), flag("unplugged", !have.plugged)]);
+        let remarks = flags(&[
+            flag("bootable", have.bootable),
+            flag("unplugged", !have.plugged),
+            flag("read-only", have.options.read_only == Some(true)),
+            flag("shareable", have.disk.shareable),
+        ]);
         vec![have.disk.alias.clone(), or_dash(have.disk.size), place, or_dash(have.bus), have.disk.id.clone(), remarks]
     });
     let nics = vm.nics.iter().map(|nic| {
-        let remarks = flags([flag("link down", !nic.linked), flag("unplugged", !nic.plugged)]);
+        let remarks = flags(&[flag("link down", !nic.linked), flag("unplugged", !nic.plugged)]);
         vec![
             nic.name.clone(),
             or_dash(name_of(nic.profile.as_ref())),
@@ -235,5 +247,14 @@ fn describe(vm: &Vm) -> String {
         ("Pending", vm.pending_changes().join("\n")),
     ];
     let zone = vm.location.as_ref().map(|location| ("Zone", format!("{} ({})", location.zone, location.platform)));
-    table(&[], fields.into_iter().chain(zone).map(|(label, value)| vec![label.into(), or_dash(Some(value))]))
+    let tuning = [
+        ("CPU model", hardware.cpu_model.clone()),
+        ("Huge pages", hardware.hugepages.filter(|size| size.0 > 0).map(|size| size.to_string())),
+        ("Host devices", hardware.host_devices.as_ref().filter(|all| !all.is_empty()).map(|all| all.join(", "))),
+    ];
+    let tuning = tuning.into_iter().filter_map(|(label, value)| Some((label, value?)));
+    table(
+        &[],
+        fields.into_iter().chain(tuning).chain(zone).map(|(label, value)| vec![label.into(), or_dash(Some(value))]),
+    )
 }

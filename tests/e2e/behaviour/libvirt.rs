@@ -86,12 +86,15 @@ impl World for Host {
     }
 
     fn attach_foreign_disk(&self, vm: &str) {
-        let name = format!("foreign{}", self.kvm.volumes().len());
+        let name = format!("foreign{}", self.kvm.volumes().iter().filter(|name| !name.ends_with(".glebe-raw")).count());
         let path = self.kvm.path(&name);
         self.kvm.virsh(&format!("vol-create-as default {name} 1M; attach-disk {vm} {path} vdx --persistent"));
     }
 
     fn census(&self) -> (usize, usize) {
-        (self.kvm.virsh("list --all --name").lines().count(), self.kvm.volumes().len())
+        (
+            self.kvm.virsh("list --all --name").lines().count(),
+            self.kvm.volumes().iter().filter(|name| !name.ends_with(".glebe-raw")).count(),
+        )
     }
 }

@@ -1,5 +1,8 @@
 //! `glebe_image`.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
 use glebe_lab::{Effect, Fault};
 use rustix::process::Signal;
 use serde_json::json;
@@ -194,4 +197,40 @@ fn an_upload_is_left_alone_by_another_state() {
         project.run("plan -state=other").fails().says("another state or a zone is making it");
         project.apply(&image);
     }
+}
+
+#[test]
+fn an_image_comes_from_a_url_only_with_its_hash() {
+    let project = &Project::new(Client::Tofu);
+    let file = write_qcow2(project, "os.qcow2", 1);
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, bytes) = (server.local_addr().unwrap(), std::fs::read(&file).unwrap());
+    let (asked, requests) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for mut stream in server.incoming().flatten() {
+            let head: Vec<_> =
+                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+            let (status, body) = match head[0].split([' ', '?']).nth(1).unwrap() {
+                "/latest" => ("302 Found\r\nLocation: /mirror", &[][..]),
+                "/mirror" => ("200 OK", &bytes[..]),
+                "/page" => ("200 OK", &b"<html>"[..]),
+                _ => ("404 Not Found", &[][..]),
+            };
+            asked.send(()).unwrap();
+            write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len()).unwrap();
+            stream.write_all(body).unwrap();
+        }
+    });
+    let from = |path: &str, more: &str| {
+        image("os", &format!(r#"source = "http://{address}/{path}?key=s3cret"; storage_domain = "data1"; {more}"#))
+    };
+    let pinned = format!("sha256 = {:?}", sha256(&file));
+    project.refuses(&from("latest", "")).says("URL needs `sha256`");
+    for (path, words) in [("gone", "/gone cannot be fetched"), ("page", "/page does not match `sha256`")] {
+        project.configure(&from(path, &pinned)).try_apply().fails().has_one_error().says(words);
+        assert_eq!(project.lab.disk_names(), [""; 0]);
+    }
+    project.apply(&from("latest", &pinned));
+    assert_holds(project, "glebe_image.os", &file);
+    assert_eq!(requests.try_iter().count(), 4);
 }

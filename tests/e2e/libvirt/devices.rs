@@ -84,7 +84,7 @@ fn what_the_guest_cannot_take_is_refused_and_leaves_no_trace() {
 
         let disks = r#"dynamic "disk_attachment" {; for_each = range(12); content {; alias = "d${disk_attachment.key}"; size = "1GiB"; create = true; }; }"#;
         let many = |more: &str| vm(&format!("{more}; nic {{; name = \"nic1\"; }}; {disks}"));
-        project.configure(&many("")).try_apply().fails().says("Apply this while the VM is stopped");
+        project.refuses(&many("")).says("has no slot left");
         project.lab.glebe("vm show db").succeeds().omits("unplugged");
         project.lab.glebe("vm stop db --yes").succeeds();
         project.apply(&many(r#"power = "running""#));

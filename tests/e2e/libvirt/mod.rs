@@ -1,8 +1,11 @@
 //! What only libvirt has, against a real daemon and real guests. `behaviour` has what it shares with other platforms.
 
 mod adoption;
+mod cluster;
 mod connections;
 mod devices;
+mod identity;
+mod resources;
 mod storage;
 
 use crate::support::{Client, Kvm, Project, TEMPLATE};

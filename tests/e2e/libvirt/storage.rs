@@ -127,7 +127,7 @@ fn a_full_pool_is_one_error_and_leaves_nothing() {
         assert_eq!((kvm.virsh("vol-list small; list --all --name"), kvm.volumes()), (String::new(), vec![]));
 
         project.apply(&boot_on("default"));
-        project.refuses(&boot_on("small")).says("`storage_domain` is fixed at creation").points_at("storage_domain");
+        project.refuses(&boot_on("small")).says("pool `small` is full").points_at("storage_domain");
     });
 }
 

@@ -11,9 +11,9 @@ use tokio::runtime::Runtime;
 use tokio::sync::Notify;
 
 /// The procedures that change nothing, by their numbers in libvirt's protocol. Any other counts as a write.
-const READS: [u32; 29] = [
-    1, 6, 14, 15, 24, 59, 66, 83, 84, 88, 95, 97, 99, 102, 130, 151, 183, 186, 194, 212, 273, 274, 281, 282, 283, 284,
-    342, 353, 388,
+const READS: &[u32] = &[
+    1, 6, 7, 14, 15, 23, 24, 43, 44, 46, 59, 64, 65, 66, 83, 84, 88, 89, 95, 97, 99, 102, 112, 130, 151, 152, 154, 157,
+    163, 183, 186, 194, 212, 273, 274, 281, 282, 283, 284, 342, 353, 388, 394,
 ];
 
 #[derive(Default)]
@@ -35,7 +35,9 @@ impl Relay {
         runtime.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 shared.connections.fetch_add(1, SeqCst);
-                tokio::spawn(Arc::clone(&shared).carry(client, UnixStream::connect(&daemon).await.unwrap()));
+                if let Ok(daemon) = UnixStream::connect(&daemon).await {
+                    tokio::spawn(Arc::clone(&shared).carry(client, daemon));
+                }
             }
         });
         (relay, format!("qemu:///system?socket={}", socket.display()))

@@ -190,10 +190,11 @@ fn racing_requests_for_one_name_make_one_vm() {
         let put = |n: usize| {
             let (api, region) = (estate.root.direct(), ["region=eu", "region=us"][n % 2]);
             scope.spawn(move || {
-                api.call(
-                    &format!("PUT /vms/id{}", n / 2),
-                    &new_vm("db", json!({ "placement": { "requires": [region] } })),
-                )
+                let request = new_vm("db", json!({ "placement": { "requires": [region] } }));
+                let call = || api.call(&format!("PUT /vms/id{}", n / 2), &request);
+                // As a client does, since all of them may be told to come back.
+                let is_contended = |(_, reply): &(u16, Value)| reply.to_string().contains("getting in the way");
+                std::iter::repeat_with(call).take(50).find(|reply| !is_contended(reply)).unwrap()
             })
         };
         (0..8).map(put).collect::<Vec<_>>().into_iter().map(|it| it.join().unwrap()).collect()

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use secrecy::ExposeSecret;
-use toml_edit::{Array, Document, DocumentMut, Item, Table, TableLike, value};
+use toml_edit::{Array, Document, DocumentMut, InlineTable, Item, Table, TableLike, value};
 
 use super::{Key, Kind, Password, Profile, Value, Values};
 use crate::text::{lookalike_in, suggest};
@@ -114,6 +114,7 @@ fn to_table(keys: &[&Key], values: &Values) -> Table {
         Value::Flag(flag) => (name.to_string(), value(*flag)),
         Value::Count(count) => (name.to_string(), value(i64::try_from(*count).unwrap_or(i64::MAX))),
         Value::Size(size) => (name.to_string(), value(size.to_string())),
+        Value::Table(texts) => (name.to_string(), value(texts.iter().collect::<InlineTable>())),
         Value::Secret(Password::Literal(text)) => (name.to_string(), value(text.expose_secret())),
         Value::Secret(Password::Command(words)) => (format!("{name}_command"), value(words.iter().collect::<Array>())),
     };
@@ -196,6 +197,9 @@ impl Source<'_> {
         let commands = keys.iter().filter(|key| key.kind == Kind::Secret).map(|key| format!("{}_command", key.name));
         self.check_keys(table, &keys.iter().map(|key| key.name.into()).chain(commands).collect::<Vec<String>>())?;
         let (count, size) = (|it: &Item| it.as_integer()?.try_into().ok(), |it: &Item| it.as_str()?.parse().ok());
+        let texts = |it: &Item| {
+            it.as_table_like()?.iter().map(|(key, text)| Some((key.into(), text.as_str()?.into()))).collect()
+        };
         let mut values = Values::new();
         for &&Key { name, kind, .. } in keys {
             let given = match kind {
@@ -204,6 +208,7 @@ impl Source<'_> {
                 Kind::Flag => self.field(table, name, "true or false", Item::as_bool)?.map(Value::Flag),
                 Kind::Count => self.field(table, name, "a whole number", count)?.map(Value::Count),
                 Kind::Size => self.field(table, name, r#"a size, such as "512GiB""#, size)?.map(Value::Size),
+                Kind::Table => self.field(table, name, r#"a table, as in { a = "text" }"#, texts)?.map(Value::Table),
                 Kind::Secret => self.secret(table, name)?.map(Value::Secret),
             };
             values.extend(given.map(|given| (name, given)));

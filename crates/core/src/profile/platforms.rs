@@ -133,7 +133,9 @@ impl Platforms {
         let default = default.unwrap_or_default();
         let points_elsewhere = ambient.url.is_some() && ambient.url != default.url;
         let profile = overrides.over(if points_elsewhere { ambient } else { ambient.over(default) });
-        let has_place = profile.url.is_some() || self.of(&profile).is_ok_and(|it| it.default_url.is_some());
+        let lists_places = profile.own.values().any(|value| matches!(value, super::Value::Table(_)));
+        let has_place =
+            profile.url.is_some() || lists_places || self.of(&profile).is_ok_and(|it| it.default_url.is_some());
         Ok(has_place.then_some(profile))
     }
 }

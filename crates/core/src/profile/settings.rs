@@ -27,6 +27,7 @@ pub enum Kind {
     Count,
     Size,
     Secret,
+    Table,
 }
 
 /// What a setting is set to.
@@ -39,6 +40,7 @@ pub enum Value {
     Count(u64),
     Size(Size),
     Secret(Password),
+    Table(BTreeMap<String, String>),
 }
 
 /// The settings that are set, by name.

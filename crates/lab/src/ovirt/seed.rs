@@ -185,7 +185,7 @@ impl World {
     pub(super) fn set_hosts(&mut self, specs: Vec<HostSpec>) -> Result<(), UnknownName> {
         let host = |HostSpec { name, address, cluster, memory }| {
             let cluster = named(self.inventory.clusters.iter(), &cluster)?.id;
-            Ok(Host { id: Uuid::new_v4(), name, address, cluster, memory })
+            Ok(Host { id: Uuid::new_v4(), name, address, cluster, memory, status: Host::UP })
         };
         self.inventory.hosts = specs.into_iter().map(host).collect::<Result<_, _>>()?;
         Ok(())
@@ -285,7 +285,14 @@ impl World {
         self.inventory.clusters.push(Cluster { id: cluster, name: name.to_owned(), data_center, networks });
         for &name in hosts {
             let (name, address) = (name.to_owned(), format!("{name}.lab.invalid"));
-            self.inventory.hosts.push(Host { id: Uuid::new_v4(), name, address, cluster, memory: HOST_MEMORY });
+            self.inventory.hosts.push(Host {
+                id: Uuid::new_v4(),
+                name,
+                address,
+                cluster,
+                memory: HOST_MEMORY,
+                status: Host::UP,
+            });
         }
     }
 

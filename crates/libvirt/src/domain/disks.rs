@@ -1,10 +1,12 @@
-//! The disks in a domain's definitions. A disk's id is the path of its file or device.
+//! The disks in a domain's definitions. Which disk each is, `identity` tells.
 //!
 //! Invariant: adding or reconnecting a disk never changes which one the guest boots from.
 
-use glebe_vm::DiskBus;
+use glebe_vm::{DiskBus, DiskCache, DiskOptions, Keyword};
 
+use super::identity::serial;
 use super::{Domain, devices, drives};
+use crate::storage::{RAW, moved};
 use crate::xml::Element;
 
 /// virtio shows the guest no more of a serial number.
@@ -13,6 +15,8 @@ const LONGEST_SERIAL: usize = 20;
 /// One disk in either definition, or both.
 pub(crate) struct Attached<'a> {
     pub id: String,
+    /// The volume that the guest writes to.
+    pub path: String,
     pub stored: Option<&'a Element>,
     pub running: Option<&'a Element>,
     /// As the next boot has it, if that has it at all.
@@ -43,6 +47,49 @@ pub(crate) fn boot_disk(definition: &Element) -> Option<&Element> {
 /// Such as `vda`. It names the disk within its domain.
 pub(crate) fn target(disk: &Element) -> &str {
     disk.get("target", "dev").unwrap_or_default()
+}
+
+/// How the guest's QEMU reads it, which unlike a pool's guess does not rest on what the guest has written.
+pub(crate) fn format(disk: &Element) -> &str {
+    disk.get("driver", "type").unwrap_or(RAW)
+}
+
+pub(crate) fn set_source(disk: &mut Element, backing: &Backing) {
+    let (kind, attribute) = if backing.is_file { ("file", "file") } else { ("block", "dev") };
+    disk.set("type", kind);
+    disk.remove("backingStore");
+    disk.edit("driver", |driver| driver.set("type", backing.format));
+    disk.put(Element::new("source").with(attribute, backing.path));
+}
+
+pub(crate) fn options(disk: &Element) -> DiskOptions {
+    let cache = disk.get("driver", "cache").filter(|word| *word != "default");
+    DiskOptions {
+        cache: cache.map_or(Some(DiskCache::Writeback), |word| DiskCache::parse(word).ok()),
+        discard: Some(disk.get("driver", "discard") == Some("unmap")),
+        read_only: Some(disk.find("readonly").is_some()),
+        shareable: Some(disk.find("shareable").is_some()),
+    }
+}
+
+fn set_options(disk: &mut Element, DiskOptions { cache, discard, read_only, shareable }: DiskOptions) {
+    disk.edit("driver", |driver| {
+        if let Some(cache) = cache {
+            driver.set("cache", cache);
+            // QEMU has native I/O only past the host's cache.
+            if !matches!(cache, DiskCache::None | DiskCache::Directsync) && driver.is("io", "native") {
+                driver.unset("io");
+            }
+        }
+        discard.inspect(|&on| driver.set("discard", if on { "unmap" } else { "ignore" }));
+    });
+    for (name, wanted) in [("readonly", read_only), ("shareable", shareable)] {
+        match wanted {
+            Some(true) => disk.put(Element::new(name)),
+            Some(false) => disk.remove(name),
+            None => {}
+        }
+    }
 }
 
 pub(crate) fn file_name(path: &str) -> &str {
@@ -78,6 +125,10 @@ pub(crate) fn bus(definition: &Element, disk: &Element) -> Option<DiskBus> {
     }
 }
 
+pub(crate) fn is_encrypted(disk: &Element) -> bool {
+    disk.find("encryption").or(disk.find("source/encryption")).is_some()
+}
+
 impl Domain {
     /// The id of what a `<disk>` or a `<backingStore>` reads from, if anything.
     pub fn source(&self, disk: &Element) -> Option<String> {
@@ -90,24 +141,20 @@ impl Domain {
         source.attribute("file").or(source.attribute("dev")).map(Into::into).or_else(remote)
     }
 
-    pub fn disk_id(&self, disk: &Element) -> String {
-        self.source(disk).unwrap_or_else(|| format!("{}:{}", self.handle.uuid, target(disk)))
-    }
-
     pub fn alias_of<'a>(&'a self, id: &'a str) -> &'a str {
         self.record.disk(id).map_or(file_name(id), |disk| &disk.alias)
     }
 
     pub fn disks(&self) -> Vec<Attached<'_>> {
-        let mut found: Vec<Attached> = Vec::new();
-        for element in data_disks(&self.stored) {
-            found.push(Attached { id: self.disk_id(element), stored: Some(element), running: None, element });
-        }
-        for element in self.running.iter().flat_map(data_disks) {
+        let attached = |element, stored, running| {
             let id = self.disk_id(element);
-            match found.iter_mut().find(|disk| disk.id == id) {
-                Some(disk) => disk.running = Some(element),
-                None => found.push(Attached { id, stored: None, running: Some(element), element }),
+            Attached { path: self.source(element).unwrap_or(id.clone()), id, stored, running, element }
+        };
+        let mut found: Vec<_> = data_disks(&self.stored).map(|it| attached(it, Some(it), None)).collect();
+        for live in self.running.iter().flat_map(data_disks).map(|it| attached(it, None, Some(it))) {
+            match found.iter_mut().find(|disk| disk.id == live.id) {
+                Some(disk) => (disk.running, disk.path) = (live.running, live.path),
+                None => found.push(live),
             }
         }
         found
@@ -117,11 +164,29 @@ impl Domain {
         self.disks().into_iter().find(|disk| disk.id == id)
     }
 
-    /// All that its disks and drives read from, the layers beneath them too.
+    /// The disk or drive of the stored definition that has the same target.
+    pub fn stored_disk(&self, disk: &Element) -> Option<&Element> {
+        devices(&self.stored, "disk").find(|stored| target(stored) == target(disk))
+    }
+
+    /// All that its disks and drives read from or are being copied to, the layers beneath them too.
     pub fn sources(&self) -> impl Iterator<Item = String> {
         let disks = self.definitions().flat_map(|definition| devices(definition, "disk"));
-        let layers = disks.flat_map(|disk| std::iter::successors(Some(disk), |layer| layer.find("backingStore")));
-        layers.filter_map(|layer| self.source(layer))
+        let tops = disks.flat_map(|disk| [disk].into_iter().chain(disk.find("mirror")));
+        tops.flat_map(|top| self.chain(top)).chain(self.ignition().map(Into::into))
+    }
+
+    /// The volumes that its guest needs, each with the disk that writes to it, if one does.
+    pub fn files(&self) -> Vec<(Option<&Element>, String)> {
+        let disks = devices(self.current(), "disk");
+        let disks = disks.filter_map(|it| Some((it.find("readonly").is_none().then_some(it), self.source(it)?)));
+        let others = self.ignition().into_iter().chain(self.record.clean_seed.as_deref());
+        disks.chain(others.map(|path| (None, path.into()))).collect()
+    }
+
+    /// Whether that is the topmost volume of one of its disks.
+    pub fn writes_to(&self, path: &str) -> bool {
+        self.definitions().flat_map(data_disks).any(|disk| self.source(disk).is_some_and(|its| its == path))
     }
 
     pub fn uses(&self, path: &str) -> bool {
@@ -129,16 +194,35 @@ impl Domain {
     }
 
     /// Adds a disk to the stored definition. The guest finds it under `/dev/disk/by-id` by its alias, if that fits.
-    pub fn add_disk(&mut self, backing: &Backing, bus: DiskBus) {
-        let (kind, attribute) = if backing.is_file { ("file", "file") } else { ("block", "dev") };
-        let alias = self.alias_of(backing.path);
-        let is_taken = self.disks().iter().any(|disk| disk.element.text_at("serial") == Some(alias));
+    pub fn add_disk(&mut self, id: &str, backing: &Backing, bus: DiskBus, options: DiskOptions) {
+        let alias = self.alias_of(id);
+        let is_taken = self.disks().iter().any(|disk| serial(disk.element) == alias);
         let fits = alias.len() <= LONGEST_SERIAL && crate::RULES.disk_alias.objection(alias).is_none();
-        let serial = (fits && !is_taken).then(|| Element::new("serial").with_text(alias));
-        let driver = Element::new("driver").with("name", "qemu").with("type", backing.format).with("discard", "unmap");
-        let source = Element::new("source").with(attribute, backing.path);
-        let disk = Element::new("disk").with("type", kind).with("device", "disk");
-        self.add_on_bus(disk.containing([driver, source]).containing(serial), bus);
+        let serial = if fits && !is_taken { alias.to_owned() } else { moved::digest(id) };
+        let driver = Element::new("driver").with("name", "qemu").with("discard", "unmap");
+        let mut disk =
+            Element::new("disk").with("device", "disk").containing([driver, Element::new("serial").with_text(&serial)]);
+        set_source(&mut disk, backing);
+        set_options(&mut disk, options);
+        if backing.format == RAW {
+            // Then the other disks can have a snapshot without it.
+            disk.set("snapshot", "no");
+        }
+        self.record.attached.push(super::record::AttachedRecord { id: id.into(), target: String::new(), serial });
+        self.add_on_bus(disk, bus);
+    }
+
+    fn edit_stored_disk(&mut self, id: &str, change: impl Fn(&mut Element)) {
+        let Some(old) = self.disk(id).and_then(|disk| disk.stored).cloned() else { return };
+        self.edit_devices(|devices| devices.children_mut().filter(|device| **device == old).for_each(change));
+    }
+
+    pub fn set_disk_source(&mut self, id: &str, backing: &Backing) {
+        self.edit_stored_disk(id, |disk| set_source(disk, backing));
+    }
+
+    pub fn set_disk_options(&mut self, id: &str, options: DiskOptions) {
+        self.edit_stored_disk(id, |disk| set_options(disk, options));
     }
 
     /// Adds a disk or a drive to the stored definition, after all others on that bus.

@@ -13,6 +13,9 @@ use crate::xml::Element;
 /// libvirt quotes it when it refuses. It is a stored format.
 const LATCH: &str = "/glebe/has-not-finished-creating-this-vm";
 
+/// Where Fedora CoreOS and Flatcar each look.
+const IGNITION: [&str; 2] = ["opt/com.coreos/config", "opt/org.flatcar-linux/config"];
+
 fn path(drive: &Element) -> &str {
     drive.get("source", "file").unwrap_or_default()
 }
@@ -41,6 +44,25 @@ impl Domain {
         self.uses(LATCH)
     }
 
+    /// The file that Ignition reads through QEMU's firmware configuration.
+    pub fn ignition(&self) -> Option<&str> {
+        let mut entries = self.stored.all("sysinfo").flat_map(|info| info.all("entry"));
+        entries.find(|entry| entry.is("name", IGNITION[0]))?.attribute("file")
+    }
+
+    pub fn set_ignition(&mut self, file: Option<&str>) {
+        self.stored.remove_if(|part| part.name == "sysinfo" && part.is("type", "fwcfg"));
+        if let Some(file) = file {
+            let entries = IGNITION.map(|name| Element::new("entry").with("name", name).with("file", file));
+            self.stored.push(Element::new("sysinfo").with("type", "fwcfg").containing(entries));
+        }
+    }
+
+    /// The drive of this definition that holds cloud-init's disc.
+    pub fn seed_drive<'a>(&self, definition: &'a Element) -> Option<&'a Element> {
+        devices(definition, "disk").find(|drive| drive.is("device", "cdrom") && path(drive).ends_with(SEED_SUFFIX))
+    }
+
     pub fn set_latched(&mut self, latched: bool) {
         self.set_own_drive(LATCH, latched);
     }
@@ -58,9 +80,13 @@ impl Domain {
 
     /// Changes what the user's drive holds at the next boot, and adds the drive if there is none.
     pub fn set_medium(&mut self, medium: Option<&str>) {
-        let Some(name) = user_drive(&self.stored).map(|drive| target(drive).to_owned()) else {
-            return self.add_on_bus(new_drive(medium), DiskBus::Sata);
-        };
+        match user_drive(&self.stored).map(|drive| target(drive).to_owned()) {
+            Some(name) => self.fill_drive(&name, medium),
+            None => self.add_on_bus(new_drive(medium), DiskBus::Sata),
+        }
+    }
+
+    pub fn fill_drive(&mut self, name: &str, medium: Option<&str>) {
         self.edit_devices(|devices| {
             let drives = devices.children_mut().filter(|device| device.name == "disk" && target(device) == name);
             drives.for_each(|drive| *drive = holding(drive, medium));

@@ -6,7 +6,7 @@
 use glebe_core::{Error, Result, Size};
 use glebe_vm::{BootDevice, Firmware, Hardware, Keyword, LiveLimits};
 
-use super::{devices, disks};
+use super::{devices, disks, tuning};
 use crate::RULES;
 use crate::xml::Element;
 
@@ -27,6 +27,9 @@ pub(crate) fn initial() -> Hardware {
         firmware: Some(Firmware::Bios),
         boot_order: vec![BootDevice::Disk],
         tpm: Some(false),
+        cpu_model: None,
+        hugepages: Some(Size(0)),
+        host_devices: Some(Vec::new()),
     }
 }
 
@@ -57,6 +60,9 @@ pub(crate) fn read(definition: &Element) -> Result<Hardware> {
         firmware: Some(firmware(definition)),
         boot_order: boot_order(definition),
         tpm: Some(devices(definition, "tpm").next().is_some()),
+        cpu_model: Some(tuning::cpu_model(definition)),
+        hugepages: Some(tuning::hugepages(definition)),
+        host_devices: Some(tuning::host_devices(definition)),
     })
 }
 
@@ -67,6 +73,7 @@ pub(crate) fn live_limits(running: &Element, has: &Hardware) -> LiveLimits {
     LiveLimits {
         sockets: has.sockets..=most_sockets.max(has.sockets),
         takes_memory: cells(running) == 1 && devices(running, "memory").count() < slots,
+        free_slots: tuning::free_slots(running),
     }
 }
 
@@ -95,6 +102,14 @@ pub(crate) fn write(definition: &mut Element, to: &Hardware) -> Result<()> {
         write_cpus(definition, &from, to);
     }
     if from.memory != to.memory {
+        if let Some(limit) =
+            size(definition, "memtune/hard_limit").filter(|limit| to.memory >= *limit && to.memory > from.memory)
+        {
+            let reason = format!(
+                "The host would kill the guest at the domain's `hard_limit` of {limit}. Raise that with `virsh memtune`."
+            );
+            return Err(Error::refused(reason));
+        }
         definition.put(in_kib("memory", to.memory));
         definition.put(in_kib("currentMemory", to.memory));
     }
@@ -112,6 +127,12 @@ pub(crate) fn write(definition: &mut Element, to: &Hardware) -> Result<()> {
     if from.boot_order != to.boot_order {
         write_boot_order(definition, &to.boot_order)?;
     }
+    to.cpu_model.iter().filter(|_| from.cpu_model != to.cpu_model).for_each(|it| tuning::set_cpu_model(definition, it));
+    to.hugepages
+        .iter()
+        .filter(|_| from.hugepages != to.hugepages)
+        .for_each(|it| tuning::set_hugepages(definition, *it));
+    to.host_devices.iter().for_each(|wanted| tuning::set_host_devices(definition, wanted));
     match to.tpm.filter(|_| from.tpm != to.tpm) {
         Some(true) => definition.edit("devices", |devices| devices.push(emulated_tpm())),
         Some(false) => definition.edit("devices", |devices| devices.remove("tpm")),
@@ -250,8 +271,23 @@ mod tests {
             rng.shuffle(&mut boot_order);
             let (sockets, cores, threads) = (rng.u32(1..40), rng.u32(1..3), rng.u32(1..3));
             let maximum_memory = Size(memory.0 * rng.u64(1..3));
-            let tpm = Some(rng.bool());
-            let wanted = Hardware { sockets, cores, threads, memory, maximum_memory, boot_order, tpm, ..initial() };
+            let (tpm, cpu_model) = (Some(rng.bool()), rng.choice(["host-model", "EPYC"]).map(Into::into));
+            let hugepages = rng.choice([Size(0), Size::mib(2), Size::gib(1)]);
+            let devices = ["0000:01:00.0", "0000:af:1e.7"].into_iter().filter(|_| rng.bool());
+            let host_devices = Some(devices.map(Into::into).collect());
+            let wanted = Hardware {
+                sockets,
+                cores,
+                threads,
+                memory,
+                maximum_memory,
+                boot_order,
+                tpm,
+                cpu_model,
+                hugepages,
+                host_devices,
+                ..initial()
+            };
             write(&mut definition, &wanted).unwrap();
             assert_eq!(read(&definition).unwrap(), wanted);
             assert_eq!(live_limits(&definition, &wanted).takes_memory, maximum_memory > memory);
@@ -264,6 +300,9 @@ mod tests {
         let second_boots = r#"<devices><disk device="disk"/><disk device="disk"><boot order="1"/></disk></devices>"#;
         let module =
             "<cpu><numa><cell/></numa></cpu><devices><memory><target><size>524288</size></target></memory></devices>";
+        let limited = "<memtune><hard_limit>2097152</hard_limit></memtune>";
+        let larger = Hardware { memory: Size::gib(2), ..initial() };
+        assert!(write(&mut definition(limited), &larger).unwrap_err().chain().contains("`hard_limit` of 2GiB"));
         for (more, reason) in [(two_cells, "NUMA"), (second_boots, "another disk"), (module, "modules")] {
             let wanted =
                 Hardware { sockets: 4, memory: Size::mib(512), boot_order: vec![BootDevice::Cdrom], ..initial() };

@@ -5,8 +5,10 @@
 pub(crate) mod disks;
 pub(crate) mod drives;
 pub(crate) mod hardware;
+mod identity;
 pub(crate) mod nics;
 pub(crate) mod record;
+pub(crate) mod tuning;
 
 use std::collections::HashMap;
 
@@ -27,6 +29,8 @@ const ROOT_PORTS: usize = 14;
 pub(crate) struct Domain {
     pub handle: DomainRef,
     pub status: Status,
+    /// Whether it is stopped because its guest has migrated to another host.
+    pub has_left: bool,
     /// The definition of its next boot.
     pub stored: Element,
     /// That of its guest, which may be saved to disk.
@@ -38,6 +42,10 @@ pub(crate) struct Domain {
 }
 
 impl Domain {
+    pub fn id(&self) -> String {
+        self.handle.uuid.to_string()
+    }
+
     pub fn name(&self) -> &str {
         self.stored.text_at("name").unwrap_or_default()
     }
@@ -45,6 +53,12 @@ impl Domain {
     /// Whether QEMU is running for it.
     pub fn is_active(&self) -> bool {
         self.status.has_guest() && self.status != Status::Suspended
+    }
+
+    /// Whether an agent runs in its guest.
+    pub fn has_agent(&self) -> bool {
+        let mut targets = devices(self.current(), "channel").filter_map(|channel| channel.find("target"));
+        targets.any(|target| target.is("name", "org.qemu.guest_agent.0") && target.is("state", "connected"))
     }
 
     pub fn definitions(&self) -> impl Iterator<Item = &Element> {
@@ -65,7 +79,10 @@ impl Domain {
         if self.running.is_none() {
             return Vec::new();
         }
-        let disks = self.disks().into_iter().filter(|disk| disk.stored.is_none() || disk.running.is_none());
+        let disks = self
+            .disks()
+            .into_iter()
+            .filter(|disk| disk.stored.is_none() || disk.running.is_none() || self.has_diverged(disk));
         let nics = self.nics().into_iter().filter(nics::Interface::is_staged);
         let disks = disks.map(|disk| format!("disk `{}`", self.alias_of(&disk.id)));
         disks.chain(nics.map(|nic| format!("NIC `{}`", nic.name))).collect()

@@ -8,6 +8,9 @@ use crate::xml::Element;
 /// The profile, and the type of interface, that QEMU serves by itself.
 pub(crate) const USER: &str = "user";
 
+/// In the id of a bridge, what comes before the VLAN that an interface has on it.
+pub(crate) const TAGGED: &str = " vlan ";
+
 /// One interface in either definition, or both.
 pub(crate) struct Interface<'a> {
     pub name: String,
@@ -26,12 +29,17 @@ pub(crate) fn mac(interface: &Element) -> &str {
     interface.get("mac", "address").unwrap_or_default()
 }
 
-fn profile_of(interface: &Element) -> Option<Named> {
+pub(crate) fn profile_of(interface: &Element) -> Option<Named> {
     if interface.is("type", USER) {
         return Some(crate::named(USER));
     }
     // A running interface on a network also shows that network's bridge.
-    ["network", "bridge"].into_iter().find_map(|kind| Some(profile(kind, interface.get("source", kind)?)))
+    let found =
+        ["network", "bridge"].into_iter().find_map(|kind| Some(profile(kind, interface.get("source", kind)?)))?;
+    Some(match interface.get("vlan/tag", "id").filter(|_| interface.get("source", "network").is_none()) {
+        Some(tag) => Named { id: format!("{}{TAGGED}{tag}", found.id), ..found },
+        None => found,
+    })
 }
 
 fn is_linked(interface: &Element) -> bool {
@@ -63,7 +71,8 @@ impl Interface<'_> {
 pub(crate) fn edited(interface: &Element, edit: &NicEdit) -> Element {
     let mut interface = interface.clone();
     if let Some(Some(id)) = &edit.profile {
-        interface.remove("source");
+        // The others belong to the switch that it leaves.
+        interface.remove_if(|part| ["source", "virtualport", "vlan"].contains(&&*part.name));
         let source = id.split_once(':');
         interface.set("type", source.map_or(USER, |(kind, _)| kind));
         source.inspect(|(kind, name)| interface.push(Element::new("source").with(kind, name)));

@@ -27,6 +27,52 @@ pub(crate) struct Record {
     pub nics: Vec<(String, String)>,
     /// The path of cloud-init's disc.
     pub seed: Option<String>,
+    /// The path of the disc without secrets, until it has taken the place of `seed`.
+    pub clean_seed: Option<String>,
+    /// Those that the seed gives the guest.
+    pub static_addresses: Vec<String>,
+    /// The disks that it had at Glebe's last write.
+    pub attached: Vec<AttachedRecord>,
+    /// Whether a disk has left it and was kept. That may be sealed to its TPM, or boot only by its UEFI variables.
+    pub has_kept_a_disk: bool,
+    pub migration: Option<Migration>,
+    pub copies: Vec<Pair>,
+}
+
+/// What tells a disk again once its path has changed.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct AttachedRecord {
+    pub id: String,
+    pub target: String,
+    pub serial: String,
+}
+
+/// A migration that was begun, and not yet cleared up after.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Migration {
+    pub from: String,
+    pub to: String,
+    pub autostarts: bool,
+}
+
+impl Migration {
+    pub fn involves(&self, host: &str) -> bool {
+        self.from == host || self.to == host
+    }
+}
+
+/// A volume, and the copy that is to take its place. One of the two must go.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Pair {
+    pub original: Place,
+    pub copy: Place,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Place {
+    /// Empty for the domain's own.
+    pub host: String,
+    pub path: String,
 }
 
 /// A volume that Glebe has made for the VM, or is about to.
@@ -93,6 +139,23 @@ impl Record {
             disks: all("disk").map(disk).collect(),
             nics: all("nic").map(|nic| (text(nic, "name"), text(nic, "mac"))).collect(),
             seed: all("seed").next().map(|seed| text(seed, "path")),
+            clean_seed: all("clean-seed").next().map(|seed| text(seed, "path")),
+            static_addresses: all("address").map(|address| text(address, "ip")).collect(),
+            attached: all("attached")
+                .map(|it| AttachedRecord { id: text(it, "id"), target: text(it, "target"), serial: text(it, "serial") })
+                .collect(),
+            has_kept_a_disk: all("kept-a-disk").next().is_some(),
+            migration: all("migration").next().map(|it| Migration {
+                from: text(it, "from"),
+                to: text(it, "to"),
+                autostarts: it.is("autostart", "yes"),
+            }),
+            copies: all("copy")
+                .map(|it| Pair {
+                    original: Place { host: text(it, "from-host"), path: text(it, "from") },
+                    copy: Place { host: text(it, "to-host"), path: text(it, "to") },
+                })
+                .collect(),
         })
     }
 
@@ -121,6 +184,16 @@ impl Record {
             new("disk").with("alias", &disk.alias).with("origin", origin).with("path", &disk.path)
         };
         let template = |path| new("template").with("path", path).with("thin", yes_or_no(self.is_thin));
+        let attached = |it: &AttachedRecord| {
+            new("attached").with("id", &it.id).with("target", &it.target).with("serial", &it.serial)
+        };
+        let migration = |it: &Migration| {
+            new("migration").with("from", &it.from).with("to", &it.to).with("autostart", yes_or_no(it.autostarts))
+        };
+        let copy = |Pair { original, copy }: &Pair| {
+            let pair = new("copy").with("from-host", &original.host).with("from", &original.path);
+            pair.with("to-host", &copy.host).with("to", &copy.path)
+        };
         new("vm")
             .with("version", VERSION)
             .with("delete-protected", yes_or_no(self.delete_protected))
@@ -131,6 +204,16 @@ impl Record {
             .containing(self.disks.iter().map(disk))
             .containing(self.nics.iter().map(|(name, mac)| new("nic").with("name", name).with("mac", mac)))
             .containing(self.seed.iter().map(|path| new("seed").with("path", path)))
+            .containing(self.clean_seed.iter().map(|path| new("clean-seed").with("path", path)))
+            .containing(self.static_addresses.iter().map(|address| new("address").with("ip", address)))
+            .containing(self.attached.iter().map(attached))
+            .containing(self.has_kept_a_disk.then(|| new("kept-a-disk")))
+            .containing(self.migration.iter().map(migration))
+            .containing(self.copies.iter().map(copy))
+    }
+
+    pub fn has_leftovers(&self) -> bool {
+        self.migration.is_some() || !self.copies.is_empty()
     }
 
     pub fn disk(&self, path: &str) -> Option<&DiskRecord> {
@@ -172,6 +255,7 @@ mod tests {
             disks: ["a", "b", "c", "d"].into_iter().zip(ORIGINS).map(|(alias, known)| disk(alias, known.0)).collect(),
             nics: vec![("nic1".into(), "52:54:00:00:00:01".into())],
             seed: Some("/pool/s".into()),
+            ..Record::default()
         };
         let renamed = VERSION_1.replace("<glebe:", "<g:").replace("</glebe:", "</g:").replace("xmlns:glebe", "xmlns:g");
         for text in [VERSION_1, &renamed] {
@@ -186,6 +270,19 @@ mod tests {
         restarting.write(&mut written);
         assert!(written.to_string().contains("<glebe:restarting/>"));
         assert_eq!(Record::read(&written).unwrap(), restarting);
+    }
+
+    #[test]
+    fn what_version_1_has_gained_is_read_and_written_the_same() {
+        const LATER: &str = include_str!("../../stored/metadata-1-moves.xml");
+        let record = Record::read(&Element::parse(LATER).unwrap()).unwrap();
+        assert_eq!((record.copies[0].copy.host.as_str(), record.attached[0].serial.as_str()), ("kvm2", "data"));
+        let mut written = Element::new("domain");
+        record.write(&mut written);
+        assert_eq!(
+            written.to_string().split_whitespace().collect::<String>(),
+            LATER.split_whitespace().collect::<String>()
+        );
     }
 
     #[test]

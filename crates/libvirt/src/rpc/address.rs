@@ -67,6 +67,26 @@ impl Address {
         Ok(Self { is_session, socket: parameter("socket"), ssh })
     }
 
+    /// How another host's daemon reaches this one, which calls its machine `hostname`. Our keys and programs are not there.
+    pub fn for_peers(&self, hostname: &str) -> String {
+        let path = self.driver().trim_start_matches("qemu://");
+        let mut query = url::form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs(self.socket.iter().map(|socket| ("socket", socket)));
+        let place = match &self.ssh {
+            None if self.socket.is_some() => {
+                return format!("qemu+unix://{path}?{}", query.finish().replace('+', "%20"));
+            }
+            None => hostname.to_owned(),
+            Some(Ssh { user, host, port, verifies_host, .. }) => {
+                query.extend_pairs((!verifies_host).then_some(("no_verify", "1")));
+                let user = user.as_ref().map(|user| user.replace('@', "%40") + "@").unwrap_or_default();
+                let host = if host.contains(':') { format!("[{host}]") } else { host.clone() };
+                format!("{user}{host}{}", port.map(|port| format!(":{port}")).unwrap_or_default())
+            }
+        };
+        format!("qemu+ssh://{place}{path}?{}", query.append_pair("no_tty", "1").finish().replace('+', "%20"))
+    }
+
     /// What the daemon calls itself.
     pub fn driver(&self) -> &'static str {
         if self.is_session { "qemu:///session" } else { "qemu:///system" }
@@ -103,6 +123,21 @@ mod tests {
         ];
         for (url, shown) in cases {
             assert_eq!(Address::parse(url).unwrap().to_string(), shown);
+        }
+    }
+
+    #[test]
+    fn a_peer_is_told_nothing_that_holds_only_on_this_machine() {
+        let cases = [
+            ("qemu:///system", "qemu+ssh://kvm1/system?no_tty=1"),
+            ("qemu:///system?socket=/a%20b", "qemu+unix:///system?socket=%2Fa%20b"),
+            (
+                "qemu+ssh://ops@[::1]:22/system?keyfile=k&no_verify=1",
+                "qemu+ssh://ops@[::1]:22/system?no_verify=1&no_tty=1",
+            ),
+        ];
+        for (url, told) in cases {
+            assert_eq!(Address::parse(url).unwrap().for_peers("kvm1"), told);
         }
     }
 

@@ -144,12 +144,21 @@ impl Exchange<'_> {
     }
 
     pub async fn receive<T: Decode>(&mut self) -> Result<T> {
+        T::decode(&mut &self.receive_bytes().await?[..]).ok_or_else(|| self.unreadable())
+    }
+
+    /// The body of the next message. A stream ends with an empty one.
+    pub async fn receive_bytes(&mut self) -> Result<Vec<u8>> {
         let (status, body) = self.replies.recv().await.ok_or_else(|| lost(ErrorKind::Unanswered))?;
-        let unreadable = || Error::failed(format!("cannot read libvirt's reply to procedure {}", self.procedure));
-        if status == STATUS_ERROR {
-            return Err(Refusal::decode(&mut &body[..]).map_or_else(unreadable, fault::from_refusal));
+        if status != STATUS_ERROR {
+            return Ok(body);
         }
-        T::decode(&mut &body[..]).ok_or_else(unreadable)
+        Err(Refusal::decode(&mut &body[..])
+            .map_or_else(|| self.unreadable(), |it| fault::from_refusal(self.procedure, it)))
+    }
+
+    fn unreadable(&self) -> Error {
+        Error::failed(format!("cannot read libvirt's reply to procedure {}", self.procedure))
     }
 }
 

@@ -7,6 +7,7 @@ mod connection;
 mod dial;
 mod fault;
 mod procedures;
+mod streams;
 mod xdr;
 
 use std::sync::Arc;
@@ -14,19 +15,18 @@ use std::time::Duration;
 
 use glebe_core::text::format_duration;
 use glebe_core::{Error, ErrorKind, Result, Run, retry};
-use glebe_vm::library::image::Piece;
 use tokio::sync::Mutex;
 
 pub(crate) use self::address::{Address, URL_FORMS};
-use self::connection::{Connection, Kind};
-pub(crate) use self::procedures::{DomainRef, PoolRef, SnapshotRef, State, VolumeRef, flag};
-use self::procedures::{UPLOAD_VOLUME, encoded};
+use self::connection::Connection;
+pub(crate) use self::procedures::{
+    DhcpHosts, DomainRef, NetworkRef, Parameter, PoolRef, SnapshotRef, State, VolumeRef, flag,
+};
+pub(crate) use self::streams::Pieces;
 use self::xdr::Decode;
 
 /// The daemon gives up on a lock after 30 s, so a quick call that takes longer than this will not be answered.
 const REPLY_LIMIT: Duration = Duration::from_secs(120);
-/// The most data that every version of the daemon takes in one message.
-const CHUNK: usize = 262_120;
 
 /// How a procedure may be sent.
 #[derive(Clone, Copy)]
@@ -44,12 +44,14 @@ enum Manner {
     /// The same, but it may take long. The daemon serves only five calls of a connection at once, so it gets its own,
     /// and the daemon finishes it even if the user stops waiting.
     Slow,
+    /// It is not even repeated while its object is busy, since the reason for it may not last.
+    Impatient,
 }
 
 type Slot = Mutex<Option<Arc<Connection>>>;
 
 pub(crate) struct Client {
-    address: Address,
+    pub address: Address,
     shared: Slot,
     for_guests: Slot,
     for_samples: Slot,
@@ -79,6 +81,18 @@ impl Client {
         }
     }
 
+    async fn call_on<T: Decode>(&self, slot: &Slot, procedure: u32, arguments: &[u8]) -> Result<T> {
+        let connection = self.share(slot).await?;
+        let reply = within(REPLY_LIMIT, connection.call(procedure, arguments)).await;
+        match reply.as_ref().map_err(Error::kind) {
+            Err(kind) if kind.is_transport() => connection.close(),
+            // A modular daemon answers so, for as long as the connection lasts, once another that it relays to has restarted.
+            Err(ErrorKind::Failed) => drop(slot.lock().await.take_if(|shared| Arc::ptr_eq(shared, &connection))),
+            _ => {}
+        }
+        reply
+    }
+
     async fn call<T: Decode>(&self, run: &Run, manner: Manner, procedure: u32, arguments: &[u8]) -> Result<T> {
         let quickly = || async {
             let slot = match manner {
@@ -86,10 +100,9 @@ impl Client {
                 Manner::Sample => &self.for_samples,
                 _ => &self.shared,
             };
-            let connection = self.share(slot).await?;
-            let reply = within(REPLY_LIMIT, connection.call(procedure, arguments)).await;
-            if reply.as_ref().is_err_and(|error| error.kind().is_transport()) {
-                connection.close();
+            let reply = self.call_on(slot, procedure, arguments).await;
+            if matches!(manner, Manner::Read) && reply.as_ref().is_err_and(|error| error.kind() == ErrorKind::Failed) {
+                return self.call_on(slot, procedure, arguments).await;
             }
             reply
         };
@@ -98,48 +111,9 @@ impl Client {
             Manner::Read | Manner::AskGuest | Manner::Sample => run.unless_cancelled(retry::safe(run, quickly)).await,
             Manner::Safe => retry::safe(run, quickly).await,
             Manner::Once => retry::once(run, quickly).await,
+            Manner::Impatient => quickly().await,
             Manner::Slow => run.unless_cancelled(retry::once(run, slowly)).await,
         }
-    }
-
-    /// Overwrites a volume from its start with the `length` bytes that `source` hands out.
-    pub async fn upload(&self, run: &Run, volume: &VolumeRef, length: u64, source: &mut impl Pieces) -> Result<()> {
-        let connection = run.unless_cancelled(self.connect()).await?;
-        let mut stream = connection.exchange(UPLOAD_VOLUME)?;
-        stream.send(Kind::CALL, &encoded(&[volume, &0_u64, &length, &flag::SPARSE_STREAM])).await?;
-        within(REPLY_LIMIT, stream.receive::<()>()).await?;
-        while let Some(piece) = source.next_piece(run).await? {
-            run.check_deadline("uploading")?;
-            let sending = async {
-                match piece {
-                    Piece::Zeroes(count) => stream.send(Kind::HOLE, &encoded(&[&count, &0_u32])).await,
-                    Piece::Data(bytes) => {
-                        for chunk in bytes.chunks(CHUNK) {
-                            stream.send(Kind::DATA, chunk).await?;
-                        }
-                        Ok(())
-                    }
-                }
-            };
-            run.unless_cancelled(within(REPLY_LIMIT, sending)).await?;
-            if stream.is_interrupted() {
-                stream.receive::<()>().await?;
-                return Err(Error::failed("libvirt ended the upload early"));
-            }
-        }
-        stream.send(Kind::END, &[]).await?;
-        run.unless_cancelled(within(run.limit(), stream.receive())).await
-    }
-}
-
-/// What an upload reads from.
-pub(crate) trait Pieces: Send {
-    fn next_piece(&mut self, run: &Run) -> impl Future<Output = Result<Option<Piece>>> + Send;
-}
-
-impl Pieces for Option<Vec<u8>> {
-    async fn next_piece(&mut self, _: &Run) -> Result<Option<Piece>> {
-        Ok(self.take().map(Piece::Data))
     }
 }
 

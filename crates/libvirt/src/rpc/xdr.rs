@@ -101,6 +101,13 @@ impl<T: Decode> Decode for Option<T> {
     }
 }
 
+impl<T: Encode> Encode for [T] {
+    fn encode(&self, out: &mut Vec<u8>) {
+        (self.len() as u32).encode(out);
+        self.iter().for_each(|item| item.encode(out));
+    }
+}
+
 impl<T: Decode> Decode for Vec<T> {
     fn decode(input: &mut &[u8]) -> Option<Self> {
         (0..u32::decode(input)?).map(|_| T::decode(input)).collect()

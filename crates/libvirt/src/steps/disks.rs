@@ -1,60 +1,75 @@
 //! Gives a domain disks, and takes them away.
 
 use glebe_core::{Error, Result, Run, Size};
-use glebe_vm::{DiskBus, NewDisk};
+use glebe_vm::{Attachment, DiskBus, DiskFormat, DiskOptions, NewDisk};
 
 use super::{random_suffix, vanished};
-use crate::Libvirt;
 use crate::domain::Domain;
-use crate::domain::disks::{file_name, scsi_controller};
+use crate::domain::disks::{file_name, format, scsi_controller};
 use crate::domain::record::{DiskRecord, Origin};
+use crate::host::Host;
 use crate::rpc::flag;
-use crate::storage::{Pool, QCOW2, new_volume};
+use crate::shared::Age;
+use crate::storage::{Pool, RAW, Volume};
 
-pub(super) fn new_record(pool: &Pool, vm_name: &str, alias: &str, origin: Origin) -> DiskRecord {
-    // The name of an imported VM may hold anything.
-    let owner: String = vm_name.chars().filter(|c| c.is_ascii_alphanumeric() || "._-".contains(*c)).take(64).collect();
-    DiskRecord {
-        path: pool.path_of(&format!("{owner}-{alias}-{}.qcow2", random_suffix())),
-        alias: alias.into(),
-        origin,
-    }
+/// The name of an imported VM may hold anything.
+pub(super) fn plain_name(vm_name: &str) -> String {
+    let plain: String = vm_name.chars().filter(|c| c.is_ascii_alphanumeric() || "._-".contains(*c)).take(64).collect();
+    Some(plain.trim_start_matches(['.', '-'])).filter(|it| !it.is_empty()).unwrap_or("vm").into()
 }
 
-impl Libvirt {
+pub(super) fn new_record(pool: &Pool, vm_name: &str, alias: &str, format: &str, origin: Origin) -> DiskRecord {
+    let name = format!("{}-{alias}-{}.{format}", plain_name(vm_name), random_suffix());
+    DiskRecord { path: pool.path_of(&name), alias: alias.into(), origin }
+}
+
+impl Host<'_> {
     /// The record comes first, since it is all that ties the volume to the VM.
-    pub(crate) async fn allocate_for(&self, run: &Run, vm_id: &str, new: &NewDisk) -> Result<String> {
-        let mut domain = self.existing_domain(run, vm_id, flag::XML_SECURE).await?;
+    pub(crate) async fn allocate_for(self, run: &Run, mut domain: Domain, new: &NewDisk) -> Result<String> {
         let pool = self.pool_with_room(run, &new.storage.id, Size(0)).await?;
-        let record = new_record(&pool, domain.name(), &new.alias, Origin::Block);
+        let format = if new.format == Some(DiskFormat::Raw) { RAW } else { pool.usual_format() };
+        let record = new_record(&pool, domain.name(), &new.alias, format, Origin::Block);
         // The planner has found no volume for any earlier record of this alias.
         domain.record.disks.retain(|earlier| earlier.alias != new.alias || earlier.origin != Origin::Block);
         domain.record.disks.push(record.clone());
-        self.store(run, domain).await?;
-        let xml = new_volume(file_name(&record.path), QCOW2, new.size);
-        self.client.create_volume(run, &pool.handle, &xml.to_string()).await?;
-        Ok(record.path)
+        self.save(run, domain).await?;
+        self.create_disk(run, &pool, file_name(&record.path), format, new.size).await.map(|()| record.path)
     }
 
-    pub(crate) async fn attach(&self, run: &Run, mut domain: Domain, id: &str, bus: DiskBus) -> Result<()> {
-        let volume = self.existing_volume(run, id).await?;
-        if self.is_unfinished(run, id).await? {
+    pub(crate) async fn attach(self, run: &Run, domain: Domain, id: &str, attachment: &Attachment) -> Result<()> {
+        super::objections::check_has_no_copy(&domain, id)?;
+        let is_own = domain.record.disk(id).is_some();
+        if attachment.options.shareable == Some(true) {
+            self.check_shared_by_all(run, id, Age::Fresh).await?;
+        }
+        let (mut domain, volume) = self.bring_disk(run, domain, id).await?;
+        if !is_own && self.is_unfinished(run, id).await? {
             return Err(Error::refused(format!("{id} is not completely uploaded")));
         }
-        // A pool guesses the format from bytes that a guest may have written, and a forged layer opens any file.
-        if let Some(base) = &volume.base
-            && self.listed_volume(run, base).await?.is_none()
-        {
-            let error = Error::refused(format!("{id} says that it is a layer on {base}, which is in no pool"));
-            return Err(error.with_hint("If that is right, attach it with `virsh attach-disk`."));
+        self.check_attachable(run, &volume).await?;
+        if volume.backing().format == RAW {
+            self.mark_if_in_a_pool(run, &volume.path).await?;
         }
         let before = domain.clone();
-        domain.add_disk(&volume.backing(), bus);
-        let plugged = self.plug_disk(run, &self.store(run, domain).await?, id).await;
-        self.undo_if_refused(run, before, plugged).await
+        domain.add_disk(id, &volume.backing(), attachment.bus, attachment.options);
+        let domain = self.store(run, domain).await?;
+        let plugged = self.plug_disk(run, &domain, id).await;
+        self.undo_if_refused(run, before, plugged).await?;
+        if !is_own {
+            self.readings.domains.outdate();
+        }
+        if domain.record.has_leftovers() {
+            self.clear_leftovers(run, self.existing_domain(run, &domain.id(), flag::XML_SECURE).await?).await?;
+        }
+        Ok(())
     }
 
-    pub(crate) async fn plug_disk(&self, run: &Run, domain: &Domain, id: &str) -> Result<()> {
+    async fn mark_if_in_a_pool(self, run: &Run, path: &str) -> Result<()> {
+        let Some(pool) = self.running_pool_around(run, path).await? else { return Ok(()) };
+        self.mark_raw(run, &pool, file_name(path)).await
+    }
+
+    pub(crate) async fn plug_disk(self, run: &Run, domain: &Domain, id: &str) -> Result<()> {
         let disk = domain.disk(id).ok_or_else(|| vanished("disk"))?;
         let Some(running) = domain.running.as_ref().filter(|_| disk.running.is_none()) else { return Ok(()) };
         if disk.element.get("target", "bus") == Some("scsi")
@@ -65,30 +80,72 @@ impl Libvirt {
         self.plug(run, domain, disk.element).await
     }
 
-    pub(crate) async fn release(&self, run: &Run, mut domain: Domain, id: &str) -> Result<()> {
+    pub(crate) async fn release(self, run: &Run, mut domain: Domain, id: &str) -> Result<()> {
         domain.record.set_origin(id, Origin::Released);
-        self.store(run, domain).await.map(drop)
+        self.save(run, domain).await
     }
 
-    pub(crate) async fn reconnect(&self, run: &Run, mut domain: Domain, id: &str, bus: DiskBus) -> Result<()> {
-        domain.reconnect_disk(id, bus);
-        self.store(run, domain).await.map(drop)
+    pub(crate) async fn reconnect(
+        self,
+        run: &Run,
+        mut domain: Domain,
+        id: &str,
+        bus: Option<DiskBus>,
+        options: DiskOptions,
+    ) -> Result<()> {
+        domain.set_disk_options(id, options);
+        bus.inspect(|&bus| domain.reconnect_disk(id, bus));
+        self.save(run, domain).await
     }
 
-    pub(crate) async fn detach(&self, run: &Run, mut domain: Domain, id: &str, delete: bool) -> Result<()> {
+    /// Refuses to share a disk with a VM that takes it for its own.
+    pub(super) async fn check_shared_by_all(self, run: &Run, id: &str, age: Age) -> Result<()> {
+        let users = self.site.ask(run, |host| host.user_of(run, id, age)).await?.all()?;
+        let keeps_it = |user: &Domain| user.disk(id).is_some_and(|disk| disk.element.find("shareable").is_none());
+        users.into_iter().filter_map(|(_, user)| user).find(keeps_it).map_or(Ok(()), |user| {
+            Err(Error::refused(format!("`{}` has it too. Make it `shareable` there first.", user.name())))
+        })
+    }
+
+    /// Refuses to let go of a disk, or to move it, while its id would lead to another volume.
+    pub(super) async fn check_detachable(self, run: &Run, domain: &Domain, id: &str) -> Result<()> {
+        // What an interrupted move has left is cleared away first.
+        let Some(disk) = domain.disk(id).filter(|it| it.path != id && domain.record.copies.is_empty()) else {
+            return Ok(());
+        };
+        let leads_nowhere_else = |found: Option<Volume>| found.is_none_or(|volume| volume.path == disk.path);
+        if domain.record.disk(id).is_some() || self.loose_volume(run, id).await.is_ok_and(leads_nowhere_else) {
+            return Ok(());
+        }
+        Err(Error::refused(format!(
+            "Its data is in {} now, and afterwards {id} would be taken for it. Merge an overlay with `virsh blockcommit`, \
+             or delete the original of a copy.",
+            disk.path
+        )))
+    }
+
+    pub(crate) async fn detach(self, run: &Run, mut domain: Domain, id: &str, delete: bool) -> Result<()> {
         self.check_in_no_snapshot(run, &domain, id).await?;
+        let disk = domain.disk(id).ok_or_else(|| vanished("disk"))?;
+        let layers = domain.own_layers(&disk);
         if delete {
-            self.check_unheld(run, id, Some(&domain)).await?;
+            self.site.check_unheld(run, &layers, Some(&domain), Age::Fresh).await?;
+        } else {
+            self.check_detachable(run, &domain, id).await?;
+            if format(disk.element) == RAW {
+                self.mark_if_in_a_pool(run, &disk.path).await?;
+            }
         }
         if let Some(running) = domain.disk(id).and_then(|disk| disk.running) {
             self.unplug(run, &domain, running, |now| now.disk(id).is_some_and(|disk| disk.running.is_some())).await?;
-            domain = self.existing_domain(run, &domain.handle.uuid.to_string(), flag::XML_SECURE).await?;
+            domain = self.existing_domain(run, &domain.id(), flag::XML_SECURE).await?;
         }
-        if delete {
-            // While the definition has the disk, a later run knows to finish this.
-            self.delete_volume(run, id).await?;
+        // While the definition has the disk, a later run knows to finish this.
+        for layer in layers.iter().filter(|_| delete) {
+            self.delete_disk(run, layer).await?;
         }
+        domain.record.has_kept_a_disk |= !delete;
         domain.remove_disk(id);
-        self.store(run, domain).await.map(drop)
+        self.save(run, domain).await.inspect(|()| self.readings.domains.outdate())
     }
 }

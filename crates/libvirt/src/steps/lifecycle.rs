@@ -4,26 +4,39 @@
 
 use glebe_core::{Error, Result, Run, Size};
 use glebe_reconcile::Created;
-use glebe_vm::{Catalog, CloudInit, DiskBus, Hardware, NewVm, Status, Vm};
+use glebe_vm::{DiskBus, DiskOptions, Hardware, NewVm, Status, Vm};
 use uuid::Uuid;
 
-use super::random_suffix;
+use crate::RULES;
 use crate::catalog::{BLANK, BOOT};
-use crate::domain::disks::{Backing, boot_disk, file_name};
+use crate::domain::disks::{Backing, file_name};
 use crate::domain::record::{DiskRecord, Origin};
-use crate::domain::{self, Domain, Record, hardware};
+use crate::domain::{self, Domain, Record, hardware, tuning};
+use crate::host::Host;
 use crate::rpc::{DomainRef, flag, if_found};
-use crate::storage::{Pool, Presence, QCOW2, RAW, SEED_SUFFIX, Volume, new_volume};
+use crate::shared::Age;
+use crate::storage::{Pool, Volume};
 use crate::xml::Element;
-use crate::{Libvirt, RULES, seed};
 
-impl Libvirt {
-    pub(crate) async fn create_vm(&self, run: &Run, vm: &NewVm<'_>, accepted: Created<'_>) -> Result<String> {
-        let (uuid, template) = (Uuid::new_v4(), &vm.template.template.id);
-        let mut stored = domain::blank(vm.name, uuid, self.emulates, vm.hardware.firmware)?;
+impl Host<'_> {
+    pub(crate) async fn create_vm(
+        self,
+        run: &Run,
+        uuid: Uuid,
+        vm: &NewVm<'_>,
+        accepted: Created<'_>,
+    ) -> Result<String> {
+        let template = &vm.template.template.id;
+        let mut stored = domain::blank(vm.name, uuid, self.site.emulates, vm.hardware.firmware)?;
+        if self.site.is_cluster && vm.hardware.cpu_model.is_none() {
+            tuning::set_cpu(&mut stored, &self.site.common_cpu(run, self).await?);
+        }
         let blank = hardware::read(&stored)?;
         let memory = vm.hardware.memory.unwrap_or(blank.memory);
         let maximum_memory = vm.hardware.maximum_memory.unwrap_or(Size(memory.0.saturating_mul(RULES.memory_headroom)));
+        if let Some(folder) = self.variables_folder().filter(|_| blank.has_uefi()) {
+            tuning::set_variables(&mut stored, &format!("{folder}/{uuid}_VARS.fd"));
+        }
         hardware::write(&mut stored, &Hardware { memory, maximum_memory, ..blank })?;
         let mut record = Record {
             mark: Some(vm.mark.clone()),
@@ -37,18 +50,71 @@ impl Libvirt {
             record.disks.push(new_copy(&pool, vm.name));
         }
         let handle = DomainRef::of(uuid);
-        let mut domain = Domain { handle, status: Status::Stopped, stored, running: None, record, paths: [].into() };
+        let mut domain = Domain {
+            handle,
+            status: Status::Stopped,
+            has_left: false,
+            stored,
+            running: None,
+            record,
+            paths: [].into(),
+        };
         domain.set_latched(true);
         let (id, domain) = (uuid.to_string(), self.store(run, domain).await?);
+        self.yield_to_namesake(run, &domain).await?;
         accepted(&id);
         self.finish_copy(run, domain, vm).await.map(|()| id)
     }
 
+    /// Each daemon keeps only its own names apart. Of two runs that race for one on two hosts, the later sees the earlier.
+    async fn yield_to_namesake(self, run: &Run, domain: &Domain) -> Result<()> {
+        for other in self.site.each_host().filter(|other| *other != self) {
+            if if_found(other.client.domain_by_name(run, domain.name()).await)?.is_some() {
+                self.undefine(run, domain, false).await?;
+                let message = format!("a VM of that name has appeared on host `{}`", other.name());
+                return Err(Error::refused(message).with_hint("Plan again."));
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the daemon keeps UEFI variables. Another machine's user has a home that is not known here.
+    pub(super) fn variables_folder(self) -> Option<String> {
+        let address = &self.client.address;
+        if !address.is_session {
+            return Some("/var/lib/libvirt/qemu/nvram".into());
+        }
+        let named = std::env::var_os("XDG_CONFIG_HOME").filter(|it| !it.is_empty()).map(std::path::PathBuf::from);
+        let settings =
+            named.or_else(|| Some(std::env::home_dir()?.join(".config"))).filter(|_| address.ssh.is_none())?;
+        Some(format!("{}/libvirt/qemu/nvram", settings.display()))
+    }
+
+    /// The file of its UEFI variables, if it has such and that can be known.
+    pub(super) fn variables_of(self, domain: &Domain) -> Option<String> {
+        let has_uefi = || hardware::read(&domain.stored).is_ok_and(|it| it.has_uefi());
+        let derived = || Some(format!("{}/{}_VARS.fd", self.variables_folder().filter(|_| has_uefi())?, domain.name()));
+        domain.definitions().find_map(tuning::variables).map(Into::into).or_else(derived)
+    }
+
+    /// Earlier releases left a renamed VM the variables of its old name, which a new VM of that name then got too.
+    pub(crate) async fn undefine(self, run: &Run, domain: &Domain, keeps_firmware_data: bool) -> Result<()> {
+        let mut keeps_variables = keeps_firmware_data;
+        if let Some(file) = self.variables_of(domain).filter(|file| !file.contains(&domain.id())) {
+            let others = self.domains(run, Age::Fresh).await?;
+            let mut others = others.iter().filter(|other| other.handle.uuid != domain.handle.uuid);
+            keeps_variables |= others.any(|other| self.variables_of(other).as_ref() == Some(&file));
+        }
+        let variables = if keeps_variables { flag::KEEP_NVRAM } else { flag::DELETE_NVRAM };
+        let tpm = if keeps_firmware_data && hardware::read(&domain.stored)?.has_tpm() { flag::KEEP_TPM } else { 0 };
+        if_found(self.client.undefine(run, &domain.handle, flag::UNDEFINE_WHOLLY | variables | tpm).await).map(drop)
+    }
+
     /// The template, and the pool that its copy goes to.
-    async fn prepare_copy(&self, run: &Run, vm: &NewVm<'_>, template: &str) -> Result<(Volume, Pool)> {
+    async fn prepare_copy(self, run: &Run, vm: &NewVm<'_>, template: &str) -> Result<(Volume, Pool)> {
         let original = self.template_volume(run, template).await?;
         if vm.thin
-            && let Some(user) = self.domains(run).await?.iter().find(|domain| domain.disk(template).is_some())
+            && let Some(user) = self.domains(run, Age::Recent).await?.iter().find(|domain| domain.writes_to(template))
         {
             let message = format!("the template is a disk of `{}`, which would write beneath a thin copy", user.name());
             return Err(Error::refused(message).with_hint("Set `clone = true`."));
@@ -56,16 +122,18 @@ impl Libvirt {
         let chosen = vm.disks.first().and_then(|(storage, _)| storage.as_ref());
         let pool = chosen.map_or(&original.handle.pool, |storage| &storage.id);
         let pool = self.pool_with_room(run, pool, if vm.thin { Size(0) } else { original.allocation }).await?;
+        if vm.thin && !pool.holds_files() {
+            return Err(Error::refused("a `logical` pool holds no thin copies").with_hint("Set `clone = true`."));
+        }
         Ok((original, pool))
     }
 
     /// Starts again on a copy that was cut short. Nothing tells how far it got.
-    pub(crate) async fn copy_template(&self, run: &Run, id: &str, vm: &NewVm<'_>) -> Result<()> {
-        let mut domain = self.existing_domain(run, id, flag::XML_SECURE).await?;
+    pub(crate) async fn copy_template(self, run: &Run, mut domain: Domain, vm: &NewVm<'_>) -> Result<()> {
         let (Some(partial), Some(template)) = (domain.record.unfinished_copy(), &domain.record.template) else {
             return Ok(());
         };
-        self.check_unheld(run, &partial.path, None).await?;
+        self.site.check_unheld(run, std::slice::from_ref(&partial.path), None, Age::Fresh).await?;
         self.delete_volume(run, &partial.path).await?;
         let (_, pool) = self.prepare_copy(run, vm, template).await?;
         domain.record.disks.retain(|disk| disk.origin != Origin::Copying);
@@ -74,12 +142,12 @@ impl Libvirt {
         self.finish_copy(run, self.store(run, domain).await?, vm).await
     }
 
-    async fn finish_copy(&self, run: &Run, domain: Domain, vm: &NewVm<'_>) -> Result<()> {
+    async fn finish_copy(self, run: &Run, domain: Domain, vm: &NewVm<'_>) -> Result<()> {
         let (Some(copy), Some(template)) = (domain.record.unfinished_copy(), &domain.record.template) else {
             return Ok(());
         };
         let (original, pool) = self.prepare_copy(run, vm, template).await?;
-        let mut xml = new_volume(file_name(&copy.path), QCOW2, original.capacity);
+        let mut xml = pool.new_volume(file_name(&copy.path), pool.usual_format(), original.capacity);
         if vm.thin {
             let format = Element::new("format").with("type", original.backing().format);
             xml.push(Element::new("backingStore").containing([Element::new("path").with_text(template), format]));
@@ -88,71 +156,41 @@ impl Libvirt {
             self.client.copy_volume(run, &pool.handle, &xml.to_string(), &original.handle).await?;
         }
         // The copy may have taken long.
-        let mut domain = self.existing_domain(run, &domain.handle.uuid.to_string(), flag::XML_SECURE).await?;
+        let mut domain = self.existing_domain(run, &domain.id(), flag::XML_SECURE).await?;
         domain.record.set_origin(&copy.path, Origin::Template);
-        domain.add_disk(&Backing { path: &copy.path, is_file: true, format: QCOW2 }, DiskBus::Virtio);
-        self.store(run, domain).await.map(drop)
+        let backing = Backing { path: &copy.path, is_file: pool.holds_files(), format: pool.usual_format() };
+        domain.add_disk(&copy.path, &backing, DiskBus::Virtio, DiskOptions::default());
+        self.save(run, domain).await
     }
 
-    /// Replaces cloud-init's disc. It stays in the VM, since cloud-init looks for it at every boot.
-    pub(crate) async fn store_seed(&self, run: &Run, vm: &Vm, told: &CloudInit) -> Result<()> {
-        let mut domain = self.open(run, vm).await?;
-        let disc = seed::disc(vm, told);
-        let length = Size(disc.len() as u64);
-        let pool = self.pool_with_room(run, &self.home_pool(run, &domain).await?, length).await?;
-        if let Some(old) = domain.record.seed.take() {
-            self.delete_volume(run, &old).await?;
-            domain.set_own_drive(&old, false);
-        }
-        let name = format!("{}-{}{SEED_SUFFIX}", vm.name, random_suffix());
-        domain.record.seed = Some(pool.path_of(&name));
-        let mut domain = self.store(run, domain).await?;
-        let volume = self.client.create_volume(run, &pool.handle, &new_volume(&name, RAW, length).to_string()).await?;
-        self.client.upload(run, &volume, length.0, &mut Some(disc)).await?;
-        domain.set_own_drive(&pool.path_of(&name), true);
-        self.store(run, domain).await.map(drop)
-    }
-
-    /// The pool of the VM's boot disk, or else the default one.
-    async fn home_pool(&self, run: &Run, domain: &Domain) -> Result<String> {
-        if let Some(path) = boot_disk(&domain.stored).and_then(|disk| domain.source(disk))
-            && let Presence::Found(volume) = self.look_for(run, &path).await?
-            && volume.is_file
-        {
-            return Ok(volume.handle.pool);
-        }
-        let default = self.storage_domains(run).await?.into_iter().find(|pool| pool.is_default);
-        default.map(|pool| pool.named.id).ok_or_else(|| {
-            Error::refused("nothing tells where to store cloud-init's disc").with_hint("Make a pool called `default`.")
-        })
-    }
-
-    pub(crate) async fn delete_vm(&self, run: &Run, vm: &Vm, domain: Domain) -> Result<()> {
-        let attached: Vec<_> = domain.disks().into_iter().map(|disk| disk.id).collect();
-        if let Some(stranger) = attached.iter().find(|id| vm.disk(id).is_none()) {
-            return Err(Error::refused(format!("{stranger} was attached to it meanwhile")).with_hint("Run again."));
+    pub(crate) async fn delete_vm(self, run: &Run, vm: &Vm, domain: Domain) -> Result<()> {
+        let attached = domain.disks();
+        if let Some(stranger) = attached.iter().find(|disk| vm.disk(&disk.id).is_none()) {
+            return Err(
+                Error::refused(format!("{} was attached to it meanwhile", stranger.path)).with_hint("Run again.")
+            );
         }
         let partial = domain.record.unfinished_copy().map(|copy| copy.path.clone());
-        let mut to_delete: Vec<_> = attached.into_iter().chain(partial).collect();
-        for path in &to_delete {
-            self.check_unheld(run, path, Some(&domain)).await?;
-        }
+        let mut to_delete: Vec<_> = attached.iter().flat_map(|disk| domain.own_layers(disk)).chain(partial).collect();
+        let seeds: Vec<_> = domain.record.seed.iter().chain(&domain.record.clean_seed).collect();
+        let holders = seeds.iter().map(|seed| self.site.holders_but(run, seed, Some(&domain), Age::Fresh));
+        let holders = futures_util::future::try_join_all(holders.collect::<Vec<_>>());
+        let (holders, ()) =
+            futures_util::try_join!(holders, self.site.check_unheld(run, &to_delete, Some(&domain), Age::Fresh))?;
         // A clone of the domain shares the disc.
-        if let Some(seed) = &domain.record.seed
-            && self.holders_but(run, seed, Some(&domain)).await?.is_empty()
-        {
-            to_delete.push(seed.clone());
-        }
+        to_delete.extend(
+            seeds.into_iter().zip(holders).filter(|(_, holders)| holders.is_empty()).map(|(seed, _)| seed.clone()),
+        );
         if self.client.domain_by_uuid(run, domain.handle.uuid).await?.is_active() {
             return Err(Error::refused("somebody has started it meanwhile").with_hint("Run again."));
         }
         for path in &to_delete {
-            self.delete_volume(run, path).await?;
+            self.delete_disk(run, path).await?;
         }
-        if_found(self.client.undefine(run, &domain.handle).await).map(drop)
+        self.undefine(run, &domain, domain.record.has_kept_a_disk && vm.may_have_run).await
     }
 }
 
 fn new_copy(pool: &Pool, vm_name: &str) -> DiskRecord {
-    super::disks::new_record(pool, vm_name, BOOT, Origin::Copying)
+    super::disks::new_record(pool, vm_name, BOOT, pool.usual_format(), Origin::Copying)
 }

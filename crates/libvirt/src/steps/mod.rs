@@ -3,7 +3,9 @@
 //! A change to a running VM is two writes: to its guest, and to its stored definition. They go in the order that lets
 //! the next plan see what is left. A new device is stored and then plugged; all else reaches the guest first.
 
+mod disk_edits;
 mod disks;
+mod first_boot;
 mod lifecycle;
 mod nics;
 mod objections;
@@ -14,11 +16,10 @@ use std::time::Duration;
 
 use glebe_core::text::format_duration;
 use glebe_core::{Error, ErrorKind, Poll, Result, Run, wait};
-use glebe_vm::Vm;
 
-use crate::Libvirt;
 use crate::domain::Domain;
 use crate::domain::record::{NAMESPACE, PREFIX};
+use crate::host::Host;
 use crate::rpc::flag;
 use crate::xml::Element;
 
@@ -31,21 +32,18 @@ pub(crate) fn random_suffix() -> String {
     uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()
 }
 
-impl Libvirt {
-    /// The domain with its secrets, which writing it back would otherwise drop.
-    pub(crate) async fn open(&self, run: &Run, vm: &Vm) -> Result<Domain> {
-        let domain = self.existing_domain(run, &vm.id, flag::XML_SECURE).await?;
-        // The step was weighed for a VM without a guest.
-        if domain.status.has_guest() && !vm.status.has_guest() {
-            return Err(Error::refused("somebody has started it meanwhile").with_hint("Plan again."));
-        }
-        Ok(domain)
+impl Host<'_> {
+    /// Writes the stored definition, and returns the domain with what libvirt has filled in.
+    pub(crate) async fn store(self, run: &Run, domain: Domain) -> Result<Domain> {
+        let id = domain.id();
+        self.save(run, domain).await?;
+        self.existing_domain(run, &id, flag::XML_SECURE).await
     }
 
-    /// Writes the stored definition, and returns the domain with what libvirt has filled in.
-    async fn store(&self, run: &Run, mut domain: Domain) -> Result<Domain> {
+    pub(crate) async fn save(self, run: &Run, mut domain: Domain) -> Result<()> {
         self.check_persistent(run, &domain).await?;
         domain.pin_nic_names();
+        domain.pin_disk_ids();
         domain.record.write(&mut domain.stored);
         if domain.is_active() {
             // Glebe never reads this copy, but `virsh dumpxml` shows it, and people define what that prints.
@@ -58,12 +56,11 @@ impl Libvirt {
                 other => other?,
             }
         }
-        self.client.define(run, &domain.stored.to_string()).await?;
-        self.existing_domain(run, &domain.handle.uuid.to_string(), flag::XML_SECURE).await
+        self.client.define(run, &domain.stored.to_string()).await.map(drop)
     }
 
     /// Writing the definition of a transient domain would make it outlive its guest, and stopping it would delete it.
-    async fn check_persistent(&self, run: &Run, domain: &Domain) -> Result<()> {
+    pub(crate) async fn check_persistent(self, run: &Run, domain: &Domain) -> Result<()> {
         if !domain.is_active() || self.client.is_persistent(run, &domain.handle).await? {
             return Ok(());
         }
@@ -71,7 +68,7 @@ impl Libvirt {
     }
 
     /// Gives the guest a device of the stored definition, in the same slot if that is free.
-    async fn plug(&self, run: &Run, domain: &Domain, device: &Element) -> Result<()> {
+    async fn plug(self, run: &Run, domain: &Domain, device: &Element) -> Result<()> {
         let mut device = device.clone();
         device.remove("boot");
         let plugged = self.client.plug(run, &domain.handle, &device.to_string()).await;
@@ -83,16 +80,16 @@ impl Libvirt {
     }
 
     /// A device that the guest was refused must not stay stored, where it could keep the next boot from starting.
-    async fn undo_if_refused(&self, run: &Run, before: Domain, plugged: Result<()>) -> Result<()> {
+    async fn undo_if_refused(self, run: &Run, before: Domain, plugged: Result<()>) -> Result<()> {
         if plugged.as_ref().is_err_and(is_refusal) {
-            self.store(run, before).await?;
+            self.save(run, before).await?;
         }
         plugged
     }
 
     /// Asks the guest to let go of a device, and waits until it has. libvirt reports success either way.
     async fn unplug(
-        &self,
+        self,
         run: &Run,
         domain: &Domain,
         device: &Element,

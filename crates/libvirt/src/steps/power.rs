@@ -7,15 +7,15 @@ use glebe_vm::{Status, Vm};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use crate::Libvirt;
 use crate::domain::Domain;
+use crate::host::Host;
 use crate::observe::ASLEEP;
 
 /// A request to shut down is a press of the power button, which a guest that is still booting does not notice.
 const BETWEEN_PRESSES: Duration = Duration::from_secs(3);
 
-impl Libvirt {
-    pub(crate) async fn start(&self, run: &Run, domain: &Domain) -> Result<()> {
+impl Host<'_> {
+    pub(crate) async fn start(self, run: &Run, domain: &Domain) -> Result<()> {
         let handle = &domain.handle;
         match domain.status {
             Status::Paused if self.client.domain_state(run, handle).await?.state == ASLEEP => {
@@ -23,12 +23,16 @@ impl Libvirt {
             }
             Status::Paused => self.client.resume(run, handle).await,
             Status::Running => Ok(()),
-            _ => self.client.start(run, handle).await,
+            _ => {
+                super::objections::check_has_not_left(domain)?;
+                self.client.start(run, handle).await?;
+                self.await_taking(run, domain).await
+            }
         }
     }
 
     /// libvirt reports success as soon as it has asked, whatever the guest does.
-    pub(crate) async fn shut_down(&self, run: &Run, vm: &Vm, domain: &Domain, limit: Duration) -> Result<()> {
+    pub(crate) async fn shut_down(self, run: &Run, vm: &Vm, domain: &Domain, limit: Duration) -> Result<()> {
         self.check_persistent(run, domain).await?;
         super::objections::check_stays_down(domain)?;
         let next_press = Mutex::new(Instant::now());
@@ -54,10 +58,15 @@ impl Libvirt {
             }
             Ok(Poll::when(!is_active().await?))
         });
-        stopped.await.map_err(|error| vm.explain_shutdown(error, limit))
+        stopped.await.map_err(|error| vm.explain_shutdown(error, limit))?;
+        if domain.record.clean_seed.is_some() {
+            // A guest that obeys the button has booted.
+            self.drop_secrets(run, self.existing_domain(run, &vm.id, crate::rpc::flag::XML_SECURE).await?).await?;
+        }
+        Ok(())
     }
 
-    pub(crate) async fn power_off(&self, run: &Run, domain: &Domain) -> Result<()> {
+    pub(crate) async fn power_off(self, run: &Run, domain: &Domain) -> Result<()> {
         self.check_persistent(run, domain).await?;
         match domain.status {
             Status::Stopped => Ok(()),

@@ -3,15 +3,20 @@
 use glebe_core::{Error, Result, Run, Size};
 use glebe_vm::{Hardware, Labels, VmMark};
 
-use crate::Libvirt;
-use crate::domain::{Domain, drives, hardware};
+use crate::domain::{Domain, drives, hardware, tuning};
+use crate::host::Host;
 use crate::xml::Element;
 
 const DESCRIPTION: i32 = 0;
 
-impl Libvirt {
-    pub(crate) async fn relabel(&self, run: &Run, mut domain: Domain, labels: &Labels) -> Result<()> {
+impl Host<'_> {
+    pub(crate) async fn relabel(self, run: &Run, mut domain: Domain, labels: &Labels) -> Result<()> {
         if let Some(name) = &labels.name {
+            // Or it would get new variables, and leave its own to the next VM of its old name.
+            if let Some(file) = self.variables_of(&domain).filter(|_| tuning::variables(&domain.stored).is_none()) {
+                tuning::set_variables(&mut domain.stored, &file);
+                domain = self.store(run, domain).await?;
+            }
             self.client.rename(run, &domain.handle, Some(name)).await?;
             domain.stored.put(Element::new("name").with_text(name));
         }
@@ -35,19 +40,19 @@ impl Libvirt {
         let record = &mut domain.record;
         labels.comment.as_ref().inspect(|comment| record.comment.clone_from(comment));
         record.delete_protected = labels.delete_protected.unwrap_or(record.delete_protected);
-        self.store(run, domain).await.map(drop)
+        self.save(run, domain).await
     }
 
-    pub(crate) async fn retag(&self, run: &Run, mut domain: Domain, add: &[String], remove: &[String]) -> Result<()> {
+    pub(crate) async fn retag(self, run: &Run, mut domain: Domain, add: &[String], remove: &[String]) -> Result<()> {
         let tags = &mut domain.record.tags;
         tags.retain(|tag| !remove.contains(tag) && !add.contains(tag));
         tags.extend_from_slice(add);
         tags.sort();
-        self.store(run, domain).await.map(drop)
+        self.save(run, domain).await
     }
 
     pub(crate) async fn set_hardware(
-        &self,
+        self,
         run: &Run,
         mut domain: Domain,
         now: &Hardware,
@@ -65,21 +70,22 @@ impl Libvirt {
             }
         }
         // What is stored counts as applied, so the next plan would not notice a plug that did nothing.
-        let id = domain.handle.uuid.to_string();
-        if let Some(running) = self.existing_domain(run, &id, 0).await?.running.filter(|_| domain.is_active()) {
+        if domain.is_active()
+            && let Some(running) = self.existing_domain(run, &domain.id(), 0).await?.running
+        {
             let reached = hardware::read(&running)?;
             if reached.memory < now.memory || reached.sockets < now.sockets {
                 return Err(Error::failed("libvirt reported success, but the running guest does not have it"));
             }
         }
-        self.store(run, domain).await.map(drop)
+        self.save(run, domain).await
     }
 
-    pub(crate) async fn change_medium(&self, run: &Run, mut domain: Domain, path: Option<&str>) -> Result<()> {
+    pub(crate) async fn change_medium(self, run: &Run, mut domain: Domain, path: Option<&str>) -> Result<()> {
         if let Some(drive) = domain.running.as_ref().and_then(drives::user_drive) {
             self.client.update_live_device(run, &domain.handle, &drives::holding(drive, path).to_string()).await?;
         }
         domain.set_medium(path);
-        self.store(run, domain).await.map(drop)
+        self.save(run, domain).await
     }
 }

@@ -4,28 +4,39 @@
 //! scan fails, so only the pool at hand is scanned, and plain folders when a name is found nowhere.
 
 pub(crate) mod disks;
+mod formats;
+mod holders;
 mod images;
+pub(crate) mod moved;
 
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 use glebe_core::{Error, ErrorKind, Result, Run, Size};
 use glebe_vm::{Backup, Disk, DiskFormat};
 
+pub(crate) use self::holders::Layer;
 use crate::domain::disks::{Backing, file_name};
+use crate::host::Host;
+use crate::named;
 use crate::rpc::{PoolRef, VolumeRef, flag, if_found};
+use crate::shared::Age;
 use crate::xml::Element;
-use crate::{Libvirt, named};
 
-/// These end the names of Glebe's own volumes, and are stored formats: cloud-init's disc, and the empty volume that
-/// stands beside an image until its upload is complete.
+/// These end the names of Glebe's own volumes, and are stored formats. Two are what a guest is told at its first boot.
 pub(crate) const SEED_SUFFIX: &str = ".glebe-seed.iso";
+pub(crate) const IGNITION_SUFFIX: &str = ".glebe-ignition";
+/// An empty volume beside an image until its upload is complete, or beside a disk that is raw whatever it looks like.
 const UNFINISHED_SUFFIX: &str = ".glebe-unfinished";
+const RAW_SUFFIX: &str = ".glebe-raw";
+/// One that exists for a moment, to see whether another host has it too.
+pub(crate) const PROBE_SUFFIX: &str = ".glebe-probe";
 
 pub(crate) const QCOW2: &str = "qcow2";
 pub(crate) const RAW: &str = "raw";
 pub(crate) const ISO: &str = "iso";
 
+#[derive(Clone)]
 pub(crate) struct Pool {
     pub handle: PoolRef,
     pub kind: String,
@@ -42,7 +53,25 @@ impl Pool {
         format!("{}/{name}", self.folder.trim_end_matches('/'))
     }
 
-    fn would_hold(&self, path: &str) -> bool {
+    /// The description of a volume to make here. A file takes space only as it is written.
+    pub fn new_volume(&self, name: &str, format: &str, capacity: Size) -> Element {
+        let mut target = Element::new("target").containing([Element::new("format").with("type", format)]);
+        if format == QCOW2 {
+            // libvirt's default is the old version, which cannot grow once it has a snapshot.
+            target.push(Element::new("compat").with_text("1.1"));
+        }
+        // With less than its capacity, LVM would make a snapshot that fills up.
+        let allocation = if self.holds_files() { 0 } else { capacity.0 };
+        let sizes = [Element::new("capacity").with_text(capacity.0), Element::new("allocation").with_text(allocation)];
+        Element::new("volume").containing([Element::new("name").with_text(name), target]).containing(sizes)
+    }
+
+    /// The format of a new disk about which nothing is said.
+    pub fn usual_format(&self) -> &'static str {
+        if self.holds_files() { QCOW2 } else { RAW }
+    }
+
+    pub fn would_hold(&self, path: &str) -> bool {
         self.path_of(file_name(path)) == path
     }
 }
@@ -53,6 +82,13 @@ pub(crate) struct Volume {
     pub path: String,
     pub capacity: Size,
     pub allocation: Size,
+    /// The length of its file or device.
+    pub length: Size,
+    /// When it was last written.
+    pub modified: Box<str>,
+    /// The second at which its file last changed in any way. No `cp -p` sets that back.
+    pub changed: f64,
+    /// The pool's guess from its first bytes. See `formats` before relying on it.
     pub format: String,
     pub is_file: bool,
     /// The path of the volume that it is a layer on.
@@ -65,6 +101,9 @@ impl Volume {
             path: xml.text_at("target/path").unwrap_or(&handle.key).into(),
             capacity: bytes(xml, "capacity"),
             allocation: bytes(xml, "allocation"),
+            length: bytes(xml, if xml.find("physical").is_some() { "physical" } else { "capacity" }),
+            modified: xml.text_at("target/timestamps/mtime").unwrap_or_default().into(),
+            changed: xml.text_at("target/timestamps/ctime").and_then(|it| it.parse().ok()).unwrap_or_default(),
             format: xml.get("target/format", "type").unwrap_or(RAW).into(),
             is_file: xml.is("type", "file"),
             base: xml.text_at("backingStore/path").map(Into::into),
@@ -79,12 +118,17 @@ impl Volume {
     }
 
     pub fn to_disk(&self) -> Disk {
+        self.to_disk_with_id(&self.path)
+    }
+
+    /// As the present volume of the disk with this id.
+    pub fn to_disk_with_id(&self, id: &str) -> Disk {
         Disk {
             standalone: true,
             size: Some(self.capacity),
             storage: vec![named(&self.handle.pool)],
             format: disk_format(self.backing().format),
-            ..bare_disk(&self.path)
+            ..bare_disk(id)
         }
     }
 }
@@ -112,26 +156,17 @@ pub(crate) fn disk_format(word: &str) -> Option<DiskFormat> {
 }
 
 pub(crate) fn is_glebes_own(name: &str) -> bool {
-    name.ends_with(SEED_SUFFIX) || name.ends_with(UNFINISHED_SUFFIX)
+    [SEED_SUFFIX, IGNITION_SUFFIX, UNFINISHED_SUFFIX, RAW_SUFFIX, PROBE_SUFFIX]
+        .iter()
+        .any(|suffix| name.ends_with(suffix))
 }
 
 fn bytes(xml: &Element, name: &str) -> Size {
     Size(xml.text_at(name).and_then(|text| text.parse().ok()).unwrap_or_default())
 }
 
-/// The description of a volume to make, which takes space only as it is written.
-pub(crate) fn new_volume(name: &str, format: &str, capacity: Size) -> Element {
-    let mut target = Element::new("target").containing([Element::new("format").with("type", format)]);
-    if format == QCOW2 {
-        // libvirt's default is the old version, which cannot grow once it has a snapshot.
-        target.push(Element::new("compat").with_text("1.1"));
-    }
-    let sizes = [Element::new("capacity").with_text(capacity.0), Element::new("allocation").with_text(0)];
-    Element::new("volume").containing([Element::new("name").with_text(name), target]).containing(sizes)
-}
-
-impl Libvirt {
-    async fn describe_pool(&self, run: &Run, handle: PoolRef) -> Result<Pool> {
+impl Host<'_> {
+    async fn describe_pool(self, run: &Run, handle: PoolRef) -> Result<Pool> {
         let xml = Element::parse(&self.client.pool_xml(run, &handle).await?)?;
         Ok(Pool {
             handle,
@@ -141,76 +176,110 @@ impl Libvirt {
         })
     }
 
-    pub(crate) async fn pools(&self, run: &Run, which: u32) -> Result<Vec<Pool>> {
+    pub(crate) async fn pools(self, run: &Run, which: u32) -> Result<Vec<Pool>> {
         let handles = self.client.list_pools(run, true, which).await?;
         try_join_all(handles.into_iter().map(|handle| self.describe_pool(run, handle))).await
     }
 
-    /// The pool of this name, which must have room for `needed` in a new file.
-    pub(crate) async fn pool_with_room(&self, run: &Run, name: &str, needed: Size) -> Result<Pool> {
-        // Even an empty disk has tables.
-        let needed = needed.max(Size::mib(1));
-        let pool = self.describe_pool(run, self.client.pool_by_name(run, name).await?).await?;
-        if !pool.holds_files() {
-            let message =
-                format!("pool `{name}` is of the type `{}`, and Glebe makes volumes only as files", pool.kind);
-            return Err(Error::refused(message).with_hint("Choose a `dir`, `fs` or `netfs` pool as `storage_domain`."));
-        }
-        // The figure of its free space is only as fresh as its last scan.
-        self.rescan(run, &pool).await?;
-        let pool = self.describe_pool(run, pool.handle).await?;
-        if pool.available < needed {
-            let [has, needs] = [pool.available.0 >> 20, needed.0.div_ceil(1 << 20)];
-            let message = format!("pool `{name}` is full: it has {has}MiB free, and this needs {needs}MiB");
-            return Err(Error::refused(message).with_hint("Free some space, or choose another `storage_domain`."));
-        }
-        Ok(pool)
+    pub(crate) async fn running_pools(self, run: &Run, age: Age) -> Result<Arc<Vec<Pool>>> {
+        self.readings.pools.get(age, Box::pin(self.pools(run, flag::ONLY_ACTIVE_POOLS))).await
     }
 
-    /// Has a pool look for files that were put into its folder by hand, unless it is busy with a copy.
-    async fn rescan(&self, run: &Run, pool: &Pool) -> Result<()> {
-        if !pool.holds_files() {
+    pub(crate) async fn running_pool_around(self, run: &Run, path: &str) -> Result<Option<Pool>> {
+        let pools = self.running_pools(run, Age::Fresh).await?;
+        Ok(pools.iter().find(|pool| pool.would_hold(path)).cloned())
+    }
+
+    /// The pool of this name, which must have room for `needed` in a new volume.
+    pub(crate) async fn pool_with_room(self, run: &Run, name: &str, needed: Size) -> Result<Pool> {
+        // Even an empty disk has tables.
+        let needed = needed.max(Size::mib(1));
+        let mut pool = self.describe_pool(run, self.client.pool_by_name(run, name).await?).await?;
+        if !pool.holds_files() && pool.kind != "logical" {
+            let message = format!("pool `{name}` is of the type `{}`, in which Glebe makes no volumes", pool.kind);
+            return Err(Error::refused(message).with_hint("Choose a `dir`, `fs`, `netfs` or `logical` pool."));
+        }
+        // The figure of its free space is only as fresh as its last scan.
+        for age in [Age::Recent, Age::Fresh] {
+            self.rescan(run, &pool, age).await?;
+            pool = self.describe_pool(run, pool.handle).await?;
+            if pool.available >= needed {
+                return Ok(pool);
+            }
+        }
+        let [has, needs] = [pool.available.0 >> 20, needed.0.div_ceil(1 << 20)];
+        let message = format!("pool `{name}` is full: it has {has}MiB free, and this needs {needs}MiB");
+        Err(Error::refused(message).with_hint("Free some space, or choose another `storage_domain`."))
+    }
+
+    /// What a copy of it takes. That is flat, so it has what lies beneath too.
+    pub(crate) async fn space_for_copy(self, run: &Run, volume: &Volume) -> Result<Size> {
+        let Some(base) = &volume.base else { return Ok(volume.allocation) };
+        let beneath = self.listed_volume(run, base).await?.filter(|base| base.base.is_none());
+        Ok(beneath.map_or(volume.capacity, |base| Size(volume.allocation.0.saturating_add(base.allocation.0))))
+    }
+
+    /// Has a pool look for volumes that a person or another host has made, unless it is busy with a copy.
+    pub(crate) async fn rescan(self, run: &Run, pool: &Pool, age: Age) -> Result<()> {
+        if !pool.holds_files() && pool.kind != "logical" {
             return Ok(());
         }
-        match self.client.rescan_pool(run, &pool.handle).await {
-            Err(error) if error.kind() == ErrorKind::Failed && error.chain().contains("asynchronous jobs") => Ok(()),
-            other => other,
-        }
+        let scan = async {
+            match self.client.rescan_pool(run, &pool.handle).await {
+                // libvirt stops a pool whose scan fails, so one that still runs was only busy.
+                Err(error)
+                    if error.kind() == ErrorKind::Failed && self.client.is_pool_active(run, &pool.handle).await? =>
+                {
+                    Ok(())
+                }
+                other => other,
+            }
+        };
+        let scans = Arc::clone(self.readings.scans.lock().entry(pool.handle.name.clone()).or_default());
+        scans.get(age, Box::pin(scan)).await.map(drop)
     }
 
     /// Scans the running pool that would hold this path, and tells whether there is one.
-    async fn rescan_around(&self, run: &Run, path: &str) -> Result<bool> {
-        let pools = self.pools(run, flag::ONLY_ACTIVE_POOLS).await?;
-        let Some(pool) = pools.iter().find(|pool| pool.would_hold(path)) else { return Ok(false) };
-        self.rescan(run, pool).await.map(|()| true)
+    pub(crate) async fn rescan_around(self, run: &Run, path: &str, age: Age) -> Result<bool> {
+        let Some(pool) = self.running_pool_around(run, path).await? else { return Ok(false) };
+        self.rescan(run, &pool, age).await.map(|()| true)
     }
 
-    async fn describe_volume(&self, run: &Run, handle: VolumeRef) -> Result<Option<Volume>> {
-        let Some(xml) = if_found(self.client.volume_xml(run, &handle).await)? else { return Ok(None) };
+    async fn describe_volume(self, run: &Run, handle: VolumeRef) -> Result<Option<Volume>> {
+        let xml = match self.client.volume_xml(run, &handle).await {
+            // The pool still lists a file that a person or another host has deleted.
+            Err(error) if error.kind() == ErrorKind::Failed => {
+                let pool = self.describe_pool(run, self.client.pool_by_name(run, &handle.pool).await?).await?;
+                self.rescan(run, &pool, Age::Fresh).await?;
+                self.client.volume_xml(run, &handle).await
+            }
+            other => other,
+        };
+        let Some(xml) = if_found(xml)? else { return Ok(None) };
         Ok(Some(Volume::read(handle, &Element::parse(&xml)?)))
     }
 
     /// The volume at this path, if a running pool lists it.
-    pub(crate) async fn listed_volume(&self, run: &Run, path: &str) -> Result<Option<Volume>> {
+    pub(crate) async fn listed_volume(self, run: &Run, path: &str) -> Result<Option<Volume>> {
         let Some(handle) = if_found(self.client.volume_by_path(run, path).await)? else { return Ok(None) };
         self.describe_volume(run, handle).await
     }
 
-    pub(crate) async fn volume_named(&self, run: &Run, pool: &str, name: &str) -> Result<Option<Volume>> {
+    pub(crate) async fn volume_named(self, run: &Run, pool: &str, name: &str) -> Result<Option<Volume>> {
         let pool = self.client.pool_by_name(run, pool).await?;
         let Some(handle) = if_found(self.client.volume_by_name(run, &pool, name).await)? else { return Ok(None) };
         self.describe_volume(run, handle).await
     }
 
     /// What the pools say of a path.
-    pub(crate) async fn look_for(&self, run: &Run, path: &str) -> Result<Presence> {
+    pub(crate) async fn look_for(self, run: &Run, path: &str) -> Result<Presence> {
         if !path.starts_with('/') {
             return Ok(Presence::OutsidePools);
         }
         if let Some(volume) = self.listed_volume(run, path).await? {
             return Ok(Presence::Found(volume));
         }
-        if self.rescan_around(run, path).await? {
+        if self.rescan_around(run, path, Age::Fresh).await? {
             return Ok(self.listed_volume(run, path).await?.map_or(Presence::Absent, Presence::Found));
         }
         match self.pools(run, flag::ONLY_INACTIVE_POOLS).await?.iter().find(|pool| pool.would_hold(path)) {
@@ -223,25 +292,33 @@ impl Libvirt {
     }
 
     /// The volume at this path. `None` means that it certainly does not exist.
-    pub(crate) async fn volume(&self, run: &Run, path: &str) -> Result<Option<Volume>> {
+    pub(crate) async fn volume(self, run: &Run, path: &str) -> Result<Option<Volume>> {
         match self.look_for(run, path).await? {
             Presence::Found(volume) => Ok(Some(volume)),
-            Presence::OutsidePools if path.starts_with('/') => Err(Error::failed(format!("no pool holds {path}"))
-                .with_hint("Check the path, or make its folder a pool with `virsh pool-define-as NAME dir --target`.")),
+            // A pool need not be on every host.
+            Presence::OutsidePools if path.starts_with('/') && self.site.daemons.len() == 1 => Err(Error::failed(
+                format!("no pool holds {path}"),
+            )
+            .with_hint("Check the path, or make its folder a pool with `virsh pool-define-as NAME dir --target`.")),
             Presence::Absent | Presence::OutsidePools => Ok(None),
         }
     }
 
-    pub(crate) async fn existing_volume(&self, run: &Run, path: &str) -> Result<Volume> {
+    pub(crate) async fn existing_volume(self, run: &Run, path: &str) -> Result<Volume> {
         self.volume(run, path).await?.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("{path} does not exist")))
     }
 
     /// Every volume of every running pool, Glebe's own included.
-    pub(crate) async fn volume_handles(&self, run: &Run) -> Result<Vec<VolumeRef>> {
-        if self.must_rescan.swap(false, Ordering::Relaxed) {
-            for pool in self.pools(run, flag::ONLY_ACTIVE_POOLS).await?.iter().filter(|pool| pool.kind == "dir") {
+    pub(crate) async fn volume_handles(self, run: &Run, age: Age) -> Result<Arc<Vec<VolumeRef>>> {
+        self.readings.volumes.get(age, Box::pin(self.list_volumes(run))).await
+    }
+
+    async fn list_volumes(self, run: &Run) -> Result<Vec<VolumeRef>> {
+        if std::mem::take(&mut *self.readings.must_rescan.lock()) {
+            let may_have_changed = |pool: &&Pool| pool.kind == "dir" || self.site.is_cluster;
+            for pool in self.running_pools(run, Age::Fresh).await?.iter().filter(may_have_changed) {
                 // A pool that has lost its folder holds nothing that is looked for.
-                self.rescan(run, pool).await.or_else(|_| run.check_cancelled())?;
+                self.rescan(run, pool, Age::Fresh).await.or_else(|_| run.check_cancelled())?;
             }
         }
         let pools = self.client.list_pools(run, true, flag::ONLY_ACTIVE_POOLS).await?;
@@ -252,8 +329,8 @@ impl Libvirt {
     }
 
     /// The users' volumes whose name is `wanted`.
-    pub(crate) async fn volumes(&self, run: &Run, wanted: impl Fn(&str) -> bool) -> Result<Vec<Volume>> {
-        let mut handles = self.volume_handles(run).await?;
+    pub(crate) async fn volumes(self, run: &Run, wanted: impl Fn(&str) -> bool) -> Result<Vec<Volume>> {
+        let mut handles = self.volume_handles(run, Age::Fresh).await?.to_vec();
         handles.retain(|handle| !is_glebes_own(&handle.name) && wanted(&handle.name));
         let described = try_join_all(handles.into_iter().map(|handle| self.describe_volume(run, handle))).await?;
         Ok(described
@@ -264,9 +341,10 @@ impl Libvirt {
     }
 
     /// Deletes the volume at this path, once the daemon has ended any work on it. One that is gone is no error.
-    pub(crate) async fn delete_volume(&self, run: &Run, path: &str) -> Result<()> {
+    pub(crate) async fn delete_volume(self, run: &Run, path: &str) -> Result<()> {
         let Some(volume) = self.volume(run, path).await? else { return Ok(()) };
         if_found(self.client.delete_volume(run, &volume.handle).await)?;
+        self.readings.bases.lock().remove(&volume.handle.key);
         match self.listed_volume(run, path).await? {
             None => Ok(()),
             Some(_) => Err(Error::failed(format!("libvirt reported success, but {path} is still there"))),

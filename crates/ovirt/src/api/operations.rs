@@ -36,6 +36,21 @@ pub fn list_hosts_following(query: ListHostsFollowingQuery) -> Operation<Hosts, 
     Operation::new(SERVICE, Method::GET, &["hosts"]).query("follow", query.follow)
 }
 
+/// `GET /hosts/{host}`
+pub fn get_host(host: &str) -> Operation<Host, Safe> {
+    Operation::new(SERVICE, Method::GET, &["hosts", host])
+}
+
+/// `POST /hosts/{host}/deactivate`
+pub fn deactivate_host(host: &str, body: &Action) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["hosts", host, "deactivate"]).body(body)
+}
+
+/// `POST /hosts/{host}/activate`
+pub fn activate_host(host: &str, body: &Action) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["hosts", host, "activate"]).body(body)
+}
+
 /// `GET /storagedomains`
 pub fn list_storage_domains() -> Operation<StorageDomains, Safe> {
     Operation::new(SERVICE, Method::GET, &["storagedomains"])
@@ -233,6 +248,25 @@ pub struct UpdateCdromQuery {
 /// Without `current` it is an update of the VM, and discards what is staged.
 pub fn update_cdrom(vm: &str, drive: &str, query: UpdateCdromQuery, body: &Cdrom) -> Operation<Cdrom, Safe> {
     Operation::new(SERVICE, Method::PUT, &["vms", vm, "cdroms", drive]).query("current", query.current).body(body)
+}
+
+/// The options of [`list_consoles`].
+#[derive(Clone, Debug, Default)]
+pub struct ListConsolesQuery {
+    pub current: Option<bool>,
+}
+
+/// `GET /vms/{vm}/graphicsconsoles`
+pub fn list_consoles(vm: &str, query: ListConsolesQuery) -> Operation<GraphicsConsoles, Safe> {
+    Operation::new(SERVICE, Method::GET, &["vms", vm, "graphicsconsoles"]).query("current", query.current)
+}
+
+/// `POST /vms/{vm}/graphicsconsoles/{console}/remoteviewerconnectionfile`
+///
+/// Each call sets a new password, which holds for two minutes.
+pub fn open_console(vm: &str, console: &str, body: &Action) -> Operation<ViewerFile, Safe> {
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "graphicsconsoles", console, "remoteviewerconnectionfile"])
+        .body(body)
 }
 
 /// `GET /vms/{vm}/diskattachments`
@@ -499,6 +533,13 @@ pub fn add_snapshot(vm: &str, body: &Snapshot) -> Operation<Snapshot, Recoverabl
 /// `DELETE /vms/{vm}/snapshots/{snapshot}`
 pub fn remove_snapshot(vm: &str, snapshot: &str) -> Operation<Action, Recoverable> {
     Operation::new(SERVICE, Method::DELETE, &["vms", vm, "snapshots", snapshot])
+}
+
+/// `POST /vms/{vm}/snapshots/{snapshot}/restore`
+///
+/// Deletes every later snapshot.
+pub fn restore_snapshot(vm: &str, snapshot: &str, body: &Action) -> Operation<Action, Recoverable> {
+    Operation::new(SERVICE, Method::POST, &["vms", vm, "snapshots", snapshot, "restore"]).body(body)
 }
 
 /// `GET /vms/{vm}/snapshots/{snapshot}/disks`

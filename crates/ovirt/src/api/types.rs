@@ -488,6 +488,10 @@ pub struct DiskAttachment {
     pub interface: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disk: Option<Disk>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub pass_discard: Option<bool>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub read_only: Option<bool>,
 }
 
 /// A list of [`DiskAttachment`].
@@ -770,6 +774,38 @@ pub struct Action {
     pub storage_domain: Option<Link>,
     #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
     pub pause: Option<bool>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub restore_memory: Option<bool>,
+}
+
+/// A guest's screen, by one protocol.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GraphicsConsole {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+}
+
+/// A list of [`GraphicsConsole`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GraphicsConsoles {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub graphics_console: Vec<GraphicsConsole>,
+}
+
+/// The reply to the opening of a console, with its password.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ViewerFile {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote_viewer_connection_file: Option<String>,
+}
+
+impl std::fmt::Debug for ViewerFile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ViewerFile").finish_non_exhaustive()
+    }
 }
 
 /// Why a request was refused.
@@ -1076,6 +1112,8 @@ pub struct Snapshot {
     pub id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
+    pub date: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub snapshot_type: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -71,7 +71,10 @@ fn in_ascii(name: &str, text: String) -> String {
         quoted.chars().map(|c| if c.is_ascii() { c.into() } else { format!("\\U{:08x}", u32::from(c)) }).collect()
     };
     let holds_others = is_mime(&text) || ["#include", "#cloud-config-archive"].iter().any(|it| text.starts_with(it));
-    if text.is_ascii() || holds_others {
+    // The vendor's is Glebe's own, with every text in quotes.
+    if name == "vendor-data" && holds_others {
+        escaped(&text)
+    } else if text.is_ascii() || holds_others {
         text
     } else if DOCUMENTS.contains(&name) {
         escaped(&format!("#cloud-config-archive\n{}", yaml(&json!([{ "content": text }]))))

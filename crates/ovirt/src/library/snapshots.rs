@@ -1,11 +1,12 @@
 //! Takes and deletes snapshots. One is locked while either goes on, and removed if taking it fails.
 
 use async_trait::async_trait;
-use glebe_core::{Poll, Result, Run, wait};
+use glebe_core::text::quoted_list;
+use glebe_core::{Error, Poll, Result, Run, wait};
 use glebe_reconcile::Created;
-use glebe_vm::Named;
 use glebe_vm::library::Snapshots;
 use glebe_vm::library::snapshot::{NewSnapshot, Snapshot};
+use glebe_vm::{Disk, Named, Status, Vm};
 
 use crate::Ovirt;
 use crate::api::{operations as api, types as wire};
@@ -88,6 +89,44 @@ impl Snapshots for Ovirt {
         };
         let work = Work::of_action(self.client.write_unless(run, api::remove_snapshot(vm_id, id), is_gone).await?);
         self.finish(run, &work, "the snapshot to be merged", "the snapshot is still there", look).await
+    }
+
+    async fn cost_of_reverting(&self, run: &Run, vm: &Vm, id: &str) -> Result<Vec<String>> {
+        if vm.status != Status::Stopped {
+            let refusal = Error::refused(format!("it is {}, and oVirt reverts only a stopped VM", vm.status));
+            return Err(refusal.with_hint("Shut it down first."));
+        }
+        let held = Snapshots::disks(self, run, &vm.id, id).await?;
+        let is_held = |disk: &&Disk| held.iter().any(|it| it.id == disk.id);
+        let others: Vec<_> = vm.disks.iter().map(|it| &it.disk).filter(|it| !is_held(it)).map(|it| &it.alias).collect();
+        if !others.is_empty() {
+            let message = format!("the snapshot lacks {}, which the engine may then delete", quoted_list(others));
+            return Err(Error::refused(message).with_hint("Detach those disks first."));
+        }
+        let mut all = self.client.read(run, api::list_snapshots(&vm.id)).await?.snapshot;
+        all.retain(holds_disks);
+        let taken = all.iter().find(|it| it.id.as_deref() == Some(id)).and_then(|it| it.date);
+        let is_later = |it: &wire::Snapshot| it.date >= taken && it.id.as_deref() != Some(id);
+        let later: Vec<_> = all.into_iter().filter(is_later).map(|it| it.description.unwrap_or_default()).collect();
+        Ok(Vec::from_iter((!later.is_empty()).then(|| format!("Later snapshots are deleted: {}.", quoted_list(later)))))
+    }
+
+    /// The engine previews the snapshot and commits it within one request, which it finishes even if the caller dies.
+    async fn revert(&self, run: &Run, vm: &Vm, id: &str) -> Result<()> {
+        let present = || async {
+            let all = self.client.read(run, api::list_snapshots(&vm.id)).await?.snapshot;
+            let is_settled = all.iter().all(|it| it.snapshot_status.as_deref() == Some("ok"));
+            let active = all.into_iter().find(|it| it.snapshot_type.as_deref() == Some("active"));
+            Ok(if is_settled { Poll::Ready(active.and_then(|it| it.id)) } else { Poll::Pending })
+        };
+        let settled = || wait(run, "its snapshots to be unlocked", present);
+        // The present state gets a new id.
+        let before = settled().await?;
+        let is_done = || async { Ok(settled().await? != before) };
+        let action = wire::Action { restore_memory: Some(true), ..wire::Action::default() };
+        let work = Work::of(self.client.write_unless(run, api::restore_snapshot(&vm.id, id, &action), is_done).await?);
+        let look = || async { Ok(if is_done().await? { Seen::Done } else { Seen::Idle }) };
+        self.finish(run, &work, "the snapshot to be restored", "the VM is as it was", look).await
     }
 
     fn expect_deletion(&self, id: &str) {

@@ -2,7 +2,7 @@
 
 use glebe_core::text::quoted_list;
 use glebe_core::{ErrorKind, Result, Run};
-use glebe_vm::{Attachment, DiskBus, Vm};
+use glebe_vm::{Attachment, DiskBus, DiskOptions, Vm};
 
 use super::{Seen, Work};
 use crate::Ovirt;
@@ -17,6 +17,8 @@ impl Ovirt {
             active: Some(true),
             bootable: Some(attachment.bootable),
             interface: word(Some(attachment.bus)),
+            pass_discard: attachment.options.discard,
+            read_only: attachment.options.read_only,
             disk: Some(wire::Disk { id: Some(id.into()), ..wire::Disk::default() }),
         };
         let is_attached = || async {
@@ -49,13 +51,14 @@ impl Ovirt {
         id: &str,
         bus: Option<DiskBus>,
         bootable: Option<bool>,
+        DiskOptions { discard: pass_discard, read_only, .. }: DiskOptions,
     ) -> Result<()> {
         self.provide_controller(run, vm, bus).await?;
         self.update_attachment(
             run,
             vm,
             id,
-            DiskAttachment { interface: word(bus), bootable, ..DiskAttachment::default() },
+            DiskAttachment { interface: word(bus), bootable, pass_discard, read_only, ..DiskAttachment::default() },
         )
         .await
     }
@@ -68,6 +71,8 @@ impl Ovirt {
         let has_landed = |now: &DiskAttachment| {
             (patch.interface.is_none() || patch.interface == now.interface)
                 && (patch.bootable.is_none() || patch.bootable == now.bootable)
+                && (patch.pass_discard.is_none() || patch.pass_discard == now.pass_discard)
+                && (patch.read_only.is_none() || patch.read_only == now.read_only)
                 && (patch.active.is_none() || patch.active == now.active)
         };
         let look = || self.look_at_attachment(run, vm, id, has_landed);

@@ -6,8 +6,10 @@
 mod attachments;
 mod cdrom;
 mod cloud_init;
+mod console;
 mod disks;
 mod lifecycle;
+mod maintenance;
 mod moves;
 mod nics;
 mod pinning;

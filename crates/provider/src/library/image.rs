@@ -1,11 +1,12 @@
 //! `glebe_image`.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use glebe_core::Run;
 use glebe_tfplugin::{Context, Diagnostic, Result};
-use glebe_vm::library::image::{Fingerprint, Spec, Store, Upload, parse_sha256};
+use glebe_vm::library::image::{Fingerprint, Spec, Store, Upload, parse_sha256, url_of};
 use glebe_vm::{Argument, Site, disk};
 
 use super::image_file;
@@ -15,7 +16,7 @@ use crate::values::{Reader, inherit, name_and_id, respell, shown};
 use crate::vm::WORK_LIMIT;
 
 model! {
-    /// A disk that is uploaded from a local qcow2, raw or ISO file.
+    /// A disk that is uploaded from a qcow2, raw or ISO file.
     ///
     /// Give its `id` to a VM's `disk_attachment`, or an ISO's to `cdrom`. It is never overwritten: a file that has
     /// changed is a plan error, and one that has gone is none.
@@ -23,7 +24,8 @@ model! {
         /// Its name. When it is made, no other `glebe_image`, no `glebe_disk` and no unattached disk may have it.
         /// On oVirt, an ISO's is fixed.
         required alias: String,
-        /// The path of the file, whose content tells its format. Needed to create it, and empty after an import.
+        /// The path or the `https://` URL of the file, whose content tells its format. Needed to create it, and empty
+        /// after an import. A URL needs `sha256`, and is fetched once, at the apply, by way of `TMPDIR`.
         optional_computed source: String,
         /// The file's SHA-256 hash. If given, it is checked before the upload and again on the bytes that are sent.
         optional_computed sha256: String,
@@ -67,7 +69,10 @@ impl Model for ImageModel {
         // `ignore_changes` and generated configurations hand back the empty value of an import.
         let sha256 =
             reader.parse("sha256", &self.sha256, |text| (!text.is_empty()).then(|| read_sha256(text)).transpose());
-        let source = self.source.known().filter(|path| !path.is_empty()).map(Into::into);
+        let source: Option<PathBuf> = self.source.known().filter(|path| !path.is_empty()).map(Into::into);
+        if self.sha256.is_null() && source.as_deref().and_then(url_of).is_some() {
+            reader.fault("source", "a URL needs `sha256`, which its publisher lists beside it");
+        }
         reader.finish().map(|_| Spec { disk, source, sha256: sha256.flatten() })
     }
 

@@ -2,9 +2,9 @@
 
 mod affinity;
 mod data;
-mod network;
+pub(crate) mod network;
 mod profile;
-mod reading;
+pub(crate) mod reading;
 mod rule;
 mod security;
 mod subnet;
@@ -47,12 +47,12 @@ macro_rules! on_engine {
 }
 use on_engine;
 
-fn announce(config: &impl Model, spec: &impl Spec) -> Announcement {
+pub(crate) fn announce(config: &impl Model, spec: &impl Spec) -> Announcement {
     let sentences = [format!("create {}", config.title())].into_iter().chain(spec.particulars());
     config.announcing(sentences.filter(|_| !config.has_unknowns()))
 }
 
-fn claim<T: Object>(config: &impl Model, provider: &Glebe, spec: &T::Spec) -> Result<()> {
+pub(crate) fn claim<T: Object>(config: &impl Model, provider: &Glebe, spec: &T::Spec) -> Result<()> {
     let Some((place, name)) = spec.place().zip(spec.labels().name.as_ref()) else { return Ok(()) };
     let place = if place.is_empty() { String::new() } else { format!(" {} {place}", T::PLACE) };
     match T::IS_ALONE {
@@ -64,7 +64,6 @@ fn claim<T: Object>(config: &impl Model, provider: &Glebe, spec: &T::Spec) -> Re
 pub(crate) fn register(server: Server<Glebe>) -> Server<Glebe> {
     data::register(server)
         .resource(Managed::<affinity::AffinityGroupModel>::default())
-        .resource(Managed::<network::NetworkModel>::default())
         .resource(Managed::<network::SdnNetworkModel>::default())
         .resource(Managed::<profile::ProfileModel>::default())
         .resource(Managed::<security::SecurityGroupModel>::default())

@@ -1,46 +1,18 @@
-//! `glebe_network` and `glebe_sdn_network`.
+//! `glebe_sdn_network`.
 
 use async_trait::async_trait;
 use glebe_core::Impact;
 use glebe_ovirt::resources::network::{Network, NetworkSpec};
 use glebe_reconcile::Outcome;
-use glebe_tfplugin::{Attr, Context, Diagnostic, Path, Result};
+use glebe_tfplugin::{Attr, Context, Diagnostic, Result};
 use glebe_vm::Site;
 
 use super::reading::{Names, reference, same_set, shown_number, shown_set};
-use crate::missing_vlans;
 use crate::object::{Model, model};
 use crate::provider::Glebe;
 use crate::values::{Reader, name_and_id};
 
-const MTUS: std::ops::RangeInclusive<u64> = 68..=65535;
-
-model! {
-    /// A network that the hosts carry, usually a VLAN, with a vNIC profile of the same name. On oVirt.
-    ///
-    /// Glebe does not put it on the hosts' interfaces, and a VM that uses it runs only on a host that has it.
-    pub struct NetworkModel {
-        /// Its name, which is unique within its data center.
-        required name: String,
-        /// Its VLAN, or 0 for none.
-        optional_computed vlan: i64,
-        /// Its MTU, or 0 for the engine's default.
-        optional_computed mtu: i64,
-        /// The names of the clusters that can use it. Left out, it is made in all that its data center has.
-        optional_computed clusters: Names,
-        /// Its data center, by name. Defaults to that of its clusters, or to the only one. Fixed when it is made.
-        optional_computed data_center: String,
-        /// Its data center, by id.
-        optional_computed data_center_id: String,
-        /// Its description.
-        optional_computed description: String,
-        /// The id of its vNIC profile, for a VM's `nic`.
-        computed vnic_profile_id: String,
-    }
-    key name
-    decided [vlan, mtu, clusters, description, vnic_profile_id]
-    references [(data_center, data_center_id)]
-}
+pub(crate) const MTUS: std::ops::RangeInclusive<u64> = 68..=65535;
 
 model! {
     /// A network of oVirt's OVN provider, with the avatar that stands for it in the engine and a vNIC profile.
@@ -75,61 +47,8 @@ model! {
     references [(data_center, data_center_id), (physical_network, physical_network_id)]
 }
 
-pub(super) fn shown_clusters(have: &Network, spelled: &Attr<Names>) -> Attr<Names> {
+pub(crate) fn shown_clusters(have: &Network, spelled: &Attr<Names>) -> Attr<Names> {
     shown_set(have.clusters.iter().map(|cluster| &cluster.name), spelled)
-}
-
-#[async_trait]
-impl Model for NetworkModel {
-    const TYPE: &'static str = "glebe_network";
-    const NOUN: &'static str = "network";
-    const IMPACTS: &'static [Impact] = &[Impact::Live, Impact::Disruptive];
-    super::on_engine!(Network);
-
-    fn spec(&self, _: Option<&Self>) -> Result<NetworkSpec> {
-        let mut reader = Reader::default();
-        let spec = NetworkSpec {
-            labels: reader.labels(&self.name, &self.description),
-            data_center: reference(&self.data_center, &self.data_center_id),
-            vlan: reader.number("vlan", &self.vlan, 0..=4094),
-            mtu: if self.mtu == Attr::Known(0) { Some(0) } else { reader.number("mtu", &self.mtu, MTUS) },
-            clusters: reader.members("clusters", &self.clusters),
-            ..NetworkSpec::default()
-        };
-        reader.finish().map(|_| spec)
-    }
-
-    fn observed(&self, have: &Network, _: &dyn Site) -> Self {
-        let (data_center, data_center_id) = name_and_id(Some(&have.heading.place));
-        Self {
-            name: have.heading.named.name.clone().into(),
-            vlan: shown_number(have.vlan),
-            mtu: shown_number(have.mtu),
-            clusters: shown_clusters(have, &self.clusters),
-            data_center,
-            data_center_id,
-            description: have.heading.description.clone().into(),
-            vnic_profile_id: have.profile_id.clone().into(),
-            ..Self::default()
-        }
-    }
-
-    async fn plan_over(mut self, cx: &Context<Glebe>, prior: &Self, have: &Network) -> Result<Self> {
-        if let Some(vlan) = self.spec(None)?.vlan.filter(|vlan| ![0, have.vlan].contains(vlan)) {
-            for cluster in &have.clusters {
-                missing_vlans::warn(cx, &prior.title(), Some(Path::root("vlan")), Ok((vlan, cluster.clone()))).await;
-            }
-        }
-        if have.lost_profile {
-            self.vnic_profile_id = Attr::Unknown;
-        }
-        self.clusters = same_set(self.clusters, &prior.clusters);
-        Ok(self)
-    }
-
-    async fn imported(_: &Context<Glebe>, have: &Network) -> Outcome<Self> {
-        have.check_sort(false).map(|()| Self::default())
-    }
 }
 
 #[async_trait]

@@ -22,6 +22,8 @@ pub(super) fn read(reader: &mut Reader, block: &CloudInitBlock) -> CloudInit {
         timezone: block.timezone.known().cloned(),
         password: secret(&block.password_wo),
         user_data: secret(&block.user_data).or_else(|| secret(&block.user_data_wo)),
+        is_user_data_secret: secret(&block.user_data_wo).is_some(),
+        ignition: None,
         ssh_keys: reader.each("ssh_keys", &block.ssh_keys, public_key),
         dns_servers: reader.each("dns_servers", &block.dns_servers, address),
         dns_search: reader.each("dns_search", &block.dns_search, one_word),
@@ -57,6 +59,14 @@ pub(super) fn check_secrets(config: &VmModel, title: &str) -> glebe_tfplugin::Re
          for one apply, or undo the edit."
     );
     Err(Diagnostic::error(summary, detail).at(Path::root(name)).into())
+}
+
+/// Butane's YAML is the usual mistake, and would leave the guest in its emergency shell.
+pub(super) fn ignition(text: &str) -> Result<SecretString, String> {
+    let text = glebe_vm::cloud_config::verbatim(text);
+    let config =
+        serde_json::from_str::<serde_json::Value>(text).ok().filter(|it| it["ignition"]["version"].is_string());
+    config.map(|_| text.into()).ok_or("it must be JSON with `ignition.version`; run `butane` on a file of YAML".into())
 }
 
 pub(super) fn secret(attr: &Attr<String>) -> Option<SecretString> {

@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use glebe_tfplugin::{Attr, Path, Result};
-use glebe_vm::{Argument, BootDevice, DiskKey, DiskSpec, HardwareSpec, Keyword, NicSpec, PortSpec, VmSpec, Waits};
+use glebe_vm::{
+    Argument, BootDevice, CloudInit, DiskKey, DiskOptions, DiskSpec, HardwareSpec, Keyword, NicSpec, PortSpec, VmSpec,
+    Waits,
+};
 
 use super::model::{DiskBlock, NicBlock, Timeouts, VmModel};
-use super::{cloud_init, placement, sysprep};
+use super::{cloud_init, placement, sysprep, tuning};
 use crate::values::{Reader, parse_mac};
 
 pub(crate) const WORK_LIMIT: Duration = Duration::from_secs(3600);
@@ -79,6 +82,11 @@ pub(super) fn read(config: &VmModel) -> Result<Desired> {
     {
         reader.fault("sysprep", "give `cloud_init` or `sysprep`, not both");
     }
+    if let Some(text) = reader.read(Argument::Ignition, &config.ignition, |text| cloud_init::ignition(text))
+        && spec.cloud_init.replace(CloudInit { ignition: Some(text), ..CloudInit::default() }).is_some()
+    {
+        reader.fault("ignition", "a guest gets `ignition` in place of `cloud_init` and `sysprep`, not beside them");
+    }
     let limits = limits(&mut reader, config);
     spec.waits = limits.waits;
     Ok(Desired { spec, unknown: reader.finish()?, create_limit: limits.create, update_limit: limits.update })
@@ -103,6 +111,9 @@ fn hardware(reader: &mut Reader, config: &VmModel) -> HardwareSpec {
         firmware: reader.keyword(Argument::Firmware, &config.firmware),
         boot_order: boot_order(reader, &config.boot_order),
         tpm: reader.plain(Argument::Tpm, &config.tpm),
+        cpu_model: reader.read(Argument::CpuModel, &config.cpu_model, |text| cloud_init::one_word(text)),
+        hugepages: reader.read(Argument::Hugepages, &config.hugepages, |text| tuning::parse_hugepages(text)),
+        host_devices: tuning::host_devices(reader, config).filter(|addresses| !addresses.is_empty()),
     };
     // The three are checked against each other, so the known ones wait for the rest.
     if MEMORY.iter().any(|argument| reader.unknown.contains(argument)) {
@@ -153,6 +164,12 @@ fn disks(reader: &mut Reader, blocks: &Attr<Vec<DiskBlock>>) -> Vec<DiskSpec> {
         let backup = reader.keyword(Argument::DiskBackup, &block.backup);
         let bus = reader.keyword(Argument::DiskBus, &block.interface);
         let bootable = reader.plain(Argument::DiskBootable, &block.bootable);
+        let options = DiskOptions {
+            cache: reader.keyword(Argument::DiskCache, &block.cache),
+            discard: reader.plain(Argument::DiskDiscard, &block.discard),
+            read_only: reader.plain(Argument::DiskReadOnly, &block.read_only),
+            shareable: reader.plain(Argument::DiskShareable, &block.shareable),
+        };
         let Some(key) = block.key() else {
             reader.unknown.push(Argument::Disk);
             continue;
@@ -172,8 +189,8 @@ fn disks(reader: &mut Reader, blocks: &Attr<Vec<DiskBlock>>) -> Vec<DiskSpec> {
         let expected_id = block.id.known().filter(|_| !block.alias.is_null()).cloned();
         specs.push(match key {
             // `ignore_changes` can fill such a block with the disk's own values.
-            DiskKey::Id(_) => DiskSpec { bus, bootable, ..DiskSpec::new(key) },
-            _ => DiskSpec { key, expected_id, last_id: None, size, storage, backup, bus, bootable },
+            DiskKey::Id(_) => DiskSpec { bus, bootable, options, ..DiskSpec::new(key) },
+            _ => DiskSpec { key, expected_id, last_id: None, size, storage, backup, bus, bootable, options },
         });
     }
     reader.block = None;

@@ -16,6 +16,7 @@ mod port;
 mod removals;
 mod state;
 mod sysprep;
+mod tuning;
 mod ucloud;
 mod vlans;
 mod warnings;

@@ -29,6 +29,11 @@ block! {
         optional_computed cpu_cores: i64,
         /// Threads per core.
         optional_computed cpu_threads: i64,
+        /// The CPU that the guest sees: `host-passthrough`, `host-model`, or a model such as `EPYC-Rome`. In a cluster
+        /// of libvirt a new VM defaults to one that all its hosts have.
+        optional_computed cpu_model: String,
+        /// The size of the host's huge pages that hold its memory: `"2MiB"`, `"1GiB"` or `"none"`. `true` is the first.
+        optional_computed hugepages: String,
         /// The guest's memory.
         optional_computed memory: String,
         /// How far memory can grow without a restart. If left out, it rises when `memory` would not fit.
@@ -63,6 +68,9 @@ block! {
         /// While true, the default, a change that needs a restart is staged, and one that cannot be staged is an error.
         /// When false, the VM restarts once, gracefully, if a change needs that.
         optional_computed reboot_protected: bool,
+        /// The Ignition configuration for the first boot of Fedora CoreOS or Flatcar, in place of `cloud_init`. The
+        /// guest gets it byte for byte. Matters at creation only.
+        sensitive ignition: String,
         /// Whether to wait, after a start, until the guest reports an address. Running out of time is a warning.
         optional wait_for_ip: bool,
 
@@ -96,6 +104,8 @@ block! {
         blocks disk_attachment: DiskBlock,
         /// A network interface. One that the VM has already is adopted, and removing the block removes it.
         blocks nic: NicBlock,
+        /// A PCI device of the host, such as a GPU. Removing the block removes it, and others that the VM has stay.
+        blocks host_device: HostDeviceBlock,
         /// What the guest is told at its first boot. Matters at creation only.
         block cloud_init: CloudInitBlock,
         /// The same for Windows, in place of `cloud_init`. It needs an `os_type` of Windows.
@@ -145,7 +155,7 @@ block! {
         optional_computed delete_on_remove: bool,
         /// Its size, which can only grow.
         optional_computed size: String,
-        /// Where it is stored, by name. A new disk defaults to the boot disk's domain.
+        /// Where it is stored, by name. A new disk defaults to the boot disk's domain. A change moves it live.
         optional_computed storage_domain: String,
         /// Where it is stored, by id.
         optional_computed storage_domain_id: String,
@@ -156,8 +166,23 @@ block! {
         optional_computed backup: String,
         /// Whether the guest boots from it. Changing it needs a stop.
         optional_computed bootable: bool,
+        /// How the host caches it: `none`, `writeback`, `writethrough`, `directsync` or `unsafe`. Changing this or the
+        /// next three needs a stop.
+        optional_computed cache: String,
+        /// Whether space that the guest frees goes back to the storage.
+        optional_computed discard: bool,
+        /// Whether the guest may only read it.
+        optional_computed read_only: bool,
+        /// Whether other VMs may write to it at the same time. It must be `raw`, and outlasts the VM.
+        optional_computed shareable: bool,
         /// `alias` or `id`: how the disk was declared.
         computed declared_by: String,
+    }
+
+    /// A device of the host that the guest has to itself. Such a VM does not migrate.
+    pub struct HostDeviceBlock {
+        /// Its PCI address as `lspci -D` shows it, such as `0000:3b:00.0`.
+        required address: String,
     }
 
     /// A network interface of a VM.

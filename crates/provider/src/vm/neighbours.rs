@@ -23,7 +23,10 @@ pub(super) async fn check(cx: &Context<Glebe>, config: &VmModel, desired: &Desir
     let mut problems = Vec::new();
     for (id, is_new) in disks(desired, vm) {
         let Some(rival) = occupancy.claim(Place::Disk(id.into()), &me, is_new) else { continue };
-        if !is_shareable(cx, site, id).await.map_err(Failure::during("checking a disk")).map_err(failed)? {
+        let shares_it = desired.spec.disks.iter().any(|it| it.key.text() == id && it.options.shareable == Some(true));
+        if !shares_it
+            && !is_shareable(cx, site, id).await.map_err(Failure::during("checking a disk")).map_err(failed)?
+        {
             let message = format!("disk {id} would be attached to both it and {rival}");
             let hint = "Declare it in one of them only, and detach it from the other.";
             problems.push(Problem::new(Argument::Disk.of(id), message, hint));

@@ -51,6 +51,7 @@ impl Update<'_> {
         self.plan_origin(&mut model);
         (model.cluster, model.cluster_id) =
             plan_reference((model.cluster, model.cluster_id), (&prior.cluster, &prior.cluster_id));
+        model.hugepages = respell(model.hugepages, &prior.hugepages, super::tuning::parse_hugepages);
         model.memory = respell(model.memory, &prior.memory, parse_size);
         model.maximum_memory = respell(model.maximum_memory, &prior.maximum_memory, parse_size);
         model.guaranteed_memory = respell(model.guaranteed_memory, &prior.guaranteed_memory, parse_size);
@@ -156,12 +157,16 @@ impl Update<'_> {
         let removed = &self.desired.spec.removed_disks;
         let stays = |have: &&glebe_vm::AttachedDisk| !removed.iter().any(|removal| removal.id == have.disk.id);
         model.foreign_disks = disk_names(ownership.foreign(vm).into_iter().filter(stays));
-        model.deleted_on_destroy =
-            if ownership.declared.iter().any(|key| matches!(key, DiskKey::Create(_)) && key.find(vm).is_empty()) {
-                Attr::Unknown
-            } else {
-                disk_names(ownership.owned(vm).into_iter().filter(stays))
-            };
+        // A disk that is shared belongs to no one VM.
+        let changes_sharing = self.desired.unknown.contains(&Argument::DiskShareable)
+            || self.plan.changes().any(|change| change.subject.argument == Argument::DiskShareable);
+        model.deleted_on_destroy = if changes_sharing
+            || ownership.declared.iter().any(|key| matches!(key, DiskKey::Create(_)) && key.find(vm).is_empty())
+        {
+            Attr::Unknown
+        } else {
+            disk_names(ownership.owned(vm).into_iter().filter(stays))
+        };
     }
 }
 

@@ -18,6 +18,7 @@ pub(super) fn complete(desired: &mut Desired, prior: &VmModel, config: &VmModel,
         spec.delete_protected = None;
     }
 
+    spec.hardware.host_devices = super::tuning::with_foreign_devices(prior, config, vm);
     for want in &mut spec.disks {
         let was = prior.disk_attachment.items().iter().find(|block| block.key().as_ref() == Some(&want.key));
         want.last_id = was.and_then(|block| block.id.known().cloned());

@@ -5,6 +5,7 @@ use glebe_vm::{Argument, AttachedDisk, Deletion, DiskKey, DiskOwnership, Nic, Ru
 
 use super::config::limits;
 use super::model::{DiskBlock, DiskName, NicBlock, VmModel};
+use super::tuning;
 use crate::changes::Changes;
 use crate::registry::DeletionTerms;
 use crate::report::{Located, reference_argument};
@@ -39,6 +40,10 @@ pub(super) fn observed(old: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
         cpu_sockets: i64::from(hardware.sockets).into(),
         cpu_cores: i64::from(hardware.cores).into(),
         cpu_threads: i64::from(hardware.threads).into(),
+        cpu_model: offered(rules, Argument::CpuModel, hardware.cpu_model.clone().into()),
+        hugepages: offered(rules, Argument::Hugepages, tuning::shown_hugepages(hardware.hugepages, &old.hugepages)),
+        host_device: tuning::observed_blocks(old, vm),
+        ignition: old.ignition.clone(),
         memory: size(hardware.memory, &old.memory),
         maximum_memory: offered(rules, Argument::MaximumMemory, size(hardware.maximum_memory, &old.maximum_memory)),
         guaranteed_memory: offered(
@@ -109,6 +114,7 @@ pub(super) fn updated(planned: &VmModel, vm: &Vm, site: &dyn Site) -> VmModel {
     VmModel {
         disk_attachment: Attr::Known(planned.disk_attachment.items().iter().map(disk).collect()),
         nic: Attr::Known(planned.nic.items().iter().map(nic).collect()),
+        host_device: planned.host_device.clone(),
         ..observed(planned, vm, site)
     }
 }
@@ -134,6 +140,10 @@ pub(super) fn disk_block(rules: &Rules, old: &DiskBlock, have: &AttachedDisk) ->
         interface: shown(have.bus),
         backup: offered(rules, Argument::DiskBackup, shown(Some(have.disk.backup))),
         bootable: offered(rules, Argument::DiskBootable, have.bootable.into()),
+        cache: shown(have.options.cache),
+        discard: have.options.discard.into(),
+        read_only: have.options.read_only.into(),
+        shareable: have.options.shareable.into(),
         declared_by: old.declared_by.clone(),
     }
 }
@@ -229,6 +239,10 @@ impl Located for VmModel {
                 Argument::MachineType | Argument::ChargeType | Argument::Firewall => {
                     return Some(Path::root("ucloud").attr(name));
                 }
+                Argument::HostDevice if !self.host_device.items().is_empty() => {
+                    return Some(Path::root(name).index(0).attr("address"));
+                }
+                Argument::HostDevice => "name".into(),
                 // A path ends at an attribute, and a VM is placed also without the block.
                 Argument::Placement => {
                     let block = self.placement.known();

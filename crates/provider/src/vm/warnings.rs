@@ -22,6 +22,7 @@ pub(super) fn warn_of_late_edits(cx: &Context<Glebe>, prior: &VmModel, planned: 
         ("template_id", planned.template_id != prior.template_id),
         ("clone", planned.clone != prior.clone),
         (Argument::CloudInit.name(), planned.cloud_init != prior.cloud_init && !vm.awaits_first_start()),
+        (Argument::Ignition.name(), planned.ignition != prior.ignition && !vm.awaits_first_start()),
         (Argument::Sysprep.name(), planned.sysprep != prior.sysprep && !vm.awaits_first_start()),
     ];
     for (name, _) in edits.into_iter().filter(|&(_, edited)| edited) {
@@ -48,9 +49,20 @@ pub(super) fn loss(vm: &Vm, ownership: &DiskOwnership) -> String {
     let list = |disks: Vec<&glebe_vm::AttachedDisk>| {
         if disks.is_empty() { "none".into() } else { quoted_list(disks.iter().map(|have| &have.disk.alias)) }
     };
+    let keeps_data = vm.keeps_firmware_data.is_some_and(|always| always || !kept.is_empty());
     let mut detail = format!("Disks deleted with it: {}.\nDisks detached and kept: {}.", list(deleted), list(kept));
     if vm.hardware.has_tpm() {
-        detail += "\nIts TPM is deleted too. A disk whose key is sealed in it then needs its recovery key.";
+        detail += match keeps_data {
+            true => "\nThe state of its TPM is kept on the host, under the VM's id.",
+            false => "\nIts TPM is deleted too. A disk whose key is sealed in it then needs its recovery key.",
+        };
+    }
+    if vm.hardware.has_uefi() {
+        detail += if keeps_data {
+            "\nIts UEFI variables are kept on the host."
+        } else {
+            "\nIts UEFI variables are deleted too."
+        };
     }
     detail
 }

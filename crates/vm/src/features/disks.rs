@@ -11,8 +11,8 @@ use utoipa::ToSchema;
 use super::Settings;
 use crate::plan::{Bindings, Change, Draft, Proposal, check_size, unbound};
 use crate::{
-    Action, Argument, AttachedDisk, Attachment, Backup, Disk, DiskBus, DiskEdit, DiskFormat, DiskMark, Needs, NewDisk,
-    Problem, Reference, Rules, Vm,
+    Action, Argument, AttachedDisk, Attachment, Backup, Disk, DiskBus, DiskEdit, DiskFormat, DiskMark, DiskOptions,
+    Needs, NewDisk, Problem, Reference, Rules, Vm,
 };
 
 /// How a disk is declared.
@@ -66,18 +66,23 @@ pub struct DiskSpec {
     pub bus: Option<DiskBus>,
     /// Whether the guest boots from it.
     pub bootable: Option<bool>,
+    /// How the VM uses it.
+    #[serde(default, skip_serializing_if = "DiskOptions::is_empty")]
+    pub options: DiskOptions,
 }
 
 impl DiskSpec {
     pub(crate) fn settings(&mut self) -> Settings<'_> {
-        let Self { key: _, expected_id: _, last_id: _, size, storage, backup, bus, bootable } = self;
-        vec![
+        let Self { key: _, expected_id: _, last_id: _, size, storage, backup, bus, bootable, options } = self;
+        let mut settings: Settings = vec![
             (Argument::DiskSize, size),
             (Argument::DiskStorage, storage),
             (Argument::DiskBackup, backup),
             (Argument::DiskBus, bus),
             (Argument::DiskBootable, bootable),
-        ]
+        ];
+        settings.extend(options.settings());
+        settings
     }
 
     /// A disk that must be attached, with nothing else managed.
@@ -91,6 +96,7 @@ impl DiskSpec {
             backup: None,
             bus: None,
             bootable: None,
+            options: DiskOptions::default(),
         }
     }
 }
@@ -207,17 +213,29 @@ impl Draft<'_> {
             bus.map(|bus| (Argument::DiskBus, format!("disk `{alias}`: interface from {old_bus} to {bus}"))),
             bootable.map(|flag| (Argument::DiskBootable, format!("disk `{alias}`: bootable from {} to {flag}", !flag))),
         ];
-        let changes = sentences.into_iter().flatten().map(|(argument, sentence)| {
+        let options =
+            want.options.differences(have.options).map(|(it, words)| (it, format!("disk `{alias}`: {words}")));
+        self.check_sharing(want, have.disk.format);
+        let changes = sentences.into_iter().flatten().chain(options).map(|(argument, sentence)| {
             let (change, needs) = self.ruled(argument.of(key), sentence);
             (change, if have.plugged { needs } else { Needs::Nothing })
         });
         let changes: Vec<_> = changes.collect();
         if !changes.is_empty() {
-            self.proposals.push(Proposal { action: Action::Reconnect { id: id.clone(), bus, bootable }, changes });
+            let action = Action::Reconnect { id: id.clone(), bus, bootable, options: want.options };
+            self.proposals.push(Proposal { action, changes });
         }
         if !have.plugged {
             let change = Change::live(Argument::Disk.of(key), format!("plug disk `{alias}`"));
             self.propose(Action::PlugDisk(id.clone()), change, self.plugging_needs(bus.or(have.bus)));
+        }
+    }
+
+    /// Two writers would each keep their own idea of a `cow` disk's tables.
+    fn check_sharing(&mut self, want: &DiskSpec, format: Option<DiskFormat>) {
+        if want.options.shareable == Some(true) && format == Some(DiskFormat::Cow) {
+            let (key, hint) = (want.key.text(), "Make it as a `glebe_disk` with `format = \"raw\"`.");
+            self.refuse(Argument::DiskShareable.of(key), format!("disk `{key}` is `cow`, and cannot be shared"), hint);
         }
     }
 
@@ -236,7 +254,8 @@ impl Draft<'_> {
     fn attachment(&mut self, want: &DiskSpec) -> Option<Attachment> {
         let followed = self.leading_disk().and_then(|have| have.bus).filter(|bus| self.rules.hot_buses.contains(bus));
         let bus = want.bus.or(followed).or(self.rules.hot_buses.first().copied()).unwrap_or(DiskBus::Virtio);
-        self.check_bus(want.key.text(), bus).then_some(Attachment { bus, bootable: want.bootable.unwrap_or(false) })
+        let attachment = Attachment { bus, bootable: want.bootable.unwrap_or(false), options: want.options };
+        self.check_bus(want.key.text(), bus).then_some(attachment)
     }
 
     fn leading_disk(&self) -> Option<&AttachedDisk> {
@@ -291,7 +310,7 @@ impl Draft<'_> {
             mark: DiskMark::MadeFor(self.vm.id.clone()),
             size,
             storage,
-            format: None,
+            format: (want.options.shareable == Some(true)).then_some(DiskFormat::Raw),
             sparse: None,
             backup: want.backup.unwrap_or(Backup::None),
         };

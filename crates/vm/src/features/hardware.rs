@@ -29,12 +29,27 @@ pub struct HardwareSpec {
     pub firmware: Option<Firmware>,
     pub boot_order: Option<Vec<BootDevice>>,
     pub tpm: Option<bool>,
+    pub cpu_model: Option<String>,
+    pub hugepages: Option<Size>,
+    pub host_devices: Option<Vec<String>>,
 }
 
 impl HardwareSpec {
     pub(crate) fn settings(&mut self) -> Settings<'_> {
-        let Self { sockets, cores, threads, memory, maximum_memory, guaranteed_memory, firmware, boot_order, tpm } =
-            self;
+        let Self {
+            sockets,
+            cores,
+            threads,
+            memory,
+            maximum_memory,
+            guaranteed_memory,
+            firmware,
+            boot_order,
+            tpm,
+            cpu_model,
+            hugepages,
+            host_devices,
+        } = self;
         vec![
             (Argument::CpuSockets, sockets),
             (Argument::CpuCores, cores),
@@ -45,6 +60,9 @@ impl HardwareSpec {
             (Argument::Firmware, firmware),
             (Argument::BootOrder, boot_order),
             (Argument::Tpm, tpm),
+            (Argument::CpuModel, cpu_model),
+            (Argument::Hugepages, hugepages),
+            (Argument::HostDevice, host_devices),
         ]
     }
 
@@ -60,13 +78,16 @@ impl HardwareSpec {
             firmware: self.firmware.or(base.firmware),
             boot_order: self.boot_order.as_ref().unwrap_or(&base.boot_order).clone(),
             tpm: self.tpm.or(base.tpm),
+            cpu_model: self.cpu_model.as_ref().or(base.cpu_model.as_ref()).cloned(),
+            hugepages: self.hugepages.or(base.hugepages),
+            host_devices: self.host_devices.as_ref().or(base.host_devices.as_ref()).cloned(),
         }
     }
 }
 
 /// The settings that can differ between a running guest and its next boot.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Hardware {
     /// CPU sockets.
     pub sockets: u32,
@@ -86,6 +107,12 @@ pub struct Hardware {
     pub boot_order: Vec<BootDevice>,
     /// Whether it has a TPM, if that was read. A listing may leave it out.
     pub tpm: Option<bool>,
+    /// The kind of CPU that the guest sees, where the platform has a choice.
+    pub cpu_model: Option<String>,
+    /// The size of the pages that hold its memory, or zero for ordinary ones.
+    pub hugepages: Option<Size>,
+    /// The PCI addresses of the host's devices that it has, sorted.
+    pub host_devices: Option<Vec<String>>,
 }
 
 impl Hardware {
@@ -97,9 +124,21 @@ impl Hardware {
         })
     }
 
-    fn words(&self) -> [(Argument, String); 9] {
-        let Self { sockets, cores, threads, memory, maximum_memory, guaranteed_memory, firmware, boot_order, tpm } =
-            self;
+    fn words(&self) -> [(Argument, String); 12] {
+        let Self {
+            sockets,
+            cores,
+            threads,
+            memory,
+            maximum_memory,
+            guaranteed_memory,
+            firmware,
+            boot_order,
+            tpm,
+            cpu_model,
+            hugepages,
+            host_devices,
+        } = self;
         let boot_order: Vec<_> = boot_order.iter().map(|device| device.word()).collect();
         [
             (Argument::CpuSockets, sockets.to_string()),
@@ -111,6 +150,9 @@ impl Hardware {
             (Argument::Firmware, firmware.map_or("the default", Keyword::word).to_owned()),
             (Argument::BootOrder, format!("[{}]", boot_order.join(", "))),
             (Argument::Tpm, tpm.unwrap_or_default().to_string()),
+            (Argument::CpuModel, cpu_model.as_deref().unwrap_or("the default").to_owned()),
+            (Argument::Hugepages, hugepages.filter(|size| size.0 > 0).map_or("none".into(), |size| size.to_string())),
+            (Argument::HostDevice, format!("[{}]", host_devices.as_deref().unwrap_or_default().join(", "))),
         ]
     }
 
@@ -138,6 +180,9 @@ pub struct LiveLimits {
     pub sockets: RangeInclusive<u32>,
     /// Whether it has a slot for more memory.
     pub takes_memory: bool,
+    /// How many more disks and NICs it has slots for, if that is limited. A `virtio_scsi` disk needs none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub free_slots: Option<usize>,
 }
 
 impl Draft<'_> {
@@ -232,6 +277,10 @@ impl Draft<'_> {
             let message = format!("`guaranteed_memory` ({guaranteed}) is more than the memory ({memory})");
             self.refuse(Argument::GuaranteedMemory, message, "Lower it, or leave it out.");
         }
+        if let Some(page) = next.hugepages.filter(|page| page.0 > 0 && !memory.is_multiple_of(*page)) {
+            let message = format!("the memory ({memory}) is not a whole number of its huge pages ({page})");
+            self.refuse(Argument::Memory, message, "Round it up, or choose smaller `hugepages`.");
+        }
         (guaranteed..=maximum).contains(&memory)
     }
 
@@ -251,7 +300,7 @@ impl Draft<'_> {
             && limits.is_none_or(|limits| limits.takes_memory)
             && next.memory != stored.memory
             && (running.memory..=running.maximum_memory).contains(&next.memory)
-            && growth.is_multiple_of(self.rules.live_memory_step)
+            && growth.is_multiple_of(self.rules.live_memory_step.max(running.hugepages.unwrap_or_default()))
         {
             now.memory = next.memory;
         }

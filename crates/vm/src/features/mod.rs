@@ -5,6 +5,7 @@
 
 mod cdrom;
 pub mod cloud_instance;
+pub mod disk_options;
 pub mod disks;
 pub mod first_boot;
 pub mod hardware;
@@ -12,6 +13,7 @@ pub mod labels;
 pub mod nics;
 mod pinning;
 pub mod ports;
+mod slots;
 pub mod system;
 mod tags;
 

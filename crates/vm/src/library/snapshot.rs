@@ -1,4 +1,4 @@
-//! A snapshot of a VM. It is taken and deleted, never changed and never restored.
+//! A snapshot of a VM. It is taken and deleted, and never changed. Only an operator's order restores one.
 //!
 //! A snapshot's text cannot be edited, so it carries no mark. Its description is its name within its VM.
 
@@ -40,6 +40,12 @@ pub trait Snapshots: Send + Sync {
 
     /// Deletes a snapshot and keeps the VM's present data. One that is gone already is no error.
     async fn delete(&self, run: &Run, vm_id: &str, id: &str) -> Result<()>;
+
+    /// What reverting `vm` to this snapshot would cost beyond its present data, a sentence for each. It writes nothing.
+    async fn cost_of_reverting(&self, run: &Run, vm: &Vm, id: &str) -> Result<Vec<String>>;
+
+    /// Puts the VM's disks and settings back as the snapshot has them.
+    async fn revert(&self, run: &Run, vm: &Vm, id: &str) -> Result<()>;
 
     /// Says that the plan being made deletes this snapshot, so that it is no objection to what is planned after it.
     fn expect_deletion(&self, _id: &str) {}
@@ -123,7 +129,7 @@ impl Spec {
 /// The work on the snapshots of one VM.
 pub struct Store<'a> {
     site: &'a dyn Site,
-    snapshots: &'a dyn Snapshots,
+    pub(crate) snapshots: &'a dyn Snapshots,
     run: &'a Run,
     vm_id: String,
 }

@@ -30,7 +30,7 @@ pub(super) struct Preparation {
 
 impl LocalSite {
     pub(super) async fn prepare_creation(&self, run: &Run, spec: &VmSpec) -> Outcome<Preparation> {
-        let mut problems = crate::plan::check(self.platform.rules(), spec);
+        let mut problems = crate::plan::check(self.platform.rules(), spec, None);
         set_aside(self.check_os_type(run, spec.os_type.as_ref()).await, &mut problems)?;
         let cluster = match &spec.cluster {
             Some(reference) => set_aside(self.cluster(run, reference).await, &mut problems)?,

@@ -19,6 +19,7 @@ impl LocalSite {
         limit: Duration,
     ) -> Outcome<bool> {
         let attaching = steps.iter().find_map(|step| match &step.action {
+            Action::AttachDisk { attachment, .. } if attachment.options.shareable == Some(true) => None,
             Action::AttachDisk { id, .. } if !just_made.values().any(|own| own == id) => Some((step, id)),
             _ => None,
         });

@@ -25,7 +25,7 @@ impl LocalSite {
             let offer = |host: &Host| HostOffer {
                 named: host.named.clone(),
                 cluster: cluster.clone(),
-                is_up: host.status.as_deref() == Some("up"),
+                is_up: host.is_up(),
                 is_quota: platform.is_quota(),
                 cpus: host.cpus.unwrap_or_default(),
                 memory: host.memory.unwrap_or_default(),

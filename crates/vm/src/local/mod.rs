@@ -6,9 +6,11 @@ mod demands;
 mod execute;
 mod handover;
 mod hosting;
+mod hosts;
 mod power;
 mod recover;
 mod resolve;
+mod revert;
 
 use std::any::Any;
 use std::borrow::Cow;
@@ -49,8 +51,12 @@ impl LocalSite {
             let Some(change) = step.changes.first() else { continue };
             let objection =
                 self.platform.objection(run, &vm, &step.action).await.map_err(Failure::during("checking it"))?;
-            if let Action::DetachDisk(id) = &step.action {
-                vm.to_mut().disks.retain(|have| have.disk.id != *id);
+            match &step.action {
+                Action::DetachDisk(id) => vm.to_mut().disks.retain(|have| have.disk.id != *id),
+                Action::RemoveNic(id) | Action::EditNic { id, edit: crate::NicEdit { profile: Some(_), .. } } => {
+                    vm.to_mut().nics.retain(|have| have.id != *id);
+                }
+                _ => {}
             }
             problems.extend(objection.map(|reason| Problem::refusing(change, reason)));
         }
@@ -104,6 +110,10 @@ impl Site for LocalSite {
         self.platform.list(run, filter).await
     }
 
+    async fn list_partly(&self, run: &Run, filter: &Filter) -> Result<(Vec<Summary>, Vec<crate::OutOfReach>)> {
+        self.platform.list_partly(run, filter).await
+    }
+
     async fn find(&self, run: &Run, id_or_name: &str) -> Outcome<Vm> {
         let looking = || Failure::during("looking for it");
         if let Some(vm) = self.get(run, id_or_name).await.map_err(looking())? {
@@ -155,6 +165,30 @@ impl Site for LocalSite {
 
     async fn delete(&self, run: &Run, id: &str, deletion: &Deletion) -> Outcome<()> {
         self.destroy(run, id, deletion).await
+    }
+
+    async fn hosts(&self, run: &Run) -> Result<Vec<crate::HostSummary>> {
+        self.host_summaries(run).await
+    }
+
+    async fn preview_drain(&self, run: &Run, host: &str) -> Outcome<Vec<crate::Departure>> {
+        self.departures(run, host).await
+    }
+
+    async fn set_drain(&self, run: &Run, host: &str, drain: crate::Drain) -> Outcome<()> {
+        Ok(self.platform.set_drain(run, &self.host_named(run, host).await?.named.id, drain).await?)
+    }
+
+    async fn preview_reversion(&self, run: &Run, vm_id: &str, snapshot: &str) -> Outcome<crate::Reversion> {
+        self.plan_reversion(run, &self.settled(run, vm_id).await?, snapshot).await
+    }
+
+    async fn revert(&self, run: &Run, vm_id: &str, announced: &crate::Reversion) -> Outcome<()> {
+        self.carry_out_reversion(run, vm_id, announced).await
+    }
+
+    async fn console(&self, run: &Run, vm: &Vm) -> Result<crate::Console> {
+        self.platform.console(run, vm).await
     }
 
     async fn rates(&self, run: &Run, id: &str) -> Result<crate::Rates> {

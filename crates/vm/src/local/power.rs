@@ -34,7 +34,7 @@ impl LocalSite {
         for action in plan.steps.iter().map(|step| &step.action) {
             let failure = || Failure::during(action.activity());
             let expected = match action {
-                Action::Relabel(_) => None,
+                Action::Relabel(_) | Action::ClearLeftovers => None,
                 Action::Shutdown(_) | Action::PowerOff => Some(Status::Stopped),
                 _ => Some(Status::Running),
             };

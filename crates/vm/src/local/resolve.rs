@@ -9,8 +9,7 @@ use super::LocalSite;
 use crate::catalog::{Cluster, Entry, StorageDomain, pick};
 use crate::plan::{Bindings, LooseDisks, reject_any};
 use crate::{
-    Argument, Catalog, DiskKey, DiskMark, Failure, Filter, Named, Outcome, Problem, Reference, Site, Subject, Summary,
-    Vm, VmSpec,
+    Argument, Catalog, DiskKey, Failure, Filter, Named, Outcome, Problem, Reference, Site, Subject, Summary, Vm, VmSpec,
 };
 
 pub(super) const LOOKING_UP: &str = "looking up what it refers to";
@@ -65,9 +64,7 @@ impl LocalSite {
         let missing =
             spec.disks.iter().filter(|want| matches!(want.key, DiskKey::Create(_)) && want.key.find(vm).is_empty());
         for alias in missing.map(|want| want.key.text()).filter(|&alias| !known.contains_key(alias)) {
-            let namesakes = disks.find(run, alias).await.map_err(Failure::during(LOOKING_UP))?;
-            let Some(own) = namesakes.into_iter().find(|disk| disk.mark == Some(DiskMark::MadeFor(vm.id.clone())))
-            else {
+            let Some(own) = disks.find_made_for(run, &vm.id, alias).await.map_err(Failure::during(LOOKING_UP))? else {
                 continue;
             };
             let holders = disks.holders(run, &own.id).await.map_err(Failure::during(LOOKING_UP))?;
@@ -163,7 +160,11 @@ impl LocalSite {
         for nic in &spec.nics {
             let Some(reference) = &nic.profile else { continue };
             let offered = || catalog.vnic_profiles(run, cluster_id);
-            let found = look_up(catalog, offered, reference, &scope, Argument::NicProfile.of(&nic.name)).await;
+            let mut found = look_up(catalog, offered, reference, &scope, Argument::NicProfile.of(&nic.name)).await;
+            if matches!(found, Err(Failure::Rejected(_))) {
+                let unlisted = catalog.unlisted_profile(run, reference).await.map_err(Failure::during(LOOKING_UP))?;
+                found = unlisted.map_or(found, Ok);
+            }
             bindings.profiles.extend(set_aside(found, &mut problems)?.map(|found| (reference.clone(), found)));
         }
         if !bindings.profiles.is_empty() {

@@ -4,9 +4,10 @@ use glebe_core::Size;
 use glebe_reconcile::looks_marked;
 
 use crate::features::Settings;
-use crate::{Argument, CloudInit, DiskKey, NameRule, Problem, Rules, Subject, VmSpec};
+use crate::{Argument, CloudInit, DiskKey, NameRule, Problem, Rules, Subject, Vm, VmSpec};
 
-pub(crate) fn check(rules: &Rules, spec: &VmSpec) -> Vec<Problem> {
+/// The rules for names hold only for those that `vm` does not have already.
+pub(crate) fn check(rules: &Rules, spec: &VmSpec, vm: Option<&Vm>) -> Vec<Problem> {
     let platform = rules.platform;
     let mut problems: Vec<_> =
         used_arguments(spec.clone()).into_iter().filter_map(|subject| rules.lack_of(subject)).collect();
@@ -14,8 +15,10 @@ pub(crate) fn check(rules: &Rules, spec: &VmSpec) -> Vec<Problem> {
     let name = |rule: &NameRule, name: &str, subject: Subject| {
         rule.objection(name).map(|message| Problem::new(subject, message, format!("That is the rule of `{platform}`.")))
     };
-    problems.extend(spec.name.as_ref().and_then(|text| name(&rules.vm_name, text, Argument::Name.into())));
-    problems.extend(spec.nics.iter().filter_map(|nic| name(&rules.nic_name, &nic.name, Argument::Nic.of(&nic.name))));
+    let new_name = spec.name.as_ref().filter(|name| vm.is_none_or(|vm| vm.name != **name));
+    problems.extend(new_name.and_then(|text| name(&rules.vm_name, text, Argument::Name.into())));
+    let new_nics = spec.nics.iter().filter(|nic| vm.is_none_or(|vm| vm.nic(&nic.name).is_none()));
+    problems.extend(new_nics.filter_map(|nic| name(&rules.nic_name, &nic.name, Argument::Nic.of(&nic.name))));
     for disk in &spec.disks {
         if let DiskKey::Create(alias) = &disk.key {
             problems.extend(name(&rules.disk_alias, alias, Argument::DiskAlias.of(alias)));

@@ -54,6 +54,12 @@ pub(crate) fn attaching_disk(id: &str) -> Change {
     Change::live(Argument::Disk.of(id), format!("attach disk {id}"))
 }
 
+/// It goes last, since it may need a host that is down and must not hold back the rest.
+fn clearing_leftovers(vm: &Vm) -> Option<Step> {
+    let sentence = "delete the unused copies that an interrupted move has left";
+    vm.has_leftovers.then(|| Step::new(Argument::Name, glebe_core::Impact::Live, Action::ClearLeftovers, sentence))
+}
+
 /// By alias, the ids of disks that a VM made and that are attached to nothing.
 pub type LooseDisks = BTreeMap<String, String>;
 
@@ -82,7 +88,7 @@ pub struct Bindings {
 
 /// What it takes to bring `vm` to `spec`, or every reason why that cannot be done.
 pub fn plan(rules: &Rules, vm: &Vm, spec: &VmSpec, bindings: &Bindings) -> Outcome<Plan> {
-    reject_any(check(rules, spec))?;
+    reject_any(check(rules, spec, Some(vm).filter(|vm| !vm.id.is_empty())))?;
     let mut draft = Draft { rules, vm, spec, bindings, proposals: Vec::new(), problems: Vec::new() };
     draft.labels();
     draft.tags();
@@ -94,6 +100,8 @@ pub fn plan(rules: &Rules, vm: &Vm, spec: &VmSpec, bindings: &Bindings) -> Outco
     draft.cluster();
     draft.pinning();
     draft.connect_nics();
+    draft.check_static_addresses();
+    draft.count_slots();
     draft.cloud_instance();
     draft.hardware();
     draft.schedule()

@@ -71,7 +71,10 @@ mod tests {
     /// An action from words such as `grow a`.
     fn action(words: &str) -> Action {
         let (verb, id) = words.split_once(' ').unwrap_or((words, ""));
-        let (id, attachment) = (id.to_owned(), Attachment { bus: DiskBus::Virtio, bootable: false });
+        let (id, attachment) = (
+            id.to_owned(),
+            Attachment { bus: DiskBus::Virtio, bootable: false, options: crate::DiskOptions::default() },
+        );
         match verb {
             "grow" => Action::EditDisk { id, edit: DiskEdit::Grow(Size::gib(2)) },
             "move" => Action::EditDisk { id, edit: DiskEdit::Move("elsewhere".into()) },

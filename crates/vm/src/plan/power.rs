@@ -45,8 +45,9 @@ pub(crate) fn plan_power(
         (PowerRequest::Reboot, Status::Running) => (vec![shut_down(limit), start], true),
         (PowerRequest::Migrate(_), Status::Running) => {
             let migration = step(Impact::Live, Action::Migrate(target.map(|host| host.id.clone())), "migrate the VM");
+            let moves = target.is_none() || target != vm.host.as_ref();
             return Ok(Plan {
-                steps: Vec::from_iter((target.is_none() || target != vm.host.as_ref()).then_some(migration)),
+                steps: Vec::from_iter(if moves { Some(migration) } else { super::clearing_leftovers(vm) }),
             });
         }
         (PowerRequest::Reboot | PowerRequest::Migrate(_), status) => {

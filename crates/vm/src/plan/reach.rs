@@ -12,7 +12,9 @@ pub fn reach(rules: &Rules, vm: &Vm, may_reboot: bool, unknown: &[Argument], at_
     let mut impacts = Vec::new();
     for &argument in unknown {
         let worst = match argument {
-            Argument::Template | Argument::CloudInit | Argument::Sysprep | Argument::Placement => continue,
+            Argument::Template | Argument::CloudInit | Argument::Sysprep | Argument::Ignition | Argument::Placement => {
+                continue;
+            }
             Argument::DeleteProtected => Needs::Nothing,
             fixed if rules.needs(fixed) == Needs::Never => continue,
             // Whether these are live depends on their values and on each other.

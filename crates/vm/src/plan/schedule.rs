@@ -47,6 +47,7 @@ impl Draft<'_> {
         steps.append(&mut while_stopped);
         self.start(guest, &mut mark, &mut steps);
         steps.extend(self.finish(mark.is_some()));
+        steps.extend(super::clearing_leftovers(self.vm));
         reject_any(self.problems).map(|()| Plan { steps })
     }
 

@@ -30,6 +30,7 @@ pub(super) const RULES: Rules = Rules {
     most_threads: 2,
     hot_buses: &[DiskBus::Virtio],
     nics_need_profiles: false,
+    configures_nics_by_mac: false,
     reboots: true,
     boots_at_creation: false,
     sdn_rewiring: Nothing,
@@ -54,6 +55,7 @@ pub(super) fn vm(status: Status) -> Vm {
         firmware: None,
         boot_order: Vec::new(),
         tpm: Some(false),
+        ..Hardware::default()
     };
     Vm { id: "v".into(), status, ..Vm::blank(hardware) }
 }
@@ -74,7 +76,7 @@ pub(super) fn disk(id: &str, alias: &str, mark: Option<DiskMark>) -> AttachedDis
         sparse: None,
         backup: Backup::None,
     };
-    AttachedDisk { disk, bus: None, bootable: false, plugged: true }
+    AttachedDisk { disk, bus: None, bootable: false, plugged: true, options: Default::default() }
 }
 
 fn wanting(hardware: HardwareSpec) -> VmSpec {

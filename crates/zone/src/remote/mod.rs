@@ -17,8 +17,8 @@ use glebe_placement::{Standing, key};
 use glebe_vm::library::Library;
 use glebe_vm::plan::{Change, Namesake, Plan};
 use glebe_vm::{
-    Argument, Catalog, Converged, Deletion, Disks, Failure, Filter, NameRule, Needs, OutOfReach, Outcome, PowerRequest,
-    Problem, Rates, Rules, Site, Summary, Vm, VmSpec, Witness,
+    Argument, Catalog, Console, Converged, Deletion, Departure, Disks, Drain, Failure, Filter, HostSummary, NameRule,
+    Needs, OutOfReach, Outcome, PowerRequest, Problem, Rates, Reversion, Rules, Site, Summary, Vm, VmSpec, Witness,
 };
 
 use crate::Client;
@@ -43,6 +43,7 @@ pub static RULES: Rules = Rules {
     most_threads: u32::MAX,
     hot_buses: &[],
     nics_need_profiles: false,
+    configures_nics_by_mac: false,
     reboots: false,
     boots_at_creation: false,
     sdn_rewiring: Needs::Stop,
@@ -130,6 +131,11 @@ impl RemoteSite {
         }
         Ok(None)
     }
+}
+
+/// A zone's token gives no say over hosts, snapshots or a guest's screen.
+fn only_at_its_site(work: &str) -> Error {
+    Error::refused(format!("a zone does not {work}")).with_hint("Use the profile of the engine or the cluster itself.")
 }
 
 impl Library for RemoteSite {}
@@ -306,6 +312,30 @@ impl Site for RemoteSite {
         )
         .await
         .map(drop)
+    }
+
+    async fn hosts(&self, _: &Run) -> Result<Vec<HostSummary>> {
+        Err(only_at_its_site("list hosts"))
+    }
+
+    async fn preview_drain(&self, _: &Run, _: &str) -> Outcome<Vec<Departure>> {
+        Err(only_at_its_site("drain hosts").into())
+    }
+
+    async fn set_drain(&self, _: &Run, _: &str, _: Drain) -> Outcome<()> {
+        Err(only_at_its_site("drain hosts").into())
+    }
+
+    async fn preview_reversion(&self, _: &Run, _: &str, _: &str) -> Outcome<Reversion> {
+        Err(only_at_its_site("revert VMs").into())
+    }
+
+    async fn revert(&self, _: &Run, _: &str, _: &Reversion) -> Outcome<()> {
+        Err(only_at_its_site("revert VMs").into())
+    }
+
+    async fn console(&self, _: &Run, _: &Vm) -> Result<Console> {
+        Err(only_at_its_site("open consoles"))
     }
 
     async fn rates(&self, run: &Run, id: &str) -> Result<Rates> {

@@ -63,10 +63,12 @@ pub(super) struct Admission<'a> {
 
 impl Admission<'_> {
     pub async fn run(&self) -> Reply<Job> {
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
             if let Some(job) = Box::pin(self.round()).await? {
                 return Ok(job);
             }
+            // Requests that stay in step would overtake each other for ever.
+            tokio::time::sleep(std::time::Duration::from_millis(fastrand::u64(..=5 * round as u64))).await;
         }
         Err(Fault::contended())
     }

@@ -8,8 +8,13 @@ use glebe_vm::{Argument, Deletion, DiskKey, DiskMark, DiskOwnership, Problem, Vm
 
 use crate::store::Resident;
 
-/// Refuses disks that `vm` does not have already. They could be anybody's, and a zone has no disks of its own.
+/// Refuses disks and host devices that `vm` does not have already. They could be anybody's, and a zone has none of its own.
 pub(super) fn check_attachments(spec: &VmSpec, vm: Option<&Vm>) -> Result<(), Problem> {
+    let has = |device: &String| vm.is_some_and(|vm| vm.hardware.host_devices.iter().flatten().any(|own| own == device));
+    if !spec.hardware.host_devices.iter().flatten().all(has) {
+        let hint = "Use the profile of the cluster itself.";
+        return Err(Problem::new(Argument::HostDevice, "a zone hands out no device of a host", hint));
+    }
     let is_strange = |key: &&DiskKey| matches!(key, DiskKey::Id(_)) && vm.is_none_or(|vm| key.find(vm).is_empty());
     spec.disks.iter().map(|want| &want.key).find(is_strange).map_or(Ok(()), |key| {
         let hint = "Let the VM make its disk, with `alias`, `size` and `create = true`.";

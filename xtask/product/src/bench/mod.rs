@@ -2,6 +2,7 @@
 
 mod apply;
 mod claims;
+mod cluster;
 mod engine;
 mod history;
 mod inventory;
@@ -26,7 +27,7 @@ use self::score::Score;
 pub use self::vms::meter_provider;
 
 /// The scheduler is first, since it reports this process's peak memory.
-const ALL: [&str; 8] = ["scheduler", "history", "vms", "engine", "modules", "libvirt", "fabric", "claims"];
+const ALL: [&str; 9] = ["scheduler", "history", "vms", "engine", "modules", "libvirt", "cluster", "fabric", "claims"];
 
 #[derive(Parser)]
 pub enum Suite {
@@ -58,6 +59,8 @@ pub enum Suite {
         #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u8).range(1..))]
         runs: u8,
     },
+    /// The life of many VMs on a real libvirt, beside the provider dmacvicar/libvirt, and a drain beside virsh
+    Cluster(cluster::Settings),
     /// The fabric commands beside Ansible
     Fabric {
         /// How many switches are validated and rendered; Glebe alone also gets ten times as many
@@ -118,6 +121,7 @@ impl Suite {
             }),
             Self::Modules { vms, runs } => modules::run(&install("venv.sh", &[])?.join("bin"), vms, runs),
             Self::Engine(settings) => engine::run(settings),
+            Self::Cluster(settings) => cluster::run(&settings),
             Self::Vms { vms } => vms::run(vms),
             Self::Libvirt { domains, runs } => libvirt::run(domains, runs),
             Self::Fabric { switches, runs } => {

@@ -55,7 +55,7 @@ fn planned_cell(rules: &Rules, argument: Argument, trial: &Trial) -> Result<Stri
         (Err(_), Ok(_)) => "unplugs it",
         (Ok(plan), _) => match (plan.changes().map(|change| change.impact).max(), argument) {
             (Some(impact), _) => return Ok(impact.to_string()),
-            (None, Argument::CloudInit | Argument::Sysprep) => "at the first boot",
+            (None, Argument::CloudInit | Argument::Ignition | Argument::Sysprep) => "at the first boot",
             (None, Argument::CloudInstance) => "yes",
             (None, _) => bail!("the trial changes nothing"),
         },

@@ -7,8 +7,8 @@ use glebe_vm::catalog::VnicProfile;
 use glebe_vm::plan::Bindings;
 use glebe_vm::{
     Argument, AttachedDisk, Backup, BootDevice, ChargeType, CloudInit, CloudInstance, CloudInstanceSpec, Disk, DiskBus,
-    DiskFormat, DiskKey, DiskSpec, Firmware, FixedAddress, Hardware, Named, Nic, NicModel, NicSpec, Port, PortSpec,
-    Reference, Status, Sysprep, Vm, VmSpec,
+    DiskCache, DiskFormat, DiskKey, DiskSpec, Firmware, FixedAddress, Hardware, Named, Nic, NicModel, NicSpec, Port,
+    PortSpec, Reference, Status, Sysprep, Vm, VmSpec,
 };
 
 /// What the VM has of each kind of thing, and what there is to change to.
@@ -25,6 +25,7 @@ pub const TRIALS: &[Row] = &[
     ("`os_type`, to or from Windows", Argument::OsType, |it| it.spec.os_type = Some("windows_10".into())),
     ("`high_availability`", Argument::HighAvailability, |it| it.spec.high_availability = Some(true)),
     ("`cloud_init`", Argument::CloudInit, |it| it.spec.cloud_init = Some(CloudInit::default())),
+    ("`ignition`", Argument::Ignition, |it| it.spec.cloud_init.get_or_insert_default().ignition = Some(NEW.into())),
     ("`sysprep`", Argument::Sysprep, |it| {
         it.spec.cloud_init.get_or_insert_default().sysprep = Some(Sysprep::default())
     }),
@@ -38,6 +39,9 @@ pub const TRIALS: &[Row] = &[
     ("More `cpu_sockets`", Argument::CpuSockets, |it| it.spec.hardware.sockets = Some(2)),
     ("`cpu_cores`", Argument::CpuCores, |it| it.spec.hardware.cores = Some(2)),
     ("`cpu_threads`", Argument::CpuThreads, |it| it.spec.hardware.threads = Some(2)),
+    ("`cpu_model`", Argument::CpuModel, |it| it.spec.hardware.cpu_model = Some(NEW.into())),
+    ("`hugepages`", Argument::Hugepages, |it| it.spec.hardware.hugepages = Some(Size::mib(2))),
+    ("Adding a `host_device`", Argument::HostDevice, |it| it.spec.hardware.host_devices = Some(vec![NEW.into()])),
     ("More `memory`", Argument::Memory, |it| it.spec.hardware.memory = Some(Size::gib(4))),
     ("Less `memory`", Argument::Memory, |it| it.spec.hardware.memory = Some(Size::gib(1))),
     ("`maximum_memory`", Argument::MaximumMemory, |it| it.spec.hardware.maximum_memory = Some(Size::gib(16))),
@@ -55,6 +59,12 @@ pub const TRIALS: &[Row] = &[
     ("A disk's `backup`", Argument::DiskBackup, |it| it.disk().backup = Some(Backup::Incremental)),
     ("A disk's `interface`", Argument::DiskBus, |it| it.disk().bus = Some(DiskBus::VirtioScsi)),
     ("A disk's `bootable`", Argument::DiskBootable, |it| it.disk().bootable = Some(true)),
+    ("A disk's `cache`", Argument::DiskCache, |it| it.disk().options.cache = Some(DiskCache::None)),
+    ("A disk's `discard`", Argument::DiskDiscard, |it| it.disk().options.discard = Some(true)),
+    ("A disk's `read_only`", Argument::DiskReadOnly, |it| it.disk().options.read_only = Some(true)),
+    ("A disk's `shareable`", Argument::DiskShareable, |it| {
+        (it.vm.disks[0].disk.format, it.disk().options.shareable) = (Some(DiskFormat::Raw), Some(true));
+    }),
     ("Adding a `nic`", Argument::Nic, |it| {
         *it.nic() = NicSpec { name: NEW.into(), profile: Some(Reference::by_name(NEW)), ..NicSpec::default() };
     }),
@@ -143,6 +153,7 @@ fn running_vm() -> Vm {
         firmware: Some(Firmware::Bios),
         boot_order: vec![BootDevice::Disk],
         tpm: Some(false),
+        ..Hardware::default()
     };
     let disk = Disk {
         owner: None,
@@ -174,7 +185,13 @@ fn running_vm() -> Vm {
         status: Status::Running,
         may_have_run: true,
         host: Some(named(OLD)),
-        disks: vec![AttachedDisk { disk, bus: Some(DiskBus::Virtio), bootable: false, plugged: true }],
+        disks: vec![AttachedDisk {
+            disk,
+            bus: Some(DiskBus::Virtio),
+            bootable: false,
+            plugged: true,
+            options: Default::default(),
+        }],
         nics: vec![nic],
         ..Vm::blank(hardware)
     }

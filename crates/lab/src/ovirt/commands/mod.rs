@@ -8,6 +8,7 @@ pub mod cdrom;
 pub mod configure;
 pub mod create;
 pub mod disks;
+pub mod hosts;
 mod lifecycle;
 pub mod moves;
 pub mod networks;

@@ -102,7 +102,12 @@ fn schedule(world: &World, vm: &Vm, doing: Doing, allowed: impl Fn(&Host) -> boo
     let is_preferred = |host: &Host| preferred.is_empty() || preferred.contains(&host.id);
     let (mut objections, mut short_of_memory) = (String::new(), None);
     let mut candidates = Vec::new();
-    for host in world.inventory.hosts.iter().filter(|host| host.cluster == vm.cluster && allowed(host)) {
+    for host in world
+        .inventory
+        .hosts
+        .iter()
+        .filter(|host| host.cluster == vm.cluster && host.status == Host::UP && allowed(host))
+    {
         let free = world.free_memory(host);
         let mut groups = world.inventory.affinity_groups.iter();
         let filter = if vm.settings.is_pinned() && !is_preferred(host) {

@@ -1,4 +1,4 @@
-//! Takes and removes snapshots. Both lock the VM and the disks concerned, and finish later.
+//! Takes, restores and removes snapshots. Each locks the VM and the disks concerned, and finishes later.
 
 use std::time::Duration;
 
@@ -6,10 +6,11 @@ use uuid::Uuid;
 
 use super::{Input, check_disks_unlocked};
 use crate::ovirt::failure::{Busy, Doing, Failure, Result};
-use crate::ovirt::model::{JobId, Lock, Mode, Settings, Status, Task, Vm, World};
+use crate::ovirt::model::{Disk, JobId, Lock, Mode, Settings, Status, Task, Vm, World};
 use crate::ovirt::wire::Doc;
 
 const CREATE: Doing = Doing("create Snapshot");
+const RESTORE: Doing = Doing("preview Snapshot");
 const REMOVE: Doing = Doing("remove Snapshot");
 
 /// Descriptions may repeat. A running VM's memory is saved unless the request says otherwise.
@@ -57,6 +58,28 @@ pub fn remove(world: &mut World, id: Uuid, snapshot: Uuid, correlation: &str) ->
     let job = world.begin_job(correlation, description);
     let forget = move |vm: &mut Vm| vm.snapshots.retain(|other| other.id != snapshot);
     work_on(world, id, snapshot, job, length, forget).map(|()| job)
+}
+
+/// Later snapshots go, and so does a disk that this one lacks.
+pub fn restore(world: &mut World, id: Uuid, snapshot: Uuid, input: &Input) -> Result<JobId> {
+    let vm = world.vm(id)?;
+    let target = vm.snapshot(snapshot)?;
+    world.check_lock(&Lock::Vm(id), Mode::Exclusive, RESTORE)?;
+    if vm.status != Status::Down {
+        return Err(RESTORE.conflict(super::disks::NOT_DOWN));
+    }
+    check_disks_unlocked(world, vm, RESTORE)?;
+    let is_lost = |disk: &&Disk| !disk.shareable && !target.disks.contains(&disk.id);
+    let lost: Vec<_> = world.disks_of(vm).map(|(_, disk)| disk).filter(is_lost).map(|disk| disk.id).collect();
+    let (settings, description) = (target.settings.clone(), format!("Restoring VM Snapshot of VM {}", vm.name));
+    world.disks.retain(|disk, _| !lost.contains(disk));
+    let vm = world.vm_mut(id)?;
+    vm.attachments.retain(|attachment| !lost.contains(&attachment.disk));
+    vm.snapshots.truncate(vm.snapshots.iter().take_while(|other| other.id != snapshot).count() + 1);
+    (vm.settings, vm.active_snapshot) = (settings, Uuid::new_v4());
+    let (job, length) = (world.begin_job(&input.correlation, description), world.length(Task::RemoveSnapshot));
+    world.hold(Lock::Vm(id), Mode::Exclusive, Busy::SnapshotOperation, length);
+    work_on(world, id, snapshot, job, length, |_| {}).map(|()| job)
 }
 
 /// All but shareable disks, unless the request lists some.

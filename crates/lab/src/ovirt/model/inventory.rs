@@ -43,9 +43,11 @@ pub struct Host {
     pub address: String,
     pub cluster: Uuid,
     pub memory: u64,
+    pub status: &'static str,
 }
 
 impl Host {
+    pub const UP: &str = "up";
     pub const SOCKETS: u64 = 2;
     pub const CORES: u64 = 32;
     pub const CPUS: u64 = Self::SOCKETS * Self::CORES;

@@ -88,7 +88,7 @@ pub struct Vm {
     pub stop_reason: Option<String>,
 }
 
-/// As much of a snapshot as shows, and as binds its disks. Nothing can be restored from it.
+/// As much of a snapshot as shows, and as binds its disks. Only the settings can be restored from it.
 pub struct Snapshot {
     pub id: Uuid,
     pub description: String,
@@ -96,6 +96,7 @@ pub struct Snapshot {
     pub memory: bool,
     pub locked: bool,
     pub taken: u64,
+    pub settings: Settings,
 }
 
 /// The `initialization` that a start hands to the guest.
@@ -208,7 +209,15 @@ impl Vm {
     /// Records a snapshot, which takes over the id of the active one, and returns that id.
     pub fn take_snapshot(&mut self, description: &str, disks: Vec<Uuid>, memory: bool, taken: u64) -> Uuid {
         let id = std::mem::replace(&mut self.active_snapshot, Uuid::new_v4());
-        self.snapshots.push(Snapshot { id, description: description.to_owned(), disks, memory, locked: false, taken });
+        self.snapshots.push(Snapshot {
+            id,
+            description: description.to_owned(),
+            disks,
+            memory,
+            locked: false,
+            taken,
+            settings: self.settings.clone(),
+        });
         id
     }
 

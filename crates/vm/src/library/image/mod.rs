@@ -3,6 +3,7 @@
 //! Invariant: an image is unfinished from the request that makes it until all its bytes are stored and checked, and
 //! nothing is ever uploaded into a finished one.
 
+mod download;
 mod format;
 mod qcow2;
 mod source;
@@ -15,6 +16,7 @@ use async_trait::async_trait;
 use glebe_core::{Result, Run};
 use serde::{Deserialize, Serialize};
 
+pub use self::download::url_of;
 pub use self::source::{Fingerprint, Piece, Source};
 pub use self::store::Store;
 use crate::{Disk, Named, disk};
@@ -38,6 +40,11 @@ pub trait Images: Send + Sync {
 
     /// Ends any upload to an unfinished image, and deletes it. One that is gone already is no error.
     async fn discard(&self, run: &Run, id: &str) -> Result<()>;
+
+    /// Deletes all but one of the copies that hosts keep of a finished image.
+    async fn delete_replicas(&self, _run: &Run, _id: &str) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// An image as a platform reports it.
@@ -90,7 +97,7 @@ pub struct Upload {
 pub struct Spec {
     /// Its alias and its storage, which can change in place.
     pub disk: disk::Spec,
-    /// The file to upload.
+    /// The file to upload, or its URL.
     pub source: Option<PathBuf>,
     /// The hash that the file must have, in lower case.
     pub sha256: Option<String>,

@@ -9,9 +9,10 @@ use aws_lc_rs::digest::{Context, SHA256};
 use glebe_core::{Error, ErrorKind, Result, Run, Size};
 use serde::{Deserialize, Serialize};
 use tokio::fs::File;
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncSeekExt};
 
 use super::Format;
+use super::download::{download, shown, url_of};
 use super::format::{Flaw, identify};
 
 const BLOCK: usize = 1 << 20;
@@ -47,6 +48,9 @@ pub struct Fingerprint {
 impl Fingerprint {
     /// That of the file as it is now, or `None` if there is none. It is read only if `earlier` no longer holds.
     pub async fn of(run: &Run, path: &Path, earlier: Option<Self>) -> Result<Option<Self>> {
+        if url_of(path).is_some() {
+            return Ok(None);
+        }
         let (file, stamp) = match open(path).await {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             opened => opened?,
@@ -84,6 +88,23 @@ impl Source {
     /// Opens a file and checks its structure. `expected` is the hash that it must turn out to have.
     pub async fn open(path: &Path, expected: Option<String>) -> Result<Self> {
         let (file, stamp) = open(path).await?;
+        Self::inspect(path, file, stamp, expected).await
+    }
+
+    /// The same for a path or a URL. What a URL gives is judged by its hash before anything else.
+    pub(super) async fn fetch(run: &Run, source: &Path, expected: Option<String>) -> Result<Self> {
+        let Some(url) = url_of(source) else { return Self::open(source, expected).await };
+        let path = &PathBuf::from(shown(&url));
+        let expected = expected.ok_or_else(|| unfit(path, "needs `sha256`", "Its publisher lists that beside it."))?;
+        let file = download(run, &url).await?;
+        let stamp = file.metadata().await.map_err(|error| unreadable(path, error))?.into();
+        let mut reader = Reader::new(path, file, stamp);
+        verify(path, Some(&expected), &reader.drain(run).await?)?;
+        reader.file.rewind().await.map_err(|error| unreadable(path, error))?;
+        Self::inspect(path, reader.file, reader.stamp, Some(expected)).await
+    }
+
+    async fn inspect(path: &Path, file: File, stamp: Stamp, expected: Option<String>) -> Result<Self> {
         let occupied = file.metadata().await.map_or(0, |file| file.blocks().saturating_mul(512)).min(stamp.length);
         let (mut file, length) = (file.into_std().await, stamp.length);
         let inspection = tokio::task::spawn_blocking(move || {
@@ -157,12 +178,16 @@ impl Source {
     }
 
     fn verify(&self, found: &Fingerprint) -> Result<()> {
-        if self.expected.as_ref().is_none_or(|expected| *expected == found.sha256) {
-            return Ok(());
-        }
-        let what = format!("does not match `sha256`: its own is {}", found.sha256);
-        Err(unfit(&self.reader.path, &what, "Fetch it again, or correct `sha256`."))
+        verify(&self.reader.path, self.expected.as_ref(), found)
     }
+}
+
+fn verify(path: &Path, expected: Option<&String>, found: &Fingerprint) -> Result<()> {
+    if expected.is_none_or(|expected| *expected == found.sha256) {
+        return Ok(());
+    }
+    let what = format!("does not match `sha256`: its own is {}", found.sha256);
+    Err(unfit(path, &what, "Fetch it again, or correct `sha256`."))
 }
 
 struct Reader {

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use glebe_core::{Error, Run};
 use glebe_reconcile::{Created, Kind, Namesake, Reconcile, Relation, Stage};
 
-use super::{Fingerprint, Images, Source, Spec, Upload};
+use super::{Fingerprint, Images, Source, Spec, Upload, url_of};
 use crate::disk::{self, Plan};
 use crate::library::offered;
 use crate::plan::Change;
@@ -106,7 +106,8 @@ impl Kind for Store<'_> {
     }
 
     async fn check_creation(&self, spec: &Spec, _: &[String], stage: Stage) -> Outcome<()> {
-        let Some(path) = &spec.source else { return Ok(()) };
+        // A plan downloads nothing.
+        let Some(path) = spec.source.as_ref().filter(|it| url_of(it).is_none()) else { return Ok(()) };
         let source = Source::open(path, spec.sha256.clone()).await.map_err(unfit(Argument::ImageSource))?;
         // An upload checks the bytes that it sends.
         if stage == Stage::Apply {
@@ -121,7 +122,8 @@ impl Kind for Store<'_> {
         let (Some(alias), Some(path)) = (&spec.disk.alias, &spec.source) else {
             return Err(Failure::at(Argument::ImageSource, "a new image needs an alias and a source", ""));
         };
-        let mut source = Source::open(path, spec.sha256.clone()).await.map_err(unfit(Argument::ImageSource))?;
+        let mut source =
+            Source::fetch(self.run, path, spec.sha256.clone()).await.map_err(unfit(Argument::ImageSource))?;
         let (storage, begun) = (self.disks.storage_for(&spec.disk).await?, OnceLock::new());
         let accepted = |id: &str| created(begun.get_or_init(|| id.to_owned()));
         let failure = match self.images.upload(self.run, alias, &storage, &mut source, &accepted).await {
@@ -148,6 +150,7 @@ impl Kind for Store<'_> {
         if image.is_unfinished {
             Ok(self.images.discard(self.run, &image.disk.id).await?)
         } else {
+            self.images.delete_replicas(self.run, &image.disk.id).await?;
             self.disks.remove(&image.disk).await
         }
     }

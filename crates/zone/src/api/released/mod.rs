@@ -162,7 +162,9 @@ fn what_the_release_cannot_read_in_a_reply_is_known() {
             unreadable.extend(fields.map(|(key, _)| format!("{name}.{key}")));
         }
     }
-    assert_eq!(unreadable, ["Argument: \"tpm\""]);
+    let arguments =
+        "tpm cpu_model hugepages host_device ignition disk_cache disk_discard disk_read_only disk_shareable";
+    assert_eq!(unreadable, arguments.split(' ').map(|word| format!("Argument: {word:?}")).collect::<Vec<_>>());
 }
 
 /// The document leaves a step's action open, but the release reads it by these names.

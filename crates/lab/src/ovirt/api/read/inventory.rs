@@ -49,7 +49,7 @@ impl Get<'_> {
             }
             ["hosts", ref rest @ ..] => {
                 let fields: &[Field<Host>] = &[
-                    ("status", &|_| text("up")),
+                    ("status", &|host| text(host.status)),
                     ("cluster", &|host| self.cluster_name(Some(host.cluster))),
                     ("datacenter", &|host| self.data_center_name(Some(host.cluster))),
                 ];

@@ -207,6 +207,9 @@ impl Get<'_> {
                 self.plain(DISK, disks.map(|disk| view::disk_in_snapshot(world, disk)), &[])
             }
             ["snapshots", ref rest @ ..] => self.plain(Element("snapshot", "snapshots"), view::snapshots(vm), rest),
+            ["graphicsconsoles", ref rest @ ..] => {
+                self.plain(Element("graphics_console", "graphics_consoles"), view::console(vm), rest)
+            }
             // No VM here can be given any.
             ["numanodes", ref rest @ ..] => self.plain(Element("vm_numa_node", "vm_numa_nodes"), [], rest),
             _ => self.devices(Owner::Vm(vm), &vm.attachments, &vm.nics, path),

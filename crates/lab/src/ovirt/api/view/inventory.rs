@@ -88,7 +88,7 @@ pub fn host(world: &World, host: &Host) -> Value {
         "comment": "",
         "address": host.address(),
         "cluster": reference("clusters", host.cluster),
-        "status": "up",
+        "status": host.status,
         "memory": host.memory,
         "max_scheduling_memory": world.free_memory(host),
         "summary": {"active": active, "migrating": migrating, "total": active},

@@ -3,6 +3,7 @@
 //! Invariant: every link and action that an entity advertises is emulated.
 
 mod audit;
+mod console;
 mod inventory;
 mod machine;
 mod network;
@@ -14,6 +15,7 @@ use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 pub use audit::{event, job};
+pub use console::{console, viewer_file};
 pub use inventory::{affinity_group, attached_domain, cluster, data_center, domain, host, host_nic, root, system, tag};
 pub use machine::{Detail, Owner, attachment, disk, disk_in_snapshot, nic, reported_devices, template, vm};
 pub use network::{cluster_network, filter, network, profile, provider, provider_network};

@@ -143,6 +143,14 @@ impl Call<'_> {
                 let snapshot = snapshots::create(world, vm, &self.input(&schema::SNAPSHOT)?)?;
                 self.created(world, path, snapshot)
             }
+            ("POST", ["snapshots", snapshot, "restore"]) => {
+                accepted(snapshots::restore(world, vm, id(snapshot)?, &self.input(&schema::ACTION)?)?, world)
+            }
+            ("POST", ["graphicsconsoles", console, "remoteviewerconnectionfile"]) => {
+                self.input(&schema::ACTION)?;
+                let file = view::viewer_file(world, world.vm(vm)?, console).ok_or(Failure::Bare(500))?;
+                Ok((200, Document { root: "action", value: json!({"remote_viewer_connection_file": file}) }))
+            }
             ("DELETE", ["snapshots", snapshot]) => {
                 accepted(snapshots::remove(world, vm, id(snapshot)?, correlation)?, world)
             }

@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::{Call, Reply, accepted};
 use crate::ovirt::api::{Document, id, read};
-use crate::ovirt::commands::{affinity, networks, profiles, tags};
+use crate::ovirt::commands::{affinity, hosts, networks, profiles, tags};
 use crate::ovirt::model::{Members, World};
 use crate::ovirt::wire::schema;
 
@@ -26,6 +26,11 @@ impl Call<'_> {
             }
             ("POST", ["vnicprofiles"] | ["networks", _, "vnicprofiles"]) => {
                 profiles::create(world, parent()?, &self.input(&schema::PROFILE)?)?
+            }
+            ("POST", ["hosts", host, action @ ("activate" | "deactivate")]) => {
+                self.input(&schema::ACTION)?;
+                let command = if *action == "activate" { hosts::activate } else { hosts::deactivate };
+                return accepted(command(world, id(host)?, correlation)?, world);
             }
             ("POST", ["tags"]) => tags::create(world, &self.input(&schema::TAG)?)?,
             ("POST", ["clusters", cluster, "affinitygroups"]) => {

@@ -262,6 +262,7 @@ pub const ACTION: Schema = Schema {
         ("force", Flag),
         ("reason", Text),
         ("pause", Flag),
+        ("restore_memory", Flag),
         ("use_initialization", Flag),
         ("use_cloud_init", Flag),
         ("use_sysprep", Flag),

@@ -1,0 +1,2 @@
+#!/bin/sh
+terraform import glebe_storage_pool.fast fast

@@ -1,0 +1,4 @@
+resource "glebe_storage_pool" "fast" {
+  name = "fast"
+  path = "/srv/nvme/vms"
+}
