@@ -58,7 +58,7 @@ impl Progress for Live {
 
 pub(super) fn task(vm: &str, id: &str, seconds: Option<f64>, work: Work) -> Reply<Task> {
     match seconds.unwrap_or(DEFAULT_SECONDS) {
-        seconds if seconds > 0.0 => Ok(Task { vm: vm.into(), id: id.into(), seconds, work }),
+        seconds if seconds > 0.0 => Ok(Task { vm: vm.into(), id: id.into(), seconds, deadline: None, is_discreet: false, work }),
         _ => Err(Fault::invalid("`timeout` must be above 0")),
     }
 }

@@ -17,6 +17,12 @@ pub(crate) struct Task {
     pub vm: String,
     pub id: String,
     pub seconds: f64,
+    /// When those seconds are over. A job of an earlier release has none.
+    #[serde(default)]
+    pub deadline: Option<i64>,
+    /// Whether its caller may learn nothing of other projects.
+    #[serde(default)]
+    pub is_discreet: bool,
     pub work: Work,
 }
 
