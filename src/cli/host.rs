@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 use glebe_core::text::{parse_duration, quoted_list};
 use glebe_core::{Error, Run};
-use glebe_vm::{Departure, Drain, Failure, HostSummary, Outcome, PowerRequest, Reference, Site};
+use glebe_vm::{Departure, Drain, Failure, HostSummary, Site};
 
 use super::terminal::{Board, confirm, explained, print, print_error, print_json, say, table};
 use super::{count, reading, with_site};
@@ -95,7 +95,7 @@ async fn drain(site: &dyn Site, run: &Run, args: &DrainArgs) -> Result<()> {
     let board = Board::new(moving.len());
     let depart = async |departure: &Departure| {
         let (vm, line) = (&departure.vm, board.begin(&departure.vm.name));
-        let outcome = migrate(site, &Run::new(cancel.clone(), args.timeout).watched_by(line.clone()), departure).await;
+        let outcome = site.evacuate(&Run::new(cancel.clone(), args.timeout).watched_by(line.clone()), name, departure).await;
         board.end(&line, || match &outcome {
             Ok(host) => say(&format!("{}: migrated to {host}", vm.name)),
             Err(failure) => print_error(&explained(&format!("migrate VM `{}` ({})", vm.name, vm.id), failure)),
@@ -114,18 +114,4 @@ async fn drain(site: &dyn Site, run: &Run, args: &DrainArgs) -> Result<()> {
     site.set_drain(&Run::new(cancel, args.timeout), name, Drain::Complete).await.map_err(failed)?;
     say(&format!("{name} is drained. `glebe host undrain {name}` lets it take VMs again."));
     Ok(())
-}
-
-/// Returns the host that the VM has come to. The platform may know a rule against ours, and then chooses another.
-async fn migrate(site: &dyn Site, run: &Run, departure: &Departure) -> Outcome<String> {
-    let (id, target) = (&departure.vm.id, departure.target.as_ref().map(|host| Reference::by_name(&host.name)));
-    let has_own_scheduler =
-        site.get(run, id).await?.is_some_and(|vm| site.rules_of(&vm).has(glebe_vm::Argument::PinnedHosts));
-    match site.power(run, id, &PowerRequest::Migrate(target)).await {
-        Err(failure) if has_own_scheduler && !failure.is_cancellation() => {
-            site.power(run, id, &PowerRequest::Migrate(None)).await
-        }
-        other => other,
-    }?;
-    Ok(site.get(run, id).await?.and_then(|vm| vm.host).map(|host| host.name).unwrap_or_default())
 }

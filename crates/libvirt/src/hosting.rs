@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use async_trait::async_trait;
-use glebe_core::{Error, Result, Run};
-use glebe_vm::catalog::Template;
-use glebe_vm::{Catalog, Hosting, Round, Usage, Vm};
+use glebe_core::{Result, Run};
+use glebe_vm::{Catalog, Hosting, Round, Usage};
 
 use crate::Libvirt;
 use crate::catalog::where_offered;
 use crate::host::Host;
 use crate::shared::Age;
+use crate::storage::was_made_for_a_vm;
 use crate::usage::readings;
 use crate::xml::Element;
 
@@ -25,26 +25,26 @@ impl Hosting for Libvirt {
         Ok(speeds.into_iter().filter_map(|(host, speed)| Some((host.named.id.clone(), speed?))).collect())
     }
 
-    /// Any volume can be copied here, but a VM's disk holds its owner's data.
-    async fn shared_templates(&self, run: &Run) -> Result<Vec<Template>> {
-        let mut templates = self.templates(run).await?;
-        for (_, domains) in self.ask(run, |host| host.domains(run, Age::Fresh)).await?.all()? {
+    fn lends_any_volume(&self) -> bool {
+        true
+    }
+
+    /// A volume that Glebe made for a VM is known by its name, also where the VM is gone or on another site's host.
+    async fn guest_volumes(&self, run: &Run) -> Result<Vec<String>> {
+        let mut attached = HashSet::new();
+        for (_, domains) in self.ask(run, |host| host.domains(run, Age::Fresh)).await?.given {
             let disks = domains
                 .iter()
                 .flat_map(|it| it.disks().into_iter().flat_map(|disk| [it.own_layers(&disk), vec![disk.id]]));
-            let private: HashSet<_> = disks.flatten().collect();
-            templates.retain(|template| !private.contains(&template.named.id));
+            attached.extend(disks.flatten());
         }
-        Ok(templates)
+        let volumes = self.templates(run).await?.into_iter().map(|it| it.named);
+        Ok(volumes.filter(|it| attached.contains(&it.id) || was_made_for_a_vm(&it.name)).map(|it| it.id).collect())
     }
 
-    /// A VM never leaves a single host, so there the zone's own choice is enough.
-    async fn keep_apart(&self, _: &Run, _: &Vm, _: &str) -> Result<()> {
-        if self.daemons.len() == 1 {
-            return Ok(());
-        }
-        Err(Error::refused("a cluster of libvirt chooses its hosts itself, and keeps no VMs apart")
-            .with_hint("Give the zone each host as a site of its own."))
+    /// A cluster chooses its hosts by their room alone.
+    fn keeps_host_rules(&self) -> bool {
+        self.daemons.len() == 1
     }
 
     /// Naming the domains would fail the call over one that has just gone.

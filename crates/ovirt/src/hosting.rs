@@ -1,10 +1,11 @@
 //! The engine as the site of a zone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use glebe_core::{Error, ErrorKind, Result, Run};
-use glebe_vm::{Hosting, Rates, Round, Vm};
+use glebe_vm::{HostRule, Hosting, Rates, Round, Vm};
+use uuid::Uuid;
 
 use crate::Ovirt;
 use crate::api::{operations as api, types as wire};
@@ -39,16 +40,43 @@ impl Hosting for Ovirt {
         Ok(found.running.get(id).map(|usage| usage.rates_since(usage)).unwrap_or_default())
     }
 
-    async fn keep_apart(&self, run: &Run, vm: &Vm, group: &str) -> Result<()> {
+    async fn hold_to(&self, run: &Run, vm: &Vm, rule: HostRule<'_>) -> Result<()> {
+        let enforced = |positive| Some(wire::AffinityRule { enabled: Some(true), positive: Some(positive), enforcing: Some(true) });
         // A group belongs to one cluster, but its name must be unique in the whole engine.
-        let (cluster, name) = (&vm.cluster.id, format!("glebe.{group}.{}", vm.cluster.name));
+        let name = |group: &str| Some(format!("glebe.{group}.{}", vm.cluster.name));
+        let wanted = match rule {
+            HostRule::Apart(group) => wire::AffinityGroup { name: name(group), vms_rule: enforced(false), ..Default::default() },
+            HostRule::Among(names) => {
+                let hosts = self.host_list(run).await?;
+                let hosts = hosts.iter().filter(|it| it.cluster_id == vm.cluster.id && names.contains(&it.named.name));
+                let ids: BTreeSet<_> = hosts.map(|host| host.named.id.as_str()).collect();
+                if ids.is_empty() {
+                    return Err(Error::refused("no host of its cluster meets them now"));
+                }
+                // One group for each set of hosts, so that none ever has to change under its VMs.
+                let digest = Uuid::new_v5(&Uuid::NAMESPACE_OID, String::from_iter(ids.iter().copied()).as_bytes());
+                wire::AffinityGroup {
+                    name: name(&format!("hosts-{}", &digest.simple().to_string()[..12])),
+                    vms_rule: Some(wire::AffinityRule { enabled: Some(false), positive: Some(false), enforcing: Some(false) }),
+                    hosts_rule: enforced(true),
+                    hosts: Some(wire::HostLinks { host: ids.into_iter().filter_map(link).collect() }),
+                    ..Default::default()
+                }
+            }
+        };
+        self.join_group(run, vm, &wanted).await
+    }
+}
+
+impl Ovirt {
+    /// Makes the group if there is none of its name.
+    async fn join_group(&self, run: &Run, vm: &Vm, wanted: &wire::AffinityGroup) -> Result<()> {
+        let (cluster, name) = (&vm.cluster.id, wanted.name.as_deref().unwrap_or_default());
         let find = || async {
             let groups = self.client.read(run, api::list_affinity_groups(cluster)).await?.affinity_group;
-            Ok::<_, Error>(groups.into_iter().find(|group| group.name.as_ref() == Some(&name)))
+            Ok::<_, Error>(groups.into_iter().find(|group| group.name == wanted.name))
         };
-        let apart = wire::AffinityRule { enabled: Some(true), positive: Some(false), enforcing: Some(true) };
-        let wanted = wire::AffinityGroup { name: Some(name.clone()), vms_rule: Some(apart), ..Default::default() };
-        let add = api::add_affinity_group(cluster, &wanted);
+        let add = api::add_affinity_group(cluster, wanted);
         let added = self.client.write_unless(run, add, || async { Ok(find().await?.is_some()) }).await;
         // Another VM of the group may have made it a moment ago, which turns this request into a refusal.
         let Some(found) = find().await? else {
@@ -56,10 +84,16 @@ impl Hosting for Ovirt {
                 .err()
                 .unwrap_or_else(|| Error::failed(format!("the affinity group `{name}` is not there"))));
         };
-        let rule = found.vms_rule.unwrap_or_default();
-        if (rule.enabled, rule.positive, rule.enforcing) != (Some(true), Some(false), Some(true)) {
-            return Err(Error::refused(format!("the affinity group `{name}` no longer keeps its VMs apart"))
-                .with_hint("Make its rule for VMs negative and enforcing again."));
+        let hosts = |group: &wire::AffinityGroup| -> BTreeSet<_> {
+            group.hosts.iter().flat_map(|all| &all.host).map(|host| host.id.clone()).collect()
+        };
+        let is_intact = match &wanted.hosts_rule {
+            None => found.vms_rule == wanted.vms_rule,
+            rule => found.hosts_rule == *rule && hosts(&found) == hosts(wanted),
+        };
+        if !is_intact {
+            return Err(Error::refused(format!("the affinity group `{name}` no longer has the rule that Glebe gave it"))
+                .with_hint("Put its enforcing rule and its hosts back as they were."));
         }
         let is_member = || async {
             let members = find().await?.and_then(|group| group.vms).unwrap_or_default().vm;

@@ -232,8 +232,12 @@ impl Ovirt {
                 vms
             }
         };
-        let summaries =
-            stream::iter(vms).map(|vm| async move { self.summary(run, &vm, &self.settings(run, &vm).await?).await });
+        let summaries = stream::iter(vms).map(|mut vm| async move {
+            let flags = filter.is_rough.then(|| [vm.next_run_configuration_exists.take(), vm.run_once.take()]);
+            let summary = self.summary(run, &vm, &self.settings(run, &vm).await?).await?;
+            let reboot_required = flags.map_or(summary.reboot_required, |flags| flags.contains(&Some(true)));
+            Ok(Summary { reboot_required, ..summary })
+        });
         summaries.buffered(PARALLEL_READS).try_collect().await
     }
 

@@ -118,6 +118,24 @@ pub fn merge<'a>(own: &'a Node, children: impl IntoIterator<Item = (bool, &'a [N
     by_distance(own, |id| Some(best.get(id)?.1), false).into_iter().map(|(_, node)| node.clone()).collect()
 }
 
+/// One way to each zone below the first of a list, such as `eu/paris`. A way that is online is preferred to a shorter one.
+pub fn ways(nodes: &[Node]) -> Vec<String> {
+    let (Some(first), known) = (nodes.first(), index(nodes)) else { return Vec::new() };
+    let mut found = vec![(first.id.as_str(), String::new())];
+    for online_only in [true, false] {
+        let mut next = 0;
+        while let Some((id, way)) = found.get(next).cloned() {
+            for link in known.get(id).iter().flat_map(|node| &node.links).filter(|link| link.online || !online_only) {
+                if found.iter().all(|(seen, _)| *seen != link.id) {
+                    found.push((&link.id, if way.is_empty() { link.name.clone() } else { format!("{way}/{}", link.name) }));
+                }
+            }
+            next += 1;
+        }
+    }
+    found.into_iter().skip(1).map(|(_, way)| way).collect()
+}
+
 /// The number of hosts, and the values of each capability, in all the zones of a list that answer.
 pub fn roll_up(nodes: &[Node]) -> (u64, BTreeMap<String, Spread>) {
     let (mut hosts, mut all, known) = (0_u64, BTreeMap::<String, Spread>::new(), index(nodes));
@@ -145,8 +163,11 @@ pub(crate) mod tests {
     #[test]
     fn a_zone_with_two_parents_is_counted_once() {
         let ways = ["a", "b"].map(|id| [node(id, 1, &["leaf"]), node("leaf", 10, &[])]);
-        let merged = merge(&node("root", 0, &["a", "b"]), ways.iter().map(|nodes| (true, &nodes[..])));
+        let mut merged = merge(&node("root", 0, &["a", "b"]), ways.iter().map(|nodes| (true, &nodes[..])));
         assert_eq!((merged.len(), roll_up(&merged).0), (4, 12));
+        assert_eq!(super::ways(&merged), ["a", "b", "a/leaf"]);
+        merged[0].links[0].online = false;
+        assert_eq!(super::ways(&merged), ["b", "b/leaf", "a"]);
     }
 
     #[test]

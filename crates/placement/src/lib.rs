@@ -16,7 +16,7 @@ mod verdict;
 pub use board::{Board, Host};
 pub use branch::{Branch, rank};
 pub use capability::{Capabilities, Value, check_key, key};
-pub use graph::{Link, Node, Weights, merge, roll_up};
+pub use graph::{Link, Node, Weights, merge, roll_up, ways};
 pub use request::{Request, Resources, Strategy};
 pub use requirement::{LONGEST_REQUIREMENT, MOST_REQUIREMENTS, Requirement};
 pub use room::{Room, Stock};

@@ -57,11 +57,6 @@ impl Hosting for Ucloud {
         Ok(BTreeMap::new())
     }
 
-    /// The region counts as one host, so a zone puts only one VM of a group here.
-    async fn keep_apart(&self, _: &Run, _: &Vm, _: &str) -> Result<()> {
-        Ok(())
-    }
-
     async fn usage(&self, _: &Run, _: &[&str]) -> Result<Round> {
         Err(Error::refused("Glebe does not read what UCloud's hosts use")
             .with_hint("UCloud's console has their charts."))

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use glebe_core::{Result, Run, Size};
 
-use crate::catalog::{Cluster, Template};
+use crate::catalog::Cluster;
 use crate::{Catalog, Hardware, HardwareSpec, Named, Rates, Round, Vm, VmSpec};
 
 /// The questions that a zone asks.
@@ -23,13 +23,25 @@ pub trait Hosting: Catalog {
     /// By host id, the speed of its fastest link in Mbit/s, where the platform knows it.
     async fn link_speeds(&self, run: &Run) -> Result<BTreeMap<String, u64>>;
 
-    /// The templates that anybody may copy.
-    async fn shared_templates(&self, run: &Run) -> Result<Vec<Template>> {
-        self.templates(run).await
+    /// Whether any volume can serve as a template, whoever's data it holds.
+    fn lends_any_volume(&self) -> bool {
+        false
     }
 
-    /// Has the platform keep `vm` off the hosts of the other VMs of `group`. It may be repeated.
-    async fn keep_apart(&self, run: &Run, vm: &Vm, group: &str) -> Result<()>;
+    /// There, the ids of the templates that are really guests' disks.
+    async fn guest_volumes(&self, _run: &Run) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether it can be held to a [`HostRule`]. Where a VM never leaves its host, the zone's own choice is enough.
+    fn keeps_host_rules(&self) -> bool {
+        true
+    }
+
+    /// Has the platform hold `vm` to `rule`, at every start and migration. It may be repeated.
+    async fn hold_to(&self, _run: &Run, _vm: &Vm, _rule: HostRule<'_>) -> Result<()> {
+        Ok(())
+    }
 
     /// What these VMs use. It asks about many at once.
     async fn usage(&self, run: &Run, ids: &[&str]) -> Result<Round>;
@@ -40,6 +52,15 @@ pub trait Hosting: Catalog {
         tokio::time::sleep(Duration::from_secs(1)).await;
         Ok(self.usage(run, &[id]).await?.running.get(id).map(|second| second.rates_since(&first)).unwrap_or_default())
     }
+}
+
+/// Where a VM may run.
+#[derive(Clone, Copy, Debug)]
+pub enum HostRule<'a> {
+    /// Not beside the other VMs of this group.
+    Apart(&'a str),
+    /// Only on the hosts with these names.
+    Among(&'a [String]),
 }
 
 /// One host, with all that a VM on it can use.
@@ -63,8 +84,8 @@ pub struct HostOffer {
     pub link_speed: Option<u64>,
     /// What runs its guests.
     pub hypervisor: &'static str,
-    /// The names of its templates.
-    pub templates: Vec<String>,
+    /// Its templates, with any [guests' volumes](Hosting::guest_volumes).
+    pub templates: Vec<Named>,
     /// The names of what NICs can connect to.
     pub networks: Vec<String>,
 }

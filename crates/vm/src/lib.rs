@@ -43,7 +43,7 @@ pub use features::labels::Labels;
 pub use features::nics::{Nic, NicEdit, NicSpec};
 pub use features::ports::{FixedAddress, Port, PortSpec};
 pub use glebe_reconcile::Mark;
-pub use hosting::{Footprint, HostOffer, Hosting};
+pub use hosting::{Footprint, HostOffer, HostRule, Hosting};
 pub use hosts::{Departure, Drain, HostSummary};
 pub use keyword::{
     Backup, BootDevice, ChargeType, DiskBus, DiskCache, DiskFormat, Firmware, Keyword, NicModel, Power, Status,

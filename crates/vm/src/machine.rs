@@ -107,6 +107,9 @@ pub struct Location {
     pub zone: String,
     /// The kind of site that runs it.
     pub platform: String,
+    /// Whether the zone that was asked only watches it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unmanaged: bool,
 }
 
 impl Vm {

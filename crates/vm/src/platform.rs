@@ -19,6 +19,8 @@ pub struct Filter {
     pub name: Option<String>,
     /// Only VMs with this tag.
     pub tag: Option<String>,
+    /// Spares the requests for single VMs. `reboot_required` may then be set although nothing that is staged differs.
+    pub is_rough: bool,
 }
 
 /// The end of the copying of a template. If it fails, the VM may be gone.

@@ -105,6 +105,9 @@ pub trait Site: Send + Sync {
     /// Takes the host with this name out of service, or back. It moves no VM.
     async fn set_drain(&self, run: &Run, host: &str, drain: Drain) -> Outcome<()>;
 
+    /// Moves one VM of that plan off the host. Returns the name of the host that it has come to.
+    async fn evacuate(&self, run: &Run, host: &str, departure: &Departure) -> Outcome<String>;
+
     /// What putting the VM back to the snapshot of this description or id would lose. It writes nothing.
     async fn preview_reversion(&self, run: &Run, vm_id: &str, snapshot: &str) -> Outcome<Reversion>;
 

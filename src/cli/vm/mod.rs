@@ -13,10 +13,11 @@ mod show;
 mod state_file;
 
 use anyhow::Result;
-use glebe_vm::{PowerRequest, Reference};
+use glebe_vm::{PowerRequest, Reference, Site};
+use glebe_zone::RemoteSite;
 
 use self::power::Rollout;
-use self::select::Selectors;
+pub(super) use self::select::Selectors;
 use super::with_site;
 
 #[derive(clap::Subcommand)]
@@ -64,8 +65,16 @@ pub struct Listing {
     json: bool,
 }
 
+/// `site` as the zone that it is.
+pub(super) fn zone_of(site: &dyn Site) -> Option<&RemoteSite> {
+    site.platform()?.downcast_ref()
+}
+
 pub async fn run(command: Command, profile: Option<String>) -> Result<()> {
     with_site(profile.clone(), async |site, run| {
+        if matches!(command, Command::List(_) | Command::Show(_) | Command::Metrics(_)) {
+            zone_of(site).filter(|zone| zone.has_no_project()).inspect(|zone| zone.include_unmanaged());
+        }
         let (request, rollout) = match command {
             Command::List(listing) => return show::list(site, run, &listing).await,
             Command::Show(listing) => return show::show(site, run, &listing).await,

@@ -56,7 +56,8 @@ async fn check_host(site: &dyn Site, run: &Run, name: &str, vms: &[Summary]) -> 
         return Ok(());
     }
     let hosts = site.hosts(run).await?;
-    if hosts.iter().any(|host| host.name == name) {
+    // A zone puts the way to a host in front of its name.
+    if hosts.iter().any(|host| host.name.rsplit('/').next() == Some(name)) {
         return Ok(());
     }
     let hint = suggest(name, hosts.iter().map(|host| host.name.as_str()));
@@ -138,7 +139,7 @@ impl Selectors {
         let keys: Vec<_> = keys.collect();
         match self.check_names(&keys) {
             Ok(()) if !self.patterns.is_empty() && !self.patterns.iter().any(|it| is_glob(it)) => silent_hosts.clear(),
-            Err(unknown) if silent_hosts.is_empty() => return Err(unknown),
+            Err(unknown) if silent_hosts.is_empty() => return Err(self.explain_absence(site, run, unknown).await),
             _ => {}
         }
 
@@ -186,6 +187,12 @@ impl Selectors {
         vms.retain(|vm| vm.reboot_required || vm.is_restarting || !self.pending);
         vms.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
         Ok(Found { selected: vms, in_doubt })
+    }
+
+    /// A zone may know a VM that it does not manage.
+    async fn explain_absence(&self, site: &dyn Site, run: &Run, unknown: anyhow::Error) -> anyhow::Error {
+        let (Some(zone), [name]) = (super::zone_of(site), self.patterns.as_slice()) else { return unknown };
+        zone.check_is_not_unmanaged(run, name).await.map_or_else(Into::into, |()| unknown)
     }
 
     /// `vms` are names with their ids.

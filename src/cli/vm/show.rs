@@ -3,7 +3,7 @@
 use anyhow::Result;
 use glebe_core::Run;
 use glebe_core::Size;
-use glebe_vm::{AttachedDisk, Named, Nic, OutOfReach, Port, Site, Status, Summary, Vm, VmMark};
+use glebe_vm::{AttachedDisk, Location, Named, Nic, OutOfReach, Port, Site, Status, Summary, Vm, VmMark};
 use serde_json::{Value, json};
 
 use super::select::Found;
@@ -54,6 +54,10 @@ fn or_dash(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).filter(|text| !text.is_empty()).unwrap_or_else(|| "-".into())
 }
 
+fn remark(location: &Location) -> &'static str {
+    if location.unmanaged { ", unmanaged" } else { "" }
+}
+
 pub fn summary_table(vms: &[Summary]) -> String {
     table_of(vms, &[])
 }
@@ -71,7 +75,7 @@ fn table_of(vms: &[Summary], in_doubt: &[OutOfReach]) -> String {
             vm.hardware.memory.to_string(),
             or_dash(vm.reboot_required.then_some("reboot")),
         ];
-        cells.into_iter().chain(vm.location.as_ref().map(|location| location.zone.clone())).collect()
+        cells.into_iter().chain(vm.location.as_ref().map(|location| format!("{}{}", location.zone, remark(location)))).collect()
     };
     let stub = |vm: &OutOfReach| [&vm.name, "unknown", "-", "-", "-", "-", "-", &vm.zone].map(String::from).to_vec();
     let header = ["NAME", "STATUS", "CLUSTER", "HOST", "CPUS", "MEMORY", "PENDING", "ZONE"];
@@ -93,6 +97,7 @@ fn summary_json(vm: &Summary) -> Value {
     });
     if let Some(location) = &vm.location {
         (object["zone"], object["platform"]) = (json!(location.zone), json!(location.platform));
+        object["managed"] = json!(!location.unmanaged);
     }
     object
 }
@@ -246,7 +251,7 @@ fn describe(vm: &Vm) -> String {
         ("SDN ports", describe_ports(vm)),
         ("Pending", vm.pending_changes().join("\n")),
     ];
-    let zone = vm.location.as_ref().map(|location| ("Zone", format!("{} ({})", location.zone, location.platform)));
+    let zone = vm.location.as_ref().map(|location| ("Zone", format!("{} ({}){}", location.zone, location.platform, remark(location))));
     let tuning = [
         ("CPU model", hardware.cpu_model.clone()),
         ("Huge pages", hardware.hugepages.filter(|size| size.0 > 0).map(|size| size.to_string())),

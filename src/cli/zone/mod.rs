@@ -1,8 +1,10 @@
 //! `glebe zone`: runs a zone, and manages one through its API.
 
+mod adopt;
 mod children;
 mod history;
 mod inspect;
+mod quota;
 mod report;
 mod serve;
 mod settings;
@@ -11,7 +13,7 @@ mod token;
 use anyhow::Result;
 use glebe_zone::Client;
 
-use super::reading;
+use super::{reading, with_site};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -34,6 +36,11 @@ pub enum Command {
     /// Make, list and revoke tokens
     #[command(subcommand)]
     Token(token::Command),
+    /// Limit what a project may have
+    #[command(subcommand)]
+    Quota(quota::Command),
+    /// Take the sites' existing VMs into the zone, all of them unless some are selected; no guest is touched
+    Adopt(adopt::Args),
     /// Count a VM as gone without touching it, as when its zone is lost for good
     Forget(children::Forget),
 }
@@ -57,6 +64,8 @@ pub async fn run(command: Command, profile: Option<String>) -> Result<()> {
         Command::Info(output) => inspect::info(&client().await?, output.json).await,
         Command::Tree(output) => inspect::tree(&client().await?, output.json).await,
         Command::Select(args) => inspect::select(&client().await?, args).await,
+        Command::Quota(command) => quota::run(&client().await?, command).await,
+        Command::Adopt(args) => with_site(profile.clone(), async |site, run| adopt::run(site, run, &args).await).await,
         Command::Token(command) => token::run(&client().await?, command).await,
     }
 }

@@ -29,7 +29,8 @@ const UNPLUG_LIMIT: Duration = Duration::from_secs(60);
 
 /// Keeps a name from ever having been, or becoming, another's.
 pub(crate) fn random_suffix() -> String {
-    uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()
+    // With a letter in front it never reads as a date.
+    format!("{:08x}", fastrand::u32(0xa000_0000..))
 }
 
 impl Host<'_> {

@@ -68,7 +68,7 @@ impl PlannedDeletions {
 }
 
 /// A snapshot as a platform lists it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Snapshot {
     /// The platform's id.
     pub id: String,

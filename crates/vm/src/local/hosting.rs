@@ -3,11 +3,10 @@
 use glebe_core::{Result, Run};
 
 use super::LocalSite;
-use super::resolve::LOOKING_UP;
 use crate::catalog::Host;
 use crate::hosting::total;
 use crate::plan::Namesake;
-use crate::{Argument, Failure, Footprint, HostOffer, Named, Outcome, Problem, Round, Vm, VmSpec};
+use crate::{Argument, Failure, Footprint, HostOffer, HostRule, Named, Outcome, Round, Vm, VmSpec};
 
 impl LocalSite {
     /// Every host, as it is now.
@@ -15,7 +14,7 @@ impl LocalSite {
         let platform = self.platform.as_ref();
         platform.refresh();
         let (hosts, speeds) = (platform.hosts(run).await?, platform.link_speeds(run).await?);
-        let (templates, storage) = (platform.shared_templates(run).await?, platform.storage_domains(run).await?);
+        let (templates, storage) = (platform.templates(run).await?, platform.storage_domains(run).await?);
         let mut offers = Vec::new();
         for cluster in platform.clusters(run).await? {
             let is_near = |place: &Option<Named>| place.as_ref().is_none_or(|it| it.id == cluster.data_center.id);
@@ -32,7 +31,7 @@ impl LocalSite {
                 disk: near_storage.clone().filter_map(|domain| domain.available).max().unwrap_or_default(),
                 link_speed: speeds.get(&host.named.id).copied(),
                 hypervisor: platform.hypervisor(),
-                templates: near_templates.clone().map(|template| template.named.name.clone()).collect(),
+                templates: near_templates.clone().map(|template| template.named.clone()).collect(),
                 networks: profiles.iter().map(|profile| profile.named.name.clone()).collect(),
             };
             offers.extend(hosts.iter().filter(|host| host.cluster_id == cluster.named.id).map(offer));
@@ -44,22 +43,35 @@ impl LocalSite {
     pub async fn appraise(&self, run: &Run, spec: &VmSpec) -> Outcome<(Footprint, Option<Namesake>)> {
         let prepared = self.prepare_creation(run, spec).await?;
         let Some(template) = prepared.template else { return Ok((Footprint::at_least(spec), prepared.namesake)) };
-        let shared = self.platform.shared_templates(run).await.map_err(Failure::during(LOOKING_UP))?;
-        if !shared.iter().any(|known| known.named.id == template.template.id) {
-            let message = format!("`{}` is a VM's disk, not a template", template.template.name);
-            return Err(Problem::new(Argument::Template, message, "`glebe zone info` lists the templates.").into());
-        }
         let copy = Vm { disks: template.disks, ..Vm::blank(template.hardware) };
         let footprint = Footprint::after(&copy, spec);
         let disk = total(copy.disks.iter().filter_map(|have| have.disk.size).chain([footprint.disk]));
         Ok((Footprint { disk, ..footprint }, prepared.namesake))
     }
 
-    /// Has the platform keep `vm` off the hosts of the other VMs of `group`.
-    pub async fn keep_apart(&self, run: &Run, vm: &Vm, group: &str) -> Outcome<()> {
-        let failure =
-            |error| Failure::during("keeping it apart from its group")(error).about(Some(Argument::Placement.into()));
-        self.platform.keep_apart(run, vm, group).await.map_err(failure)
+    /// Whether any volume can serve as a template.
+    pub fn lends_any_volume(&self) -> bool {
+        self.platform.lends_any_volume()
+    }
+
+    /// The ids of the templates that are really guests' disks.
+    pub async fn guest_volumes(&self, run: &Run) -> Result<Vec<String>> {
+        self.platform.guest_volumes(run).await
+    }
+
+    /// Whether [`Self::hold_to`] has its effect here.
+    pub fn keeps_host_rules(&self) -> bool {
+        self.platform.keeps_host_rules()
+    }
+
+    /// Has the platform hold `vm` to `rule`.
+    pub async fn hold_to(&self, run: &Run, vm: &Vm, rule: HostRule<'_>) -> Outcome<()> {
+        let activity = match rule {
+            HostRule::Apart(_) => "keeping it apart from its group",
+            HostRule::Among(_) => "keeping it on the hosts that meet its requirements",
+        };
+        let failure = |error| Failure::during(activity)(error).about(Some(Argument::Placement.into()));
+        self.platform.hold_to(run, vm, rule).await.map_err(failure)
     }
 
     /// What these VMs use.

@@ -9,7 +9,7 @@ use super::LocalSite;
 use super::resolve::{LOOKING_UP, look_up};
 use crate::catalog::Host;
 use crate::hosts::plan_drain;
-use crate::{Action, Argument, Departure, Failure, Filter, HostSummary, Outcome, Reference, Status, Summary};
+use crate::{Action, Argument, Departure, Failure, Filter, HostSummary, Outcome, PowerRequest, Reference, Status, Summary};
 
 impl LocalSite {
     pub(super) async fn host_summaries(&self, run: &Run) -> Result<Vec<HostSummary>> {
@@ -51,6 +51,21 @@ impl LocalSite {
         others.retain(|host| host.cluster_id == source.cluster_id && host.named != source.named);
         let asked = try_join_all(vms.into_iter().map(|vm| self.obstacles(run, vm, &others))).await?;
         Ok(plan_drain(&others, asked.into_iter().flatten().filter(|(vm, _)| is_on(vm, &source)).collect()))
+    }
+
+    /// The platform may know a rule against our choice, and then chooses another host.
+    pub(super) async fn depart(&self, run: &Run, source: &str, departure: &Departure) -> Outcome<String> {
+        let (id, target) = (&departure.vm.id, departure.target.as_ref().map(|host| Reference::by_name(&host.name)));
+        let present_host = async || Outcome::Ok(self.observe(run, id).await?.host.unwrap_or_default().name);
+        match self.carry_out(run, id, &PowerRequest::Migrate(target)).await {
+            Err(failure) if self.platform.rules().has(Argument::PinnedHosts) && !failure.is_cancellation() => {
+                if present_host().await? == source {
+                    self.carry_out(run, id, &PowerRequest::Migrate(None)).await?;
+                }
+            }
+            other => drop(other?),
+        }
+        present_host().await
     }
 
     /// The VM once any migration of it has ended, and by the id of each host why it cannot go there.

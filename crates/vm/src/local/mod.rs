@@ -179,6 +179,10 @@ impl Site for LocalSite {
         Ok(self.platform.set_drain(run, &self.host_named(run, host).await?.named.id, drain).await?)
     }
 
+    async fn evacuate(&self, run: &Run, host: &str, departure: &crate::Departure) -> Outcome<String> {
+        self.depart(run, host, departure).await
+    }
+
     async fn preview_reversion(&self, run: &Run, vm_id: &str, snapshot: &str) -> Outcome<crate::Reversion> {
         self.plan_reversion(run, &self.settled(run, vm_id).await?, snapshot).await
     }

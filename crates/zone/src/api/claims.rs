@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use glebe_core::Size;
-use glebe_placement::{Capabilities, Strategy, Verdict};
+use glebe_placement::{Capabilities, Resources, Strategy, Verdict};
 use glebe_vm::{Needs, Problem, VmSpec};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -82,6 +82,9 @@ pub struct Selection {
     pub cluster: Option<String>,
     /// The kind of site that has the host.
     pub platform: Option<String>,
+    /// What it would take there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<Resources>,
     /// For each argument that the platform has, what changing it on a running VM takes at best.
     #[serde(default)]
     pub rules: BTreeMap<String, Needs>,

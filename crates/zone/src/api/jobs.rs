@@ -26,7 +26,7 @@ pub enum JobState {
 pub struct Job {
     /// Its id.
     pub id: String,
-    /// The id of its VM. After a creation that resumed by name, that is not the one in the request.
+    /// The id of its VM. After a creation that resumed by name, that is not the one in the request. An operation has none.
     pub vm: String,
     /// How far it is.
     pub state: JobState,
@@ -53,6 +53,8 @@ pub struct JobOutcome {
     pub vm: Option<Vm>,
     /// A new VM just after its template was copied, which shows the disks that it owns.
     pub born: Option<Vm>,
+    /// The id of the snapshot that it took, or the name of the host that it moved a VM to.
+    pub result: Option<String>,
     /// For an action: whether there was anything to do.
     pub acted: bool,
     /// Whether the wait for an address ran out.
@@ -97,6 +99,11 @@ impl JobOutcome {
                     Some(FailedStep { activity: activity.into(), subject, kind, message, hint, aftermath });
             }
         }
+    }
+
+    /// Its failure, or else its `result` if it has any.
+    pub(crate) fn into_result(self) -> Result<String, Failure> {
+        self.failure().map_or(Ok(self.result.unwrap_or_default()), Err)
     }
 
     /// The failure that was recorded, if any.

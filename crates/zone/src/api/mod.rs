@@ -8,6 +8,8 @@ mod access;
 mod claims;
 mod fault;
 mod jobs;
+mod operations;
+mod quotas;
 #[cfg(test)]
 mod released;
 mod vms;
@@ -21,11 +23,16 @@ pub use self::access::{Identity, NewToken, Role, Token};
 pub use self::claims::{Claim, Demand, Selection};
 pub use self::fault::{Code, Fault, Reply};
 pub use self::jobs::{FailedStep, Job, JobOutcome, JobQuery, JobState};
+pub use self::operations::{
+    ConsoleFile, DrainCheck, Operation, OperationRequest, ReversionCheck, SnapshotCheck, SnapshotOrder, SnapshotQuery,
+    SnapshotRequest, SnapshotView,
+};
+pub use self::quotas::{Amounts, Quota, QuotaView};
 pub use self::vms::{
-    Action, ActionRequest, DeletionCheck, Handover, Holding, Listed, MissingZone, PlanRequest, VmPage, VmQuery,
+    Action, ActionRequest, Adopted, DeletionCheck, Handover, Holding, Listed, MissingZone, PlanRequest, VmPage, VmQuery,
     VmRequest, VmView,
 };
-pub use self::watching::{Host, HostQuery, MetricsQuery};
+pub use self::watching::{Host, MetricsQuery};
 pub use self::zones::{Child, ChildSettings, Info, Receipt, Report, Rolled};
 
 /// The project of whatever is made without naming one.
@@ -40,6 +47,10 @@ pub(crate) const VIA_HEADER: &str = "glebe-via";
 pub(crate) const TRIED_HEADER: &str = "glebe-tried";
 /// The state that asks for a new VM. It is a header because an older zone refuses an unknown field or parameter.
 pub(crate) const OWNER_HEADER: &str = "glebe-owner";
+/// Says that the token at the start of the way is limited to a project, and so may learn nothing of others.
+pub(crate) const LIMITED_HEADER: &str = "glebe-limited";
+/// Begins the `after` of a page of VMs that the zone does not manage. It sorts behind every id.
+pub(crate) const UNMANAGED: &str = "~";
 /// The id of the zone that a parent means to reach.
 pub(crate) const ZONE_HEADER: &str = "glebe-zone";
 const LONGEST_WORD: usize = 128;

@@ -140,6 +140,23 @@ pub struct VmView {
     pub resumable_from: Option<Reference>,
     /// The `glebe-owner` that such a creation must name, if the VM was begun with one.
     pub resumable_by: Option<String>,
+    /// Whether this zone only watches it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unmanaged: bool,
+    /// One sentence for each setting that waits for a reboot.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending_changes: Vec<String>,
+}
+
+/// A VM that a zone has taken in.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Adopted {
+    /// Its id. That is the one that it was listed with, unless the zone had begun to make it under another.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// Between zones: what the parent must name it with.
+    pub ticket: String,
 }
 
 impl Located for VmView {
@@ -158,7 +175,8 @@ pub struct VmQuery {
     pub tag: Option<String>,
 }
 
-/// A part of the listing of VMs, in the order of their ids. It may be short, or empty, and still have a next.
+/// A part of the listing of VMs: the zone's own by id, then those that it does not manage. It may be short, or empty, and
+/// still have a next.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct VmPage {
     /// Its entries.
@@ -176,8 +194,11 @@ pub struct Listed {
     pub id: String,
     /// Its name.
     pub name: String,
-    /// Its project.
+    /// Its project. Empty if no zone manages it.
     pub project: String,
+    /// Whether this zone only watches it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unmanaged: bool,
     /// The way to its zone, as far as that is known.
     pub zone: String,
     /// What its site says. Null if its zone is missing.

@@ -4,14 +4,6 @@ use glebe_placement::Room;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-/// Whose hosts are listed.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct HostQuery {
-    /// The way to a zone below, such as `eu/ams`. Defaults to this zone.
-    pub zone: Option<String>,
-}
-
 /// One of a zone's own hosts.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Host {

@@ -23,7 +23,7 @@ const AFTERMATH: Duration = Duration::from_secs(330);
 const HASTE: Duration = Duration::from_secs(6);
 const STILL_RUNS: &str = "The job goes on in its zone. Run again when the zone answers, to continue from there.";
 
-fn new_id() -> String {
+pub(super) fn new_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
@@ -66,10 +66,7 @@ async fn submit<Call: Future<Output = Reply<Job>>>(run: &Run, call: impl Fn() ->
 
 async fn put(client: &Client, run: &Run, id: &str, request: VmRequest) -> Outcome<JobOutcome> {
     let request = VmRequest { job: Some(new_id()), timeout: Some(run.limit().as_secs_f64()), ..request };
-    let job = submit(run, || client.put_vm(id, &request, run.owner()))
-        .await?
-        .map_err(|fault| fault.into_failure(SUBMITTING))?;
-    follow(client, run, job).await
+    outcome_of(client, run, || client.put_vm(id, &request, run.owner())).await
 }
 
 fn converged(outcome: JobOutcome) -> Outcome<Converged> {
@@ -111,4 +108,9 @@ pub(super) async fn act(client: &Client, run: &Run, id: &str, action: Action, re
     };
     let outcome = follow(client, run, job).await?;
     outcome.failure().map_or(Ok(outcome.acted), Err)
+}
+
+/// Submits the job that `call` asks for, and returns its outcome whether or not it has failed.
+pub(super) async fn outcome_of<Call: Future<Output = Reply<Job>>>(client: &Client, run: &Run, call: impl Fn() -> Call) -> Outcome<JobOutcome> {
+    follow(client, run, submit(run, call).await?.map_err(|fault| fault.into_failure(SUBMITTING))?).await
 }

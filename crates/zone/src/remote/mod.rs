@@ -3,10 +3,12 @@
 //! Invariant: a VM reads as gone only when its zone says that it was deleted. "Unknown" and "unavailable" are errors.
 
 mod following;
+mod hosts;
 mod services;
+mod snapshots;
 
 use std::any::Any;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use async_trait::async_trait;
 use glebe_core::profile::Profile;
@@ -14,17 +16,18 @@ use glebe_core::text::suggest;
 use glebe_core::{Error, ErrorKind, Owner, Result, Run, Size, retry};
 use glebe_history::{Chart, Span};
 use glebe_placement::{Standing, key};
-use glebe_vm::library::Library;
+use glebe_vm::library::{Library, Snapshots};
 use glebe_vm::plan::{Change, Namesake, Plan};
 use glebe_vm::{
     Argument, Catalog, Console, Converged, Deletion, Departure, Disks, Drain, Failure, Filter, HostSummary, NameRule,
     Needs, OutOfReach, Outcome, PowerRequest, Problem, Rates, Reversion, Rules, Site, Summary, Vm, VmSpec, Witness,
 };
+use parking_lot::Mutex;
 
 use crate::Client;
 use crate::api::{
-    Action, ActionRequest, Code, DEFAULT_PROJECT, DeletionCheck, Demand, Fault, Listed, Paging, PlanRequest, Reply,
-    VmQuery, VmView,
+    Action, ActionRequest, Code, DEFAULT_PROJECT, DeletionCheck, Demand, DrainCheck, Fault, Listed, Operation, Paging, PlanRequest, Reply,
+    ReversionCheck, SnapshotOrder, UNMANAGED, VmQuery, VmView,
 };
 
 const ANY_NAME: NameRule = NameRule { longest: 255, unicode: true, punctuation: "._-" };
@@ -62,6 +65,10 @@ pub struct RemoteSite {
     client: Client,
     identity: String,
     platforms: &'static [&'static Rules],
+    /// Whether neither the token nor the profile names a project.
+    has_no_project: bool,
+    /// By id, the way to each unmanaged VM that was listed. `None` while listings leave those out.
+    unmanaged: Mutex<Option<HashMap<String, String>>>,
 }
 
 /// Makes a call that is safe to repeat, for as long as its fault is a passing one. Any other fault is returned as it is.
@@ -104,11 +111,36 @@ impl RemoteSite {
     pub async fn connect(profile: &Profile, run: &Run, platforms: &'static [&'static Rules]) -> Result<Self> {
         let client = Client::of_profile(profile, run).await?;
         let zone = read(run, || client.whoami()).await??;
+        let has_no_project = client.project().is_none() && zone.token.project.is_none();
         // Always one project, so that a name or a pattern never reaches another's VMs.
         let project = client.project().or(zone.token.project.as_deref()).unwrap_or(DEFAULT_PROJECT);
         let client = client.in_project(Some(project)).expecting(&zone.id);
         // Its id alone, so that a new address or another replica is no move.
-        Ok(Self { client, identity: format!("zone {}", zone.id), platforms })
+        Ok(Self { client, identity: format!("zone {}", zone.id), platforms, has_no_project, unmanaged: Mutex::default() })
+    }
+
+    /// Whether neither the token nor the profile names a project.
+    pub fn has_no_project(&self) -> bool {
+        self.has_no_project
+    }
+
+    /// Has listings include the VMs that the zone does not manage, which can only be read and adopted.
+    pub fn include_unmanaged(&self) {
+        self.unmanaged.lock().get_or_insert_default();
+    }
+
+    /// The client that can read the VM with this id.
+    fn reader_of(&self, id: &str) -> Client {
+        match self.unmanaged.lock().as_ref().and_then(|listed| listed.get(id)) {
+            Some(way) => self.client.in_project(None).toward(way),
+            None => self.client.clone(),
+        }
+    }
+
+    /// Takes a listed VM into `project`, or else into the profile's.
+    pub async fn adopt(&self, run: &Run, id: &str, project: Option<&str>) -> Result<()> {
+        let client = self.reader_of(id).in_project(project.or(self.client.project()));
+        client.persist(run, |client| client.adopt(id)).await.map(drop)
     }
 
     /// Its API, for what only a zone has.
@@ -118,12 +150,44 @@ impl RemoteSite {
 
     /// What a VM has used.
     pub async fn chart(&self, run: &Run, id: &str, span: Span) -> Result<Chart> {
-        Ok(read(run, || self.client.metrics(id, span)).await??)
+        let client = self.reader_of(id);
+        Ok(read(run, || client.metrics(id, span)).await??)
+    }
+
+    /// Fails, with the way out, if the zone only watches a VM of this name.
+    pub async fn check_is_not_unmanaged(&self, run: &Run, name: &str) -> Result<()> {
+        let query = VmQuery { name: Some(name.into()), tag: None };
+        if self.has_no_project && self.list_unmanaged(run, &query).await.is_ok_and(|found| !found.is_empty()) {
+            let hint = format!("Take it in with `glebe zone adopt {name}`.");
+            return Err(Error::refused(format!("the zone does not manage the VM `{name}`")).with_hint(hint));
+        }
+        Ok(())
+    }
+
+    /// The VMs that the zone does not manage. A zone that does not answer has only a warning, since nothing is done to them.
+    async fn list_unmanaged(&self, run: &Run, query: &VmQuery) -> Result<Vec<Summary>> {
+        let (client, mut found) = (self.client.in_project(None), Vec::new());
+        let mut paging = Paging { after: Some(UNMANAGED.into()), limit: None };
+        loop {
+            let page = read(run, || client.vms(query, &paging)).await??;
+            for absent in page.missing {
+                run.warn(&format!("any unmanaged VMs of zone `{}` are missing: {}", absent.zone, absent.reason));
+            }
+            if let Some(listed) = self.unmanaged.lock().as_mut() {
+                listed.extend(page.items.iter().map(|vm| (vm.id.clone(), vm.zone.clone())));
+            }
+            found.extend(page.items.into_iter().filter_map(|vm| vm.summary));
+            if page.next <= paging.after {
+                return Ok(found);
+            }
+            paging.after = page.next;
+        }
     }
 
     async fn named(&self, run: &Run, name: &str) -> Result<Option<VmView>> {
-        for vm in self.list(run, &Filter { name: Some(name.into()), tag: None }).await? {
-            match read(run, || self.client.vm(&vm.id)).await? {
+        for vm in Site::list(self, run, &Filter { name: Some(name.into()), ..Filter::default() }).await? {
+            let client = self.reader_of(&vm.id);
+            match read(run, || client.vm(&vm.id)).await? {
                 Err(fault) if fault.code == Code::Deleted => {}
                 Ok(view) if view.vm.name != name => {}
                 view => return Ok(Some(view?)),
@@ -133,12 +197,11 @@ impl RemoteSite {
     }
 }
 
-/// A zone's token gives no say over hosts, snapshots or a guest's screen.
-fn only_at_its_site(work: &str) -> Error {
-    Error::refused(format!("a zone does not {work}")).with_hint("Use the profile of the engine or the cluster itself.")
+impl Library for RemoteSite {
+    fn snapshots(&self) -> Option<&dyn Snapshots> {
+        Some(self)
+    }
 }
-
-impl Library for RemoteSite {}
 
 #[async_trait]
 impl Site for RemoteSite {
@@ -184,7 +247,8 @@ impl Site for RemoteSite {
     }
 
     async fn get(&self, run: &Run, id: &str) -> Result<Option<Vm>> {
-        match read(run, || self.client.vm(id)).await? {
+        let client = self.reader_of(id);
+        match read(run, || client.vm(id)).await? {
             Ok(view) => Ok(Some(view.vm)),
             Err(fault) if fault.code == Code::Deleted => Ok(None),
             Err(fault) if fault.code == Code::Unknown => Err(Error::new(ErrorKind::Failed, fault.message).with_hint(
@@ -221,10 +285,14 @@ impl Site for RemoteSite {
                 }
             }
             if page.next <= paging.after {
-                return Ok((found, lacking));
+                break;
             }
             paging.after = page.next;
         }
+        if self.unmanaged.lock().is_some() {
+            found.extend(self.list_unmanaged(run, &query).await?);
+        }
+        Ok((found, lacking))
     }
 
     async fn find(&self, run: &Run, id_or_name: &str) -> Outcome<Vm> {
@@ -237,6 +305,12 @@ impl Site for RemoteSite {
             return Ok(view.vm);
         }
         let (all, _) = self.list_partly(run, &Filter::default()).await.map_err(Failure::during(LOOKING))?;
+        if all.iter().any(|vm| vm.id == id_or_name) {
+            return self.get(run, id_or_name).await.map_err(Failure::during(LOOKING))?.ok_or_else(Failure::vanished);
+        }
+        if let Err(error) = self.check_is_not_unmanaged(run, id_or_name).await {
+            return Err(Failure::at(Argument::Name, error.to_string(), error.hint().unwrap_or_default()));
+        }
         let hint = suggest(id_or_name, all.iter().map(|vm| vm.name.as_str()));
         Err(Problem::new(Argument::Name, "no VM has that name or id", hint).into())
     }
@@ -314,28 +388,35 @@ impl Site for RemoteSite {
         .map(drop)
     }
 
-    async fn hosts(&self, _: &Run) -> Result<Vec<HostSummary>> {
-        Err(only_at_its_site("list hosts"))
+    async fn hosts(&self, run: &Run) -> Result<Vec<HostSummary>> {
+        self.all_hosts(run).await
     }
 
-    async fn preview_drain(&self, _: &Run, _: &str) -> Outcome<Vec<Departure>> {
-        Err(only_at_its_site("drain hosts").into())
+    async fn preview_drain(&self, run: &Run, host: &str) -> Outcome<Vec<Departure>> {
+        let (client, host) = self.host_named(run, host).await?;
+        let check = DrainCheck { host };
+        ask(run, "planning it", || client.plan_drain(&check)).await
     }
 
-    async fn set_drain(&self, _: &Run, _: &str, _: Drain) -> Outcome<()> {
-        Err(only_at_its_site("drain hosts").into())
+    async fn set_drain(&self, run: &Run, host: &str, drain: Drain) -> Outcome<()> {
+        self.operate(run, host, |host| Operation::Drain { host, drain }).await.map(drop)
     }
 
-    async fn preview_reversion(&self, _: &Run, _: &str, _: &str) -> Outcome<Reversion> {
-        Err(only_at_its_site("revert VMs").into())
+    async fn evacuate(&self, run: &Run, host: &str, departure: &Departure) -> Outcome<String> {
+        self.operate(run, host, |host| Operation::Evacuate { host, departure: departure.clone() }).await
     }
 
-    async fn revert(&self, _: &Run, _: &str, _: &Reversion) -> Outcome<()> {
-        Err(only_at_its_site("revert VMs").into())
+    async fn preview_reversion(&self, run: &Run, vm_id: &str, snapshot: &str) -> Outcome<Reversion> {
+        let check = ReversionCheck { snapshot: snapshot.into() };
+        ask(run, "planning it", || self.client.plan_reversion(vm_id, &check)).await
     }
 
-    async fn console(&self, _: &Run, _: &Vm) -> Result<Console> {
-        Err(only_at_its_site("open consoles"))
+    async fn revert(&self, run: &Run, vm_id: &str, announced: &Reversion) -> Outcome<()> {
+        self.order(run, vm_id, SnapshotOrder::Revert(announced.clone())).await?.into_result().map(drop)
+    }
+
+    async fn console(&self, run: &Run, vm: &Vm) -> Result<Console> {
+        Ok(Console::ViewerFile(read(run, || self.client.console(&vm.id)).await??.viewer_file.into()))
     }
 
     async fn rates(&self, run: &Run, id: &str) -> Result<Rates> {

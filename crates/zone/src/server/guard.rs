@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
-use crate::api::{Code, Fault, OWNER_HEADER, Reply, Role, TRIED_HEADER, VIA_HEADER, ZONE_HEADER, check_word};
+use crate::api::{Code, Fault, LIMITED_HEADER, OWNER_HEADER, Reply, Role, TRIED_HEADER, VIA_HEADER, ZONE_HEADER, check_word};
 use crate::service::{Caller, Zone};
 
 const DEEPEST_TREE: usize = 12;
@@ -29,6 +29,14 @@ pub(super) struct Scope {
     /// Defaults to the token's project. Without either, a request sees every project and makes things in `default`.
     #[param(pattern = "^[A-Za-z0-9_-][A-Za-z0-9._-]*$", max_length = 128)]
     project: Option<String>,
+}
+
+/// Sends a request on to one zone.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Way {
+    /// The way to a zone below, such as `eu/ams`, or nothing for this one. The request is then about that zone's own sites.
+    zone: Option<String>,
 }
 
 macro_rules! guards {
@@ -88,6 +96,8 @@ async fn admit(parts: &mut Parts, zone: &Arc<Zone>, needed: Role) -> Reply<Calle
     }
     let misspelt = || Fault::invalid(format!("`{OWNER_HEADER}` must be eight hexadecimal digits, and `p` or `u`"));
     let owner = header(OWNER_HEADER).map(|word| Owner::parse(word).ok_or_else(misspelt)).transpose()?;
+    let is_limited = token.project.is_some() || header(LIMITED_HEADER).is_some();
+    let Params(Way { zone: way }) = Params::from_request_parts(parts, zone).await?;
     let Params(Scope { project }) = Params::from_request_parts(parts, zone).await?;
     project.iter().try_for_each(|project| check_word("a project", project))?;
     if let Some(own) = token.project.as_ref().filter(|own| project.as_ref().is_some_and(|asked| asked != *own)) {
@@ -96,7 +106,7 @@ async fn admit(parts: &mut Parts, zone: &Arc<Zone>, needed: Role) -> Reply<Calle
     let segments =
         RawPathParams::from_request_parts(parts, zone).await.map_err(|_| Fault::invalid("the path is not text"))?;
     segments.iter().try_for_each(|(key, word)| check_word(&format!("the `{key}` in the path"), word))?;
-    Ok(Caller { project: project.or_else(|| token.project.clone()), token, via, tried, owner })
+    Ok(Caller { project: project.or_else(|| token.project.clone()), token, via, tried, owner, is_limited, way })
 }
 
 /// A query string, or a [`Fault`].

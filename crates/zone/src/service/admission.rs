@@ -12,7 +12,7 @@ use glebe_vm::{Argument, Failure, Problem, Reference, Site, Vm, VmSpec};
 
 use super::candidates::{Candidate, Candidates};
 use super::children::Peer;
-use super::guards::check_attachments;
+use super::guards::check_host_devices;
 use super::host_index::{HostEntry, Search};
 use super::jobs::{reused, task};
 use super::request::{PlacementRequest, Refusals};
@@ -120,7 +120,11 @@ impl Admission<'_> {
             // A parent has no way to learn another id, so only the first zone resumes by name.
             Some(namesake) if handover.is_none() => return self.resume(namesake, true).await,
             Some(namesake) => Placing::Refused(taken(&namesake.name, &namesake.id)),
-            None => self.place(&mut record).await?,
+            None => {
+                let placing = self.place(&mut record).await;
+                zone.end_charging(&record.project, id).await;
+                placing?
+            }
         };
         match placing {
             Placing::Accepted(job) => Ok(Some(job)),
@@ -160,6 +164,9 @@ impl Admission<'_> {
                 Ok(placement_request) => placement_request,
                 Err(fault) => return Ok(Placing::Refused(fault)),
             };
+        if let Err(fault) = zone.charge_new_vm(caller, id, &request.spec, &inherited).await {
+            return Ok(Placing::Refused(fault));
+        }
         let claim = zone.store.claim(id).await?;
         if claim.as_ref().is_some_and(|claim| claim.project != record.project) {
             return Ok(Placing::Refused(Fault::new(
@@ -201,7 +208,7 @@ impl Admission<'_> {
         refusals: &mut Refusals,
     ) -> Reply<Option<Placing>> {
         let (zone, seeker) = (self.zone.as_ref(), placement_request.seeker(self.id, &record.project));
-        let mut candidates = Candidates::new(zone, placement_request, seeker, &self.request.spec, claimed).await?;
+        let mut candidates = Candidates::new(zone, placement_request, seeker, self.caller.is_limited, &self.request.spec, claimed).await?;
         while let Some(candidate) = candidates.next(refusals).await? {
             if let Some(vm) = zone.stranger(candidate.namesake.as_ref()) {
                 return Ok(Some(Placing::Refused(taken_on_site(zone, vm))));
@@ -238,7 +245,9 @@ impl Admission<'_> {
             site: host_entry.traits.site.clone().unwrap_or_default(),
             identity: candidate.site.identity().into(),
             cluster_id: host_entry.traits.cluster.id.clone(),
-            local_name: zone.naming(&record.project).local_name(&record.name),
+            local_name: candidate.local_name.clone(),
+            local_group: zone.local_group(&record.project, placement_request.anti_affinity.as_deref()).await?,
+            host_needs: candidate.host_needs.clone(),
             template: request.spec.template.clone(),
             anti_affinity: placement_request.anti_affinity.clone(),
             is_provisional: request.provisional,
@@ -255,7 +264,7 @@ impl Admission<'_> {
             expires_at: None,
             revision: 0,
         };
-        let task = task(id, self.job_id(), request.timeout, self.work())?;
+        let task = task(caller, id, self.job_id(), request.timeout, self.work())?;
         let record = Record { place: Place::Here(resident.into()), ..record.clone() };
         Ok(zone.store.admit(&record, &claim, &task, &zone.lease()).await.map(|()| {
             tracing::info!(vm = id, name = record.name, project = record.project, host = host_entry.id, "placed a VM");
@@ -318,8 +327,9 @@ impl Admission<'_> {
     /// Goes on with a VM that is in the index. `None` means that it has turned out to be gone, or the row has changed.
     async fn resume(&self, mut record: Record, by_name: bool) -> Reply<Option<Job>> {
         let Self { zone, caller, request, .. } = self;
+        Box::pin(zone.charge_growth(caller, &record, &request.spec)).await?;
         let Place::Below(route) = record.place.clone() else { return self.resume_here(record, by_name).await };
-        let peer = zone.peer_of(&caller.via, &record, &route).await?;
+        let peer = zone.peer_of(&caller.via, &record, &route).await?.serving(caller);
         if route.stage == Stage::Sending && !won(zone.store.save(&mut record).await)? {
             return Ok(None);
         }
@@ -364,7 +374,7 @@ impl Admission<'_> {
             check_resumption(Argument::Name, &record.id, Some(zone.owner(home.resident.is_guarded)), Some(wanted))?;
         }
         let record = zone.reserve_name(record, request.spec.name.as_deref()).await?;
-        zone.submit(task(&record.id, self.job_id(), request.timeout, self.work())?).await.map(Some)
+        zone.submit(task(caller, &record.id, self.job_id(), request.timeout, self.work())?).await.map(Some)
     }
 }
 
@@ -379,5 +389,5 @@ fn check_is_whole(spec: &VmSpec) -> Reply<()> {
     if spec.name.as_ref().is_none_or(String::is_empty) || !has_template {
         return Err(Failure::from(Problem::new(Argument::Name, "a new VM needs a name and a template", "")).into());
     }
-    Ok(check_attachments(spec, None).map_err(Failure::from)?)
+    Ok(check_host_devices(spec, None).map_err(Failure::from)?)
 }

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use glebe_core::Error;
 use glebe_placement::{Request, Standing, Verdict};
 use glebe_vm::plan::Namesake;
 use glebe_vm::{Failure, LocalSite, Reference, VmSpec};
 
-use super::guards::check_attachments;
+use super::guards::check_host_devices;
 use super::host_index::{HostEntry, Seeker};
 use super::request::{PlacementRequest, Refusals, resources};
 use super::{Zone, reading};
 use crate::api::Reply;
+use crate::store::{HostNeeds, Place};
 
 /// A cluster whose site finds nothing wrong with the spec.
 pub(super) struct Candidate<'a> {
@@ -19,24 +21,26 @@ pub(super) struct Candidate<'a> {
     pub lead: Arc<HostEntry>,
     /// With the VM's whole size, which depends on the site's template.
     pub request: Request,
-    /// The VM that has its name on the site.
+    /// What the site is to call it.
+    pub local_name: String,
+    /// The VM that has that name there.
     pub namesake: Option<Namesake>,
+    pub host_needs: Option<HostNeeds>,
 }
 
 impl Candidate<'_> {
     pub fn has(&self, host_entry: &HostEntry) -> bool {
-        share_cluster(&self.lead, host_entry)
+        self.lead.shares_cluster_with(&host_entry.traits)
     }
-}
-
-fn share_cluster(a: &HostEntry, b: &HostEntry) -> bool {
-    a.traits.site == b.traits.site && a.traits.cluster.id == b.traits.cluster.id
 }
 
 pub(super) struct Candidates<'a> {
     zone: &'a Zone,
     placement_request: &'a PlacementRequest,
     seeker: Seeker<'a>,
+    is_limited: bool,
+    /// As the caller gave it.
+    asked: &'a VmSpec,
     /// As the sites take it.
     spec: VmSpec,
     /// A host to begin with whatever room it has, since the VM's own claim is on it.
@@ -49,19 +53,26 @@ impl<'a> Candidates<'a> {
         zone: &'a Zone,
         placement_request: &'a PlacementRequest,
         seeker: Seeker<'a>,
-        spec: &VmSpec,
+        is_limited: bool,
+        asked: &'a VmSpec,
         claimed: Option<&str>,
     ) -> Reply<Self> {
-        check_attachments(spec, None).map_err(Failure::from)?;
+        check_host_devices(asked, None).map_err(Failure::from)?;
         zone.reload_ledger().await?;
         let claimed = claimed
             .and_then(|host| zone.host_index.host_entry(host, &placement_request.request))
             .filter(|(_, suits)| *suits);
-        let spec = zone.naming(seeker.project).spec_inward(spec);
+        let naming = zone.naming(seeker.project);
+        let mut spec = naming.tags_inward(naming.spec_inward(asked), None);
+        if let Some(name) = &asked.name {
+            spec.name = Some(zone.local_name_for(seeker.project, name).await?);
+        }
         Ok(Self {
             zone,
             placement_request,
             seeker,
+            is_limited,
+            asked,
             spec,
             claimed: claimed.map(|(host_entry, _)| host_entry),
             passed: Vec::new(),
@@ -76,7 +87,7 @@ impl<'a> Candidates<'a> {
             let is_open = |host_entry: &HostEntry| {
                 host_entry.traits.site.is_some()
                     && cluster_id.is_none_or(|id| *id == host_entry.traits.cluster.id)
-                    && !self.passed.iter().any(|passed| share_cluster(passed, host_entry))
+                    && !self.passed.iter().any(|passed| passed.shares_cluster_with(&host_entry.traits))
             };
             let best = || {
                 self.zone.host_index.peek(&self.placement_request.request, |host_entry| {
@@ -99,14 +110,17 @@ impl<'a> Candidates<'a> {
                 return Ok(None);
             };
             self.passed.push(Arc::clone(&lead));
-            match Box::pin(self.ask(lead)).await {
+            let failure = match Box::pin(self.ask(lead)).await {
                 Ok(candidate) => return Ok(Some(candidate)),
-                Err(Failure::Rejected(problems)) => {
+                Err(failure) => failure,
+            };
+            match self.zone.conceal(failure, self.seeker.project, self.is_limited, self.asked).await {
+                Failure::Rejected(problems) => {
                     let reason = problems.first().map(|problem| problem.message.clone()).unwrap_or_default();
                     refusals.note_own(Verdict::here(Standing::Unsuitable, reason));
                     refusals.note_problems(problems);
                 }
-                Err(Failure::Step { cause, .. }) => {
+                Failure::Step { cause, .. } => {
                     let standing = if cause.kind().is_transport() { Standing::Offline } else { Standing::Unsuitable };
                     refusals.note_own(Verdict::here(standing, cause.chain()));
                 }
@@ -115,18 +129,26 @@ impl<'a> Candidates<'a> {
     }
 
     async fn ask(&self, lead: Arc<HostEntry>) -> Result<Candidate<'a>, Failure> {
-        let connect = async { self.zone.own_site(lead.traits.site.as_deref().unwrap_or_default())?.connected().await };
+        let (zone, site_name) = (self.zone, lead.traits.site.as_deref().unwrap_or_default());
+        let connect = async { zone.own_site(site_name)?.connected().await };
         let site = connect.await.map_err(Failure::during("reaching its site"))?;
-        let spec = VmSpec {
+        let host_needs = zone.host_needs(self.asked, &self.placement_request.request, &lead);
+        zone.check_host_rules(site, self.placement_request, host_needs.as_ref(), &lead).await?;
+        zone.check_attachments(site_name, self.seeker.project, &self.spec, None).await?;
+        zone.check_template(site_name, site, &self.spec).await?;
+        let mut spec = VmSpec {
             cluster: Some(Reference { id: Some(lead.traits.cluster.id.clone()), name: None }),
             ..self.spec.clone()
         };
-        let (footprint, namesake) = site.appraise(&reading(), &spec).await?;
-        Ok(Candidate {
-            site,
-            lead,
-            request: Request { size: resources(footprint), ..self.placement_request.request.clone() },
-            namesake,
-        })
+        let (mut footprint, mut namesake) = site.appraise(&reading(), &spec).await?;
+        if let Some((other, name)) = zone.stranger(namesake.as_ref()).zip(self.asked.name.as_ref())
+            && zone.store.vms_named(Some(self.seeker.project), name).await.map_err(Error::from)?.iter().all(|own| !matches!(own.place, Place::Here(_)))
+            && zone.must_avoid(&other.id, self.is_limited).await.map_err(Error::from)?
+        {
+            spec.name = Some(zone.naming(self.seeker.project).spare_name(name, fastrand::u32(..)));
+            (footprint, namesake) = site.appraise(&reading(), &spec).await?;
+        }
+        let request = Request { size: resources(footprint), ..self.placement_request.request.clone() };
+        Ok(Candidate { site, lead, request, local_name: spec.name.unwrap_or_default(), namesake, host_needs })
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use glebe_core::Result;
+use glebe_core::text::suggest;
 use glebe_http::Trust;
 use glebe_placement::{Branch, Link, Node, Request, Resources, Verdict, Weights, merge, rank, roll_up};
 use parking_lot::Mutex;
@@ -57,6 +58,11 @@ impl Peer {
             }
             _ => fault.below(name),
         }
+    }
+
+    /// The same, told how much the caller may learn.
+    pub fn serving(self, caller: &Caller) -> Self {
+        Self { client: self.client.limited(caller.is_limited), ..self }
     }
 
     pub fn relayed<T: Located>(&self, reply: Reply<T>) -> Reply<T> {
@@ -174,7 +180,7 @@ impl Zone {
     pub(super) fn candidates(&self, caller: &Caller, request: &Request) -> Vec<Peer> {
         let known = self.children.known.lock();
         let ranked = rank(known.iter().map(|it| &it.branch).filter(|_| self.settings.enable_zone_routing), request);
-        ranked.into_iter().map(|index| known[index].peer(self.id(), &caller.via, Some(caller.home()))).collect()
+        ranked.into_iter().map(|index| known[index].peer(self.id(), &caller.via, Some(caller.home())).serving(caller)).collect()
     }
 
     /// By child id, what its last description says of `request`.
@@ -207,6 +213,23 @@ impl Zone {
             Err(Fault::unavailable(format!("zone `{link}` is no longer linked to `{}`", self.settings.name))
                 .with_hint("Link it again with `glebe zone add`, or give its VMs up with `glebe zone forget`."))
         })
+    }
+
+    /// The next child on the caller's way, unless the request is for this zone itself.
+    pub(super) async fn toward(&self, caller: &Caller) -> Reply<Option<Peer>> {
+        let Some(way) = caller.way.as_deref().filter(|way| !way.is_empty()) else { return Ok(None) };
+        let ((link, rest), links) = (way.split_once('/').unwrap_or((way, "")), self.children.states());
+        let Some((child, ..)) = links.iter().find(|(row, ..)| row.settings.name == link) else {
+            // Users are told the zone's own name as the way to it.
+            if way == self.settings.name {
+                return Ok(None);
+            }
+            let hint = suggest(link, links.iter().map(|(row, ..)| row.settings.name.as_str()));
+            // Not `unknown`, which a parent would take for trouble with its link.
+            return Err(Fault::invalid(format!("zone `{}` has no child `{link}`", self.settings.name)).with_hint(hint));
+        };
+        let peer = self.peer(&child.id, link, &caller.via, caller.project.as_deref()).await?.serving(caller);
+        Ok(Some(Peer { client: peer.client.toward(rest), ..peer }))
     }
 
     /// This zone and all below it.

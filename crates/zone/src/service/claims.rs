@@ -186,7 +186,18 @@ impl Zone {
         let demand = Demand { inherited: placement_request.request.statics.clone(), ..demand };
         let claimant =
             Claimant { zone: self, caller, id, placement_request, ttl: Duration::from_secs(ttl.into()), demand };
-        self.latency.of(Placed::Claim, claimant.run()).await
+        if self.has_quota(caller.home()) {
+            // A VM's charge must not be rewritten as a claim's.
+            if self.store.vm(id).await?.is_some_and(|record| record.is_live()) {
+                return Err(used(id));
+            }
+            self.charge(caller, caller.home(), id, claimant.placement_request.request.size, claimant.ttl).await?;
+        }
+        let granted = self.latency.of(Placed::Claim, claimant.run()).await;
+        if granted.is_err() {
+            self.end_charging(caller.home(), id).await;
+        }
+        granted
     }
 
     pub async fn claim(&self, caller: &Caller, id: &str) -> Reply<Claim> {
@@ -208,7 +219,9 @@ impl Zone {
             },
             _ => return Err(used(id)),
         };
-        Ok(self.store.delete_claim(&claim).await?)
+        self.store.delete_claim(&claim).await?;
+        self.end_charging(&claim.project, id).await;
+        Ok(())
     }
 
     /// The claims on the zone's own hosts.

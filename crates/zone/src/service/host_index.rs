@@ -43,6 +43,14 @@ impl HostEntry {
         Spot::Host { id: self.id.clone(), pool: self.pool.clone() }
     }
 
+    pub fn has(&self, key: &str) -> bool {
+        self.capabilities.get(key).is_some()
+    }
+
+    pub fn shares_cluster_with(&self, other: &Traits) -> bool {
+        self.traits.site == other.site && self.traits.cluster.id == other.cluster.id
+    }
+
     /// What a site says of its host outranks any report.
     fn parse(row: &HostRow<String>, reports: &HashMap<String, Vec<String>>) -> Stored<Self> {
         let traits = row.traits()?;
@@ -163,6 +171,7 @@ impl Zone {
     pub(super) async fn reload_ledger(&self) -> Stored<()> {
         let reload = async {
             self.store.expire_claims().await?;
+            self.reload_quotas().await?;
             let mut reports = HashMap::<_, Vec<_>>::new();
             self.store
                 .reports()

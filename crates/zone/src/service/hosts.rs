@@ -1,27 +1,18 @@
 //! Lists the hosts of this zone, or of one below it.
 
-use glebe_core::text::suggest;
 use glebe_placement::{Resources, Room, Stock};
 
 use super::{Caller, Zone};
-use crate::api::{Code, DEFAULT_PROJECT, Fault, Host, HostQuery, Page, Paging, Reply};
+use crate::api::{DEFAULT_PROJECT, Host, Page, Paging, Reply};
 use crate::settings::Kind;
 use crate::store::Traits;
 
 impl Zone {
-    pub async fn hosts(&self, caller: &Caller, query: &HostQuery, paging: &Paging) -> Reply<Page<Host>> {
-        let Some(way) = query.zone.as_deref().filter(|way| !way.is_empty()) else {
-            return paging.cut(self.own_hosts().await?, |host| &host.id);
-        };
-        let ((link, rest), links) = (way.split_once('/').unwrap_or((way, "")), self.children.states());
-        let Some((child, ..)) = links.iter().find(|(row, ..)| row.settings.name == link) else {
-            let hint = suggest(link, links.iter().map(|(row, ..)| row.settings.name.as_str()));
-            // Not `unknown`, which a parent would take for trouble with its link.
-            return Err(Fault::new(Code::Invalid, format!("zone `{}` has no child `{link}`", self.settings.name))
-                .with_hint(hint));
-        };
-        let peer = self.peer(&child.id, link, &caller.via, None).await?;
-        peer.client.hosts(&HostQuery { zone: Some(rest.into()) }, paging).await.map_err(|fault| peer.relay(fault))
+    pub async fn hosts(&self, caller: &Caller, paging: &Paging) -> Reply<Page<Host>> {
+        match self.toward(caller).await? {
+            Some(peer) => peer.client.hosts(paging).await.map_err(|fault| peer.relay(fault)),
+            None => paging.cut(self.own_hosts().await?, |host| &host.id),
+        }
     }
 
     pub(super) async fn own_hosts(&self) -> Reply<Vec<Host>> {

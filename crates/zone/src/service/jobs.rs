@@ -16,8 +16,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::task::TaskTracker;
 
 use super::residents::busy;
-use super::{Caller, Zone};
-use crate::api::{Code, Fault, Job, JobOutcome, JobQuery, JobState, Reply};
+use super::{Caller, Zone, new_id};
+use crate::api::{Code, Fault, Job, JobOutcome, JobQuery, JobState, Reply, check_word};
 use crate::store::{JobRow, Lease, Place, Refusal, Stage, Stored, Task, Work, after, now};
 
 const DEFAULT_SECONDS: f64 = 3600.0;
@@ -56,10 +56,23 @@ impl Progress for Live {
     }
 }
 
-pub(super) fn task(vm: &str, id: &str, seconds: Option<f64>, work: Work) -> Reply<Task> {
-    match seconds.unwrap_or(DEFAULT_SECONDS) {
-        seconds if seconds > 0.0 => Ok(Task { vm: vm.into(), id: id.into(), seconds, deadline: None, is_discreet: false, work }),
-        _ => Err(Fault::invalid("`timeout` must be above 0")),
+pub(super) fn task(caller: &Caller, vm: &str, id: &str, seconds: Option<f64>, work: Work) -> Reply<Task> {
+    let seconds = Some(seconds.unwrap_or(DEFAULT_SECONDS)).filter(|&seconds| seconds > 0.0);
+    let seconds = seconds.ok_or_else(|| Fault::invalid("`timeout` must be above 0"))?;
+    let deadline = Some(after(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)));
+    Ok(Task { vm: vm.into(), id: id.into(), seconds, deadline, is_discreet: caller.is_limited, work })
+}
+
+pub(super) fn job_id(given: Option<String>) -> Reply<String> {
+    given.map_or_else(|| Ok(new_id()), |id| check_word("a job's id", &id).map(|()| id))
+}
+
+impl Task {
+    /// A job that is taken up again has only what is left of its time.
+    fn time_left(&self, is_resumed: bool) -> Duration {
+        let whole = Duration::try_from_secs_f64(self.seconds).unwrap_or(Duration::MAX);
+        let left = |deadline: i64| Duration::from_millis(deadline.saturating_sub(now()).try_into().unwrap_or_default());
+        self.deadline.filter(|_| is_resumed).map_or(whole, |deadline| left(deadline).min(whole))
     }
 }
 
@@ -149,15 +162,16 @@ impl Zone {
         let Some(mut job) = found.filter(|job| self.is_free(job) && matches!(job.outcome(), Ok(None))) else {
             return Ok(());
         };
+        // A copy of the store may be older than what its process went on to do.
+        let is_resumed = job.attempts > 0 || job.lease.holder != self.replica;
         self.store.take_job(&mut job, self.lease()).await?;
         if job.is_cancelled {
             live.cancel.cancel();
         }
         let outcome = match job.task() {
             Ok(task) => {
-                let limit = Duration::try_from_secs_f64(task.seconds).unwrap_or(Duration::MAX);
-                let run = Run::new(live.cancel.clone(), limit).watched_by(Arc::clone(live) as _);
-                let (zone, is_resumed) = (Arc::clone(self), job.attempts > 1);
+                let run = Run::new(live.cancel.clone(), task.time_left(is_resumed)).watched_by(Arc::clone(live) as _);
+                let zone = Arc::clone(self);
                 // A task of its own, so that a panic ends the job and is not met again at each restart.
                 let mut work = tokio::task::JoinSet::new();
                 work.spawn(async move { zone.perform(&run, task, is_resumed).await });
@@ -226,6 +240,11 @@ impl Zone {
             };
             return self.follow_up(caller, &job).await.map(|()| job);
         }
+        self.own_job(vm, id, query, cancel).await?.ok_or_else(unknown)
+    }
+
+    /// The same for one that this zone runs itself.
+    pub(super) async fn own_job(&self, vm: &str, id: &str, query: &JobQuery, cancel: bool) -> Reply<Option<Job>> {
         if cancel {
             self.store.cancel_job(vm, id).await?;
             self.live(vm, id).inspect(|live| live.cancel.cancel());
@@ -233,13 +252,13 @@ impl Zone {
         let deadline = Instant::now() + Duration::from_secs(query.wait.unwrap_or_default().min(LONGEST_WAIT).into());
         loop {
             let mut news = self.live(vm, id).map(|live| live.activity.subscribe());
-            let mut job = self.stored_job(vm, id).await?.ok_or_else(unknown)?;
+            let Some(mut job) = self.stored_job(vm, id).await? else { return Ok(None) };
             if let Some(news) = news.as_ref().filter(|_| job.outcome.is_none()) {
                 job.activity = news.borrow().clone();
             }
             let is_news = !job.activity.is_empty() && query.seen.as_ref().is_some_and(|seen| *seen != job.activity);
             if job.outcome.is_some() || is_news || Instant::now() >= deadline {
-                return Ok(job);
+                return Ok(Some(job));
             }
             match &mut news {
                 Some(news) => drop(timeout_at(deadline, news.changed()).await),

@@ -4,17 +4,23 @@
 //! Any request may be dropped at any `await`, as by a crash, and leaves a state that the next one or `upkeep` completes.
 
 mod admission;
+mod adoption;
 mod candidates;
 mod children;
 mod claims;
+mod discretion;
+mod estate;
 mod fresh;
 mod guards;
 mod host_index;
+mod host_rules;
 mod hosts;
 mod jobs;
 mod links;
 mod listing;
 mod name_mapping;
+mod operations;
+mod quotas;
 mod reports;
 mod request;
 mod residents;
@@ -22,6 +28,7 @@ mod room;
 mod routing;
 mod sampling;
 mod select;
+mod snapshots;
 mod survey;
 mod telemetry;
 mod tokens;
@@ -38,11 +45,12 @@ use glebe_core::{CancellationToken, Owner, Result, Run};
 use self::children::Children;
 use self::host_index::HostIndex;
 use self::jobs::Jobs;
+use self::quotas::Quotas;
 use self::residents::OwnSite;
 use self::sampling::Recorder;
 use self::telemetry::Latency;
 use self::tokens::Tokens;
-use crate::api::{DEFAULT_PROJECT, Token};
+use crate::api::{Code, DEFAULT_PROJECT, Fault, Reply, Token};
 use crate::settings::Settings;
 use crate::store::Store;
 
@@ -62,6 +70,7 @@ pub(crate) struct Zone {
     children: Children,
     tokens: Tokens,
     jobs: Jobs,
+    quotas: Quotas,
     recorder: Option<Recorder>,
     latency: Latency,
 }
@@ -78,12 +87,26 @@ pub(crate) struct Caller {
     pub tried: Vec<String>,
     /// The state that it works for, if it names one.
     pub owner: Option<Owner>,
+    /// Whether its token, or that at the start of its way, is limited to a project.
+    pub is_limited: bool,
+    /// The way to the one zone that it is meant for, if it names one.
+    pub way: Option<String>,
 }
 
 impl Caller {
     /// The project of what it makes.
     fn home(&self) -> &str {
         self.project.as_deref().unwrap_or(DEFAULT_PROJECT)
+    }
+
+    /// Whether it is about every VM of the sites, be it managed or not.
+    fn sees_estate(&self) -> bool {
+        self.project.is_none() && !self.is_limited
+    }
+
+    fn check_is_unlimited(&self, work: &str) -> Reply<()> {
+        let message = || format!("a token that is limited to a project may not {work}");
+        if self.is_limited { Err(Fault::new(Code::Forbidden, message())) } else { Ok(()) }
     }
 
     fn sees(&self, project: &str) -> bool {
@@ -95,7 +118,7 @@ impl Zone {
     pub async fn open(settings: Settings) -> Result<Arc<Self>> {
         let store = Store::open(&settings.database, &settings.folder).await?;
         let sites = settings.sites.iter().cloned().map(OwnSite::new).collect();
-        let (host_index, children, tokens, jobs) = Default::default();
+        let (host_index, children, tokens, jobs, quotas) = Default::default();
         let (recorder, latency) = (Recorder::open(&settings, store.zone_id())?, Latency::new()?);
         Ok(Arc::new(Self {
             settings,
@@ -106,6 +129,7 @@ impl Zone {
             children,
             tokens,
             jobs,
+            quotas,
             recorder,
             latency,
         }))

@@ -26,15 +26,17 @@ pub(super) struct OwnSite {
     pub sampling_trouble: Mutex<Option<String>>,
     /// For the pages that follow a first.
     pub listed: Mutex<Option<Listing>>,
+    /// Every VM that the last survey found, unless none has succeeded yet.
+    pub surveyed: Mutex<Option<Arc<Vec<Summary>>>>,
 }
 
-/// What a site listed, when, and for which tag.
-pub(super) type Listing = (Instant, Option<String>, Arc<Vec<Summary>>);
+/// What a site listed, when, and for which tags.
+pub(super) type Listing = (Instant, Vec<String>, Arc<Vec<Summary>>);
 
 impl OwnSite {
     pub fn new(source: SiteSource) -> Self {
-        let (site, trouble, sampling_trouble, listed) = Default::default();
-        Self { source, site, trouble, sampling_trouble, listed }
+        let (site, trouble, sampling_trouble, listed, surveyed) = Default::default();
+        Self { source, site, trouble, sampling_trouble, listed, surveyed }
     }
 
     pub fn name(&self) -> &str {
@@ -70,8 +72,7 @@ impl Home<'_> {
                 found => Ok(found),
             };
         }
-        let filter = Filter { name: Some(self.resident.local_name.clone()), ..Filter::default() };
-        for namesake in self.site.list(run, &filter).await? {
+        for namesake in self.namesakes(run).await? {
             let found = self.site.get(run, &namesake.id).await?;
             let found = found.filter(|vm| vm.owner.is_none_or(|owner| owner.is(self.owner)));
             if let Some(vm) = found.filter(|vm| vm.is_unfinished() && vm.cluster.id == self.resident.cluster_id) {
@@ -79,6 +80,11 @@ impl Home<'_> {
             }
         }
         Ok(None)
+    }
+
+    pub async fn namesakes(&self, run: &Run) -> Result<Vec<Summary>> {
+        let filter = Filter { name: Some(self.resident.local_name.clone()), is_rough: true, ..Filter::default() };
+        self.site.list(run, &filter).await
     }
 
     /// Whether a request to make it may still take effect, so that not finding it proves nothing.
@@ -100,13 +106,34 @@ pub(super) fn in_doubt(id: &str) -> Fault {
         .with_hint("Create it again, which makes no second one, or wait five minutes.")
 }
 
+pub(super) fn unrecorded(record: &Record) -> Fault {
+    let (id, name) = (&record.id, &record.name);
+    Fault::new(Code::Failed, format!("the creation of the VM {id} was cut short, and may have been finished without a record"))
+        .with_hint(format!(
+            "If its site has the VM, take it in with `glebe zone adopt --project {}`, which gives `{name}` its id again. If not, run `glebe zone forget {id}`.",
+            record.project
+        ))
+}
+
 pub(super) fn busy(id: &str) -> Fault {
     Fault::new(Code::Busy, format!("a job is at work on the VM {id}")).with_hint("Try again when it has ended.")
 }
 
+impl Resident {
+    /// Whether it may exist, finished, although the index does not know its id.
+    pub(super) fn is_unrecorded(&self) -> bool {
+        self.was_interrupted && self.local_id.is_none()
+    }
+}
+
 impl Zone {
     pub(super) fn naming<'a>(&'a self, project: &'a str) -> NameMapping<'a> {
-        NameMapping { mappings: &self.settings.mappings, project }
+        NameMapping { mappings: &self.settings.mappings, project, own_names: [None; 2] }
+    }
+
+    pub(super) fn naming_of<'a>(&'a self, record: &'a Record, resident: &'a Resident) -> NameMapping<'a> {
+        let next = resident.next_names.as_ref().map(|(public, local)| (public.as_str(), local.as_str()));
+        NameMapping { own_names: [Some((&record.name, &resident.local_name)), next], ..self.naming(&record.project) }
     }
 
     /// The zone, as the marks on its VMs name it.
@@ -169,7 +196,7 @@ impl Zone {
         }
         Ok(Home {
             site,
-            naming: self.naming(&record.project),
+            naming: self.naming_of(record, resident),
             record,
             resident,
             owner: self.owner(resident.is_guarded),
@@ -184,6 +211,7 @@ impl Zone {
             Some(vm) => Ok(vm),
             None if is_busy => Err(busy(&home.record.id)),
             None if home.may_yet_appear() => Err(in_doubt(&home.record.id)),
+            None if home.resident.is_unrecorded() => Err(unrecorded(home.record)),
             None => match self.follow(home).await? {
                 Some(vm) => Ok(vm),
                 None => {

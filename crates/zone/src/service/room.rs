@@ -12,7 +12,7 @@ use crate::api::{Code, Fault, Reply};
 use crate::store::{ClaimRow, Refusal, Spot, Stored};
 
 /// What `vm` takes now or at its next boot, whichever is more.
-fn usage(vm: &Vm) -> Resources {
+pub(super) fn usage(vm: &Vm) -> Resources {
     let now = Resources { cpus: vm.hardware.cpus().into(), memory: vm.hardware.memory.0, disk: 0 };
     now.zip(resources(Footprint::after(vm, &VmSpec::default())), u64::max)
 }

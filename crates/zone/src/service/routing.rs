@@ -32,6 +32,18 @@ impl Zone {
         Some(self.record(caller, id).await?).filter(Record::is_live).ok_or_else(|| deleted(id))
     }
 
+    /// The same, but `None` for a VM that the caller may look for among those that the zone does not manage.
+    pub(super) async fn indexed(&self, caller: &Caller, id: &str) -> Reply<Option<Record>> {
+        if !caller.sees_estate() {
+            return self.live_record(caller, id).await.map(Some);
+        }
+        let is_meant = |record: &Record| match &caller.way {
+            Some(way) => way.is_empty() && matches!(record.place, Place::Here(_)),
+            None => record.is_live(),
+        };
+        Ok(self.store.vm(id).await?.filter(is_meant))
+    }
+
     pub(super) async fn peer_of(&self, via: &[String], record: &Record, route: &Route) -> Reply<Peer> {
         self.peer(&route.child, &route.link, via, Some(&record.project)).await
     }
@@ -104,7 +116,7 @@ impl Zone {
         match self.vm(caller, id).await {
             Ok(view) => {
                 let message = format!("`{}` can be reached, so it is not lost", view.vm.name);
-                return Err(Fault::new(Code::Conflict, message).with_hint("Delete it with `glebe vm delete`."));
+                return Err(Fault::new(Code::Conflict, message).with_hint("Delete it with Terraform, or with `DELETE /v1/vms/ID`."));
             }
             Err(fault) if fault.code == Code::Deleted => return Ok(()),
             Err(_) => {}

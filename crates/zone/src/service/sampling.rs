@@ -11,7 +11,7 @@ use glebe_vm::{Site, Usage};
 use tokio::sync::Notify;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
-use super::residents::{Home, OwnSite};
+use super::residents::OwnSite;
 use super::{Zone, reading};
 use crate::api::Reply;
 use crate::settings::Settings;
@@ -73,9 +73,12 @@ impl Zone {
 
     async fn sample(&self, own: &OwnSite, history: &History) -> Result<()> {
         let site = own.connected().await?;
-        let residents = self.residents_of(own, site).await?;
+        let (residents, roster) = (self.residents_of(own, site).await?, self.roster().await?);
         let placed = residents.iter().filter_map(|(id, resident)| Some((id, resident.local_id.as_deref()?)));
-        let (keys, ids): (Vec<_>, Vec<_>) = placed.map(|(id, local_id)| (key(id, local_id), local_id)).unzip();
+        // Under its site's id, which it keeps when it is adopted.
+        let surveyed = own.surveyed.lock().clone().unwrap_or_default();
+        let unmanaged = surveyed.iter().filter(|vm| roster.find(vm).is_none()).map(|vm| (&vm.id, vm.id.as_str()));
+        let (keys, ids): (Vec<_>, Vec<_>) = placed.chain(unmanaged).map(|(id, local_id)| (key(id, local_id), local_id)).unzip();
         if ids.is_empty() {
             return Ok(());
         }
@@ -114,34 +117,40 @@ impl Zone {
         }
     }
 
-    /// An archive goes only on the index's word that its VM has. One that the index never heard of stays.
+    /// An archive goes only on the index's word that its VM has. That of a VM which the zone did not manage goes when no
+    /// site has it and a month has brought no sample, since a site may hide a VM for a while.
     async fn prune(&self, history: &History) -> Result<()> {
-        let live: HashSet<_> = self.store.residents().await?.iter().filter_map(key_of).collect();
-        for key in history.keys().await?.into_iter().filter(|key| !live.contains(key)) {
-            let Some((id, _)) = key.rsplit_once('.') else { continue };
-            if self.store.vm(id).await?.is_some_and(|record| key_of(&record).as_ref() != Some(&key)) {
-                history.delete(&key).await?;
+        let mut live: HashSet<_> = self.store.residents().await?.iter().filter_map(key_of).collect();
+        let surveys: Option<Vec<_>> = self.sites.iter().map(|site| site.surveyed.lock().clone()).collect();
+        live.extend(surveys.iter().flatten().flat_map(|vms| vms.iter()).map(|vm| key(&vm.id, &vm.id)));
+        for stored in history.keys().await?.into_iter().filter(|key| !live.contains(key)) {
+            let Some((id, local_id)) = stored.rsplit_once('.') else { continue };
+            let is_gone = match self.store.vm(id).await? {
+                Some(record) => key_of(&record).as_ref() != Some(&stored),
+                None if id == local_id && surveys.is_some() => {
+                    let month = history.chart(&stored, "31d".parse().map_err(Error::failed)?, glebe_vm::now()).await;
+                    month.warnings.is_empty() && month.series.values().all(|it| it.average.iter().all(Option::is_none))
+                }
+                None => false,
+            };
+            if is_gone {
+                history.delete(&stored).await?;
             }
         }
         Ok(())
     }
 
-    pub(super) async fn chart(&self, record: &Record, span: Span) -> Reply<Chart> {
+    pub(super) async fn chart(&self, site: &str, id: &str, local_id: Option<&str>, span: Span) -> Reply<Chart> {
         let now = glebe_vm::now();
-        let (Place::Here(resident), Some(recorder)) = (&record.place, &self.recorder) else {
-            let Home { site, resident, .. } = self.home(record).await?;
-            let local_id = resident.local_id.as_deref().ok_or_else(|| Error::refused("it is not made yet"))?;
+        let Some(recorder) = &self.recorder else {
+            let local_id = local_id.ok_or_else(|| Error::refused("it is not made yet"))?;
+            let rates = self.own_site(site)?.connected().await?.rates(&reading(), local_id).await?;
             let warning = format!("zone `{}` keeps no history, so these are only current values", self.settings.name);
-            return Ok(Chart {
-                warnings: vec![warning],
-                ..Chart::of_present(site.rates(&reading(), local_id).await?, now)
-            });
+            return Ok(Chart { warnings: vec![warning], ..Chart::of_present(rates, now) });
         };
         // The site is not asked: its VMs' past matters most while it is down.
-        let mut chart = recorder.history.chart(&key_of(record).unwrap_or_else(|| key(&record.id, "")), span, now).await;
-        let trouble = self
-            .own_site(&resident.site)
-            .map_or_else(|error| Some(error.chain()), |own| own.sampling_trouble.lock().clone());
+        let mut chart = recorder.history.chart(&key(id, local_id.unwrap_or_default()), span, now).await;
+        let trouble = self.own_site(site).map_or_else(|error| Some(error.chain()), |own| own.sampling_trouble.lock().clone());
         chart.warnings.extend(trouble.map(|reason| format!("its site could not be sampled in full: {reason}")));
         Ok(chart)
     }

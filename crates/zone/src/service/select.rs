@@ -16,10 +16,20 @@ use crate::store::Place;
 
 impl Zone {
     pub async fn select(&self, caller: &Caller, demand: Demand) -> Reply<Selection> {
+        let selection = self.select_place(caller, demand.clone()).await?;
+        let Some(size) = selection.size else { return Ok(selection) };
+        Ok(match self.rehearse_charge(caller, &demand, size).await? {
+            Some(reason) => Selection { verdicts: vec![Verdict::here(Standing::Full, reason)], ..Selection::default() },
+            None => selection,
+        })
+    }
+
+    /// The same, whatever this zone's quotas say.
+    pub(super) async fn select_place(&self, caller: &Caller, demand: Demand) -> Reply<Selection> {
         let (placement_request, mut refusals) = (self.placement_request(caller, &demand)?, Refusals::new(caller));
         let seeker = placement_request.seeker("", caller.home());
         let mut chosen = match &demand.vm {
-            Some(spec) => self.select_for_vm(&placement_request, seeker, spec, &mut refusals).await?,
+            Some(spec) => self.select_for_vm(caller, &placement_request, seeker, spec, &mut refusals).await?,
             None => {
                 self.reload_ledger().await?;
                 self.select_host(&placement_request.request, seeker, |_| true, &mut refusals).await?
@@ -53,6 +63,7 @@ impl Zone {
 
     async fn select_for_vm(
         &self,
+        caller: &Caller,
         placement_request: &PlacementRequest,
         seeker: Seeker<'_>,
         spec: &VmSpec,
@@ -62,7 +73,7 @@ impl Zone {
         let namesakes = self.store.vms_named(Some(seeker.project), spec.name.as_deref().unwrap_or_default()).await?;
         let own = namesakes.iter().find(|record| matches!(record.place, Place::Here(_)));
         let seeker = Seeker { id: own.map_or("", |record| &record.id), ..seeker };
-        let mut candidates = Candidates::new(self, placement_request, seeker, spec, None).await?;
+        let mut candidates = Candidates::new(self, placement_request, seeker, caller.is_limited, spec, None).await?;
         while let Some(candidate) = candidates.next(refusals).await? {
             if let Some(vm) = self.stranger(candidate.namesake.as_ref()).filter(|_| own.is_none()) {
                 return Err(taken_on_site(self, vm));
@@ -94,7 +105,7 @@ impl Zone {
         let reason = format!("host `{}` has room for {}{caveat}", traits.name, request.size);
         refusals.note_own(Verdict::here(Standing::Chosen, reason));
         let mut selection =
-            Selection { zone: Some(String::new()), host: Some(traits.name.clone()), ..Selection::default() };
+            Selection { zone: Some(String::new()), host: Some(traits.name.clone()), size: Some(request.size), ..Selection::default() };
         if let Some(site) = &traits.site {
             selection.cluster = Some(self.naming(seeker.project).public(Kind::Cluster, &traits.cluster.name).into());
             if let Ok(site) = self.own_site(site)?.connected().await {

@@ -1,20 +1,25 @@
 //! Learns the hosts of the zone's own sites, and corrects the ledger by what really runs there.
 
 use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use glebe_core::Result;
 use glebe_placement::{Capabilities, Request, Resources, Standing, Value, Verdict, key};
 use glebe_vm::{Filter, HostOffer, LocalSite, Site, Summary};
+use tokio::time::sleep;
 
 use super::host_index::host_id;
 use super::residents::OwnSite;
 use super::{Zone, reading};
 use crate::api::DEFAULT_PROJECT;
 use crate::settings::Kind;
-use crate::store::{ClaimRow, HostRow, Refusal, Resident, Spot, Stored, Traits, after, now};
+use crate::store::{ClaimRow, HostRow, Place, Record, Refusal, Resident, Spot, Stored, Traits, after, now};
 
 const SHORTEST_LIFE: Duration = Duration::from_secs(15);
+/// For all requests of one survey together. Each has a limit of its own.
+const SURVEY_LIMIT: Duration = Duration::from_secs(300);
 
 /// What a guest takes of its host now.
 fn usage(vm: &Summary) -> Resources {
@@ -38,7 +43,10 @@ impl Zone {
 
     /// Surveys one site, and notes for callers and the log how that went.
     pub(super) async fn survey(&self, own: &OwnSite) -> Result<()> {
-        let outcome = Box::pin(self.read_site(own)).await;
+        let outcome = tokio::select! {
+            outcome = Box::pin(self.read_site(own)) => outcome,
+            never = self.keep_hosts(own) => match never {},
+        };
         let trouble = outcome.as_ref().err().map(glebe_core::Error::chain);
         match (std::mem::replace(&mut *own.trouble.lock(), trouble.clone()), trouble) {
             (Some(_), None) => tracing::info!(site = own.name(), "a site answers again"),
@@ -48,6 +56,20 @@ impl Zone {
             _ => {}
         }
         outcome
+    }
+
+    fn host_life(&self) -> Duration {
+        self.settings.report_life().max(SHORTEST_LIFE)
+    }
+
+    /// A site that is only slow keeps its hosts while it is being surveyed.
+    async fn keep_hosts(&self, own: &OwnSite) -> Infallible {
+        loop {
+            sleep(self.host_life() / 5).await;
+            if own.trouble.lock().is_none() {
+                self.store.extend_hosts(&host_id(Some(own.name()), ""), after(self.host_life())).await.ok();
+            }
+        }
     }
 
     /// Why none of the zone's own hosts takes `request`.
@@ -65,12 +87,20 @@ impl Zone {
     }
 
     async fn read_site(&self, own: &OwnSite) -> Result<()> {
-        let (site, run) = (own.connected().await?, reading());
+        let (site, run) = (own.connected().await?, reading().with_limit(SURVEY_LIMIT));
         // Read before the site is, so that no correction can undo what a job has done since.
         let claims = self.store.used_claims().await?;
         let busy: HashSet<_> = self.store.running_jobs().await?.into_iter().map(|job| job.vm).collect();
         let earlier = self.residents_of(own, site).await?;
-        let (offers, vms) = (site.offers(&run).await?, site.list(&run, &Filter::default()).await?);
+        let roster = self.roster().await?;
+        let everything = Filter { is_rough: true, ..Filter::default() };
+        let (mut offers, vms) = tokio::try_join!(site.offers(&run), site.list(&run, &everything))?;
+        let (private, vms) = (self.private_volumes(own.name(), site, &run).await?, Arc::new(vms));
+        offers.iter_mut().for_each(|offer| offer.templates.retain(|template| !private.contains(&template.id)));
+        *own.surveyed.lock() = Some(Arc::clone(&vms));
+        for (vm, record) in vms.iter().filter_map(|vm| Some((vm, roster.find(vm)?))).filter(|(_, it)| !busy.contains(&it.id)) {
+            self.keep_track(own, vm, record).await;
+        }
         let later = self.residents_of(own, site).await?;
 
         let ours: HashSet<_> = earlier.values().chain(later.values()).filter_map(|it| it.local_id.as_ref()).collect();
@@ -111,6 +141,20 @@ impl Zone {
         }
         // So that the ledger has a new site's hosts before the zone's first request.
         Ok(self.reload_ledger().await?)
+    }
+
+    /// Notes what has happened to a VM behind the zone's back: a new name, or a migration from another of its sites.
+    async fn keep_track(&self, own: &OwnSite, vm: &Summary, record: &Record) {
+        let Place::Here(resident) = &record.place else { return };
+        if resident.local_id.is_none() {
+            return;
+        }
+        if resident.site == own.name() {
+            let naming = self.naming_of(record, resident);
+            self.note_name(record, naming.public_name(&vm.name), Some(&vm.name), true).await;
+        } else if let Ok(home) = self.home(record).await {
+            self.look_at(&home).await.ok();
+        }
     }
 
     /// Records where a VM really is and what it takes. While its group has another claim on that host, it stays put.
@@ -157,7 +201,7 @@ impl Zone {
             (key::CLUSTER, Value::words([naming.public(Kind::Cluster, &offer.cluster.named.name)])),
             (key::HYPERVISOR, Value::words([offer.hypervisor])),
             (key::PLATFORM, Value::words([site.rules().platform])),
-            (key::TEMPLATE, public(Kind::Template, &offer.templates)),
+            (key::TEMPLATE, public(Kind::Template, &offer.templates.iter().map(|it| it.name.clone()).collect::<Vec<_>>())),
             (key::NETWORK, public(Kind::Network, &offer.networks)),
         ];
         let all = numbers.map(|(key, number)| (key, Value::Number(number as f64))).chain(words);
@@ -171,8 +215,6 @@ impl Zone {
         };
         let promised = if offer.is_quota { real } else { self.overcommitted(real) };
         let ((id, pool), room) = (spot_of(own.name(), offer), promised.zip(foreign, u64::saturating_sub));
-        // A slow survey must not let the hosts lapse before the next one ends.
-        let life = self.settings.report_life().max(SHORTEST_LIFE);
-        HostRow { id, pool, traits, room, expires_at: if offer.is_up { after(life) } else { now() } }
+        HostRow { id, pool, traits, room, expires_at: if offer.is_up { after(self.host_life()) } else { now() } }
     }
 }

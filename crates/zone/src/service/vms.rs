@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use glebe_history::{Chart, Span};
 use glebe_vm::plan::Plan;
-use glebe_vm::{Argument, Failure, Site, Vm};
+use glebe_vm::{Argument, Site, Vm};
 
 use super::admission::Admission;
-use super::jobs::task;
-use super::residents::Home;
+use super::jobs::{job_id, task};
+use super::residents::{Home, deleted};
 use super::telemetry::Placed;
 use super::unique_names::check_name;
-use super::{Caller, Zone, new_id, reading};
+use super::{Caller, Zone, reading};
 use crate::api::{
     Action, ActionRequest, DeletionCheck, Fault, Job, Located, PlanRequest, Reply, VmRequest, VmView, check_word,
 };
@@ -20,8 +20,8 @@ use crate::store::{Place, Record, Stage, Work};
 /// If `$record` is routed, returns `$call`'s fault as it reads here, or else gives its reply to `$then` and returns that.
 macro_rules! forward {
     ($zone:ident, $caller:ident, $record:ident, |$peer:ident| $call:expr, |$route:pat_param, $reply:pat_param| $then:expr) => {
-        if let Place::Below(route) = &$record.place {
-            let $peer = $zone.peer_of(&$caller.via, &$record, route).await?;
+        if let $crate::store::Place::Below(route) = &$record.place {
+            let $peer = $zone.peer_of(&$caller.via, &$record, route).await?.serving($caller);
             return match ($call.await, route) {
                 (Ok($reply), $route) => Ok($then),
                 (Err(fault), _) => Err($zone.heed(&$record, route, &$peer, fault).await),
@@ -30,31 +30,34 @@ macro_rules! forward {
     };
 }
 
-fn job_id(given: Option<String>) -> Reply<String> {
-    given.map_or_else(|| Ok(new_id()), |id| check_word("a job's id", &id).map(|()| id))
-}
+pub(super) use forward;
 
 impl Zone {
     pub async fn vm(&self, caller: &Caller, id: &str) -> Reply<VmView> {
-        let record = self.live_record(caller, id).await?;
-        let view = self.view(caller, &record).await?;
-        self.note_name(&record, &view.vm.name, view.is_busy).await;
-        Ok(view)
-    }
-
-    async fn view(&self, caller: &Caller, record: &Record) -> Reply<VmView> {
-        forward!(self, caller, record, |peer| peer.client.vm(&record.id), |_, view| view.below(&peer.name));
-        let home = self.home(record).await?;
+        let record = match self.indexed(caller, id).await? {
+            Some(record) => record,
+            None => return Box::pin(self.unmanaged_vm(caller, id)).await,
+        };
+        forward!(self, caller, record, |peer| peer.client.vm(&record.id), |_, view| {
+            self.note_name(&record, &view.vm.name, None, view.is_busy).await;
+            VmView { pending_changes: view.vm.pending_changes(), ..view }.below(&peer.name)
+        });
+        let home = self.home(&record).await?;
         let (is_busy, vm) = (self.store.is_busy(&record.id).await?, self.look_at(&home).await?);
+        self.note_name(&record, home.naming.public_name(&vm.name), Some(&vm.name), is_busy).await;
         let resumable_from = home.resident.template.clone().filter(|_| home.resident.is_provisional);
         let resumable_by = resumable_from.as_ref().and(home.resident.maker()).map(|maker| maker.to_string());
-        Ok(VmView { project: record.project.clone(), vm: home.outward(vm), is_busy, resumable_from, resumable_by })
+        let (project, pending_changes) = (record.project.clone(), vm.pending_changes());
+        Ok(VmView { project, vm: home.outward(vm), is_busy, resumable_from, resumable_by, unmanaged: false, pending_changes })
     }
 
     pub async fn metrics(&self, caller: &Caller, id: &str, span: Span) -> Reply<Chart> {
-        let record = self.live_record(caller, id).await?;
+        let Some(record) = self.indexed(caller, id).await? else {
+            return Box::pin(self.unmanaged_chart(caller, id, span)).await;
+        };
         forward!(self, caller, record, |peer| peer.client.metrics(id, span), |_, chart| chart);
-        self.chart(&record, span).await
+        let Place::Here(resident) = &record.place else { return Err(deleted(id)) };
+        self.chart(&resident.site, id, resident.local_id.as_deref(), span).await
     }
 
     pub async fn put_vm(self: &Arc<Self>, caller: &Caller, id: &str, mut request: VmRequest) -> Reply<Job> {
@@ -64,13 +67,14 @@ impl Zone {
         request.handover.iter().try_for_each(|handover| check_word("a ticket", &handover.ticket))?;
         let work =
             Work::Change { spec: request.spec.clone(), announced: request.announced.clone().unwrap_or_default() };
-        let task = task(id, &job, request.timeout, work)?;
+        let task = task(caller, id, &job, request.timeout, work)?;
         let Some(announced) = &request.announced else {
             let admission = Admission { zone: self, caller, id, request: &request };
             return self.latency.of(Placed::Vm, Box::pin(admission.run())).await;
         };
         let renames = announced.iter().any(|change| change.subject.argument == Argument::Name);
         let record = self.live_record(caller, id).await?;
+        Box::pin(self.charge_growth(caller, &record, &request.spec)).await?;
         let record = self.reserve_name(record, request.spec.name.as_deref().filter(|_| renames)).await?;
         forward!(self, caller, record, |peer| peer.client.put_vm(id, &request, caller.owner), |_, job| job
             .below(&peer.name));
@@ -92,6 +96,7 @@ impl Zone {
         let job = job_id(request.job.take())?;
         request.job = Some(job.clone());
         let task = task(
+            caller,
             id,
             &job,
             request.timeout,
@@ -115,8 +120,12 @@ impl Zone {
         forward!(self, caller, record, |peer| peer.client.plan(id, &request), |_, plan| plan);
         let home = self.home(&record).await?;
         let vm = self.recall(&home, request.vm).await?;
-        home.resident.check_disks(&request.spec, &vm).map_err(Failure::from)?;
-        Ok(home.site.preview(&reading(), &vm, &home.naming.spec_inward(&request.spec)).await?)
+        let next_names = self.next_names(&home, request.spec.name.as_deref(), caller.is_limited).await?;
+        let mut naming = home.naming;
+        naming.own_names[1] = next_names.as_ref().map(|(public, local)| (public.as_str(), local.as_str()));
+        let spec = naming.tags_inward(naming.spec_inward(&request.spec), Some(&vm));
+        let plan = async { self.check_devices(&home, &spec, &vm).await?; home.site.preview(&reading(), &vm, &spec).await };
+        self.discreetly(caller, &home, &(&request.spec, &vm), plan.await).await.map(|plan| naming.plan_outward(plan))
     }
 
     pub async fn check_deletion(&self, caller: &Caller, id: &str, request: DeletionCheck) -> Reply<()> {
@@ -124,7 +133,8 @@ impl Zone {
         forward!(self, caller, record, |peer| peer.client.check_deletion(id, &request), |_, ()| ());
         let home = self.home(&record).await?;
         let vm = self.recall(&home, request.vm).await?;
-        Ok(home.site.preview_deletion(&reading(), &vm, &home.resident.terms(request.terms, &vm)).await?)
+        let checked = home.site.preview_deletion(&reading(), &vm, &home.resident.terms(request.terms, &vm)).await;
+        self.discreetly(caller, &home, &vm, checked).await
     }
 
     /// The VM that the caller read earlier, or else as it is now. Its id is never the caller's to choose.

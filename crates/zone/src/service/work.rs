@@ -1,7 +1,7 @@
 //! What a job does to a VM on one of the zone's own sites. The site's planner and guards decide as they do for anybody.
 //!
-//! Invariant: each kind of work can be taken up again from wherever a crash left it, except a reboot and a migration,
-//! which are never repeated.
+//! Invariant: work towards a spec can be taken up again from wherever a crash left it, until its deadline. An order is
+//! never given a second time, since somebody may have undone the first meanwhile.
 
 use std::time::Duration;
 
@@ -9,7 +9,6 @@ use glebe_core::{Error, ErrorKind, Result, Run};
 use glebe_vm::plan::{Change, narrow};
 use glebe_vm::{Converged, Deletion, Failure, Outcome, PowerRequest, Reference, Site, Status, Vm, VmMark, VmSpec};
 
-use super::guards::check_attachments;
 use super::residents::{Home, deleted, in_doubt};
 use super::{Zone, reading};
 use crate::api::{Action, JobOutcome};
@@ -25,11 +24,25 @@ pub(super) struct Worker<'a> {
     pub zone: &'a Zone,
     pub run: &'a Run,
     pub home: Home<'a>,
-    outcome: JobOutcome,
+    pub outcome: JobOutcome,
+}
+
+pub(super) fn not_repeated() -> Failure {
+    let error = Error::new(ErrorKind::Unanswered, "its zone was restarted meanwhile");
+    let hint = "The order may have taken effect, so it was not repeated. Check before you give it again.";
+    Failure::during("carrying out the order")(error.with_hint(hint))
+}
+
+fn out_of_time() -> Failure {
+    let error = Error::failed("its time ran out while its zone was away");
+    Failure::during("taking up its job")(error.with_hint("Nothing more was done. Ask again if you still want it."))
 }
 
 impl Zone {
     pub(super) async fn perform(&self, run: &Run, task: Task, is_resumed: bool) -> Result<JobOutcome> {
+        if let Work::Operate(operation) = &task.work {
+            return Ok(Box::pin(self.operate(run, operation, is_resumed)).await);
+        }
         // Rewriting the row keeps anybody who has found no VM a moment ago from marking it as deleted now.
         let mut record =
             self.store.amend(&task.vm, |record| record.is_live()).await?.ok_or_else(|| deleted(&task.vm))?;
@@ -44,21 +57,38 @@ impl Zone {
         {
             record = self.store.vm(&task.vm).await?.ok_or_else(|| deleted(&task.vm))?;
         }
+        if let Work::Create { spec } | Work::Change { spec, .. } = &task.work
+            && let Some(names) = self.next_names(&self.home(&record).await?, spec.name.as_deref(), task.is_discreet).await?
+        {
+            let note = |record: &mut Record| record.resident().map(|it| it.next_names = Some(names.clone())).is_some();
+            record = self.store.amend(&task.vm, note).await?.ok_or_else(|| deleted(&task.vm))?;
+        }
         let mut worker = Worker { zone: self, run, home: self.home(&record).await?, outcome: JobOutcome::default() };
         let is_creation = matches!(task.work, Work::Create { .. });
-        let done = match task.work {
+        let done = match task.work.clone() {
+            _ if run.limit().is_zero() => Err(out_of_time()),
             Work::Create { spec } => Box::pin(worker.create(&spec)).await,
             Work::Change { spec, announced } => Box::pin(worker.change(&spec, &announced)).await,
             Work::Act { action, host, terms } => Box::pin(worker.act(action, host, terms, is_resumed)).await,
+            Work::Snapshot(order) if !is_resumed => Box::pin(worker.work_on_snapshots(&order)).await,
+            Work::Snapshot(_) | Work::Operate(_) => Err(not_repeated()),
         };
         if is_creation && matches!(&done, Err(Failure::Step { cause, .. }) if cause.kind() == ErrorKind::Unanswered) {
             let doubt = |record: &mut Record| record.resident().map(|it| it.in_doubt_until = after(DOUBT)).is_some();
             self.store.amend(&task.vm, doubt).await?;
         }
+        if is_creation && is_resumed && done.is_err() {
+            // Its site may show the VM finished, and so without the mark that would prove it to be this one.
+            let is_in_doubt = worker.home.namesakes(&reading()).await.map_or(true, |found| !found.is_empty());
+            self.store.amend(&task.vm, |record| record.resident().map(|it| it.was_interrupted = is_in_doubt).is_some()).await?;
+        }
         let mut outcome = worker.outcome;
         let concluded = self.conclude(&task.vm, is_deletion, &mut outcome).await;
         match done {
-            Err(failure) => outcome.record(failure),
+            Err(failure) => {
+                let known = (&task.work, outcome.vm.clone());
+                outcome.record(self.conceal(failure, &record.project, task.is_discreet, &known).await);
+            }
             // The survey and the next look at the VM do the same.
             Ok(()) => concluded.unwrap_or_else(|error| {
                 tracing::warn!(vm = task.vm, reason = error.chain(), "cannot update the index")
@@ -74,14 +104,15 @@ impl Zone {
         let Some(vm) = home.locate(&reading()).await? else {
             outcome.vm = None;
             let is_elsewhere = !is_deletion && self.follow(&home).await?.is_some();
-            return if is_elsewhere || home.may_yet_appear() {
+            return if is_elsewhere || home.may_yet_appear() || home.resident.is_unrecorded() {
                 Ok(())
             } else {
                 Ok(self.store.mark_deleted(&record).await?)
             };
         };
-        let shown = outcome.vm.get_or_insert_with(|| home.outward(vm.clone()));
-        self.note_name(&record, &shown.name, false).await;
+        outcome.vm.get_or_insert_with(|| home.outward(vm.clone()));
+        self.note_name(&record, home.naming.public_name(&vm.name), Some(&vm.name), false).await;
+        self.note_volumes(&home, &vm).await?;
         Ok(self.record_usage(&home, &vm).await.map(drop)?)
     }
 }
@@ -92,7 +123,7 @@ impl Worker<'_> {
     }
 
     /// The VM, with its id on record, since the work that follows may remove the mark that it was found by.
-    async fn existing(&self) -> Outcome<Vm> {
+    pub async fn existing(&self) -> Outcome<Vm> {
         let vm = self.find().await?.ok_or_else(|| Failure::during(READING)(deleted(&self.home.record.id).into()))?;
         if self.home.resident.local_id.is_none() {
             self.record_birth(&vm, &VmSpec::default()).await?;
@@ -125,9 +156,13 @@ impl Worker<'_> {
         .await
     }
 
-    async fn keep_apart(&self, vm: &Vm) -> Outcome<()> {
-        let Some(group) = &self.home.resident.anti_affinity else { return Ok(()) };
-        self.home.site.keep_apart(self.run, vm, &format!("{}.{group}", self.home.record.project)).await
+    /// Checks the spec's devices and cluster, and notes whose the VM's disks are.
+    async fn prepare(&self, spec: &VmSpec, vm: &Vm) -> Outcome<()> {
+        self.zone.check_devices(&self.home, spec, vm).await?;
+        if let Some(cluster) = spec.cluster.as_ref().filter(|to| !to.matches(&vm.cluster)) {
+            self.allowed_hosts(cluster)?;
+        }
+        self.zone.note_volumes(&self.home, vm).await.map_err(|refusal| Failure::during(RECORDING)(refusal.into()))
     }
 
     /// Notes the guard before any step, so that no failure leaves a VM which has run without it.
@@ -141,11 +176,15 @@ impl Worker<'_> {
     async fn create(&mut self, spec: &VmSpec) -> Outcome<()> {
         let (Home { site, resident, .. }, run) = (&self.home, self.run);
         // Only the template that it was admitted with has been checked.
-        let mut spec = self.home.naming.spec_inward(&VmSpec { template: resident.template.clone(), ..spec.clone() });
+        let spec = self.home.naming.spec_inward(&VmSpec { template: resident.template.clone(), ..spec.clone() });
         self.outcome.born.clone_from(&resident.born);
         self.note_guard(&spec).await?;
         let found = if resident.local_id.is_some() { Some(self.existing().await?) } else { None };
-        found.as_ref().map_or_else(|| check_attachments(&spec, None), |vm| resident.check_disks(&spec, vm))?;
+        let mut spec = self.home.naming.tags_inward(spec, found.as_ref());
+        match &found {
+            Some(vm) => self.prepare(&spec, vm).await?,
+            None => self.zone.check_attachments(&resident.site, &self.home.record.project, &spec, None).await?,
+        }
         let vm = match found {
             Some(finished) if !finished.is_unfinished() => finished,
             found => {
@@ -162,33 +201,34 @@ impl Worker<'_> {
                 let vm = site.find(run, &site.begin_creation(run, &as_begun, &()).await?).await?;
                 self.record_birth(&vm, &spec).await?;
                 self.outcome.born = Some(self.home.outward(vm.clone()));
-                self.keep_apart(&vm).await?;
+                self.hold_to_placement(&vm).await?;
                 vm
             }
         };
         self.make_room(&vm, &spec).await?;
         let converged = site.finish_creation(run, &vm.id, &spec, &()).await?;
         if converged.vm.cluster != vm.cluster {
-            self.keep_apart(&converged.vm).await?;
+            self.hold_to_placement(&converged.vm).await?;
         }
         self.record_result(converged, &spec).await
     }
 
     async fn change(&mut self, spec: &VmSpec, announced: &[Change]) -> Outcome<()> {
-        let (vm, spec) = (self.existing().await?, self.home.naming.spec_inward(spec));
+        let (vm, naming) = (self.existing().await?, self.home.naming);
+        let spec = naming.tags_inward(naming.spec_inward(spec), Some(&vm));
         if self.home.resident.is_provisional {
             // Whoever has planned a change to it knows its id.
             self.amend(|resident| resident.is_provisional = false).await?;
         }
         self.note_guard(&spec).await?;
-        self.home.resident.check_disks(&spec, &vm)?;
+        self.prepare(&spec, &vm).await?;
         self.make_room(&vm, &narrow(&spec, &vm, announced)).await?;
         if vm.is_unfinished() {
-            self.keep_apart(&vm).await?;
+            self.hold_to_placement(&vm).await?;
         }
         let converged = self.home.site.converge(self.run, &vm.id, &spec, announced).await?;
         if converged.vm.cluster.id != self.home.resident.cluster_id {
-            self.keep_apart(&converged.vm).await?;
+            self.hold_to_placement(&converged.vm).await?;
         }
         self.record_result(converged, &spec).await
     }
@@ -208,6 +248,7 @@ impl Worker<'_> {
                     return if self.home.may_yet_appear() { Err(doubt()) } else { Ok(()) };
                 };
                 self.outcome.acted = true;
+                self.prepare(&VmSpec::default(), &vm).await?;
                 return site.delete(run, &vm.id, &self.home.resident.terms(terms, &vm)).await;
             }
             Action::Start => PowerRequest::Start,
@@ -217,17 +258,21 @@ impl Worker<'_> {
             Action::Migrate => PowerRequest::Migrate(host.map(Reference::by_name)),
         };
         let vm = self.existing().await?;
-        let lacks_only_its_start = vm.mark == Some(VmMark::Restarting) && vm.status == Status::Stopped;
-        if is_resumed && matches!(request, PowerRequest::Reboot | PowerRequest::Migrate(None)) && !lacks_only_its_start
-        {
-            let error = Error::new(ErrorKind::Unanswered, "its zone was restarted meanwhile");
-            let hint = "The order may have taken effect, so it was not repeated. Check before you give it again.";
-            return Err(Failure::during("carrying out the order")(error.with_hint(hint)));
+        let lacks_only_its_start = vm.mark == Some(VmMark::Restarting) && matches!(vm.status, Status::Stopped | Status::Paused);
+        if is_resumed {
+            self.outcome.acted = true;
+            match &request {
+                PowerRequest::Start | PowerRequest::Reboot if lacks_only_its_start => {}
+                PowerRequest::Start if !matches!(vm.status, Status::Stopped | Status::Paused) && vm.status.has_guest() => {}
+                PowerRequest::Stop | PowerRequest::Shutdown(_) if !vm.status.has_guest() => return Ok(()),
+                PowerRequest::Migrate(Some(to)) if vm.host.as_ref().is_some_and(|host| to.matches(host)) => {}
+                _ => return Err(not_repeated()),
+            }
         }
         if vm.is_unfinished() {
-            self.keep_apart(&vm).await?;
+            self.hold_to_placement(&vm).await?;
         }
-        self.outcome.acted = site.power(run, &vm.id, &request).await?;
+        self.outcome.acted |= site.power(run, &vm.id, &request).await?;
         Ok(())
     }
 }

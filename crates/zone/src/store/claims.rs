@@ -79,12 +79,12 @@ impl ClaimRow {
     }
 
     /// Writes it for a VM, in place of any unused claim of the same id and project.
-    pub(super) async fn take_over(&self, line: &mut AnyConnection) -> Stored<()> {
+    pub(super) async fn take_over(&self, line: &mut AnyConnection, is_fact: bool) -> Stored<()> {
         let sql = "INSERT INTO claims VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
                    ON CONFLICT (id) DO UPDATE SET host = $3, pool = $4, child = $5, cpus = $6, memory = $7, disk = $8,
                        anti_affinity = $9, expires_at = $10, is_fact = $11, revision = claims.revision + 1
                    WHERE claims.project = $2 AND claims.expires_at IS NOT NULL";
-        changed(self.fill(sql, false).execute(line).await?)
+        changed(self.fill(sql, is_fact).execute(line).await?)
     }
 }
 

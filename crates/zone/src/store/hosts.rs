@@ -72,6 +72,14 @@ impl Store {
         Ok(())
     }
 
+    /// Lets those hosts that take claims now, and whose ids begin with `prefix`, do so for longer.
+    pub async fn extend_hosts(&self, prefix: &str, expires_at: i64) -> Stored<()> {
+        let extend = query(
+            "UPDATE hosts SET expires_at = $2 WHERE SUBSTR(id, 1, LENGTH($1)) = $1 AND expires_at > $3 AND expires_at < $2",
+        );
+        Ok(extend.bind(prefix).bind(expires_at).bind(now()).execute(&self.pool).await.map(drop)?)
+    }
+
     /// The hosts that take claims now, in the order of their ids. Their traits are left as text, to be parsed once.
     pub async fn hosts(&self) -> Stored<Vec<HostRow<String>>> {
         let rows: Vec<(String, String, String, i64, i64, i64, i64)> = query_as(

@@ -9,7 +9,7 @@ use sqlx::{AnyConnection, Row, query};
 
 use super::digest::spelled_out;
 use super::{Store, Stored, changed, from_json, now, sha256, to_json};
-use crate::api::{Action, JobOutcome};
+use crate::api::{Action, JobOutcome, Operation, SnapshotOrder};
 
 /// What a job is to do.
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,6 +33,8 @@ pub(crate) enum Work {
     Create { spec: VmSpec },
     Change { spec: VmSpec, announced: Vec<Change> },
     Act { action: Action, host: Option<String>, terms: Option<Deletion> },
+    Snapshot(SnapshotOrder),
+    Operate(Operation),
 }
 
 impl Work {
@@ -43,6 +45,7 @@ impl Work {
                 spelled_out(&VmSpec { cloud_init: None, ..spec.clone() })
             }
             Self::Act { action, host, .. } => to_json(&(action, host)).unwrap_or_default(),
+            Self::Snapshot(_) | Self::Operate(_) => to_json(self).unwrap_or_default(),
         };
         sha256(&asked)
     }

@@ -8,9 +8,11 @@ mod digest;
 mod hosts;
 mod jobs;
 mod links;
+mod quotas;
 mod schema;
 mod tokens;
 mod vms;
+mod volumes;
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
@@ -28,7 +30,8 @@ pub(crate) use self::claims::{ClaimRow, Spot};
 pub(crate) use self::hosts::{HostRow, Traits, reported};
 pub(crate) use self::jobs::{JobRow, Lease, Task, Work};
 pub(crate) use self::links::LinkRow;
-pub(crate) use self::vms::{Place, Record, Resident, Route, Stage};
+pub(crate) use self::quotas::Charge;
+pub(crate) use self::vms::{HostNeeds, Place, Record, Resident, Route, Stage};
 use crate::api::{Code, Fault};
 use crate::settings::Database;
 

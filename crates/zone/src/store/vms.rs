@@ -2,6 +2,9 @@
 //!
 //! Invariant: a row changes only by a write that names the revision it was read at.
 
+use std::collections::HashSet;
+
+use glebe_placement::Capabilities;
 use glebe_vm::{Reference, Vm};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -66,6 +69,26 @@ pub(crate) struct Resident {
     pub born: Option<Vm>,
     /// The ids of the disks that it owns.
     pub owned_disks: Vec<String>,
+    /// Its creation was cut short before its id was written, and may have been finished without a record of that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_interrupted: bool,
+    /// Whether it existed before the zone took it in.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_adopted: bool,
+    /// A name that it is to get, and what its site is to call it then.
+    pub next_names: Option<(String, String)>,
+    /// What its site calls its `anti_affinity` group, if not `PROJECT.GROUP`.
+    pub local_group: Option<String>,
+    /// What only some hosts may meet.
+    pub host_needs: Option<HostNeeds>,
+}
+
+/// The requirements that a VM is held to wherever it runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct HostNeeds {
+    pub requires: Vec<String>,
+    /// What held for a host that did not say otherwise.
+    pub statics: Capabilities,
 }
 
 /// A VM that was sent to a child.
@@ -145,7 +168,9 @@ impl Record {
     /// `line` must be in a transaction.
     async fn write(&self, line: &mut AnyConnection) -> Stored<()> {
         let (local_name, route, is_unsettled) = match &self.place {
-            Place::Here(resident) => (Some(resident.local_name.as_str()), None, resident.local_id.is_none()),
+            // VMs that were there before may share a name, on two sites or in two data centers.
+            Place::Here(resident) if resident.is_adopted => (Some(format!("/{}", self.id)), None, false),
+            Place::Here(resident) => (Some(resident.local_name.clone()), None, resident.local_id.is_none()),
             Place::Below(route) => (None, Some(route), route.stage != Stage::Settled),
             Place::Gone(_) => (None, None, false),
         };
@@ -222,17 +247,39 @@ impl Store {
         records!(self, "local_name IS NOT NULL")
     }
 
+    /// The VM that the zone has made under this name on a site.
+    pub async fn vm_called(&self, local_name: &str) -> Stored<Option<Record>> {
+        Ok(records!(self, "local_name = $1", local_name)?.pop())
+    }
+
+    /// One of the VMs on the zone's own sites that are in this group.
+    pub async fn member_of(&self, project: &str, group: &str) -> Stored<Option<Record>> {
+        let members = records!(
+            self,
+            "local_name IS NOT NULL AND id IN (SELECT id FROM claims WHERE project = $1 AND anti_affinity = $2) LIMIT 1",
+            project,
+            group
+        );
+        Ok(members?.pop())
+    }
+
+    /// The ids of the live VMs from `first` to `last`.
+    pub async fn ids_between(&self, first: &str, last: &str) -> Stored<HashSet<String>> {
+        let read = query_as("SELECT id FROM vms WHERE id >= $1 AND id <= $2 AND name IS NOT NULL").bind(first).bind(last);
+        Ok(read.fetch_all(&self.pool).await?.into_iter().map(|(id,)| id).collect())
+    }
+
     /// The VMs that may not exist, and of which nothing has been written since `cutoff`.
     pub async fn unsettled(&self, cutoff: i64) -> Stored<Vec<Record>> {
         records!(self, "unsettled_since < $1 ORDER BY unsettled_since LIMIT 1000", cutoff)
     }
 
-    /// By child id, how many VMs it has.
     pub async fn has_vms_outside(&self, child: &str, project: &str) -> Stored<bool> {
         let read = query("SELECT id FROM vms WHERE child = $1 AND project <> $2 LIMIT 1").bind(child).bind(project);
         Ok(!read.fetch_all(&self.pool).await?.is_empty())
     }
 
+    /// By child id, how many VMs it has.
     pub async fn vms_by_child(&self) -> Stored<Vec<(String, u64)>> {
         let read = query_as("SELECT child, COUNT(*) FROM vms WHERE child IS NOT NULL GROUP BY child");
         Ok(read.fetch_all(&self.pool).await?.into_iter().map(|(child, count)| (child, unsigned(count))).collect())
@@ -263,7 +310,15 @@ impl Store {
         let mut change = self.pool.begin().await?;
         record.write(&mut change).await?;
         task.add(&mut change, lease).await?;
-        claim.take_over(&mut change).await?;
+        claim.take_over(&mut change, false).await?;
+        Ok(change.commit().await?)
+    }
+
+    /// Takes in a VM that exists, whether or not its host has room.
+    pub async fn adopt(&self, record: &Record, claim: &ClaimRow) -> Stored<()> {
+        let mut change = self.pool.begin().await?;
+        record.write(&mut change).await?;
+        claim.take_over(&mut change, true).await?;
         Ok(change.commit().await?)
     }
 

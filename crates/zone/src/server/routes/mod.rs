@@ -2,6 +2,9 @@
 
 mod access;
 mod claims;
+mod operations;
+mod quotas;
+mod snapshots;
 mod vms;
 mod watching;
 mod zones;
@@ -43,6 +46,9 @@ fn declared() -> (Router<Arc<Zone>>, utoipa::openapi::OpenApi) {
         .merge(zones::all())
         .merge(claims::all())
         .merge(vms::all())
+        .merge(snapshots::all())
+        .merge(operations::all())
+        .merge(quotas::all())
         .merge(access::all())
         .merge(watching::all());
     let all = OpenApiRouter::with_openapi(Document::openapi())

@@ -11,16 +11,16 @@ use utoipa_axum::routes;
 
 use super::{Shared, addressed, done};
 use crate::api::{
-    Action, ActionRequest, Code, DeletionCheck, Fault, Handover, Holding, Job, JobQuery, Paging, PlanRequest, Reply,
+    Action, ActionRequest, Adopted, Code, DeletionCheck, Fault, Handover, Holding, Job, JobQuery, Paging, PlanRequest, Reply,
     VmPage, VmQuery, VmRequest, VmView, check_word,
 };
 use crate::server::body::Body;
-use crate::server::guard::{Admin, Operator, Params, Reader, Scope};
+use crate::server::guard::{Admin, Operator, Params, Reader, Scope, Way};
 use crate::service::{Caller, Zone};
 
-type Accepted = Reply<(StatusCode, Json<Job>)>;
+pub(super) type Accepted = Reply<(StatusCode, Json<Job>)>;
 
-fn accepted(zone: &Zone, caller: &Caller, job: Reply<Job>) -> Accepted {
+pub(super) fn accepted(zone: &Zone, caller: &Caller, job: Reply<Job>) -> Accepted {
     Ok((StatusCode::ACCEPTED, addressed(zone, caller, job)?))
 }
 
@@ -34,16 +34,19 @@ pub(super) fn all() -> OpenApiRouter<Arc<Zone>> {
         .routes(routes!(confirm))
         .routes(routes!(withdraw))
         .routes(routes!(forget))
+        .routes(routes!(adopt))
         .routes(routes!(get_job, cancel_job))
 }
 
-/// The VMs that this zone has placed. One whose zone does not answer is listed without a summary.
+/// The VMs that this zone manages. One whose zone does not answer is listed without a summary.
+///
+/// Without a project, they are followed by all other VMs of the sites in the tree, which are marked `unmanaged`.
 #[utoipa::path(
     get,
     path = "/vms",
     tag = "vms",
     security(("token" = ["reader"])),
-    params(Scope, VmQuery, Paging),
+    params(Scope, Way, VmQuery, Paging),
     responses((status = 200, description = "A page, by id.", body = VmPage)),
 )]
 async fn list_vms(
@@ -85,7 +88,7 @@ async fn put_vm(
     path = "/vms/{id}",
     tag = "vms",
     security(("token" = ["reader"])),
-    params(("id" = String, Path, description = "The VM's id, which its maker chose."), Scope),
+    params(("id" = String, Path, description = "The VM's id, which its maker chose."), Scope, Way),
     responses((status = 200, description = "The VM.", body = VmView)),
 )]
 async fn get_vm(State(zone): Shared, Reader(caller): Reader, Path(id): Path<String>) -> Reply<Json<VmView>> {
@@ -209,6 +212,19 @@ async fn withdraw(
 )]
 async fn forget(State(zone): Shared, Admin(caller): Admin, Path(id): Path<String>) -> Reply<StatusCode> {
     done(zone.forget(&caller, &id).await)
+}
+
+/// Takes a VM that the zone does not manage into a project. Nothing is written to its site, and it may be repeated.
+#[utoipa::path(
+    post,
+    path = "/vms/{id}/adopt",
+    tag = "vms",
+    security(("token" = ["operator"])),
+    params(("id" = String, Path, description = "The id that the VM is listed with."), Scope, Way),
+    responses((status = 200, description = "The zone manages it.", body = Adopted)),
+)]
+async fn adopt(State(zone): Shared, Operator(caller): Operator, Path(id): Path<String>) -> Reply<Json<Adopted>> {
+    Box::pin(zone.adopt(&caller, &id)).await.map(Json)
 }
 
 /// How far a job is.

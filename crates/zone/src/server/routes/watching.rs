@@ -12,8 +12,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::Shared;
-use crate::api::{Code, Fault, Host, HostQuery, MetricsQuery, Page, Paging, Reply};
-use crate::server::guard::{Params, Reader, Scope};
+use crate::api::{Code, Fault, Host, MetricsQuery, Page, Paging, Reply};
+use crate::server::guard::{Params, Reader, Scope, Way};
 use crate::service::Zone;
 
 pub(super) fn all() -> OpenApiRouter<Arc<Zone>> {
@@ -31,25 +31,24 @@ pub(super) fn unversioned() -> OpenApiRouter<Arc<Zone>> {
     path = "/hosts",
     tag = "zones",
     security(("token" = ["reader"])),
-    params(HostQuery, Paging),
+    params(Way, Paging),
     responses((status = 200, description = "A page, by id.", body = Page<Host>)),
 )]
 async fn list_hosts(
     State(zone): Shared,
     Reader(caller): Reader,
-    Params(query): Params<HostQuery>,
     Params(paging): Params<Paging>,
 ) -> Reply<Json<Page<Host>>> {
-    zone.hosts(&caller, &query, &paging).await.map(Json)
+    zone.hosts(&caller, &paging).await.map(Json)
 }
 
-/// What a VM has used of its CPUs, disks and network.
+/// What a VM has used of its CPUs, memory, disks and network.
 #[utoipa::path(
     get,
     path = "/vms/{id}/metrics",
     tag = "vms",
     security(("token" = ["reader"])),
-    params(("id" = String, Path, description = "The VM's id, which its maker chose."), Scope, MetricsQuery),
+    params(("id" = String, Path, description = "The VM's id, which its maker chose."), Scope, Way, MetricsQuery),
     responses((status = 200, description = "Its history, in the finest steps that reach so far back.", body = Chart)),
 )]
 async fn get_metrics(

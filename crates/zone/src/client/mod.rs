@@ -2,25 +2,21 @@
 //!
 //! Invariant: the token goes to the zone's own address and nowhere else, and is in no error.
 
+mod calls;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use glebe_core::profile::Profile;
-use glebe_core::{Error, ErrorKind, ExposeSecret, Owner, Result, Run, SecretString};
-use glebe_history::{Chart, Span};
+use glebe_core::{Error, ErrorKind, ExposeSecret, Result, Run, SecretString};
 use glebe_http::Trust;
 use glebe_vm::VmSpec;
-use glebe_vm::plan::Plan;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::api::{
-    Action, ActionRequest, Child, ChildSettings, Claim, DeletionCheck, Demand, Fault, Handover, Holding, Host,
-    HostQuery, Identity, Info, Job, JobQuery, MetricsQuery, NewToken, OWNER_HEADER, Page, Paging, PlanRequest, Receipt,
-    Reply, Report, Selection, TRIED_HEADER, Token, VIA_HEADER, VmPage, VmQuery, VmRequest, VmView, ZONE_HEADER,
-};
+use crate::api::{Fault, LIMITED_HEADER, Page, Paging, Reply, TRIED_HEADER, VIA_HEADER, ZONE_HEADER};
 use crate::profile::Settings;
 
 /// Long work is a job, so a reply that takes longer than this is not coming.
@@ -44,6 +40,9 @@ pub struct Client {
     expected: Option<String>,
     via: Vec<String>,
     tried: Vec<String>,
+    /// The way to the one zone that its calls are meant for.
+    way: Option<String>,
+    is_limited: bool,
     limit: Duration,
 }
 
@@ -76,7 +75,7 @@ impl Client {
             .ok_or_else(|| Error::invalid("the token is empty, or holds characters that no token has"))?;
         authorization.set_sensitive(true);
         let line = Arc::new(Line { http: glebe_http::client(&root, trust)?, root, token, authorization });
-        Ok(Self { line, project: None, expected: None, via: Vec::new(), tried: Vec::new(), limit: REPLY_LIMIT })
+        Ok(Self { line, project: None, expected: None, via: Vec::new(), tried: Vec::new(), way: None, is_limited: false, limit: REPLY_LIMIT })
     }
 
     /// The zone's address.
@@ -108,138 +107,18 @@ impl Client {
         Self { tried, ..self }
     }
 
+    /// For the own sites of the zone at the end of `way`.
+    pub(crate) fn toward(&self, way: &str) -> Self {
+        Self { way: Some(way.into()), ..self.clone() }
+    }
+
+    /// For a caller whose token may be limited to a project.
+    pub(crate) fn limited(self, is_limited: bool) -> Self {
+        Self { is_limited, ..self }
+    }
+
     pub(crate) fn within(self, limit: Duration) -> Self {
         Self { limit, ..self }
-    }
-
-    /// Which zone this is, and what the token allows.
-    pub async fn whoami(&self) -> Reply<Identity> {
-        self.send(self.request(Method::GET, &["whoami"])?).await
-    }
-
-    /// The zone and all below it.
-    pub async fn info(&self) -> Reply<Info> {
-        self.send(self.request(Method::GET, &["zones", "info"])?).await
-    }
-
-    /// Where a request would go.
-    pub async fn select(&self, demand: &Demand) -> Reply<Selection> {
-        self.preview(&["zones", "select"], demand.clone(), |demand| demand.vm.as_mut()).await
-    }
-
-    /// Every child.
-    pub async fn children(&self) -> Reply<Vec<Child>> {
-        self.all(&["zones"]).await
-    }
-
-    /// The child of that name.
-    pub async fn child(&self, name: &str) -> Reply<Child> {
-        self.send(self.request(Method::GET, &["zones", name])?).await
-    }
-
-    /// Links a child. Repeating it is no error.
-    pub async fn add_child(&self, child: &ChildSettings) -> Reply<Child> {
-        self.post(&["zones"], child).await
-    }
-
-    /// Changes the link of that name.
-    pub async fn change_child(&self, name: &str, child: &ChildSettings) -> Reply<Child> {
-        self.send(self.request(Method::PUT, &["zones", name])?.json(child)).await
-    }
-
-    /// Removes a link. With `force`, also one that leads to VMs.
-    pub async fn delete_child(&self, name: &str, force: bool) -> Reply<()> {
-        self.send_plain(self.request(Method::DELETE, &["zones", name])?.query(&[("force", force)])).await
-    }
-
-    /// Every token that is valid.
-    pub async fn tokens(&self) -> Reply<Vec<Token>> {
-        self.all(&["tokens"]).await
-    }
-
-    /// Makes a token.
-    pub async fn add_token(&self, token: &Token) -> Reply<NewToken> {
-        self.post(&["tokens"], token).await
-    }
-
-    /// Ends a token.
-    pub async fn revoke_token(&self, name: &str) -> Reply<()> {
-        self.send_plain(self.request(Method::DELETE, &["tokens", name])?).await
-    }
-
-    /// Tells the zone what a host has.
-    pub async fn report(&self, report: &Report) -> Reply<Receipt> {
-        self.post(&["reports"], report).await
-    }
-
-    pub(crate) async fn put_claim(&self, id: &str, demand: &Demand) -> Reply<Claim> {
-        self.send(self.request(Method::PUT, &["claims", id])?.json(demand)).await
-    }
-
-    pub(crate) async fn claim(&self, id: &str) -> Reply<Claim> {
-        self.send(self.request(Method::GET, &["claims", id])?).await
-    }
-
-    pub(crate) async fn delete_claim(&self, id: &str) -> Reply<()> {
-        self.send_plain(self.request(Method::DELETE, &["claims", id])?).await
-    }
-
-    pub(crate) async fn vms(&self, query: &VmQuery, paging: &Paging) -> Reply<VmPage> {
-        self.send(self.request(Method::GET, &["vms"])?.query(query).query(paging)).await
-    }
-
-    pub(crate) async fn vm(&self, id: &str) -> Reply<VmView> {
-        self.send(self.request(Method::GET, &["vms", id])?).await
-    }
-
-    pub(crate) async fn metrics(&self, id: &str, span: Span) -> Reply<Chart> {
-        let query = MetricsQuery { span: Some(span.to_string()) };
-        self.send(self.request(Method::GET, &["vms", id, "metrics"])?.query(&query)).await
-    }
-
-    pub(crate) async fn hosts(&self, query: &HostQuery, paging: &Paging) -> Reply<Page<Host>> {
-        self.send(self.request(Method::GET, &["hosts"])?.query(query).query(paging)).await
-    }
-
-    pub(crate) async fn put_vm(&self, id: &str, request: &VmRequest, owner: Option<Owner>) -> Reply<Job> {
-        let mut request = self.request(Method::PUT, &["vms", id])?.json(request);
-        if let Some(owner) = owner {
-            request = request.header(OWNER_HEADER, owner.to_string());
-        }
-        self.send(request).await
-    }
-
-    pub(crate) async fn act(&self, id: &str, action: Action, request: &ActionRequest) -> Reply<Job> {
-        self.post(&["vms", id, action.word()], request).await
-    }
-
-    pub(crate) async fn plan(&self, id: &str, request: &PlanRequest) -> Reply<Plan> {
-        self.preview(&["vms", id, "plan"], request.clone(), |request| Some(&mut request.spec)).await
-    }
-
-    pub(crate) async fn check_deletion(&self, id: &str, request: &DeletionCheck) -> Reply<()> {
-        self.send_plain(self.request(Method::POST, &["vms", id, "plan-deletion"])?.json(request)).await
-    }
-
-    pub(crate) async fn confirm(&self, id: &str) -> Reply<()> {
-        self.send_plain(self.request(Method::POST, &["vms", id, "confirm"])?).await
-    }
-
-    pub(crate) async fn withdraw(&self, id: &str, handover: &Handover) -> Reply<Holding> {
-        self.post(&["vms", id, "withdraw"], handover).await
-    }
-
-    /// Drops a VM from the zone's index, and leaves the VM itself alone.
-    pub async fn forget(&self, id: &str) -> Reply<()> {
-        self.send_plain(self.request(Method::POST, &["vms", id, "forget"])?).await
-    }
-
-    pub(crate) async fn job(&self, vm: &str, id: &str, query: &JobQuery) -> Reply<Job> {
-        self.send(self.request(Method::GET, &["vms", vm, "jobs", id])?.query(query)).await
-    }
-
-    pub(crate) async fn cancel(&self, vm: &str, id: &str) -> Reply<Job> {
-        self.send(self.request(Method::DELETE, &["vms", vm, "jobs", id])?).await
     }
 
     async fn all<T: DeserializeOwned>(&self, path: &[&str]) -> Reply<Vec<T>> {
@@ -281,6 +160,12 @@ impl Client {
         let mut request = http.request(method, url).header(AUTHORIZATION, authorization).timeout(self.limit);
         if let Some(project) = &self.project {
             request = request.query(&[("project", project)]);
+        }
+        if let Some(way) = &self.way {
+            request = request.query(&[("zone", way)]);
+        }
+        if self.is_limited {
+            request = request.header(LIMITED_HEADER, "1");
         }
         if let Some(id) = &self.expected {
             request = request.header(ZONE_HEADER, id);

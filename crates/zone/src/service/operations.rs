@@ -1,0 +1,93 @@
+//! Work on the hosts of a zone's own sites, which concerns every project. A parent only passes it along the caller's way.
+
+use std::sync::Arc;
+
+use glebe_core::{Error, Run};
+use glebe_vm::{Departure, HostSummary, LocalSite, Outcome, Site};
+
+use super::jobs::task;
+use super::work::not_repeated;
+use super::{Caller, Zone, reading};
+use crate::api::{Code, DrainCheck, Fault, Job, JobOutcome, JobQuery, Operation, OperationRequest, Reply};
+use crate::store::Work;
+
+/// Stands where a job has its VM. No VM's id begins with a dot.
+fn subject(job: &str) -> String {
+    format!(".{job}")
+}
+
+impl Zone {
+    /// The site that has `host`, and its name there.
+    async fn site_with<'a>(&self, host: &'a str) -> Outcome<(&LocalSite, &'a str)> {
+        let (own, name) = match (host.rsplit_once('/'), self.sites.as_slice()) {
+            (Some((site, name)), _) => (self.own_site(site)?, name),
+            (None, [only]) => (only, host),
+            (None, _) => return Err(Error::invalid(format!("write the host as SITE/{host}")).into()),
+        };
+        Ok((own.connected().await?, name))
+    }
+
+    pub async fn site_hosts(&self, caller: &Caller) -> Reply<Vec<HostSummary>> {
+        caller.check_is_unlimited("list the sites' hosts")?;
+        if let Some(peer) = self.toward(caller).await? {
+            return peer.client.site_hosts().await.map_err(|fault| peer.relay(fault));
+        }
+        let mut all = Vec::new();
+        for own in &self.sites {
+            let site = own.connected().await?;
+            site.catalog()?.refresh();
+            let prefix = if self.sites.len() > 1 { format!("{}/", own.name()) } else { String::new() };
+            all.extend(site.hosts(&reading()).await?.into_iter().map(|it| HostSummary { name: format!("{prefix}{}", it.name), ..it }));
+        }
+        Ok(all)
+    }
+
+    pub async fn plan_drain(&self, caller: &Caller, check: &DrainCheck) -> Reply<Vec<Departure>> {
+        caller.check_is_unlimited("drain hosts")?;
+        if let Some(peer) = self.toward(caller).await? {
+            return peer.client.plan_drain(check).await.map_err(|fault| peer.relay(fault));
+        }
+        let (site, host) = self.site_with(&check.host).await?;
+        Ok(site.preview_drain(&reading(), host).await?)
+    }
+
+    pub async fn put_operation(self: &Arc<Self>, caller: &Caller, id: &str, request: OperationRequest) -> Reply<Job> {
+        caller.check_is_unlimited("drain hosts")?;
+        if let Some(peer) = self.toward(caller).await? {
+            return peer.relayed(peer.client.put_operation(id, &request).await);
+        }
+        let task = task(caller, &subject(id), id, request.timeout, Work::Operate(request.operation))?;
+        Ok(Job { vm: String::new(), ..self.submit(task).await? })
+    }
+
+    pub async fn operation(&self, caller: &Caller, id: &str, query: &JobQuery, cancel: bool) -> Reply<Job> {
+        caller.check_is_unlimited("drain hosts")?;
+        if let Some(peer) = self.toward(caller).await? {
+            return peer.relayed(if cancel { peer.client.cancel("", id).await } else { peer.client.job("", id, query).await });
+        }
+        let job = self.own_job(&subject(id), id, query, cancel).await?;
+        Ok(Job { vm: String::new(), ..job.ok_or_else(|| Fault::new(Code::Unknown, format!("there is no operation {id}")))? })
+    }
+
+    pub(super) async fn operate(&self, run: &Run, operation: &Operation, is_resumed: bool) -> JobOutcome {
+        let work = async {
+            match operation {
+                _ if is_resumed => Err(not_repeated()),
+                Operation::Drain { host, drain } => {
+                    let (site, name) = self.site_with(host).await?;
+                    site.set_drain(run, name, *drain).await.map(|()| None)
+                }
+                Operation::Evacuate { host, departure } => {
+                    let (site, name) = self.site_with(host).await?;
+                    site.evacuate(run, name, departure).await.map(Some)
+                }
+            }
+        };
+        let mut outcome = JobOutcome::default();
+        match work.await {
+            Ok(result) => outcome.result = result,
+            Err(failure) => outcome.record(failure),
+        }
+        outcome
+    }
+}
