@@ -27,7 +27,7 @@ impl Store {
     }
 
     pub async fn add_link(&self, link: &LinkRow) -> Stored<()> {
-        let add = query("INSERT INTO children VALUES ($1, $2, $3)").bind(&link.settings.name).bind(&link.id);
+        let add = query("INSERT INTO children VALUES ($1, $2, $3, NULL)").bind(&link.settings.name).bind(&link.id);
         changed(add.bind(to_json(&link.settings)?).execute(&self.pool).await?)
     }
 

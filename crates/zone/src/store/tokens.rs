@@ -17,7 +17,7 @@ impl Store {
 
     /// Does nothing if the hash is known, also as that of a revoked token.
     pub async fn add_token(&self, hash: &str, token: &Token) -> Stored<()> {
-        let add = query("INSERT INTO tokens VALUES ($1, $2, $3, $4) ON CONFLICT (hash) DO NOTHING");
+        let add = query("INSERT INTO tokens VALUES ($1, $2, $3, $4, NULL) ON CONFLICT (hash) DO NOTHING");
         add.bind(hash)
             .bind(&token.name)
             .bind(token.role.word())

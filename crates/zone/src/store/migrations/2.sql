@@ -24,3 +24,34 @@ CREATE TABLE volumes (
     alias   TEXT NOT NULL,
     PRIMARY KEY (id, site)
 );
+
+-- From here on `jobs.task` is sealed with the zone's key, and a child's token is no part of its `settings`.
+ALTER TABLE children ADD COLUMN sealed_token TEXT;
+
+-- The public half of the key that a token signs reports with. A token from before this version has none.
+ALTER TABLE tokens ADD COLUMN public_key TEXT;
+
+-- One row. `key_fingerprint` names the zone's key, `needs_scrub` says that freed space may hold secrets in clear,
+-- and `checked_at` is what a check of health writes.
+CREATE TABLE housekeeping (
+    key_fingerprint TEXT NOT NULL,
+    needs_scrub     BIGINT NOT NULL,
+    checked_at      BIGINT NOT NULL
+);
+INSERT INTO housekeeping SELECT '', COUNT(*), 0 FROM zone;
+
+-- A process asks whether a replica runs, and perhaps for the zone's key, which only `public_key`'s owner can then read.
+CREATE TABLE calls (
+    id         TEXT PRIMARY KEY,
+    public_key TEXT,
+    answer     TEXT,
+    made_at    BIGINT NOT NULL
+);
+
+-- When the newest signed report was sent. None that is as old counts again.
+CREATE TABLE report_stamps (
+    host    TEXT NOT NULL,
+    service TEXT NOT NULL,
+    sent_at BIGINT NOT NULL,
+    PRIMARY KEY (host, service)
+);
