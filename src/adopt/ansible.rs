@@ -16,10 +16,15 @@ pub struct Inventory {
     groups: BTreeMap<String, Vec<String>>,
 }
 
+/// What Ansible calls each VM, by its id.
+pub fn host_names(all: &[Summary]) -> BTreeMap<String, String> {
+    names::hosts(all.iter().map(|vm| (vm.id.as_str(), vm.name.as_str())))
+}
+
 impl Inventory {
     /// The hosts' names are chosen among `all` VMs of the site, so that the selection does not sway them.
     pub fn new(vms: &[Vm], all: &[Summary]) -> Self {
-        let host_names = names::hosts(all.iter().map(|vm| (vm.id.as_str(), vm.name.as_str())));
+        let host_names = host_names(all);
         let clusters = names::groups(all.iter().map(|vm| (vm.cluster.id.as_str(), vm.cluster.name.as_str())));
         let tags = names::groups(vms.iter().flat_map(|vm| &vm.tags).map(|tag| (tag.as_str(), tag.as_str())));
         let mut inventory = Self { hosts: BTreeMap::new(), groups: BTreeMap::new() };

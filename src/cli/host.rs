@@ -95,7 +95,8 @@ async fn drain(site: &dyn Site, run: &Run, args: &DrainArgs) -> Result<()> {
     let board = Board::new(moving.len());
     let depart = async |departure: &Departure| {
         let (vm, line) = (&departure.vm, board.begin(&departure.vm.name));
-        let outcome = site.evacuate(&Run::new(cancel.clone(), args.timeout).watched_by(line.clone()), name, departure).await;
+        let outcome =
+            site.evacuate(&Run::new(cancel.clone(), args.timeout).watched_by(line.clone()), name, departure).await;
         board.end(&line, || match &outcome {
             Ok(host) => say(&format!("{}: migrated to {host}", vm.name)),
             Err(failure) => print_error(&explained(&format!("migrate VM `{}` ({})", vm.name, vm.id), failure)),

@@ -41,11 +41,15 @@ impl Hosting for Ovirt {
     }
 
     async fn hold_to(&self, run: &Run, vm: &Vm, rule: HostRule<'_>) -> Result<()> {
-        let enforced = |positive| Some(wire::AffinityRule { enabled: Some(true), positive: Some(positive), enforcing: Some(true) });
+        let enforced = |positive| {
+            Some(wire::AffinityRule { enabled: Some(true), positive: Some(positive), enforcing: Some(true) })
+        };
         // A group belongs to one cluster, but its name must be unique in the whole engine.
         let name = |group: &str| Some(format!("glebe.{group}.{}", vm.cluster.name));
         let wanted = match rule {
-            HostRule::Apart(group) => wire::AffinityGroup { name: name(group), vms_rule: enforced(false), ..Default::default() },
+            HostRule::Apart(group) => {
+                wire::AffinityGroup { name: name(group), vms_rule: enforced(false), ..Default::default() }
+            }
             HostRule::Among(names) => {
                 let hosts = self.host_list(run).await?;
                 let hosts = hosts.iter().filter(|it| it.cluster_id == vm.cluster.id && names.contains(&it.named.name));
@@ -57,7 +61,11 @@ impl Hosting for Ovirt {
                 let digest = Uuid::new_v5(&Uuid::NAMESPACE_OID, String::from_iter(ids.iter().copied()).as_bytes());
                 wire::AffinityGroup {
                     name: name(&format!("hosts-{}", &digest.simple().to_string()[..12])),
-                    vms_rule: Some(wire::AffinityRule { enabled: Some(false), positive: Some(false), enforcing: Some(false) }),
+                    vms_rule: Some(wire::AffinityRule {
+                        enabled: Some(false),
+                        positive: Some(false),
+                        enforcing: Some(false),
+                    }),
                     hosts_rule: enforced(true),
                     hosts: Some(wire::HostLinks { host: ids.into_iter().filter_map(link).collect() }),
                     ..Default::default()
@@ -92,8 +100,10 @@ impl Ovirt {
             rule => found.hosts_rule == *rule && hosts(&found) == hosts(wanted),
         };
         if !is_intact {
-            return Err(Error::refused(format!("the affinity group `{name}` no longer has the rule that Glebe gave it"))
-                .with_hint("Put its enforcing rule and its hosts back as they were."));
+            return Err(Error::refused(format!(
+                "the affinity group `{name}` no longer has the rule that Glebe gave it"
+            ))
+            .with_hint("Put its enforcing rule and its hosts back as they were."));
         }
         let is_member = || async {
             let members = find().await?.and_then(|group| group.vms).unwrap_or_default().vm;

@@ -127,7 +127,10 @@ pub fn ways(nodes: &[Node]) -> Vec<String> {
         while let Some((id, way)) = found.get(next).cloned() {
             for link in known.get(id).iter().flat_map(|node| &node.links).filter(|link| link.online || !online_only) {
                 if found.iter().all(|(seen, _)| *seen != link.id) {
-                    found.push((&link.id, if way.is_empty() { link.name.clone() } else { format!("{way}/{}", link.name) }));
+                    found.push((
+                        &link.id,
+                        if way.is_empty() { link.name.clone() } else { format!("{way}/{}", link.name) },
+                    ));
                 }
             }
             next += 1;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use glebe_core::{Error, Result, Run, Size};
 use glebe_vm::catalog::Host;
-use glebe_vm::{Hosting, Round, Vm};
+use glebe_vm::{Hosting, Round};
 
 use crate::Ucloud;
 use crate::convert::named;

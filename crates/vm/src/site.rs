@@ -9,12 +9,13 @@ use glebe_core::{Error, Result, Run};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::catalog::StorageDomain;
 use crate::encoding::seconds;
 use crate::library::Library;
 use crate::plan::{Change, Plan};
 use crate::{
-    Catalog, Departure, DiskOwnership, Disks, Drain, Filter, HostSummary, Outcome, Rates, Reference, Rules, Summary,
-    Vm, VmSpec,
+    Catalog, Departure, DiskOwnership, Disks, Drain, Filter, HostSummary, Named, Outcome, Rates, Reference, Rules,
+    Summary, Vm, VmSpec,
 };
 
 /// One place that runs VMs. The provider and the CLI know nothing else.
@@ -42,6 +43,20 @@ pub trait Site: Send + Sync {
     /// The names of the clusters that its VMs can be in.
     async fn cluster_names(&self, run: &Run) -> Result<Vec<String>> {
         Ok(self.catalog()?.clusters(run).await?.into_iter().map(|cluster| cluster.named.name).collect())
+    }
+
+    /// The places that can hold disks. With `afresh`, a listing that is not recent is read again.
+    async fn storage_domains(&self, run: &Run, afresh: bool) -> Result<Vec<StorageDomain>> {
+        let catalog = self.catalog()?;
+        if afresh {
+            catalog.refresh();
+        }
+        catalog.storage_domains(run).await
+    }
+
+    /// The rules that hold for a disk in this place.
+    fn rules_of_storage(&self, _storage: Option<&Named>) -> &Rules {
+        self.rules()
     }
 
     /// Its disks apart from VMs, if it has such.

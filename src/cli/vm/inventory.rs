@@ -6,7 +6,7 @@ use glebe_vm::Site;
 
 use super::read;
 use super::select::Selectors;
-use crate::adopt::ansible::Inventory;
+use crate::adopt::ansible::{Inventory, host_names};
 use crate::cli::terminal::{print_json, say};
 
 #[derive(clap::Args)]
@@ -26,7 +26,11 @@ pub struct Args {
 }
 
 pub async fn print(site: &dyn Site, run: &Run, args: &Args) -> Result<()> {
-    let (all, selected) = args.selectors.all_and_selected(site, run).await?;
+    let (all, mut selected) = args.selectors.all_and_selected(site, run).await?;
+    if let Some(host) = &args.host {
+        let names = host_names(&all);
+        selected.retain(|vm| names.get(&vm.id) == Some(host));
+    }
     let vms = read::listed_vms(site, &selected).await?;
     if let Some(reason) = vms.iter().find_map(|vm| vm.ports_unread.as_ref()) {
         say(&format!("warning: fixed addresses are missing, since the SDN ports cannot be read: {reason}"));

@@ -75,7 +75,10 @@ fn table_of(vms: &[Summary], in_doubt: &[OutOfReach]) -> String {
             vm.hardware.memory.to_string(),
             or_dash(vm.reboot_required.then_some("reboot")),
         ];
-        cells.into_iter().chain(vm.location.as_ref().map(|location| format!("{}{}", location.zone, remark(location)))).collect()
+        cells
+            .into_iter()
+            .chain(vm.location.as_ref().map(|location| format!("{}{}", location.zone, remark(location))))
+            .collect()
     };
     let stub = |vm: &OutOfReach| [&vm.name, "unknown", "-", "-", "-", "-", "-", &vm.zone].map(String::from).to_vec();
     let header = ["NAME", "STATUS", "CLUSTER", "HOST", "CPUS", "MEMORY", "PENDING", "ZONE"];
@@ -251,7 +254,10 @@ fn describe(vm: &Vm) -> String {
         ("SDN ports", describe_ports(vm)),
         ("Pending", vm.pending_changes().join("\n")),
     ];
-    let zone = vm.location.as_ref().map(|location| ("Zone", format!("{} ({}){}", location.zone, location.platform, remark(location))));
+    let zone = vm
+        .location
+        .as_ref()
+        .map(|location| ("Zone", format!("{} ({}){}", location.zone, location.platform, remark(location))));
     let tuning = [
         ("CPU model", hardware.cpu_model.clone()),
         ("Huge pages", hardware.hugepages.filter(|size| size.0 > 0).map(|size| size.to_string())),

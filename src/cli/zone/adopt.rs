@@ -33,7 +33,8 @@ pub async fn run(site: &dyn Site, run: &Run, args: &Args) -> Result<()> {
         let adopted = zone.adopt(&reading(), &vm.id, args.project.as_deref()).await;
         adopted.with_context(|| format!("cannot adopt VM `{}` ({})", vm.name, vm.id)).inspect_err(print_error).is_ok()
     };
-    let adopted = stream::iter(&vms).map(&adopt).buffered(AT_ONCE).filter(|&is_adopted| async move { is_adopted }).count().await;
+    let adopted =
+        stream::iter(&vms).map(&adopt).buffered(AT_ONCE).filter(|&is_adopted| async move { is_adopted }).count().await;
     say(&format!("Adopted {}. Nothing was written to a site.", count(adopted, "VM")));
     ensure!(adopted == vms.len(), "{} could not be adopted", count(vms.len() - adopted, "VM"));
     Ok(())

@@ -46,7 +46,12 @@ fn quota_table(views: &[QuotaView]) -> String {
         most.iter().fold(used.to_string(), |used, most| format!("{used} of {}", most.to_string()))
     }
     let row = |QuotaView { project, quota, used }: &QuotaView| {
-        vec![project.clone(), share(used.vms, quota.vms), share(used.cpus, quota.cpus), share(used.memory, quota.memory)]
+        vec![
+            project.clone(),
+            share(used.vms, quota.vms),
+            share(used.cpus, quota.cpus),
+            share(used.memory, quota.memory),
+        ]
     };
     table(&["PROJECT", "VMS", "CPUS", "MEMORY"], views.iter().map(row))
 }

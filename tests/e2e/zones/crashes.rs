@@ -13,7 +13,7 @@ use crate::support::{GIB, Lab, Sandbox, Trap, Zone, eventually};
 
 /// Makes the engine's next writes take effect one by one, and leaves the one at `position` without its reply.
 /// Returns false if `is_over` came first.
-fn hold_write(engine: &Lab, position: usize, start: impl FnOnce(), is_over: impl Fn() -> bool) -> bool {
+pub(super) fn hold_write(engine: &Lab, position: usize, start: impl FnOnce(), is_over: impl Fn() -> bool) -> bool {
     let arm = || {
         ["POST", "PUT", "DELETE"]
             .map(|verb| engine.faults().add(Fault::new(Effect::Hold).method(verb).path("/api/").times(1)))

@@ -55,7 +55,7 @@ fn one_configuration_reaches_both_platforms_through_a_hub() {
     project.lab.glebe("vm stop db --yes").succeeds();
     let logs = project.db()["disk_attachment"][0]["id"].take();
     let copy = lyon.expect(422, "PUT /vms/copy", json!({ "spec": { "name": "copy", "template": { "id": logs } } }));
-    assert!(copy["message"].as_str().unwrap().contains("is a VM's disk, not a template"), "{copy}");
+    assert!(copy["message"].as_str().unwrap().contains("there is no template"), "{copy}");
 
     lyon.kill();
     project.lab.glebe("vm list").succeeds().says("zone `eu/lyon` is missing").says("web running");

@@ -46,7 +46,19 @@ fn every_route_refuses_a_missing_wrong_revoked_or_too_weak_token() {
             open_to_readers.extend((needed == 0 && method != "GET").then_some(request));
         }
     }
-    assert_eq!(open_to_readers, ["POST /vms/id/plan", "POST /vms/id/plan-deletion", "POST /zones/select"]);
+    assert_eq!(
+        open_to_readers,
+        [
+            "disks/plan",
+            "site-hosts/plan-drain",
+            "vms/id/plan",
+            "vms/id/plan-deletion",
+            "vms/id/plan-revert",
+            "vms/id/plan-snapshot",
+            "zones/select"
+        ]
+        .map(|path| format!("POST /{path}"))
+    );
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn a_leaf_keeps_the_guards_for_a_caller_that_made_no_plan() {
         assert!(refused("DELETE /vms/v", Value::Null).contains("delete protection is on"));
         assert!(refused("PUT /vms/v", json!({ "spec": cores })).contains("this would now be disruptive"));
         let foreign = json!({ "disks": [{ "key": { "id": lab.add_disk("theirs") } }] });
-        assert!(refused("PUT /vms/v", json!({ "spec": foreign })).contains("attaches no disk by its id"));
+        assert!(refused("PUT /vms/v", json!({ "spec": foreign })).contains("its project has no disk"));
         zone.expect(400, "PUT /vms/v", json!({ "spec": { "may_rebot": true } }));
         assert_eq!(lab.writes(), [""; 0]);
 
@@ -116,7 +116,7 @@ fn a_leaf_that_lacks_a_name_is_no_candidate_unless_it_maps_it() {
     assert!(taken["message"].as_str().unwrap().contains("another VM named"), "{taken}");
     let wrong = root.expect(422, "PUT /vms/w", new_vm("web", json!({ "os_type": "rhel_99" })));
     assert_eq!(wrong["problems"][0]["subject"]["argument"], "os_type");
-    assert_eq!(root.column("/vms", "id"), ["v"]);
+    assert_eq!(root.column("/vms?project=default", "id"), ["v"]);
 }
 
 #[test]
@@ -175,7 +175,10 @@ fn nothing_that_is_out_of_reach_reads_as_gone() {
     estate.root.expect(204, "POST /vms/c/forget", Value::Null);
     estate.root.adopt(&estate.eu, json!({}));
     eventually("its VMs to be back", || estate.root.call("GET /vms/a", &Value::Null).0 == 200);
-    assert_eq!((estate.root.column("/vms", "id"), estate.census()[0].len()), (vec!["a".to_owned(), "b".to_owned()], 2));
+    assert_eq!(
+        (estate.root.column("/vms?project=default", "id"), estate.census()[0].len()),
+        (vec!["a".to_owned(), "b".to_owned()], 2)
+    );
 }
 
 #[test]

@@ -72,13 +72,14 @@ impl Model for DiskModel {
 
     fn observed(&self, disk: &Disk, site: &dyn Site) -> Self {
         let (storage_domain, storage_domain_id) = name_and_id(disk.storage.first());
+        let rules = site.rules_of_storage(disk.storage.first());
         Self {
             alias: disk.alias.clone().into(),
-            size: disk_size(site.rules(), disk.size, &self.size),
+            size: disk_size(rules, disk.size, &self.size),
             storage_domain,
             storage_domain_id,
-            description: offered(site.rules(), Argument::DiskDescription, disk.description.clone().into()),
-            backup: offered(site.rules(), Argument::DiskBackup, shown(Some(disk.backup))),
+            description: offered(rules, Argument::DiskDescription, disk.description.clone().into()),
+            backup: offered(rules, Argument::DiskBackup, shown(Some(disk.backup))),
             format: shown(disk.format),
             sparse: disk.sparse.into(),
             ..Self::default()

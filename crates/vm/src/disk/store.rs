@@ -6,10 +6,11 @@ use glebe_core::text::quoted_list;
 use glebe_reconcile::{Created, Kind, Namesake, Reconcile, Relation, Stage, only_match};
 
 use super::{Plan, Spec, check, plan};
-use crate::local::{bind_storage, catalog_of, default_storage};
+use crate::catalog::{StorageDomain, pick};
 use crate::plan::{Change, check_size, reject_any};
 use crate::{
-    Argument, Backup, Disk, DiskEdit, DiskFormat, DiskMark, Disks, Failure, Named, NewDisk, Outcome, Problem, Site,
+    Argument, Backup, Disk, DiskEdit, DiskFormat, DiskMark, Disks, Failure, Named, NewDisk, Outcome, Problem,
+    Reference, Site,
 };
 
 /// The work on a site's disks.
@@ -28,19 +29,34 @@ impl<'a> Store<'a> {
         Ok(Self { site, disks, run })
     }
 
+    async fn places(&self, afresh: bool) -> Outcome<Vec<StorageDomain>> {
+        self.site.storage_domains(self.run, afresh).await.map_err(Failure::during("looking up its storage"))
+    }
+
+    /// A miss is confirmed against a fresh listing.
+    async fn storage_called(&self, wanted: &Reference) -> Outcome<Named> {
+        let subject = &Argument::DiskStorage.into();
+        match pick(&self.places(false).await?, wanted, "", subject) {
+            Ok(found) => Ok(found.named),
+            Err(_) => Ok(pick(&self.places(true).await?, wanted, "", subject)?.named),
+        }
+    }
+
     /// Where a new disk of this resolved spec goes.
     pub(crate) async fn storage_for(&self, spec: &Spec) -> Outcome<Named> {
-        let storage = match spec.found_storage.clone() {
-            Some(storage) => Some(storage),
-            None => default_storage(catalog_of(self.site)?, self.run, None).await?,
-        };
-        let message = "on a site with several data centers, a new disk needs a storage domain";
-        storage.ok_or_else(|| Failure::at(Argument::DiskStorage, message, "Set `storage_domain`."))
+        if let Some(found) = &spec.found_storage {
+            return Ok(found.clone());
+        }
+        let defaults: Vec<_> = self.places(false).await?.into_iter().filter(|domain| domain.is_default).collect();
+        let message = "with several data centers or sites, a new disk needs a storage domain";
+        let ambiguous = |_| Failure::at(Argument::DiskStorage, message, "Set `storage_domain`.");
+        <[StorageDomain; 1]>::try_from(defaults).map(|[only]| only.named).map_err(ambiguous)
     }
 
     fn check_new(&self, spec: &Spec) -> Outcome<()> {
-        let mut problems = check(self.site.rules(), spec);
-        problems.extend(spec.size.and_then(|size| check_size(self.site.rules(), size, Argument::DiskSize.into())));
+        let rules = self.site.rules_of_storage(spec.found_storage.as_ref());
+        let mut problems = check(rules, spec);
+        problems.extend(spec.size.and_then(|size| check_size(rules, size, Argument::DiskSize.into())));
         if spec.format == Some(DiskFormat::Raw) && spec.backup == Some(Backup::Incremental) {
             let message = "incremental backup needs the `cow` format";
             problems.push(Problem::new(Argument::DiskBackup, message, "Leave `format` out."));
@@ -65,7 +81,7 @@ impl Reconcile for Store<'_> {
     }
 
     fn plan(&self, have: &Disk, spec: &Spec) -> Outcome<Plan> {
-        plan(self.site.rules(), have, spec)
+        plan(self.site.rules_of_storage(have.storage.first()), have, spec)
     }
 
     async fn vet(&self, have: &Disk, _: &Spec, plan: &Plan, stage: Stage) -> Outcome<()> {
@@ -112,15 +128,11 @@ impl Kind for Store<'_> {
     }
 
     async fn resolve(&self, spec: &mut Spec, have: Option<&Disk>, _: Stage) -> Outcome<()> {
-        if have.is_none() {
-            self.check_new(spec)?;
-        }
         let places = have.map_or(&[][..], |disk| &disk.storage);
         if let Some(wanted) = spec.storage.as_ref().filter(|wanted| !places.iter().any(|at| wanted.matches(at))) {
-            let found = bind_storage(catalog_of(self.site)?, self.run, wanted, None, Argument::DiskStorage.into());
-            spec.found_storage = Some(found.await?);
+            spec.found_storage = Some(self.storage_called(wanted).await?);
         }
-        Ok(())
+        if have.is_none() { self.check_new(spec) } else { Ok(()) }
     }
 
     fn narrow(&self, spec: &mut Spec, announced: &[Change]) {

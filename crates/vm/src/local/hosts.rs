@@ -9,7 +9,9 @@ use super::LocalSite;
 use super::resolve::{LOOKING_UP, look_up};
 use crate::catalog::Host;
 use crate::hosts::plan_drain;
-use crate::{Action, Argument, Departure, Failure, Filter, HostSummary, Outcome, PowerRequest, Reference, Status, Summary};
+use crate::{
+    Action, Argument, Departure, Failure, Filter, HostSummary, Outcome, PowerRequest, Reference, Status, Summary,
+};
 
 impl LocalSite {
     pub(super) async fn host_summaries(&self, run: &Run) -> Result<Vec<HostSummary>> {

@@ -20,7 +20,7 @@ use glebe_core::text::suggest;
 use glebe_core::{Result, Run};
 
 use self::execute::Purpose;
-pub(crate) use self::resolve::{bind_storage, catalog_of, default_storage};
+pub(crate) use self::resolve::catalog_of;
 use crate::library::Library;
 use crate::plan::{Change, LooseDisks, Namesake, Plan, plan, reject_any};
 use crate::{

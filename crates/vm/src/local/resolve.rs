@@ -248,7 +248,7 @@ async fn storage_within(catalog: &dyn Catalog, run: &Run, data_center: Option<&N
     Ok(domains)
 }
 
-pub(crate) async fn bind_storage(
+async fn bind_storage(
     catalog: &dyn Catalog,
     run: &Run,
     reference: &Reference,
@@ -260,11 +260,7 @@ pub(crate) async fn bind_storage(
 }
 
 /// The storage for a disk about which nothing is said, if there is exactly one such.
-pub(crate) async fn default_storage(
-    catalog: &dyn Catalog,
-    run: &Run,
-    data_center: Option<&Named>,
-) -> Outcome<Option<Named>> {
+async fn default_storage(catalog: &dyn Catalog, run: &Run, data_center: Option<&Named>) -> Outcome<Option<Named>> {
     let mut domains = storage_within(catalog, run, data_center).await.map_err(Failure::during(LOOKING_UP))?;
     domains.retain(|domain| domain.is_default);
     Ok(<[StorageDomain; 1]>::try_from(domains).ok().map(|[only]| only.named))

@@ -53,7 +53,7 @@ pub struct JobOutcome {
     pub vm: Option<Vm>,
     /// A new VM just after its template was copied, which shows the disks that it owns.
     pub born: Option<Vm>,
-    /// The id of the snapshot that it took, or the name of the host that it moved a VM to.
+    /// The id of the snapshot or the disk that it made, or the name of the host that it moved a VM to.
     pub result: Option<String>,
     /// For an action: whether there was anything to do.
     pub acted: bool,

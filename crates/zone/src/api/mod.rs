@@ -6,6 +6,7 @@
 
 mod access;
 mod claims;
+mod disks;
 mod fault;
 mod jobs;
 mod operations;
@@ -21,6 +22,7 @@ use utoipa::{IntoParams, ToSchema};
 
 pub use self::access::{Identity, NewToken, Role, Token};
 pub use self::claims::{Claim, Demand, Selection};
+pub use self::disks::{DiskQuery, DiskRequest, DiskView, ImageFacts, PieceQuery, SentFile, Storage};
 pub use self::fault::{Code, Fault, Reply};
 pub use self::jobs::{FailedStep, Job, JobOutcome, JobQuery, JobState};
 pub use self::operations::{
@@ -29,8 +31,8 @@ pub use self::operations::{
 };
 pub use self::quotas::{Amounts, Quota, QuotaView};
 pub use self::vms::{
-    Action, ActionRequest, Adopted, DeletionCheck, Handover, Holding, Listed, MissingZone, PlanRequest, VmPage, VmQuery,
-    VmRequest, VmView,
+    Action, ActionRequest, Adopted, DeletionCheck, Handover, Holding, Listed, MissingZone, PlanRequest, VmPage,
+    VmQuery, VmRequest, VmView,
 };
 pub use self::watching::{Host, MetricsQuery};
 pub use self::zones::{Child, ChildSettings, Info, Receipt, Report, Rolled};

@@ -1,10 +1,12 @@
-//! Requests about a VM's snapshots and console, and about the hosts of a zone's sites.
+//! Requests about a VM's snapshots and console, and for work on a zone's sites.
 
 use glebe_vm::library::snapshot::Snapshot;
-use glebe_vm::{Drain, Named, Reversion};
+use glebe_vm::{Departure, Drain, Named, Reversion};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::{IntoParams, ToSchema};
+
+use super::{DiskRequest, SentFile};
 
 /// Which snapshot's disks are wanted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -105,8 +107,19 @@ pub enum Operation {
         /// As in `plan-drain`.
         host: String,
         /// An entry of the reply to that.
-        departure: glebe_vm::Departure,
+        departure: Departure,
     },
+    /// Make or change one of the project's disks.
+    PutDisk(DiskRequest),
+    /// Make an image, which all projects can then use. Its token may not be limited to one.
+    PutImage {
+        /// Its alias and its storage.
+        disk: DiskRequest,
+        /// Its content.
+        file: SentFile,
+    },
+    /// Delete the disk or the image with this id, unless anything holds it.
+    DeleteDisk(String),
 }
 
 /// An operation to carry out.

@@ -142,7 +142,11 @@ impl Client {
 
     /// An operation's job has no VM.
     fn job_request(&self, method: Method, vm: &str, id: &str) -> Reply<RequestBuilder> {
-        if vm.is_empty() { self.request(method, &["operations", id]) } else { self.request(method, &["vms", vm, "jobs", id]) }
+        if vm.is_empty() {
+            self.request(method, &["operations", id])
+        } else {
+            self.request(method, &["vms", vm, "jobs", id])
+        }
     }
 
     pub(crate) async fn adopt(&self, id: &str) -> Reply<Adopted> {
@@ -179,6 +183,22 @@ impl Client {
 
     pub(crate) async fn put_operation(&self, id: &str, request: &OperationRequest) -> Reply<Job> {
         self.send(self.request(Method::PUT, &["operations", id])?.json(request)).await
+    }
+
+    pub(crate) async fn storage(&self) -> Reply<Vec<Storage>> {
+        self.send(self.request(Method::GET, &["storage"])?).await
+    }
+
+    pub(crate) async fn disks(&self, query: &DiskQuery) -> Reply<Vec<DiskView>> {
+        self.send(self.request(Method::GET, &["disks"])?.query(query)).await
+    }
+
+    pub(crate) async fn check_disk(&self, request: &DiskRequest) -> Reply<()> {
+        self.send_plain(self.request(Method::POST, &["disks", "plan"])?.json(request)).await
+    }
+
+    pub(crate) async fn put_piece(&self, id: &str, query: &PieceQuery, bytes: Vec<u8>) -> Reply<()> {
+        self.send_plain(self.request(Method::PUT, &["uploads", id])?.query(query).body(bytes)).await
     }
 
     /// Every quota that the token may see.

@@ -75,7 +75,16 @@ impl Client {
             .ok_or_else(|| Error::invalid("the token is empty, or holds characters that no token has"))?;
         authorization.set_sensitive(true);
         let line = Arc::new(Line { http: glebe_http::client(&root, trust)?, root, token, authorization });
-        Ok(Self { line, project: None, expected: None, via: Vec::new(), tried: Vec::new(), way: None, is_limited: false, limit: REPLY_LIMIT })
+        Ok(Self {
+            line,
+            project: None,
+            expected: None,
+            via: Vec::new(),
+            tried: Vec::new(),
+            way: None,
+            is_limited: false,
+            limit: REPLY_LIMIT,
+        })
     }
 
     /// The zone's address.

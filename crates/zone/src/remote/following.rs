@@ -12,7 +12,9 @@ use glebe_vm::{Converged, Failure, Outcome, VmSpec, Witness};
 
 use super::persist;
 use crate::Client;
-use crate::api::{Action, ActionRequest, Code, Job, JobOutcome, JobQuery, Reply, VmRequest};
+use crate::api::{
+    Action, ActionRequest, Code, Job, JobOutcome, JobQuery, Operation, OperationRequest, Reply, VmRequest,
+};
 
 const SUBMITTING: &str = "handing it to its zone";
 const FOLLOWING: &str = "following its job";
@@ -111,6 +113,16 @@ pub(super) async fn act(client: &Client, run: &Run, id: &str, action: Action, re
 }
 
 /// Submits the job that `call` asks for, and returns its outcome whether or not it has failed.
-pub(super) async fn outcome_of<Call: Future<Output = Reply<Job>>>(client: &Client, run: &Run, call: impl Fn() -> Call) -> Outcome<JobOutcome> {
+pub(super) async fn outcome_of<Call: Future<Output = Reply<Job>>>(
+    client: &Client,
+    run: &Run,
+    call: impl Fn() -> Call,
+) -> Outcome<JobOutcome> {
     follow(client, run, submit(run, call).await?.map_err(|fault| fault.into_failure(SUBMITTING))?).await
+}
+
+/// Returns the operation's result. `client` leads to the zone that has the site.
+pub(super) async fn operate(client: &Client, run: &Run, operation: Operation) -> Outcome<String> {
+    let (id, request) = (new_id(), OperationRequest { operation, timeout: Some(run.limit().as_secs_f64()) });
+    outcome_of(client, run, || client.put_operation(&id, &request)).await?.into_result()
 }

@@ -2,6 +2,7 @@
 //!
 //! Invariant: a VM reads as gone only when its zone says that it was deleted. "Unknown" and "unavailable" are errors.
 
+mod disks;
 mod following;
 mod hosts;
 mod services;
@@ -11,23 +12,26 @@ use std::any::Any;
 use std::collections::{BTreeSet, HashMap};
 
 use async_trait::async_trait;
+use futures_util::future::join_all;
 use glebe_core::profile::Profile;
 use glebe_core::text::suggest;
 use glebe_core::{Error, ErrorKind, Owner, Result, Run, Size, retry};
 use glebe_history::{Chart, Span};
-use glebe_placement::{Standing, key};
-use glebe_vm::library::{Library, Snapshots};
+use glebe_placement::{Standing, key, ways};
+use glebe_vm::catalog::StorageDomain;
+use glebe_vm::library::{Images, Library, Snapshots};
 use glebe_vm::plan::{Change, Namesake, Plan};
 use glebe_vm::{
     Argument, Catalog, Console, Converged, Deletion, Departure, Disks, Drain, Failure, Filter, HostSummary, NameRule,
-    Needs, OutOfReach, Outcome, PowerRequest, Problem, Rates, Reversion, Rules, Site, Summary, Vm, VmSpec, Witness,
+    Named, Needs, OutOfReach, Outcome, PowerRequest, Problem, Rates, Reversion, Rules, Site, Summary, Vm, VmSpec,
+    Witness,
 };
 use parking_lot::Mutex;
 
 use crate::Client;
 use crate::api::{
-    Action, ActionRequest, Code, DEFAULT_PROJECT, DeletionCheck, Demand, DrainCheck, Fault, Listed, Operation, Paging, PlanRequest, Reply,
-    ReversionCheck, SnapshotOrder, UNMANAGED, VmQuery, VmView,
+    Action, ActionRequest, Code, DEFAULT_PROJECT, DeletionCheck, Demand, DrainCheck, Fault, Listed, Operation, Paging,
+    PlanRequest, Reply, ReversionCheck, SnapshotOrder, UNMANAGED, VmQuery, VmView,
 };
 
 const ANY_NAME: NameRule = NameRule { longest: 255, unicode: true, punctuation: "._-" };
@@ -116,7 +120,13 @@ impl RemoteSite {
         let project = client.project().or(zone.token.project.as_deref()).unwrap_or(DEFAULT_PROJECT);
         let client = client.in_project(Some(project)).expecting(&zone.id);
         // Its id alone, so that a new address or another replica is no move.
-        Ok(Self { client, identity: format!("zone {}", zone.id), platforms, has_no_project, unmanaged: Mutex::default() })
+        Ok(Self {
+            client,
+            identity: format!("zone {}", zone.id),
+            platforms,
+            has_no_project,
+            unmanaged: Mutex::default(),
+        })
     }
 
     /// Whether neither the token nor the profile names a project.
@@ -127,6 +137,22 @@ impl RemoteSite {
     /// Has listings include the VMs that the zone does not manage, which can only be read and adopted.
     pub fn include_unmanaged(&self) {
         self.unmanaged.lock().get_or_insert_default();
+    }
+
+    /// What this zone and each below it says of its own sites, with the way to it.
+    async fn ask_each_zone<T, Call>(&self, run: &Run, call: impl Fn(Client) -> Call) -> Result<Vec<(String, Result<T>)>>
+    where
+        Call: Future<Output = Reply<T>>,
+    {
+        let all = ways(&read(run, || self.client.info()).await??.nodes).into_iter().chain([String::new()]);
+        let ask = |way: String| {
+            let call = &call;
+            async move {
+                let reply = read(run, || call(self.client.toward(&way))).await;
+                (way, reply.and_then(|reply| Ok(reply?)))
+            }
+        };
+        Ok(join_all(all.map(ask)).await)
     }
 
     /// The client that can read the VM with this id.
@@ -198,6 +224,10 @@ impl RemoteSite {
 }
 
 impl Library for RemoteSite {
+    fn images(&self) -> Option<&dyn Images> {
+        Some(self)
+    }
+
     fn snapshots(&self) -> Option<&dyn Snapshots> {
         Some(self)
     }
@@ -234,8 +264,18 @@ impl Site for RemoteSite {
         self.try_services(run).await
     }
 
+    async fn storage_domains(&self, run: &Run, _: bool) -> Result<Vec<StorageDomain>> {
+        self.all_storage(run).await
+    }
+
+    fn rules_of_storage(&self, storage: Option<&Named>) -> &Rules {
+        let platform = storage.and_then(|storage| storage.id.split(':').nth(2));
+        // Until the place is known, its site has the last word.
+        self.platforms.iter().find(|rules| platform.is_none_or(|it| it == rules.platform)).map_or(&RULES, |rules| rules)
+    }
+
     fn disks(&self) -> Option<&dyn Disks> {
-        None
+        Some(self)
     }
 
     fn library(&self) -> &dyn Library {
@@ -306,7 +346,10 @@ impl Site for RemoteSite {
         }
         let (all, _) = self.list_partly(run, &Filter::default()).await.map_err(Failure::during(LOOKING))?;
         if all.iter().any(|vm| vm.id == id_or_name) {
-            return self.get(run, id_or_name).await.map_err(Failure::during(LOOKING))?.ok_or_else(Failure::vanished);
+            return Site::get(self, run, id_or_name)
+                .await
+                .map_err(Failure::during(LOOKING))?
+                .ok_or_else(Failure::vanished);
         }
         if let Err(error) = self.check_is_not_unmanaged(run, id_or_name).await {
             return Err(Failure::at(Argument::Name, error.to_string(), error.hint().unwrap_or_default()));

@@ -41,10 +41,21 @@ impl Snapshots for RemoteSite {
 
     async fn disks(&self, run: &Run, vm_id: &str, id: &str) -> Result<Vec<Named>> {
         let query = SnapshotQuery { disks_of: Some(id.into()) };
-        Ok(read(run, || self.client.snapshots(vm_id, &query)).await??.into_iter().flat_map(|view| view.disks).flatten().collect())
+        Ok(read(run, || self.client.snapshots(vm_id, &query))
+            .await??
+            .into_iter()
+            .flat_map(|view| view.disks)
+            .flatten()
+            .collect())
     }
 
-    async fn objection(&self, run: &Run, vm: &Vm, memory: bool, disk_ids: Option<&[String]>) -> Result<Option<Problem>> {
+    async fn objection(
+        &self,
+        run: &Run,
+        vm: &Vm,
+        memory: bool,
+        disk_ids: Option<&[String]>,
+    ) -> Result<Option<Problem>> {
         let check = SnapshotCheck { memory, disks: disk_ids.map(Into::into) };
         match read(run, || self.client.check_snapshot(&vm.id, &check)).await? {
             Err(fault) if !fault.problems.is_empty() => Ok(fault.problems.into_iter().next()),
@@ -61,7 +72,11 @@ impl Snapshots for RemoteSite {
     }
 
     async fn delete(&self, run: &Run, vm_id: &str, id: &str) -> Result<()> {
-        self.order(run, vm_id, SnapshotOrder::Delete(id.into())).await.and_then(JobOutcome::into_result).map(drop).map_err(error_of)
+        self.order(run, vm_id, SnapshotOrder::Delete(id.into()))
+            .await
+            .and_then(JobOutcome::into_result)
+            .map(drop)
+            .map_err(error_of)
     }
 
     async fn cost_of_reverting(&self, run: &Run, vm: &Vm, id: &str) -> Result<Vec<String>> {
@@ -69,6 +84,8 @@ impl Snapshots for RemoteSite {
     }
 
     async fn revert(&self, run: &Run, vm: &Vm, id: &str) -> Result<()> {
-        async { Site::revert(self, run, &vm.id, &self.preview_reversion(run, &vm.id, id).await?).await }.await.map_err(error_of)
+        async { Site::revert(self, run, &vm.id, &self.preview_reversion(run, &vm.id, id).await?).await }
+            .await
+            .map_err(error_of)
     }
 }

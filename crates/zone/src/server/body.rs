@@ -54,3 +54,14 @@ fn flaw(value: &Value) -> Option<&'static str> {
         Value::Null | Value::Bool(_) => None,
     }
 }
+
+/// A body as it is.
+pub(super) struct Bytes(pub Vec<u8>);
+
+impl<S: Sync> FromRequest<S> for Bytes {
+    type Rejection = Fault;
+
+    async fn from_request(request: Request, _: &S) -> Reply<Self> {
+        Ok(Self(axum::body::to_bytes(request.into_body(), LARGEST_BODY).await.map_err(|_| Fault::invalid("x"))?.into()))
+    }
+}

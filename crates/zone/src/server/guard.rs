@@ -17,7 +17,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
-use crate::api::{Code, Fault, LIMITED_HEADER, OWNER_HEADER, Reply, Role, TRIED_HEADER, VIA_HEADER, ZONE_HEADER, check_word};
+use crate::api::{
+    Code, Fault, LIMITED_HEADER, OWNER_HEADER, Reply, Role, TRIED_HEADER, VIA_HEADER, ZONE_HEADER, check_word,
+};
 use crate::service::{Caller, Zone};
 
 const DEEPEST_TREE: usize = 12;

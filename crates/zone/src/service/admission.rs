@@ -208,7 +208,9 @@ impl Admission<'_> {
         refusals: &mut Refusals,
     ) -> Reply<Option<Placing>> {
         let (zone, seeker) = (self.zone.as_ref(), placement_request.seeker(self.id, &record.project));
-        let mut candidates = Candidates::new(zone, placement_request, seeker, self.caller.is_limited, &self.request.spec, claimed).await?;
+        let mut candidates =
+            Candidates::new(zone, placement_request, seeker, self.caller.is_limited, &self.request.spec, claimed)
+                .await?;
         while let Some(candidate) = candidates.next(refusals).await? {
             if let Some(vm) = zone.stranger(candidate.namesake.as_ref()) {
                 return Ok(Some(Placing::Refused(taken_on_site(zone, vm))));

@@ -31,12 +31,18 @@ impl Zone {
         }
         let view = self.unmanaged_vm(&Caller { project: None, ..caller.clone() }, id).await?;
         let way = view.vm.location.as_ref().map(|location| location.zone.clone());
-        let record = Record { project: caller.home().into(), ticket: None, ..earlier.unwrap_or_else(|| Record::unheard_of(id, "")) };
+        let record = Record {
+            project: caller.home().into(),
+            ticket: None,
+            ..earlier.unwrap_or_else(|| Record::unheard_of(id, ""))
+        };
         let record = match self.toward(&Caller { way, project: Some(caller.home().into()), ..caller.clone() }).await? {
             Some(peer) => {
                 // Asked here first, so that the child does not take in what its parent cannot.
                 let holder = self.store.vms_named(Some(caller.home()), &view.vm.name).await?.pop();
-                if let Some(holder) = holder.filter(|it| !matches!(&it.place, Place::Below(route) if route.child == peer.id)) {
+                if let Some(holder) =
+                    holder.filter(|it| !matches!(&it.place, Place::Below(route) if route.child == peer.id))
+                {
                     return Err(name_in_use(&holder));
                 }
                 let Adopted { id, name, ticket } = peer.client.adopt(id).await.map_err(|fault| peer.relay(fault))?;
@@ -58,7 +64,13 @@ impl Zone {
             }
         };
         self.charge_fact(&record.project, &record.id, usage(&view.vm)).await?;
-        tracing::info!(vm = record.id, name = record.name, project = record.project, token = caller.token.name, "adopted a VM");
+        tracing::info!(
+            vm = record.id,
+            name = record.name,
+            project = record.project,
+            token = caller.token.name,
+            "adopted a VM"
+        );
         self.hand_up(caller, &record).await
     }
 
@@ -69,14 +81,17 @@ impl Zone {
             return Err(conflict(message).with_hint("Adopt it into that project."));
         }
         let fresh = new_id();
-        let give = |record: &mut Record| !caller.via.is_empty() && record.ticket.is_none() && record.ticket.replace(fresh.clone()).is_none();
+        let give = |record: &mut Record| {
+            !caller.via.is_empty() && record.ticket.is_none() && record.ticket.replace(fresh.clone()).is_none()
+        };
         let ticket = self.store.amend(&record.id, give).await?.and_then(|record| record.ticket);
         Ok(Adopted { id: record.id.clone(), name: record.name.clone(), ticket: ticket.unwrap_or_default() })
     }
 
     async fn adopt_here(&self, record: Record, own: &OwnSite, vm: &Vm) -> Reply<Record> {
         if vm.is_unfinished() {
-            return Err(conflict(format!("the creation of `{}` is not finished", vm.name)).with_hint("Apply the state that began it."));
+            return Err(conflict(format!("the creation of `{}` is not finished", vm.name))
+                .with_hint("Apply the state that began it."));
         }
         // The zone may have made it, under another id.
         if let Some(mut made) = self.store.vm_called(&vm.name).await?
@@ -130,7 +145,9 @@ impl Zone {
             return Ok(Spot::Host { id, pool });
         }
         self.reload_ledger().await?;
-        let is_near = |entry: &HostEntry| entry.traits.site.as_deref() == Some(own.name()) && entry.traits.cluster.id == vm.cluster.id;
+        let is_near = |entry: &HostEntry| {
+            entry.traits.site.as_deref() == Some(own.name()) && entry.traits.cluster.id == vm.cluster.id
+        };
         let emptiest = self.host_index.peek(&Default::default(), is_near).map(|entry| entry.spot());
         emptiest.ok_or_else(|| conflict(format!("no host of its cluster `{}` is up", vm.cluster.name)))
     }

@@ -142,7 +142,13 @@ impl<'a> Candidates<'a> {
         };
         let (mut footprint, mut namesake) = site.appraise(&reading(), &spec).await?;
         if let Some((other, name)) = zone.stranger(namesake.as_ref()).zip(self.asked.name.as_ref())
-            && zone.store.vms_named(Some(self.seeker.project), name).await.map_err(Error::from)?.iter().all(|own| !matches!(own.place, Place::Here(_)))
+            && zone
+                .store
+                .vms_named(Some(self.seeker.project), name)
+                .await
+                .map_err(Error::from)?
+                .iter()
+                .all(|own| !matches!(own.place, Place::Here(_)))
             && zone.must_avoid(&other.id, self.is_limited).await.map_err(Error::from)?
         {
             spec.name = Some(zone.naming(self.seeker.project).spare_name(name, fastrand::u32(..)));

@@ -180,7 +180,10 @@ impl Zone {
     pub(super) fn candidates(&self, caller: &Caller, request: &Request) -> Vec<Peer> {
         let known = self.children.known.lock();
         let ranked = rank(known.iter().map(|it| &it.branch).filter(|_| self.settings.enable_zone_routing), request);
-        ranked.into_iter().map(|index| known[index].peer(self.id(), &caller.via, Some(caller.home())).serving(caller)).collect()
+        ranked
+            .into_iter()
+            .map(|index| known[index].peer(self.id(), &caller.via, Some(caller.home())).serving(caller))
+            .collect()
     }
 
     /// By child id, what its last description says of `request`.

@@ -13,7 +13,7 @@ use super::{Caller, Zone};
 use crate::api::Reply;
 use crate::store::{Place, Stored};
 
-const HIDDEN: &str = "(hidden)";
+pub(super) const HIDDEN: &str = "(hidden)";
 
 struct Censor {
     /// The names and ids of others' VMs and volumes.
@@ -23,7 +23,8 @@ struct Censor {
 }
 
 fn is_address_or_id(word: &str) -> bool {
-    let is_mac = word.len() == 17 && word.split(':').all(|pair| pair.len() == 2 && u8::from_str_radix(pair, 16).is_ok());
+    let is_mac =
+        word.len() == 17 && word.split(':').all(|pair| pair.len() == 2 && u8::from_str_radix(pair, 16).is_ok());
     is_mac || uuid::Uuid::try_parse(word).is_ok()
 }
 
@@ -49,13 +50,22 @@ impl Censor {
     fn failure(&self, failure: Failure) -> Failure {
         match failure {
             Failure::Rejected(problems) => {
-                let problem = |it: Problem| Problem { message: self.text(&it.message, false), hint: self.text(&it.hint, false), ..it };
+                let problem = |it: Problem| Problem {
+                    message: self.text(&it.message, false),
+                    hint: self.text(&it.hint, false),
+                    ..it
+                };
                 Failure::Rejected(problems.into_iter().map(problem).collect())
             }
             Failure::Step { activity, subject, cause, aftermath } => {
                 let error = Error::new(cause.kind(), self.text(&cause.chain(), true));
                 let cause = cause.hint().map(|hint| self.text(hint, false)).into_iter().fold(error, Error::with_hint);
-                Failure::Step { activity, subject, cause: cause.into(), aftermath: aftermath.map(|it| self.text(&it, false)) }
+                Failure::Step {
+                    activity,
+                    subject,
+                    cause: cause.into(),
+                    aftermath: aftermath.map(|it| self.text(&it, false)),
+                }
             }
         }
     }
@@ -63,18 +73,32 @@ impl Censor {
 
 impl Zone {
     /// `failure` as `project` may hear it, if the caller is limited to that. `known` is what it asked, and its own VM.
-    pub(super) async fn conceal(&self, failure: Failure, project: &str, is_limited: bool, known: &(impl Serialize + Sync)) -> Failure {
+    pub(super) async fn conceal(
+        &self,
+        failure: Failure,
+        project: &str,
+        is_limited: bool,
+        known: &(impl Serialize + Sync),
+    ) -> Failure {
         if !is_limited {
             return failure;
         }
         match self.strangers(project).await {
-            Ok(strangers) => Censor { strangers, known: serde_json::to_string(known).unwrap_or_default() }.failure(failure),
+            Ok(strangers) => {
+                Censor { strangers, known: serde_json::to_string(known).unwrap_or_default() }.failure(failure)
+            }
             Err(refusal) => Failure::during("reading its zone's store")(refusal.into()),
         }
     }
 
     /// The same for the answer to a question about one VM.
-    pub(super) async fn discreetly<T>(&self, caller: &Caller, home: &Home<'_>, known: &(impl Serialize + Sync), outcome: Outcome<T>) -> Reply<T> {
+    pub(super) async fn discreetly<T>(
+        &self,
+        caller: &Caller,
+        home: &Home<'_>,
+        known: &(impl Serialize + Sync),
+        outcome: Outcome<T>,
+    ) -> Reply<T> {
         match outcome {
             Ok(answer) => Ok(answer),
             Err(failure) => Err(self.conceal(failure, &home.record.project, caller.is_limited, known).await.into()),
@@ -91,7 +115,11 @@ impl Zone {
         }
         for record in self.store.residents().await? {
             let Place::Here(resident) = record.place else { continue };
-            if record.project == project { all.remove(&resident.local_name) } else { all.insert(resident.local_name) };
+            if record.project == project {
+                all.remove(&resident.local_name)
+            } else {
+                all.insert(resident.local_name)
+            };
         }
         Ok(all)
     }

@@ -15,7 +15,8 @@ use super::residents::{OwnSite, deleted};
 use super::routing::unknown;
 use super::{Caller, Zone, reading};
 use crate::api::{
-    Code, DEFAULT_PROJECT, Fault, LARGEST_PAGE, Listed, Located, MissingZone, Paging, Reply, UNMANAGED, VmPage, VmQuery, VmView,
+    Code, DEFAULT_PROJECT, Fault, LARGEST_PAGE, Listed, Located, MissingZone, Paging, Reply, UNMANAGED, VmPage,
+    VmQuery, VmView,
 };
 use crate::store::{Place, Record, Stored};
 
@@ -55,7 +56,14 @@ impl Zone {
     }
 
     /// Fills `page` up to `limit` with the VMs that come after the cursor `after`.
-    pub(super) async fn list_unmanaged(&self, caller: &Caller, query: &VmQuery, after: &str, limit: usize, page: &mut VmPage) -> Reply<()> {
+    pub(super) async fn list_unmanaged(
+        &self,
+        caller: &Caller,
+        query: &VmQuery,
+        after: &str,
+        limit: usize,
+        page: &mut VmPage,
+    ) -> Reply<()> {
         let mut ways = self.all_ways().await?;
         ways.retain(|way| after.starts_with(&cursor(way, "")) || cursor(way, "").as_str() > after);
         // A search finds little in each zone, and a plain listing fills its page from the first.
@@ -87,7 +95,13 @@ impl Zone {
     }
 
     /// At least `wanted` of one zone's VMs that this zone's index lacks, or all that are left.
-    async fn unmanaged_of(&self, caller: &Caller, query: &VmQuery, after: Option<String>, wanted: usize) -> Reply<VmPage> {
+    async fn unmanaged_of(
+        &self,
+        caller: &Caller,
+        query: &VmQuery,
+        after: Option<String>,
+        wanted: usize,
+    ) -> Reply<VmPage> {
         let (mut found, mut paging) = (VmPage::default(), Paging { after, limit: Some(wanted) });
         loop {
             let mut part = self.site_vms(caller, query, &paging).await?;
@@ -116,7 +130,10 @@ impl Zone {
         }
         let (mut page, mut all, mut listings) = (VmPage::default(), Vec::new(), Vec::new());
         for own in &self.sites {
-            match self.listing_of(own, query.name.as_deref(), query.tag.iter().cloned().collect(), paging.after.is_some()).await {
+            match self
+                .listing_of(own, query.name.as_deref(), query.tag.iter().cloned().collect(), paging.after.is_some())
+                .await
+            {
                 Ok(vms) => listings.push((own, vms)),
                 Err(error) => page.missing.push(MissingZone { zone: String::new(), reason: error.chain() }),
             }
@@ -136,19 +153,27 @@ impl Zone {
             };
             let summary = naming.summary_outward(vm, id, site.rules().platform);
             let (id, name, project) = (id.into(), summary.name.clone(), project.into());
-            let listed = Listed { id, name, project, unmanaged: record.is_none(), zone: String::new(), summary: Some(summary) };
+            let listed =
+                Listed { id, name, project, unmanaged: record.is_none(), zone: String::new(), summary: Some(summary) };
             entries.push((listed, site, vm.id.as_str()));
         }
         Ok(VmPage { next: part.next, items: confirm_staging(entries).await?, ..page })
     }
 
     /// Asks `ask` of the zone that the caller names, or else of every zone, until one knows the id.
-    async fn search<T, Asking: Future<Output = Reply<T>>>(&self, caller: &Caller, id: &str, ask: impl Fn(Caller) -> Asking) -> Reply<T> {
+    async fn search<T, Asking: Future<Output = Reply<T>>>(
+        &self,
+        caller: &Caller,
+        id: &str,
+        ask: impl Fn(Caller) -> Asking,
+    ) -> Reply<T> {
         let ways = match &caller.way {
             Some(way) => vec![way.clone()],
             None => self.all_ways().await?,
         };
-        let mut answers = stream::iter(ways).map(|way| ask(Caller { way: Some(way), ..caller.clone() })).buffer_unordered(ZONES_AT_ONCE);
+        let mut answers = stream::iter(ways)
+            .map(|way| ask(Caller { way: Some(way), ..caller.clone() }))
+            .buffer_unordered(ZONES_AT_ONCE);
         let mut trouble = None;
         while let Some(answer) = answers.next().await {
             match answer {
@@ -172,7 +197,15 @@ impl Zone {
             let (own, vm) = self.on_own_site(id).await?;
             let vm = self.naming(DEFAULT_PROJECT).vm_outward(vm, id, own.connected().await?.rules().platform);
             let (project, pending_changes) = (String::new(), vm.pending_changes());
-            Ok(VmView { project, vm, is_busy: false, resumable_from: None, resumable_by: None, unmanaged: true, pending_changes })
+            Ok(VmView {
+                project,
+                vm,
+                is_busy: false,
+                resumable_from: None,
+                resumable_by: None,
+                unmanaged: true,
+                pending_changes,
+            })
         };
         let mut view = self.search(caller, id, ask).await?;
         view.vm.location.iter_mut().for_each(|location| location.unmanaged = true);

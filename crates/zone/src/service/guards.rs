@@ -20,16 +20,27 @@ pub(super) fn check_host_devices(spec: &VmSpec, vm: Option<&Vm>) -> Result<(), P
     if spec.hardware.host_devices.iter().flatten().all(has) {
         return Ok(());
     }
-    Err(Problem::new(Argument::HostDevice, "a zone hands out no device of a host", "Use the profile of the cluster itself."))
+    Err(Problem::new(
+        Argument::HostDevice,
+        "a zone hands out no device of a host",
+        "Use the profile of the cluster itself.",
+    ))
 }
 
 impl Zone {
     /// Refuses devices that `vm` does not have already, but for the disks that its project has had on that site.
-    pub(super) async fn check_attachments(&self, site: &str, project: &str, spec: &VmSpec, vm: Option<&Vm>) -> Outcome<()> {
+    pub(super) async fn check_attachments(
+        &self,
+        site: &str,
+        project: &str,
+        spec: &VmSpec,
+        vm: Option<&Vm>,
+    ) -> Outcome<()> {
         check_host_devices(spec, vm)?;
         let is_new = |key: &&DiskKey| matches!(key, DiskKey::Id(_)) && vm.is_none_or(|vm| key.find(vm).is_empty());
         for id in spec.disks.iter().map(|want| &want.key).filter(is_new).map(DiskKey::text) {
-            if !self.store.has_volume(site, id, project).await.map_err(Error::from)? {
+            if !self.store.volumes(project, Some(id), None).await.map_err(Error::from)?.iter().any(|it| it.site == site)
+            {
                 let message = format!("its project has no disk `{id}` on that site");
                 let hint = "Through a zone, a disk is attached by its id only if the project made it, or a VM of the project had it.";
                 return Err(Failure::at(Argument::Disk.of(id), message, hint));
@@ -53,7 +64,12 @@ impl Zone {
     }
 
     /// Records the site's volumes that guests have, and returns the ids of all that any guest has had.
-    pub(super) async fn private_volumes(&self, name: &str, site: &LocalSite, run: &Run) -> glebe_core::Result<HashSet<String>> {
+    pub(super) async fn private_volumes(
+        &self,
+        name: &str,
+        site: &LocalSite,
+        run: &Run,
+    ) -> glebe_core::Result<HashSet<String>> {
         if !site.lends_any_volume() {
             return Ok(HashSet::new());
         }
@@ -72,7 +88,8 @@ impl Zone {
     pub(super) async fn check_template(&self, name: &str, site: &LocalSite, spec: &VmSpec) -> Outcome<()> {
         let Some(wanted) = spec.template.as_ref().filter(|_| site.lends_any_volume()) else { return Ok(()) };
         let run = reading();
-        let (private, mut found) = (self.private_volumes(name, site, &run).await?, site.catalog()?.templates(&run).await?);
+        let (private, mut found) =
+            (self.private_volumes(name, site, &run).await?, site.catalog()?.templates(&run).await?);
         found.retain(|template| wanted.matches(&template.named));
         if found.is_empty() || found.iter().any(|template| private.contains(&template.named.id)) {
             let hint = "`glebe zone info` lists the templates. A volume that a VM has, or has had, is none.";

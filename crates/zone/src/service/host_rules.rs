@@ -10,7 +10,8 @@ use super::work::Worker;
 use crate::store::{HostNeeds, Place, Stored, Traits, sha256};
 
 /// What the hosts of a cluster share, or what counts only on the day of the placement.
-const NOT_OF_ONE_HOST: [&str; 6] = [key::PLATFORM, key::HYPERVISOR, key::CLUSTER, key::TEMPLATE, key::NETWORK, key::DISK];
+const NOT_OF_ONE_HOST: [&str; 6] =
+    [key::PLATFORM, key::HYPERVISOR, key::CLUSTER, key::TEMPLATE, key::NETWORK, key::DISK];
 
 impl Zone {
     /// Those of the spec's requirements that tell the hosts of `lead`'s cluster apart, or may do so when one is added.
@@ -19,9 +20,12 @@ impl Zone {
             let Ok(requirement) = text.parse::<Requirement>() else { return false };
             let key = requirement.key();
             let has_key = |entry: &HostEntry, _: &_, _| entry.shares_cluster_with(&lead.traits) && entry.has(key);
-            !NOT_OF_ONE_HOST.contains(&key) && !key::FREE.contains(&key) && self.host_index.each(has_key).contains(&true)
+            !NOT_OF_ONE_HOST.contains(&key)
+                && !key::FREE.contains(&key)
+                && self.host_index.each(has_key).contains(&true)
         };
-        let requires: Vec<_> = spec.placement.iter().flat_map(|it| &it.requires).filter(is_of_one_host).cloned().collect();
+        let requires: Vec<_> =
+            spec.placement.iter().flat_map(|it| &it.requires).filter(is_of_one_host).cloned().collect();
         (!requires.is_empty()).then(|| HostNeeds { requires, statics: request.statics.clone() })
     }
 
@@ -46,13 +50,23 @@ impl Zone {
             return Ok(());
         }
         let is_near = |traits: &Traits| lead.shares_cluster_with(traits);
-        let lapsed = self.store.lapsed_hosts().await.map_err(|refusal| Failure::from(glebe_core::Error::from(refusal)))?;
-        let all = self.host_index.each(|entry, _, _| is_near(&entry.traits)).into_iter().chain(lapsed.iter().map(|it| is_near(&it.1)));
+        let lapsed =
+            self.store.lapsed_hosts().await.map_err(|refusal| Failure::from(glebe_core::Error::from(refusal)))?;
+        let all = self
+            .host_index
+            .each(|entry, _, _| is_near(&entry.traits))
+            .into_iter()
+            .chain(lapsed.iter().map(|it| is_near(&it.1)));
         let all = all.filter(|&is_near| is_near).count();
-        if placement.anti_affinity.is_none() && needs.is_none_or(|needs| self.hosts_meeting(needs, is_near).len() == all) {
+        if placement.anti_affinity.is_none()
+            && needs.is_none_or(|needs| self.hosts_meeting(needs, is_near).len() == all)
+        {
             return Ok(());
         }
-        let message = format!("cluster `{}` chooses its hosts by their room alone, so it would not keep to `placement`", lead.traits.cluster.name);
+        let message = format!(
+            "cluster `{}` chooses its hosts by their room alone, so it would not keep to `placement`",
+            lead.traits.cluster.name
+        );
         Err(Failure::at(Argument::Placement, message, "Give the zone each of its hosts as a site of its own."))
     }
 
@@ -71,11 +85,16 @@ impl Worker<'_> {
     pub fn allowed_hosts(&self, cluster: &Reference) -> Outcome<Option<Vec<String>>> {
         let resident = self.home.resident;
         let Some(needs) = &resident.host_needs else { return Ok(None) };
-        let is_near = |traits: &Traits| traits.site.as_ref() == Some(&resident.site) && cluster.matches(&traits.cluster);
+        let is_near =
+            |traits: &Traits| traits.site.as_ref() == Some(&resident.site) && cluster.matches(&traits.cluster);
         let hosts = self.zone.hosts_meeting(needs, is_near);
         if hosts.is_empty() {
             let message = format!("no host of its cluster meets {}", glebe_core::text::quoted_list(&needs.requires));
-            return Err(Failure::at(Argument::Placement, message, "Check that the hosts are up, and that they report."));
+            return Err(Failure::at(
+                Argument::Placement,
+                message,
+                "Check that the hosts are up, and that they report.",
+            ));
         }
         Ok(Some(hosts))
     }
@@ -86,7 +105,9 @@ impl Worker<'_> {
             let usual = format!("{}.{group}", self.home.record.project);
             site.hold_to(self.run, vm, HostRule::Apart(resident.local_group.as_ref().unwrap_or(&usual))).await?;
         }
-        let Some(hosts) = self.allowed_hosts(&Reference { id: Some(vm.cluster.id.clone()), name: None })? else { return Ok(()) };
+        let Some(hosts) = self.allowed_hosts(&Reference { id: Some(vm.cluster.id.clone()), name: None })? else {
+            return Ok(());
+        };
         site.hold_to(self.run, vm, HostRule::Among(&hosts)).await?;
         match vm.host.as_ref().filter(|host| !hosts.contains(&host.name)) {
             Some(host) => {

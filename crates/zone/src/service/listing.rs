@@ -30,7 +30,14 @@ enum Holder<'a> {
 
 fn entry(record: &Record, zone: &str, summary: Option<Summary>) -> Listed {
     let name = summary.as_ref().map_or(&record.name, |summary| &summary.name).clone();
-    Listed { id: record.id.clone(), name, project: record.project.clone(), unmanaged: false, zone: zone.into(), summary }
+    Listed {
+        id: record.id.clone(),
+        name,
+        project: record.project.clone(),
+        unmanaged: false,
+        zone: zone.into(),
+        summary,
+    }
 }
 
 /// Sites are listed roughly, so only the VMs on a page are asked whether what they have staged still differs. With each
@@ -65,7 +72,11 @@ impl Zone {
             let refusal = || Fault::new(Code::Forbidden, "a listing of one zone's sites is about every project");
             return if caller.sees_estate() { self.site_vms(caller, query, paging).await } else { Err(refusal()) };
         }
-        let mut page = if after.starts_with(UNMANAGED) { VmPage::default() } else { self.indexed_vms(caller, query, paging).await? };
+        let mut page = if after.starts_with(UNMANAGED) {
+            VmPage::default()
+        } else {
+            self.indexed_vms(caller, query, paging).await?
+        };
         // A parent asks each zone about its sites itself.
         if page.next.is_none() && caller.sees_estate() && caller.via.is_empty() {
             Box::pin(self.list_unmanaged(caller, query, after, limit, &mut page)).await?;
@@ -120,7 +131,13 @@ impl Zone {
     }
 
     /// A site's VMs of this name, or all, with any of `tags` if there are some. A sequel may rest on the listing before it.
-    pub(super) async fn listing_of(&self, own: &OwnSite, name: Option<&str>, tags: Vec<String>, is_sequel: bool) -> Result<Arc<Vec<Summary>>> {
+    pub(super) async fn listing_of(
+        &self,
+        own: &OwnSite,
+        name: Option<&str>,
+        tags: Vec<String>,
+        is_sequel: bool,
+    ) -> Result<Arc<Vec<Summary>>> {
         let kept = own.listed.lock().clone().filter(|_| is_sequel && name.is_none());
         if let Some((.., vms)) = kept.filter(|(time, its_tags, _)| *its_tags == tags && time.elapsed() < LISTING_LIFE) {
             return Ok(vms);
@@ -138,7 +155,8 @@ impl Zone {
 
     async fn list_site(&self, name: &str, query: &VmQuery, is_sequel: bool, records: &[&Record]) -> Reply<VmPage> {
         let (own, mut page) = (self.own_site(name)?, VmPage::default());
-        let tags_of = |record: &Record| query.tag.iter().flat_map(|tag| self.naming(&record.project).local_tags(tag)).collect();
+        let tags_of =
+            |record: &Record| query.tag.iter().flat_map(|tag| self.naming(&record.project).local_tags(tag)).collect();
         let (mut homes, mut listings) = (Vec::new(), BTreeMap::<Vec<String>, _>::new());
         for record in records {
             match self.home(record).await {
@@ -157,7 +175,8 @@ impl Zone {
             }
             vacant.insert(vms);
         }
-        let by_id: HashMap<_, _> = listings.iter().flat_map(|(tags, vms)| vms.iter().map(move |vm| ((tags, &vm.id), vm))).collect();
+        let by_id: HashMap<_, _> =
+            listings.iter().flat_map(|(tags, vms)| vms.iter().map(move |vm| ((tags, &vm.id), vm))).collect();
         let mut entries = Vec::new();
         for home in &homes {
             let tags = tags_of(home.record);
@@ -187,7 +206,8 @@ impl Zone {
         // The child may hold other parents' VMs among ours, so a page that falls short is followed by a longer one.
         let mut limit = records.len();
         while after.as_ref() < records.last().map(|record| &record.id) {
-            let part = peer.relayed(peer.client.vms(query, &Paging { after: after.clone(), limit: Some(limit) }).await)?;
+            let part =
+                peer.relayed(peer.client.vms(query, &Paging { after: after.clone(), limit: Some(limit) }).await)?;
             limit = LARGEST_PAGE.min(limit * 4);
             said.extend(part.items.into_iter().map(|item| (item.id.clone(), item)));
             missing.extend(part.missing);

@@ -9,6 +9,8 @@ mod candidates;
 mod children;
 mod claims;
 mod discretion;
+mod disk_work;
+mod disks;
 mod estate;
 mod fresh;
 mod guards;
@@ -34,6 +36,7 @@ mod telemetry;
 mod tokens;
 mod unique_names;
 mod upkeep;
+mod uploads;
 mod vms;
 mod work;
 

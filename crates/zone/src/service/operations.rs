@@ -1,19 +1,22 @@
-//! Work on the hosts of a zone's own sites, which concerns every project. A parent only passes it along the caller's way.
+//! Work on a zone's own sites that is about no VM of its index: drains, disks and images. A parent only passes it along the caller's way.
 
 use std::sync::Arc;
 
 use glebe_core::{Error, Run};
+use glebe_reconcile::Stage;
 use glebe_vm::{Departure, HostSummary, LocalSite, Outcome, Site};
 
+use super::disk_work::DiskWorker;
 use super::jobs::task;
 use super::work::not_repeated;
 use super::{Caller, Zone, reading};
 use crate::api::{Code, DrainCheck, Fault, Job, JobOutcome, JobQuery, Operation, OperationRequest, Reply};
-use crate::store::Work;
+use crate::store::{Task, Work};
 
 /// Stands where a job has its VM. No VM's id begins with a dot.
-fn subject(job: &str) -> String {
-    format!(".{job}")
+fn subject(caller: &Caller, job: &str) -> String {
+    // Work on hosts names other projects' VMs, so a limited token must not find it.
+    format!(".{}/{}/{job}", caller.home(), caller.is_limited)
 }
 
 impl Zone {
@@ -37,7 +40,12 @@ impl Zone {
             let site = own.connected().await?;
             site.catalog()?.refresh();
             let prefix = if self.sites.len() > 1 { format!("{}/", own.name()) } else { String::new() };
-            all.extend(site.hosts(&reading()).await?.into_iter().map(|it| HostSummary { name: format!("{prefix}{}", it.name), ..it }));
+            all.extend(
+                site.hosts(&reading())
+                    .await?
+                    .into_iter()
+                    .map(|it| HostSummary { name: format!("{prefix}{}", it.name), ..it }),
+            );
         }
         Ok(all)
     }
@@ -52,24 +60,45 @@ impl Zone {
     }
 
     pub async fn put_operation(self: &Arc<Self>, caller: &Caller, id: &str, request: OperationRequest) -> Reply<Job> {
-        caller.check_is_unlimited("drain hosts")?;
+        if !matches!(request.operation, Operation::PutDisk(_) | Operation::DeleteDisk(_)) {
+            caller.check_is_unlimited("drain hosts or upload images")?;
+        }
         if let Some(peer) = self.toward(caller).await? {
             return peer.relayed(peer.client.put_operation(id, &request).await);
         }
-        let task = task(caller, &subject(id), id, request.timeout, Work::Operate(request.operation))?;
+        let task = task(
+            caller,
+            &subject(caller, id),
+            id,
+            request.timeout,
+            Work::Operate { project: caller.home().into(), operation: request.operation },
+        )?;
         Ok(Job { vm: String::new(), ..self.submit(task).await? })
     }
 
     pub async fn operation(&self, caller: &Caller, id: &str, query: &JobQuery, cancel: bool) -> Reply<Job> {
-        caller.check_is_unlimited("drain hosts")?;
         if let Some(peer) = self.toward(caller).await? {
-            return peer.relayed(if cancel { peer.client.cancel("", id).await } else { peer.client.job("", id, query).await });
+            return peer.relayed(if cancel {
+                peer.client.cancel("", id).await
+            } else {
+                peer.client.job("", id, query).await
+            });
         }
-        let job = self.own_job(&subject(id), id, query, cancel).await?;
-        Ok(Job { vm: String::new(), ..job.ok_or_else(|| Fault::new(Code::Unknown, format!("there is no operation {id}")))? })
+        let job = self.own_job(&subject(caller, id), id, query, cancel).await?;
+        Ok(Job {
+            vm: String::new(),
+            ..job.ok_or_else(|| Fault::new(Code::Unknown, format!("there is no operation {id}")))?
+        })
     }
 
-    pub(super) async fn operate(&self, run: &Run, operation: &Operation, is_resumed: bool) -> JobOutcome {
+    pub(super) async fn operate(
+        &self,
+        run: &Run,
+        task: &Task,
+        (project, operation): (&str, &Operation),
+        is_resumed: bool,
+    ) -> JobOutcome {
+        let disks = DiskWorker { zone: self, run, project };
         let work = async {
             match operation {
                 _ if is_resumed => Err(not_repeated()),
@@ -81,12 +110,18 @@ impl Zone {
                     let (site, name) = self.site_with(host).await?;
                     site.evacuate(run, name, departure).await.map(Some)
                 }
+                Operation::PutDisk(request) => match &request.id {
+                    Some(id) => disks.change(id, request, Stage::Apply).await.map(|()| None),
+                    None => disks.create(request, None).await.map(Some),
+                },
+                Operation::PutImage { disk, file } => disks.create(disk, Some(file)).await.map(Some),
+                Operation::DeleteDisk(id) => disks.delete(id).await.map(|()| None),
             }
         };
         let mut outcome = JobOutcome::default();
         match work.await {
             Ok(result) => outcome.result = result,
-            Err(failure) => outcome.record(failure),
+            Err(failure) => outcome.record(self.conceal(failure, project, task.is_discreet, operation).await),
         }
         outcome
     }

@@ -63,14 +63,19 @@ impl Zone {
     /// Makes the project's charges say what its VMs really have.
     async fn recount(&self, caller: &Caller, project: &str) -> Reply<()> {
         self.store.prune_charges(project).await?;
-        let charges: HashMap<_, _> = self.store.charges(project).await?.into_iter().map(|it| (it.id.clone(), it)).collect();
-        let (caller, mut paging) = (&Caller { project: Some(project.into()), way: None, ..caller.clone() }, Paging::default());
+        let charges: HashMap<_, _> =
+            self.store.charges(project).await?.into_iter().map(|it| (it.id.clone(), it)).collect();
+        let (caller, mut paging) =
+            (&Caller { project: Some(project.into()), way: None, ..caller.clone() }, Paging::default());
         loop {
             let page = Box::pin(self.vms(caller, &VmQuery::default(), &paging)).await?;
             for vm in page.items {
                 let earlier = charges.get(&vm.id);
-                let listed = vm.summary.map(|it| (u64::from(it.hardware.cpus()), it.hardware.memory.0, it.reboot_required));
-                if earlier.is_some_and(|it| it.held_until > now() || listed.is_none_or(|now| now == (it.cpus, it.memory, false))) {
+                let listed =
+                    vm.summary.map(|it| (u64::from(it.hardware.cpus()), it.hardware.memory.0, it.reboot_required));
+                if earlier.is_some_and(|it| {
+                    it.held_until > now() || listed.is_none_or(|now| now == (it.cpus, it.memory, false))
+                }) {
                     continue;
                 }
                 let size = match listed {
@@ -93,7 +98,10 @@ impl Zone {
     /// The most that the VM takes on its way to `spec`, and whether nothing is at work on it.
     async fn present_size(&self, caller: &Caller, id: &str, spec: &VmSpec) -> Option<(Resources, bool)> {
         let view = Box::pin(self.vm(caller, id)).await.ok()?;
-        Some((usage(&view.vm).zip(resources(Footprint::after(&view.vm, spec)), u64::max), !view.is_busy && !view.vm.is_unfinished()))
+        Some((
+            usage(&view.vm).zip(resources(Footprint::after(&view.vm, spec)), u64::max),
+            !view.is_busy && !view.vm.is_unfinished(),
+        ))
     }
 
     /// Why the quota does not allow `charge`. A refusal rests on a fresh count.
@@ -106,17 +114,32 @@ impl Zone {
     }
 
     /// Counts `size` for the id, and for `life` even without a VM.
-    pub(super) async fn charge(&self, caller: &Caller, project: &str, id: &str, size: Resources, life: Duration) -> Reply<()> {
+    pub(super) async fn charge(
+        &self,
+        caller: &Caller,
+        project: &str,
+        id: &str,
+        size: Resources,
+        life: Duration,
+    ) -> Reply<()> {
         if !self.has_quota(project) {
             return Ok(());
         }
-        let Some(reason) = self.try_charge(caller, &charge(project, id, size, after(life)), false).await? else { return Ok(()) };
+        let Some(reason) = self.try_charge(caller, &charge(project, id, size, after(life)), false).await? else {
+            return Ok(());
+        };
         let fault = Fault::new(Code::NoRoom, &reason).with_hint("`glebe zone quota list` shows what the project has.");
         Err(Fault { verdicts: vec![Verdict::here(Standing::Full, reason)], ..fault })
     }
 
     /// A VM's size depends on its template, which only a site knows.
-    pub(super) async fn charge_new_vm(&self, caller: &Caller, id: &str, spec: &VmSpec, inherited: &Capabilities) -> Reply<()> {
+    pub(super) async fn charge_new_vm(
+        &self,
+        caller: &Caller,
+        id: &str,
+        spec: &VmSpec,
+        inherited: &Capabilities,
+    ) -> Reply<()> {
         if !self.has_quota(caller.home()) {
             return Ok(());
         }
@@ -131,7 +154,8 @@ impl Zone {
         if !is_sized || !self.has_quota(&record.project) {
             return Ok(());
         }
-        let wanted = self.present_size(caller, &record.id, spec).await.map_or(resources(Footprint::at_least(spec)), |it| it.0);
+        let wanted =
+            self.present_size(caller, &record.id, spec).await.map_or(resources(Footprint::at_least(spec)), |it| it.0);
         let earlier = self.store.charges(&record.project).await?.into_iter().find(|it| it.id == record.id);
         let earlier = earlier.map(|it| Resources { cpus: it.cpus, memory: it.memory, disk: 0 }).unwrap_or_default();
         if earlier.covers(Resources { disk: 0, ..wanted }) {
@@ -142,24 +166,36 @@ impl Zone {
 
     /// An adopted VM counts, whatever the quota says.
     pub(super) async fn charge_fact(&self, project: &str, id: &str, size: Resources) -> Stored<()> {
-        if self.has_quota(project) { self.store.correct_charge(None, &charge(project, id, size, 0)).await } else { Ok(()) }
+        if self.has_quota(project) {
+            self.store.correct_charge(None, &charge(project, id, size, 0)).await
+        } else {
+            Ok(())
+        }
     }
 
     /// From now on the id counts only while it has a VM. Should that not be written, its charge lapses by itself.
     pub(super) async fn end_charging(&self, project: &str, id: &str) {
-        if self.has_quota(project) && matches!(self.store.claim(id).await, Ok(None | Some(ClaimRow { expires_at: None, .. }))) {
+        if self.has_quota(project)
+            && matches!(self.store.claim(id).await, Ok(None | Some(ClaimRow { expires_at: None, .. })))
+        {
             self.store.release_charge(project, id).await.ok();
         }
     }
 
     /// Why the quota would refuse what a selection asks about.
-    pub(super) async fn rehearse_charge(&self, caller: &Caller, demand: &Demand, size: Resources) -> Reply<Option<String>> {
+    pub(super) async fn rehearse_charge(
+        &self,
+        caller: &Caller,
+        demand: &Demand,
+        size: Resources,
+    ) -> Reply<Option<String>> {
         if !self.has_quota(caller.home()) {
             return Ok(None);
         }
         // The caller may be about to replace a namesake.
         let name = demand.vm.as_ref().and_then(|spec| spec.name.as_deref()).unwrap_or_default();
-        let id = self.store.vms_named(Some(caller.home()), name).await?.pop().map(|record| record.id).unwrap_or_default();
+        let id =
+            self.store.vms_named(Some(caller.home()), name).await?.pop().map(|record| record.id).unwrap_or_default();
         self.try_charge(caller, &charge(caller.home(), &id, size, after(HOLD)), true).await
     }
 }

@@ -116,7 +116,8 @@ impl Zone {
         match self.vm(caller, id).await {
             Ok(view) => {
                 let message = format!("`{}` can be reached, so it is not lost", view.vm.name);
-                return Err(Fault::new(Code::Conflict, message).with_hint("Delete it with Terraform, or with `DELETE /v1/vms/ID`."));
+                return Err(Fault::new(Code::Conflict, message)
+                    .with_hint("Delete it with Terraform, or with `DELETE /v1/vms/ID`."));
             }
             Err(fault) if fault.code == Code::Deleted => return Ok(()),
             Err(_) => {}

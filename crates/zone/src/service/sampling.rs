@@ -78,7 +78,8 @@ impl Zone {
         // Under its site's id, which it keeps when it is adopted.
         let surveyed = own.surveyed.lock().clone().unwrap_or_default();
         let unmanaged = surveyed.iter().filter(|vm| roster.find(vm).is_none()).map(|vm| (&vm.id, vm.id.as_str()));
-        let (keys, ids): (Vec<_>, Vec<_>) = placed.chain(unmanaged).map(|(id, local_id)| (key(id, local_id), local_id)).unzip();
+        let (keys, ids): (Vec<_>, Vec<_>) =
+            placed.chain(unmanaged).map(|(id, local_id)| (key(id, local_id), local_id)).unzip();
         if ids.is_empty() {
             return Ok(());
         }
@@ -150,7 +151,8 @@ impl Zone {
         };
         // The site is not asked: its VMs' past matters most while it is down.
         let mut chart = recorder.history.chart(&key(id, local_id.unwrap_or_default()), span, now).await;
-        let trouble = self.own_site(site).map_or_else(|error| Some(error.chain()), |own| own.sampling_trouble.lock().clone());
+        let trouble =
+            self.own_site(site).map_or_else(|error| Some(error.chain()), |own| own.sampling_trouble.lock().clone());
         chart.warnings.extend(trouble.map(|reason| format!("its site could not be sampled in full: {reason}")));
         Ok(chart)
     }

@@ -104,8 +104,12 @@ impl Zone {
         let caveat = if traits.site.is_none() { ", but only reports, and takes no VMs" } else { "" };
         let reason = format!("host `{}` has room for {}{caveat}", traits.name, request.size);
         refusals.note_own(Verdict::here(Standing::Chosen, reason));
-        let mut selection =
-            Selection { zone: Some(String::new()), host: Some(traits.name.clone()), size: Some(request.size), ..Selection::default() };
+        let mut selection = Selection {
+            zone: Some(String::new()),
+            host: Some(traits.name.clone()),
+            size: Some(request.size),
+            ..Selection::default()
+        };
         if let Some(site) = &traits.site {
             selection.cluster = Some(self.naming(seeker.project).public(Kind::Cluster, &traits.cluster.name).into());
             if let Ok(site) = self.own_site(site)?.connected().await {

@@ -12,13 +12,18 @@ use super::vms::forward;
 use super::work::Worker;
 use super::{Caller, Zone, reading};
 use crate::api::{
-    Code, ConsoleFile, Fault, Job, Located, Reply, ReversionCheck, SnapshotCheck, SnapshotOrder, SnapshotQuery, SnapshotRequest,
-    SnapshotView,
+    Code, ConsoleFile, Fault, Job, Located, Reply, ReversionCheck, SnapshotCheck, SnapshotOrder, SnapshotQuery,
+    SnapshotRequest, SnapshotView,
 };
 use crate::store::Work;
 
 fn spec_of(vm: &Vm, description: Option<&str>, content: &SnapshotCheck) -> Spec {
-    Spec { vm_id: Some(vm.id.clone()), description: description.map(Into::into), memory: content.memory, disks: content.disks.clone() }
+    Spec {
+        vm_id: Some(vm.id.clone()),
+        description: description.map(Into::into),
+        memory: content.memory,
+        disks: content.disks.clone(),
+    }
 }
 
 impl Zone {
@@ -50,10 +55,16 @@ impl Zone {
         forward!(self, caller, record, |peer| peer.client.plan_reversion(id, &check), |_, reversion| reversion);
         let home = self.home(&record).await?;
         let vm = self.look_at(&home).await?;
-        self.discreetly(caller, &home, &vm, home.site.preview_reversion(&reading(), &vm.id, &check.snapshot).await).await
+        self.discreetly(caller, &home, &vm, home.site.preview_reversion(&reading(), &vm.id, &check.snapshot).await)
+            .await
     }
 
-    pub async fn order_snapshot(self: &Arc<Self>, caller: &Caller, id: &str, mut request: SnapshotRequest) -> Reply<Job> {
+    pub async fn order_snapshot(
+        self: &Arc<Self>,
+        caller: &Caller,
+        id: &str,
+        mut request: SnapshotRequest,
+    ) -> Reply<Job> {
         let job = job_id(request.job.take())?;
         request.job = Some(job.clone());
         let task = task(caller, id, &job, request.timeout, Work::Snapshot(request.order.clone()))?;

@@ -98,7 +98,9 @@ impl Zone {
         let (private, vms) = (self.private_volumes(own.name(), site, &run).await?, Arc::new(vms));
         offers.iter_mut().for_each(|offer| offer.templates.retain(|template| !private.contains(&template.id)));
         *own.surveyed.lock() = Some(Arc::clone(&vms));
-        for (vm, record) in vms.iter().filter_map(|vm| Some((vm, roster.find(vm)?))).filter(|(_, it)| !busy.contains(&it.id)) {
+        for (vm, record) in
+            vms.iter().filter_map(|vm| Some((vm, roster.find(vm)?))).filter(|(_, it)| !busy.contains(&it.id))
+        {
             self.keep_track(own, vm, record).await;
         }
         let later = self.residents_of(own, site).await?;
@@ -201,7 +203,10 @@ impl Zone {
             (key::CLUSTER, Value::words([naming.public(Kind::Cluster, &offer.cluster.named.name)])),
             (key::HYPERVISOR, Value::words([offer.hypervisor])),
             (key::PLATFORM, Value::words([site.rules().platform])),
-            (key::TEMPLATE, public(Kind::Template, &offer.templates.iter().map(|it| it.name.clone()).collect::<Vec<_>>())),
+            (
+                key::TEMPLATE,
+                public(Kind::Template, &offer.templates.iter().map(|it| it.name.clone()).collect::<Vec<_>>()),
+            ),
             (key::NETWORK, public(Kind::Network, &offer.networks)),
         ];
         let all = numbers.map(|(key, number)| (key, Value::Number(number as f64))).chain(words);

@@ -55,7 +55,11 @@ impl Zone {
 
     async fn unused_local_name(&self, project: &str, name: &str) -> Stored<String> {
         let (naming, usual) = (self.naming(project), self.naming(project).local_name(name));
-        Ok(if self.store.vm_called(&usual).await?.is_some() { naming.spare_name(name, fastrand::u32(..)) } else { usual })
+        Ok(if self.store.vm_called(&usual).await?.is_some() {
+            naming.spare_name(name, fastrand::u32(..))
+        } else {
+            usual
+        })
     }
 
     /// Whether a site's VM is in the way of another of its name. Only a caller who may see it is told of it, and only
@@ -65,7 +69,12 @@ impl Zone {
     }
 
     /// If `name` is a new one for the VM, that and what its site is to call it.
-    pub(super) async fn next_names(&self, home: &Home<'_>, name: Option<&str>, is_limited: bool) -> Result<Option<(String, String)>> {
+    pub(super) async fn next_names(
+        &self,
+        home: &Home<'_>,
+        name: Option<&str>,
+        is_limited: bool,
+    ) -> Result<Option<(String, String)>> {
         let Some(name) = name.filter(|name| *name != home.record.name) else { return Ok(None) };
         if let Some(chosen) = home.resident.next_names.as_ref().filter(|(public, _)| public == name) {
             return Ok(Some(chosen.clone()));

@@ -79,6 +79,7 @@ impl Zone {
         forever!(|zone| {
             complain("pruning jobs", zone.store.prune_jobs(ago(KEPT_FOR)).await);
             complain("pruning hosts", zone.store.prune_hosts(ago(KEPT_FOR)).await);
+            zone.prune_uploads().await.ok();
             sleep(PRUNE_EVERY).await;
         });
         for index in 0..self.sites.len() {

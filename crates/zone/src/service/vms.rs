@@ -48,7 +48,15 @@ impl Zone {
         let resumable_from = home.resident.template.clone().filter(|_| home.resident.is_provisional);
         let resumable_by = resumable_from.as_ref().and(home.resident.maker()).map(|maker| maker.to_string());
         let (project, pending_changes) = (record.project.clone(), vm.pending_changes());
-        Ok(VmView { project, vm: home.outward(vm), is_busy, resumable_from, resumable_by, unmanaged: false, pending_changes })
+        Ok(VmView {
+            project,
+            vm: home.outward(vm),
+            is_busy,
+            resumable_from,
+            resumable_by,
+            unmanaged: false,
+            pending_changes,
+        })
     }
 
     pub async fn metrics(&self, caller: &Caller, id: &str, span: Span) -> Reply<Chart> {
@@ -124,7 +132,10 @@ impl Zone {
         let mut naming = home.naming;
         naming.own_names[1] = next_names.as_ref().map(|(public, local)| (public.as_str(), local.as_str()));
         let spec = naming.tags_inward(naming.spec_inward(&request.spec), Some(&vm));
-        let plan = async { self.check_devices(&home, &spec, &vm).await?; home.site.preview(&reading(), &vm, &spec).await };
+        let plan = async {
+            self.check_devices(&home, &spec, &vm).await?;
+            home.site.preview(&reading(), &vm, &spec).await
+        };
         self.discreetly(caller, &home, &(&request.spec, &vm), plan.await).await.map(|plan| naming.plan_outward(plan))
     }
 

@@ -40,16 +40,35 @@ fn out_of_time() -> Failure {
 
 impl Zone {
     pub(super) async fn perform(&self, run: &Run, task: Task, is_resumed: bool) -> Result<JobOutcome> {
-        if let Work::Operate(operation) = &task.work {
-            return Ok(Box::pin(self.operate(run, operation, is_resumed)).await);
+        if let Work::Operate { project, operation } = &task.work {
+            return Ok(Box::pin(self.operate(run, &task, (project, operation), is_resumed)).await);
         }
         // Rewriting the row keeps anybody who has found no VM a moment ago from marking it as deleted now.
-        let mut record =
-            self.store.amend(&task.vm, |record| record.is_live()).await?.ok_or_else(|| deleted(&task.vm))?;
+        let record = self.store.amend(&task.vm, |record| record.is_live()).await?.ok_or_else(|| deleted(&task.vm))?;
         let is_deletion = matches!(task.work, Work::Act { action: Action::Delete, .. });
         if !record.is_live() && is_deletion {
             return Ok(JobOutcome::default());
         }
+        let record = self.prepare_record(run, record, &task).await?;
+        let mut worker = Worker { zone: self, run, home: self.home(&record).await?, outcome: JobOutcome::default() };
+        let done = worker.work(task.work.clone(), is_resumed).await;
+        if let (Work::Create { .. }, Err(failure)) = (&task.work, &done) {
+            worker.note_doubts(failure, is_resumed).await?;
+        }
+        let mut outcome = worker.outcome;
+        let concluded = self.conclude(&task.vm, is_deletion, &mut outcome).await;
+        if let Err(failure) = done {
+            let known = (&task.work, outcome.vm.clone());
+            outcome.record(self.conceal(failure, &record.project, task.is_discreet, &known).await);
+        } else if let Err(error) = concluded {
+            // The survey and the next look at the VM do the same.
+            tracing::warn!(vm = task.vm, reason = error.chain(), "cannot update the index");
+        }
+        Ok(outcome)
+    }
+
+    /// The row with the site that has the VM now, and with what that is to call it after a rename.
+    async fn prepare_record(&self, run: &Run, mut record: Record, task: &Task) -> Result<Record> {
         if self.sites.len() > 1
             && let home = self.home(&record).await?
             && matches!(home.locate(run).await, Ok(None))
@@ -57,44 +76,13 @@ impl Zone {
         {
             record = self.store.vm(&task.vm).await?.ok_or_else(|| deleted(&task.vm))?;
         }
-        if let Work::Create { spec } | Work::Change { spec, .. } = &task.work
-            && let Some(names) = self.next_names(&self.home(&record).await?, spec.name.as_deref(), task.is_discreet).await?
-        {
-            let note = |record: &mut Record| record.resident().map(|it| it.next_names = Some(names.clone())).is_some();
-            record = self.store.amend(&task.vm, note).await?.ok_or_else(|| deleted(&task.vm))?;
-        }
-        let mut worker = Worker { zone: self, run, home: self.home(&record).await?, outcome: JobOutcome::default() };
-        let is_creation = matches!(task.work, Work::Create { .. });
-        let done = match task.work.clone() {
-            _ if run.limit().is_zero() => Err(out_of_time()),
-            Work::Create { spec } => Box::pin(worker.create(&spec)).await,
-            Work::Change { spec, announced } => Box::pin(worker.change(&spec, &announced)).await,
-            Work::Act { action, host, terms } => Box::pin(worker.act(action, host, terms, is_resumed)).await,
-            Work::Snapshot(order) if !is_resumed => Box::pin(worker.work_on_snapshots(&order)).await,
-            Work::Snapshot(_) | Work::Operate(_) => Err(not_repeated()),
+        let (Work::Create { spec } | Work::Change { spec, .. }) = &task.work else { return Ok(record) };
+        let Some(names) = self.next_names(&self.home(&record).await?, spec.name.as_deref(), task.is_discreet).await?
+        else {
+            return Ok(record);
         };
-        if is_creation && matches!(&done, Err(Failure::Step { cause, .. }) if cause.kind() == ErrorKind::Unanswered) {
-            let doubt = |record: &mut Record| record.resident().map(|it| it.in_doubt_until = after(DOUBT)).is_some();
-            self.store.amend(&task.vm, doubt).await?;
-        }
-        if is_creation && is_resumed && done.is_err() {
-            // Its site may show the VM finished, and so without the mark that would prove it to be this one.
-            let is_in_doubt = worker.home.namesakes(&reading()).await.map_or(true, |found| !found.is_empty());
-            self.store.amend(&task.vm, |record| record.resident().map(|it| it.was_interrupted = is_in_doubt).is_some()).await?;
-        }
-        let mut outcome = worker.outcome;
-        let concluded = self.conclude(&task.vm, is_deletion, &mut outcome).await;
-        match done {
-            Err(failure) => {
-                let known = (&task.work, outcome.vm.clone());
-                outcome.record(self.conceal(failure, &record.project, task.is_discreet, &known).await);
-            }
-            // The survey and the next look at the VM do the same.
-            Ok(()) => concluded.unwrap_or_else(|error| {
-                tracing::warn!(vm = task.vm, reason = error.chain(), "cannot update the index")
-            }),
-        }
-        Ok(outcome)
+        let note = |record: &mut Record| record.resident().map(|it| it.next_names = Some(names.clone())).is_some();
+        Ok(self.store.amend(&task.vm, note).await?.ok_or_else(|| deleted(&task.vm))?)
     }
 
     /// Makes the index and the ledger say what the job has left, however it ended.
@@ -118,6 +106,31 @@ impl Zone {
 }
 
 impl Worker<'_> {
+    async fn work(&mut self, work: Work, is_resumed: bool) -> Outcome<()> {
+        match work {
+            _ if self.run.limit().is_zero() => Err(out_of_time()),
+            Work::Create { spec } => Box::pin(self.create(&spec)).await,
+            Work::Change { spec, announced } => Box::pin(self.change(&spec, &announced)).await,
+            Work::Act { action, host, terms } => Box::pin(self.act(action, host, terms, is_resumed)).await,
+            Work::Snapshot(order) if !is_resumed => Box::pin(self.work_on_snapshots(&order)).await,
+            Work::Snapshot(_) | Work::Operate { .. } => Err(not_repeated()),
+        }
+    }
+
+    /// After a creation has failed, notes why not finding its VM may prove nothing.
+    async fn note_doubts(&self, failure: &Failure, is_resumed: bool) -> Result<()> {
+        let is_unanswered = matches!(failure, Failure::Step { cause, .. } if cause.kind() == ErrorKind::Unanswered);
+        // Its site may show the VM finished, and so without the mark that would prove it to be this one.
+        let may_be_finished =
+            is_resumed && self.home.namesakes(&reading()).await.map_or(true, |found| !found.is_empty());
+        let note = |resident: &mut Resident| {
+            resident.in_doubt_until = if is_unanswered { after(DOUBT) } else { resident.in_doubt_until };
+            resident.was_interrupted |= may_be_finished;
+        };
+        let edit = |record: &mut Record| record.resident().map(note).is_some() && (is_unanswered || may_be_finished);
+        Ok(self.zone.store.amend(&self.home.record.id, edit).await.map(drop)?)
+    }
+
     async fn find(&self) -> Outcome<Option<Vm>> {
         self.home.locate(self.run).await.map_err(Failure::during(READING))
     }
@@ -258,12 +271,14 @@ impl Worker<'_> {
             Action::Migrate => PowerRequest::Migrate(host.map(Reference::by_name)),
         };
         let vm = self.existing().await?;
-        let lacks_only_its_start = vm.mark == Some(VmMark::Restarting) && matches!(vm.status, Status::Stopped | Status::Paused);
+        let lacks_only_its_start =
+            vm.mark == Some(VmMark::Restarting) && matches!(vm.status, Status::Stopped | Status::Paused);
         if is_resumed {
             self.outcome.acted = true;
             match &request {
                 PowerRequest::Start | PowerRequest::Reboot if lacks_only_its_start => {}
-                PowerRequest::Start if !matches!(vm.status, Status::Stopped | Status::Paused) && vm.status.has_guest() => {}
+                PowerRequest::Start
+                    if !matches!(vm.status, Status::Stopped | Status::Paused) && vm.status.has_guest() => {}
                 PowerRequest::Stop | PowerRequest::Shutdown(_) if !vm.status.has_guest() => return Ok(()),
                 PowerRequest::Migrate(Some(to)) if vm.host.as_ref().is_some_and(|host| to.matches(host)) => {}
                 _ => return Err(not_repeated()),

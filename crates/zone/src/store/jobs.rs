@@ -34,7 +34,7 @@ pub(crate) enum Work {
     Change { spec: VmSpec, announced: Vec<Change> },
     Act { action: Action, host: Option<String>, terms: Option<Deletion> },
     Snapshot(SnapshotOrder),
-    Operate(Operation),
+    Operate { project: String, operation: Operation },
 }
 
 impl Work {
@@ -45,7 +45,7 @@ impl Work {
                 spelled_out(&VmSpec { cloud_init: None, ..spec.clone() })
             }
             Self::Act { action, host, .. } => to_json(&(action, host)).unwrap_or_default(),
-            Self::Snapshot(_) | Self::Operate(_) => to_json(self).unwrap_or_default(),
+            Self::Snapshot(_) | Self::Operate { .. } => to_json(self).unwrap_or_default(),
         };
         sha256(&asked)
     }

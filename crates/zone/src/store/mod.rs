@@ -32,6 +32,7 @@ pub(crate) use self::jobs::{JobRow, Lease, Task, Work};
 pub(crate) use self::links::LinkRow;
 pub(crate) use self::quotas::Charge;
 pub(crate) use self::vms::{HostNeeds, Place, Record, Resident, Route, Stage};
+pub(crate) use self::volumes::{Origin, Volume};
 use crate::api::{Code, Fault};
 use crate::settings::Database;
 

@@ -42,7 +42,9 @@ impl Charge {
              ON CONFLICT (project, id) DO UPDATE SET cpus = $3, memory = $4, held_until = $5",
         );
         let [cpus, memory] = [self.cpus, self.memory].map(|number| amount(number.min(1 << 46)));
-        changed(put.bind(&self.project).bind(&self.id).bind(cpus).bind(memory).bind(self.held_until).execute(line).await?)
+        changed(
+            put.bind(&self.project).bind(&self.id).bind(cpus).bind(memory).bind(self.held_until).execute(line).await?,
+        )
     }
 }
 
@@ -93,7 +95,11 @@ impl Store {
         let before = used(&mut change, &charge.project).await?;
         charge.write(&mut change).await?;
         let objection = quota.objection(before, used(&mut change, &charge.project).await?);
-        if objection.is_some() || is_rehearsal { change.rollback().await? } else { change.commit().await? }
+        if objection.is_some() || is_rehearsal {
+            change.rollback().await?
+        } else {
+            change.commit().await?
+        }
         Ok(objection)
     }
 

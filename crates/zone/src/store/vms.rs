@@ -265,7 +265,8 @@ impl Store {
 
     /// The ids of the live VMs from `first` to `last`.
     pub async fn ids_between(&self, first: &str, last: &str) -> Stored<HashSet<String>> {
-        let read = query_as("SELECT id FROM vms WHERE id >= $1 AND id <= $2 AND name IS NOT NULL").bind(first).bind(last);
+        let read =
+            query_as("SELECT id FROM vms WHERE id >= $1 AND id <= $2 AND name IS NOT NULL").bind(first).bind(last);
         Ok(read.fetch_all(&self.pool).await?.into_iter().map(|(id,)| id).collect())
     }
 

@@ -63,7 +63,8 @@ pub struct Image {
 }
 
 /// The kinds of file that can be uploaded.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[schema(as = ImageFormat)]
 pub enum Format {
     /// A disk in QEMU's format.
     Qcow2,

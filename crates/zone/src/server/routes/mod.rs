@@ -2,6 +2,7 @@
 
 mod access;
 mod claims;
+mod disks;
 mod operations;
 mod quotas;
 mod snapshots;
@@ -48,6 +49,7 @@ fn declared() -> (Router<Arc<Zone>>, utoipa::openapi::OpenApi) {
         .merge(vms::all())
         .merge(snapshots::all())
         .merge(operations::all())
+        .merge(disks::all())
         .merge(quotas::all())
         .merge(access::all())
         .merge(watching::all());

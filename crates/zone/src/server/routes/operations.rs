@@ -1,4 +1,4 @@
-//! The hosts of a zone's sites, and their drains. A token that is limited to a project may call none of these.
+//! The hosts of a zone's sites, and the work on sites that is about no single VM.
 
 use std::sync::Arc;
 
@@ -12,14 +12,15 @@ use super::Shared;
 use super::vms::{Accepted, accepted};
 use crate::api::{DrainCheck, Job, JobQuery, OperationRequest, Reply};
 use crate::server::body::Body;
-use crate::server::guard::{Operator, Params, Reader, Way};
+use crate::server::guard::{Operator, Params, Reader, Scope, Way};
 use crate::service::Zone;
 
 pub(super) fn all() -> OpenApiRouter<Arc<Zone>> {
-    OpenApiRouter::new()
-        .routes(routes!(list_site_hosts))
-        .routes(routes!(plan_drain))
-        .routes(routes!(put_operation, get_operation, cancel_operation))
+    OpenApiRouter::new().routes(routes!(list_site_hosts)).routes(routes!(plan_drain)).routes(routes!(
+        put_operation,
+        get_operation,
+        cancel_operation
+    ))
 }
 
 /// The hosts of one zone's own sites, as those show them now.
@@ -45,21 +46,30 @@ async fn list_site_hosts(State(zone): Shared, Reader(caller): Reader) -> Reply<J
     request_body = DrainCheck,
     responses((status = 200, description = "An entry for each VM.", body = Vec<Departure>)),
 )]
-async fn plan_drain(State(zone): Shared, Reader(caller): Reader, Body(check): Body<DrainCheck>) -> Reply<Json<Vec<Departure>>> {
+async fn plan_drain(
+    State(zone): Shared,
+    Reader(caller): Reader,
+    Body(check): Body<DrainCheck>,
+) -> Reply<Json<Vec<Departure>>> {
     Box::pin(zone.plan_drain(&caller, &check)).await.map(Json)
 }
 
-/// Carries out one step of a drain.
+/// Carries out one step of a drain, or work on a disk.
 #[utoipa::path(
     put,
     path = "/operations/{id}",
     tag = "hosts",
     security(("token" = ["operator"])),
-    params(("id" = String, Path, description = "An id for its job. A request that repeats one gets that job."), Way),
+    params(("id" = String, Path, description = "An id for its job. A request that repeats one gets that job."), Scope, Way),
     request_body = OperationRequest,
     responses((status = 202, description = "The job that does it.", body = Job)),
 )]
-async fn put_operation(State(zone): Shared, Operator(caller): Operator, Path(id): Path<String>, Body(request): Body<OperationRequest>) -> Accepted {
+async fn put_operation(
+    State(zone): Shared,
+    Operator(caller): Operator,
+    Path(id): Path<String>,
+    Body(request): Body<OperationRequest>,
+) -> Accepted {
     accepted(&zone, &caller, zone.put_operation(&caller, &id, request).await)
 }
 
@@ -69,10 +79,15 @@ async fn put_operation(State(zone): Shared, Operator(caller): Operator, Path(id)
     path = "/operations/{id}",
     tag = "hosts",
     security(("token" = ["reader"])),
-    params(("id" = String, Path, description = "An id for its job. A request that repeats one gets that job."), Way, JobQuery),
+    params(("id" = String, Path, description = "An id for its job. A request that repeats one gets that job."), Scope, Way, JobQuery),
     responses((status = 200, description = "Its job.", body = Job)),
 )]
-async fn get_operation(State(zone): Shared, Reader(caller): Reader, Path(id): Path<String>, Params(query): Params<JobQuery>) -> Reply<Json<Job>> {
+async fn get_operation(
+    State(zone): Shared,
+    Reader(caller): Reader,
+    Path(id): Path<String>,
+    Params(query): Params<JobQuery>,
+) -> Reply<Json<Job>> {
     zone.operation(&caller, &id, &query, false).await.map(Json)
 }
 
@@ -82,7 +97,7 @@ async fn get_operation(State(zone): Shared, Reader(caller): Reader, Path(id): Pa
     path = "/operations/{id}",
     tag = "hosts",
     security(("token" = ["operator"])),
-    params(("id" = String, Path, description = "An id for its job. A request that repeats one gets that job."), Way),
+    params(("id" = String, Path, description = "An id for its job. A request that repeats one gets that job."), Scope, Way),
     responses((status = 200, description = "Its job, which may still run.", body = Job)),
 )]
 async fn cancel_operation(State(zone): Shared, Operator(caller): Operator, Path(id): Path<String>) -> Reply<Json<Job>> {

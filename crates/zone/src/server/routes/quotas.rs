@@ -27,7 +27,11 @@ pub(super) fn all() -> OpenApiRouter<Arc<Zone>> {
     params(Scope, Paging),
     responses((status = 200, description = "A page, by project.", body = Page<QuotaView>)),
 )]
-async fn list_quotas(State(zone): Shared, Reader(caller): Reader, Params(paging): Params<Paging>) -> Reply<Json<Page<QuotaView>>> {
+async fn list_quotas(
+    State(zone): Shared,
+    Reader(caller): Reader,
+    Params(paging): Params<Paging>,
+) -> Reply<Json<Page<QuotaView>>> {
     paging.cut(zone.quotas(&caller).await?, |view| &view.project).map(Json)
 }
 
@@ -41,7 +45,12 @@ async fn list_quotas(State(zone): Shared, Reader(caller): Reader, Params(paging)
     request_body = Quota,
     responses((status = 200, description = "The quota.", body = QuotaView)),
 )]
-async fn put_quota(State(zone): Shared, Admin(caller): Admin, Path(project): Path<String>, Body(quota): Body<Quota>) -> Reply<Json<QuotaView>> {
+async fn put_quota(
+    State(zone): Shared,
+    Admin(caller): Admin,
+    Path(project): Path<String>,
+    Body(quota): Body<Quota>,
+) -> Reply<Json<QuotaView>> {
     zone.put_quota(&caller, project, quota).await.map(Json)
 }
 

@@ -11,7 +11,9 @@ use utoipa_axum::routes;
 
 use super::vms::{Accepted, accepted};
 use super::{Shared, done};
-use crate::api::{ConsoleFile, Job, Reply, ReversionCheck, SnapshotCheck, SnapshotQuery, SnapshotRequest, SnapshotView};
+use crate::api::{
+    ConsoleFile, Job, Reply, ReversionCheck, SnapshotCheck, SnapshotQuery, SnapshotRequest, SnapshotView,
+};
 use crate::server::body::Body;
 use crate::server::guard::{Operator, Params, Reader, Scope};
 use crate::service::Zone;
@@ -33,7 +35,12 @@ pub(super) fn all() -> OpenApiRouter<Arc<Zone>> {
     params(("id" = String, Path, description = "The VM's id."), Scope, SnapshotQuery),
     responses((status = 200, description = "All of them.", body = Vec<SnapshotView>)),
 )]
-async fn list_snapshots(State(zone): Shared, Reader(caller): Reader, Path(id): Path<String>, Params(query): Params<SnapshotQuery>) -> Reply<Json<Vec<SnapshotView>>> {
+async fn list_snapshots(
+    State(zone): Shared,
+    Reader(caller): Reader,
+    Path(id): Path<String>,
+    Params(query): Params<SnapshotQuery>,
+) -> Reply<Json<Vec<SnapshotView>>> {
     zone.snapshots(&caller, &id, &query).await.map(Json)
 }
 
@@ -47,7 +54,12 @@ async fn list_snapshots(State(zone): Shared, Reader(caller): Reader, Path(id): P
     request_body = SnapshotRequest,
     responses((status = 202, description = "The job that does it.", body = Job)),
 )]
-async fn order_snapshot(State(zone): Shared, Operator(caller): Operator, Path(id): Path<String>, Body(request): Body<SnapshotRequest>) -> Accepted {
+async fn order_snapshot(
+    State(zone): Shared,
+    Operator(caller): Operator,
+    Path(id): Path<String>,
+    Body(request): Body<SnapshotRequest>,
+) -> Accepted {
     accepted(&zone, &caller, zone.order_snapshot(&caller, &id, request).await)
 }
 
@@ -61,7 +73,12 @@ async fn order_snapshot(State(zone): Shared, Operator(caller): Operator, Path(id
     request_body = Option<SnapshotCheck>,
     responses((status = 204, description = "It can.")),
 )]
-async fn plan_snapshot(State(zone): Shared, Reader(caller): Reader, Path(id): Path<String>, Body(check): Body<SnapshotCheck>) -> Reply<StatusCode> {
+async fn plan_snapshot(
+    State(zone): Shared,
+    Reader(caller): Reader,
+    Path(id): Path<String>,
+    Body(check): Body<SnapshotCheck>,
+) -> Reply<StatusCode> {
     done(zone.check_snapshot(&caller, &id, check).await)
 }
 
@@ -75,7 +92,12 @@ async fn plan_snapshot(State(zone): Shared, Reader(caller): Reader, Path(id): Pa
     request_body = ReversionCheck,
     responses((status = 200, description = "The losses, which can be sent as the order `revert`.", body = Reversion)),
 )]
-async fn plan_revert(State(zone): Shared, Reader(caller): Reader, Path(id): Path<String>, Body(check): Body<ReversionCheck>) -> Reply<Json<Reversion>> {
+async fn plan_revert(
+    State(zone): Shared,
+    Reader(caller): Reader,
+    Path(id): Path<String>,
+    Body(check): Body<ReversionCheck>,
+) -> Reply<Json<Reversion>> {
     zone.plan_reversion(&caller, &id, check).await.map(Json)
 }
 
@@ -88,6 +110,10 @@ async fn plan_revert(State(zone): Shared, Reader(caller): Reader, Path(id): Path
     params(("id" = String, Path, description = "The VM's id."), Scope),
     responses((status = 200, description = "The way to it.", body = ConsoleFile)),
 )]
-async fn open_console(State(zone): Shared, Operator(caller): Operator, Path(id): Path<String>) -> Reply<Json<ConsoleFile>> {
+async fn open_console(
+    State(zone): Shared,
+    Operator(caller): Operator,
+    Path(id): Path<String>,
+) -> Reply<Json<ConsoleFile>> {
     zone.console(&caller, &id).await.map(Json)
 }

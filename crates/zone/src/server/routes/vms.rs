@@ -11,8 +11,8 @@ use utoipa_axum::routes;
 
 use super::{Shared, addressed, done};
 use crate::api::{
-    Action, ActionRequest, Adopted, Code, DeletionCheck, Fault, Handover, Holding, Job, JobQuery, Paging, PlanRequest, Reply,
-    VmPage, VmQuery, VmRequest, VmView, check_word,
+    Action, ActionRequest, Adopted, Code, DeletionCheck, Fault, Handover, Holding, Job, JobQuery, Paging, PlanRequest,
+    Reply, VmPage, VmQuery, VmRequest, VmView, check_word,
 };
 use crate::server::body::Body;
 use crate::server::guard::{Admin, Operator, Params, Reader, Scope, Way};

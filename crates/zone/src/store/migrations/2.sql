@@ -17,13 +17,16 @@ CREATE TABLE charges (
 );
 
 -- The volumes that a VM has or had. None of them is a template. One with a project may be attached again by that project.
+-- `kind` is `disk` or `image` for one that was made apart from any VM. Until that has an id, its id is `?` and its site's alias.
 CREATE TABLE volumes (
     id      TEXT {bytewise} NOT NULL,
     site    TEXT NOT NULL,
     project TEXT,
     alias   TEXT NOT NULL,
+    kind    TEXT NOT NULL DEFAULT 'vm',
     PRIMARY KEY (id, site)
 );
+CREATE INDEX volumes_project ON volumes (project, alias);
 
 -- From here on `jobs.task` is sealed with the zone's key, and a child's token is no part of its `settings`.
 ALTER TABLE children ADD COLUMN sealed_token TEXT;
