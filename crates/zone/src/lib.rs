@@ -12,9 +12,11 @@ mod remote;
 mod server;
 mod service;
 mod settings;
+mod signing;
 mod store;
 
 pub use client::Client;
 pub use remote::{RULES, RemoteSite};
 pub use server::{Server, openapi};
-pub use settings::{Connect, Database, Kind, Mapping, Ratios, Settings, SiteSource, Tls};
+pub use settings::{Connect, Database, Keying, Kind, Mapping, Ratios, Settings, SiteSource, Tls};
+pub use store::{Restore, Restored, back_up};

@@ -36,6 +36,15 @@ pub enum Database {
     Postgres(SecretString),
 }
 
+/// Where the key is that seals the secrets in a store.
+#[derive(Default)]
+pub struct Keying {
+    /// Without this it is in the zone's folder, and a running replica hands it to a new one.
+    pub file: Option<PathBuf>,
+    /// Whether to give the secrets up if their key is not there.
+    pub may_forget_secrets: bool,
+}
+
 /// The PEM files that a zone proves itself with.
 pub struct Tls {
     /// Its certificate, followed by any intermediate ones.
@@ -97,10 +106,12 @@ impl FromStr for Mapping {
 pub struct Settings {
     /// What it calls itself.
     pub name: String,
-    /// Holds the first admin's token, and the SQLite store.
+    /// Holds the first admin's token, its key, and the SQLite store.
     pub folder: PathBuf,
     /// Its store.
     pub database: Database,
+    /// Its store's key.
+    pub keying: Keying,
     /// Where it serves.
     pub listen: SocketAddr,
     /// Without this it speaks plain HTTP.

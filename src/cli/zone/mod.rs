@@ -1,5 +1,6 @@
 //! `glebe zone`: runs a zone, and manages one through its API.
 
+mod backup;
 mod children;
 mod history;
 mod inspect;
@@ -36,6 +37,10 @@ pub enum Command {
     Token(token::Command),
     /// Count a VM as gone without touching it, as when its zone is lost for good
     Forget(children::Forget),
+    /// Copy a zone's store to a file, also while it runs
+    Backup(backup::Backup),
+    /// Put a backup in the place of a stopped zone's store
+    Restore(backup::Restore),
 }
 
 #[derive(clap::Args)]
@@ -50,6 +55,8 @@ pub async fn run(command: Command, profile: Option<String>) -> Result<()> {
     match command {
         Command::Serve(args) => serve::run(*args).await,
         Command::Report(args) => report::run(args, profile.clone()).await,
+        Command::Backup(args) => backup::back_up(args).await,
+        Command::Restore(args) => backup::restore(args).await,
         Command::Add(args) => children::add(&client().await?, args).await,
         Command::List(output) => children::list(&client().await?, output.json).await,
         Command::Delete(args) => children::delete(&client().await?, &args).await,

@@ -8,11 +8,11 @@ use anyhow::{Context, Result};
 use glebe_core::Size;
 use glebe_core::text::parse_duration;
 use glebe_placement::{Capabilities, Value};
-use glebe_zone::amqp::Exchange;
+use glebe_zone::amqp::{Exchange, Reporter};
 use glebe_zone::api::{Report, check_word};
 
 use super::settings::DEFAULT_EXCHANGE;
-use crate::cli::terminal::{print_error, print_json, say};
+use crate::cli::terminal::{print_error, print_json, read_input, say};
 use crate::cli::{cancel_on_interrupt, reading};
 
 /// The service whose numbers are the host's own size.
@@ -39,6 +39,9 @@ pub struct Args {
     /// Send through this broker, and need no profile; keep a password out of the arguments
     #[arg(long, value_name = "URL", env = "GLEBE_AMQP_URL", hide_env_values = true)]
     amqp_url: Option<String>,
+    /// With a broker, a file with an operator's token, which signs the report and is not sent; - is standard input
+    #[arg(long, value_name = "FILE", requires = "amqp_url")]
+    token_file: Option<PathBuf>,
     /// The fan-out exchange of the zone's reports
     #[arg(long, value_name = "NAME", default_value = DEFAULT_EXCHANGE)]
     amqp_exchange: String,
@@ -57,11 +60,12 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<()> {
     }
     let url = args.amqp_url.clone().filter(|url| !url.is_empty());
     let exchange = url.map(|url| Exchange::new(&url.into(), &args.amqp_exchange, args.allow_plain_amqp)).transpose()?;
+    let exchange = exchange.map(|exchange| reporter(&args).map(|reporter| (exchange, reporter))).transpose()?;
     let client = if exchange.is_none() { Some(super::connect(profile).await?) } else { None };
     let warned = Once::new();
     let send = async |report: Report| {
-        if let Some(exchange) = &exchange {
-            exchange.publish(&report).await?;
+        if let Some((exchange, reporter)) = &exchange {
+            exchange.publish(&report, reporter).await?;
         }
         if let Some(client) = &client
             && !client.persist(&reading(), |zone| zone.report(&report)).await?.is_on_a_site
@@ -75,6 +79,9 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<()> {
         let Report { host, service, .. } = first.clone();
         send(first).await.with_context(|| format!("cannot report host `{host}`"))?;
         say(&format!("Reported `{service}` of host `{host}`. It counts for three of the zone's intervals."));
+        if exchange.is_some() {
+            say("No reply comes through a broker. If the zone refuses the token, its log says so.");
+        }
         return Ok(());
     };
     let stop = cancel_on_interrupt()?;
@@ -88,6 +95,15 @@ pub async fn run(args: Args, profile: Option<String>) -> Result<()> {
         }
     };
     stop.run_until_cancelled(forever).await.unwrap_or(Ok(()))
+}
+
+fn reporter(args: &Args) -> Result<Reporter> {
+    let path = args.token_file.as_ref().ok_or_else(|| {
+        glebe_core::Error::invalid("a report through a broker must be signed, so it needs --token-file")
+            .with_hint("`glebe zone token create NAME --role operator` makes a token.")
+    })?;
+    let read = || anyhow::Ok(Reporter::new(&read_input(path)?)?);
+    read().with_context(|| format!("cannot use {}", path.display()))
 }
 
 fn compose(args: &Args) -> Result<Report> {

@@ -10,7 +10,7 @@ use glebe_core::Error;
 use glebe_core::text::{lookalike_in, parse_duration, suggest};
 use glebe_placement::{Capabilities, Strategy};
 use glebe_zone::amqp::Exchange;
-use glebe_zone::{Database, Ratios, Settings, Tls};
+use glebe_zone::{Database, Keying, Ratios, Settings, Tls};
 use serde::Deserialize;
 
 use super::history;
@@ -25,7 +25,7 @@ pub struct Options {
     /// What the zone calls itself [default: glebe]
     #[arg(long)]
     name: Option<String>,
-    /// The folder of its first admin's token and its SQLite store [default: .zone]
+    /// The folder of its first admin's token, its key and its SQLite store [default: .zone]
     #[arg(long)]
     dir: Option<PathBuf>,
     /// Where to serve; port 0 takes a free one [default: 127.0.0.1:7440]
@@ -43,6 +43,13 @@ pub struct Options {
     /// A postgres:// URL, which lets several replicas serve one zone; keep a password out of the arguments
     #[arg(long, value_name = "URL", env = "GLEBE_ZONE_DATABASE", hide_env_values = true)]
     database: Option<String>,
+    /// A file with the key that seals the store's secrets, the same on every replica [default: zone.key, in its folder]
+    #[arg(long, value_name = "FILE")]
+    key_file: Option<PathBuf>,
+    /// If that key is lost, give up the running jobs and the children's tokens; needed for one start
+    #[arg(long)]
+    #[serde(skip)]
+    forget_secrets: bool,
     /// How often sites are surveyed, children polled and reports due [default: 15s]
     #[arg(long, value_name = "TIME")]
     report_interval: Option<String>,
@@ -102,12 +109,34 @@ pub struct Options {
     moved_from: Vec<String>,
 }
 
+/// Those of the settings that lead to a zone's store.
+#[derive(Args)]
+#[group(skip)]
+pub struct StoreOptions {
+    /// The zone's TOML file of settings; flags override it
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The zone's folder [default: .zone]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// Its postgres:// URL; keep a password out of the arguments
+    #[arg(long, value_name = "URL", env = "GLEBE_ZONE_DATABASE", hide_env_values = true)]
+    database: Option<String>,
+}
+
+impl StoreOptions {
+    pub fn read(self) -> Result<(PathBuf, Database, Keying)> {
+        let file = self.config.as_deref().map(Options::read).transpose()?.unwrap_or_default();
+        Ok(Options { dir: self.dir, database: self.database, ..Options::default() }.over(file).store())
+    }
+}
+
 /// Names the line and its key, and says what serde expected in a user's words.
 fn mistake(path: &Path, text: &str, error: &toml_edit::de::Error) -> Error {
     let line = text.bytes().take(error.span().map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count();
     let at = |message: &str| Error::invalid(format!("{}:{}: {message}", path.display(), line + 1));
     let command = Options::augment_args(clap::Command::new(""));
-    let keys = || command.get_arguments().map(|argument| argument.get_id().as_str());
+    let keys = || command.get_arguments().map(|it| it.get_id().as_str()).filter(|key| *key != "forget_secrets");
     let written = text.lines().nth(line).unwrap_or_default();
     let key = written.split('=').next().unwrap_or_default().trim();
     let message = if error.message().contains("://") { "a URL cannot stand here" } else { error.message().trim() };
@@ -132,8 +161,8 @@ impl Options {
         let text = glebe_core::text::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let mut options: Self = toml_edit::de::from_str(&text).map_err(|error| mistake(path, &text, &error))?;
         let folder = options.history.as_mut().filter(|place| history::is_folder(place));
-        for file in [&mut options.dir, &mut options.tls_cert, &mut options.tls_key].into_iter().flatten().chain(folder)
-        {
+        let files = [&mut options.dir, &mut options.key_file, &mut options.tls_cert, &mut options.tls_key];
+        for file in files.into_iter().flatten().chain(folder) {
             *file = glebe_core::profile::locate(path, file);
         }
         Ok(options)
@@ -153,26 +182,34 @@ impl Options {
         layer!(
             name, dir, listen, database, report_interval, cpu_ratio, memory_ratio, disk_ratio, strategy, allow_admin_api,
             enable_zone_routing, rate_limit, tls_cert, tls_key, amqp_url, amqp_exchange, history, history_endpoint,
-            sample_interval;
+            sample_interval, key_file;
             sites, capabilities, map, moved_from;
-            allow_plain_http, allow_plain_amqp, allow_plain_s3
+            allow_plain_http, allow_plain_amqp, allow_plain_s3, forget_secrets
         )
     }
 
+    /// The folder, the database and the key.
+    pub fn store(&self) -> (PathBuf, Database, Keying) {
+        let database = self.database.clone().map_or(Database::Sqlite, |url| Database::Postgres(url.into()));
+        let keying = Keying { file: self.key_file.clone(), may_forget_secrets: self.forget_secrets };
+        (self.dir.clone().unwrap_or_else(|| ".zone".into()), database, keying)
+    }
+
     pub fn settings(self) -> Result<Settings> {
+        let (folder, database, keying) = self.store();
         ensure!(self.tls_cert.is_some() == self.tls_key.is_some(), "give both --tls-cert and --tls-key, or neither");
         let exchange = self.amqp_exchange.as_deref().unwrap_or(DEFAULT_EXCHANGE);
         let exchange = self
             .amqp_url
             .filter(|url| !url.is_empty())
             .map(|url| Exchange::new(&url.into(), exchange, self.allow_plain_amqp));
-        let folder = self.dir.unwrap_or_else(|| ".zone".into());
         let place = self.history.unwrap_or_else(|| folder.join("history"));
         let history = history::location(&place, self.history_endpoint, self.allow_plain_s3);
         Ok(Settings {
             name: self.name.unwrap_or_else(|| "glebe".into()),
             folder,
-            database: self.database.map_or(Database::Sqlite, |url| Database::Postgres(url.into())),
+            database,
+            keying,
             listen: self.listen.unwrap_or_else(|| ([127, 0, 0, 1], 7440).into()),
             tls: self.tls_cert.zip(self.tls_key).map(|(certificate, key)| Tls { certificate, key }),
             allow_plain_http: self.allow_plain_http,

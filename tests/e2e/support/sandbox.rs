@@ -1,5 +1,7 @@
 //! A real PostgreSQL, RabbitMQ or SeaweedFS for one test.
 
+mod setups;
+
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};

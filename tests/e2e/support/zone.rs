@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Lab, Proxy};
+use super::{Lab, Output, Proxy};
 
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
@@ -153,7 +153,51 @@ impl Zone {
         Self::of(command, name, &format!("{site} {flags}"), "1s")
     }
 
-    fn of(mut command: Command, name: &str, flags: &str, interval: &str) -> Self {
+    /// A zone without sites, in a process that a shell has set up with `prelude`.
+    pub fn after_shell(prelude: &str, name: &str, flags: &str) -> Self {
+        let mut command = Command::new("/bin/sh");
+        command.env_clear().args(["-c", &format!(r#"{prelude} && exec "$0" "$@""#), env!("CARGO_BIN_EXE_glebe")]);
+        Self::of(command, name, flags, "1h")
+    }
+
+    /// A zone without sites, whose new folder `prepare` gets before the first start.
+    pub fn prepared(name: &str, flags: &str, prepare: impl FnOnce(&Self)) -> Self {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_glebe"));
+        command.env_clear();
+        let mut zone = Self::unstarted(command, name, flags, "1h");
+        prepare(&zone);
+        zone.revive();
+        zone
+    }
+
+    /// Runs `glebe zone ARGUMENTS` on its folder.
+    pub fn beside(&self, arguments: &str) -> Output {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_glebe"));
+        Output::of(command.env_clear().arg("zone").args(arguments.split_whitespace()).arg("--dir").arg(self.folder()))
+    }
+
+    /// Starts a zone on its folder that stops as soon as it serves.
+    pub fn briefly(&self, flags: &str) -> Output {
+        self.beside(&format!("serve --listen 127.0.0.1:0 --until-stdin-ends {flags}"))
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(self.process.as_ref().unwrap())
+    }
+
+    /// The status and the text of `/healthz`.
+    pub fn health(&self) -> (u16, String) {
+        let reply = self.http.get(format!("{}/healthz", self.own_url)).send().unwrap();
+        (reply.status().as_u16(), reply.text().unwrap())
+    }
+
+    fn of(command: Command, name: &str, flags: &str, interval: &str) -> Self {
+        let mut zone = Self::unstarted(command, name, flags, interval);
+        zone.revive();
+        zone
+    }
+
+    fn unstarted(mut command: Command, name: &str, flags: &str, interval: &str) -> Self {
         let (folder, proxy) = (TempDir::new().unwrap(), Proxy::start());
         command
             .args(["zone", "serve", "--listen=127.0.0.1:0", "--until-stdin-ends", "--name", name, "--dir"])
@@ -164,9 +208,7 @@ impl Zone {
         }
         let http = reqwest::blocking::Client::builder().no_proxy().timeout(Duration::from_secs(90)).build().unwrap();
         let api = Api { url: proxy.url.clone(), token: String::new(), http };
-        let mut zone = Self { name: name.into(), proxy, own_url: String::new(), api, command, process: None, folder };
-        zone.revive();
-        zone
+        Self { name: name.into(), proxy, own_url: String::new(), api, command, process: None, folder }
     }
 
     pub fn revive(&mut self) {

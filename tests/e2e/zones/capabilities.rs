@@ -80,19 +80,22 @@ fn a_report_adds_to_a_sites_host_or_stands_for_one_and_then_expires() {
 fn reports_fan_out_through_rabbitmq_also_after_its_restart() {
     let mut broker = Sandbox::rabbitmq();
     let (lab, url) = (Lab::with_vms(0), broker.url.clone());
-    let report = |host: &str| lab.glebe(&format!("zone report --amqp-url {url} --host {host} cpu=8 memory=8GiB"));
-    report("early").fails().says("no zone listens on the exchange `glebe_reports`");
+    let report = |host: &str, zone: &Zone| {
+        let token = format!("--token-file {}/admin.token", zone.folder().display());
+        lab.glebe(&format!("zone report --amqp-url {url} {token} --host {host} cpu=8 memory=8GiB"))
+    };
+    report("early", &Zone::start("deaf", "")).fails().says("no zone listens on the exchange `glebe_reports`");
     let zones = ["a", "b"].map(|name| Zone::start(name, &format!("--amqp-url {url}")));
     let all_hear = |host: &str| {
         eventually("both zones to hear", || {
-            report(host).is_success()
+            zones.iter().all(|zone| report(host, zone).is_success())
                 && zones.iter().all(|zone| rolled(zone, "host").as_str().is_some_and(|it| it.contains(host)))
         });
     };
     all_hear("h1");
     assert_eq!(zones[1].expect(201, "PUT /claims/c", claim(2, 4))["host"], "h1");
     broker.crash();
-    report("lost").fails().says("cannot use the broker").omits("guest");
+    report("lost", &zones[0]).fails().says("cannot use the broker").omits("guest");
     broker.start();
     all_hear("h2");
     assert!(!zones[0].log().contains("guest"), "{}", zones[0].log());

@@ -1,13 +1,18 @@
 //! Zones as real processes, on emulated engines and a real libvirt, with SQLite, PostgreSQL and RabbitMQ.
 
+mod backups;
+mod broker;
 mod capabilities;
 mod claims;
 mod cli;
 mod crashes;
+mod crowding;
+mod databases;
 mod deep;
 mod history;
 mod leftovers;
 mod page;
+mod sealing;
 mod security;
 mod telemetry;
 mod terraform;

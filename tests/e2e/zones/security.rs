@@ -90,7 +90,7 @@ fn no_secret_is_returned_logged_or_kept() {
     for secret in [&link, &user, &estate.root.token, "guest-s3cret", &estate.engines[0].access().password] {
         assert!(everywhere.iter().all(|text| !text.contains(secret)), "{secret}");
     }
-    assert!(!store(&estate.root).contains(&user) && store(&estate.root).contains(&link));
+    assert!(!store(&estate.root).contains(&user) && !store(&estate.root).contains(&link));
     assert!(
         estate
             .root

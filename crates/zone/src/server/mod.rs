@@ -1,30 +1,27 @@
 //! Serves a zone over HTTP, from its start to its graceful end.
 
 mod body;
+mod connections;
 mod guard;
 mod page;
 mod parameters;
 mod routes;
 
 use std::net::TcpListener;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum_server::Handle;
-use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use glebe_core::{CancellationToken, Error, Result};
-use hyper_util::rt::TokioTimer;
 
+use self::connections::Serving;
 pub use self::routes::openapi;
 use crate::service::Zone;
 use crate::settings::{Settings, Tls};
 
 /// How long requests and jobs get to end by themselves.
 const GRACE: Duration = Duration::from_secs(10);
-const HEADER_LIMIT: Duration = Duration::from_secs(120);
 
 /// A zone that has its port and its store, and is ready to serve.
 pub struct Server {
@@ -46,8 +43,6 @@ impl Server {
         let no_port = |error| Error::invalid(format!("cannot listen on {}", settings.listen)).caused_by(error);
         let listener = TcpListener::bind(settings.listen).map_err(no_port)?;
         let address = listener.set_nonblocking(true).and_then(|()| listener.local_addr()).map_err(no_port)?;
-        let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&settings.folder);
-        made.map_err(|error| Error::invalid(format!("cannot make {}", settings.folder.display())).caused_by(error))?;
         let zone = Zone::open(settings).await?;
         let token_file = zone.adopt_first_token().await?;
         zone.prepare().await?;
@@ -68,28 +63,19 @@ impl Server {
     /// Serves until `stop` is cancelled. Then requests and jobs get a while to end; a job that does not is resumed later.
     pub async fn run(self, stop: CancellationToken) -> Result<()> {
         let Self { zone, listener, tls, url, .. } = self;
-        let (chores, handle) = (zone.start_upkeep(), Handle::new());
-        let service = routes::router(Arc::clone(&zone)).into_make_service();
-        let failed = |error| Error::failed(format!("cannot serve on {url}")).caused_by(error);
-        let mut server = axum_server::from_tcp(listener).map_err(failed)?.handle(handle.clone());
-        server.http_builder().http1().timer(TokioTimer::new()).header_read_timeout(HEADER_LIMIT);
-        let serve = async {
-            let _stop_with_it = stop.drop_guard_ref();
-            match tls {
-                Some(tls) => server.acceptor(RustlsAcceptor::new(tls).acceptor(NoDelayAcceptor)).serve(service).await,
-                None => server.acceptor(NoDelayAcceptor).serve(service).await,
-            }
-        };
+        let listener = tokio::net::TcpListener::from_std(listener)
+            .map_err(|error| Error::failed(format!("cannot serve on {url}")).caused_by(error))?;
+        let (chores, router) = (zone.start_upkeep(), routes::router(Arc::clone(&zone)));
+        let serving = Serving { router, tls: tls.map(RustlsAcceptor::new), stop: stop.clone() };
         let wind_down = async {
             stop.cancelled().await;
             tracing::info!("stopping");
-            handle.graceful_shutdown(Some(GRACE));
             drop(chores);
             zone.stop_jobs(GRACE).await;
         };
-        let (served, ()) = tokio::join!(serve, wind_down);
+        tokio::join!(serving.run(listener, connections::make_room(), GRACE), wind_down);
         tokio::time::timeout(GRACE, zone.close()).await.ok();
-        served.map_err(failed)
+        Ok(())
     }
 }
 

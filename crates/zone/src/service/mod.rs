@@ -42,6 +42,7 @@ use self::residents::OwnSite;
 use self::sampling::Recorder;
 use self::telemetry::Latency;
 use self::tokens::Tokens;
+pub(crate) use self::tokens::is_well_formed;
 use crate::api::{DEFAULT_PROJECT, Token};
 use crate::settings::Settings;
 use crate::store::Store;
@@ -93,7 +94,7 @@ impl Caller {
 
 impl Zone {
     pub async fn open(settings: Settings) -> Result<Arc<Self>> {
-        let store = Store::open(&settings.database, &settings.folder).await?;
+        let store = Store::open(&settings.database, &settings.folder, &settings.keying).await?;
         let sites = settings.sites.iter().cloned().map(OwnSite::new).collect();
         let (host_index, children, tokens, jobs) = Default::default();
         let (recorder, latency) = (Recorder::open(&settings, store.zone_id())?, Latency::new()?);

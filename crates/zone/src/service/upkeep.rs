@@ -59,8 +59,11 @@ impl Zone {
             }};
         }
         forever!(|zone| {
-            complain("taking up jobs", zone.adopt_jobs().await);
             complain("reading tokens", zone.reload_tokens().await);
+            sleep(tick).await;
+        });
+        forever!(|zone| {
+            complain("taking up jobs", zone.adopt_jobs().await);
             complain("reading children", zone.reload_children().await);
             sleep(tick).await;
         });
@@ -79,6 +82,7 @@ impl Zone {
         forever!(|zone| {
             complain("pruning jobs", zone.store.prune_jobs(ago(KEPT_FOR)).await);
             complain("pruning hosts", zone.store.prune_hosts(ago(KEPT_FOR)).await);
+            complain("pruning reports", zone.store.prune_report_stamps(ago(KEPT_FOR)).await);
             sleep(PRUNE_EVERY).await;
         });
         for index in 0..self.sites.len() {

@@ -1,14 +1,20 @@
 //! Jobs. A VM has at most one that runs, and one process holds that by a lease.
+//!
+//! Invariant: a task may hold a guest's secrets, so it is stored sealed.
 
+use std::sync::Arc;
+
+use glebe_core::Error;
 use glebe_vm::plan::Change;
-use glebe_vm::{Deletion, VmSpec};
+use glebe_vm::{Deletion, Failure, VmSpec};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, Row, query};
+use sqlx::{Row, query, query_as};
 
 use super::digest::spelled_out;
-use super::{Store, Stored, changed, from_json, now, sha256, to_json};
+use super::key::Key;
+use super::{Line, Pool, Record, Store, Stored, changed, damaged, from_json, now, sha256, to_json};
 use crate::api::{Action, JobOutcome};
 
 /// What a job is to do.
@@ -58,6 +64,7 @@ pub(crate) struct JobRow {
     pub vm: String,
     pub id: String,
     task: Option<String>,
+    key: Arc<Key>,
     pub lease: Lease,
     /// How often it has been taken up.
     pub attempts: i64,
@@ -68,11 +75,12 @@ pub(crate) struct JobRow {
 }
 
 impl JobRow {
-    fn read(row: &AnyRow) -> sqlx::Result<Self> {
+    fn read(row: &AnyRow, key: &Arc<Key>) -> sqlx::Result<Self> {
         Ok(Self {
             vm: row.try_get("vm")?,
             id: row.try_get("id")?,
             task: row.try_get("task")?,
+            key: Arc::clone(key),
             lease: Lease { holder: row.try_get("holder")?, until: row.try_get("lease_until")? },
             attempts: row.try_get("attempts")?,
             is_cancelled: row.try_get::<i64, _>("is_cancelled")? != 0,
@@ -83,7 +91,8 @@ impl JobRow {
     }
 
     pub fn task(&self) -> Stored<Task> {
-        from_json(self.task.as_deref().unwrap_or_default(), "job")
+        let text = self.key.open(self.task.as_deref().unwrap_or_default(), &context(&self.vm, &self.id));
+        from_json(&text.ok_or_else(|| damaged("job"))?, "job")
     }
 
     pub fn outcome(&self) -> Stored<Option<JobOutcome>> {
@@ -92,25 +101,45 @@ impl JobRow {
 }
 
 impl Task {
-    pub(super) async fn add(&self, line: &mut AnyConnection, lease: &Lease) -> Stored<()> {
+    pub(super) async fn add(&self, line: &mut Line, lease: &Lease) -> Stored<()> {
+        let sealed = line.pool().key().get()?.seal(&to_json(self)?, &context(&self.vm, &self.id))?;
         let add = query("INSERT INTO jobs (vm, id, task, holder, lease_until, digest) VALUES ($1, $2, $3, $4, $5, $6)");
-        let add = add.bind(&self.vm).bind(&self.id).bind(to_json(self)?).bind(&lease.holder).bind(lease.until);
+        let add = add.bind(&self.vm).bind(&self.id).bind(sealed).bind(&lease.holder).bind(lease.until);
         changed(add.bind(self.work.digest()).execute(line).await?)
     }
 }
 
-fn read_all(rows: &[AnyRow]) -> Stored<Vec<JobRow>> {
-    Ok(rows.iter().map(JobRow::read).collect::<sqlx::Result<_>>()?)
+fn context(vm: &str, id: &str) -> String {
+    format!("job {vm} {id}")
+}
+
+/// Seals the tasks of a store of version 1.
+pub(super) async fn seal_clear_tasks(pool: &Pool) -> Stored<()> {
+    let clear: Vec<(String, String, String)> =
+        query_as("SELECT vm, id, task FROM jobs WHERE task LIKE '{%'").fetch_all(pool).await?;
+    for (vm, id, task) in clear {
+        let sealed = pool.key().get()?.seal(&task, &context(&vm, &id))?;
+        let seal = query("UPDATE jobs SET task = $3 WHERE vm = $1 AND id = $2 AND task LIKE '{%'");
+        seal.bind(vm).bind(id).bind(sealed).execute(pool).await?;
+    }
+    Ok(())
 }
 
 impl Store {
+    fn read_jobs(&self, rows: &[AnyRow]) -> Stored<Vec<JobRow>> {
+        let key = self.pool.key().get()?;
+        Ok(rows.iter().map(|row| JobRow::read(row, &key)).collect::<sqlx::Result<_>>()?)
+    }
+
     pub async fn add_job(&self, task: &Task, lease: &Lease) -> Stored<()> {
-        task.add(&mut *self.pool.acquire().await?, lease).await
+        let mut change = self.pool.begin().await?;
+        task.add(&mut change, lease).await?;
+        Ok(change.commit().await?)
     }
 
     pub async fn job(&self, vm: &str, id: &str) -> Stored<Option<JobRow>> {
         let read = query("SELECT * FROM jobs WHERE vm = $1 AND id = $2").bind(vm).bind(id);
-        Ok(read_all(&read.fetch_all(&self.pool).await?)?.pop())
+        Ok(self.read_jobs(&read.fetch_all(&self.pool).await?)?.pop())
     }
 
     pub async fn is_busy(&self, vm: &str) -> Stored<bool> {
@@ -119,7 +148,7 @@ impl Store {
     }
 
     pub async fn running_jobs(&self) -> Stored<Vec<JobRow>> {
-        read_all(&query("SELECT * FROM jobs WHERE ended_at IS NULL").fetch_all(&self.pool).await?)
+        self.read_jobs(&query("SELECT * FROM jobs WHERE ended_at IS NULL").fetch_all(&self.pool).await?)
     }
 
     /// Takes a job up, unless its lease has changed since `job` was read.
@@ -160,6 +189,22 @@ impl Store {
         );
         let end = end.bind(&job.vm).bind(&job.id).bind(job.attempts).bind(to_json(outcome)?).bind(now());
         changed(end.execute(&self.pool).await?)
+    }
+
+    /// Ends every running job as failed, and counts them. Each may have done any part of its work.
+    pub(super) async fn interrupt_jobs(&self, reason: &str) -> Stored<u64> {
+        let mark = |record: &mut Record| record.resident().map(|it| it.was_interrupted = true).is_some();
+        for mut record in self.residents().await? {
+            if record.resident().is_some_and(|resident| resident.local_id.is_none()) {
+                self.amend(&record.id, mark).await?;
+            }
+        }
+        let hint = "The order may have taken effect, so it was not repeated. Check before you give it again.";
+        let mut outcome = JobOutcome::default();
+        outcome.record(Failure::during("running its job")(Error::failed(reason).with_hint(hint)));
+        let end =
+            query("UPDATE jobs SET task = NULL, activity = '', outcome = $1, ended_at = $2 WHERE ended_at IS NULL");
+        Ok(end.bind(to_json(&outcome)?).bind(now()).execute(&self.pool).await?.rows_affected())
     }
 
     /// Lets other replicas take up the jobs of `holder` at once.

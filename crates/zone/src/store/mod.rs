@@ -3,42 +3,53 @@
 //! Invariant: the database is the only arbiter. Each write is one statement or one transaction that states what it
 //! expects, and has reached the disk when it returns. No rule rests on what a process remembers.
 
+mod backup;
+mod calls;
 mod claims;
+mod connecting;
+mod copying;
 mod digest;
+mod folder;
+mod health;
 mod hosts;
 mod jobs;
+mod key;
 mod links;
+mod pool;
+mod report_stamps;
+mod restore;
 mod schema;
+mod sealing;
+mod token_log;
 mod tokens;
 mod vms;
 
-use std::fs::{File, OpenOptions, TryLockError};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::File;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use glebe_core::{Error, ErrorKind, ExposeSecret, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::any::{AnyPoolOptions, AnyQueryResult};
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{AnyPool, ConnectOptions, raw_sql};
+use sqlx::any::AnyQueryResult;
+use tokio_util::task::AbortOnDropHandle;
 
+pub use self::backup::back_up;
 pub(crate) use self::claims::{ClaimRow, Spot};
+use self::connecting::Source;
+pub(crate) use self::folder::FIRST_TOKEN_FILE;
+use self::folder::{Folder, SQLITE_FILE};
+use self::health::Ailment;
 pub(crate) use self::hosts::{HostRow, Traits, reported};
 pub(crate) use self::jobs::{JobRow, Lease, Task, Work};
+pub(crate) use self::key::random;
 pub(crate) use self::links::LinkRow;
+use self::pool::{Line, Pool};
+pub use self::restore::{Restore, Restored};
+pub(crate) use self::tokens::Proof;
 pub(crate) use self::vms::{Place, Record, Resident, Route, Stage};
 use crate::api::{Code, Fault};
-use crate::settings::Database;
-
-const SQLITE_FILE: &str = "zone.db";
-const LOCK_FILE: &str = "zone.lock";
-const SQLITE_SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON";
-const POSTGRES_SETTINGS: &str =
-    "SET statement_timeout = '30s'; SET idle_in_transaction_session_timeout = '30s'; SET client_min_messages = warning";
-const POSTGRES_CONNECTIONS: u32 = 16;
-const PATIENCE: Duration = Duration::from_secs(5);
+use crate::settings::{Database, Keying};
 
 /// The outcome of a call to the store.
 pub(crate) type Stored<T> = std::result::Result<T, Refusal>;
@@ -56,10 +67,13 @@ pub(crate) enum Refusal {
 
 impl From<sqlx::Error> for Refusal {
     fn from(error: sqlx::Error) -> Self {
-        const DEADLOCK: &str = "40P01";
+        // A deadlock, and a failure to serialise.
+        let lost_a_race = |code: &str| ["40P01", "40001"].contains(&code);
         match error.as_database_error() {
             Some(said) if said.message() == "no room" => Self::NoRoom,
-            Some(said) if said.is_unique_violation() || said.code().is_some_and(|it| it == DEADLOCK) => Self::Overtaken,
+            Some(said) if said.is_unique_violation() || said.code().is_some_and(|it| lost_a_race(&it)) => {
+                Self::Overtaken
+            }
             _ => Self::Broken(Error::new(ErrorKind::Unanswered, format!("the zone's store failed: {error}"))),
         }
     }
@@ -83,38 +97,41 @@ impl From<Refusal> for Error {
 
 /// An open store.
 pub(crate) struct Store {
-    pool: AnyPool,
+    pool: Pool,
     zone_id: String,
+    pub folder: Folder,
     /// Held on a store that only one process may use.
-    lock: Option<File>,
+    _lock: Option<File>,
+    answering: Option<AbortOnDropHandle<()>>,
+    /// When a check of health last wrote.
+    last_check: tokio::sync::Mutex<Option<Instant>>,
 }
 
 impl Store {
     /// Opens the store, making or migrating it if need be.
-    pub async fn open(database: &Database, folder: &Path) -> Result<Self> {
-        sqlx::any::install_default_drivers();
-        let (url, settings, connections, lock) = match database {
-            // One connection, since writers would only wait for each other.
-            Database::Sqlite => {
-                let lock = lock(folder)?;
-                (sqlite_url(&folder.join(SQLITE_FILE))?, SQLITE_SETTINGS, 1, Some(lock))
-            }
-            Database::Postgres(url) => {
-                (postgres_url(url.expose_secret())?, POSTGRES_SETTINGS, POSTGRES_CONNECTIONS, None)
-            }
-        };
-        let options = AnyPoolOptions::new()
-            .max_connections(connections)
-            .acquire_timeout(PATIENCE)
-            .test_before_acquire(false)
-            .after_connect(move |line, _| Box::pin(async move { raw_sql(settings).execute(line).await.map(drop) }));
-        // A pool hides the reason for as long as it tries again, so the first connection is made without one.
-        let unusable = |error: sqlx::Error| Error::invalid(format!("cannot open its store: {error}"));
-        let mut probe = <sqlx::AnyConnection as sqlx::Connection>::connect(&url).await.map_err(unusable)?;
-        raw_sql(settings).execute(&mut probe).await.map_err(unusable)?;
-        sqlx::Connection::close(probe).await.map_err(unusable)?;
-        let pool = options.connect(&url).await.map_err(unusable)?;
-        Ok(Self { zone_id: schema::migrate(&pool, lock.is_none()).await?, pool, lock })
+    pub async fn open(database: &Database, folder: &Path, keying: &Keying) -> Result<Self> {
+        let folder = Folder::make(folder)?;
+        let pool = pool_of(database, &folder)?;
+        let lock = (!pool.is_postgres()).then(|| folder.lock()).transpose()?;
+        if !pool.is_postgres() && !folder.has_sqlite_store() {
+            // Before SQLite sees it, which would delete a log that has lost its database.
+            folder.admit(None)?;
+            folder.touch(SQLITE_FILE)?;
+        }
+        check_belonging(&pool, &folder).await?;
+        let mut store = Self::of(schema::migrate(&pool).await?, pool, folder, lock);
+        store.folder.mark(&store.zone_id)?;
+        store.unlock(keying).await?;
+        if store.is_shared() {
+            let answer = calls::keep_answering(store.pool.clone(), keying.file.is_none());
+            store.answering = Some(AbortOnDropHandle::new(tokio::spawn(answer)));
+        }
+        store.reconcile_tokens(!store.is_shared()).await?;
+        Ok(store)
+    }
+
+    fn of(zone_id: String, pool: Pool, folder: Folder, lock: Option<File>) -> Self {
+        Self { pool, zone_id, folder, _lock: lock, answering: None, last_check: tokio::sync::Mutex::default() }
     }
 
     /// What tells this zone from every other.
@@ -124,51 +141,35 @@ impl Store {
 
     /// Whether other replicas may be at work on it.
     pub fn is_shared(&self) -> bool {
-        self.lock.is_none()
-    }
-
-    /// Fails unless it answers.
-    pub async fn check(&self) -> Stored<()> {
-        Ok(raw_sql("SELECT id FROM zone").execute(&self.pool).await.map(drop)?)
+        self.pool.is_postgres()
     }
 
     pub async fn close(&self) {
+        self.answering.iter().for_each(AbortOnDropHandle::abort);
         self.pool.close().await;
     }
 }
 
-/// Only its owner may read a file that is made here: the store holds the children's tokens.
-fn touch(path: &Path) -> Result<File> {
-    let file = OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path);
-    file.map_err(|error| Error::invalid(format!("cannot use {}", path.display())).caused_by(error))
+/// It connects when it is first used.
+fn pool_of(database: &Database, folder: &Folder) -> Result<Pool> {
+    Ok(Pool::new(match database {
+        Database::Sqlite => Source::Sqlite(folder.file(SQLITE_FILE)),
+        Database::Postgres(url) => Source::postgres(url.expose_secret())?,
+    }))
 }
 
-fn lock(folder: &Path) -> Result<File> {
-    let file = touch(&folder.join(LOCK_FILE))?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => {
-            Err(Error::invalid(format!("another zone is running in {}", folder.display()))
-                .with_hint("Give each zone its own --dir. Replicas of one zone need PostgreSQL."))
-        }
-        Err(TryLockError::Error(error)) => {
-            Err(Error::invalid(format!("cannot lock {}", folder.display())).caused_by(error))
+/// Fails if the folder has had another zone than the store's.
+async fn check_belonging(pool: &Pool, folder: &Folder) -> Result<()> {
+    let id = schema::peek(pool).await?.map(|(id, _)| id);
+    folder.admit(id.as_deref())?;
+    // An earlier version wrote no id in the folder, but its token is in its own store.
+    if let (Some(id), None, Some(secret)) = (id, folder.zone_id()?, folder.read(FIRST_TOKEN_FILE)?) {
+        let (known, hash) = (tokens::hashes(pool).await?, sha256(secret.trim()));
+        if !known.valid.contains(&hash) && !known.revoked.contains(&hash) {
+            return Err(folder.mismatch(&format!("of the zone {id} does not know its `{FIRST_TOKEN_FILE}`")));
         }
     }
-}
-
-fn sqlite_url(path: &Path) -> Result<String> {
-    touch(path)?;
-    let path = std::path::absolute(path).map_err(|error| Error::invalid("cannot find its folder").caused_by(error))?;
-    Ok(SqliteConnectOptions::new().filename(path).to_url_lossy().into())
-}
-
-fn postgres_url(text: &str) -> Result<String> {
-    let text = text.trim();
-    if text.starts_with("postgres://") || text.starts_with("postgresql://") {
-        return Ok(text.into());
-    }
-    Err(Error::invalid("the database URL must begin with postgres://").with_hint("Leave it out to use SQLite."))
+    Ok(())
 }
 
 /// The store's clock: milliseconds since 1970. Replicas must agree on it to within a second or two.
@@ -206,7 +207,9 @@ pub(crate) fn sha256(text: &str) -> String {
 
 /// The parser's words are left out, since they may quote a secret.
 fn from_json<T: DeserializeOwned>(text: &str, what: &str) -> Stored<T> {
-    let damaged =
-        |_| Refusal::Broken(Error::new(ErrorKind::Unanswered, format!("the zone's store has a damaged {what}")));
-    serde_json::from_str(text).map_err(damaged)
+    serde_json::from_str(text).map_err(|_| damaged(what))
+}
+
+fn damaged(what: &str) -> Refusal {
+    Refusal::Broken(Error::new(ErrorKind::Unanswered, format!("the zone's store has a damaged {what}")))
 }

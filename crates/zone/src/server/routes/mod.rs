@@ -83,11 +83,11 @@ pub(super) fn router(zone: Arc<Zone>) -> Router {
         .with_state(zone)
 }
 
-/// Whether this replica can reach its store.
+/// Whether this replica can write to its store.
 #[utoipa::path(get, path = "/healthz", tag = "zones", responses((status = 200, description = "It can.", body = String)))]
 async fn health(State(zone): Shared) -> Reply<&'static str> {
-    // Anybody may ask, so the reason stays in the log of the zone's chores.
-    zone.store.check().await.map(|()| "ok\n").map_err(|_| Fault::unavailable("the zone's store does not answer"))
+    // Anybody may ask, so the store's own words stay in the log of the zone's chores.
+    zone.store.check().await.map(|()| "ok\n").map_err(|ailment| Fault::unavailable(ailment.words()))
 }
 
 /// A reply as the caller gets it. For a user, but not for a parent, the way to this zone itself is its name.
