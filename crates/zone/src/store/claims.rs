@@ -3,9 +3,9 @@
 use glebe_placement::Resources;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;
-use sqlx::{Any, AnyConnection, Row, query, query_as};
+use sqlx::{Any, Row, query, query_as};
 
-use super::{Store, Stored, amount, changed, now, unsigned};
+use super::{Line, Store, Stored, amount, changed, now, unsigned};
 
 /// The store holds up other writes for as long as it ends claims.
 const EXPIRED_AT_ONCE: i64 = 2000;
@@ -79,7 +79,7 @@ impl ClaimRow {
     }
 
     /// Writes it for a VM, in place of any unused claim of the same id and project.
-    pub(super) async fn take_over(&self, line: &mut AnyConnection) -> Stored<()> {
+    pub(super) async fn take_over(&self, line: &mut Line) -> Stored<()> {
         let sql = "INSERT INTO claims VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
                    ON CONFLICT (id) DO UPDATE SET host = $3, pool = $4, child = $5, cpus = $6, memory = $7, disk = $8,
                        anti_affinity = $9, expires_at = $10, is_fact = $11, revision = claims.revision + 1

@@ -5,9 +5,9 @@
 use glebe_vm::{Reference, Vm};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use sqlx::{AnyConnection, query, query_as};
+use sqlx::{query, query_as};
 
-use super::{ClaimRow, Lease, Refusal, Store, Stored, Task, amount, changed, from_json, now, to_json, unsigned};
+use super::{ClaimRow, Lease, Line, Refusal, Store, Stored, Task, amount, changed, from_json, now, to_json, unsigned};
 
 /// A late copy of a request is seconds old, not this many attempts.
 const TICKETS_KEPT: usize = 32;
@@ -62,6 +62,9 @@ pub(crate) struct Resident {
     pub is_guarded: bool,
     /// A request to make it went unanswered, and may take effect until then.
     pub in_doubt_until: i64,
+    /// Its creation was cut off for good before it had a `local_id`, as by a restore. It may have been finished.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_interrupted: bool,
     /// How it looked after the copy of its template, kept while a creation may take it up.
     pub born: Option<Vm>,
     /// The ids of the disks that it owns.
@@ -143,7 +146,7 @@ impl Record {
     }
 
     /// `line` must be in a transaction.
-    async fn write(&self, line: &mut AnyConnection) -> Stored<()> {
+    async fn write(&self, line: &mut Line) -> Stored<()> {
         let (local_name, route, is_unsettled) = match &self.place {
             Place::Here(resident) => (Some(resident.local_name.as_str()), None, resident.local_id.is_none()),
             Place::Below(route) => (None, Some(route), route.stage != Stage::Settled),
