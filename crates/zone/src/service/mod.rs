@@ -54,6 +54,7 @@ use self::sampling::Recorder;
 use self::telemetry::Latency;
 use self::tokens::Tokens;
 use crate::api::{Code, DEFAULT_PROJECT, Fault, Reply, Token};
+pub(crate) use self::tokens::is_well_formed;
 use crate::settings::Settings;
 use crate::store::Store;
 
@@ -119,7 +120,7 @@ impl Caller {
 
 impl Zone {
     pub async fn open(settings: Settings) -> Result<Arc<Self>> {
-        let store = Store::open(&settings.database, &settings.folder).await?;
+        let store = Store::open(&settings.database, &settings.folder, &settings.keying).await?;
         let sites = settings.sites.iter().cloned().map(OwnSite::new).collect();
         let (host_index, children, tokens, jobs, quotas) = Default::default();
         let (recorder, latency) = (Recorder::open(&settings, store.zone_id())?, Latency::new()?);
