@@ -42,6 +42,8 @@ if [[ ! -f $image ]]; then
       xz --decompress --stdout --force "$module" >"initrd/modules/${name%.xz}"
       echo "${name%.xz}"
     done >initrd/modules/order
+  # A test loads this one itself, to see a guest without it and with it.
+  find packages -name 'virtio_balloon.ko*' -exec xz --decompress --stdout --force {} \; >initrd/modules/virtio_balloon.ko
   (cd initrd && find . | bin/busybox cpio -o -H newc) >initrd.img
 
   cat >syslinux.cfg <<'MENU'

@@ -4,5 +4,5 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
-have dpkg-query || die "this system has no dpkg; the tests use Debian's PostgreSQL, RabbitMQ, rrdtool, Prometheus and Chromium"
-need_packages postgresql rabbitmq-server rrdtool prometheus chromium chromium-driver fonts-dejavu-core curl
+have dpkg-query || die "this system has no dpkg; the tests use Debian's PostgreSQL, RabbitMQ, rrdtool, libfaketime, Prometheus and Chromium"
+need_packages postgresql rabbitmq-server rrdtool libfaketime prometheus chromium chromium-driver fonts-dejavu-core curl

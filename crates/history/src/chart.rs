@@ -86,6 +86,8 @@ pub enum Unit {
     Percent,
     /// Summed over its devices.
     BytesPerSecond,
+    /// An amount, and not a rate.
+    Bytes,
 }
 
 pub(crate) fn known(value: f32) -> Option<f32> {
@@ -96,7 +98,11 @@ impl Chart {
     /// A chart without a past.
     pub fn of_present(current: Rates, now: Duration) -> Self {
         let series = |(measure, current): (Measure, Option<f64>)| {
-            let unit = if measure == Measure::Cpu { Unit::Percent } else { Unit::BytesPerSecond };
+            let unit = match measure {
+                Measure::Cpu => Unit::Percent,
+                Measure::Memory => Unit::Bytes,
+                _ => Unit::BytesPerSecond,
+            };
             let current = current.map(|rate| rate as f32);
             (measure, Series { unit, current, average: Vec::new(), maximum: Vec::new() })
         };
@@ -115,7 +121,7 @@ impl Chart {
         let beyond = end.div_ceil(step * MINUTE);
         let first = beyond.saturating_sub(span.minutes.div_ceil(step));
         for row in first..beyond {
-            for (series, [average, maximum]) in self.series.values_mut().zip(archive.row(span.tier, row)) {
+            for (series, [average, maximum]) in self.series.values_mut().zip(archive.point(span.tier, row, end)) {
                 series.average.push(known(average));
                 series.maximum.push(known(maximum));
             }

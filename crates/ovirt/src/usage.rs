@@ -111,6 +111,25 @@ fn readings(vm: &wire::Vm, disks: &HashMap<String, wire::Statistics>, traffic: T
     // The engine counts each busy CPU as 100.
     let busy = sum(vm.statistics.iter(), "cpu.current.total").zip(hardware(vm).ok());
     let cpu = busy.map(|(busy, hardware)| Reading::Gauge(busy / f64::from(hardware.cpus())));
-    [cpu, disk("data.current.read"), disk("data.current.write"), network("rx"), network("tx")]
+    // It is zero until the guest's agent or balloon driver reports, and a running guest never uses nothing.
+    let memory = sum(vm.statistics.iter(), "memory.used").filter(|&bytes| bytes > 0.0).map(Reading::Gauge);
+    [cpu, disk("data.current.read"), disk("data.current.write"), network("rx"), network("tx"), memory]
         .map(Option::unwrap_or_default)
+}
+
+#[cfg(test)]
+mod tests {
+    use glebe_vm::Measure;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn memory_that_no_guest_has_reported_is_unknown() {
+        for (datum, expected) in [(214_748_364, Reading::Gauge(214_748_364.0)), (0, Reading::Unknown)] {
+            let used = json!({ "name": "memory.used", "values": { "value": [{ "datum": datum }] } });
+            let vm = serde_json::from_value(json!({ "statistics": { "statistic": [used] } })).unwrap();
+            assert_eq!(readings(&vm, &HashMap::new(), Traffic::Totals)[Measure::Memory as usize], expected);
+        }
+    }
 }

@@ -1,11 +1,15 @@
-//! What a guest uses of its CPUs, disks and network, as platforms tell it and as rates.
+//! What a guest uses of its CPUs, disks, network and memory, as platforms tell it and as rates.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use glebe_core::Error;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+/// The two clocks are not read at quite the same moment, so less than this many seconds is no jump.
+const LEAST_JUMP: f64 = 2.0;
 
 /// One thing that is measured of every VM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -21,15 +25,23 @@ pub enum Measure {
     NetworkIn,
     /// Bytes per second that all its NICs send.
     NetworkOut,
+    /// Bytes of its memory that the guest uses.
+    Memory,
 }
 
 impl Measure {
     /// The order of every [`PerMeasure`]. Archives are stored in it.
-    pub const ALL: PerMeasure<Self> = [Self::Cpu, Self::DiskRead, Self::DiskWrite, Self::NetworkIn, Self::NetworkOut];
+    pub const ALL: PerMeasure<Self> =
+        [Self::Cpu, Self::DiskRead, Self::DiskWrite, Self::NetworkIn, Self::NetworkOut, Self::Memory];
+
+    /// What JSON calls it.
+    pub fn name(self) -> &'static str {
+        ["cpu", "disk_read", "disk_write", "network_in", "network_out", "memory"][self as usize]
+    }
 }
 
 /// One value for each of [`Measure::ALL`].
-pub type PerMeasure<T> = [T; 5];
+pub type PerMeasure<T> = [T; 6];
 
 /// How much is used, where that is known.
 pub type Rates = PerMeasure<Option<f64>>;
@@ -40,7 +52,7 @@ pub enum Reading {
     /// Nothing.
     #[default]
     Unknown,
-    /// The rate itself.
+    /// The rate or the amount itself.
     Gauge(f64),
     /// A total that grows until it is reset.
     Counter {
@@ -63,6 +75,8 @@ impl Reading {
 pub struct Usage {
     /// Since 1970.
     pub time: Duration,
+    /// By a clock that never jumps, since any moment.
+    pub steady: Duration,
     /// The readings.
     pub readings: PerMeasure<Reading>,
 }
@@ -84,12 +98,24 @@ pub fn now() -> Duration {
 impl Usage {
     /// Readings that were just taken.
     pub fn now(readings: PerMeasure<Reading>) -> Self {
-        Self { time: now(), readings }
+        static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+        Self { time: now(), steady: ORIGIN.elapsed(), readings }
+    }
+
+    /// Readings that were taken at `time`, by a clock that has never jumped.
+    pub fn at(time: Duration, readings: PerMeasure<Reading>) -> Self {
+        Self { time, steady: time, readings }
+    }
+
+    /// The seconds by which the clock has jumped ahead since `earlier`, or if negative back.
+    pub fn jump_since(&self, earlier: &Self) -> Option<f64> {
+        let offset = |usage: &Self| usage.time.as_secs_f64() - usage.steady.as_secs_f64();
+        Some(offset(self) - offset(earlier)).filter(|jump| jump.abs() >= LEAST_JUMP)
     }
 
     /// The rates in the time since `earlier`. A counter that fell was reset at some unknown moment, so it has none.
     pub fn rates_since(&self, earlier: &Self) -> Rates {
-        let seconds = self.time.saturating_sub(earlier.time).as_secs_f64();
+        let seconds = self.steady.saturating_sub(earlier.steady).as_secs_f64();
         std::array::from_fn(|index| {
             let rate = match (self.readings[index], earlier.readings[index]) {
                 (Reading::Gauge(rate), _) => rate,
@@ -125,7 +151,7 @@ mod tests {
             ("no number", Unknown, Gauge(f64::NAN), None),
         ];
         for (case, before, after, rate) in cases {
-            let at = |seconds, reading| Usage { time: Duration::from_secs(seconds), readings: [reading; 5] };
+            let at = |seconds, reading| Usage::at(Duration::from_secs(seconds), [reading; _]);
             assert_eq!(at(20, after).rates_since(&at(10, before))[0], rate, "{case}");
         }
     }

@@ -193,7 +193,7 @@ impl Client {
     }
 
     pub(crate) async fn metrics(&self, id: &str, span: Span) -> Reply<Chart> {
-        let query = MetricsQuery { span: Some(span.to_string()) };
+        let query = MetricsQuery::of(span);
         self.send(self.request(Method::GET, &["vms", id, "metrics"])?.query(&query)).await
     }
 

@@ -25,7 +25,7 @@ pub enum Command {
     List(Listing),
     /// Show VMs with their disks, NICs and staged changes
     Show(Listing),
-    /// Chart what a VM has used of its CPUs, disks and network; outside a zone, show what it uses now
+    /// Chart what a VM has used of its CPUs, disks, network and memory; outside a zone, show what it uses now
     Metrics(metrics::Args),
     /// Start or resume VMs
     Start(Rollout),

@@ -88,7 +88,7 @@ pub struct Options {
     /// Where its VMs' history is kept: a folder, s3://BUCKET/PREFIX, or off [default: history, in its folder]
     #[arg(long, value_name = "PLACE")]
     history: Option<PathBuf>,
-    /// The address of that bucket's server [default: $AWS_ENDPOINT_URL]
+    /// The address of that bucket's server [default: $AWS_ENDPOINT_URL, or else Amazon's]
     #[arg(long, value_name = "URL")]
     history_endpoint: Option<String>,
     /// Use an http:// endpoint beyond loopback

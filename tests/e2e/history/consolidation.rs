@@ -16,10 +16,10 @@ const TIERS: [(&str, u64, u64); 5] =
 
 type Sample = (u64, PerMeasure<Reading>);
 
-/// Two gauges and three counters at uneven times, with resets, stops and silences of up to `longest_silence` seconds.
+/// Three gauges and three counters at uneven times, with resets, stops and silences of up to `longest_silence` seconds.
 fn samples(seed: u64, count: usize, longest_silence: u64) -> Vec<Sample> {
     let mut random = fastrand::Rng::with_seed(seed);
-    let (mut time, mut totals, mut stopped_for) = (EPOCH + 1, [0_u64; 5], 0_u32);
+    let (mut time, mut totals, mut stopped_for) = (EPOCH + 1, [0_u64; 6], 0_u32);
     let mut all = vec![(time, Default::default())];
     for index in 0..count {
         time += match random.u32(..1000) {
@@ -34,7 +34,7 @@ fn samples(seed: u64, count: usize, longest_silence: u64) -> Vec<Sample> {
             totals[measure] = if random.u32(..200) == 0 { 0 } else { totals[measure] } + random.u64(..1 << 30);
             match measure {
                 _ if stopped_for > 0 || random.u32(..100) == 0 => Reading::Unknown,
-                0 | 1 => Reading::Gauge(f64::from(random.u32(..=800)) / 8.0),
+                0 | 1 | 5 => Reading::Gauge(f64::from(random.u32(..=800)) / 8.0),
                 _ => Reading::bytes(totals[measure]),
             }
         };
@@ -91,7 +91,8 @@ async fn every_tier_agrees_with_rrdtool() {
         let (folder, samples) = (folder.path(), samples(seed, count, longest_silence));
         let rings =
             TIERS.map(|(_, minutes, rows)| format!("RRA:AVERAGE:0.5:{minutes}:{rows} RRA:MAX:0.5:{minutes}:{rows} "));
-        let sources = ["a:GAUGE", "b:GAUGE", "c:DERIVE", "d:DERIVE", "e:DERIVE"].map(|it| format!("DS:{it}:150:0:U "));
+        let sources =
+            ["a:GAUGE", "b:GAUGE", "c:DERIVE", "d:DERIVE", "e:DERIVE", "f:GAUGE"].map(|it| format!("DS:{it}:150:0:U "));
         rrdtool(folder, &format!("create vm.rrd --start {EPOCH} --step 60 {} {}", sources.concat(), rings.concat()));
         let (history, mut agreed) = (open(&Location::Folder(folder.into())), [[0, 0]; 5]);
         for (index, batch) in samples.chunks(300).enumerate() {

@@ -8,10 +8,11 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{Estate, claim, new_vm};
-use crate::support::{Api, Kvm, Lab, Output, Sandbox, TEMPLATE, Zone, eventually};
+use crate::history::KEYS;
+use crate::history::server::Server;
+use crate::support::{Api, Kvm, Lab, Output, Sandbox, TEMPLATE, Zone, eventually, require};
 
-const MEASURES: [&str; 5] = ["cpu", "disk_read", "disk_write", "network_in", "network_out"];
-const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", "glebe"), ("AWS_SECRET_ACCESS_KEY", "s3-s3cret")];
+const MEASURES: [&str; 6] = ["cpu", "disk_read", "disk_write", "network_in", "network_out", "memory"];
 
 fn current(zone: &Api, id: &str, measure: &str) -> Option<f64> {
     zone.get(&format!("/vms/{id}/metrics?span=1m"))["series"][measure]["current"].as_f64()
@@ -37,6 +38,11 @@ fn a_vms_history_is_routed_and_drawn() {
 
     let drawn = lab.glebe("vm metrics db").succeeds().says("db: the last 1d in steps of 5m").says("Network out: now");
     assert!(
+        drawn.stdout.lines().any(|line| line.starts_with("Memory: now") && line.ends_with("iB")),
+        "{}",
+        drawn.stdout
+    );
+    assert!(
         drawn.stdout.lines().filter(|line| line.contains("0% ┤·····") && !line.ends_with('·')).count() == 1,
         "{}",
         drawn.stdout
@@ -48,7 +54,16 @@ fn a_vms_history_is_routed_and_drawn() {
         [&json!("v"), &json!(60), &json!("percent"), &Value::Null]
     );
     assert!(cpu["average"][89].is_number() && cpu["average"].get(90).is_none(), "{cpu}");
-    assert!(picture.contains("Disk write: now") && picture.matches("<polygon").count() == 5, "{picture}");
+    assert!(picture.contains("Memory: now") && picture.matches("<polygon").count() == 6, "{picture}");
+    assert_eq!(chart["series"]["memory"]["unit"], "bytes");
+    let series = |query: &str, agent: &str| {
+        let request = estate.root.http.get(format!("{}/v1/vms/v/metrics?{query}", estate.root.url));
+        let chart: Value =
+            request.bearer_auth(&estate.root.token).header("user-agent", agent).send().unwrap().json().unwrap();
+        MEASURES.into_iter().filter(|name| chart["series"].get(name).is_some()).collect::<Vec<_>>()
+    };
+    assert_eq!(series("span=1m", "glebe/0.1.0"), MEASURES[..5], "the release cannot read memory");
+    assert_eq!(series("series=cpu,memory,of_a_later_glebe", "glebe/9.0.0"), ["cpu", "memory"]);
     lab.glebe("vm metrics db --span 3y").fails().says("up to two years");
     estate.root.expect(400, "GET /vms/v/metrics?span=soon", Value::Null);
     estate.root.expect(404, "GET /vms/nobody/metrics", Value::Null);
@@ -102,14 +117,20 @@ fn many_vms_are_sampled_in_few_requests_and_a_failing_engine_is_spared() {
 }
 
 #[test]
-fn cpu_is_a_share_of_all_that_the_vm_has() {
+fn cpu_is_a_share_of_all_that_the_vm_has_and_memory_is_in_bytes() {
     let lab = Lab::with_vms(1);
     lab.act("PUT", &lab.path("vm0001"), json!({ "cpu": { "topology": { "sockets": 16 } } }));
-    let busy = lab.glebe("vm metrics vm0001 --json").succeeds().json()["series"]["cpu"]["current"].as_f64().unwrap();
-    let said =
-        lab.get(&format!("{}/statistics", lab.path("vm0001")))["statistic"][0]["values"]["value"][0]["datum"].take();
-    let said: f64 = said.to_string().trim_matches('"').parse().unwrap();
-    assert!((busy - said / 16.0).abs() < 3.0, "{busy} of {said}");
+    let shown = lab.glebe("vm metrics vm0001 --json").succeeds().json();
+    let statistics = lab.get(&format!("{}/statistics", lab.path("vm0001")));
+    let installed: f64 = lab.get(&lab.path("vm0001"))["memory"].to_string().trim_matches('"').parse().unwrap();
+    for (measure, name, divisor, margin) in
+        [("cpu", "cpu.current.total", 16.0, 3.0), ("memory", "memory.used", 1.0, installed / 25.0)]
+    {
+        let said = statistics["statistic"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
+        let said: f64 = said["values"]["value"][0]["datum"].to_string().trim_matches('"').parse().unwrap();
+        let shown = shown["series"][measure]["current"].as_f64().unwrap();
+        assert!(shown > 0.0 && (shown - said / divisor).abs() < margin, "{shown} of {said}");
+    }
 }
 
 #[test]
@@ -127,6 +148,12 @@ fn a_real_guest_that_burns_cpu_shows_it() {
     let await_that =
         |what, measure, holds: fn(f64) -> bool| eventually(what, || current(&zone, "v", measure).is_some_and(holds));
     await_that("an idle guest", "cpu", |busy| busy < 8.0);
+    await_that("what the host holds", "memory", |bytes| bytes > 100e6 && bytes <= f64::from(256 << 20));
+    guest.run("insmod /modules/virtio_balloon.ko");
+    await_that("the guest's own word", "memory", |bytes| bytes < 75e6);
+    let before = current(&zone, "v", "memory").unwrap();
+    guest.run("dd if=/dev/zero of=/ballast bs=1M count=40");
+    eventually("a guest that takes memory", || current(&zone, "v", "memory").is_some_and(|now| now > before + 30e6));
     // Other tests share the cores, so the guest cannot count on a whole one.
     guest.run("((while :; do :; done) >/dev/null &)");
     await_that("a busy guest", "cpu", |busy| busy > 30.0);
@@ -165,6 +192,73 @@ fn history_outlives_a_crash() {
         zone.kill();
         zone.revive();
     });
+}
+
+#[test]
+fn samples_that_wait_for_a_bucket_outlive_a_stop_and_a_crash() {
+    let lab = Lab::with_vms(0);
+    let server = lab.block_on(Server::start());
+    let flags = format!("--history s3://estate --history-endpoint {} --sample-interval 200ms", server.url);
+    for signal in [Signal::TERM, Signal::KILL] {
+        server.contents.lock().is_down = true;
+        let lab = Lab::with_vms(0);
+        assert_history_outlives(&mut Zone::with_variables(&lab, "z", &flags, &KEYS), |zone| {
+            zone.end(signal);
+            server.contents.lock().is_down = false;
+            zone.revive();
+        });
+    }
+}
+
+/// The server is also the proxy, so that it sees the host's name and nothing looks that up.
+#[test]
+fn a_zone_takes_its_bucket_and_its_role_from_the_usual_variables() {
+    let lab = Lab::with_vms(0);
+    let server = lab.block_on(Server::start());
+    let variables = [
+        ("HTTP_PROXY", server.url.as_str()),
+        ("AWS_EC2_METADATA_SERVICE_ENDPOINT", &server.url),
+        ("AWS_ENDPOINT_URL", "http://s3.invalid"),
+        ("AWS_VIRTUAL_HOSTED_STYLE_REQUEST", "true"),
+        ("AWS_DEFAULT_REGION", "north"),
+    ];
+    let _zone = Zone::with_variables(&lab, "z", "--history s3://estate/glebe --allow-plain-s3", &variables);
+    eventually("a signed write", || {
+        server.has_seen(&["PUT http://estate.s3.invalid/glebe/", "Credential=INSTANCE/", "/north/s3/", "of-INSTANCE"])
+    });
+    assert!(server.has_seen(&["PUT /latest/api/token"]), "a role is not asked for through a proxy");
+}
+
+#[test]
+#[ignore = "needs libfaketime"]
+fn a_jump_of_the_clock_is_logged_and_sampling_goes_on() {
+    let (lab, library) =
+        (Lab::with_vms(0), format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH));
+    require(&library);
+    let offset = lab.home().join("offset");
+    let set_clock = |text: &str| {
+        lab.write("next-offset", text);
+        std::fs::rename(lab.home().join("next-offset"), &offset).unwrap();
+    };
+    set_clock("+0");
+    let variables = [
+        ("LD_PRELOAD", library.as_str()),
+        ("FAKETIME_TIMESTAMP_FILE", offset.to_str().unwrap()),
+        ("FAKETIME_NO_CACHE", "1"),
+        ("FAKETIME_DONT_FAKE_MONOTONIC", "1"),
+    ];
+    let mut zone = Zone::with_variables(&lab, "z", "--sample-interval 100ms", &variables);
+    zone.work("PUT /vms/v", new_vm("db", json!({})));
+    for (text, words) in [("+0", ""), ("+20d", "the clock has jumped ahead"), ("+0", "the clock has jumped back")] {
+        set_clock(text);
+        eventually(words, || zone.log().contains(words));
+        eventually("a point", || peak(&zone, "v", "cpu") > 0.0 && current(&zone, "v", "cpu").is_some());
+    }
+    assert!(zone.scrape().contains("glebe_history_clock_jumps_total 2"));
+    zone.end(Signal::TERM);
+    set_clock("-20d");
+    zone.revive();
+    eventually("a point after a restart", || peak(&zone, "v", "cpu") > 0.0);
 }
 
 #[test]
@@ -231,7 +325,6 @@ fn settings_of_a_history_that_cannot_work_are_named() {
         ("--history s3:/b", "a folder, s3://BUCKET/PREFIX or `off`"),
         ("--history OFF", "a folder, s3://BUCKET/PREFIX or `off`"),
         ("--history s3://", "a bucket's name"),
-        ("--history s3://b", "give --history-endpoint"),
         ("--history-endpoint http://127.0.0.1:1", "must be s3://BUCKET/PREFIX"),
         ("--history s3://b --history-endpoint http://127.0.0.1:1", "set AWS_ACCESS_KEY_ID"),
         ("--history s3://b --history-endpoint http://s3.invalid", "--allow-plain-s3"),
@@ -243,6 +336,7 @@ fn settings_of_a_history_that_cannot_work_are_named() {
     for (flags, words) in cases {
         let mut serve =
             lab.glebe_command(&format!("zone serve --listen 127.0.0.1:0 --site lab --until-stdin-ends {flags}"));
+        serve.envs([("AWS_EC2_METADATA_DISABLED", "true"), ("AWS_METADATA_ENDPOINT", "http://127.0.0.1:1")]);
         Output::of(&mut serve).fails().says(words).omits("s3cret");
     }
 }

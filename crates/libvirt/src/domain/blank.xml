@@ -35,6 +35,9 @@
     <rng model="virtio">
       <backend model="random">/dev/urandom</backend>
     </rng>
-    <memballoon model="virtio"/>
+    <!-- Without a period, the guest tells how much memory it uses only as it boots. -->
+    <memballoon model="virtio">
+      <stats period="10"/>
+    </memballoon>
   </devices>
 </domain>

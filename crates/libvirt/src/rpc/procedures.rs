@@ -30,7 +30,7 @@ pub(crate) mod flag {
     pub const ONLY_ACTIVE_DOMAINS: u32 = 1;
     /// A domain that is busy with a job gives what it can without waiting.
     pub const STATS_WITHOUT_WAITING: u32 = 1 << 29;
-    pub const CPU_NIC_AND_DISK_STATS: u32 = 1 << 1 | 1 << 3 | 1 << 4 | 1 << 5;
+    pub const USAGE_STATS: u32 = 1 << 1 | 1 << 2 | 1 << 3 | 1 << 4 | 1 << 5;
     pub const RESIZE_IN_BYTES: u32 = 1;
     pub const SPARSE_STREAM: u32 = 1;
     pub const ATOMIC_SNAPSHOT: u32 = 1 << 7;
@@ -184,7 +184,7 @@ procedures! {
     Read 163 job(domain: &DomainRef) -> Job;
     Read 64 drive_stats(domain: &DomainRef, target: &str) -> DriveStats;
     Read 65 interface_stats(domain: &DomainRef, mac: &str) -> InterfaceStats;
-    Sample 344 domain_stats(; EVERY_DOMAIN, flag::CPU_NIC_AND_DISK_STATS, flag::ONLY_ACTIVE_DOMAINS | flag::STATS_WITHOUT_WAITING) -> Vec<DomainStats>;
+    Sample 344 domain_stats(; EVERY_DOMAIN, flag::USAGE_STATS, flag::ONLY_ACTIVE_DOMAINS | flag::STATS_WITHOUT_WAITING) -> Vec<DomainStats>;
     Read 353 guest_interfaces(domain: &DomainRef, source: u32; NONE) -> Vec<GuestInterface>;
     AskGuest 353 agent_interfaces(domain: &DomainRef, source: u32; NONE) -> Vec<GuestInterface>;
 

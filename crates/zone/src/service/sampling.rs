@@ -9,7 +9,7 @@ use glebe_core::{CancellationToken, Error, Result, Run};
 use glebe_history::{Chart, History, Span};
 use glebe_vm::{Site, Usage};
 use tokio::sync::Notify;
-use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+use tokio::time::{MissedTickBehavior, interval, sleep};
 
 use super::residents::{Home, OwnSite};
 use super::{Zone, reading};
@@ -30,11 +30,14 @@ impl Recorder {
     /// A zone without sites has nothing to record.
     pub fn open(settings: &Settings, zone_id: &str) -> Result<Option<Self>> {
         let Some(location) = settings.history.as_ref().filter(|_| !settings.sites.is_empty()) else { return Ok(None) };
-        Ok(Some(Self { history: History::open(location, zone_id, settings.sample_interval)?, sampled: Notify::new() }))
+        let history = History::open(location, zone_id, settings.sample_interval)?.spooling_in(&settings.folder)?;
+        Ok(Some(Self { history, sampled: Notify::new() }))
     }
 
     pub async fn close(&self) {
-        timeout(LAST_SAVE_LIMIT, self.history.save()).await.ok();
+        if let Err(error) = self.history.close(LAST_SAVE_LIMIT).await {
+            tracing::error!(reason = error.chain(), "the last samples of the history are lost");
+        }
     }
 }
 

@@ -121,10 +121,14 @@ impl Zone {
                 [],
                 [([], is_up.into())],
             )?;
-            let damaged =
-                Counter::new("glebe_history_damaged_total", "Damaged objects that were set aside.").map_err(broken)?;
-            damaged.inc_by(health.damaged as f64);
-            scrape.0.register(Box::new(damaged)).map_err(broken)?;
+            for (name, help, count) in [
+                ("glebe_history_damaged_total", "Damaged objects that were set aside.", health.damaged),
+                ("glebe_history_clock_jumps_total", "Jumps of the clock between two samples.", health.clock_jumps),
+            ] {
+                let counter = Counter::new(name, help).map_err(broken)?;
+                counter.inc_by(count as f64);
+                scrape.0.register(Box::new(counter)).map_err(broken)?;
+            }
         }
         scrape.0.register(Box::new(self.latency.0.clone())).map_err(broken)?;
         Ok(TextEncoder.encode_to_string(&scrape.0.gather()).map_err(broken)?)

@@ -10,6 +10,7 @@ pub fn title(measure: Measure) -> &'static str {
         Measure::DiskWrite => "Disk write",
         Measure::NetworkIn => "Network in",
         Measure::NetworkOut => "Network out",
+        Measure::Memory => "Memory",
     }
 }
 
@@ -17,13 +18,16 @@ pub fn points(chart: &Chart) -> usize {
     chart.series.values().map(|series| series.average.len()).max().unwrap_or_default()
 }
 
-/// What a rate of about this size is counted in, and what that is called.
+/// What a value of about this size is counted in, and what that is called.
 pub fn multiple(value: f32, unit: Unit) -> (f32, &'static str) {
-    let bytes = [(1 << 30, "GiB/s"), (1 << 20, "MiB/s"), (1 << 10, "KiB/s")].map(|(size, name)| (size as f32, name));
-    match unit {
-        Unit::Percent => (1.0, "%"),
-        Unit::BytesPerSecond => bytes.into_iter().find(|(size, _)| value >= *size).unwrap_or((1.0, "B/s")),
-    }
+    let names = match unit {
+        Unit::Percent => return (1.0, "%"),
+        Unit::BytesPerSecond => ["B/s", "KiB/s", "MiB/s", "GiB/s"],
+        Unit::Bytes => ["B", "KiB", "MiB", "GiB"],
+    };
+    let size = |power: usize| (1_u32 << (10 * power)) as f32;
+    let power = (1..names.len()).rfind(|&power| value >= size(power)).unwrap_or(0);
+    (size(power), names[power])
 }
 
 pub fn amount(value: Option<f32>, unit: Unit) -> String {

@@ -15,7 +15,7 @@ use super::score::{Goal, Score};
 
 const EPOCH: u64 = 1_700_006_400;
 const RINGS: [(u32, u32); 5] = [(1, 360), (5, 288), (30, 336), (120, 372), (1440, 732)];
-/// The first hour makes the archives, and the second is timed.
+/// The second is timed.
 const HOURS: u64 = 2;
 
 /// As long as a zone's keys.
@@ -23,8 +23,8 @@ fn key(vm: usize) -> String {
     format!("{vm:036}.{vm:036}")
 }
 
-/// A gauge and four counters.
-fn sample(vm: usize, minute: u64) -> (u64, [u64; 5]) {
+/// A gauge, four counters and a gauge.
+fn sample(vm: usize, minute: u64) -> (u64, [u64; 6]) {
     let mut random = fastrand::Rng::with_seed((vm as u64) << 20 | minute);
     let value = |measure| if measure == 0 { random.u64(..=100) } else { (minute << 30) + random.u64(..1 << 30) };
     (EPOCH + 7 + minute * 60, std::array::from_fn(value))
@@ -33,12 +33,29 @@ fn sample(vm: usize, minute: u64) -> (u64, [u64; 5]) {
 fn usage(vm: usize, minute: u64) -> Usage {
     let (time, values) = sample(vm, minute);
     let mut readings = values.map(Reading::bytes);
-    readings[0] = Reading::Gauge(values[0] as f64);
-    Usage { time: Duration::from_secs(time), readings }
+    for gauge in [Measure::Cpu as usize, Measure::Memory as usize] {
+        readings[gauge] = Reading::Gauge(values[gauge] as f64);
+    }
+    Usage::at(Duration::from_secs(time), readings)
 }
 
 fn open(folder: PathBuf) -> Result<History> {
     Ok(History::open(&Location::Folder(folder), "zone", Duration::from_secs(60))?)
+}
+
+/// An archive grows until its rings are full, so every VM gets one with the two years before the first sample.
+fn age(folder: &Path, vms: usize) -> Result<()> {
+    let history = History::open(&Location::Folder(folder.into()), "zone", Duration::from_secs(86_400))?;
+    let (runtime, first) = (tokio::runtime::Runtime::new()?, key(0));
+    for days_ago in (0..750).rev() {
+        let usage = Usage::at(Duration::from_secs(EPOCH - days_ago * 86_400), [Reading::Gauge(1.0); _]);
+        history.record([(first.as_str(), usage)]);
+        if days_ago % 250 == 0 {
+            runtime.block_on(history.fold())?;
+        }
+    }
+    let shelf = folder.join("zone/archives");
+    Ok((1..vms).try_for_each(|vm| std::fs::copy(shelf.join(&first), shelf.join(key(vm))).map(drop))?)
 }
 
 /// The job of `bench record`: what a zone does with its samples, in a process of its own.
@@ -61,6 +78,7 @@ pub fn record(folder: PathBuf, vms: usize, hours: u64) -> Result<()> {
 }
 
 fn glebe(folder: &Path, vms: usize) -> Result<[f64; 3]> {
+    age(folder, vms)?;
     let mut record = Command::new(std::env::current_exe()?);
     let said = output(record.args(["bench", "record"]).arg(folder).args([vms.to_string(), HOURS.to_string()]))?;
     let figures = said.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
@@ -93,14 +111,15 @@ fn check(ours: &Path, theirs: &Path, vm: usize) -> Result<()> {
     let end = now.as_secs() / 300 * 300;
     let fetch = format!("fetch {} AVERAGE -r 300 -s {} -e {}", key(vm), end - 300, end - 1);
     let said = output(Command::new("rrdtool").args(fetch.split(' ')).current_dir(theirs).env("LC_ALL", "C"))?;
-    let other: f32 = said.split_whitespace().last().context("rrdtool has nothing")?.parse()?;
+    let other: f32 = said.split_whitespace().nth_back(1).context("rrdtool has nothing")?.parse()?;
     ensure!((own - other).abs() < other * 1e-5, "Glebe has {own}, and rrdtool {other}");
     Ok(())
 }
 
 pub fn run(vms: usize) -> Result<Vec<Score>> {
     let (ours, theirs) = (tempfile::tempdir()?, tempfile::tempdir()?);
-    let sources = ["a:GAUGE", "b:DERIVE", "c:DERIVE", "d:DERIVE", "e:DERIVE"].map(|it| format!(" DS:{it}:150:0:U"));
+    let sources =
+        ["a:GAUGE", "b:DERIVE", "c:DERIVE", "d:DERIVE", "e:DERIVE", "f:GAUGE"].map(|it| format!(" DS:{it}:150:0:U"));
     let rings = RINGS.map(|(minutes, rows)| format!(" RRA:AVERAGE:0.5:{minutes}:{rows} RRA:MAX:0.5:{minutes}:{rows}"));
     let layout = sources.concat() + &rings.concat();
     rrdtool(theirs.path(), (0..vms).map(|vm| format!("create {} --start {EPOCH} --step 60{layout}", key(vm))))?;

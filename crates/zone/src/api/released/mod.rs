@@ -164,7 +164,22 @@ fn what_the_release_cannot_read_in_a_reply_is_known() {
     }
     let arguments =
         "tpm cpu_model hugepages host_device ignition disk_cache disk_discard disk_read_only disk_shareable";
-    assert_eq!(unreadable, arguments.split(' ').map(|word| format!("Argument: {word:?}")).collect::<Vec<_>>());
+    let arguments = arguments.split(' ').map(|word| format!("Argument: {word:?}"));
+    assert_eq!(unreadable, arguments.chain([r#"Unit: "bytes""#.into()]).collect::<Vec<_>>());
+}
+
+#[test]
+fn the_release_gets_only_the_series_that_it_can_read() {
+    let sent_for = |query: MetricsQuery| {
+        let mut chart = glebe_history::Chart::of_present([Some(1.5); _], std::time::Duration::ZERO);
+        chart.series.retain(|&measure, _| query.wants(measure, b"glebe/0.1.0"));
+        json!(chart)
+    };
+    let sent = sent_for(MetricsQuery::default());
+    let names: Vec<_> = members(&sent["series"]).map(|(name, _)| json!(name)).collect();
+    assert_eq!(names, list(&schema_of("Chart")["properties"]["series"]["propertyNames"]["enum"]));
+    assert_eq!(check(schema_of("Chart"), &sent), Ok(()));
+    assert_eq!(members(&sent_for(MetricsQuery::of(glebe_history::Span::MINUTE))["series"]).count(), 6);
 }
 
 /// The document leaves a step's action open, but the release reads it by these names.

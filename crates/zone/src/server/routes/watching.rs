@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::header::CONTENT_TYPE;
+use axum::http::HeaderMap;
+use axum::http::header::{CONTENT_TYPE, USER_AGENT};
 use axum::response::IntoResponse;
 use glebe_history::{Chart, Span};
 use utoipa_axum::router::OpenApiRouter;
@@ -43,7 +44,7 @@ async fn list_hosts(
     zone.hosts(&caller, &query, &paging).await.map(Json)
 }
 
-/// What a VM has used of its CPUs, disks and network.
+/// What a VM has used of its CPUs, disks, network and memory.
 #[utoipa::path(
     get,
     path = "/vms/{id}/metrics",
@@ -57,9 +58,13 @@ async fn get_metrics(
     Reader(caller): Reader,
     Path(id): Path<String>,
     Params(query): Params<MetricsQuery>,
+    headers: HeaderMap,
 ) -> Reply<Json<Chart>> {
     let span = query.span.as_deref().map(Span::from_str).transpose().map_err(Fault::invalid)?.unwrap_or_default();
-    zone.metrics(&caller, &id, span).await.map(Json)
+    let mut chart = zone.metrics(&caller, &id, span).await?;
+    let agent = headers.get(USER_AGENT).map(|agent| agent.as_bytes()).unwrap_or_default();
+    chart.series.retain(|&measure, _| query.wants(measure, agent));
+    Ok(Json(chart))
 }
 
 /// This zone's own capacity, claims, placement latency and health, for Prometheus.

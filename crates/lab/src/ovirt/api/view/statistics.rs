@@ -32,10 +32,14 @@ impl Wave {
         })
     }
 
-    fn gauge(&self, world: &World, is_running: bool, unit: &str) -> Value {
+    fn level(&self, world: &World) -> f64 {
         let swing: f64 =
             self.sines(world.timeline.timestamp()).iter().map(|(share, _, angle)| share * angle.sin()).sum();
-        let rate = if is_running { (self.peak * (Self::MEAN + swing) * 10.0).round() / 10.0 } else { 0.0 };
+        self.peak * (Self::MEAN + swing)
+    }
+
+    fn gauge(&self, world: &World, is_running: bool, unit: &str) -> Value {
+        let rate = if is_running { (self.level(world) * 10.0).round() / 10.0 } else { 0.0 };
         statistic(self.id, self.name, ["gauge", "decimal", unit], rate.into())
     }
 
@@ -55,9 +59,16 @@ fn statistic(id: Uuid, name: &str, [kind, number, unit]: [&str; 3], datum: Value
     json!({"id": id.to_string(), "name": name, "kind": kind, "type": number, "unit": unit, "values": values})
 }
 
-/// As on an engine, each busy CPU counts as 100.
-pub fn of_vm(world: &World, vm: &Vm) -> [Value; 1] {
-    [Wave::new(vm.id, "cpu.current.total", 95.0 * vm.settings.cpus() as f64).gauge(world, vm.is_running(), "percent")]
+/// As on an engine, memory is a whole percentage of what is installed, and each busy CPU counts as 100.
+pub fn of_vm(world: &World, vm: &Vm) -> [Value; 2] {
+    let memory = Wave::new(vm.id, "memory.used", 90.0);
+    let percent = if vm.is_running() { memory.level(world) as u64 } else { 0 };
+    let used = vm.settings.memory().saturating_mul(percent) / 100;
+    let cpu = Wave::new(vm.id, "cpu.current.total", 95.0 * vm.settings.cpus() as f64);
+    [
+        statistic(memory.id, memory.name, ["gauge", "integer", "bytes"], used.into()),
+        cpu.gauge(world, vm.is_running(), "percent"),
+    ]
 }
 
 pub fn of_disk(world: &World, disk: &Disk) -> [Value; 2] {
