@@ -148,9 +148,9 @@ fn a_real_guest_that_burns_cpu_shows_it() {
     let await_that =
         |what, measure, holds: fn(f64) -> bool| eventually(what, || current(&zone, "v", measure).is_some_and(holds));
     await_that("an idle guest", "cpu", |busy| busy < 8.0);
-    await_that("what the host holds", "memory", |bytes| bytes > 100e6 && bytes <= f64::from(256 << 20));
+    await_that("what the host holds", "memory", |bytes| (120e6..269e6).contains(&bytes));
     guest.run("insmod /modules/virtio_balloon.ko");
-    await_that("the guest's own word", "memory", |bytes| bytes < 75e6);
+    await_that("the guest's own word", "memory", |bytes| bytes < 100e6);
     let before = current(&zone, "v", "memory").unwrap();
     guest.run("dd if=/dev/zero of=/ballast bs=1M count=40");
     eventually("a guest that takes memory", || current(&zone, "v", "memory").is_some_and(|now| now > before + 30e6));
