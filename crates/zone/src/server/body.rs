@@ -53,12 +53,12 @@ fn too_large() -> Fault {
 }
 
 async fn read_in_time(request: Request) -> Reply<Vec<u8>> {
-        let length = request.headers().get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
-        if length.is_some_and(|length| length > LARGEST_BODY as u64) {
-            return Err(too_large());
-        }
-        let read = tokio::time::timeout(PATIENCE, read(request)).await;
-        read.map_err(|_| Fault::invalid("the body did not arrive in time"))?
+    let length = request.headers().get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
+    if length.is_some_and(|length| length > LARGEST_BODY as u64) {
+        return Err(too_large());
+    }
+    let read = tokio::time::timeout(PATIENCE, read(request)).await;
+    read.map_err(|_| Fault::invalid("the body did not arrive in time"))?
 }
 
 async fn read(request: Request) -> Reply<Vec<u8>> {

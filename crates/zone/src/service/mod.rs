@@ -53,8 +53,8 @@ use self::residents::OwnSite;
 use self::sampling::Recorder;
 use self::telemetry::Latency;
 use self::tokens::Tokens;
-use crate::api::{Code, DEFAULT_PROJECT, Fault, Reply, Token};
 pub(crate) use self::tokens::is_well_formed;
+use crate::api::{Code, DEFAULT_PROJECT, Fault, Reply, Token};
 use crate::settings::Settings;
 use crate::store::Store;
 

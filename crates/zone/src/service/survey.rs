@@ -47,7 +47,13 @@ impl Zone {
             outcome = Box::pin(self.read_site(own)) => outcome,
             never = self.keep_hosts(own) => match never {},
         };
-        let trouble = outcome.as_ref().err().map(glebe_core::Error::chain);
+        let trouble = match &outcome {
+            Ok(()) => None,
+            Err(error) => Some(match self.store.check().await {
+                Ok(()) => format!("its site `{}` does not answer: {}", own.name(), error.chain()),
+                Err(ailment) => ailment.words().into(),
+            }),
+        };
         match (std::mem::replace(&mut *own.trouble.lock(), trouble.clone()), trouble) {
             (Some(_), None) => tracing::info!(site = own.name(), "a site answers again"),
             (earlier, Some(reason)) if earlier.as_ref() != Some(&reason) => {
@@ -80,10 +86,7 @@ impl Zone {
     }
 
     pub(super) fn site_trouble(&self) -> Option<String> {
-        let trouble = |site: &OwnSite| {
-            Some(format!("its site `{}` does not answer: {}", site.name(), site.trouble.lock().as_ref()?))
-        };
-        self.sites.iter().find_map(trouble)
+        self.sites.iter().find_map(|site| site.trouble.lock().clone())
     }
 
     async fn read_site(&self, own: &OwnSite) -> Result<()> {

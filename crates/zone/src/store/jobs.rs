@@ -13,9 +13,9 @@ use sqlx::any::AnyRow;
 use sqlx::{Row, query, query_as};
 
 use super::digest::spelled_out;
-use crate::api::{Action, JobOutcome, Operation, SnapshotOrder};
 use super::key::Key;
 use super::{Line, Pool, Record, Store, Stored, changed, damaged, from_json, now, sha256, to_json};
+use crate::api::{Action, JobOutcome, Operation, SnapshotOrder};
 
 /// What a job is to do.
 #[derive(Clone, Serialize, Deserialize)]

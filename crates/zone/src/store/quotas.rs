@@ -95,10 +95,8 @@ impl Store {
         let before = used(&mut change, &charge.project).await?;
         charge.write(&mut change).await?;
         let objection = quota.objection(before, used(&mut change, &charge.project).await?);
-        if objection.is_some() || is_rehearsal {
-            change.rollback().await?
-        } else {
-            change.commit().await?
+        if objection.is_none() && !is_rehearsal {
+            change.commit().await?;
         }
         Ok(objection)
     }

@@ -65,9 +65,6 @@ pub(crate) struct Resident {
     pub is_guarded: bool,
     /// A request to make it went unanswered, and may take effect until then.
     pub in_doubt_until: i64,
-    /// Its creation was cut off for good before it had a `local_id`, as by a restore. It may have been finished.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub was_interrupted: bool,
     /// How it looked after the copy of its template, kept while a creation may take it up.
     pub born: Option<Vm>,
     /// The ids of the disks that it owns.

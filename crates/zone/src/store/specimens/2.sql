@@ -150,9 +150,10 @@ CREATE TABLE volumes (
     site    TEXT NOT NULL,
     project TEXT,
     alias   TEXT NOT NULL,
+    kind    TEXT NOT NULL DEFAULT 'vm',
     PRIMARY KEY (id, site)
 );
-INSERT INTO "volumes" VALUES('d4136c67-4a2d-47b1-ba90-c1823a1055d2','eu-engine','default','boot');
+INSERT INTO "volumes" VALUES('d4136c67-4a2d-47b1-ba90-c1823a1055d2','eu-engine','default','boot','vm');
 CREATE TABLE zone (id TEXT NOT NULL, version BIGINT NOT NULL);
 INSERT INTO "zone" VALUES('1ec35597-f303-4642-91bf-6d6da95635ea',2);
 CREATE UNIQUE INDEX claims_apart ON claims (project, anti_affinity, host) WHERE anti_affinity IS NOT NULL;
@@ -160,6 +161,7 @@ CREATE INDEX claims_expiry ON claims (expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX vms_child ON vms (child) WHERE child IS NOT NULL;
 CREATE INDEX vms_unsettled ON vms (unsettled_since) WHERE unsettled_since IS NOT NULL;
 CREATE INDEX names_vm ON names (vm);
+CREATE INDEX volumes_project ON volumes (project, alias);
 CREATE UNIQUE INDEX jobs_running ON jobs (vm) WHERE ended_at IS NULL;
 CREATE TRIGGER claim_made AFTER INSERT ON claims WHEN NEW.host IS NOT NULL BEGIN
     UPDATE hosts SET used_cpus = used_cpus + NEW.cpus, used_memory = used_memory + NEW.memory WHERE id = NEW.host;
