@@ -180,8 +180,8 @@ impl Guest {
 
     fn try_run(&self, command: &str, limit: Duration) -> Option<String> {
         let (fence, deadline) = (fastrand::u64(..).to_string(), Instant::now() + limit);
-        // The quotes keep an echo of the line from looking like its output.
-        writeln!(&self.0, "\necho ={fence}''=; {command}; echo ={fence}''=").ok()?;
+        // The variable keeps an echo of the line from looking like its output. A quote would stay open if input were lost.
+        writeln!(&self.0, "\necho ={fence}$empty=; {command}; echo ={fence}$empty=").ok()?;
         let (fence, mut heard) = (format!("={fence}="), Vec::new());
         while Instant::now() < deadline {
             let _would_block = (&self.0).read_to_end(&mut heard);

@@ -1,11 +1,10 @@
 //! Durable placements per second: a zone beside OpenStack Placement, with the same PostgreSQL, hosts and clients.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::os::fd::OwnedFd;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -17,6 +16,7 @@ use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use super::measure::output;
+use super::running::Running;
 use super::score::{Goal, Score};
 use super::{glebe, isolated};
 
@@ -24,28 +24,6 @@ const CLIENTS: [usize; 3] = [1, 4, 16];
 /// With these, a host takes 64 VMs.
 const HOST: [u64; 3] = [128, 256, 4000];
 const VM: [u64; 3] = [2, 4, 40];
-
-/// A server that is asked to end when it is dropped.
-struct Running(Child);
-
-impl Running {
-    /// With the first line that it prints.
-    fn announced(command: &mut Command) -> Result<(Self, String)> {
-        let mut running = Self(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?);
-        let first = BufReader::new(running.0.stdout.take().context("it has no output")?).lines().next();
-        Ok((running, first.context("a server did not start")??))
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // Those that have an input end with it.
-        if self.0.stdin.take().is_none() {
-            Command::new("kill").arg(self.0.id().to_string()).status().ok();
-        }
-        self.0.wait().ok();
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Product {

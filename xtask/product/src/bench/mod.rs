@@ -11,8 +11,10 @@ mod libvirt;
 mod measure;
 mod modules;
 mod offline;
+mod running;
 mod score;
 mod simulation;
+mod tree;
 mod vms;
 
 use std::ffi::OsString;
@@ -27,7 +29,8 @@ use self::score::Score;
 pub use self::vms::meter_provider;
 
 /// The scheduler is first, since it reports this process's peak memory.
-const ALL: [&str; 9] = ["scheduler", "history", "vms", "engine", "modules", "libvirt", "cluster", "fabric", "claims"];
+const ALL: [&str; 10] =
+    ["scheduler", "history", "vms", "engine", "modules", "libvirt", "cluster", "fabric", "claims", "tree"];
 
 #[derive(Parser)]
 pub enum Suite {
@@ -78,6 +81,15 @@ pub enum Suite {
         /// How many seconds each is timed for, with each number of clients
         #[arg(long, default_value_t = 10)]
         seconds: u64,
+    },
+    /// Listing, searching and placing from the root of a tree of real zones
+    Tree {
+        /// How many leaves there are
+        #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u8).range(1..))]
+        leaves: u8,
+        /// How many VMs their engines have in all
+        #[arg(long, default_value_t = 100_000)]
+        vms: usize,
     },
     /// The scheduler alone, filling a tree of zones
     Scheduler {
@@ -136,6 +148,7 @@ impl Suite {
             Self::Claims { hosts, seconds } => {
                 claims::run(&install("venv.sh", &["placement"])?.join("bin"), hosts, seconds)
             }
+            Self::Tree { leaves, vms } => tree::run(leaves.into(), vms),
             Self::Scheduler { zones, hosts } => simulation::run(zones, hosts),
             Self::History { vms } => history::run(vms),
             Self::Record { folder, vms, hours } => history::record(folder, vms, hours).map(|()| Vec::new()),
