@@ -6,7 +6,7 @@ use glebe_core::text::quoted_list;
 use glebe_core::{Error, Result, Run};
 use glebe_reconcile::Created;
 use glebe_vm::library::Snapshots;
-use glebe_vm::library::snapshot::{NewSnapshot, Snapshot};
+use glebe_vm::library::snapshot::{NewSnapshot, PlannedDeletions, Snapshot};
 use glebe_vm::{Argument, DiskFormat, Named, Problem, Status, Vm};
 use uuid::Uuid;
 
@@ -178,8 +178,8 @@ impl Snapshots for Libvirt {
         host.save(run, reverted).await
     }
 
-    fn expect_deletion(&self, id: &str) {
-        self.leaving_snapshots.insert(id);
+    fn planned_deletions(&self) -> &PlannedDeletions {
+        &self.leaving_snapshots
     }
 }
 

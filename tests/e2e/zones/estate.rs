@@ -78,7 +78,7 @@ fn an_adopted_vm_is_imported_plans_empty_and_keeps_its_name_and_its_chart() {
     let glebe = |arguments: &str| project.lab.glebe(arguments);
     glebe("vm list").succeeds().says("vm0001 running").says("eu, unmanaged");
     assert_eq!(glebe("vm show vm0002 --json").succeeds().json()["managed"], false);
-    for command in ["vm stop vm0001 --yes", "vm import vm0001"] {
+    for command in ["vm stop vm0001 --yes", "vm import vm0001 --out imported.tf"] {
         glebe(command).fails().says("glebe zone adopt vm0001");
     }
     let chart = format!("/vms/{}/metrics", engine.id("vms", "vm0001"));
@@ -94,7 +94,7 @@ fn an_adopted_vm_is_imported_plans_empty_and_keeps_its_name_and_its_chart() {
     assert!(root.get(&chart)["series"]["cpu"]["current"].is_number());
 
     root.serve_users_of(&project.lab, &root.new_token("shop", "operator", Some("shop")));
-    glebe("vm import --output imported.tf").succeeds().says("Wrote 1 VM");
+    glebe("vm import --out imported.tf").succeeds().says("Wrote 1 VM");
     project.configure("").try_apply().succeeds().says("1 imported, 0 added, 0 changed");
     project.assert_settled();
     let refusal = root.ended(&root.expect(202, &format!("DELETE /vms/{}", engine.id("vms", "vm0003")), Value::Null));

@@ -203,7 +203,10 @@ fn a_kept_volume_is_no_template_and_only_its_project_gets_it_back() {
     let kept = &disks.as_array().unwrap().iter().find(|it| it["disk"]["alias"] == "payroll").unwrap()["disk"]["id"];
     let removal = json!({ "removed_disks": [{ "id": kept, "delete": false }] });
     let plan = a.expect(200, "POST /vms/a/plan", json!({ "spec": removal }));
-    a.work("PUT /vms/a", json!({ "spec": removal, "announced": plan["steps"][0]["changes"] }));
+    a.work(
+        "PUT /vms/a",
+        json!({ "spec": removal, "announced": plan["steps"].as_array().unwrap().last().unwrap()["changes"] }),
+    );
 
     let refusal = |id: &Value| {
         let fault = b.expect(422, "PUT /vms/copy", json!({ "spec": { "name": "copy", "template": { "id": id } } }));

@@ -5,7 +5,7 @@ use glebe_core::text::quoted_list;
 use glebe_core::{Error, Poll, Result, Run, wait};
 use glebe_reconcile::Created;
 use glebe_vm::library::Snapshots;
-use glebe_vm::library::snapshot::{NewSnapshot, Snapshot};
+use glebe_vm::library::snapshot::{NewSnapshot, PlannedDeletions, Snapshot};
 use glebe_vm::{Disk, Named, Status, Vm};
 
 use crate::Ovirt;
@@ -129,8 +129,8 @@ impl Snapshots for Ovirt {
         self.finish(run, &work, "the snapshot to be restored", "the VM is as it was", look).await
     }
 
-    fn expect_deletion(&self, id: &str) {
-        self.leaving_snapshots.insert(id);
+    fn planned_deletions(&self) -> &PlannedDeletions {
+        &self.leaving_snapshots
     }
 }
 

@@ -47,8 +47,8 @@ pub trait Snapshots: Send + Sync {
     /// Puts the VM's disks and settings back as the snapshot has them.
     async fn revert(&self, run: &Run, vm: &Vm, id: &str) -> Result<()>;
 
-    /// Says that the plan being made deletes this snapshot, so that it is no objection to what is planned after it.
-    fn expect_deletion(&self, _id: &str) {}
+    /// The snapshots that the plan being made deletes, so that they are no objection to what is planned after them.
+    fn planned_deletions(&self) -> &PlannedDeletions;
 }
 
 /// The ids of the snapshots that the plan being made deletes.
@@ -59,6 +59,16 @@ impl PlannedDeletions {
     /// Adds one.
     pub fn insert(&self, id: &str) {
         self.0.lock().insert(id.into());
+    }
+
+    /// Takes one away.
+    pub fn remove(&self, id: &str) {
+        self.0.lock().remove(id);
+    }
+
+    /// All of them.
+    pub fn ids(&self) -> Vec<String> {
+        self.0.lock().iter().cloned().collect()
     }
 
     /// Whether the plan deletes that snapshot.
@@ -259,7 +269,7 @@ impl Kind for Store<'_> {
 
     /// The client plans a destroy in its order, so the VM comes later and finds its disks free to be detached.
     async fn check_deletion(&self, id: &str, _: Option<&Taken>) -> Outcome<()> {
-        self.snapshots.expect_deletion(id);
+        self.snapshots.planned_deletions().insert(id);
         Ok(())
     }
 

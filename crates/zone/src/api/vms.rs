@@ -113,6 +113,9 @@ pub struct PlanRequest {
     pub spec: VmSpec,
     /// The VM as it was read earlier. Defaults to how it is now.
     pub vm: Option<Vm>,
+    /// The ids of the snapshots that will be deleted first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leaving_snapshots: Vec<String>,
 }
 
 /// A deletion to think through.
@@ -124,6 +127,9 @@ pub struct DeletionCheck {
     pub terms: Option<Deletion>,
     /// The VM as it was read earlier. Defaults to how it is now.
     pub vm: Option<Vm>,
+    /// The ids of the snapshots that will be deleted first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leaving_snapshots: Vec<String>,
 }
 
 /// One VM.

@@ -19,6 +19,7 @@ use glebe_core::{Error, ErrorKind, Owner, Result, Run, Size, retry};
 use glebe_history::{Chart, Span};
 use glebe_placement::{Standing, key, ways};
 use glebe_vm::catalog::StorageDomain;
+use glebe_vm::library::snapshot::PlannedDeletions;
 use glebe_vm::library::{Images, Library, Snapshots};
 use glebe_vm::plan::{Change, Namesake, Plan};
 use glebe_vm::{
@@ -73,6 +74,7 @@ pub struct RemoteSite {
     has_no_project: bool,
     /// By id, the way to each unmanaged VM that was listed. `None` while listings leave those out.
     unmanaged: Mutex<Option<HashMap<String, String>>>,
+    leaving_snapshots: PlannedDeletions,
 }
 
 /// Makes a call that is safe to repeat, for as long as its fault is a passing one. Any other fault is returned as it is.
@@ -126,6 +128,7 @@ impl RemoteSite {
             platforms,
             has_no_project,
             unmanaged: Mutex::default(),
+            leaving_snapshots: PlannedDeletions::default(),
         })
     }
 
@@ -389,12 +392,17 @@ impl Site for RemoteSite {
     }
 
     async fn preview(&self, run: &Run, vm: &Vm, spec: &VmSpec) -> Outcome<Plan> {
-        let request = PlanRequest { spec: spec.clone(), vm: Some(vm.clone()) };
+        let request =
+            PlanRequest { spec: spec.clone(), vm: Some(vm.clone()), leaving_snapshots: self.leaving_snapshots.ids() };
         ask(run, "planning it", || self.client.plan(&vm.id, &request)).await
     }
 
     async fn preview_deletion(&self, run: &Run, vm: &Vm, deletion: &Deletion) -> Outcome<()> {
-        let request = DeletionCheck { terms: Some(deletion.clone()), vm: Some(vm.clone()) };
+        let request = DeletionCheck {
+            terms: Some(deletion.clone()),
+            vm: Some(vm.clone()),
+            leaving_snapshots: self.leaving_snapshots.ids(),
+        };
         ask(run, "checking it", || self.client.check_deletion(&vm.id, &request)).await
     }
 

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use glebe_core::{Error, Result, Run};
 use glebe_reconcile::Created;
 use glebe_vm::library::Snapshots;
-use glebe_vm::library::snapshot::{NewSnapshot, Snapshot};
+use glebe_vm::library::snapshot::{NewSnapshot, PlannedDeletions, Snapshot};
 use glebe_vm::{Failure, Named, Outcome, Problem, Site, Vm};
 
 use super::following::{new_id, outcome_of};
@@ -77,6 +77,10 @@ impl Snapshots for RemoteSite {
             .and_then(JobOutcome::into_result)
             .map(drop)
             .map_err(error_of)
+    }
+
+    fn planned_deletions(&self) -> &PlannedDeletions {
+        &self.leaving_snapshots
     }
 
     async fn cost_of_reverting(&self, run: &Run, vm: &Vm, id: &str) -> Result<Vec<String>> {

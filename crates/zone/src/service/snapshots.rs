@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use glebe_core::ExposeSecret;
 use glebe_reconcile::{Kind, Reconcile};
-use glebe_vm::library::snapshot::{Spec, Store};
+use glebe_vm::library::snapshot::{PlannedDeletions, Spec, Store};
 use glebe_vm::{Console, Outcome, Reversion, Site, Vm};
 
 use super::jobs::{job_id, task};
+use super::residents::Home;
 use super::vms::forward;
 use super::work::Worker;
 use super::{Caller, Zone, reading};
@@ -23,6 +24,31 @@ fn spec_of(vm: &Vm, description: Option<&str>, content: &SnapshotCheck) -> Spec 
         description: description.map(Into::into),
         memory: content.memory,
         disks: content.disks.clone(),
+    }
+}
+
+/// A site outlasts the plan that it is told about, so it forgets these however the request ends.
+struct Leaving<'a>(&'a PlannedDeletions, Vec<String>);
+
+impl Drop for Leaving<'_> {
+    fn drop(&mut self) {
+        self.1.iter().for_each(|id| self.0.remove(id));
+    }
+}
+
+impl Home<'_> {
+    /// Runs `check` as if `vm` no longer had those of its snapshots that have these ids.
+    pub async fn without_snapshots<T>(
+        &self,
+        vm: &Vm,
+        ids: &[String],
+        check: impl Future<Output = Outcome<T>>,
+    ) -> Outcome<T> {
+        let Some(snapshots) = self.site.library().snapshots().filter(|_| !ids.is_empty()) else { return check.await };
+        let own = snapshots.list(&reading(), &vm.id).await?.into_iter().map(|it| it.id).filter(|id| ids.contains(id));
+        let leaving = Leaving(snapshots.planned_deletions(), own.collect());
+        leaving.1.iter().for_each(|id| leaving.0.insert(id));
+        check.await
     }
 }
 

@@ -134,7 +134,7 @@ impl Zone {
         let spec = naming.tags_inward(naming.spec_inward(&request.spec), Some(&vm));
         let plan = async {
             self.check_devices(&home, &spec, &vm).await?;
-            home.site.preview(&reading(), &vm, &spec).await
+            home.without_snapshots(&vm, &request.leaving_snapshots, home.site.preview(&reading(), &vm, &spec)).await
         };
         self.discreetly(caller, &home, &(&request.spec, &vm), plan.await).await.map(|plan| naming.plan_outward(plan))
     }
@@ -144,7 +144,10 @@ impl Zone {
         forward!(self, caller, record, |peer| peer.client.check_deletion(id, &request), |_, ()| ());
         let home = self.home(&record).await?;
         let vm = self.recall(&home, request.vm).await?;
-        let checked = home.site.preview_deletion(&reading(), &vm, &home.resident.terms(request.terms, &vm)).await;
+        let (run, terms) = (reading(), home.resident.terms(request.terms, &vm));
+        let checked = home
+            .without_snapshots(&vm, &request.leaving_snapshots, home.site.preview_deletion(&run, &vm, &terms))
+            .await;
         self.discreetly(caller, &home, &vm, checked).await
     }
 
