@@ -1,7 +1,7 @@
 // One chart: a line for the averages, a shade up to the maxima, and a cursor for the pointer or the arrow keys.
 
 import { fill, html, svg } from "./dom.js";
-import { rate } from "./format.js";
+import { reading } from "./format.js";
 
 const DAY = 86_400;
 
@@ -36,51 +36,69 @@ function ceiling(all) {
 }
 
 /**
+ * A point of a day begins at midnight UTC, which further west is still the day before.
  * @param {Chart} chart
  * @param {number} point
  * @param {Intl.DateTimeFormatOptions} form
  */
-const timeOf = (chart, point, form) => new Date((chart.start + point * chart.step) * 1000).toLocaleString([], form);
+const timeOf = ({ start, step }, point, form) =>
+  new Date((start + point * step) * 1000).toLocaleString([], { ...form, timeZone: step < DAY ? undefined : "UTC" });
+
+/**
+ * All of a VM's charts are read at one moment, in seconds since 1970. Null is the latest sample.
+ * @typedef {object} Reader
+ * @property {() => number | null} moment
+ * @property {(moment: number | null) => void} point for as long as the pointer is there
+ * @property {(moment: number) => void} keep until another is chosen
+ */
 
 /**
  * @param {string} title
  * @param {Record<string, string>} measures each with what the legend calls it
+ * @param {Reader} reader
  */
-export function chartPanel(title, measures) {
-  const [legend, scale, times] = ["legend", "scale", "times"].map((name) => html("div", { class: name }));
+export function chartPanel(title, measures, reader) {
+  const [when, legend, scale, times] = ["when", "legend", "scale", "times"].map((name) => html("div", { class: name }));
   const [picture, cursor] = [svg("svg", { preserveAspectRatio: "none" }), html("div", { class: "cursor", hidden: "" })];
   const label = `${title} over time. The arrow keys read its points.`;
   const plot = html("div", { class: "plot", tabindex: 0, role: "img", "aria-label": label }, picture, cursor);
-  const caption = html("figcaption", {}, html("h2", {}, title), legend);
-  const element = html("figure", { class: "card" }, caption, scale, plot, times);
-  /** @type {Chart | undefined} */
-  let chart;
-  /** @type {number | null} */
-  let chosen = null;
+  const caption = html("figcaption", {}, html("h2", {}, title), when, legend);
+  const element = html("figure", { class: "card", hidden: "" }, caption, scale, plot, times);
+  /** @type {Chart} */
+  let chart = { start: 0, step: 1, series: {}, warnings: [] };
 
-  const allSeries = () => Object.keys(measures).flatMap((measure) => chart?.series[measure] ?? []);
+  const allSeries = () => Object.keys(measures).flatMap((measure) => chart.series[measure] ?? []);
   const length = () => allSeries()[0]?.average.length ?? 0;
+  const momentOf = (/** @type {number} */ point) => chart.start + Math.max(0, Math.min(length() - 1, point)) * chart.step;
 
-  /** @param {number | null} point */
-  function choose(point) {
-    if (!chart) return;
-    const at = (chosen = point === null || length() === 0 ? null : Math.max(0, Math.min(length() - 1, point)));
+  function chosenPoint() {
+    const point = Math.floor(((reader.moment() ?? -Infinity) - chart.start) / chart.step);
+    return point >= 0 && point < length() ? point : null;
+  }
+
+  function drawReading() {
+    const at = chosenPoint();
     const entry = (/** @type {Series} */ { unit, current, average, maximum }, /** @type {number} */ index) => {
-      const peak = at !== null && maximum[at] !== average[at] && ` (peak ${rate(maximum[at], unit)})`;
-      const value = html("strong", {}, rate(at === null ? current : average[at], unit));
-      return html("span", { class: `key series${index}` }, `${Object.values(measures)[index]} `, value, peak);
+      const value = reading(at === null ? current : average[at], unit);
+      const peak = at === null ? value : reading(maximum[at], unit);
+      const name = `${Object.values(measures)[index]} `;
+      return html("span", { class: `key series${index}` }, name, html("strong", {}, value), peak !== value && ` (peak ${peak})`);
     };
-    const timeStyle = chart.step < DAY ? "short" : undefined;
-    const when = at === null ? "now" : timeOf(chart, at, { dateStyle: "medium", timeStyle });
-    fill(legend, html("span", { class: "quiet" }, when), ...allSeries().map(entry));
+    const isDaily = chart.step >= DAY;
+    const time = at !== null && timeOf(chart, at, { dateStyle: "medium", timeStyle: isDaily ? undefined : "short" });
+    fill(when, time ? `${time}${isDaily ? " UTC" : ""}` : "latest sample");
+    fill(legend, ...allSeries().map(entry));
     cursor.hidden = at === null;
     cursor.style.left = `${(((at ?? 0) + 0.5) / length()) * 100}%`;
   }
 
   /** @param {Chart} fresh */
-  function show(fresh) {
+  function draw(fresh) {
     chart = fresh;
-    const [all, seconds] = [allSeries(), length() * fresh.step];
+    const [all, seconds] = [allSeries(), length() * chart.step];
+    // An older zone has fewer measures.
+    element.hidden = all.length === 0;
+    if (element.hidden) return;
     const top = ceiling(all);
     scale.hidden = plot.hidden = times.hidden = seconds === 0;
     picture.setAttribute("viewBox", `0 0 ${Math.max(length(), 1)} 1`);
@@ -89,30 +107,34 @@ export function chartPanel(title, measures) {
       svg("path", { class: `line series${index}`, d: outline(average, top, false) }),
     ]);
     fill(picture, ...paths);
-    fill(scale, ...[top, top / 2, 0].map((value) => html("span", {}, rate(value, all[0].unit))));
+    fill(scale, ...[top, top / 2, 0].map((value) => html("span", {}, reading(value, all[0].unit))));
     /** @type {Intl.DateTimeFormatOptions} */
     const date = seconds > 90 * DAY ? { month: "short", year: "numeric" } : { month: "short", day: "numeric" };
     const form = seconds > 2 * DAY ? date : /** @type {const} */ ({ timeStyle: "short" });
-    fill(times, ...[0, 0.25, 0.5, 0.75, 1].map((share) => html("span", {}, timeOf(fresh, share * length(), form))));
-    choose(chosen);
+    // The last point ends in the future, so the last mark is its beginning.
+    const marks = [0, 0.25, 0.5, 0.75, 1].map((share) => Math.min(share * length(), length() - 1));
+    fill(times, ...marks.map((point) => html("span", {}, timeOf(chart, point, form))));
+    drawReading();
   }
 
-  plot.addEventListener("pointermove", ({ clientX }) => {
+  /** @param {PointerEvent} event */
+  function momentUnder({ clientX }) {
     const { left, width } = plot.getBoundingClientRect();
-    choose(Math.floor(((clientX - left) / width) * length()));
-  });
-  plot.addEventListener("pointerleave", () => choose(null));
-  plot.addEventListener("focus", () => legend.setAttribute("aria-live", "polite"));
-  plot.addEventListener("blur", () => {
-    legend.removeAttribute("aria-live");
-    choose(null);
-  });
+    return momentOf(Math.floor(((clientX - left) / width) * length()));
+  }
+
+  plot.addEventListener("pointermove", (event) => reader.point(momentUnder(event)));
+  plot.addEventListener("pointerup", (event) => event.button === 0 && reader.keep(momentUnder(event)));
+  // This also follows when a finger lifts, or goes on to scroll the page.
+  plot.addEventListener("pointerleave", () => reader.point(null));
+  plot.addEventListener("focus", () => caption.setAttribute("aria-live", "polite"));
+  plot.addEventListener("blur", () => caption.removeAttribute("aria-live"));
   plot.addEventListener("keydown", (event) => {
-    const from = chosen ?? length();
+    const from = chosenPoint() ?? length();
     const point = { ArrowLeft: from - 1, ArrowRight: from + 1, Home: 0, End: length() }[event.key];
     if (point === undefined || event.altKey) return;
     event.preventDefault();
-    choose(point);
+    reader.keep(momentOf(point));
   });
-  return { element, show };
+  return { element, draw, drawReading };
 }

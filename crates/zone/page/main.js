@@ -1,133 +1,161 @@
-// Signs in, and keeps what is shown in step with the address and with the zone.
+// Keeps what is shown in step with the address and with the zone.
 
-import { get, hasToken, keepToken, session } from "./api.js";
-import { fill, html, notice } from "./dom.js";
-import { sentence } from "./format.js";
+import { Silence, get, hasToken, session } from "./api.js";
+import { arrive, beginArrival, dropArrival, noteScroll } from "./arrival.js";
+import { fill, html, notices, part } from "./dom.js";
+import { age } from "./format.js";
 import { hostList } from "./hosts.js";
-import { address, here, takeToken } from "./place.js";
+import { vmListing } from "./listing.js";
+import { address, advance, amend, here, listOf, placeAt, readAddress } from "./place.js";
+import { caller, resume, signIn } from "./sign-in.js";
 import { flatten, tree, unfold } from "./tree.js";
 import { vmDetail } from "./vm.js";
 import { vmList } from "./vms.js";
 
 const REFRESH_MS = 10_000;
+const SILENT = "the zone does not answer, so what is shown may be out of date";
 
-const part = (/** @type {string} */ selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
-const tokenField = /** @type {HTMLInputElement} */ (part("#token"));
-
-/** @type {import("./tree.js").Branch | undefined} */
-let root;
-/** @type {unknown} */
-let trouble;
-/** Made anew for each token, so that nothing is left of what another could see. */
-let views = newViews();
-let isRefreshing = false;
-
-function newViews() {
-  const vms = vmList();
-  return { vms, hosts: hostList(() => root), vm: vmDetail(vms.nameOf) };
+/** Made anew for each token, so that nothing is left of what another could see. @param {Identity} identity */
+function newEstate(identity) {
+  /** @type {{ root?: import("./tree.js").Branch, trouble?: Error, isSilent?: boolean, readAt?: number }} */
+  const known = {};
+  const [surroundings, listing] = [{ identity, root: () => known.root, redraw }, vmListing(redraw)];
+  const [vms, hosts, vm] = [vmList(surroundings, listing, go), hostList(surroundings), vmDetail(surroundings, listing)];
+  const view = () => (here().vm ? vm : here().view === "hosts" ? hosts : vms);
+  return { identity, known, view };
 }
 
-async function show() {
-  if (part("#estate").hidden) return;
-  const place = here();
-  const view = place.vm ? views.vm : place.view === "hosts" ? views.hosts : views.vms;
-  const isLost = root && !flatten(root).some((zone) => zone.way === place.zone);
-  fill(part("#trouble"), trouble !== undefined && notice(trouble), isLost && notice(`there is no zone ${place.zone}`));
-  fill(part("#zones"), root && tree(root, place));
-  const tab = (/** @type {[string, string]} */ [name, title]) =>
-    html("a", { href: address({ zone: place.zone, view: name }), "aria-current": name === place.view && "true" }, title);
-  fill(part("#views"), ...Object.entries({ vms: "VMs", hosts: "Hosts" }).map(tab));
+/** @type {ReturnType<typeof newEstate> | null} */
+let estate = null;
+
+function drawAge() {
+  const readAt = estate?.known.readAt;
+  fill(part("#age"), readAt !== undefined && `Read ${age(Date.now() - readAt)}`);
+}
+
+/** @param {Place} place */
+function tabs(place) {
+  const current = listOf(place);
+  return Object.entries({ vms: "VMs", hosts: "Hosts" }).map(([view, title]) => {
+    const href = address(view === current.view ? current : { zone: place.zone, view });
+    return html("a", { id: `tab-${view}`, href, "aria-current": view === current.view && "true" }, title);
+  });
+}
+
+function redraw() {
+  if (!estate) return;
+  const [{ identity, known }, view, place] = [estate, estate.view(), here()];
+  const isLost = known.root && !flatten(known.root).some((zone) => zone.way === place.zone);
+  fill(part("#trouble"), ...notices([known.isSilent && SILENT, known.trouble, isLost && `there is no zone ${place.zone}`]));
+  part("#estate").classList.toggle("stale", !!known.isSilent);
+  fill(part("#zones"), known.root && tree(known.root, place));
+  fill(part("#views"), ...tabs(place));
   if (!view.element.isConnected) {
     const hadFocus = part("#view").contains(document.activeElement);
     part("#view").replaceChildren(view.element);
-    if (hadFocus) part("main").focus();
+    if (hadFocus) part("main").focus({ preventScroll: true });
   }
-  await view.show(place);
+  view.element.hidden = !!isLost && !place.vm;
+  const { title, readAt, isLoading } = view.draw(place);
+  document.title = `${title} · ${identity.name} · Glebe`;
+  known.readAt = readAt;
+  drawAge();
+  // The tree may stand above the view, and move it.
+  if (!isLoading && (known.root || known.trouble)) arrive();
 }
 
-async function readTree() {
-  try {
-    [root, trouble] = [unfold(await get("zones/info")), undefined];
-  } catch (error) {
-    trouble = error;
-  }
+/** @param {boolean} isUrgent */
+function show(isUrgent) {
+  estate?.view().read(here(), isUrgent);
+  redraw();
 }
 
-async function refresh() {
-  if (isRefreshing || document.hidden || !hasToken()) return;
-  isRefreshing = true;
+/** @param {import("./tree.js").Branch | undefined} root */
+const healthOf = (root) => root && JSON.stringify(flatten(root).map((zone) => [zone.way, zone.online, !zone.node?.trouble]));
+
+/** @param {boolean} isUrgent */
+async function refresh(isUrgent) {
   // The zone may have been down when the token was first tried.
-  await (part("#estate").hidden ? enter() : readTree());
-  isRefreshing = false;
-  await show();
-}
-
-/** @param {Identity | null} identity */
-function showCaller(identity) {
-  const { name, project } = identity?.token ?? {};
-  fill(part("#caller"), name && `Signed in as ${name}`, project && `, in the project ${project}`);
-  document.title = identity ? `${identity.name} · Glebe` : "Glebe";
-  part("#estate").hidden = part("#sign-out").hidden = !identity;
-  part("#sign-in").hidden = !!identity;
-  views = newViews();
-  for (const emptied of ["#zones", "#view"]) fill(part(emptied));
-}
-
-/** @param {string} reason */
-function askForToken(reason) {
-  showCaller(null);
-  fill(part("#refusal"), reason && sentence(reason));
-  tokenField.focus();
-}
-
-async function enter() {
-  /** @type {Identity | Error} */
-  const identity = await get("whoami").catch((error) => error);
-  if (identity instanceof Error) return askForToken(identity.message);
-  await readTree();
-  if (hasToken()) showCaller(identity);
-  show();
-}
-
-/** @param {string} token */
-function signIn(token) {
-  keepToken(token);
-  return enter();
-}
-
-/** @param {string} reason */
-function signOut(reason) {
-  keepToken(null);
-  askForToken(reason);
-}
-
-part("#sign-in").addEventListener("submit", (event) => {
-  event.preventDefault();
-  signIn(tokenField.value);
-  tokenField.value = "";
-});
-part("#sign-out").addEventListener("click", () => signOut(""));
-part("#skip").addEventListener("click", () => part("main").focus());
-session.addEventListener("refused", (event) => signOut(/** @type {CustomEvent<string>} */ (event).detail));
-addEventListener("hashchange", () => {
-  const token = takeToken();
-  return token === null ? show() : signIn(token);
-});
-addEventListener("keydown", (event) => {
-  if (event.key === "/" && !part("#estate").hidden && event.target !== part("#search")) {
-    event.preventDefault();
-    // This shows the list at once, where a change of the address alone would let the next keys go astray.
-    if (!part("#search")) history.pushState(null, "", address({ zone: here().zone }));
-    show();
-    /** @type {HTMLInputElement} */ (part("#search")).select();
-  } else if (event.key === "Escape" && here().vm) {
-    location.hash = address({ zone: here().zone });
+  if (!estate) return hasToken() && resume();
+  const { known } = estate;
+  const before = healthOf(known.root);
+  try {
+    Object.assign(known, { root: unfold(await get("zones/info")), trouble: undefined, isSilent: false });
+  } catch (error) {
+    known.trouble = /** @type {Error} */ (error);
+    if (error instanceof Silence) return redraw();
   }
-});
-document.addEventListener("visibilitychange", refresh);
-setInterval(refresh, REFRESH_MS);
+  show(isUrgent || (before !== undefined && before !== healthOf(known.root)));
+}
 
-const given = takeToken();
-if (given !== null) signIn(given);
-else if (hasToken()) enter();
-else askForToken("");
+/**
+ * @param {Place} place
+ * @param {string} [row] where the Back button is to return to
+ */
+function go(place, row) {
+  if (row !== undefined) amend({ row });
+  noteScroll();
+  advance(place);
+  beginArrival();
+  show(false);
+}
+
+function followAddress() {
+  const token = readAddress();
+  beginArrival();
+  if (token !== null) signIn(token);
+  else if (estate) show(false);
+  else resume();
+}
+
+/** @param {MouseEvent} event */
+function followLink(event) {
+  const link = event.target instanceof Element && event.target.closest("a[href]");
+  if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  const place = placeAt(link.hash);
+  if (!link.hasAttribute("data-amends")) return go(place, place.vm || undefined);
+  const asksAnew = place.span !== here().span;
+  dropArrival();
+  amend(place);
+  if (asksAnew) show(false);
+  else redraw();
+}
+
+/** @param {KeyboardEvent} event */
+function followKey(event) {
+  if (!estate || event.ctrlKey || event.metaKey) return;
+  const place = here();
+  if (event.key === "/" && event.target !== part("#search")) {
+    event.preventDefault();
+    if (place.vm || place.view !== "vms") go(place.vm ? { ...listOf(place), row: "" } : placeAt(address({ zone: place.zone })));
+    dropArrival();
+    const search = /** @type {HTMLInputElement} */ (part("#search"));
+    search.focus();
+    search.select();
+  } else if (event.key === "Escape" && place.vm) {
+    go(listOf(place));
+  }
+}
+
+caller.addEventListener("change", (event) => {
+  const identity = /** @type {CustomEvent<Identity | null>} */ (event).detail;
+  estate = identity && newEstate(identity);
+  document.title = "Sign in · Glebe";
+  for (const emptied of ["#trouble", "#zones", "#views", "#view"]) part(emptied).replaceChildren();
+  if (!estate) return;
+  beginArrival();
+  redraw();
+  refresh(false);
+});
+session.addEventListener("silent", () => estate && (estate.known.isSilent = true));
+part("#estate").addEventListener("click", followLink);
+part("#skip").addEventListener("click", () => part("main").focus());
+part("#refresh").addEventListener("click", () => refresh(true));
+addEventListener("popstate", followAddress);
+addEventListener("keydown", followKey);
+addEventListener("online", () => refresh(true));
+document.addEventListener("visibilitychange", () => document.hidden || refresh(false));
+setInterval(() => document.hidden || refresh(false), REFRESH_MS);
+setInterval(drawAge, 1000);
+followAddress();

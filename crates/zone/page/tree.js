@@ -1,8 +1,8 @@
 // The tree of zones, each with how full it is.
 
 import { badge, html, meter } from "./dom.js";
-import { count, counted, size } from "./format.js";
-import { address } from "./place.js";
+import { counted, freeCpus, freeMemory } from "./format.js";
+import { address, isWithin, listOf } from "./place.js";
 
 /**
  * @typedef {object} Branch
@@ -43,6 +43,20 @@ export function unfold({ name, nodes }) {
 export const flatten = (branch) => [branch, ...branch.children.flatMap(flatten)];
 
 /**
+ * The ways to the topmost zones that are offline.
+ * @param {Branch | undefined} branch
+ * @returns {string[]}
+ */
+export const offlineWays = (branch) => (!branch ? [] : branch.online ? branch.children.flatMap(offlineWays) : [branch.way]);
+
+/**
+ * Whether one of two zones holds the other.
+ * @param {string} way
+ * @param {string} other
+ */
+export const overlap = (way, other) => isWithin(way, other) || isWithin(other, way);
+
+/**
  * Bars for a zone and all below it that answer.
  * @param {Branch} branch
  */
@@ -53,7 +67,8 @@ function totals(branch) {
   /** @param {keyof Room} key */
   const stock = (key) => ({ capacity: sum((it) => it.room[key].capacity), free: sum((it) => it.room[key].free) });
   const hosts = sum((node) => node.summary.hosts);
-  return { hosts, bars: hosts ? [meter("CPUs", stock("cpus"), count), meter("Memory", stock("memory"), size)] : [] };
+  const bars = [meter("CPUs", stock("cpus"), freeCpus), meter("Memory", stock("memory"), freeMemory)];
+  return { hosts, bars: hosts ? bars : [] };
 }
 
 /**
@@ -69,7 +84,8 @@ function item(branch, place) {
   const link = html(
     "a",
     {
-      href: address({ zone: branch.way, view: place.view }),
+      id: `zone:${branch.way}`,
+      href: address({ ...listOf(place), zone: branch.way, page: "1", row: "" }),
       class: branch.online ? "zone" : "zone offline",
       title: trouble || false,
       "aria-current": branch.way === place.zone && "true",

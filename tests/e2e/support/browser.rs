@@ -67,6 +67,14 @@ impl Browser {
         self.post("/url", json!({ "url": url }));
     }
 
+    pub fn reload(&self) {
+        self.post("/refresh", json!({}));
+    }
+
+    pub fn back(&self) {
+        self.post("/back", json!({}));
+    }
+
     /// The value of a JavaScript expression.
     #[track_caller]
     pub fn value(&self, expression: &str) -> Value {
@@ -99,6 +107,37 @@ impl Browser {
         self.await_that(words, || self.texts(selector).iter().any(|text| text.contains(words)));
     }
 
+    /// Waits until what matches the selector has exactly these texts.
+    #[track_caller]
+    pub fn await_texts(&self, selector: &str, texts: &[&str]) {
+        self.await_that(&format!("{texts:?} in {selector}"), || self.texts(selector) == texts);
+    }
+
+    /// Scrolls to the first that matches the selector, and clicks it.
+    #[track_caller]
+    pub fn click(&self, selector: &str) {
+        let found = self.post("/element", json!({ "using": "css selector", "value": selector }));
+        let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
+        self.post(&format!("/element/{id}/click"), json!({}));
+    }
+
+    /// Puts a finger on the first that matches the selector, moves it through these shares of its width, and lifts it.
+    #[track_caller]
+    pub fn touch(&self, selector: &str, shares: &[f64]) {
+        let element = format!("document.querySelector({selector:?})");
+        let area =
+            self.value(&format!("({element}.scrollIntoView({{block: 'center'}}), {element}.getBoundingClientRect())"));
+        let [x, y, width, height] = ["x", "y", "width", "height"].map(|key| area[key].as_f64().unwrap());
+        for (index, share) in shares.iter().enumerate() {
+            let (kind, finger) = (
+                if index == 0 { "touchStart" } else { "touchMove" },
+                json!({ "x": x + share * width, "y": y + height / 2.0 }),
+            );
+            self.devtools("Input.dispatchTouchEvent", json!({ "type": kind, "touchPoints": [finger] }));
+        }
+        self.devtools("Input.dispatchTouchEvent", json!({ "type": "touchEnd", "touchPoints": [] }));
+    }
+
     /// Presses a key for each character, on whatever has the focus.
     pub fn press(&self, keys: &str) {
         let strokes =
@@ -122,7 +161,24 @@ impl Browser {
     /// `light` or `dark`.
     pub fn prefer(&self, scheme: &str) {
         let features = json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] });
-        self.post("/goog/cdp/execute", json!({ "cmd": "Emulation.setEmulatedMedia", "params": features }));
+        self.devtools("Emulation.setEmulatedMedia", features);
+    }
+
+    /// Gives it a touch screen of that many pixels across.
+    pub fn resize(&self, width: u32) {
+        let screen = json!({ "width": width, "height": 844, "deviceScaleFactor": 1, "mobile": false });
+        self.devtools("Emulation.setDeviceMetricsOverride", screen);
+        self.devtools("Emulation.setTouchEmulationEnabled", json!({ "enabled": true }));
+    }
+
+    /// Such as `America/Los_Angeles`.
+    pub fn set_time_zone(&self, name: &str) {
+        self.devtools("Emulation.setTimezoneOverride", json!({ "timezoneId": name }));
+    }
+
+    #[track_caller]
+    fn devtools(&self, command: &str, parameters: Value) {
+        self.post("/goog/cdp/execute", json!({ "cmd": command, "params": parameters }));
     }
 
     /// What its console has said since the last call, apart from requests that failed.

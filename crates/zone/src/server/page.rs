@@ -22,7 +22,8 @@ pub(super) fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
         "image/svg+xml": "icon.svg";
         "text/css; charset=utf-8": "style.css";
         "text/javascript; charset=utf-8":
-            "api.js", "chart.js", "dom.js", "format.js", "hosts.js", "main.js", "place.js", "tree.js", "vm.js", "vms.js";
+            "addresses.js", "api.js", "arrival.js", "chart.js", "dom.js", "format.js", "hosts.js", "listing.js",
+            "main.js", "place.js", "search.js", "sign-in.js", "table.js", "tree.js", "vm.js", "vms.js";
     };
     files.into_iter().chain([index]).fold(Router::new(), |router, (path, kind, text)| {
         let headers = [
