@@ -20,8 +20,10 @@ export function addressBook(redraw, isWanted) {
   let queue = [];
   let [asksAll, shownAt] = [false, 0];
 
+  const isOld = (/** @type {string} */ id) => performance.now() - (answers.get(id)?.at ?? Infinity) > LIFE_MS;
+
   function askMore() {
-    for (let id; asking.size < PARALLEL_REQUESTS && isWanted() && (id = queue.pop()); ) ask(id);
+    for (let id; asking.size < PARALLEL_REQUESTS && isWanted() && (id = queue.pop());) ask(id);
   }
 
   /** @param {string} id */
@@ -42,11 +44,13 @@ export function addressBook(redraw, isWanted) {
     /**
      * Asks those of these VMs that have not been asked, and says how far that is.
      * @param {Listed[]} vms
+     * @param {Listed[]} shown the matches, whose answers must not grow old on the screen
      */
-    learn(vms) {
+    learn(vms, shown) {
       const guests = vms.filter(({ summary }) => summary && summary.status !== "stopped").map(({ id }) => id);
       const open = (asksAll ? guests : guests.slice(0, UNBIDDEN)).filter((id) => !answers.has(id));
-      queue = open.filter((id) => !asking.has(id)).reverse();
+      const renewed = [...shown.slice(0, UNBIDDEN).map(({ id }) => id), ...guests.slice(0, UNBIDDEN)].filter(isOld);
+      queue = [...new Set([...open, ...renewed])].filter((id) => !asking.has(id)).reverse();
       askMore();
       const answered = guests.filter((id) => answers.get(id)?.addresses).length;
       return { guests: guests.length, answered, isAsking: open.length > 0 };
@@ -59,7 +63,7 @@ export function addressBook(redraw, isWanted) {
     /** No address is searched for any more. */
     rest() {
       [queue, asksAll] = [[], false];
-      for (const [id, { addresses, at }] of answers) if (!addresses || performance.now() - at > LIFE_MS) answers.delete(id);
+      for (const [id, { addresses }] of answers) if (!addresses || isOld(id)) answers.delete(id);
     },
   };
 }

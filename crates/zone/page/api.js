@@ -75,7 +75,7 @@ async function send(url) {
  */
 export async function* pages(path, query = {}) {
   const seen = new Set();
-  for (let after = ""; !seen.has(after); ) {
+  for (let after = ""; !seen.has(after);) {
     seen.add(after);
     const page = await get(path, after ? { ...query, after } : query);
     yield page;

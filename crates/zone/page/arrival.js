@@ -30,13 +30,14 @@ export function arrive() {
   if (!isPending) return;
   isPending = false;
   const [top, row] = [history.state?.top, document.getElementById(`row:${here().row}`)];
-  const hadFocus = row && (row.querySelector("a") ?? row);
   scrollTo(0, top ?? 0);
-  hadFocus?.focus({ preventScroll: true });
+  (row?.querySelector("a") ?? row)?.focus({ preventScroll: true });
   if (top === undefined) row?.scrollIntoView({ block: "center" });
 }
 
 history.scrollRestoration = "manual";
+for (const kind of ["wheel", "pointerdown", "keydown"])
+  addEventListener(kind, dropArrival, { capture: true, passive: true });
 addEventListener("scroll", () => {
   clearTimeout(timer);
   timer = setTimeout(noteScroll, SCROLL_PAUSE_MS);

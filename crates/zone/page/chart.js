@@ -69,7 +69,8 @@ export function chartPanel(title, measures, reader) {
 
   const allSeries = () => Object.keys(measures).flatMap((measure) => chart.series[measure] ?? []);
   const length = () => allSeries()[0]?.average.length ?? 0;
-  const momentOf = (/** @type {number} */ point) => chart.start + Math.max(0, Math.min(length() - 1, point)) * chart.step;
+  const momentOf = (/** @type {number} */ point) =>
+    chart.start + Math.max(0, Math.min(length() - 1, point)) * chart.step;
 
   function chosenPoint() {
     const point = Math.floor(((reader.moment() ?? -Infinity) - chart.start) / chart.step);
@@ -82,7 +83,13 @@ export function chartPanel(title, measures, reader) {
       const value = reading(at === null ? current : average[at], unit);
       const peak = at === null ? value : reading(maximum[at], unit);
       const name = `${Object.values(measures)[index]} `;
-      return html("span", { class: `key series${index}` }, name, html("strong", {}, value), peak !== value && ` (peak ${peak})`);
+      return html(
+        "span",
+        { class: `key series${index}` },
+        name,
+        html("strong", {}, value),
+        peak !== value && ` (peak ${peak})`,
+      );
     };
     const isDaily = chart.step >= DAY;
     const time = at !== null && timeOf(chart, at, { dateStyle: "medium", timeStyle: isDaily ? undefined : "short" });

@@ -79,7 +79,7 @@ export function hostList({ identity, root, redraw }) {
   }
 
   function askMore() {
-    for (let way; asking.size < PARALLEL_REQUESTS && (way = queue.shift()) !== undefined; ) ask(way);
+    for (let way; asking.size < PARALLEL_REQUESTS && (way = queue.shift()) !== undefined;) ask(way);
   }
 
   /** @param {string} way */
@@ -109,7 +109,9 @@ export function hostList({ identity, root, redraw }) {
   function draw(place) {
     const zones = zonesWithin(place.zone);
     const parts = zones.filter((zone) => zone.online).map((zone) => known.get(zone.way));
-    const rows = zones.flatMap((zone) => (known.get(zone.way)?.hosts ?? []).map((host) => rowOf(host, zone, zone.online)));
+    const rows = zones.flatMap((zone) =>
+      (known.get(zone.way)?.hosts ?? []).map((host) => rowOf(host, zone, zone.online)),
+    );
     const offline = offlineWays(root()).filter((way) => overlap(way, place.zone));
     const lacks = offline.map((way) => `zone ${way} is offline, so its hosts cannot be asked`);
     const [failures, isLoading] = [parts.flatMap((part) => part?.failure ?? []), parts.includes(undefined)];
@@ -118,7 +120,13 @@ export function hostList({ identity, root, redraw }) {
     if (rows.length > 0) fill(list, table(COLUMNS, rows, place));
     else if (isLoading) fill(list, explanation("Loading…"));
     else if (!root() || lacks.length + failures.length > 0) fill(list, explanation("No host could be read yet."));
-    else fill(list, explanation(`There are no hosts in ${place.zone || identity.name}. A zone gets them from its sites and its children.`));
+    else
+      fill(
+        list,
+        explanation(
+          `There are no hosts in ${place.zone || identity.name}. A zone gets them from its sites and its children.`,
+        ),
+      );
     const times = parts.flatMap((part) => part?.readAt ?? []);
     const readAt = times.length > 0 ? Math.min(...times) : undefined;
     return { title: `Hosts${place.zone && ` of ${place.zone}`}`, readAt, isLoading };

@@ -42,7 +42,12 @@ export function vmListing(redraw) {
     for (const vm of listing.vms.filter(({ id, unmanaged }) => unmanaged && !vms.has(id))) {
       if (silent.some((way) => isWithin(vm.zone, way))) vms.set(vm.id, { ...vm, summary: null });
     }
-    Object.assign(listing, { vms: inOrder(vms.values()), gaps: [...gaps.values()], failure: undefined, readAt: askedAt });
+    Object.assign(listing, {
+      vms: inOrder(vms.values()),
+      gaps: [...gaps.values()],
+      failure: undefined,
+      readAt: askedAt,
+    });
   }
 
   /** @param {boolean} isUrgent */

@@ -46,7 +46,10 @@ function redraw() {
   if (!estate) return;
   const [{ identity, known }, view, place] = [estate, estate.view(), here()];
   const isLost = known.root && !flatten(known.root).some((zone) => zone.way === place.zone);
-  fill(part("#trouble"), ...notices([known.isSilent && SILENT, known.trouble, isLost && `there is no zone ${place.zone}`]));
+  fill(
+    part("#trouble"),
+    ...notices([known.isSilent && SILENT, known.trouble, isLost && `there is no zone ${place.zone}`]),
+  );
   part("#estate").classList.toggle("stale", !!known.isSilent);
   fill(part("#zones"), known.root && tree(known.root, place));
   fill(part("#views"), ...tabs(place));
@@ -71,7 +74,8 @@ function show(isUrgent) {
 }
 
 /** @param {import("./tree.js").Branch | undefined} root */
-const healthOf = (root) => root && JSON.stringify(flatten(root).map((zone) => [zone.way, zone.online, !zone.node?.trouble]));
+const healthOf = (root) =>
+  root && JSON.stringify(flatten(root).map((zone) => [zone.way, zone.online, !zone.node?.trouble]));
 
 /** @param {boolean} isUrgent */
 async function refresh(isUrgent) {
@@ -97,6 +101,7 @@ function go(place, row) {
   noteScroll();
   advance(place);
   beginArrival();
+  scrollTo(0, 0);
   show(false);
 }
 
@@ -116,7 +121,6 @@ function followLink(event) {
   const place = placeAt(link.hash);
   if (!link.hasAttribute("data-amends")) return go(place, place.vm || undefined);
   const asksAnew = place.span !== here().span;
-  dropArrival();
   amend(place);
   if (asksAnew) show(false);
   else redraw();
@@ -128,7 +132,8 @@ function followKey(event) {
   const place = here();
   if (event.key === "/" && event.target !== part("#search")) {
     event.preventDefault();
-    if (place.vm || place.view !== "vms") go(place.vm ? { ...listOf(place), row: "" } : placeAt(address({ zone: place.zone })));
+    if (place.vm) go({ ...listOf(place), row: "" });
+    else if (place.view !== "vms") go(placeAt(address({ zone: place.zone })));
     dropArrival();
     const search = /** @type {HTMLInputElement} */ (part("#search"));
     search.focus();

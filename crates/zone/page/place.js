@@ -4,7 +4,17 @@ export const SPANS = { "1h": "Hour", "6h": "6 hours", "1d": "Day", "1w": "Week",
 
 /** @type {Place} */
 const START = {
-  zone: "", view: "vms", search: "", waiting: "", managed: "", sort: "", page: "1", row: "", vm: "", span: "1h", at: "",
+  zone: "",
+  view: "vms",
+  search: "",
+  waiting: "",
+  managed: "",
+  sort: "",
+  page: "1",
+  row: "",
+  vm: "",
+  span: "1h",
+  at: "",
 };
 const KEYS = /** @type {(keyof Place)[]} */ (Object.keys(START));
 /** @type {Partial<Record<keyof Place, RegExp>>} */
@@ -37,7 +47,9 @@ export function placeAt(hash) {
 
 /** @param {Partial<Place>} place */
 export function address(place) {
-  const changed = KEYS.map((key) => [key, place[key] ?? START[key]]).filter(([, value], at) => value !== START[KEYS[at]]);
+  const changed = KEYS.map((key) => [key, place[key] ?? START[key]]).filter(
+    ([, value], at) => value !== START[KEYS[at]],
+  );
   return `#${new URLSearchParams(changed)}`;
 }
 

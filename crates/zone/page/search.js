@@ -70,9 +70,13 @@ export function searchFor(text) {
       if (words.length === 0) return vms;
       /** @type {(vm: Listed, word: string) => boolean} */
       const has = (vm, word) =>
-        shows(vm, word) || addressesOf(vm.id).some((it) => (WHOLE_ADDRESS.test(word) ? it === word : it.startsWith(word)));
+        shows(vm, word) ||
+        addressesOf(vm.id).some((it) => (WHOLE_ADDRESS.test(word) ? it === word : it.startsWith(word)));
       const found = vms.filter((vm) => addresses.every((word) => has(vm, word)));
-      return found.map((vm) => ({ vm, rank: rank(vm) })).sort((a, b) => a.rank - b.rank).map(({ vm }) => vm);
+      return found
+        .map((vm) => ({ vm, rank: rank(vm) }))
+        .sort((a, b) => a.rank - b.rank)
+        .map(({ vm }) => vm);
     },
   };
 }

@@ -9,13 +9,17 @@ const ACCEPTED = "glebe-token-name";
 
 const field = /** @type {HTMLInputElement} */ (part("#token"));
 
+/** Grows with each change of token, so that a late answer about an earlier one is dropped. */
+let generation = 0;
+
 /** Fires `change`, with an `Identity` or null. */
 export const caller = new EventTarget();
 
 /** @param {Identity | null} identity */
 function announce(identity) {
   const { name, project } = identity?.token ?? {};
-  part("#caller").textContent = part("#caller").title = name ? `${name}${project ? `, in the project ${project}` : ""}` : "";
+  const who = name ? `Signed in as ${name}${project ? `, in the project ${project}` : ""}` : "";
+  part("#caller").textContent = part("#caller").title = who;
   part("#estate").hidden = part("#sign-out").hidden = !identity;
   part("#sign-in").hidden = !!identity;
   caller.dispatchEvent(new CustomEvent("change", { detail: identity }));
@@ -31,10 +35,10 @@ function askForToken(reason) {
 /** Goes on with the token that this tab has, if any. */
 export async function resume() {
   if (!hasToken()) return askForToken("");
+  const asked = generation;
   /** @type {Identity | Error} */
   const identity = await get("whoami").catch((error) => error);
-  // Without a token by now, the reason has been given.
-  if (!hasToken()) return;
+  if (asked !== generation) return;
   if (identity instanceof Error) return askForToken(`${identity.message}; the page keeps trying`);
   sessionStorage.setItem(ACCEPTED, identity.token.name);
   announce(identity);
@@ -42,6 +46,7 @@ export async function resume() {
 
 /** @param {string} reason */
 function signOut(reason) {
+  generation += 1;
   keepToken(null);
   sessionStorage.removeItem(ACCEPTED);
   askForToken(reason);

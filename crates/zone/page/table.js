@@ -43,7 +43,11 @@ function heading({ key, title, isFigure }, place) {
   const order = place.sort === key ? "ascending" : place.sort === `-${key}` && "descending";
   const sort = (order ? order === "ascending" : isFigure) ? `-${key}` : key;
   const href = address({ ...place, sort, page: "1", row: "" });
-  return html("th", { scope: "col", "aria-sort": order }, html("a", { id: `sort-${key}`, href, "data-amends": "" }, title));
+  return html(
+    "th",
+    { scope: "col", "aria-sort": order },
+    html("a", { id: `sort-${key}`, href, "data-amends": "" }, title),
+  );
 }
 
 /**
@@ -79,7 +83,8 @@ export function table(columns, unsorted, place) {
   const chosen = columns.find(({ key }) => key === place.sort.replace(/^-/, ""));
   const rows = chosen ? sorted(unsorted, chosen, place.sort.startsWith("-") ? -1 : 1) : unsorted;
   const wanted = isArriving() && place.row ? rows.findIndex(({ id }) => id === place.row) : -1;
-  const page = wanted < 0 ? Math.min(+place.page, Math.ceil(rows.length / PAGE_ROWS)) : Math.floor(wanted / PAGE_ROWS) + 1;
+  const page =
+    wanted < 0 ? Math.min(+place.page, Math.ceil(rows.length / PAGE_ROWS)) : Math.floor(wanted / PAGE_ROWS) + 1;
   // The row has moved to another page, so the old scroll position means nothing.
   if (wanted >= 0 && page !== +place.page) amend({ page: `${page}` }, null);
 

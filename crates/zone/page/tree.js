@@ -47,7 +47,8 @@ export const flatten = (branch) => [branch, ...branch.children.flatMap(flatten)]
  * @param {Branch | undefined} branch
  * @returns {string[]}
  */
-export const offlineWays = (branch) => (!branch ? [] : branch.online ? branch.children.flatMap(offlineWays) : [branch.way]);
+export const offlineWays = (branch) =>
+  !branch ? [] : branch.online ? branch.children.flatMap(offlineWays) : [branch.way];
 
 /**
  * Whether one of two zones holds the other.

@@ -20,7 +20,9 @@ function facts({ vm, project, pending_changes = [] }) {
     Addresses: vm.ip_addresses.join(", "),
     Tags: vm.tags.join(", "),
   };
-  const pairs = Object.entries(all).map(([term, text]) => text && html("div", {}, html("dt", {}, term), html("dd", {}, text)));
+  const pairs = Object.entries(all).map(
+    ([term, text]) => text && html("div", {}, html("dt", {}, term), html("dd", {}, text)),
+  );
   const changes = html("ul", {}, ...pending_changes.map((change) => html("li", {}, change)));
   return [
     vm.description && html("p", { id: "description" }, vm.description),
@@ -97,9 +99,17 @@ export function vmDetail({ root, redraw }, listing) {
   function drawSpans(place) {
     const link = (/** @type {[string, string]} */ [span, name]) => {
       const href = address({ ...place, span, at: "" });
-      return html("a", { id: `span-${span}`, href, "data-amends": "", "aria-current": span === place.span && "true" }, name);
+      return html(
+        "a",
+        { id: `span-${span}`, href, "data-amends": "", "aria-current": span === place.span && "true" },
+        name,
+      );
     };
-    const latest = html("a", { id: "latest", href: address({ ...place, at: "" }), "data-amends": "" }, "Show the latest");
+    const latest = html(
+      "a",
+      { id: "latest", href: address({ ...place, at: "" }), "data-amends": "" },
+      "Show the latest",
+    );
     latest.classList.toggle("unseen", !place.at);
     fill(spans, ...Object.entries(SPANS).map(link), latest);
   }
@@ -116,7 +126,12 @@ export function vmDetail({ root, redraw }, listing) {
     const state = isGone ? code : isCutOff && code !== "busy" ? "unreachable" : view?.vm.status;
     const title = name ?? (failure ? `VM ${place.vm}` : "Loading…");
 
-    fill(heading, html("h1", {}, title), state && status(state), (view ?? listed)?.unmanaged && badge("plain", "unmanaged"));
+    fill(
+      heading,
+      html("h1", {}, title),
+      state && status(state),
+      (view ?? listed)?.unmanaged && badge("plain", "unmanaged"),
+    );
     const trouble = offline === undefined ? failure : `zone ${offline} is offline, so this VM cannot be asked`;
     fill(troubles, ...notices([trouble]));
     fill(about, ...(view ? facts(view) : []));

@@ -1,7 +1,6 @@
 // The list of VMs, with its search and its filters.
 
 import { addressBook } from "./addresses.js";
-import { dropArrival } from "./arrival.js";
 import { badge, explanation, fill, html, notices, status } from "./dom.js";
 import { count, counted, cpus, exactSize } from "./format.js";
 import { address, amend, here, isWithin } from "./place.js";
@@ -61,7 +60,8 @@ export function vmList({ identity, root, redraw }, listing, open) {
   const placeholder = "Name, address, zone, host, project or status";
   const search = html("input", { id: "search", type: "search", placeholder, "aria-label": "Search VMs" });
   const onlyWaiting = html("input", { id: "only-waiting", type: "checkbox" });
-  const managed = html("select", { id: "managed", "aria-label": "Whether a zone manages it" });
+  const kinds = Object.entries(KINDS).map(([value, text]) => html("option", { value }, text));
+  const managed = html("select", { id: "managed", "aria-label": "Whether a zone manages it" }, ...kinds);
   const [waiting, tally] = [html("span"), html("span", { id: "tally", class: "quiet", role: "status" })];
   const [troubles, asked, list] = [html("div"), html("div"), html("div")];
   const tools = html("div", { class: "tools" }, search, managed, html("label", {}, onlyWaiting, waiting), tally);
@@ -112,14 +112,13 @@ export function vmList({ identity, root, redraw }, listing, open) {
     const passes = (/** @type {Listed} */ vm) => isOfKind(vm) && (!place.waiting || isStaged(vm));
     const narrowed = query.narrow(all);
     if (!query.hasAddress) book.rest();
-    const progress = query.hasAddress && book.learn(narrowed.filter(passes));
     const found = query.choose(narrowed, book.of);
     const chosen = found.filter(passes);
+    const progress = query.hasAddress && book.learn(narrowed.filter(passes), chosen);
     const isWhole = listing.readAt !== undefined;
     const isLoading = (!isWhole && !listing.failure) || (progress && progress.isAsking);
 
     if (search.value !== place.search) search.value = place.search;
-    fill(managed, ...Object.entries(KINDS).map(([value, text]) => html("option", { value }, text)));
     [managed.value, managed.hidden, onlyWaiting.checked] = [place.managed, !!identity.token.project, !!place.waiting];
     fill(waiting, "Waiting for a reboot", isWhole && ` (${count(found.filter(isOfKind).filter(isStaged).length)})`);
     const share = `${chosen.length < all.length ? `${count(chosen.length)} of ` : ""}${counted(all.length, "VM")}`;
@@ -144,8 +143,13 @@ export function vmList({ identity, root, redraw }, listing, open) {
 
   tools.addEventListener("input", () => {
     opensBest = false;
-    dropArrival();
-    amend({ search: search.value, waiting: onlyWaiting.checked ? "yes" : "", managed: managed.value, page: "1", row: "" });
+    amend({
+      search: search.value,
+      waiting: onlyWaiting.checked ? "yes" : "",
+      managed: managed.value,
+      page: "1",
+      row: "",
+    });
     redraw();
   });
   search.addEventListener("keydown", ({ key, isComposing }) => {
