@@ -24,7 +24,8 @@ const bare = (text) => text.replace(/(?<!\d)0+(?=\d)/g, "").replace(/[^\p{L}\p{N
  */
 function shows(vm, word) {
   const { name, zone, project, summary, unmanaged, id } = vm;
-  const marks = ` ${statusOf(vm)}${summary?.reboot_required ? " waits for a reboot" : ""}${unmanaged ? " unmanaged" : ""}`;
+  const waits = summary?.reboot_required ? " waits for a reboot" : "";
+  const marks = ` ${statusOf(vm)}${waits}${unmanaged ? " unmanaged" : ""}`;
   return (
     `${name} ${zone} ${project} ${summary?.host?.name ?? ""}`.toLowerCase().includes(word) ||
     `${marks} ${marks.replaceAll("_", " ")}`.includes(` ${word}`) ||

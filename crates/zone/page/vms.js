@@ -38,7 +38,9 @@ const columns = (place, addressesOf) => [
     key: "project",
     title: "Project",
     value: (vm) => vm.project,
-    cell: (vm) => (vm.unmanaged ? badge("plain", "unmanaged") : vm.project),
+    // A zone below may manage a VM that this one does not.
+    cell: ({ project, unmanaged }) =>
+      unmanaged ? html("span", {}, project, " ", badge("plain", "unmanaged")) : project,
   },
   { key: "cpus", title: "CPUs", isFigure: true, value: ({ summary }) => summary && cpus(summary.hardware) },
   {
@@ -94,14 +96,14 @@ export function vmList({ identity, root, redraw }, listing, open) {
     const [where, { project }] = [zone || identity.name, identity.token];
     if (hasGaps) return "No VM is known of the zones that answer.";
     if (project) return `The project ${project} has no VMs in ${where}. This token sees no other project.`;
-    return `There are no VMs in ${where} yet. Those that it places, and those that its sites have, will be listed here.`;
+    return `There are no VMs in ${where} yet. All that it places or finds on its sites will be listed here.`;
   }
 
   /** @param {ReturnType<typeof book.learn>} progress */
   function progressLine({ guests, answered, isAsking }) {
-    const text = `Addresses are asked of each VM: ${count(answered)} of ${count(guests)} have answered${isAsking ? "…" : "."} `;
+    const text = `Addresses are asked of each VM: ${count(answered)} of ${count(guests)} have answered`;
     const more = !isAsking && html("button", { id: "ask-all" }, `Ask the other ${count(guests - answered)}`);
-    return answered < guests && html("p", { id: "asked", class: "quiet" }, text, more);
+    return answered < guests && html("p", { id: "asked", class: "quiet" }, text, isAsking ? "…" : ". ", more);
   }
 
   /** @param {Place} place */
