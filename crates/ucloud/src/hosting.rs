@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use glebe_core::{Error, Result, Run, Size};
 use glebe_vm::catalog::Host;
-use glebe_vm::{Hosting, Round, Vm};
+use glebe_vm::{Hosting, Round};
 
 use crate::Ucloud;
 use crate::convert::named;
@@ -55,11 +55,6 @@ impl Hosting for Ucloud {
 
     async fn link_speeds(&self, _: &Run) -> Result<BTreeMap<String, u64>> {
         Ok(BTreeMap::new())
-    }
-
-    /// The region counts as one host, so a zone puts only one VM of a group here.
-    async fn keep_apart(&self, _: &Run, _: &Vm, _: &str) -> Result<()> {
-        Ok(())
     }
 
     async fn usage(&self, _: &Run, _: &[&str]) -> Result<Round> {

@@ -20,7 +20,7 @@ use glebe_core::text::suggest;
 use glebe_core::{Result, Run};
 
 use self::execute::Purpose;
-pub(crate) use self::resolve::{bind_storage, catalog_of, default_storage};
+pub(crate) use self::resolve::catalog_of;
 use crate::library::Library;
 use crate::plan::{Change, LooseDisks, Namesake, Plan, plan, reject_any};
 use crate::{
@@ -177,6 +177,10 @@ impl Site for LocalSite {
 
     async fn set_drain(&self, run: &Run, host: &str, drain: crate::Drain) -> Outcome<()> {
         Ok(self.platform.set_drain(run, &self.host_named(run, host).await?.named.id, drain).await?)
+    }
+
+    async fn evacuate(&self, run: &Run, host: &str, departure: &crate::Departure) -> Outcome<String> {
+        self.depart(run, host, departure).await
     }
 
     async fn preview_reversion(&self, run: &Run, vm_id: &str, snapshot: &str) -> Outcome<crate::Reversion> {

@@ -12,7 +12,9 @@ use glebe_vm::{Converged, Failure, Outcome, VmSpec, Witness};
 
 use super::persist;
 use crate::Client;
-use crate::api::{Action, ActionRequest, Code, Job, JobOutcome, JobQuery, Reply, VmRequest};
+use crate::api::{
+    Action, ActionRequest, Code, Job, JobOutcome, JobQuery, Operation, OperationRequest, Reply, VmRequest,
+};
 
 const SUBMITTING: &str = "handing it to its zone";
 const FOLLOWING: &str = "following its job";
@@ -23,7 +25,7 @@ const AFTERMATH: Duration = Duration::from_secs(330);
 const HASTE: Duration = Duration::from_secs(6);
 const STILL_RUNS: &str = "The job goes on in its zone. Run again when the zone answers, to continue from there.";
 
-fn new_id() -> String {
+pub(super) fn new_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
@@ -66,10 +68,7 @@ async fn submit<Call: Future<Output = Reply<Job>>>(run: &Run, call: impl Fn() ->
 
 async fn put(client: &Client, run: &Run, id: &str, request: VmRequest) -> Outcome<JobOutcome> {
     let request = VmRequest { job: Some(new_id()), timeout: Some(run.limit().as_secs_f64()), ..request };
-    let job = submit(run, || client.put_vm(id, &request, run.owner()))
-        .await?
-        .map_err(|fault| fault.into_failure(SUBMITTING))?;
-    follow(client, run, job).await
+    outcome_of(client, run, || client.put_vm(id, &request, run.owner())).await
 }
 
 fn converged(outcome: JobOutcome) -> Outcome<Converged> {
@@ -111,4 +110,19 @@ pub(super) async fn act(client: &Client, run: &Run, id: &str, action: Action, re
     };
     let outcome = follow(client, run, job).await?;
     outcome.failure().map_or(Ok(outcome.acted), Err)
+}
+
+/// Submits the job that `call` asks for, and returns its outcome whether or not it has failed.
+pub(super) async fn outcome_of<Call: Future<Output = Reply<Job>>>(
+    client: &Client,
+    run: &Run,
+    call: impl Fn() -> Call,
+) -> Outcome<JobOutcome> {
+    follow(client, run, submit(run, call).await?.map_err(|fault| fault.into_failure(SUBMITTING))?).await
+}
+
+/// Returns the operation's result. `client` leads to the zone that has the site.
+pub(super) async fn operate(client: &Client, run: &Run, operation: Operation) -> Outcome<String> {
+    let (id, request) = (new_id(), OperationRequest { operation, timeout: Some(run.limit().as_secs_f64()) });
+    outcome_of(client, run, || client.put_operation(&id, &request)).await?.into_result()
 }

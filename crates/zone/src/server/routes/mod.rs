@@ -2,6 +2,10 @@
 
 mod access;
 mod claims;
+mod disks;
+mod operations;
+mod quotas;
+mod snapshots;
 mod vms;
 mod watching;
 mod zones;
@@ -43,6 +47,10 @@ fn declared() -> (Router<Arc<Zone>>, utoipa::openapi::OpenApi) {
         .merge(zones::all())
         .merge(claims::all())
         .merge(vms::all())
+        .merge(snapshots::all())
+        .merge(operations::all())
+        .merge(disks::all())
+        .merge(quotas::all())
         .merge(access::all())
         .merge(watching::all());
     let all = OpenApiRouter::with_openapi(Document::openapi())
