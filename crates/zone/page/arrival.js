@@ -22,17 +22,21 @@ export function dropArrival() {
   isPending = false;
 }
 
+const markedRow = () => document.getElementById(`row:${here().row}`);
+
+/** What stands above the row may have another height next time, so the row's own position counts if there is one. */
 export function noteScroll() {
-  if (!isPending) amend({}, { top: scrollY });
+  if (!isPending) amend({}, { top: scrollY, rowTop: markedRow()?.getBoundingClientRect().top });
 }
 
 export function arrive() {
   if (!isPending) return;
   isPending = false;
-  const [top, row] = [history.state?.top, document.getElementById(`row:${here().row}`)];
-  scrollTo(0, top ?? 0);
-  (row?.querySelector("a") ?? row)?.focus({ preventScroll: true });
-  if (top === undefined) row?.scrollIntoView({ block: "center" });
+  const [{ top = 0, rowTop }, row] = [history.state ?? {}, markedRow()];
+  if (!row) return scrollTo(0, top);
+  (row.querySelector("a") ?? row).focus({ preventScroll: true });
+  if (rowTop === undefined) row.scrollIntoView({ block: "center" });
+  else scrollBy(0, row.getBoundingClientRect().top - rowTop);
 }
 
 history.scrollRestoration = "manual";

@@ -85,8 +85,7 @@ export function table(columns, unsorted, place) {
   const wanted = isArriving() && place.row ? rows.findIndex(({ id }) => id === place.row) : -1;
   const page =
     wanted < 0 ? Math.min(+place.page, Math.ceil(rows.length / PAGE_ROWS)) : Math.floor(wanted / PAGE_ROWS) + 1;
-  // The row has moved to another page, so the old scroll position means nothing.
-  if (wanted >= 0 && page !== +place.page) amend({ page: `${page}` }, null);
+  if (wanted >= 0 && page !== +place.page) amend({ page: `${page}` });
 
   const line = (/** @type {T} */ row) => {
     const cells = columns.map(({ key, title, value, cell }) =>

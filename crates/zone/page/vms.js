@@ -128,11 +128,12 @@ export function vmList({ identity, root, redraw }, listing, open) {
     fill(troubles, ...notices([listing.failure, ...lacks]));
     fill(asked, progress && progressLine(progress));
     const everything = address({ ...place, search: "", waiting: "", managed: "", page: "1", row: "" });
+    const noMatch = progress && progress.answered < progress.guests ? "No VM matches so far. " : "No VM matches. ";
     if (chosen.length > 0) fill(list, table(columns(place, query.hasAddress ? book.of : () => []), chosen, place));
     else if (isLoading) fill(list, explanation("Loading…"));
     else if (!isWhole) fill(list, explanation("The VMs could not be read yet."));
     else if (all.length === 0) fill(list, explanation(whyNone(place, lacks.length > 0)));
-    else fill(list, explanation("No VM matches. ", html("a", { id: "show-all", href: everything }, "Show all")));
+    else fill(list, explanation(noMatch, html("a", { id: "show-all", href: everything }, "Show all")));
 
     const [best] = chosen;
     if (opensBest && (!isLoading || (best && query.isBest(best)))) {

@@ -126,7 +126,7 @@ fn a_search_opens_the_vm_that_was_meant_and_shows_the_planners_words() {
     for (id, name) in names {
         zone.work(&format!("PUT /vms/{id}"), new_vm(name, json!({ "hardware": { "memory": 4000 * MIB } })));
     }
-    stage(&lab, "db", json!({ "memory": 3999 * MIB, "bios": { "type": "q35_ovmf" } }));
+    stage(&lab, "db", json!({ "memory": 4001 * MIB, "bios": { "type": "q35_ovmf" } }));
     let browser = visit(&zone, "");
     browser.await_texts("#tally", &["8 VMs"]);
     browser.await_text("#vms td.state", "waits for a reboot");
@@ -168,7 +168,7 @@ fn a_search_opens_the_vm_that_was_meant_and_shows_the_planners_words() {
 
     search(&browser, Browser::ENTER);
     let pending: Vec<String> = serde_json::from_value(zone.get("/vms/b")["pending_changes"].clone()).unwrap();
-    for change in ["memory from 4000MiB to 3999MiB", "firmware from bios to uefi"] {
+    for change in ["memory from 4000MiB to 4001MiB", "firmware from bios to uefi"] {
         assert!(pending.iter().any(|it| it == change), "{pending:?}");
     }
     browser.await_that("the planner's words", || browser.texts("#pending li") == pending);
@@ -330,14 +330,15 @@ fn of_ten_thousand_vms_all_are_searched_few_are_drawn_and_the_place_is_kept() {
 
     let row = "tbody tr:nth-child(60) a";
     browser.value(&format!("(document.querySelector({row:?}).scrollIntoView({{block: 'center'}}), scrollBy(0, 123))"));
-    let position = browser.value("scrollY");
+    let top = format!("Math.round(document.querySelector({row:?}).getBoundingClientRect().top)");
+    let position = browser.value(&top);
     browser.click(row);
     browser.await_texts("h1", &["vm0160"]);
     browser.reload();
     browser.await_texts("h1", &["vm0160"]);
     browser.back();
     browser.await_texts("a:focus", &["vm0160"]);
-    assert_eq!(browser.value("scrollY"), position);
+    assert_eq!(browser.value(&top), position);
 
     browser.click("#sort-name");
     browser.click("#sort-name");
