@@ -21,6 +21,7 @@ impl Browser {
     pub const ENTER: &str = "\u{e007}";
     pub const ESCAPE: &str = "\u{e00c}";
     pub const LEFT: &str = "\u{e012}";
+    pub const UP: &str = "\u{e013}";
 
     pub fn start() -> Self {
         require("/usr/bin/chromedriver");

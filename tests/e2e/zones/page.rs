@@ -153,9 +153,10 @@ fn a_search_opens_the_vm_that_was_meant_and_shows_the_planners_words() {
     search(&browser, "nothing");
     assert_eq!(browser.texts(".explanation"), ["No VM matches. Show all"]);
     browser.click("#show-all");
-    browser.click("#managed [value=no]");
+    browser.tab_to("#managed");
+    browser.press("U");
     assert_eq!(browser.texts("#vms td:is(.name, .project)"), ["vm0001", "unmanaged", "vm0002", "unmanaged"]);
-    browser.click("#managed [value=yes]");
+    browser.press(Browser::UP);
     search(&browser, "db");
     browser.click("#sort-name");
     assert_eq!(browser.value("location.hash"), "#search=db&managed=yes&sort=name");
