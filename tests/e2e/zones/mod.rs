@@ -1,9 +1,13 @@
 //! Zones as real processes, on emulated engines and a real libvirt, with SQLite, PostgreSQL and RabbitMQ.
 
+mod backups;
+mod broker;
 mod capabilities;
 mod claims;
 mod cli;
 mod crashes;
+mod crowding;
+mod databases;
 mod deep;
 mod estate;
 mod growth;
@@ -13,6 +17,7 @@ mod orders;
 mod page;
 mod projects;
 mod requirements;
+mod sealing;
 mod security;
 mod storage;
 mod telemetry;

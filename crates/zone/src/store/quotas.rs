@@ -1,9 +1,9 @@
 //! Quotas, and what counts against them.
 
 use glebe_core::Size;
-use sqlx::{AnyConnection, query, query_as};
+use sqlx::{query, query_as};
 
-use super::{Store, Stored, amount, changed, now, unsigned};
+use super::{Line, Store, Stored, amount, changed, now, unsigned};
 use crate::api::{Amounts, Quota};
 
 /// What one VM or claim counts.
@@ -23,7 +23,7 @@ fn quota_of((vms, cpus, memory): Limits) -> Quota {
     Quota { vms: vms.map(unsigned), cpus: cpus.map(unsigned), memory: memory.map(unsigned).map(Size) }
 }
 
-async fn used(line: &mut AnyConnection, project: &str) -> Stored<Amounts> {
+async fn used(line: &mut Line, project: &str) -> Stored<Amounts> {
     let sums = query_as(
         "SELECT COUNT(*), CAST(COALESCE(SUM(cpus), 0) AS BIGINT), CAST(COALESCE(SUM(memory), 0) AS BIGINT)
          FROM charges WHERE project = $1 AND (held_until > $2
@@ -36,7 +36,7 @@ async fn used(line: &mut AnyConnection, project: &str) -> Stored<Amounts> {
 
 impl Charge {
     /// No real VM comes near the cut, and no sum of such amounts overflows.
-    async fn write(&self, line: &mut AnyConnection) -> Stored<()> {
+    async fn write(&self, line: &mut Line) -> Stored<()> {
         let put = query(
             "INSERT INTO charges VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (project, id) DO UPDATE SET cpus = $3, memory = $4, held_until = $5",
@@ -95,10 +95,8 @@ impl Store {
         let before = used(&mut change, &charge.project).await?;
         charge.write(&mut change).await?;
         let objection = quota.objection(before, used(&mut change, &charge.project).await?);
-        if objection.is_some() || is_rehearsal {
-            change.rollback().await?
-        } else {
-            change.commit().await?
+        if objection.is_none() && !is_rehearsal {
+            change.commit().await?;
         }
         Ok(objection)
     }

@@ -8,9 +8,9 @@ use glebe_placement::Capabilities;
 use glebe_vm::{Reference, Vm};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use sqlx::{AnyConnection, query, query_as};
+use sqlx::{query, query_as};
 
-use super::{ClaimRow, Lease, Refusal, Store, Stored, Task, amount, changed, from_json, now, to_json, unsigned};
+use super::{ClaimRow, Lease, Line, Refusal, Store, Stored, Task, amount, changed, from_json, now, to_json, unsigned};
 
 /// A late copy of a request is seconds old, not this many attempts.
 const TICKETS_KEPT: usize = 32;
@@ -166,7 +166,7 @@ impl Record {
     }
 
     /// `line` must be in a transaction.
-    async fn write(&self, line: &mut AnyConnection) -> Stored<()> {
+    async fn write(&self, line: &mut Line) -> Stored<()> {
         let (local_name, route, is_unsettled) = match &self.place {
             // VMs that were there before may share a name, on two sites or in two data centers.
             Place::Here(resident) if resident.is_adopted => (Some(format!("/{}", self.id)), None, false),
