@@ -12,7 +12,7 @@ use crate::named;
 use crate::observe::volume_name;
 use crate::rpc::if_found;
 use crate::shared::Age;
-use crate::storage::{ISO, Pool, Volume, is_glebes_own, was_made_for_a_vm};
+use crate::storage::{ISO, Pool, Volume, is_glebes_own, was_made_for_a_guest};
 use crate::xml::Element;
 
 /// The template of a VM that starts without a disk.
@@ -146,7 +146,7 @@ impl Host<'_> {
     pub(crate) async fn media(self, run: &Run) -> Result<Vec<Medium>> {
         let volumes = self.volumes(run, |_| true).await?;
         // A seed holds a guest's secrets, and a guest can make its own disk look like a disc.
-        let is_private = |name: &str| is_glebes_own(name) || was_made_for_a_vm(name);
+        let is_private = |name: &str| is_glebes_own(name) || was_made_for_a_guest(name);
         let discs = volumes.iter().filter(|it| it.format == ISO && !is_private(&it.handle.name));
         Ok(discs.map(|it| Medium { named: volume_name(&it.path) }).collect())
     }

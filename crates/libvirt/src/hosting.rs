@@ -10,7 +10,7 @@ use crate::Libvirt;
 use crate::catalog::where_offered;
 use crate::host::Host;
 use crate::shared::Age;
-use crate::storage::was_made_for_a_vm;
+use crate::storage::{moved, was_made_for_a_guest};
 use crate::usage::readings;
 use crate::xml::Element;
 
@@ -29,7 +29,7 @@ impl Hosting for Libvirt {
         true
     }
 
-    /// A volume that Glebe made for a VM is known by its name, also where the VM is gone or on another site's host.
+    /// A volume that Glebe made for a guest, or has moved, is known by its name, also where the VM is gone or on another site's host.
     async fn guest_volumes(&self, run: &Run) -> Result<Vec<String>> {
         let mut attached = HashSet::new();
         for (_, domains) in self.ask(run, |host| host.domains(run, Age::Fresh)).await?.given {
@@ -39,7 +39,12 @@ impl Hosting for Libvirt {
             attached.extend(disks.flatten());
         }
         let volumes = self.templates(run).await?.into_iter().map(|it| it.named);
-        Ok(volumes.filter(|it| attached.contains(&it.id) || was_made_for_a_vm(&it.name)).map(|it| it.id).collect())
+        Ok(volumes
+            .filter(|it| {
+                attached.contains(&it.id) || was_made_for_a_guest(&it.name) || moved::original_name(&it.name) != it.name
+            })
+            .map(|it| it.id)
+            .collect())
     }
 
     /// A cluster chooses its hosts by their room alone.

@@ -72,7 +72,9 @@ impl Hosting for Ovirt {
                 }
             }
         };
-        self.join_group(run, vm, &wanted).await
+        // It is found again by this if its cluster is renamed.
+        let description = wanted.name.as_ref().and_then(|name| name.strip_suffix(&vm.cluster.name)).map(Into::into);
+        self.join_group(run, vm, &wire::AffinityGroup { description, ..wanted }).await
     }
 }
 
@@ -82,7 +84,9 @@ impl Ovirt {
         let (cluster, name) = (&vm.cluster.id, wanted.name.as_deref().unwrap_or_default());
         let find = || async {
             let groups = self.client.read(run, api::list_affinity_groups(cluster)).await?.affinity_group;
-            Ok::<_, Error>(groups.into_iter().find(|group| group.name == wanted.name))
+            Ok::<_, Error>(
+                groups.into_iter().find(|group| group.name == wanted.name || group.description == wanted.description),
+            )
         };
         let add = api::add_affinity_group(cluster, wanted);
         let added = self.client.write_unless(run, add, || async { Ok(find().await?.is_some()) }).await;

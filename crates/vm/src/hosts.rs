@@ -12,6 +12,7 @@ use crate::{Named, Summary};
 
 /// One host, and what runs on it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = SiteHost)]
 pub struct HostSummary {
     /// The platform's id.
     pub id: String,

@@ -73,7 +73,7 @@ pub(super) fn zone_of(site: &dyn Site) -> Option<&RemoteSite> {
 pub async fn run(command: Command, profile: Option<String>) -> Result<()> {
     with_site(profile.clone(), async |site, run| {
         if matches!(command, Command::List(_) | Command::Show(_) | Command::Metrics(_)) {
-            zone_of(site).filter(|zone| zone.has_no_project()).inspect(|zone| zone.include_unmanaged());
+            zone_of(site).filter(|zone| zone.has_no_project()).inspect(|zone| zone.include_all_vms());
         }
         let (request, rollout) = match command {
             Command::List(listing) => return show::list(site, run, &listing).await,

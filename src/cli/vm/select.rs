@@ -212,8 +212,13 @@ impl Selectors {
         for name in &self.patterns {
             let namesakes: Vec<_> = vms.iter().filter(|vm| vm.name == *name).collect();
             if namesakes.len() > 1 {
-                let lines: String =
-                    namesakes.iter().map(|vm| format!("\n  {} in cluster `{}`", vm.id, vm.cluster.name)).collect();
+                let lines: String = namesakes
+                    .iter()
+                    .map(|vm| {
+                        let zone = vm.location.as_ref().map(|it| format!(" of zone `{}`", it.zone)).unwrap_or_default();
+                        format!("\n  {} in cluster `{}`{zone}", vm.id, vm.cluster.name)
+                    })
+                    .collect();
                 let error = Error::invalid(format!("{} VMs are called `{name}`", namesakes.len()));
                 return Err(error.with_hint(format!("Choose by id or with --cluster:{lines}")).into());
             }

@@ -162,7 +162,9 @@ fn a_vm_that_was_on_offer_to_one_child_and_went_to_another_does_not_either() {
     estate.root.kill();
     estate.root.beside(&restore(&file, "")).succeeds();
     estate.root.revive();
-    assert_eq!(estate.root.expect(404, "GET /vms/v", Value::Null)["code"], "unknown");
+    assert_eq!(estate.root.expect(404, "GET /vms/v?project=default", Value::Null)["code"], "unknown");
+    estate.root.expect(200, "POST /vms/v/adopt", Value::Null);
+    estate.assert_books_balance();
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn a_leaf_learns_its_hosts_and_counts_vms_that_it_did_not_make() {
     let table =
         table.says("| compute_cpu | 64,64 |").says("| compute_network | 10000,10000 |").says("| hypervisor | kvm |");
     table.says("| compute_cpu_free | 63,64 |").says("debian12 |").says("vlan100 |");
-    assert_eq!(zone.column("/vms", "name"), [""; 0]);
+    assert_eq!(zone.column("/vms?project=default", "name"), [""; 0]);
 
     let whole_host = with(claim(64, 1), "requires", json!(["cluster=Default"]));
     zone.expect(409, "PUT /claims/all", whole_host.clone());

@@ -90,6 +90,9 @@ fn an_adopted_vm_is_imported_plans_empty_and_keeps_its_name_and_its_chart() {
     glebe("zone adopt").succeeds().says("Adopted 2 VMs");
     glebe("zone adopt").succeeds().says("Adopted 0 VMs");
     assert_eq!(root.column("/vms", "project"), ["default", "default", "shop"]);
+    glebe("vm list").succeeds().says("vm0002.shop").omits("unmanaged");
+    glebe("vm metrics vm0002.shop --json").succeeds();
+    glebe("vm stop vm0002.shop --yes").fails().says("there is no VM");
     assert_eq!(leaf.column("/claims", "id"), root.column("/vms", "id"));
     assert!(root.get(&chart)["series"]["cpu"]["current"].is_number());
 

@@ -185,6 +185,25 @@ fn a_quota_holds_over_the_whole_tree_and_against_a_crowd() {
 }
 
 #[test]
+fn neither_a_snapshot_nor_a_refused_request_gets_round_a_quota() {
+    let lab = Lab::with_vms(0);
+    let zone = Zone::on(&lab, "eu", "");
+    let shop = member(&zone, "shop");
+    let sized = |gib: u64| json!({ "power": "stopped", "hardware": { "memory": gib * GIB, "guaranteed_memory": GIB } });
+    zone.expect(200, "PUT /quotas/shop", json!({ "memory": 6 * GIB }));
+    shop.work("PUT /vms/a", new_vm("a", sized(4)));
+    let snapshot = shop.work("POST /vms/a/snapshots", json!({ "order": { "take": { "description": "large" } } }));
+    shop.work("PUT /vms/a", json!({ "spec": sized(1) }));
+    shop.expect(409, "PUT /vms/b", new_vm("b", sized(3)));
+    shop.work("POST /vms/a/snapshots", json!({ "order": { "delete": snapshot["outcome"]["result"] } }));
+    shop.work("PUT /vms/b", new_vm("b", sized(3)));
+
+    shop.expect(201, "PUT /claims/c", claim(1, 2));
+    shop.expect(409, "PUT /claims/c", with(claim(1, 1), "anti_affinity", json!("other")));
+    shop.expect(409, "PUT /claims/d", claim(1, 1));
+}
+
+#[test]
 #[ignore = "needs libvirt"]
 fn a_kept_volume_is_no_template_and_only_its_project_gets_it_back() {
     let (kvm, lab) = (Kvm::start(), Lab::with_vms(0));

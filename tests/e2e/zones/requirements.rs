@@ -48,6 +48,12 @@ fn the_engine_starts_and_moves_a_vm_only_among_the_hosts_that_meet_them() {
         5
     );
 
+    let pinning =
+        zone.expect(422, "POST /vms/a/plan", json!({ "spec": { "pinned_hosts": ["host1"], "may_reboot": true } }));
+    assert_eq!(pinning["message"], "host `host1` does not meet its requirements");
+    let departures = zone.expect(200, "POST /site-hosts/plan-drain", json!({ "host": "host3" }));
+    assert_eq!(departures[0]["obstacle"], "No other host meets `gpu=a100`.", "{departures}");
+
     let clusters = lab.get("/clusters")["cluster"].take();
     let is_near = |it: &&Value| it["name"] != "Default";
     let other = &clusters.as_array().unwrap().iter().find(is_near).unwrap()["name"];
@@ -57,6 +63,13 @@ fn the_engine_starts_and_moves_a_vm_only_among_the_hosts_that_meet_them() {
         json!({ "spec": { "cluster": { "name": other }, "may_reboot": true } }),
     ));
     assert_eq!(moved["outcome"]["problems"][0]["message"], "no host of its cluster meets `gpu=a100`", "{moved}");
+    report(&zone, "host4");
+    crate::support::eventually("the report to count", || {
+        zone.call("POST /zones/select", &json!({ "requires": ["gpu=a100", "host=host4"] })).1["zone"] == "eu"
+    });
+    let moving = |power| json!({ "spec": { "cluster": { "name": other }, "may_reboot": true, "power": power } });
+    let refusal = zone.expect(422, "POST /vms/b/plan", moving("running"));
+    assert_eq!(refusal["message"], "its `placement` would not hold at its first start there");
 }
 
 #[test]

@@ -216,6 +216,6 @@ fn schemathesis_finds_no_server_error() {
     ]);
     run.args(["--checks", "not_a_server_error,response_schema_conformance", "--phases", "examples,fuzzing"]);
     run.args(["--max-examples", "25", "--seed", "1", "--no-color", "--suppress-health-check", "all"]);
-    Output::of(&mut run).succeeds().says("Tested: 32");
+    Output::of(&mut run).succeeds().says("Tested: 50");
     assert!(!root.log().contains("panicked") && !leaf.log().contains("panicked"));
 }

@@ -64,6 +64,31 @@ fn a_kept_disk_is_found_by_its_project_alone_and_never_reads_as_gone_for_want_of
 }
 
 #[test]
+fn what_was_made_since_a_leafs_backup_is_adopted_under_its_old_ids() {
+    let (project, engine) = (Project::new(Client::Tofu), Lab::with_vms(0));
+    let (root, mut leaf) = (Zone::start("root", ""), Zone::on(&engine, "eu", ""));
+    root.adopt(&leaf, json!({}));
+    root.serve_users_of(&project.lab, &root.token);
+    let folder = leaf.folder().display().to_string();
+    engine.glebe(&format!("zone backup eu.backup --dir {folder}")).succeeds();
+    let configuration = vm("db", "") + &resource("disk", "wal", r#"alias = "wal"; size = "1GiB""#);
+    project.apply(&configuration);
+    leaf.kill();
+    engine.glebe(&format!("zone restore eu.backup --dir {folder}")).succeeds();
+    leaf.revive();
+    engine.journal().clear();
+
+    project.run("plan").fails().says("glebe zone adopt").omits("will be created");
+    let disk = project.stored("glebe_disk.wal")["id"].take();
+    project.lab.glebe(&format!("zone adopt db --disk {}", disk.as_str().unwrap())).succeeds().says("Adopted 1 VM");
+    project.apply(&configuration).says("0 added");
+    assert_eq!(
+        (root.column("/vms", "id"), engine.writes()),
+        (vec![project.db()["id"].as_str().unwrap().to_owned()], Vec::new())
+    );
+}
+
+#[test]
 fn an_image_arrives_whole_through_a_parent() {
     let (project, engine) = (Project::new(Client::Tofu), Lab::with_vms(0));
     let (root, leaf) = (Zone::start("root", ""), Zone::on(&engine, "eu", ""));
@@ -82,6 +107,13 @@ fn an_image_arrives_whole_through_a_parent() {
     for state in ["raw", "tools"].map(|name| project.stored(&format!("glebe_image.{name}"))) {
         assert_eq!(engine.disk_content(state["id"].as_str().unwrap()).unwrap().sha256, state["sha256"]);
     }
+    let (limited, id) = (
+        root.with_token(&root.new_token("own", "operator", Some("default"))),
+        &project.stored("glebe_image.raw")["id"],
+    );
+    limited.expect(422, "PUT /vms/writer", super::new_vm("writer", json!({ "disks": [{ "key": { "id": id } }] })));
+    limited.expect(202, "PUT /operations/o?zone=eu", json!({ "operation": { "delete_disk": id } }));
+    assert_eq!(limited.get("/operations/o?zone=eu&wait=10")["state"], "failed");
     assert_eq!(std::fs::read_dir(leaf.folder().join("uploads")).unwrap().count(), 0);
     project.destroy().succeeds();
     assert_eq!(engine.disk_names(), [""; 0]);

@@ -39,7 +39,7 @@ with_both_clients! {
         let host = |name| estate.engines[0].vm(name)["host"]["id"].take();
         assert_ne!(host("web-eu-1"), host("web-eu-2"));
         let groups = estate.engines[0].get(&format!("/clusters/{}/affinitygroups", estate.engines[0].id("clusters", "Default")));
-        let group = &groups["affinity_group"][0];
+        let group = groups["affinity_group"].as_array().unwrap().iter().find(|it| it["vms_rule"]["enabled"] == "true").unwrap();
         assert_eq!(group["vms_rule"], json!({ "enabled": "true", "enforcing": "true", "positive": "false" }));
         assert_eq!(group["vms"]["vm"].as_array().unwrap().len(), 2);
 

@@ -161,14 +161,15 @@ pub(crate) fn is_glebes_own(name: &str) -> bool {
         .any(|suffix| name.ends_with(suffix))
 }
 
-/// Whether it is called `VM-ALIAS-SUFFIX.FORMAT`, as the disks are that Glebe makes for a VM.
-pub(crate) fn was_made_for_a_vm(name: &str) -> bool {
-    let Some((stem, format)) = moved::original_name(name).rsplit_once('.') else { return false };
-    let Some((vm_and_alias, suffix)) = stem.rsplit_once('-') else { return false };
+/// Whether it ends in a random suffix, as the disks do that Glebe makes for a VM (`VM-ALIAS-SUFFIX.FORMAT`) or for a project.
+pub(crate) fn was_made_for_a_guest(name: &str) -> bool {
+    let name = moved::original_name(name);
+    let bare = name.rsplit_once('.').filter(|(_, format)| [QCOW2, RAW].contains(format)).map_or(name, |(bare, _)| bare);
+    let Some((stem, suffix)) = bare.rsplit_once('-') else { return false };
     // A published image often ends in its date.
     let is_date = suffix.starts_with("20") && suffix.bytes().all(|byte| byte.is_ascii_digit());
     let is_random = suffix.len() == 8 && suffix.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-    [QCOW2, RAW].contains(&format) && vm_and_alias.contains('-') && is_random && !is_date
+    is_random && !is_date && (bare == name || stem.contains('-'))
 }
 
 fn bytes(xml: &Element, name: &str) -> Size {

@@ -12,7 +12,9 @@ impl Ovirt {
         let is_under_way = || async { Ok(look().await? != Seen::Idle) };
         let request = api::deactivate_host(id, &wire::Action::default());
         let work = Work::of_action(self.client.write_unless(run, request, is_under_way).await?);
-        self.finish(run, &work, "the host to enter maintenance", "the host is not in maintenance", look).await
+        self.finish(run, &work, "the host to enter maintenance", "the host is not in maintenance", look)
+            .await
+            .map(|()| self.forget_inventory())
     }
 
     pub(crate) async fn end_maintenance(&self, run: &Run, id: &str) -> Result<()> {
@@ -20,7 +22,9 @@ impl Ovirt {
         let is_under_way = || async { Ok(look().await? != Seen::Idle) };
         let request = api::activate_host(id, &wire::Action::default());
         let work = Work::of_action(self.client.write_unless(run, request, is_under_way).await?);
-        self.finish(run, &work, "the host to come up", "the host did not come up", look).await
+        self.finish(run, &work, "the host to come up", "the host did not come up", look)
+            .await
+            .map(|()| self.forget_inventory())
     }
 
     async fn look_at_host(&self, run: &Run, id: &str, goal: &str, on_the_way: &[&str]) -> Result<Seen> {

@@ -31,8 +31,8 @@ pub use self::operations::{
 };
 pub use self::quotas::{Amounts, Quota, QuotaView};
 pub use self::vms::{
-    Action, ActionRequest, Adopted, DeletionCheck, Handover, Holding, Listed, MissingZone, PlanRequest, VmPage,
-    VmQuery, VmRequest, VmView,
+    Action, ActionRequest, Adopted, AdoptionRequest, DeletionCheck, Handover, Holding, Listed, MissingZone,
+    PlanRequest, VmPage, VmQuery, VmRequest, VmView,
 };
 pub use self::watching::{Host, MetricsQuery};
 pub use self::zones::{Child, ChildSettings, Info, Receipt, Report, Rolled};

@@ -120,6 +120,8 @@ pub enum Operation {
     },
     /// Delete the disk or the image with this id, unless anything holds it.
     DeleteDisk(String),
+    /// Give the project the disk with this id. The result is that id if one of the zone's own sites has it.
+    AdoptDisk(String),
 }
 
 /// An operation to carry out.

@@ -154,6 +154,15 @@ pub struct VmView {
     pub pending_changes: Vec<String>,
 }
 
+/// The particulars of an adoption.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AdoptionRequest {
+    /// Between zones: how a parent knows a VM of that name, which the child may have lost to a restore.
+    pub known_as: Option<Adopted>,
+}
+
 /// A VM that a zone has taken in.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Adopted {

@@ -149,8 +149,8 @@ impl Client {
         }
     }
 
-    pub(crate) async fn adopt(&self, id: &str) -> Reply<Adopted> {
-        self.send(self.request(Method::POST, &["vms", id, "adopt"])?).await
+    pub(crate) async fn adopt(&self, id: &str, known_as: Option<Adopted>) -> Reply<Adopted> {
+        self.post(&["vms", id, "adopt"], &AdoptionRequest { known_as }).await
     }
 
     pub(crate) async fn snapshots(&self, id: &str, query: &SnapshotQuery) -> Reply<Vec<SnapshotView>> {

@@ -76,6 +76,17 @@ impl RemoteSite {
         }
     }
 
+    /// Gives `project`, or else the profile's, the disk that a site knows by this id.
+    pub async fn adopt_disk(&self, run: &Run, id: &str, project: Option<&str>) -> Result<()> {
+        for (way, _) in self.ask_each_zone(run, |_| async { Ok(()) }).await? {
+            let zone = self.client.toward(&way).in_project(project.or(self.client.project()));
+            if operate(&zone, run, Operation::AdoptDisk(id.into())).await.map_err(error_of)? == id {
+                return Ok(());
+            }
+        }
+        Err(Error::invalid("no site has a disk with that id"))
+    }
+
     async fn called(&self, run: &Run, alias: &str) -> Result<Vec<Found>> {
         self.search(run, DiskQuery { id: None, alias: Some(alias.into()) }).await
     }
@@ -88,8 +99,7 @@ impl RemoteSite {
             return Err(Error::refused(format!("several sites have a disk `{id}` of this project")));
         }
         if found.is_empty() && self.called(run, id).await?.is_empty() {
-            let hint =
-                "Check the profile's token and project. If it is really gone, forget it with `terraform state rm`.";
+            let hint = "Check the profile's token and project. After a restore of a zone, use `glebe zone adopt --disk`. If it is really gone, forget it with `terraform state rm`.";
             return Err(Error::failed(format!("no zone has a record of a disk `{id}` of this project")).with_hint(hint));
         }
         Ok(found.pop())

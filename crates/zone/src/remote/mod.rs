@@ -72,8 +72,8 @@ pub struct RemoteSite {
     platforms: &'static [&'static Rules],
     /// Whether neither the token nor the profile names a project.
     has_no_project: bool,
-    /// By id, the way to each unmanaged VM that was listed. `None` while listings leave those out.
-    unmanaged: Mutex<Option<HashMap<String, String>>>,
+    /// By id, the client that can read each listed VM which is not the project's. `None` while listings leave those out.
+    others: Mutex<Option<HashMap<String, Client>>>,
     leaving_snapshots: PlannedDeletions,
 }
 
@@ -127,7 +127,7 @@ impl RemoteSite {
             identity: format!("zone {}", zone.id),
             platforms,
             has_no_project,
-            unmanaged: Mutex::default(),
+            others: Mutex::default(),
             leaving_snapshots: PlannedDeletions::default(),
         })
     }
@@ -137,9 +137,10 @@ impl RemoteSite {
         self.has_no_project
     }
 
-    /// Has listings include the VMs that the zone does not manage, which can only be read and adopted.
-    pub fn include_unmanaged(&self) {
-        self.unmanaged.lock().get_or_insert_default();
+    /// Has listings include the VMs of other projects, as `NAME.PROJECT`, and those that the zone does not manage. They can
+    /// only be read and adopted.
+    pub fn include_all_vms(&self) {
+        self.others.lock().get_or_insert_default();
     }
 
     /// What this zone and each below it says of its own sites, with the way to it.
@@ -160,16 +161,13 @@ impl RemoteSite {
 
     /// The client that can read the VM with this id.
     fn reader_of(&self, id: &str) -> Client {
-        match self.unmanaged.lock().as_ref().and_then(|listed| listed.get(id)) {
-            Some(way) => self.client.in_project(None).toward(way),
-            None => self.client.clone(),
-        }
+        self.others.lock().as_ref().and_then(|listed| listed.get(id)).unwrap_or(&self.client).clone()
     }
 
     /// Takes a listed VM into `project`, or else into the profile's.
     pub async fn adopt(&self, run: &Run, id: &str, project: Option<&str>) -> Result<()> {
         let client = self.reader_of(id).in_project(project.or(self.client.project()));
-        client.persist(run, |client| client.adopt(id)).await.map(drop)
+        client.persist(run, |client| client.adopt(id, None)).await.map(drop)
     }
 
     /// Its API, for what only a zone has.
@@ -186,31 +184,14 @@ impl RemoteSite {
     /// Fails, with the way out, if the zone only watches a VM of this name.
     pub async fn check_is_not_unmanaged(&self, run: &Run, name: &str) -> Result<()> {
         let query = VmQuery { name: Some(name.into()), tag: None };
-        if self.has_no_project && self.list_unmanaged(run, &query).await.is_ok_and(|found| !found.is_empty()) {
+        let (client, paging) = (self.client.in_project(None), Paging { after: Some(UNMANAGED.into()), limit: None });
+        if self.has_no_project
+            && matches!(read(run, || client.vms(&query, &paging)).await, Ok(Ok(page)) if !page.items.is_empty())
+        {
             let hint = format!("Take it in with `glebe zone adopt {name}`.");
             return Err(Error::refused(format!("the zone does not manage the VM `{name}`")).with_hint(hint));
         }
         Ok(())
-    }
-
-    /// The VMs that the zone does not manage. A zone that does not answer has only a warning, since nothing is done to them.
-    async fn list_unmanaged(&self, run: &Run, query: &VmQuery) -> Result<Vec<Summary>> {
-        let (client, mut found) = (self.client.in_project(None), Vec::new());
-        let mut paging = Paging { after: Some(UNMANAGED.into()), limit: None };
-        loop {
-            let page = read(run, || client.vms(query, &paging)).await??;
-            for absent in page.missing {
-                run.warn(&format!("any unmanaged VMs of zone `{}` are missing: {}", absent.zone, absent.reason));
-            }
-            if let Some(listed) = self.unmanaged.lock().as_mut() {
-                listed.extend(page.items.iter().map(|vm| (vm.id.clone(), vm.zone.clone())));
-            }
-            found.extend(page.items.into_iter().filter_map(|vm| vm.summary));
-            if page.next <= paging.after {
-                return Ok(found);
-            }
-            paging.after = page.next;
-        }
     }
 
     async fn named(&self, run: &Run, name: &str) -> Result<Option<VmView>> {
@@ -295,7 +276,7 @@ impl Site for RemoteSite {
             Ok(view) => Ok(Some(view.vm)),
             Err(fault) if fault.code == Code::Deleted => Ok(None),
             Err(fault) if fault.code == Code::Unknown => Err(Error::new(ErrorKind::Failed, fault.message).with_hint(
-                "Check the profile's token and project. If the VM is really gone, forget it with `terraform state rm`.",
+                "Check the profile's token and project. After a restore of the zone, use `glebe zone adopt`. If the VM is really gone, forget it with `terraform state rm`.",
             )),
             Err(fault) => Err(fault.into()),
         }
@@ -313,29 +294,30 @@ impl Site for RemoteSite {
     async fn list_partly(&self, run: &Run, filter: &Filter) -> Result<(Vec<Summary>, Vec<OutOfReach>)> {
         let query = VmQuery { name: filter.name.clone(), tag: filter.tag.clone() };
         let (mut found, mut lacking, mut paging) = (Vec::new(), Vec::new(), Paging::default());
+        let client = if self.others.lock().is_some() { self.client.in_project(None) } else { self.client.clone() };
         loop {
-            let page = read(run, || self.client.vms(&query, &paging)).await??;
-            for Listed { id, name, zone, summary, .. } in page.items {
-                let reason = page
-                    .missing
-                    .iter()
-                    .find(|absent| absent.zone == zone)
-                    .map(|absent| absent.reason.clone())
-                    .unwrap_or_default();
+            let page = read(run, || client.vms(&query, &paging)).await??;
+            for absent in page.missing.iter().filter(|absent| page.items.iter().all(|vm| vm.zone != absent.zone)) {
+                run.warn(&format!("any unmanaged VMs of zone `{}` are missing: {}", absent.zone, absent.reason));
+            }
+            for Listed { id, mut name, zone, summary, project, unmanaged } in page.items {
+                let is_own = !unmanaged && Some(project.as_str()) == self.client.project();
+                if let Some(others) = self.others.lock().as_mut().filter(|_| !is_own) {
+                    others.insert(id.clone(), if unmanaged { client.toward(&zone) } else { client.clone() });
+                    name = if unmanaged { name } else { format!("{name}.{project}") };
+                }
+                let reason = page.missing.iter().find(|absent| absent.zone == zone).map(|absent| absent.reason.clone());
                 match summary {
-                    Some(summary) => found.push(summary),
-                    None => lacking.push(OutOfReach { id, name, zone, reason }),
+                    _ if filter.name.as_ref().is_some_and(|wanted| !is_own && *wanted != name) => {}
+                    Some(summary) => found.push(Summary { name, ..summary }),
+                    None => lacking.push(OutOfReach { id, name, zone, reason: reason.unwrap_or_default() }),
                 }
             }
             if page.next <= paging.after {
-                break;
+                return Ok((found, lacking));
             }
             paging.after = page.next;
         }
-        if self.unmanaged.lock().is_some() {
-            found.extend(self.list_unmanaged(run, &query).await?);
-        }
-        Ok((found, lacking))
     }
 
     async fn find(&self, run: &Run, id_or_name: &str) -> Outcome<Vm> {
@@ -348,8 +330,8 @@ impl Site for RemoteSite {
             return Ok(view.vm);
         }
         let (all, _) = self.list_partly(run, &Filter::default()).await.map_err(Failure::during(LOOKING))?;
-        if all.iter().any(|vm| vm.id == id_or_name) {
-            return Site::get(self, run, id_or_name)
+        if let Some(listed) = all.iter().find(|vm| vm.id == id_or_name || vm.name == id_or_name) {
+            return Site::get(self, run, &listed.id)
                 .await
                 .map_err(Failure::during(LOOKING))?
                 .ok_or_else(Failure::vanished);

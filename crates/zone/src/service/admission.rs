@@ -164,6 +164,9 @@ impl Admission<'_> {
                 Ok(placement_request) => placement_request,
                 Err(fault) => return Ok(Placing::Refused(fault)),
             };
+        if zone.sites.iter().any(|site| site.has_surveyed(id)) {
+            return Ok(Placing::Refused(Fault::new(Code::Conflict, format!("the id {id} belongs to another VM"))));
+        }
         if let Err(fault) = zone.charge_new_vm(caller, id, &request.spec, &inherited).await {
             return Ok(Placing::Refused(fault));
         }

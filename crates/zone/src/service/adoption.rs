@@ -6,12 +6,13 @@
 use glebe_placement::Resources;
 use glebe_vm::{Site, Vm};
 
+use super::children::Peer;
 use super::host_index::{HostEntry, host_id};
 use super::residents::OwnSite;
 use super::room::usage;
 use super::unique_names::{check_name, taken};
 use super::{Caller, Zone, new_id};
-use crate::api::{Adopted, Code, Fault, Reply};
+use crate::api::{Adopted, Code, Fault, Reply, check_word};
 use crate::store::{ClaimRow, Place, Record, Resident, Route, Spot, Stage};
 
 fn conflict(message: String) -> Fault {
@@ -23,7 +24,7 @@ fn name_in_use(holder: &Record) -> Fault {
 }
 
 impl Zone {
-    pub async fn adopt(&self, caller: &Caller, id: &str) -> Reply<Adopted> {
+    pub async fn adopt(&self, caller: &Caller, id: &str, known_as: Option<Adopted>) -> Reply<Adopted> {
         caller.check_is_unlimited("adopt VMs")?;
         let earlier = self.store.vm(id).await?;
         if let Some(record) = earlier.as_ref().filter(|record| record.is_live()) {
@@ -31,33 +32,17 @@ impl Zone {
         }
         let view = self.unmanaged_vm(&Caller { project: None, ..caller.clone() }, id).await?;
         let way = view.vm.location.as_ref().map(|location| location.zone.clone());
-        let record = Record {
-            project: caller.home().into(),
-            ticket: None,
-            ..earlier.unwrap_or_else(|| Record::unheard_of(id, ""))
-        };
-        let record = match self.toward(&Caller { way, project: Some(caller.home().into()), ..caller.clone() }).await? {
-            Some(peer) => {
-                // Asked here first, so that the child does not take in what its parent cannot.
-                let holder = self.store.vms_named(Some(caller.home()), &view.vm.name).await?.pop();
-                if let Some(holder) =
-                    holder.filter(|it| !matches!(&it.place, Place::Below(route) if route.child == peer.id))
-                {
-                    return Err(name_in_use(&holder));
-                }
-                let Adopted { id, name, ticket } = peer.client.adopt(id).await.map_err(|fault| peer.relay(fault))?;
-                let (job, digest) = Default::default();
-                let route = Route { child: peer.id, link: peer.name, ticket, job, digest, stage: Stage::Settled };
-                match self.store.vm(&id).await?.filter(Record::is_live) {
-                    Some(known) => known,
-                    None => {
-                        let revision = if id == record.id { record.revision } else { 0 };
-                        let mut record = Record { id, name, place: Place::Below(route), revision, ..record };
-                        self.check_is_free(&record, &record.name).await?;
-                        self.store.save(&mut record).await.map(|()| record)?
-                    }
-                }
+        let earlier = earlier.unwrap_or_else(|| Record::unheard_of(id, ""));
+        let mut record = Record { project: caller.home().into(), ticket: None, ..earlier };
+        // It keeps the id that its parent and its owner's state have, unless this zone still knows that id.
+        if let Some(Adopted { id, ticket, .. }) = known_as {
+            check_word("an id", &id).and(check_word("a ticket", &ticket))?;
+            if self.store.vm(&id).await?.is_none() {
+                record = Record { ticket: Some(ticket), ..Record::unheard_of(&id, caller.home()) };
             }
+        }
+        let record = match self.toward(&Caller { way, project: Some(caller.home().into()), ..caller.clone() }).await? {
+            Some(peer) => self.adopt_below(record, peer, id, &view.vm.name).await?,
             None => {
                 let (own, vm) = self.on_own_site(id).await?;
                 self.adopt_here(record, own, &vm).await?
@@ -72,6 +57,32 @@ impl Zone {
             "adopted a VM"
         );
         self.hand_up(caller, &record).await
+    }
+
+    /// `listed_as` and `local_name` are the id and the name that the child shows.
+    async fn adopt_below(&self, record: Record, peer: Peer, listed_as: &str, local_name: &str) -> Reply<Record> {
+        let name = self.naming(&record.project).public_name(local_name);
+        // Asked here first, so that the child does not take in what its parent cannot.
+        let known_as = match self.store.vms_named(Some(&record.project), name).await?.pop() {
+            Some(Record { id, name, place: Place::Below(route), .. }) if route.child == peer.id => {
+                Some(Adopted { id, name, ticket: route.ticket })
+            }
+            Some(holder) => return Err(name_in_use(&holder)),
+            None => {
+                (record.id != listed_as).then(|| Adopted { id: record.id.clone(), name: name.into(), ticket: new_id() })
+            }
+        };
+        let Adopted { id, name, ticket } =
+            peer.client.adopt(listed_as, known_as).await.map_err(|fault| peer.relay(fault))?;
+        if let Some(known) = self.store.vm(&id).await?.filter(Record::is_live) {
+            return Ok(known);
+        }
+        let (job, digest) = Default::default();
+        let route = Route { child: peer.id, link: peer.name, ticket, job, digest, stage: Stage::Settled };
+        let revision = if id == record.id { record.revision } else { 0 };
+        let mut record = Record { id, name, place: Place::Below(route), revision, ..record };
+        self.check_is_free(&record, &record.name).await?;
+        Ok(self.store.save(&mut record).await.map(|()| record)?)
     }
 
     /// The reply for a VM that the index has. A parent must be able to name it with a ticket.
@@ -93,20 +104,18 @@ impl Zone {
             return Err(conflict(format!("the creation of `{}` is not finished", vm.name))
                 .with_hint("Apply the state that began it."));
         }
-        // The zone may have made it, under another id.
+        if let Some(known) = self.store.vm_with_local_id(&vm.id).await? {
+            return Ok(known);
+        }
+        // The zone may have begun it, under another id.
         if let Some(mut made) = self.store.vm_called(&vm.name).await?
-            && let Some(resident) = made.resident().filter(|it| it.site == own.name())
+            && let Some(resident) = made.resident().filter(|it| it.site == own.name() && it.is_unrecorded())
         {
-            if resident.local_id.as_ref() == Some(&vm.id) {
-                return Ok(made);
+            (resident.local_id, resident.was_interrupted) = (Some(vm.id.clone()), false);
+            if made.project == record.project {
+                self.store.save(&mut made).await?;
             }
-            if resident.is_unrecorded() {
-                (resident.local_id, resident.was_interrupted) = (Some(vm.id.clone()), false);
-                if made.project == record.project {
-                    self.store.save(&mut made).await?;
-                }
-                return Ok(made);
-            }
+            return Ok(made);
         }
         let name = self.naming(&record.project).public_name(&vm.name).to_owned();
         check_name(Some(&name))?;
@@ -134,6 +143,7 @@ impl Zone {
         };
         let record = Record { name, place: Place::Here(resident.into()), ..record };
         self.store.adopt(&record, &claim).await?;
+        self.note_volumes(&self.home(&record).await?, vm).await?;
         Ok(record)
     }
 

@@ -134,7 +134,7 @@ impl<'a> Candidates<'a> {
         let site = connect.await.map_err(Failure::during("reaching its site"))?;
         let host_needs = zone.host_needs(self.asked, &self.placement_request.request, &lead);
         zone.check_host_rules(site, self.placement_request, host_needs.as_ref(), &lead).await?;
-        zone.check_attachments(site_name, self.seeker.project, &self.spec, None).await?;
+        zone.check_attachments(site_name, (self.seeker.project, self.is_limited), &self.spec, None).await?;
         zone.check_template(site_name, site, &self.spec).await?;
         let mut spec = VmSpec {
             cluster: Some(Reference { id: Some(lead.traits.cluster.id.clone()), name: None }),

@@ -52,7 +52,11 @@ impl Peer {
         let name = &self.name;
         match fault.code {
             Unavailable => Fault::unavailable(format!("zone `{name}`: {}", fault.message)).with_hint(fault.hint),
-            Unauthenticated | Forbidden | WrongZone | WrongMethod | Loop | Unknown => {
+            Unknown => {
+                Fault::unavailable(format!("zone `{name}` lacks what its parent has sent it: {}", fault.message))
+                    .with_hint("If it was restored from a backup, run `glebe zone adopt` here, in the VM's project.")
+            }
+            Unauthenticated | Forbidden | WrongZone | WrongMethod | Loop => {
                 Fault::unavailable(format!("zone `{name}` turns its parent away: {}", fault.message))
                     .with_hint(format!("An admin of the parent should check the link `{name}`, and the child's store."))
             }

@@ -6,7 +6,7 @@ use glebe_core::{Error, Owner, Run};
 use glebe_reconcile::{Kind, Reconcile, Stage};
 use glebe_vm::disk::{Spec, Store};
 use glebe_vm::library::image;
-use glebe_vm::{Argument, DiskEdit, Failure, LocalSite, Outcome, Reference};
+use glebe_vm::{Argument, DiskEdit, Failure, LocalSite, Outcome, Reference, Site};
 
 use super::disks::{PENDING, disks_of};
 use super::{Caller, Zone, reading};
@@ -47,18 +47,27 @@ fn spec_of(request: &DiskRequest, site: &str) -> Outcome<Spec> {
     })
 }
 
+async fn remove(store: &impl Kind<Argument = Argument>, id: &str) -> Outcome<()> {
+    match store.observe(id, None).await? {
+        Some(have) => store.remove(&have).await,
+        None => Ok(()),
+    }
+}
+
 /// Work for one project.
 pub(super) struct DiskWorker<'a> {
     pub zone: &'a Zone,
     pub run: &'a Run,
     pub project: &'a str,
+    pub is_limited: bool,
 }
 
 impl DiskWorker<'_> {
     async fn own(&self, id: &str) -> Outcome<(Volume, &LocalSite)> {
         let query = DiskQuery { id: Some(id.into()), alias: None };
         let unknown = || Failure::at(Argument::DiskAlias, format!("its project has no disk `{id}`"), "");
-        let volume = self.zone.volumes(self.run, self.project, &query).await?.pop().ok_or_else(unknown)?;
+        let volume =
+            self.zone.volumes(self.run, self.project, self.is_limited, &query).await?.pop().ok_or_else(unknown)?;
         let site = self.zone.own_site(&volume.site)?.connected().await?;
         Ok((volume, site))
     }
@@ -108,7 +117,16 @@ impl DiskWorker<'_> {
         let (store, mut spec) = (Store::open(site, self.run)?, spec_of(request, &volume.site)?);
         // Only an image is known to others by its site's alias.
         spec.alias.take_if(|_| volume.origin != Origin::Image);
-        let have = store.observe(id, None).await?.ok_or_else(Failure::vanished)?;
+        let have = store
+            .observe(id, None)
+            .await?
+            .filter(|_| volume.origin != Origin::Deleted)
+            .ok_or_else(Failure::vanished)?;
+        for holder in disks_of(site)?.holders(self.run, id).await? {
+            if self.is_limited && self.zone.own_holder(self.project, &holder).await?.is_none() {
+                return Err(Failure::at(Argument::DiskAlias, "something outside its project has it now", ""));
+            }
+        }
         store.resolve(&mut spec, Some(&have), stage).await?;
         let mut plan = store.plan(&have, &spec)?;
         plan.steps.retain(|step| spec.description.is_some() || !matches!(step.action, DiskEdit::Describe(..)));
@@ -128,14 +146,29 @@ impl DiskWorker<'_> {
     /// Its row stays, so that the disk reads as gone and not as unknown.
     pub async fn delete(&self, id: &str) -> Outcome<()> {
         let (volume, site) = self.own(id).await?;
-        if volume.origin == Origin::Image {
-            let store = image::Store::open(site, self.run)?;
-            let Some(have) = store.observe(id, None).await? else { return Ok(()) };
-            return store.remove(&have).await;
+        match volume.origin {
+            Origin::Deleted => {}
+            Origin::Image => remove(&image::Store::open(site, self.run)?, id).await?,
+            Origin::Vm | Origin::Disk => remove(&Store::open(site, self.run)?, id).await?,
         }
-        let store = Store::open(site, self.run)?;
-        let Some(have) = store.observe(id, None).await? else { return Ok(()) };
-        store.remove(&have).await
+        self.record(&Volume { origin: Origin::Deleted, ..volume }, id).await
+    }
+
+    /// Gives the project a disk that no project has. Returns whether any of the zone's own sites has it.
+    pub async fn adopt(&self, id: &str) -> Outcome<bool> {
+        for own in &self.zone.sites {
+            let Some(disks) = own.connected().await?.disks() else { continue };
+            let Some(disk) = disks.get(self.run, id).await? else { continue };
+            if self.own(id).await.is_ok_and(|(volume, _)| volume.origin != Origin::Deleted) {
+                return Ok(true);
+            }
+            if self.zone.store.is_volume(own.name(), id).await.map_err(Error::from)? {
+                return Err(Failure::at(Argument::DiskAlias, "another project has it", ""));
+            }
+            let volume = Volume { id: id.into(), site: own.name().into(), alias: disk.alias, origin: Origin::Disk };
+            return self.record(&volume, id).await.map(|()| true);
+        }
+        Ok(false)
     }
 }
 
@@ -144,7 +177,7 @@ impl Zone {
         if let Some(peer) = self.toward(caller).await? {
             return peer.client.check_disk(request).await.map_err(|fault| peer.relay(fault));
         }
-        let worker = DiskWorker { zone: self, run: &reading(), project: caller.home() };
+        let worker = DiskWorker { zone: self, run: &reading(), project: caller.home(), is_limited: caller.is_limited };
         match worker.change(request.id.as_deref().unwrap_or_default(), request, Stage::Plan).await {
             Ok(()) => Ok(()),
             Err(failure) => Err(self.conceal(failure, caller.home(), caller.is_limited, request).await.into()),

@@ -12,7 +12,7 @@ use super::discretion::HIDDEN;
 use super::{Caller, Zone, reading};
 use crate::api::{DEFAULT_PROJECT, DiskQuery, DiskView, ImageFacts, Reply, Storage};
 use crate::settings::Kind;
-use crate::store::{Origin, Volume};
+use crate::store::{Origin, Place, Record, Volume};
 
 /// Begins the id of a row whose disk has been asked for, and is followed by its site's alias for it.
 pub(super) const PENDING: &str = "?";
@@ -47,14 +47,29 @@ impl Zone {
         Ok(all)
     }
 
-    /// The project's rows. One whose creation was cut short gets its id here, if its disk has come to be.
-    pub(super) async fn volumes(&self, run: &Run, project: &str, query: &DiskQuery) -> Result<Vec<Volume>> {
-        let mut volumes = Vec::new();
-        for mut volume in self.store.volumes(project, query.id.as_deref(), query.alias.as_deref()).await? {
+    /// The rows that a caller of the project may use. One whose creation was cut short gets its id here, if its disk
+    /// has come to be.
+    pub(super) async fn volumes(
+        &self,
+        run: &Run,
+        project: &str,
+        is_limited: bool,
+        query: &DiskQuery,
+    ) -> Result<Vec<Volume>> {
+        let (mut rows, mut volumes) =
+            (self.store.volumes(project, query.id.as_deref(), query.alias.as_deref()).await?, Vec::new());
+        // An image is for all projects, so no single one may change it.
+        rows.retain(|volume| volume.origin != Origin::Image || !is_limited);
+        for mut volume in rows {
             if let Some(local_alias) = volume.id.strip_prefix(PENDING) {
                 let site = self.own_site(&volume.site)?.connected().await?;
                 let Some(disk) = disks_of(site)?.find_unattached(run, local_alias).await?.pop() else { continue };
-                if self.store.is_volume(&volume.site, &disk.id).await? {
+                // An image's alias is not random, so a finished one may be somebody else's.
+                let is_strange = match site.library().images().filter(|_| volume.origin == Origin::Image) {
+                    Some(images) => images.get(run, &disk.id).await?.is_none_or(|image| !image.is_unfinished),
+                    None => false,
+                };
+                if is_strange || self.store.is_volume(&volume.site, &disk.id).await? {
                     continue;
                 }
                 let earlier = std::mem::replace(&mut volume.id, disk.id);
@@ -65,13 +80,21 @@ impl Zone {
         Ok(volumes)
     }
 
+    /// What the project calls the VM that its site knows by this name, if that is one of its own.
+    pub(super) async fn own_holder(&self, project: &str, local_name: &str) -> Result<Option<String>> {
+        let is_it = |record: &Record| matches!(&record.place, Place::Here(it) if it.local_name == local_name);
+        let mut candidates = self.store.vms_named(Some(project), self.naming(project).public_name(local_name)).await?;
+        candidates.extend(self.store.vm_called(local_name).await?);
+        Ok(candidates.into_iter().find(|record| record.project == project && is_it(record)).map(|record| record.name))
+    }
+
     pub async fn disks(&self, caller: &Caller, query: &DiskQuery) -> Reply<Vec<DiskView>> {
         if let Some(peer) = self.toward(caller).await? {
             return peer.client.disks(query).await.map_err(|fault| peer.relay(fault));
         }
         let (run, is_narrow) = (&reading(), query.id.is_some() || query.alias.is_some());
         let (mut views, mut listings) = (Vec::new(), HashMap::new());
-        for volume in self.volumes(run, caller.home(), query).await? {
+        for volume in self.volumes(run, caller.home(), caller.is_limited, query).await? {
             let site = self.own_site(&volume.site)?.connected().await?;
             let Some(disks) = site.disks() else { continue };
             if !is_narrow && !listings.contains_key(&volume.site) {
@@ -79,6 +102,7 @@ impl Zone {
                 listings.insert(volume.site.clone(), all.collect::<HashMap<_, _>>());
             }
             let found = match listings.get_mut(&volume.site) {
+                _ if volume.origin == Origin::Deleted => None,
                 Some(all) => all.remove(&volume.id),
                 None => disks.get(run, &volume.id).await?,
             };
@@ -106,11 +130,8 @@ impl Zone {
         if in_full {
             let mut names = Vec::new();
             for local_name in disks_of(site)?.holders(run, &disk.id).await? {
-                names.push(match self.store.vm_called(&local_name).await?.filter(|it| it.project == caller.home()) {
-                    Some(own) => own.name,
-                    None if caller.is_limited => HIDDEN.into(),
-                    None => local_name,
-                });
+                let shown = if caller.is_limited { HIDDEN.into() } else { local_name.clone() };
+                names.push(self.own_holder(caller.home(), &local_name).await?.unwrap_or(shown));
             }
             holders = Some(names);
             // A limited caller may not upload, so it has no images.

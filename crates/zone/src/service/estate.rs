@@ -18,7 +18,7 @@ use crate::api::{
     Code, DEFAULT_PROJECT, Fault, LARGEST_PAGE, Listed, Located, MissingZone, Paging, Reply, UNMANAGED, VmPage,
     VmQuery, VmView,
 };
-use crate::store::{Place, Record, Stored};
+use crate::store::{HostNeeds, Place, Record, Stored};
 
 const ZONES_AT_ONCE: usize = 32;
 
@@ -31,6 +31,11 @@ fn cursor(way: &str, id: &str) -> String {
 pub(super) struct Roster(HashMap<String, Record>);
 
 impl Roster {
+    pub fn host_needs_of(&self, local_id: &str) -> Option<&HostNeeds> {
+        let Place::Here(resident) = &self.0.get(local_id)?.place else { return None };
+        resident.host_needs.as_ref()
+    }
+
     pub fn find(&self, vm: &Summary) -> Option<&Record> {
         self.0.get(&vm.id).or_else(|| self.0.get(&format!("/{}", vm.name)))
     }
@@ -218,8 +223,7 @@ impl Zone {
                 return peer.client.metrics(id, span).await;
             }
             // The site is asked last: its VMs' past matters most while it is down.
-            let has_it = |own: &&OwnSite| own.surveyed.lock().iter().any(|vms| vms.iter().any(|vm| vm.id == id));
-            let own = match self.sites.iter().find(has_it) {
+            let own = match self.sites.iter().find(|own| own.has_surveyed(id)) {
                 Some(own) => own,
                 None => self.on_own_site(id).await?.0,
             };

@@ -5,14 +5,15 @@
 
 use std::collections::HashSet;
 
-use glebe_core::{Error, Owner, Run};
+use glebe_core::{Owner, Run};
 use glebe_vm::{
     Argument, Deletion, DiskKey, DiskMark, DiskOwnership, Failure, LocalSite, Outcome, Problem, Site, Vm, VmSpec, Waits,
 };
 
 use super::residents::Home;
 use super::{Zone, reading};
-use crate::store::{Resident, Stored};
+use crate::api::DiskQuery;
+use crate::store::{Origin, Resident, Stored};
 
 /// Refuses host devices that `vm` does not have already. They could be anybody's.
 pub(super) fn check_host_devices(spec: &VmSpec, vm: Option<&Vm>) -> Result<(), Problem> {
@@ -32,15 +33,16 @@ impl Zone {
     pub(super) async fn check_attachments(
         &self,
         site: &str,
-        project: &str,
+        (project, is_limited): (&str, bool),
         spec: &VmSpec,
         vm: Option<&Vm>,
     ) -> Outcome<()> {
         check_host_devices(spec, vm)?;
         let is_new = |key: &&DiskKey| matches!(key, DiskKey::Id(_)) && vm.is_none_or(|vm| key.find(vm).is_empty());
         for id in spec.disks.iter().map(|want| &want.key).filter(is_new).map(DiskKey::text) {
-            if !self.store.volumes(project, Some(id), None).await.map_err(Error::from)?.iter().any(|it| it.site == site)
-            {
+            let own =
+                self.volumes(&reading(), project, is_limited, &DiskQuery { id: Some(id.into()), alias: None }).await?;
+            if !own.iter().any(|it| it.site == site && it.origin != Origin::Deleted) {
                 let message = format!("its project has no disk `{id}` on that site");
                 let hint = "Through a zone, a disk is attached by its id only if the project made it, or a VM of the project had it.";
                 return Err(Failure::at(Argument::Disk.of(id), message, hint));
@@ -50,9 +52,10 @@ impl Zone {
     }
 
     /// The same for a VM that exists, whose disks may also be taken away.
-    pub(super) async fn check_devices(&self, home: &Home<'_>, spec: &VmSpec, vm: &Vm) -> Outcome<()> {
+    pub(super) async fn check_devices(&self, home: &Home<'_>, is_limited: bool, spec: &VmSpec, vm: &Vm) -> Outcome<()> {
         home.resident.check_removals(spec, vm)?;
-        self.check_attachments(&home.resident.site, &home.record.project, spec, Some(vm)).await
+        self.check_placement(home.resident, spec, vm)?;
+        self.check_attachments(&home.resident.site, (&home.record.project, is_limited), spec, Some(vm)).await
     }
 
     /// Notes whose data the disks of `vm` hold, before any of them can leave it.

@@ -1,13 +1,14 @@
 //! Has a site hold a VM to its `placement` for good: the zone's claim alone does not bind a platform that picks hosts itself.
 
+use glebe_core::text::quoted_list;
 use glebe_placement::{Request, Requirement, key};
-use glebe_vm::{Argument, Failure, HostRule, LocalSite, Outcome, Reference, Vm, VmSpec};
+use glebe_vm::{Argument, Failure, HostRule, LocalSite, Outcome, Power, Reference, Vm, VmSpec};
 
 use super::Zone;
 use super::host_index::HostEntry;
 use super::request::PlacementRequest;
 use super::work::Worker;
-use crate::store::{HostNeeds, Place, Stored, Traits, sha256};
+use crate::store::{HostNeeds, Place, Resident, Stored, Traits, sha256};
 
 /// What the hosts of a cluster share, or what counts only on the day of the placement.
 const NOT_OF_ONE_HOST: [&str; 6] =
@@ -26,7 +27,9 @@ impl Zone {
         };
         let requires: Vec<_> =
             spec.placement.iter().flat_map(|it| &it.requires).filter(is_of_one_host).cloned().collect();
-        (!requires.is_empty()).then(|| HostNeeds { requires, statics: request.statics.clone() })
+        let (statics, cluster_id) = (request.statics.clone(), lead.traits.cluster.id.clone());
+        let needs = (!requires.is_empty()).then(|| HostNeeds { requires, statics, cluster_id, hosts: Vec::new() })?;
+        Some(HostNeeds { hosts: self.hosts_meeting(&needs, |traits| lead.shares_cluster_with(traits)), ..needs })
     }
 
     /// The names of the hosts that meet `needs`, among those that `is_near` lets through.
@@ -58,9 +61,7 @@ impl Zone {
             .into_iter()
             .chain(lapsed.iter().map(|it| is_near(&it.1)));
         let all = all.filter(|&is_near| is_near).count();
-        if placement.anti_affinity.is_none()
-            && needs.is_none_or(|needs| self.hosts_meeting(needs, is_near).len() == all)
-        {
+        if placement.anti_affinity.is_none() && needs.is_none_or(|needs| needs.hosts.len() == all) {
             return Ok(());
         }
         let message = format!(
@@ -80,16 +81,19 @@ impl Zone {
     }
 }
 
-impl Worker<'_> {
-    /// The hosts of `cluster` that the VM may run on, unless that is any.
-    pub fn allowed_hosts(&self, cluster: &Reference) -> Outcome<Option<Vec<String>>> {
-        let resident = self.home.resident;
+impl Zone {
+    /// The hosts of `cluster` that the VM may run on, unless that is any. They are chosen once for each cluster, since a
+    /// site would hold the VM to every choice at once.
+    fn allowed_hosts(&self, resident: &Resident, cluster: &Reference) -> Outcome<Option<Vec<String>>> {
         let Some(needs) = &resident.host_needs else { return Ok(None) };
+        if cluster.id.as_ref() == Some(&needs.cluster_id) {
+            return Ok(Some(needs.hosts.clone()));
+        }
         let is_near =
             |traits: &Traits| traits.site.as_ref() == Some(&resident.site) && cluster.matches(&traits.cluster);
-        let hosts = self.zone.hosts_meeting(needs, is_near);
+        let hosts = self.hosts_meeting(needs, is_near);
         if hosts.is_empty() {
-            let message = format!("no host of its cluster meets {}", glebe_core::text::quoted_list(&needs.requires));
+            let message = format!("no host of its cluster meets {}", quoted_list(&needs.requires));
             return Err(Failure::at(
                 Argument::Placement,
                 message,
@@ -99,15 +103,52 @@ impl Worker<'_> {
         Ok(Some(hosts))
     }
 
+    /// Refuses a change after which the VM could run against its `placement`, or nowhere.
+    pub(super) fn check_placement(&self, resident: &Resident, spec: &VmSpec, vm: &Vm) -> Outcome<()> {
+        let new_cluster = spec.cluster.as_ref().filter(|to| !to.matches(&vm.cluster));
+        let new_pins =
+            spec.pinned_hosts.iter().flatten().filter(|name| vm.pinned_hosts.iter().all(|it| it.name != **name));
+        let allowed = match new_cluster {
+            None if new_pins.clone().next().is_none() => return Ok(()),
+            cluster => self.allowed_hosts(resident, cluster.unwrap_or(&cluster_of(vm)))?,
+        };
+        if let Some((name, allowed)) =
+            allowed.as_ref().and_then(|allowed| Some((new_pins.clone().find(|it| !allowed.contains(it))?, allowed)))
+        {
+            let message = format!("host `{name}` does not meet its requirements");
+            return Err(Failure::at(Argument::PinnedHosts, message, format!("Choose among {}.", quoted_list(allowed))));
+        }
+        // A platform drops its rules with the old cluster, and would start it before they are back.
+        let will_run = spec.power.map_or(vm.status.has_guest() || vm.mark.is_some(), |power| power == Power::Running);
+        if new_cluster.is_some() && will_run && (allowed.is_some() || resident.anti_affinity.is_some()) {
+            let hint = "Change its cluster with `power = \"stopped\"`, and start it in the next apply.";
+            return Err(Failure::at(
+                Argument::Cluster,
+                "its `placement` would not hold at its first start there",
+                hint,
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn cluster_of(vm: &Vm) -> Reference {
+    Reference { id: Some(vm.cluster.id.clone()), name: None }
+}
+
+impl Worker<'_> {
     pub async fn hold_to_placement(&self, vm: &Vm) -> Outcome<()> {
         let (site, resident) = (self.home.site, self.home.resident);
         if let Some(group) = &resident.anti_affinity {
             let usual = format!("{}.{group}", self.home.record.project);
             site.hold_to(self.run, vm, HostRule::Apart(resident.local_group.as_ref().unwrap_or(&usual))).await?;
         }
-        let Some(hosts) = self.allowed_hosts(&Reference { id: Some(vm.cluster.id.clone()), name: None })? else {
-            return Ok(());
-        };
+        let Some(hosts) = self.zone.allowed_hosts(resident, &cluster_of(vm))? else { return Ok(()) };
+        if resident.host_needs.as_ref().is_some_and(|needs| needs.cluster_id != vm.cluster.id) {
+            let choose =
+                |needs: &mut HostNeeds| (needs.cluster_id, needs.hosts) = (vm.cluster.id.clone(), hosts.clone());
+            self.amend(|resident| resident.host_needs.iter_mut().for_each(choose)).await?;
+        }
         site.hold_to(self.run, vm, HostRule::Among(&hosts)).await?;
         match vm.host.as_ref().filter(|host| !hosts.contains(&host.name)) {
             Some(host) => {

@@ -16,7 +16,7 @@ use super::{Caller, Zone, reading};
 use crate::api::{Code, Fault, LARGEST_PAGE, Listed, MissingZone, Paging, Reply, UNMANAGED, VmPage, VmQuery};
 use crate::store::{Place, Record, Stage};
 
-/// How long the later pages of a listing may rest on what a site said for the first.
+/// How long the later pages of a listing may rest on what a site said for the first. A slow site's word counts for longer.
 const LISTING_LIFE: Duration = Duration::from_secs(10);
 
 const PARALLEL_READS: usize = 32;
@@ -139,7 +139,7 @@ impl Zone {
         is_sequel: bool,
     ) -> Result<Arc<Vec<Summary>>> {
         let kept = own.listed.lock().clone().filter(|_| is_sequel && name.is_none());
-        if let Some((.., vms)) = kept.filter(|(time, its_tags, _)| *its_tags == tags && time.elapsed() < LISTING_LIFE) {
+        if let Some((.., vms)) = kept.filter(|(time, its_tags, _)| *its_tags == tags && Instant::now() < *time) {
             return Ok(vms);
         }
         let (site, asked, mut vms) = (own.connected().await?, Instant::now(), Vec::new());
@@ -148,7 +148,7 @@ impl Zone {
         }
         let vms = Arc::new(vms);
         if name.is_none() {
-            *own.listed.lock() = Some((asked, tags, Arc::clone(&vms)));
+            *own.listed.lock() = Some((Instant::now() + LISTING_LIFE + asked.elapsed() * 10, tags, Arc::clone(&vms)));
         }
         Ok(vms)
     }

@@ -38,6 +38,8 @@ impl<'a> NameMapping<'a> {
 
     /// For when somebody else has the usual one.
     pub fn spare_name(&self, name: &str, random: u32) -> String {
+        // With a letter in front it never reads as a date.
+        let random = random | 0xc000_0000;
         format!("{}-{random:08x}", self.qualified(name).chars().take(LONGEST_STEM).collect::<String>())
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use glebe_core::text::quoted_list;
 use glebe_core::{Error, Run};
 use glebe_reconcile::Stage;
 use glebe_vm::{Departure, HostSummary, LocalSite, Outcome, Site};
@@ -56,12 +57,28 @@ impl Zone {
             return peer.client.plan_drain(check).await.map_err(|fault| peer.relay(fault));
         }
         let (site, host) = self.site_with(&check.host).await?;
-        Ok(site.preview_drain(&reading(), host).await?)
+        let (mut departures, roster) = (site.preview_drain(&reading(), host).await?, self.roster().await?);
+        for departure in &mut departures {
+            let Some(needs) = roster.host_needs_of(&departure.vm.id) else { continue };
+            if departure.target.as_ref().is_some_and(|target| !needs.hosts.contains(&target.name)) {
+                let hosts = site.catalog()?.hosts(&reading()).await?;
+                let suited = hosts
+                    .into_iter()
+                    .find(|it| it.is_up() && it.named.name != host && needs.hosts.contains(&it.named.name));
+                departure.target = suited.map(|it| it.named);
+                departure.obstacle = if departure.target.is_some() {
+                    String::new()
+                } else {
+                    format!("No other host meets {}.", quoted_list(&needs.requires))
+                };
+            }
+        }
+        Ok(departures)
     }
 
     pub async fn put_operation(self: &Arc<Self>, caller: &Caller, id: &str, request: OperationRequest) -> Reply<Job> {
         if !matches!(request.operation, Operation::PutDisk(_) | Operation::DeleteDisk(_)) {
-            caller.check_is_unlimited("drain hosts or upload images")?;
+            caller.check_is_unlimited("drain hosts, upload images or adopt disks")?;
         }
         if let Some(peer) = self.toward(caller).await? {
             return peer.relayed(peer.client.put_operation(id, &request).await);
@@ -78,11 +95,10 @@ impl Zone {
 
     pub async fn operation(&self, caller: &Caller, id: &str, query: &JobQuery, cancel: bool) -> Reply<Job> {
         if let Some(peer) = self.toward(caller).await? {
-            return peer.relayed(if cancel {
-                peer.client.cancel("", id).await
-            } else {
-                peer.client.job("", id, query).await
-            });
+            return match if cancel { peer.client.cancel("", id).await } else { peer.client.job("", id, query).await } {
+                Err(fault) if fault.code == Code::Unknown => Err(fault),
+                reply => peer.relayed(reply),
+            };
         }
         let job = self.own_job(&subject(caller, id), id, query, cancel).await?;
         Ok(Job {
@@ -98,7 +114,7 @@ impl Zone {
         (project, operation): (&str, &Operation),
         is_resumed: bool,
     ) -> JobOutcome {
-        let disks = DiskWorker { zone: self, run, project };
+        let disks = DiskWorker { zone: self, run, project, is_limited: task.is_discreet };
         let work = async {
             match operation {
                 _ if is_resumed => Err(not_repeated()),
@@ -115,6 +131,7 @@ impl Zone {
                     None => disks.create(request, None).await.map(Some),
                 },
                 Operation::PutImage { disk, file } => disks.create(disk, Some(file)).await.map(Some),
+                Operation::AdoptDisk(id) => disks.adopt(id).await.map(|is_here| is_here.then(|| id.clone())),
                 Operation::DeleteDisk(id) => disks.delete(id).await.map(|()| None),
             }
         };

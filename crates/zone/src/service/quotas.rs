@@ -6,13 +6,13 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use glebe_placement::{Capabilities, Resources, Standing, Verdict};
-use glebe_vm::{Footprint, VmSpec};
+use glebe_vm::{Failure, Footprint, VmSpec};
 use parking_lot::Mutex;
 
 use super::request::resources;
 use super::room::usage;
 use super::{Caller, Zone};
-use crate::api::{Code, Demand, Fault, Paging, Quota, QuotaView, Reply, VmQuery, check_word};
+use crate::api::{Code, Demand, Fault, Paging, Quota, QuotaView, Reply, SnapshotQuery, VmQuery, check_word};
 use crate::store::{Charge, ClaimRow, Record, Refusal, Stored, after, now};
 
 /// Longer than a request takes to store its job.
@@ -86,6 +86,12 @@ impl Zone {
                         _ => continue,
                     },
                 };
+                let earlier_size =
+                    earlier.map(|it| Resources { cpus: it.cpus, memory: it.memory, disk: 0 }).unwrap_or_default();
+                // A snapshot can bring the earlier size back.
+                let is_reversible = !size.covers(earlier_size)
+                    && !self.snapshots(caller, &vm.id, &SnapshotQuery::default()).await.is_ok_and(|all| all.is_empty());
+                let size = if is_reversible { size.zip(earlier_size, u64::max) } else { size };
                 self.store.correct_charge(earlier, &charge(project, &vm.id, size, 0)).await?;
             }
             if page.next.is_none() {
@@ -106,7 +112,8 @@ impl Zone {
 
     /// Why the quota does not allow `charge`. A refusal rests on a fresh count.
     async fn try_charge(&self, caller: &Caller, charge: &Charge, is_rehearsal: bool) -> Reply<Option<String>> {
-        if self.store.charge(charge, is_rehearsal).await?.is_none() {
+        if !self.store.lacks_charges(&charge.project).await? && self.store.charge(charge, is_rehearsal).await?.is_none()
+        {
             return Ok(None);
         }
         self.recount(caller, &charge.project).await?;
@@ -144,8 +151,18 @@ impl Zone {
             return Ok(());
         }
         let demand = Demand { vm: Some(spec.clone()), inherited: inherited.clone(), ..Demand::default() };
-        let selected = Box::pin(self.select_place(caller, demand)).await.ok().and_then(|selection| selection.size);
-        self.charge(caller, caller.home(), id, selected.unwrap_or(resources(Footprint::at_least(spec))), HOLD).await
+        let selection = Box::pin(self.select_place(caller, demand)).await?;
+        let size = match selection.size {
+            Some(size) => size,
+            // Its own claim may hold the last room, or the zone that it would go to is an older one.
+            None if spec.hardware.memory.is_some() => resources(Footprint::at_least(spec)),
+            None if !selection.problems.is_empty() => return Err(Failure::Rejected(selection.problems).into()),
+            None => {
+                let message = "no zone tells its size, which its project's quota needs. Give it `memory`, or make room";
+                return Err(Fault { verdicts: selection.verdicts, ..Fault::new(Code::NoRoom, message) });
+            }
+        };
+        self.charge(caller, caller.home(), id, size, HOLD).await
     }
 
     pub(super) async fn charge_growth(&self, caller: &Caller, record: &Record, spec: &VmSpec) -> Reply<()> {

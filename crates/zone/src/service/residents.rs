@@ -30,7 +30,7 @@ pub(super) struct OwnSite {
     pub surveyed: Mutex<Option<Arc<Vec<Summary>>>>,
 }
 
-/// What a site listed, when, and for which tags.
+/// Until when a listing counts, for which tags it was made, and what the site listed.
 pub(super) type Listing = (Instant, Vec<String>, Arc<Vec<Summary>>);
 
 impl OwnSite {
@@ -41,6 +41,15 @@ impl OwnSite {
 
     pub fn name(&self) -> &str {
         &self.source.name
+    }
+
+    /// A slow site is not waited for at the zone's start.
+    pub fn awaits_first_survey(&self) -> bool {
+        self.surveyed.lock().is_none() && self.trouble.lock().is_none()
+    }
+
+    pub fn has_surveyed(&self, id: &str) -> bool {
+        self.surveyed.lock().iter().any(|vms| vms.iter().any(|vm| vm.id == id))
     }
 
     pub async fn connected(&self) -> Result<&LocalSite> {
@@ -155,6 +164,9 @@ impl Zone {
         for other in self.sites.iter().filter(|other| other.name() != home.resident.site) {
             let site = other.connected().await.map_err(|error| error.with_kind(ErrorKind::Unreachable))?;
             let Some(vm) = site.get(&reading(), id).await? else { continue };
+            for have in &vm.disks {
+                self.store.move_volume(&have.disk.id, &home.resident.site, other.name()).await?;
+            }
             let relocate = |resident: &mut Resident| {
                 (resident.site, resident.identity) = (other.name().into(), site.identity().into());
                 resident.cluster_id.clone_from(&vm.cluster.id);

@@ -63,6 +63,10 @@ fn log_change(chore: &str, before: Option<String>, now: Option<&str>) {
 impl Zone {
     pub(super) async fn keep_sampling(&self, own: &OwnSite) {
         let Some(recorder) = &self.recorder else { return };
+        // It tells which VMs there are.
+        while own.awaits_first_survey() {
+            sleep(Duration::from_millis(100)).await;
+        }
         let mut rounds = interval(self.settings.sample_interval);
         rounds.set_missed_tick_behavior(MissedTickBehavior::Skip);
         loop {

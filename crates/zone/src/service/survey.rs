@@ -108,9 +108,14 @@ impl Zone {
         }
         let later = self.residents_of(own, site).await?;
 
-        let ours: HashSet<_> = earlier.values().chain(later.values()).filter_map(|it| it.local_id.as_ref()).collect();
+        // A platform may boot a new VM before its id is written, and its claim counts it already.
+        let ours: HashSet<_> =
+            earlier.values().chain(later.values()).map(|it| it.local_id.as_ref().unwrap_or(&it.local_name)).collect();
         let mut foreign = HashMap::<_, Resources>::new();
-        for (host, vm) in vms.iter().filter(|vm| !ours.contains(&vm.id)).filter_map(|vm| Some((vm.host.as_ref()?, vm)))
+        for (host, vm) in vms
+            .iter()
+            .filter(|vm| !ours.contains(&vm.id) && !ours.contains(&vm.name))
+            .filter_map(|vm| Some((vm.host.as_ref()?, vm)))
         {
             let sum = foreign.entry(&host.id).or_default();
             *sum = sum.zip(usage(vm), u64::saturating_add);

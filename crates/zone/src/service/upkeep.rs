@@ -88,7 +88,9 @@ impl Zone {
         });
         for index in 0..self.sites.len() {
             forever!(|zone| {
-                sleep(interval).await;
+                if !zone.sites[index].awaits_first_survey() {
+                    sleep(interval).await;
+                }
                 zone.survey(&zone.sites[index]).await.ok();
             });
         }

@@ -133,7 +133,7 @@ impl Zone {
         naming.own_names[1] = next_names.as_ref().map(|(public, local)| (public.as_str(), local.as_str()));
         let spec = naming.tags_inward(naming.spec_inward(&request.spec), Some(&vm));
         let plan = async {
-            self.check_devices(&home, &spec, &vm).await?;
+            self.check_devices(&home, caller.is_limited, &spec, &vm).await?;
             home.without_snapshots(&vm, &request.leaving_snapshots, home.site.preview(&reading(), &vm, &spec)).await
         };
         self.discreetly(caller, &home, &(&request.spec, &vm), plan.await).await.map(|plan| naming.plan_outward(plan))

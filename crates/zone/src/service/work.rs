@@ -24,6 +24,7 @@ pub(super) struct Worker<'a> {
     pub zone: &'a Zone,
     pub run: &'a Run,
     pub home: Home<'a>,
+    is_limited: bool,
     pub outcome: JobOutcome,
 }
 
@@ -44,13 +45,25 @@ impl Zone {
             return Ok(Box::pin(self.operate(run, &task, (project, operation), is_resumed)).await);
         }
         // Rewriting the row keeps anybody who has found no VM a moment ago from marking it as deleted now.
-        let record = self.store.amend(&task.vm, |record| record.is_live()).await?.ok_or_else(|| deleted(&task.vm))?;
+        let is_recreation = is_resumed && matches!(task.work, Work::Create { .. });
+        let touch = |record: &mut Record| {
+            // Until its site has been asked, it may have been finished by a process whose writes the store has lost.
+            record.resident().into_iter().for_each(|it| it.was_interrupted |= is_recreation && it.local_id.is_none());
+            record.is_live()
+        };
+        let record = self.store.amend(&task.vm, touch).await?.ok_or_else(|| deleted(&task.vm))?;
         let is_deletion = matches!(task.work, Work::Act { action: Action::Delete, .. });
         if !record.is_live() && is_deletion {
             return Ok(JobOutcome::default());
         }
         let record = self.prepare_record(run, record, &task).await?;
-        let mut worker = Worker { zone: self, run, home: self.home(&record).await?, outcome: JobOutcome::default() };
+        let mut worker = Worker {
+            zone: self,
+            run,
+            home: self.home(&record).await?,
+            is_limited: task.is_discreet,
+            outcome: JobOutcome::default(),
+        };
         let done = worker.work(task.work.clone(), is_resumed).await;
         if let (Work::Create { .. }, Err(failure)) = (&task.work, &done) {
             worker.note_doubts(failure, is_resumed).await?;
@@ -121,13 +134,14 @@ impl Worker<'_> {
     async fn note_doubts(&self, failure: &Failure, is_resumed: bool) -> Result<()> {
         let is_unanswered = matches!(failure, Failure::Step { cause, .. } if cause.kind() == ErrorKind::Unanswered);
         // Its site may show the VM finished, and so without the mark that would prove it to be this one.
-        let may_be_finished =
-            is_resumed && self.home.namesakes(&reading()).await.map_or(true, |found| !found.is_empty());
+        let may_be_finished = is_resumed
+            && !matches!(self.home.locate(&reading()).await, Ok(Some(_)))
+            && self.home.namesakes(&reading()).await.map_or(true, |found| !found.is_empty());
         let note = |resident: &mut Resident| {
             resident.in_doubt_until = if is_unanswered { after(DOUBT) } else { resident.in_doubt_until };
-            resident.was_interrupted |= may_be_finished;
+            resident.was_interrupted = if is_resumed { may_be_finished } else { resident.was_interrupted };
         };
-        let edit = |record: &mut Record| record.resident().map(note).is_some() && (is_unanswered || may_be_finished);
+        let edit = |record: &mut Record| record.resident().map(note).is_some() && (is_unanswered || is_resumed);
         Ok(self.zone.store.amend(&self.home.record.id, edit).await.map(drop)?)
     }
 
@@ -144,7 +158,7 @@ impl Worker<'_> {
         Ok(vm)
     }
 
-    async fn amend(&self, edit: impl Fn(&mut Resident)) -> Outcome<()> {
+    pub async fn amend(&self, edit: impl Fn(&mut Resident)) -> Outcome<()> {
         let amended =
             self.zone.store.amend(&self.home.record.id, |record| record.resident().map(&edit).is_some()).await;
         amended.map(drop).map_err(|refusal| Failure::during(RECORDING)(refusal.into()))
@@ -171,10 +185,7 @@ impl Worker<'_> {
 
     /// Checks the spec's devices and cluster, and notes whose the VM's disks are.
     async fn prepare(&self, spec: &VmSpec, vm: &Vm) -> Outcome<()> {
-        self.zone.check_devices(&self.home, spec, vm).await?;
-        if let Some(cluster) = spec.cluster.as_ref().filter(|to| !to.matches(&vm.cluster)) {
-            self.allowed_hosts(cluster)?;
-        }
+        self.zone.check_devices(&self.home, self.is_limited, spec, vm).await?;
         self.zone.note_volumes(&self.home, vm).await.map_err(|refusal| Failure::during(RECORDING)(refusal.into()))
     }
 
@@ -196,7 +207,11 @@ impl Worker<'_> {
         let mut spec = self.home.naming.tags_inward(spec, found.as_ref());
         match &found {
             Some(vm) => self.prepare(&spec, vm).await?,
-            None => self.zone.check_attachments(&resident.site, &self.home.record.project, &spec, None).await?,
+            None => {
+                self.zone
+                    .check_attachments(&resident.site, (&self.home.record.project, self.is_limited), &spec, None)
+                    .await?
+            }
         }
         let vm = match found {
             Some(finished) if !finished.is_unfinished() => finished,
@@ -236,7 +251,7 @@ impl Worker<'_> {
         self.note_guard(&spec).await?;
         self.prepare(&spec, &vm).await?;
         self.make_room(&vm, &narrow(&spec, &vm, announced)).await?;
-        if vm.is_unfinished() {
+        if vm.is_unfinished() || vm.cluster.id != self.home.resident.cluster_id {
             self.hold_to_placement(&vm).await?;
         }
         let converged = self.home.site.converge(self.run, &vm.id, &spec, announced).await?;
@@ -284,7 +299,7 @@ impl Worker<'_> {
                 _ => return Err(not_repeated()),
             }
         }
-        if vm.is_unfinished() {
+        if vm.is_unfinished() || vm.cluster.id != self.home.resident.cluster_id {
             self.hold_to_placement(&vm).await?;
         }
         self.outcome.acted |= site.power(run, &vm.id, &request).await?;

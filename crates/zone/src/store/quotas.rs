@@ -35,11 +35,14 @@ async fn used(line: &mut Line, project: &str) -> Stored<Amounts> {
 }
 
 impl Charge {
-    /// No real VM comes near the cut, and no sum of such amounts overflows.
+    /// It never lowers what is there, since its request may yet be refused. No real VM comes near the cut, and no sum of such amounts overflows.
     async fn write(&self, line: &mut Line) -> Stored<()> {
         let put = query(
             "INSERT INTO charges VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (project, id) DO UPDATE SET cpus = $3, memory = $4, held_until = $5",
+             ON CONFLICT (project, id) DO UPDATE SET
+                 cpus = CASE WHEN charges.cpus > $3 THEN charges.cpus ELSE $3 END,
+                 memory = CASE WHEN charges.memory > $4 THEN charges.memory ELSE $4 END,
+                 held_until = CASE WHEN charges.held_until > $5 THEN charges.held_until ELSE $5 END",
         );
         let [cpus, memory] = [self.cpus, self.memory].map(|number| amount(number.min(1 << 46)));
         changed(
@@ -64,8 +67,19 @@ impl Store {
     }
 
     pub async fn delete_quota(&self, project: &str) -> Stored<()> {
-        query("DELETE FROM charges WHERE project = $1").bind(project).execute(&self.pool).await?;
-        changed(query("DELETE FROM quotas WHERE project = $1").bind(project).execute(&self.pool).await?)
+        let mut change = self.pool.begin().await?;
+        changed(query("DELETE FROM quotas WHERE project = $1").bind(project).execute(&mut *change).await?)?;
+        query("DELETE FROM charges WHERE project = $1").bind(project).execute(&mut *change).await?;
+        Ok(change.commit().await?)
+    }
+
+    /// Whether the project has a VM without a charge, as when its quota was set just now.
+    pub async fn lacks_charges(&self, project: &str) -> Stored<bool> {
+        let read = query(
+            "SELECT id FROM vms WHERE project = $1 AND name IS NOT NULL
+                 AND NOT EXISTS (SELECT 1 FROM charges WHERE charges.project = $1 AND charges.id = vms.id) LIMIT 1",
+        );
+        Ok(!read.bind(project).fetch_all(&self.pool).await?.is_empty())
     }
 
     pub async fn used(&self, project: &str) -> Stored<Amounts> {
@@ -93,6 +107,11 @@ impl Store {
         let lock = query_as("UPDATE quotas SET vms = vms WHERE project = $1 RETURNING vms, cpus, memory");
         let quota = lock.bind(&charge.project).fetch_all(&mut *change).await?.pop().map(quota_of).unwrap_or_default();
         let before = used(&mut change, &charge.project).await?;
+        let lapsed = query(
+            "DELETE FROM charges WHERE project = $1 AND id = $2 AND held_until <= $3
+                 AND NOT EXISTS (SELECT 1 FROM vms WHERE vms.id = $2 AND name IS NOT NULL)",
+        );
+        lapsed.bind(&charge.project).bind(&charge.id).bind(now()).execute(&mut *change).await?;
         charge.write(&mut change).await?;
         let objection = quota.objection(before, used(&mut change, &charge.project).await?);
         if objection.is_none() && !is_rehearsal {

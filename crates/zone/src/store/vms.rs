@@ -89,6 +89,9 @@ pub(crate) struct HostNeeds {
     pub requires: Vec<String>,
     /// What held for a host that did not say otherwise.
     pub statics: Capabilities,
+    /// The cluster in which it is held to them, and the names of the hosts that met them there.
+    pub cluster_id: String,
+    pub hosts: Vec<String>,
 }
 
 /// A VM that was sent to a child.
@@ -250,6 +253,15 @@ impl Store {
     /// The VM that the zone has made under this name on a site.
     pub async fn vm_called(&self, local_name: &str) -> Stored<Option<Record>> {
         Ok(records!(self, "local_name = $1", local_name)?.pop())
+    }
+
+    /// The VM that its site knows by this id.
+    pub async fn vm_with_local_id(&self, local_id: &str) -> Stored<Option<Record>> {
+        // The pattern only spares the parsing of other rows.
+        let found = records!(self, "local_name IS NOT NULL AND detail LIKE $1", format!("%{local_id}%"))?;
+        Ok(found
+            .into_iter()
+            .find(|it| matches!(&it.place, Place::Here(it) if it.local_id.as_deref() == Some(local_id))))
     }
 
     /// One of the VMs on the zone's own sites that are in this group.

@@ -13,6 +13,8 @@ pub(crate) enum Origin {
     Disk,
     /// Its content is for all, until a VM has it as a disk.
     Image,
+    /// The zone has deleted it. Another may come to have its id, where that is a path.
+    Deleted,
 }
 
 impl Origin {
@@ -21,6 +23,7 @@ impl Origin {
             Self::Vm => "vm",
             Self::Disk => "disk",
             Self::Image => "image",
+            Self::Deleted => "deleted",
         }
     }
 }
@@ -41,7 +44,10 @@ impl Store {
             "SELECT id, site, alias, kind FROM volumes WHERE project = $1 AND id = COALESCE($2, id) AND alias = COALESCE($3, alias)",
         );
         let volume = |(id, site, alias, kind): (_, _, _, String)| {
-            let origin = [Origin::Disk, Origin::Image].into_iter().find(|it| it.word() == kind).unwrap_or(Origin::Vm);
+            let origin = [Origin::Disk, Origin::Image, Origin::Deleted]
+                .into_iter()
+                .find(|it| it.word() == kind)
+                .unwrap_or(Origin::Vm);
             Volume { id, site, alias, origin }
         };
         Ok(read.bind(project).bind(id).bind(alias).fetch_all(&self.pool).await?.into_iter().map(volume).collect())
@@ -58,14 +64,34 @@ impl Store {
         Ok(change.commit().await?)
     }
 
+    /// Follows a disk whose VM has migrated to another site.
+    pub async fn move_volume(&self, id: &str, from: &str, to: &str) -> Stored<()> {
+        let mut change = self.pool.begin().await?;
+        let clear = query(
+            "DELETE FROM volumes WHERE id = $1 AND site = $3 AND EXISTS (SELECT 1 FROM volumes WHERE id = $1 AND site = $2)",
+        );
+        clear.bind(id).bind(from).bind(to).execute(&mut *change).await?;
+        query("UPDATE volumes SET site = $3 WHERE id = $1 AND site = $2")
+            .bind(id)
+            .bind(from)
+            .bind(to)
+            .execute(&mut *change)
+            .await?;
+        Ok(change.commit().await?)
+    }
+
+    /// Whether any project has it.
     pub async fn is_volume(&self, site: &str, id: &str) -> Stored<bool> {
-        let read = query("SELECT id FROM volumes WHERE site = $1 AND id = $2").bind(site).bind(id);
+        let read =
+            query("SELECT id FROM volumes WHERE site = $1 AND id = $2 AND project IS NOT NULL AND kind <> 'deleted'")
+                .bind(site)
+                .bind(id);
         Ok(!read.fetch_all(&self.pool).await?.is_empty())
     }
 
     /// Their ids, on whichever site: two sites may share their storage.
     pub async fn private_volumes(&self) -> Stored<HashSet<String>> {
-        Ok(query_as("SELECT id FROM volumes WHERE kind <> 'image'")
+        Ok(query_as("SELECT id FROM volumes WHERE kind NOT IN ('image', 'deleted')")
             .fetch_all(&self.pool)
             .await?
             .into_iter()
@@ -77,7 +103,8 @@ impl Store {
     pub async fn add_volume(&self, site: &str, id: &str) -> Stored<()> {
         let add = query(
             "INSERT INTO volumes (id, site, alias) VALUES ($1, $2, '')
-             ON CONFLICT (id, site) DO UPDATE SET kind = 'disk' WHERE volumes.kind = 'image'",
+             ON CONFLICT (id, site) DO UPDATE SET kind = 'disk', project = CASE WHEN volumes.kind = 'image' THEN volumes.project END
+             WHERE volumes.kind IN ('image', 'deleted')",
         );
         Ok(add.bind(id).bind(site).execute(&self.pool).await.map(drop)?)
     }
@@ -86,16 +113,18 @@ impl Store {
     pub async fn give_volume(&self, site: &str, id: &str, project: &str, alias: &str) -> Stored<()> {
         let give = query(
             "INSERT INTO volumes (id, site, project, alias) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (id, site) DO UPDATE SET project = $3, alias = $4
-             WHERE volumes.project IS NULL OR volumes.project <> $3",
+             ON CONFLICT (id, site) DO UPDATE SET project = $3, alias = $4, kind = 'vm'
+             WHERE volumes.project IS NULL OR volumes.project <> $3 OR volumes.kind = 'deleted'",
         );
         Ok(give.bind(id).bind(site).bind(project).bind(alias).execute(&self.pool).await.map(drop)?)
     }
 
     /// The ids of those that are not this project's.
     pub async fn volumes_outside(&self, project: &str) -> Stored<Vec<String>> {
-        let read = query_as("SELECT id FROM volumes WHERE kind <> 'image' AND (project IS NULL OR project <> $1)")
-            .bind(project);
+        let read = query_as(
+            "SELECT id FROM volumes WHERE kind NOT IN ('image', 'deleted') AND (project IS NULL OR project <> $1)",
+        )
+        .bind(project);
         Ok(read.fetch_all(&self.pool).await?.into_iter().map(|(id,)| id).collect())
     }
 }

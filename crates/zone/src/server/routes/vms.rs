@@ -11,8 +11,8 @@ use utoipa_axum::routes;
 
 use super::{Shared, addressed, done};
 use crate::api::{
-    Action, ActionRequest, Adopted, Code, DeletionCheck, Fault, Handover, Holding, Job, JobQuery, Paging, PlanRequest,
-    Reply, VmPage, VmQuery, VmRequest, VmView, check_word,
+    Action, ActionRequest, Adopted, AdoptionRequest, Code, DeletionCheck, Fault, Handover, Holding, Job, JobQuery,
+    Paging, PlanRequest, Reply, VmPage, VmQuery, VmRequest, VmView, check_word,
 };
 use crate::server::body::Body;
 use crate::server::guard::{Admin, Operator, Params, Reader, Scope, Way};
@@ -221,10 +221,16 @@ async fn forget(State(zone): Shared, Admin(caller): Admin, Path(id): Path<String
     tag = "vms",
     security(("token" = ["operator"])),
     params(("id" = String, Path, description = "The id that the VM is listed with."), Scope, Way),
+    request_body = Option<AdoptionRequest>,
     responses((status = 200, description = "The zone manages it.", body = Adopted)),
 )]
-async fn adopt(State(zone): Shared, Operator(caller): Operator, Path(id): Path<String>) -> Reply<Json<Adopted>> {
-    Box::pin(zone.adopt(&caller, &id)).await.map(Json)
+async fn adopt(
+    State(zone): Shared,
+    Operator(caller): Operator,
+    Path(id): Path<String>,
+    Body(request): Body<AdoptionRequest>,
+) -> Reply<Json<Adopted>> {
+    Box::pin(zone.adopt(&caller, &id, request.known_as)).await.map(Json)
 }
 
 /// How far a job is.

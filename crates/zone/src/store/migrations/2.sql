@@ -17,7 +17,8 @@ CREATE TABLE charges (
 );
 
 -- The volumes that a VM has or had. None of them is a template. One with a project may be attached again by that project.
--- `kind` is `disk` or `image` for one that was made apart from any VM. Until that has an id, its id is `?` and its site's alias.
+-- `kind` is `disk` or `image` for one that was made apart from any VM, and `deleted` for one that the zone has deleted.
+-- Until one has an id, its id is `?` and its site's alias.
 CREATE TABLE volumes (
     id      TEXT {bytewise} NOT NULL,
     site    TEXT NOT NULL,
