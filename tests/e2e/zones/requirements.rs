@@ -63,9 +63,9 @@ fn the_engine_starts_and_moves_a_vm_only_among_the_hosts_that_meet_them() {
         json!({ "spec": { "cluster": { "name": other }, "may_reboot": true } }),
     ));
     assert_eq!(moved["outcome"]["problems"][0]["message"], "no host of its cluster meets `gpu=a100`", "{moved}");
-    report(&zone, "host4");
+    report(&zone, "edge1");
     crate::support::eventually("the report to count", || {
-        zone.call("POST /zones/select", &json!({ "requires": ["gpu=a100", "host=host4"] })).1["zone"] == "eu"
+        zone.call("POST /zones/select", &json!({ "requires": ["gpu=a100", "host=edge1"] })).1["zone"] == "eu"
     });
     let moving = |power| json!({ "spec": { "cluster": { "name": other }, "may_reboot": true, "power": power } });
     let refusal = zone.expect(422, "POST /vms/b/plan", moving("running"));
