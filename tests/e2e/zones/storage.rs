@@ -64,7 +64,7 @@ fn a_kept_disk_is_found_by_its_project_alone_and_never_reads_as_gone_for_want_of
 }
 
 #[test]
-fn what_was_made_since_a_leafs_backup_is_adopted_under_its_old_ids() {
+fn what_was_made_since_the_backup_of_a_leaf_is_adopted_under_its_old_ids() {
     let (project, engine) = (Project::new(Client::Tofu), Lab::with_vms(0));
     let (root, mut leaf) = (Zone::start("root", ""), Zone::on(&engine, "eu", ""));
     root.adopt(&leaf, json!({}));

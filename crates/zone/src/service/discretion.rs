@@ -130,7 +130,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_what_is_anothers_and_was_not_said_is_hidden() {
+    fn only_what_is_foreign_and_was_not_said_is_hidden() {
         let strangers = ["payroll.a", "My Server", "disk", "tried.a"].map(String::from).into();
         let censor = Censor { strangers, known: r#"{"mac":"02:00:00:00:00:01","tags":["tried.a"]}"#.into() };
         let cases = [
