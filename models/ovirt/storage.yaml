@@ -54,7 +54,7 @@ types:
     fields:
       id: string
       description: string
-      date: integer
+      date: json
       snapshot_type: string
       snapshot_status: string
       persist_memorystate: boolean

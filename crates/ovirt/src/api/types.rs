@@ -1112,8 +1112,8 @@ pub struct Snapshot {
     pub id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    #[serde(with = "wire::scalar", skip_serializing_if = "Option::is_none")]
-    pub date: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub snapshot_type: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -19,6 +19,13 @@ pub(crate) fn holds_disks(snapshot: &wire::Snapshot) -> bool {
     snapshot.snapshot_type.as_deref().is_some_and(|kind| kind != "active")
 }
 
+/// Milliseconds since 1970. Some engines write a date as text.
+fn taken_at(snapshot: &wire::Snapshot) -> Option<i64> {
+    let date = snapshot.date.as_ref()?;
+    let Some(text) = date.as_str() else { return date.as_i64() };
+    text.parse().ok().or_else(|| Some(chrono::DateTime::parse_from_rfc3339(text).ok()?.timestamp_millis()))
+}
+
 #[async_trait]
 impl Snapshots for Ovirt {
     async fn list(&self, run: &Run, vm_id: &str) -> Result<Vec<Snapshot>> {
@@ -105,8 +112,9 @@ impl Snapshots for Ovirt {
         }
         let mut all = self.client.read(run, api::list_snapshots(&vm.id)).await?.snapshot;
         all.retain(holds_disks);
-        let taken = all.iter().find(|it| it.id.as_deref() == Some(id)).and_then(|it| it.date);
-        let is_later = |it: &wire::Snapshot| it.date >= taken && it.id.as_deref() != Some(id);
+        let taken = all.iter().find(|it| it.id.as_deref() == Some(id)).and_then(taken_at);
+        let is_later =
+            |it: &wire::Snapshot| taken_at(it).is_none_or(|time| Some(time) >= taken) && it.id.as_deref() != Some(id);
         let later: Vec<_> = all.into_iter().filter(is_later).map(|it| it.description.unwrap_or_default()).collect();
         Ok(Vec::from_iter((!later.is_empty()).then(|| format!("Later snapshots are deleted: {}.", quoted_list(later)))))
     }

@@ -30,7 +30,7 @@ const fn always(kinds: &'static [Kind], fields: &'static [&'static str], reason:
 }
 
 pub const EXEMPTIONS: &[Exemption] = &[
-    always(&[Unequal], &[".stop_time", "Snapshot.date"], "the runs were recorded at another time"),
+    always(&[Unequal], &[".stop_time", ".snapshot.date", "Snapshot.date"], "the runs were recorded at another time"),
     always(&[Invented], &["product_info.name"], "the recorded installation lacked its product's name"),
     always(
         &[Unequal],
